@@ -1,0 +1,5 @@
+import sys
+
+from cindex.cli import main
+
+sys.exit(main())

@@ -1,0 +1,85 @@
+"""Running programs on this machine."""
+
+import glob
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from cindex.hosts.host import NOT_STARTED, TIMED_OUT, Finished
+
+
+class LocalHost:
+    def __init__(self) -> None:
+        self._running: set[subprocess.Popen[bytes]] = set()
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        return os.environ
+
+    def run(
+        self,
+        arguments: Sequence[str],
+        *,
+        cwd: str | None = None,
+        environment: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        log: Path | None = None,
+    ) -> Finished:
+        if log:
+            log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("w+b") if log else tempfile.TemporaryFile() as output:
+            try:
+                # A session of its own has no terminal to prompt on, and can be ended as a whole.
+                process = subprocess.Popen(
+                    arguments,
+                    cwd=cwd,
+                    env={**os.environ, **(environment or {})},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                return Finished(NOT_STARTED, f"{error.filename or arguments[0]}: {error.strerror}")
+            status = self._wait(process, timeout)
+            output.seek(0)
+            return Finished(status, os.fsdecode(output.read()))
+
+    def stop(self) -> None:
+        """End the programs that other threads are waiting for."""
+        for process in list(self._running):
+            _kill_session(process)
+
+    def which(self, program: str) -> str | None:
+        return shutil.which(program)
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted(glob.glob(pattern))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
+
+    def real_path(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def _wait(self, process: subprocess.Popen[bytes], timeout: float | None) -> int:
+        self._running.add(process)
+        try:
+            return process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return TIMED_OUT
+        finally:
+            self._running.discard(process)
+            _kill_session(process)
+            process.wait()
+
+
+def _kill_session(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)

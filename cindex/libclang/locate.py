@@ -1,0 +1,53 @@
+"""Finding libclang and the builtin headers of the same release, without loading it."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from cindex.errors import CindexError
+
+
+@dataclass(frozen=True)
+class Installation:
+    library: Path
+    resource_folder: Path
+    """Holds `include/stddef.h` and the like. Those of another release don't work."""
+
+
+def find_libclang(chosen: str | None = None) -> Installation:
+    return _users(Path(chosen)) if chosen else _bundled()
+
+
+def _bundled() -> Installation:
+    package = find_spec("clang")
+    for folder in (package and package.submodule_search_locations) or ():
+        native = Path(folder, "native")
+        for library in native.glob("libclang.*"):
+            if (native / "resource/include").is_dir():
+                return Installation(library, native / "resource")
+    raise CindexError(
+        "The libclang-ng package is missing, or the `libclang` package has replaced its files.",
+        "Install cindex in an environment of its own, as the README shows.",
+    )
+
+
+def _users(library: Path) -> Installation:
+    if not library.is_file():
+        raise CindexError(f"There is no libclang at {library}.", "Correct the --libclang setting.")
+    real = library.resolve()
+    # Debian keeps the library in lib/TRIPLE, and its headers in lib/llvm-N/lib/clang/N.
+    release = "".join(real.name.partition("-")[2].partition(".")[:1])
+    places = [
+        (library.parent, "clang/*"),
+        (real.parent, "clang/*"),
+        (real.parent, "resource"),
+        (real.parent.parent, f"llvm-{release}/lib/clang/*"),
+        (real.parent.parent, "lib/clang/*"),
+    ]
+    for folder, pattern in places:
+        for header in sorted(folder.glob(f"{pattern}/include/stddef.h"), reverse=True):
+            return Installation(real, header.parents[1])
+    raise CindexError(
+        f"Found no builtin headers (clang/*/include/stddef.h) beside {library}.",
+        "Install the headers of that clang release, or drop --libclang to use cindex's own.",
+    )

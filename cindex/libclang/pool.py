@@ -1,0 +1,127 @@
+"""Worker processes that run functions with libclang loaded."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Pipe, wait
+from typing import Any, TypeVar
+
+from cindex.errors import CindexError
+from cindex.libclang.locate import Installation
+
+Result = TypeVar("Result")
+
+_MEMORY_PER_WORKER = 1.5 * 2**30
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the result of a task whose worker crashed or hung."""
+
+    reason: str
+
+
+def default_jobs() -> int:
+    """One worker for each core that we may use, if memory allows."""
+    import psutil  # Slow to import, and a build with nothing to do needs no count.
+
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, min(cores, int(psutil.virtual_memory().available / _MEMORY_PER_WORKER)))
+
+
+class _Worker:
+    def __init__(self, libclang: Installation) -> None:
+        self.connection, theirs = Pipe()
+        # -I keeps the current folder, which may be a checkout, from supplying modules.
+        start = (
+            "import sys; sys.path[:] = sys.argv[2:]; import cindex.libclang.worker as w; w.serve()"
+        )
+        self.process = subprocess.Popen(
+            [sys.executable, "-I", "-c", start, str(theirs.fileno()), *filter(None, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,  # Ctrl-C reaches the parent alone, which ends its workers.
+        )
+        theirs.close()
+        self.connection.send(libclang)
+        self.then: Callable[[Any], None] = lambda result: None
+        self.deadline = 0.0
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+        self.connection.close()
+
+
+class Pool:
+    """Starts workers as they are needed. Results are handled in the calling thread."""
+
+    def __init__(self, libclang: Installation, jobs: int | None, timeout: float) -> None:
+        self.libclang = libclang
+        self._jobs = jobs
+        self._timeout = timeout
+        self._idle: list[_Worker] = []
+        self._busy: list[_Worker] = []
+
+    @property
+    def jobs(self) -> int:
+        self._jobs = self._jobs or default_jobs()
+        return self._jobs
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._busy) < self.jobs
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._busy)
+
+    def start(self, task: Callable[[], Result], then: Callable[[Result | Lost], None]) -> None:
+        """Hand a picklable task to a worker. `collect` later gives its result to `then`."""
+        while self._idle and self._idle[-1].process.poll() is not None:
+            self._idle.pop().stop()
+        worker = self._idle.pop() if self._idle else _Worker(self.libclang)
+        worker.then, worker.deadline = then, time.monotonic() + self._timeout
+        self._busy.append(worker)
+        worker.connection.send(task)
+
+    def collect(self) -> None:
+        """Wait until a task ends or runs out of time, and handle its result."""
+        oldest = min(self._busy, key=lambda worker: worker.deadline)
+        patience = max(0.0, oldest.deadline - time.monotonic())
+        ready = wait([worker.connection for worker in self._busy], patience)
+        worker = next((each for each in self._busy if each.connection in ready), oldest)
+        result = self._receive(worker) if ready else Lost(f"took over {self._timeout:g} s")
+        self._busy.remove(worker)
+        if isinstance(result, Lost):
+            worker.stop()
+        else:
+            self._idle.append(worker)
+        if isinstance(result, CindexError):
+            raise result
+        worker.then(result)
+
+    def call(self, task: Callable[[], Result]) -> Result | Lost:
+        """Run one task and wait for it."""
+        results: list[Result | Lost] = []
+        self.start(task, results.append)
+        while not results:
+            self.collect()
+        return results[0]
+
+    def close(self) -> None:
+        for worker in self._idle + self._busy:
+            worker.stop()
+        self._idle, self._busy = [], []
+
+    @staticmethod
+    def _receive(worker: _Worker) -> object:
+        try:
+            return worker.connection.recv()
+        except (EOFError, OSError):
+            status = worker.process.wait()
+            return Lost(f"was ended by signal {-status}" if status < 0 else f"exited with {status}")
