@@ -1,0 +1,1 @@
+"""Build systems, each of which turns a checkout into raw compile commands."""

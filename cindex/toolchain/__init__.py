@@ -1,0 +1,1 @@
+"""The compilers, CUDA toolkit and other programs that a project is built with."""
