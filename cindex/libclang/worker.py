@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from multiprocessing.connection import Connection
+from typing import Any
 
 from cindex.errors import CindexError
 from cindex.libclang import api
@@ -12,7 +13,7 @@ from cindex.libclang.pool import Lost
 
 def serve() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    connection: Connection[object, object] = Connection(int(sys.argv[1]))
+    connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
     installation = connection.recv()
     while True:
         try:

@@ -77,6 +77,12 @@ class Settings:
     mirror: tuple[str, ...] = _setting(
         "--mirror DIR_OR_URL", "list", "look here for dependencies before going upstream"
     )
+    network_timeout: int = _setting(
+        "--network-timeout SECONDS",
+        "number",
+        "give up on a silent host after this long (default: 10)",
+        10,
+    )
     jobs: int | None = _setting(
         "-j --jobs N", "number", "processes to run at once (default: from cores and memory)"
     )

@@ -1,0 +1,39 @@
+"""`cindex build`."""
+
+import time
+from argparse import ArgumentParser, Namespace
+
+from cindex import pipeline
+from cindex.cli.options import add_settings, context_of, sources_of
+from cindex.cli.status import describe
+from cindex.report import count
+from cindex.workspace.settings import OPTIONS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Flags are remembered, so a bare `cindex build` repeats the last one."
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="the root of the checkout")
+    add_settings(parser, *OPTIONS)
+    parser.add_argument("--reset", action="store_true", help="forget the remembered flags")
+
+
+def run(arguments: Namespace) -> int:
+    started = time.monotonic()
+    with (
+        context_of(arguments) as context,
+        context.workspace.writing(context.report.say),
+        sources_of(arguments, context.report).remembering(),
+    ):
+        outcome = pipeline.build(context)
+    say, status = context.report.say, outcome.status
+    say(f"{context.workspace.database}: {count(outcome.entries, 'source')}")
+    if status is None:
+        say(f"Done in {time.monotonic() - started:.1f} s. Without --no-index, it indexes too.")
+        return 0
+    say(describe(status))
+    say(f"Parsed {count(status.parsed_last_run, 'unit')} in {time.monotonic() - started:.1f} s.")
+    if status.with_errors or status.missing:
+        say("Next: `cindex check` says what does not parse, and how to fix it.")
+    else:
+        say("Next: open the folder in an editor with clangd, or try `cindex search NAME`.")
+    return 1 if context.settings.strict and (status.with_errors or status.missing) else 0

@@ -1,0 +1,11 @@
+"""Which checkout a command is about."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from cindex.workspace.folder import Workspace
+
+
+def workspace_of(arguments: Namespace) -> Workspace:
+    named = [part for part in (arguments.checkout, getattr(arguments, "source", None)) if part]
+    return Workspace.at(Path(*named)) if named else Workspace.nearest(Path.cwd())

@@ -1,0 +1,133 @@
+"""The index's SQLite file: opening it, its version, and what to do when it is damaged."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from cindex.errors import CindexError
+from cindex.workspace.folder import Workspace
+
+FORMAT_VERSION = 1
+
+_NOT_DAMAGE = ("full", "readonly", "disk I/O", "unable to open", "locked")
+
+
+class DamagedIndex(CindexError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"The index {path} is damaged: {cause}.", "`cindex build` rebuilds it.")
+
+
+class Store:
+    """schema.sql describes the tables."""
+
+    def __init__(self, workspace: Workspace, connection: sqlite3.Connection) -> None:
+        self.workspace = workspace
+        self.connection = connection
+
+    @classmethod
+    @contextmanager
+    def reading(cls, workspace: Workspace) -> Iterator["Store"]:
+        """One consistent state of the index, whatever a build writes meanwhile."""
+        if not workspace.index.is_file():
+            raise CindexError(f"{workspace.root} has no index.", "Run `cindex build` there.")
+        # SQLite needs files of its own beside the index, unless told that nothing can change it.
+        mode = "mode=rw" if os.access(workspace.state, os.W_OK) else _read_only_mode(workspace)
+        try:
+            with cls._opened(workspace, mode) as store:
+                store.connection.execute("BEGIN")
+                if store._version() == 0:
+                    raise DamagedIndex(workspace.index, "it is empty")
+                yield store
+        except DamagedIndex:
+            _note_damage(workspace)
+            raise
+
+    @classmethod
+    @contextmanager
+    def writing(cls, workspace: Workspace) -> Iterator["Store"]:
+        """For the holder of the workspace's lock, who commits."""
+        if _damage_note(workspace).exists():
+            raise DamagedIndex(workspace.index, "a query could not read it")
+        if workspace.index.is_symlink():
+            raise DamagedIndex(workspace.index, "it is a link")
+        with cls._opened(workspace, "mode=rwc") as store:
+            is_new = store._version() == 0
+            store.connection.executescript(
+                """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+                   PRAGMA foreign_keys = ON; PRAGMA cache_size = -100000"""
+            )
+            if is_new:
+                schema = Path(__file__).with_name("schema.sql").read_text()
+                version = f"PRAGMA user_version = {FORMAT_VERSION}"
+                store.connection.executescript(f"BEGIN; {schema}; {version}; COMMIT")
+            yield store
+
+    @staticmethod
+    def discard(workspace: Workspace) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{workspace.index}{suffix}").unlink(missing_ok=True)
+        _damage_note(workspace).unlink(missing_ok=True)
+
+    def rows(self, query: str, *values: object) -> sqlite3.Cursor:
+        return self.connection.execute(query, values)
+
+    def row(self, query: str, *values: object) -> Any:
+        return self.rows(query, *values).fetchone()
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *values)]
+
+    def get(self, key: str) -> Any:
+        return next(iter(self.column("SELECT value FROM meta WHERE key = ?", key)), None)
+
+    def put(self, key: str, value: object) -> None:
+        if self.get(key) != value:
+            self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+
+    def stored(self, path: str) -> bytes:
+        """An absolute path in the form that the tables hold."""
+        return os.fsencode(self.workspace.relative(path))
+
+    def absolute(self, stored: bytes) -> str:
+        return self.workspace.absolute(os.fsdecode(stored))
+
+    @classmethod
+    @contextmanager
+    def _opened(cls, workspace: Workspace, mode: str) -> Iterator["Store"]:
+        try:
+            uri = f"{workspace.index.as_uri()}?{mode}"
+            with closing(sqlite3.connect(uri, uri=True, timeout=30)) as connection:
+                yield cls(workspace, connection)
+        except sqlite3.DatabaseError as error:
+            if any(sign in str(error) for sign in _NOT_DAMAGE):
+                raise CindexError(
+                    f"Cannot use {workspace.index}: {error}.",
+                    "Check its permissions and the free space, and run the command again.",
+                ) from error
+            raise DamagedIndex(workspace.index, error) from error
+
+    def _version(self) -> int:
+        version: int = self.row("PRAGMA user_version")[0]
+        if version > FORMAT_VERSION:
+            raise CindexError(
+                f"{self.workspace.index} has format {version}, which is newer than this cindex.",
+                "Upgrade cindex, or run `cindex clean` and build again.",
+            )
+        return version
+
+
+def _read_only_mode(workspace: Workspace) -> str:
+    return "mode=ro" if os.path.exists(f"{workspace.index}-shm") else "immutable=1"
+
+
+def _damage_note(workspace: Workspace) -> Path:
+    return workspace.state / "index.damaged"
+
+
+def _note_damage(workspace: Workspace) -> None:
+    """A build with nothing to do reads too little of the index to meet the damage itself."""
+    if os.access(workspace.state, os.W_OK):
+        _damage_note(workspace).touch()

@@ -1,0 +1,224 @@
+"""The part of libclang's C interface (clang-c/Index.h) that we use. Only workers load it.
+
+The Python bindings in the wheel lack the indexing interface, and add a libc++ of their own.
+"""
+
+import os
+from collections.abc import Callable
+from ctypes import (
+    CDLL,
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_char_p,
+    c_int,
+    c_size_t,
+    c_uint,
+    c_ulong,
+    c_void_p,
+)
+from types import SimpleNamespace
+from typing import Any
+
+from cindex.errors import CindexError
+from cindex.libclang.locate import Installation
+
+MACRO_DEFINITION, MACRO_EXPANSION, INCLUSION_DIRECTIVE = 501, 502, 503
+VISIT_BREAK, VISIT_CONTINUE = 0, 1
+SEVERITY_ERROR = 3
+
+
+class String(Structure):
+    _fields_ = (("data", c_void_p), ("flags", c_uint))
+
+
+class Cursor(Structure):
+    _fields_ = (
+        ("kind", c_int),
+        ("xdata", c_int),
+        ("node", c_void_p),
+        ("detail", c_void_p),
+        ("unit", c_void_p),
+    )
+
+
+class Type(Structure):
+    _fields_ = (("kind", c_int), ("node", c_void_p), ("unit", c_void_p))
+
+
+class Location(Structure):
+    """Both CXSourceLocation and CXIdxLoc."""
+
+    _fields_ = (("owner", c_void_p), ("options", c_void_p), ("raw", c_uint))
+
+
+class Range(Structure):
+    _fields_ = (("owner", c_void_p), ("options", c_void_p), ("begin", c_uint), ("end", c_uint))
+
+
+class Token(Structure):
+    _fields_ = (("numbers", c_uint * 4), ("data", c_void_p))
+
+
+class UnsavedFile(Structure):
+    _fields_ = (("name", c_char_p), ("contents", c_char_p), ("length", c_ulong))
+
+
+class Entity(Structure):
+    _fields_ = (
+        ("kind", c_int),
+        ("template_kind", c_int),
+        ("language", c_int),
+        ("name", c_char_p),
+        ("usr", c_char_p),
+        ("cursor", Cursor),
+    )
+
+
+class Declaration(Structure):
+    _fields_ = (
+        ("entity", POINTER(Entity)),
+        ("cursor", Cursor),
+        ("location", Location),
+        ("semantic_container", POINTER(Cursor)),
+        ("lexical_container", POINTER(Cursor)),
+        ("is_redeclaration", c_int),
+        ("is_definition", c_int),
+        ("is_container", c_int),
+        ("as_container", POINTER(Cursor)),
+        ("is_implicit", c_int),
+    )
+
+
+class Base(Structure):
+    _fields_ = (("entity", POINTER(Entity)), ("cursor", Cursor), ("location", Location))
+
+
+class ClassDeclaration(Structure):
+    _fields_ = (("declaration", c_void_p), ("bases", POINTER(POINTER(Base))), ("count", c_uint))
+
+
+class Reference(Structure):
+    _fields_ = (
+        ("kind", c_int),
+        ("cursor", Cursor),
+        ("location", Location),
+        ("entity", POINTER(Entity)),
+        ("parent", POINTER(Entity)),
+        ("container", POINTER(Cursor)),
+        ("role", c_int),
+    )
+
+
+class Inclusion(Structure):
+    _fields_ = (
+        ("location", Location),
+        ("spelling", c_char_p),
+        ("file", c_void_p),
+        ("is_import", c_int),
+        ("is_angled", c_int),
+    )
+
+
+OnInclusion = CFUNCTYPE(c_void_p, c_void_p, POINTER(Inclusion))
+OnDeclaration = CFUNCTYPE(None, c_void_p, POINTER(Declaration))
+OnReference = CFUNCTYPE(None, c_void_p, POINTER(Reference))
+OnCursor = CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
+OnEnteredFile = CFUNCTYPE(None, c_void_p, POINTER(Location), c_uint, c_void_p)
+
+
+class IndexerCallbacks(Structure):
+    _fields_ = (
+        ("abort_query", c_void_p),
+        ("diagnostic", c_void_p),
+        ("entered_main_file", c_void_p),
+        ("inclusion", OnInclusion),
+        ("imported_ast", c_void_p),
+        ("started", c_void_p),
+        ("declaration", OnDeclaration),
+        ("reference", OnReference),
+    )
+
+
+_P = c_void_p
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
+    "createIndex": (_P, c_int, c_int),
+    "parseTranslationUnit2FullArgv": (c_int, _P, c_char_p, _P, c_int, _P, c_uint, c_uint, _P),
+    "saveTranslationUnit": (c_int, _P, c_char_p, c_uint),
+    "disposeTranslationUnit": (None, _P),
+    "getTranslationUnitCursor": (Cursor, _P),
+    "getCString": (c_char_p, String),
+    "disposeString": (None, String),
+    "getNumDiagnostics": (c_uint, _P),
+    "getDiagnostic": (_P, _P, c_uint),
+    "disposeDiagnostic": (None, _P),
+    "getDiagnosticSeverity": (c_int, _P),
+    "getDiagnosticSpelling": (String, _P),
+    "getDiagnosticLocation": (Location, _P),
+    "getFileLocation": (None, Location, _P, _P, _P, _P),
+    "getFileName": (String, _P),
+    "getFileContents": (_P, _P, _P, POINTER(c_size_t)),
+    "getInclusions": (None, _P, OnEnteredFile, _P),
+    "visitChildren": (c_uint, Cursor, OnCursor, _P),
+    "getCursorLocation": (Location, Cursor),
+    "getCursorExtent": (Range, Cursor),
+    "getCursorSpelling": (String, Cursor),
+    "getCursorUSR": (String, Cursor),
+    "getCursorType": (Type, Cursor),
+    "getCursorReferenced": (Cursor, Cursor),
+    "getCursorSemanticParent": (Cursor, Cursor),
+    "getCanonicalType": (Type, Type),
+    "getTypeDeclaration": (Cursor, Type),
+    "getSpecializedCursorTemplate": (Cursor, Cursor),
+    "getOverriddenCursors": (None, Cursor, _P, _P),
+    "disposeOverriddenCursors": (None, _P),
+    "Cursor_isAnonymous": (c_uint, Cursor),
+    "Cursor_isInlineNamespace": (c_uint, Cursor),
+    "Cursor_isMacroFunctionLike": (c_uint, Cursor),
+    "EnumDecl_isScoped": (c_uint, Cursor),
+    "CXXMethod_isVirtual": (c_uint, Cursor),
+    "tokenize": (None, _P, Range, _P, _P),
+    "getTokenSpelling": (String, _P, Token),
+    "disposeTokens": (None, _P, _P, c_uint),
+    "IndexAction_create": (_P, _P),
+    "IndexAction_dispose": (None, _P),
+    "indexTranslationUnit": (c_int, _P, _P, _P, c_uint, c_uint, _P),
+    "indexLoc_getFileLocation": (None, Location, _P, _P, _P, _P, _P),
+    "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
+}
+
+clang = SimpleNamespace()
+"""The functions above once loaded, with `index` (a CXIndex) and `resource_folder`."""
+
+
+def load(installation: Installation) -> None:
+    if vars(clang):
+        return
+    # Callbacks are three times cheaper on the calling thread. A crash may end the worker.
+    os.environ.update(LIBCLANG_NOTHREADS="1", LIBCLANG_DISABLE_CRASH_RECOVERY="1")
+    try:
+        library = CDLL(str(installation.library))
+        functions = {name: _bind(library, name) for name in _SIGNATURES}
+    except (OSError, AttributeError) as error:
+        raise CindexError(
+            f"Cannot load {installation.library}: {error}",
+            "Name a libclang of release 16 or later with --libclang, or reinstall cindex.",
+        ) from error
+    vars(clang).update(functions)
+    exclude_declarations_from_prefix, print_diagnostics = True, False
+    clang.index = clang.createIndex(exclude_declarations_from_prefix, print_diagnostics)
+    clang.resource_folder = str(installation.resource_folder)
+
+
+def take(string: String) -> str:
+    """The text of a string that libclang gave us, which is then freed."""
+    text = os.fsdecode(clang.getCString(string) or b"")
+    clang.disposeString(string)
+    return text
+
+
+def _bind(library: CDLL, name: str) -> Callable[..., Any]:
+    function = library[f"clang_{name}"]
+    function.restype, *arguments = _SIGNATURES[name]
+    function.argtypes = arguments
+    return function
