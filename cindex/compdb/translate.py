@@ -1,0 +1,139 @@
+"""From the commands of a build to one plain clang command for each file."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from cindex.commands import Build, Entry, RawCommand
+from cindex.compdb.acceptance import Acceptance
+from cindex.compdb.flags import Framer
+from cindex.compdb.generated import is_pch_source, unity_members
+from cindex.compdb.globs import exclusion
+from cindex.compdb.pathmap import PathMap, foreign_root
+from cindex.compdb.paths import Paths
+from cindex.compdb.request import request_of
+from cindex.compdb.responses import BadResponseFile, ResponseFiles
+from cindex.compdb.shape import invocation_of
+from cindex.context import Context
+from cindex.errors import CindexError
+from cindex.report import Reporter, count
+
+_PROBLEMS_NAMED = 5
+_MAX_UNITY_PREDECESSORS = 64
+
+
+def translate(context: Context, build: Build) -> list[Entry]:
+    """In the order of the commands. Those for assembly, Fortran and the like give no entry."""
+    settings = context.settings
+    translator = _Translator(context, build)
+    is_excluded = exclusion(context.workspace.root, settings.exclude)
+    candidates: dict[str, list[tuple[int, Entry]]] = {}
+    for command in build.commands:
+        rank = _rank(command, settings.prefer)
+        for entry in translator.entries(command):
+            candidates.setdefault(entry.file, []).append((rank, entry))
+    translator.finish()
+    if build.commands and not candidates:
+        raise CindexError(
+            "The build has no usable command for a C, C++ or CUDA file.",
+            "Check that it is the right build, and that it compiles something.",
+        )
+    entries = [_choice(ranked) for file, ranked in candidates.items() if not is_excluded(file)]
+    if candidates and not entries:
+        raise CindexError("The exclude setting leaves out every source.", "Narrow its globs.")
+    ranks = (rank for ranked in candidates.values() for rank, _ in ranked)
+    if len(entries) > 1 and settings.prefer and min(ranks) == len(settings.prefer):
+        context.report.warn(f"no command holds {' or '.join(settings.prefer)}, which you prefer")
+    return entries
+
+
+def path_map_of(context: Context, build: Build) -> PathMap:
+    """The user's map, and the checkout's former place if the commands were made elsewhere."""
+    root = str(context.workspace.root)
+    pairs = {there: os.path.join(root, here) for there, here in context.settings.path_map.items()}
+    if not build.trusted_drivers and (there := foreign_root(build.commands, root, PathMap(pairs))):
+        context.report.warn(
+            f"the commands were made in {there}; taking that for {root} (see --map)"
+        )
+        pairs[there] = root
+    return PathMap(pairs)
+
+
+class _Translator:
+    def __init__(self, context: Context, build: Build) -> None:
+        self._report = context.report
+        self._paths = Paths(context.workspace, path_map_of(context, build))
+        self._responses = ResponseFiles(self._paths)
+        self._acceptance = Acceptance(context)
+        self._frame = lru_cache(4096)(Framer(context, build, self._paths, self._acceptance).frame)
+        self._shared_flags: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._faults: list[str] = []
+
+    def entries(self, command: RawCommand) -> Iterator[Entry]:
+        invocation = invocation_of(command)
+        if not invocation:
+            self._faults.append(f"left out {command.file}: its command runs no compiler")
+            return
+        try:
+            parsed = request_of(invocation, command.file, self._responses.expand)
+        except BadResponseFile as fault:
+            self._faults.append(f"left out {command.file}: {fault}")
+            return
+        file = self._paths.file(command.directory, command.file)
+        if invocation.directory != command.directory and not os.path.exists(file):
+            file = self._paths.file(invocation.directory, command.file)
+        if not parsed or is_pch_source(file):
+            return
+        request, macros = parsed
+        directory, driver, before, after = self._frame(request)
+        flags = before + macros + after
+        if (real := self._paths.behind_link(file)) != file:
+            file, flags = real, (*flags, "-iquote", os.path.dirname(file))
+        flags = self._shared_flags.setdefault(flags, flags)
+        members = unity_members(file, command.directory, command.file, self._paths)
+        if not members:
+            yield Entry(directory, file, driver, flags)
+        for position, member in enumerate(members):
+            yield Entry(directory, member, driver, flags)
+            if 0 < position <= _MAX_UNITY_PREDECESSORS:
+                # It may lean on those before it, as it is never compiled without them.
+                forced = [word for each in members[:position] for word in ("-include", each)]
+                yield Entry(directory, member, driver, (*flags, *forced))
+
+    def finish(self) -> None:
+        self._acceptance.save()
+        _warn_of(self._faults, self._report)
+        absent = self._responses.absent
+        _warn_of(
+            [f"the response file {path} is absent, and its flags with it" for path in absent],
+            self._report,
+        )
+
+
+def _warn_of(problems: list[str], report: Reporter) -> None:
+    for problem in problems[:_PROBLEMS_NAMED]:
+        report.warn(problem)
+    if more := len(problems[_PROBLEMS_NAMED:]):
+        report.warn(f"and {count(more, 'more', 'more')} like that")
+
+
+def _rank(command: RawCommand, prefer: tuple[str, ...]) -> int:
+    """The position of the first preferred text that a command holds; one past them all if none."""
+    if not prefer:
+        return 0
+    line = " ".join((command.directory, *command.arguments))
+    return next((rank for rank, text in enumerate(prefer) if text in line), len(prefer))
+
+
+def _choice(ranked: list[tuple[int, Entry]]) -> Entry:
+    """The first of the best rank, with the others of that rank to fall back on."""
+    if len(ranked) == 1:
+        return ranked[0][1]
+    best = min(rank for rank, _ in ranked)
+    distinct: dict[tuple[str, ...], Entry] = {}
+    for rank, entry in ranked:
+        if rank == best:
+            distinct.setdefault(entry.flags, entry)
+    first, *others = distinct.values()
+    return replace(first, alternatives=tuple(others))
