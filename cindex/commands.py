@@ -42,3 +42,7 @@ class Entry:
     """The build doesn't list this source."""
     alternatives: tuple["Entry", ...] = ()
     """The build's other commands for the file, to try in order if this one gives errors."""
+
+    @property
+    def language(self) -> str:
+        return self.flags[self.flags.index("-x") + 1]

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import pairwise
 
 from cindex import __version__
 from cindex.errors import CindexError
@@ -44,6 +45,10 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="surrogateescape")  # File names need not be UTF-8.
+    if os.environ.get("CINDEX_TRACE"):
+        import logging
+
+        logging.basicConfig(level=logging.INFO, format="%(relativeCreated)7d ms  %(message)s")
     try:
         status = _run(sys.argv[1:] if words is None else list(words))
         sys.stdout.flush()
@@ -74,9 +79,10 @@ def _run(words: list[str]) -> int:
         "-C", dest="checkout", metavar="DIR", help="the checkout (default: the nearest one)"
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    chosen = next((w for last, w in pairwise(["", *words]) if w in _COMMANDS and last != "-C"), "")
     for name, (module_name, summary) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if name in words:
+        if name == chosen:
             module = import_module(f"{__name__}.{module_name}")
             command.set_defaults(run=module.run, command=name)
             module.add_arguments(command)

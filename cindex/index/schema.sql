@@ -14,7 +14,8 @@ CREATE TABLE files (
 CREATE TABLE views (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL REFERENCES files,
-    digest TEXT NOT NULL,  -- Of its facts.
+    digest TEXT NOT NULL,       -- Of its facts.
+    macro_lines TEXT NOT NULL,  -- A JSON list of the lines of its active `#define`s.
     UNIQUE (file, digest)
 );
 
@@ -57,7 +58,7 @@ CREATE TABLE includes (
 CREATE INDEX includes_by_view ON includes (view);
 CREATE INDEX includes_by_target ON includes (target);
 
--- A driver and its flags, as a JSON list.
+-- A driver and its flags, as a JSON list, with `${root}` for the checkout.
 CREATE TABLE commands (id INTEGER PRIMARY KEY, words TEXT NOT NULL UNIQUE);
 
 -- One run of clang, on a source or on a prefix of headers that sources share.
@@ -71,7 +72,9 @@ CREATE TABLE parses (
     roots TEXT NOT NULL,
     is_prefix INTEGER NOT NULL,
     is_exact INTEGER NOT NULL,
-    is_stale INTEGER NOT NULL DEFAULT 0
+    is_stale INTEGER NOT NULL DEFAULT 0,
+    precompiled TEXT,       -- For a prefix, the name of its file in .cindex/prefixes,
+    precompiled_stamp TEXT  -- and that file's size and times.
 );
 CREATE INDEX parses_by_parent ON parses (parent);
 
@@ -105,5 +108,8 @@ CREATE TABLE units (
 ) WITHOUT ROWID;
 CREATE INDEX units_by_parse ON units (parse);
 
--- Paths at which a search for an include found nothing. If one appears, it may find another file.
-CREATE TABLE absences (path BLOB PRIMARY KEY) WITHOUT ROWID;
+-- What searches for includes met besides files. If one changes, they may find other files.
+CREATE TABLE lookups (
+    path BLOB PRIMARY KEY,
+    leads_to BLOB  -- The real path behind a link, or NULL where there was nothing.
+) WITHOUT ROWID;

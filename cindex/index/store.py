@@ -77,6 +77,10 @@ class Store:
     def row(self, query: str, *values: object) -> Any:
         return self.rows(query, *values).fetchone()
 
+    def insert(self, query: str, *values: object) -> int:
+        """Gives the id of the new row."""
+        return self.rows(query, *values).lastrowid or 0
+
     def column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self.rows(query, *values)]
 
@@ -86,6 +90,14 @@ class Store:
     def put(self, key: str, value: object) -> None:
         if self.get(key) != value:
             self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a build has run to its end since the last change."""
+        return self.get("generation") is not None
+
+    def unsettle(self) -> None:
+        self.put("generation", None)
 
     def stored(self, path: str) -> bytes:
         """An absolute path in the form that the tables hold."""

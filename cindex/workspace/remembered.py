@@ -102,4 +102,4 @@ def _signature(flags: dict[str, Any]) -> str | None:
 
 
 def _path(workspace: Workspace) -> Path:
-    return workspace.state / "flags.json"
+    return workspace.state / "remembered.json"

@@ -39,7 +39,9 @@ class Settings:
     """Paths are absolute, but for a `path` that is a bare program name."""
 
     project: str | None = _setting(
-        "--project NAME", "text", "a framework's profile, such as paddle (default: recognised)"
+        "--project NAME",
+        "text",
+        "a profile such as paddle, its file, or none (default: recognised)",
     )
     preset: str | None = _setting("--preset NAME", "text", "one of the project's own CMake presets")
     define: dict[str, str] = _setting("-D --define KEY=VALUE", "table", "set a CMake variable")
@@ -72,6 +74,9 @@ class Settings:
     )
     no_infer: bool = _setting(
         "--no-infer", "switch", "leave out sources that the build doesn't list"
+    )
+    infer: tuple[str, ...] = _setting(
+        "--infer GLOB", "list", "also index the unlisted sources that match, from the root"
     )
     offline: bool = _setting("--offline", "switch", "use no network")
     mirror: tuple[str, ...] = _setting(

@@ -1,0 +1,162 @@
+"""Parsing a set of units, and the prefixes that they share, across the workers."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from cindex.context import Context
+from cindex.index.facts import Error, Parsed
+from cindex.index.parsing.task import ParseTask
+from cindex.index.search_path import SearchPaths
+from cindex.index.sharing.forecast import Outlines
+from cindex.index.sharing.group import Group
+from cindex.index.sharing.plan import Node
+from cindex.index.sharing.prefix import Prefix
+from cindex.index.sharing.shelf import Shelf
+from cindex.index.units import Command, Unit
+from cindex.index.writer import Writer
+from cindex.libclang.pool import Lost
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class _Job:
+    task: ParseTask
+    prefix: Prefix | None
+    then: Callable[[Parsed | Lost], None]
+
+
+class Batch:
+    def __init__(self, context: Context, writer: Writer, shelf: Shelf, searches: SearchPaths):
+        self._context, self._writer, self._shelf, self._searches = context, writer, shelf, searches
+        self._outlines = Outlines()
+        # A stack: finishing one branch of the tree first keeps few prefixes in use at a time.
+        self._ready: list[_Job] = []
+        self._running: set[_Job] = set()
+        self._true_errors: set[Error] = set()
+        self._advance: Callable[[], object] = lambda: None
+
+    def run(self, units: list[Unit], title: str) -> None:
+        by_command = defaultdict(list)
+        for unit in units:
+            by_command[unit.commands[0]].append(unit)
+        groups = sorted(by_command.items(), key=lambda group: len(group[1]))
+        pool = self._context.pool
+        with self._context.report.progress(title, len(units), "units") as self._advance:
+            while groups or self._ready or pool.is_busy:
+                if not pool.has_room or not (groups or self._ready):
+                    pool.collect()
+                elif self._ready:
+                    job = self._ready.pop()
+                    self._running.add(job)
+                    pool.start(job.task, partial(self._finish, job))
+                else:
+                    self._add_group(*groups.pop())
+
+    def _finish(self, job: _Job, result: Parsed | Lost) -> None:
+        job.then(result)
+        self._running.remove(job)
+
+    def _add_job(
+        self,
+        source: str,
+        command: Command,
+        prefix: Prefix | None,
+        then: Callable[[Parsed | Lost], None],
+        save_as: Path | None = None,
+    ) -> None:
+        task = ParseTask(
+            source,
+            command,
+            str(self._context.workspace.root),
+            prefix=str(prefix.precompiled) if prefix else None,
+            save_as=str(save_as) if save_as else None,
+            exact=self._context.settings.exact,
+        )
+        self._ready.append(_Job(task, prefix, then))
+
+    # Prefixes
+
+    def _add_group(self, command: Command, units: list[Unit]) -> None:
+        if self._context.settings.exact or not (len(units) > 1 or self._shelf.usable(command)):
+            for unit in units:
+                self._add_alone(unit)
+            return
+        group = Group(command, units, self._searches.of(command), self._outlines)
+        for start, members in group.starting_points(self._shelf).items():
+            self._add_under(group, group.plan(members, start), start)
+
+    def _add_under(self, group: Group, node: Node, prefix: Prefix | None) -> None:
+        for unit in group.own_units(node):
+            self._add_unit(group, unit, prefix)
+        for child in reversed(node.children):
+            header, path = self._shelf.write_header(group.spellings(child))
+            then = partial(self._on_prefix, group, child, prefix, path)
+            self._add_job(str(header), group.command, prefix, then, save_as=path)
+
+    def _on_prefix(
+        self, group: Group, node: Node, parent: Prefix | None, path: Path, parsed: Parsed | Lost
+    ) -> None:
+        if isinstance(parsed, Lost) or parsed.errors:
+            _log.info("no prefix: %s", parsed if isinstance(parsed, Lost) else parsed.errors[0])
+            can_avoid = not isinstance(parsed, Lost) and group.learn_from_failure(node, parsed)
+            instead = group.plan(node.members, parent) if can_avoid else Node(node.members)
+            self._add_under(group, instead, parent)
+            return
+        above = parent.parse if parent else None
+        stamp = self._shelf.stamp(path)
+        parse = self._writer.add_prefix(parsed, group.command, above, path.name, stamp)
+        self._add_under(group, node, group.built(parse, parent, path, parsed.roots, parsed.views))
+        prefixes = {job.prefix for job in (*self._ready, *self._running) if job.prefix}
+        self._shelf.keep_to_budget({each.precompiled for p in prefixes for each in p.lineage()})
+
+    # Units
+
+    def _add_unit(self, group: Group, unit: Unit, prefix: Prefix | None) -> None:
+        if prefix:
+            then = partial(self._on_shared, group, unit, prefix)
+            self._add_job(unit.path, group.command, prefix, then)
+        else:
+            self._add_alone(unit)
+
+    def _on_shared(self, group: Group, unit: Unit, prefix: Prefix, parsed: Parsed | Lost) -> None:
+        if isinstance(parsed, Lost) or self._may_be_the_prefixs_fault(unit, parsed):
+            cause = parsed if isinstance(parsed, Lost) else parsed.errors[0]
+            _log.info("parsed again alone: %s: %s", unit.path, cause)
+            self._add_alone(unit)
+        elif (safe := group.verified(prefix, parsed)) is not prefix:
+            _log.info("parsed again under a shorter prefix: %s", unit.path)
+            self._add_unit(group, unit, safe)
+        else:
+            self._store(unit, 0, parsed, prefix.parse)
+
+    def _may_be_the_prefixs_fault(self, unit: Unit, parsed: Parsed) -> bool:
+        if parsed.errors and len(unit.commands) > 1:
+            return True
+        lacks_a_file = any(error.is_missing_file for error in parsed.errors)
+        return not lacks_a_file and not self._true_errors.issuperset(parsed.errors)
+
+    def _add_alone(self, unit: Unit, choice: int = 0, first: Parsed | None = None) -> None:
+        then = partial(self._on_alone, unit, choice, first)
+        self._add_job(unit.path, unit.commands[choice], None, then)
+
+    def _on_alone(
+        self, unit: Unit, choice: int, first: Parsed | None, parsed: Parsed | Lost
+    ) -> None:
+        if isinstance(parsed, Lost):
+            parsed = Parsed([], [], [Error(unit.path, 1, 1, f"the parse {parsed.reason}")], set())
+        self._true_errors.update(parsed.errors)
+        if not parsed.errors:
+            self._store(unit, choice, parsed, None)
+        elif choice + 1 < len(unit.commands):
+            self._add_alone(unit, choice + 1, first or parsed)
+        else:
+            self._store(unit, 0, first or parsed, None)
+
+    def _store(self, unit: Unit, choice: int, parsed: Parsed, prefix: int | None) -> None:
+        self._writer.add_unit(unit, choice, parsed, prefix, self._context.settings.exact)
+        self._advance()

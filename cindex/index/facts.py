@@ -1,0 +1,58 @@
+"""What a worker learns from one parse. Paths are absolute, with links resolved."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+from typing import NamedTuple
+
+
+class Role(IntFlag):
+    """The values are libclang's."""
+
+    DECLARATION = 1
+    DEFINITION = 2
+    REFERENCE = 4
+    CALL = 32
+
+
+class Directive(NamedTuple):
+    line: int
+    """0 for a name that `__has_include` asks about."""
+    spelling: str
+    """With its opening quote or bracket: `"a.h`, `<vector`."""
+    target: str | None
+
+
+class Error(NamedTuple):
+    path: str
+    line: int
+    column: int
+    message: str
+
+    @property
+    def is_missing_file(self) -> bool:
+        return self.message.endswith("file not found")
+
+
+class View(NamedTuple):
+    """One way in which a file parses."""
+
+    path: str
+    content_digest: str
+    digest: str
+    directives: tuple[Directive, ...]
+    macro_lines: tuple[int, ...]
+    """The lines of its active `#define`s."""
+    packed: bytes
+    """Its rows of occurrences, relations and symbols, marshalled: most views are known already,
+    and are never unpacked."""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    roots: list[str]
+    """The files entered from outside any file: forced includes, then the source or, for a prefix,
+    its headers."""
+    views: list[View]
+    errors: list[Error]
+    lines_with_errors: set[int]
+    """The lines of the parsed file whose includes led to errors."""

@@ -1,0 +1,142 @@
+"""Identities and names for the things that libclang reports."""
+
+from collections.abc import Iterator
+from ctypes import POINTER, byref, c_uint
+from hashlib import sha1
+
+from cindex.libclang.api import Base, Cursor, Entity, clang, take
+
+SymbolRow = tuple[int, str, str, str, str]
+"""The id, USR, scope, name and kind."""
+
+_KINDS = {  # By CXIdxEntityKind.
+    1: "typedef",
+    2: "function",
+    3: "variable",
+    4: "field",
+    5: "enumerator",
+    13: "enum",
+    14: "struct",
+    15: "union",
+    16: "class",
+    17: "namespace",
+    18: "namespace-alias",
+    19: "static-variable",
+    20: "static-method",
+    21: "method",
+    22: "constructor",
+    23: "destructor",
+    24: "conversion",
+    25: "type-alias",
+    26: "class",
+    27: "concept",
+}
+CLASS_KINDS = frozenset({14, 16, 26})
+METHOD_KINDS = frozenset({21, 23, 24})
+_ALIAS_KINDS = frozenset({1, 25})
+
+_STRUCT, _CLASS, _ENUM, _NAMESPACE = 2, 4, 5, 22  # CXCursorKind
+_TRANSPARENT = frozenset({1, 23})  # Unexposed declarations, and `extern "C"`.
+_LAST_DECLARATION = 39
+
+
+def symbol_id(usr: bytes) -> int:
+    return int.from_bytes(sha1(usr).digest()[:8], "big", signed=True)
+
+
+class Symbols:
+    """The symbols of one unit. Its syntax nodes are the keys, so that each is named once."""
+
+    def __init__(self) -> None:
+        self.rows: dict[int, SymbolRow] = {}
+        self._ids: dict[int, int] = {}
+        self._scopes: dict[int, str] = {}
+        self._containers: dict[int, int] = {}
+
+    def of_entity(self, entity: Entity) -> int:
+        cursor = entity.cursor
+        if (known := self._ids.get(cursor.node)) is not None:
+            return known
+        kind = _KINDS.get(entity.kind, "unknown")
+        name = (entity.name or b"(anonymous)").decode(errors="replace")
+        if kind in ("constructor", "destructor"):
+            name = name.partition("<")[0]
+        scope = self._scope(clang.getCursorSemanticParent(cursor))
+        return self._add(cursor, entity.usr or b"", scope, name, kind)
+
+    def of_macro(self, definition: Cursor) -> int:
+        if (known := self._ids.get(definition.node)) is not None:
+            return known
+        name = take(clang.getCursorSpelling(definition)).encode(errors="replace").decode()
+        return self._add(definition, _usr(definition), "", name, "macro")
+
+    def of_container(self, cursor: Cursor) -> int:
+        """The symbol that a declaration is a member of, or 0."""
+        if cursor.kind > _LAST_DECLARATION:
+            return 0
+        if (known := self._containers.get(cursor.node)) is None:
+            if cursor.kind in _TRANSPARENT:
+                known = self.of_container(clang.getCursorSemanticParent(cursor))
+            else:
+                known = symbol_id(_usr(cursor))
+            self._containers[cursor.node] = known
+        return known
+
+    def settle_kind(self, symbol: int, definition: Cursor) -> None:
+        """libclang goes by the first declaration, which may say `class` for a struct."""
+        if kind := {_STRUCT: "struct", _CLASS: "class"}.get(definition.kind):
+            self.rows[symbol] = (*self.rows[symbol][:4], kind)
+
+    def of_base(self, base: Base) -> int | None:
+        """The class that a base names, through any alias. None for a template's parameter."""
+        if base.entity and base.entity[0].kind not in _ALIAS_KINDS:
+            return self.of_entity(base.entity[0])
+        canonical = clang.getCanonicalType(clang.getCursorType(base.cursor))
+        usr = _usr(_pattern(clang.getTypeDeclaration(canonical)))
+        return symbol_id(usr) if usr else None
+
+    def overridden_by(self, method: Cursor) -> Iterator[int]:
+        if not clang.CXXMethod_isVirtual(method):
+            return
+        cursors, count = POINTER(Cursor)(), c_uint()
+        clang.getOverriddenCursors(method, byref(cursors), byref(count))
+        for number in range(count.value):
+            yield symbol_id(_usr(_pattern(cursors[number])))
+        if count.value:
+            clang.disposeOverriddenCursors(cursors)
+
+    def _add(self, cursor: Cursor, usr: bytes, scope: str, name: str, kind: str) -> int:
+        symbol = self._ids[cursor.node] = symbol_id(usr)
+        self.rows.setdefault(symbol, (symbol, usr.decode(errors="replace"), scope, name, kind))
+        return symbol
+
+    def _scope(self, cursor: Cursor) -> str:
+        """`a::b::`, without the scopes that people leave out when they write a name."""
+        if cursor.kind > _LAST_DECLARATION:
+            return ""
+        if (scope := self._scopes.get(cursor.node)) is None:
+            scope = self._scope(clang.getCursorSemanticParent(cursor))
+            if not _is_unwritten(cursor):
+                name = take(clang.getCursorSpelling(cursor)).encode(errors="replace").decode()
+                scope += f"{name}::"
+            self._scopes[cursor.node] = scope
+        return scope
+
+
+def _is_unwritten(scope: Cursor) -> bool:
+    return bool(
+        scope.kind in _TRANSPARENT
+        or clang.Cursor_isAnonymous(scope)
+        or (scope.kind == _NAMESPACE and clang.Cursor_isInlineNamespace(scope))
+        or (scope.kind == _ENUM and not clang.EnumDecl_isScoped(scope))
+    )
+
+
+def _pattern(cursor: Cursor) -> Cursor:
+    """The template that a declaration was instantiated from, or else itself."""
+    template: Cursor = clang.getSpecializedCursorTemplate(cursor)
+    return template if template.kind <= _LAST_DECLARATION else cursor
+
+
+def _usr(cursor: Cursor) -> bytes:
+    return take(clang.getCursorUSR(cursor)).encode(errors="surrogateescape")

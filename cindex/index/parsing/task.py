@@ -1,0 +1,39 @@
+"""One run of clang, as it is sent to a worker."""
+
+from dataclasses import dataclass
+
+from cindex.index.facts import Parsed
+from cindex.index.parsing.extract import Extractor
+from cindex.libclang.pool import Lost
+from cindex.libclang.unit import ParseFailed, Parsing, parse
+
+# We compare contents ourselves, so clang must not refuse a prefix over a touched header.
+_OUR_FLAGS = ("-w", "-ferror-limit=0", "-Xclang", "-fno-pch-timestamp")
+
+
+@dataclass(frozen=True)
+class ParseTask:
+    source: str
+    command: tuple[str, ...]
+    root: str
+    prefix: str | None = None
+    """A precompiled header to start from."""
+    save_as: str | None = None
+    """Where to precompile the source to, which makes it a prefix."""
+    exact: bool = False
+
+    def __call__(self) -> Parsed | Lost:
+        options = Parsing.RECORD_PREPROCESSING | Parsing.KEEP_GOING
+        if not self.exact:
+            options |= Parsing.INCOMPLETE  # Spares instantiating templates at the unit's end.
+        if self.save_as:
+            options |= Parsing.FOR_SERIALIZATION
+        start = ("-include-pch", self.prefix) if self.prefix else ()
+        try:
+            with parse(self.source, (*self.command, *_OUR_FLAGS, *start), options) as unit:
+                parsed = Extractor(unit, self.source, self.root).extract(bool(self.save_as))
+                if self.save_as and not parsed.errors and not unit.save(self.save_as):
+                    return Lost("could not be saved")
+                return parsed
+        except ParseFailed as failure:
+            return Lost(f"did not start: {failure}")

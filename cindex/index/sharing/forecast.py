@@ -1,0 +1,139 @@
+"""Which includes a command will probably follow, found without clang.
+
+Each file is evaluated once for all units of the command, under the macros of every header
+evaluated before it. That is fast, and nearly always right.
+"""
+
+import os
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping
+from itertools import pairwise
+
+from cindex.index.search_path import Origin, SearchPath
+from cindex.index.sharing.conditions import Conditions
+from cindex.index.sharing.order import Edge, Macros, Walk
+from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline
+
+_DEEPEST_INCLUDE = 200  # As in clang.
+_CUDA_WRAPPER = "__clang_cuda_runtime_wrapper.h"
+
+
+class Outlines:
+    """The files scanned so far and their macros, which all commands share."""
+
+    def __init__(self) -> None:
+        self.macros = Macros()
+        self._by_path: dict[str, Outline] = {}
+
+    def get(self, path: str, search: SearchPath) -> Outline:
+        if path not in self._by_path:
+            self._by_path[path] = Outline(path, search.origin(path))
+        return self._by_path[path]
+
+
+class Forecast:
+    def __init__(self, search: SearchPath, files: Outlines) -> None:
+        self.graph: dict[Outline, tuple[Edge, ...]] = {}
+        self.spellings: dict[Outline, str] = {}
+        """How a prefix can include each header that may stand in one."""
+        self.macros = files.macros
+        self._search, self._files = search, files
+        self._defined = dict(search.predefined)
+        self.macros.learn_predefined(search.predefined)
+        found = (search.find(f'"{name}') for name in _forced_includes(search))
+        self.forced = [self.outline(path) for path in found if path]
+        for file in self.forced:
+            self._evaluate(file, self._defined, 0)
+
+    def outline(self, path: str) -> Outline:
+        return self._files.get(path, self._search)
+
+    def add_source(self, path: str) -> Outline:
+        source = self.outline(os.path.realpath(path))
+        # Its own macros are hidden from headers, which are forecast as most units see them.
+        self._evaluate(source, ChainMap({}, self._defined), 0)
+        return source
+
+    def walk(self, source: Outline) -> Walk:
+        return Walk(self.graph, [*self.forced, source], source)
+
+    def _evaluate(self, file: Outline, defined: MutableMapping[str, str], depth: int) -> None:
+        if file in self.graph or depth > _DEEPEST_INCLUDE:
+            return
+        self.graph[file] = ()
+        conditions = Conditions(defined, lambda name: bool(name and self._find(name, file)))
+        edges, macro_lines = [], []
+        for line in _active_lines(file, conditions):
+            if line.keyword == "define":
+                definition = file.definitions[line.number]
+                defined[definition.name] = definition.body
+                macro_lines.append(line.number)
+            elif line.keyword == "undef":
+                (defined.maps[0] if isinstance(defined, ChainMap) else defined).pop(line.rest, None)
+            elif line.keyword in INCLUDES and (target := self._target(line, file, conditions)):
+                edges.append(Edge(file.segment_at(line.number).index, target))
+                self._evaluate(target, self._defined, depth + 1)
+        self.graph[file] = tuple(edges)
+        self.macros.learn(file, macro_lines)
+
+    def _target(self, line: Line, file: Outline, conditions: Conditions) -> Outline | None:
+        written = line.rest if line.rest[:1] in '<"' else "".join(conditions.expand(line.rest))
+        spelling = os.fsdecode(written[:-1].encode("latin-1", "replace"))
+        if len(spelling) < 2 or "\0" in spelling:
+            return None
+        if line.keyword == "include_next":
+            path = self._search.find_next(spelling, file.path)
+        else:
+            path = self._find(spelling, file)
+        if path is None:
+            return None
+        target = self.outline(path)
+        if file.origin is Origin.PROJECT and target not in self.spellings:
+            self._note_spelling(target, spelling[1:])
+        return target
+
+    def _find(self, spelling: str, includer: Outline) -> str | None:
+        return self._search.find(spelling, includer.path)
+
+    def _note_spelling(self, header: Outline, name: str) -> None:
+        if not (header.is_guarded or header.is_toolchain):
+            return
+        # Only a search makes it a system header, and lets its `#include_next` work.
+        if self._search.find(f"<{name}") == header.path and ">" not in name:
+            self.spellings[header] = f"<{name}>"
+        elif header.origin is Origin.PROJECT and not set(header.path) & set('"\n\\'):
+            self.spellings[header] = f'"{header.path}"'
+
+
+def _forced_includes(search: SearchPath) -> Iterator[str]:
+    if "__CUDA__" in search.predefined and {"-nocudainc", "-nogpuinc"}.isdisjoint(search.flags):
+        yield _CUDA_WRAPPER
+    for flag, value in pairwise(search.flags):
+        if flag in ("-include", "-imacros"):
+            yield value
+
+
+def _active_lines(file: Outline, conditions: Conditions) -> Iterator[Line]:
+    """Lazily, as each directive may change what the next condition means."""
+    taken: list[bool] = []  # For each open condition, whether no later branch can be active.
+    inactive_from = 0  # The depth of the outermost inactive branch, or 0.
+    for line in file.lines:
+        keyword = line.keyword
+        if keyword in OPENERS:
+            taken.append(bool(inactive_from))
+        elif not taken or not keyword.startswith(("el", "endif")):
+            if not inactive_from:
+                yield line
+            continue
+        if inactive_from in (0, len(taken)):
+            holds = keyword == "endif" or (not taken[-1] and _holds(line, conditions))
+            taken[-1] |= holds
+            inactive_from = 0 if holds else len(taken)
+        if keyword == "endif":
+            taken.pop()
+
+
+def _holds(line: Line, conditions: Conditions) -> bool:
+    if line.keyword.endswith("def"):
+        return conditions.is_defined(line.rest) != line.keyword.endswith("ndef")
+    return line.keyword == "else" or conditions.holds(line.rest)

@@ -1,0 +1,98 @@
+"""What the units of one command include, and in which order they need it.
+
+Sets of units and sets of files are bits of an int. A file has a bit for every few kilobytes of
+its code, so counting the bits of a set weighs it.
+"""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+
+from cindex.index.sharing.forecast import Forecast
+from cindex.index.sharing.order import Pair, Walk
+from cindex.index.sharing.outline import Outline, Segment
+
+BYTES_PER_BIT = 2048
+
+Units = int
+Files = int
+
+
+class Needs:
+    def __init__(self, forecast: Forecast, sources: Sequence[Outline]) -> None:
+        self.forecast = forecast
+        self.sources = sources
+        self.takers: dict[Outline, Units] = defaultdict(int)
+        """The units that include a header, and do nothing themselves that must come before it."""
+        self._earlier: dict[Segment, dict[Segment, Units]] = defaultdict(dict)
+        self._bits: dict[Outline, Files] = {}
+        self._bits_given = 0
+        self._closures: dict[Outline, Files] = {}
+        self._loose_pairs: dict[Outline, list[Pair]] = {}
+        for number, source in enumerate(sources):
+            self._add(1 << number, source)
+
+    def bits(self, file: Outline) -> Files:
+        if file not in self._bits:
+            width = 1 + file.size // BYTES_PER_BIT
+            self._bits[file] = ((1 << width) - 1) << self._bits_given
+            self._bits_given += width
+        return self._bits[file]
+
+    def closure(self, file: Outline) -> Files:
+        """The file and all that it includes. A cycle may hide some, which only costs sharing."""
+        if file not in self._closures:
+            self._closures[file] = self.bits(file)
+            self._closures[file] |= self.closure_of(e.target for e in self.forecast.graph[file])
+        return self._closures[file]
+
+    def closure_of(self, files: Iterable[Outline]) -> Files:
+        found = 0
+        for file in files:
+            found |= self.closure(file) if file in self.forecast.graph else 0
+        return found
+
+    def objectors(self, walk: Walk, read: Container[Outline]) -> Units:
+        """The units that need something else before `walk`, when just `read` has been read."""
+        units, passed = 0, set()
+        for segment in walk.segments:
+            if earlier := self._earlier.get(segment):
+                for other, needing in earlier.items():
+                    if other.file not in read and other not in passed:
+                        units |= needing
+            passed.add(segment)
+        return units
+
+    def _add(self, unit: Units, source: Outline) -> None:
+        walk = self.forecast.walk(source)
+        positions, held_back = walk.positions(), 0
+        for pairs in (walk.pinned, *map(self._loose_pairs_of, walk.files)):
+            for first, second in pairs:
+                if second not in positions:
+                    continue
+                if positions[first] > positions[second]:
+                    first, second = second, first
+                if first.file is source:
+                    held_back |= self.bits(second.file)
+                elif second.file is not source:
+                    earlier = self._earlier[second]
+                    earlier[first] = earlier.get(first, 0) | unit
+        for file in walk.files.keys() & self.forecast.spellings.keys():
+            if file is not source and not (held_back and self.closure(file) & held_back):
+                self.takers[file] |= unit
+
+    def _loose_pairs_of(self, file: Outline) -> list[Pair]:
+        """Its pairs, without the many whose order its own includes settle."""
+        if file not in self._loose_pairs:
+            edges = self.forecast.graph.get(file, ())
+            included = [0] * len(file.segments)
+            for index, target in edges:
+                included[index + 1] |= self.closure_of([target])
+            for index in range(1, len(included)):
+                included[index] |= included[index - 1]
+            self._loose_pairs[file] = [
+                (user, changer)
+                for user, changer in self.forecast.macros.pairs(file, edges)
+                if changer.file in self.forecast.graph
+                and not included[user.index] & self.bits(changer.file)
+            ]
+        return self._loose_pairs[file]

@@ -1,0 +1,159 @@
+"""A file as the preprocessor sees it, whatever the flags."""
+
+import re
+import sys
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cindex.index.search_path import Origin
+
+_COMMENT = r"//(?:[^\n\\]+|\\.)*|/\*.*?\*/"
+_LITERAL = (
+    r""""(?<=R")(?P<end>[^(\s"]{0,16})\(.*?\)(?P=end)"|"(?:[^"\\\n]|\\.)*"|'(?:\\.[^'\n]*|.)'"""
+)
+_DIRECTIVE = (
+    r"""\#[ \t]*(?P<keyword>\w*)(?P<rest>(?:[^\n\\/"]+|"(?:[^"\\\n]|\\.)*"|\\.|/\*.*?\*/|[/"])*)"""
+)
+_NOT_CODE = re.compile(f"{_COMMENT}|{_LITERAL}|{_DIRECTIVE}", re.DOTALL)
+_DIRECTIVE_NOISE = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{_COMMENT}|\\\n""", re.DOTALL)
+_DEFINITION = re.compile(r"(\w*)(.*)", re.DOTALL)
+_GUARD = re.compile(r"!\s*defined[\s(]*\w+[\s)]*$")
+_ONLY_WORDS = {code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")}
+
+INCLUDES = ("include", "include_next", "import")
+OPENERS = ("if", "ifdef", "ifndef")
+
+
+class Line(NamedTuple):
+    """A directive."""
+
+    number: int
+    keyword: str
+    rest: str
+
+
+@dataclass(eq=False, slots=True)
+class Segment:
+    """The text between two includes: the unit in which we reason about order."""
+
+    file: "Outline"
+    index: int
+    words: tuple[str, ...] = ()
+    """What may be expanded or tested here. The bodies of macros count where they are used."""
+    undefined: list[str] = field(default_factory=list)
+    follows_code: bool = False
+    """The file has had more than directives by this segment's end."""
+    ends_in_braces: bool = False
+
+
+class Definition(NamedTuple):
+    segment: Segment
+    name: str
+    body: str
+    is_local: bool = False
+    """The same segment undefines it again."""
+
+
+class Outline:
+    def __init__(self, path: str, origin: Origin) -> None:
+        self.path = path
+        self.origin = origin
+        self.is_toolchain = origin is Origin.TOOLCHAIN
+        self.lines: list[Line] = []
+        self.definitions: dict[int, Definition] = {}
+        self.segments = [Segment(self, 0)]
+        self.size = 0
+        """Bytes of code, which stand for the cost of parsing it."""
+        self.is_guarded = False
+        self._include_lines: list[int] = []
+        self._scan(_read(path))
+
+    def segment_at(self, line: int) -> Segment:
+        """An include belongs to the segment that it ends."""
+        return self.segments[bisect_left(self._include_lines, line)]
+
+    def _scan(self, text: str) -> None:
+        code: list[str] = []
+        tested: list[str] = []
+        open_macros: dict[str, tuple[int, int]] = {}
+        number, counted, end, depth, braces = 1, 0, 0, 0, 0
+        outermost: list[Line] = []
+        has_code_outside = False
+        for match in _NOT_CODE.finditer(text):
+            before, end = text[end : match.start()], match.end()
+            code.append(before)
+            has_code_outside |= not depth and bool(before.strip())
+            if not (keyword := match["keyword"]):
+                continue
+            number += text.count("\n", counted, match.start())
+            counted = match.start()
+            line = Line(number, keyword, _without_noise(match["rest"]))
+            self.lines.append(line)
+            if not depth or (depth == 1 and keyword.startswith("el")):
+                outermost.append(line)
+            depth += (keyword in OPENERS) - (keyword == "endif")
+            tested.append(self._note(line, depth, open_macros))
+            if keyword in INCLUDES:
+                braces = self._close_segment(code, tested, braces)
+                self._include_lines.append(number)
+                self.segments.append(Segment(self, len(self.segments)))
+                code, tested, open_macros = [], [], {}
+        self._close_segment([*code, text[end:]], tested, braces)
+        self.is_guarded |= not (has_code_outside or text[end:].strip()) and _is_guard(outermost)
+
+    def _note(self, line: Line, depth: int, open_macros: dict[str, tuple[int, int]]) -> str:
+        """Record what a directive does to macros, and give the text in which it may use some."""
+        segment = self.segments[-1]
+        if line.keyword == "define":
+            name, body = _DEFINITION.findall(line.rest)[0]
+            self.definitions[line.number] = Definition(segment, name, body)
+            open_macros[name] = line.number, depth
+            return str(name)
+        if line.keyword == "undef":
+            segment.undefined.append(line.rest)
+            defined_at, defined_depth = open_macros.pop(line.rest, (0, -1))
+            if depth <= defined_depth:
+                self.definitions[defined_at] = self.definitions[defined_at]._replace(is_local=True)
+        elif line.keyword == "pragma":
+            self.is_guarded |= line.rest == "once"
+            segment.undefined += re.findall(r"pop_macro\W+(\w+)", line.rest)
+        elif line.keyword in ("error", "warning") or line.rest.startswith(("<", '"')):
+            return ""
+        return line.rest
+
+    def _close_segment(self, pieces: list[str], tested: list[str], braces: int) -> int:
+        segment, code = self.segments[-1], " ".join(pieces)
+        braces += code.count("{") - code.count("}")
+        self.size += len(code) - code.count(" ") - code.count("\n")
+        segment.words = tuple(map(sys.intern, words_in(f"{code} {' '.join(tested)}")))
+        earlier = segment.index > 0 and self.segments[-2].follows_code
+        segment.follows_code = earlier or bool(code.strip())
+        segment.ends_in_braces = braces > 0
+        return braces
+
+
+def words_in(text: str) -> set[str]:
+    return set(text.translate(_ONLY_WORDS).split())
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="latin-1") as file:  # Any encoding has ASCII's directives.
+            return file.read().removeprefix("\xef\xbb\xbf")
+    except OSError:
+        return ""
+
+
+def _without_noise(rest: str) -> str:
+    if "/" in rest or "\\" in rest:
+        rest = _DIRECTIVE_NOISE.sub(lambda match: match[1] or " ", rest)
+    return rest.strip()
+
+
+def _is_guard(outermost: list[Line]) -> bool:
+    """Whether the directives outside any condition are just one `#ifndef`."""
+    if len(outermost) != 1:
+        return False
+    _, keyword, rest = outermost[0]
+    return keyword == "ifndef" or (keyword == "if" and bool(_GUARD.match(rest)))

@@ -1,0 +1,99 @@
+"""The prefixes on disk, which outlast a build so that an edited unit is parsed warm."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Container
+from pathlib import Path
+from typing import NamedTuple
+
+from cindex.files import stamp
+from cindex.index.facts import Directive, View
+from cindex.index.store import Store
+from cindex.index.units import Command
+from cindex.index.writer import command_text
+
+
+class Shelved(NamedTuple):
+    parse: int
+    parent: "Shelved | None"
+    precompiled: Path
+    roots: list[str]
+    """Those that it adds to its parent's."""
+    size: int
+    """Its bytes and its ancestors'."""
+
+
+class Shelf:
+    def __init__(self, store: Store, budget: int) -> None:
+        self._store, self._budget = store, budget
+        self._folder = store.workspace.state / "prefixes"
+        if self._folder.is_symlink():
+            self._folder.unlink()
+
+    def write_header(self, spellings: list[str]) -> tuple[Path, Path]:
+        """A new header that includes these, and where to precompile it to."""
+        self._folder.mkdir(exist_ok=True)
+        header = self._folder / f"{os.urandom(8).hex()}.h"
+        header.write_bytes(os.fsencode("".join(f"#include {each}\n" for each in spellings)))
+        return header, header.with_suffix(".pch")
+
+    def usable(self, command: Command) -> list[Shelved]:
+        """The fresh and untouched prefixes of a command, parents first."""
+        found: dict[int | None, Shelved | None] = {None: None}
+        for parse, parent, name, known_stamp, roots in self._store.rows(
+            """SELECT parses.id, parent, precompiled, precompiled_stamp, roots
+               FROM parses JOIN commands ON commands.id = command
+               WHERE words = ? AND is_prefix AND NOT is_stale ORDER BY parses.id""",
+            command_text(self._store, command),
+        ):
+            path = self._folder / name
+            if parent in found and known_stamp and self.stamp(path) == known_stamp:
+                above = found[parent]
+                size = path.stat().st_size + (above.size if above else 0)
+                paths = [self._store.workspace.absolute(root) for root in json.loads(roots)]
+                found[parse] = Shelved(parse, above, path, paths, size)
+        return [each for each in found.values() if each]
+
+    def stamp(self, precompiled: Path) -> str | None:
+        """It holds the place too, as a precompiled file names its parent by absolute path."""
+        current = stamp(precompiled)
+        return current and ascii(f"{self._folder}:{current}")
+
+    def views(self, parse: int) -> list[View]:
+        """What a prefix read, without the facts."""
+        store = self._store
+        directives = defaultdict(list)
+        for view, line, spelling, target in store.rows(
+            """SELECT view, line, spelling, path FROM parse_views JOIN includes USING (view)
+               JOIN files ON files.id = target WHERE parse = ?""",
+            parse,
+        ):
+            directives[view].append(Directive(line, os.fsdecode(spelling), store.absolute(target)))
+        return [
+            View(store.absolute(path), "", digest, tuple(directives[view]), json.loads(lines), b"")
+            for view, path, digest, lines in store.rows(
+                """SELECT view, path, views.digest, macro_lines FROM parse_views
+                   JOIN views ON views.id = view JOIN files ON files.id = file WHERE parse = ?""",
+                parse,
+            )
+        ]
+
+    def keep_to_budget(self, in_use: Container[Path] = ()) -> None:
+        """The newest go first: they serve the fewest units, and none is an older one's parent."""
+        query = "SELECT precompiled FROM parses WHERE is_prefix ORDER BY id DESC"
+        paths = (self._folder / os.path.basename(name) for name in self._store.column(query))
+        sizes = {path: path.stat().st_size for path in paths if path.exists()}
+        excess = sum(sizes.values()) - self._budget
+        for path, size in sizes.items():
+            if excess > 0 and path not in in_use:
+                path.unlink()
+                excess -= size
+
+    def sweep(self) -> None:
+        """Remove the files of prefixes that are stale, gone or were never finished."""
+        query = "SELECT precompiled FROM parses WHERE is_prefix AND NOT is_stale"
+        kept = {Path(name).stem for name in self._store.column(query)}
+        for path in self._folder.glob("*"):
+            if path.stem not in kept:
+                path.unlink()

@@ -1,0 +1,110 @@
+"""Finding the parses that the disk has outdated."""
+
+import os
+import time
+from pathlib import Path
+
+from cindex.files import digest, stamp
+from cindex.index.facts import Directive
+from cindex.index.search_path import SearchPaths
+from cindex.index.store import Store
+from cindex.index.writer import command_of_text, drop_views_of, mark_readers_stale, save_lookups
+
+# A second change within a file system's tick would leave the same stamp.
+_COARSEST_TICK = 2.0
+
+
+def mark_stale(store: Store, searches: SearchPaths) -> None:
+    """Make pending each unit that a changed file, or a changed search for one, affects."""
+    _check_files(store)
+    _check_lookups(store, searches)
+    store.rows(
+        """UPDATE parses SET is_stale = 1 WHERE NOT is_stale AND id IN (
+               WITH RECURSIVE stale (id) AS (
+                   SELECT id FROM parses WHERE is_stale
+                   UNION SELECT parses.id FROM parses JOIN stale ON parent = stale.id
+               ) SELECT id FROM stale)"""
+    )
+    store.rows(
+        """UPDATE units SET is_pending = 1
+           WHERE NOT is_pending AND parse IN (SELECT id FROM parses WHERE is_stale)"""
+    )
+    if store.row("SELECT 1 FROM units WHERE is_pending"):
+        store.unsettle()
+
+
+def distrust(store: Store, libclang: Path, wants_exact: bool) -> None:
+    """Outdate what another libclang made, what is not as exact as wanted, and lost parses."""
+    release = f"{libclang.name} {libclang.stat().st_size}"
+    is_other = store.get("libclang") != release
+    store.put("libclang", release)
+    # A lost parse has no roots. As nothing says which files it read, it is tried each time.
+    store.rows(
+        "UPDATE parses SET is_stale = 1 WHERE ? OR (? AND NOT is_exact) OR roots = '[]'",
+        *(is_other, wants_exact),
+    )
+
+
+def _check_files(store: Store) -> None:
+    query = "SELECT id, path, digest, stamp FROM files WHERE digest IS NOT NULL"
+    for file, stored, known_digest, known_stamp in store.rows(query).fetchall():
+        path = store.absolute(stored)
+        current = stamp(path)
+        if current and current == known_stamp:
+            continue
+        try:
+            is_same = digest(Path(path).read_bytes()) == known_digest
+            is_young = abs(time.time() - os.stat(path).st_ctime) < _COARSEST_TICK
+        except OSError:
+            store.unsettle()
+            drop_views_of(store, file)
+            store.rows("UPDATE files SET digest = NULL WHERE id = ?", file)
+            continue
+        if not is_same:
+            mark_readers_stale(store, file)  # Its old facts answer until there are new ones.
+        elif not is_young:
+            store.rows("UPDATE files SET stamp = ? WHERE id = ?", current, file)
+
+
+def _check_lookups(store: Store, searches: SearchPaths) -> None:
+    appeared = []
+    for stored, leads_to in store.rows("SELECT path, leads_to FROM lookups").fetchall():
+        path = store.absolute(stored)
+        if leads_to is None and os.access(path, os.F_OK):
+            appeared.append(path)
+        elif leads_to and os.path.realpath(path) != store.absolute(leads_to):
+            store.rows("UPDATE parses SET is_stale = 1")  # Rare, and it may affect any of them.
+        else:
+            continue
+        store.rows("DELETE FROM lookups WHERE path = ?", stored)
+    if appeared:
+        _search_again(store, searches, appeared)
+        save_lookups(store, searches)
+
+
+def _search_again(store: Store, searches: SearchPaths, appeared: list[str]) -> None:
+    """Outdate the parses with an include that now finds something that has appeared."""
+    new = tuple(f"{form}/" for path in appeared for form in (path, os.path.realpath(path)))
+    names = {os.fsencode(os.path.basename(path)) for path in appeared}
+    endings = (b"",) if any(map(os.path.isdir, appeared)) else tuple(names)
+    for command, words in store.rows("SELECT id, words FROM commands").fetchall():
+        directives = store.rows(
+            """SELECT view, includer.path, line, spelling, found.path FROM includes
+               JOIN views ON views.id = view JOIN files AS includer ON includer.id = file
+               LEFT JOIN files AS found ON found.id = target
+               WHERE view IN (SELECT view FROM parses JOIN parse_views ON parse = parses.id
+                              WHERE command = ? AND NOT is_stale)""",
+            command,
+        )
+        for view, includer, line, spelling, target in directives.fetchall():
+            if not spelling.endswith(endings):
+                continue
+            search = searches.of(command_of_text(store, words))
+            directive = Directive(line, os.fsdecode(spelling), target and store.absolute(target))
+            earlier = search.passed_over(directive, store.absolute(includer))
+            if any(f"{path}/".startswith(new) for path in earlier):
+                store.rows(
+                    """UPDATE parses SET is_stale = 1 WHERE command = ?
+                       AND id IN (SELECT parse FROM parse_views WHERE view = ?)""",
+                    *(command, view),
+                )
