@@ -103,6 +103,13 @@ class Settings:
     libclang: str | None = _setting(
         "--libclang FILE", "path", "a libclang to use in place of ours", names_program=True
     )
+    clangd: str | None = _setting(
+        "--clangd PATH",
+        "path",
+        "the clangd to write an index for, or none (default: found)",
+        names_program=True,
+    )
+    poll: bool = _setting("--poll", "switch", "watch by polling, for mounts that give no events")
     no_index: bool = _setting(
         "--no-index", "switch", "stop after writing compile_commands.json", remembered=False
     )
