@@ -1,0 +1,150 @@
+"""Getting a file into the cache from the nearest place that has it, and handing it over."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from cindex.deps import urls
+from cindex.deps.cache import Cache, File, hash_of
+from cindex.deps.mirrors import Folder, Mirrors
+from cindex.deps.model import Dependency, Unavailable
+from cindex.deps.network import Network
+from cindex.files import replacing
+from cindex.report import Reporter
+
+
+class WrongContent(Unavailable):
+    """A source has the file, but not as it should be."""
+
+
+def key_of(dependency: Dependency) -> str:
+    """A hash names a file wherever it comes from. Without one, only its URL does."""
+    return dependency.pin or urls.redact(dependency.url)
+
+
+class Downloads:
+    def __init__(self, cache: Cache, mirrors: Mirrors, network: Network, report: Reporter) -> None:
+        self._cache = cache
+        self._mirrors = mirrors
+        self._network = network
+        self._report = report
+
+    def obtain(self, dependency: Dependency, refresh: bool = False) -> tuple[File, str]:
+        """The file and its origin. Raises Unavailable with what each source said."""
+        # With no hash, a file of this machine is read anew, as that costs little.
+        is_own = not urls.is_remote(dependency.url) and urls.local_path(dependency.url).is_file()
+        anew = not dependency.pin and (refresh or is_own)
+        if not anew and (file := self._cache.file(key_of(dependency))):
+            return file, f"cache, from {file.origin}"
+        with self._cache.working_on(key_of(dependency)) as scratch:
+            if not anew and (file := self._cache.file(key_of(dependency))):
+                return file, f"cache, from {file.origin}"
+            # Without a hash, what lies in its place may be the rest of a failed download.
+            places = [p for p in dependency.places if dependency.pin and os.path.isfile(p)]
+            sources = [dependency.url] if anew and is_own else self._mirrors.sources(dependency)
+            return self._search(dependency, [*places, *sources], scratch / "content")
+
+    def deliver(self, dependency: Dependency, file: File) -> None:
+        """Copy the file to where the project wants it, unless it has rotted in the cache."""
+        for place in map(Path, dependency.places):
+            if _same_stamp(place, file.path):
+                continue
+            if hash_of(file.path, "sha256") != file.sha256:
+                file.path.unlink(missing_ok=True)
+                file = self.obtain(dependency)[0]
+            with replacing(place) as temporary:
+                shutil.copy2(file.path, temporary)
+
+    def _search(
+        self, dependency: Dependency, sources: list[Folder | str], content: Path
+    ) -> tuple[File, str]:
+        reasons: list[str] = []
+        for address, origin in self._addresses(dependency, sources, reasons):
+            try:
+                self._copy(address, content, resume=bool(dependency.pin))
+                if not check(content, dependency.pin):
+                    self._report.warn(f"The paths inside {dependency.name} cannot be checked.")
+                return self._cache.add_file(content, key_of(dependency), origin), urls.redact(
+                    origin
+                )
+            except Unavailable as failure:
+                reasons.append(f"{address}: {failure}")
+                if isinstance(failure, WrongContent) and address not in dependency.places:
+                    self._report.warn(urls.redact(f"Not using {reasons[-1]}"))
+        raise Unavailable(*reasons)
+
+    def _addresses(
+        self, dependency: Dependency, sources: list[Folder | str], reasons: list[str]
+    ) -> Iterator[tuple[str, str]]:
+        for source in sources:
+            if isinstance(source, str):
+                yield source, source
+            elif dependency.pin:
+                yield from ((str(path), str(path)) for path in _by_hash(dependency, source))
+            else:
+                paths = _by_name(dependency, source)
+                if len({hash_of(path, "sha256") for path in paths}) > 1:
+                    files = ", ".join(map(str, paths))
+                    reasons.append(
+                        f"{dependency.name} is ambiguous: it has no hash, and {files} differ"
+                    )
+                    self._report.warn(
+                        f"{reasons[-1]}. None of them is used; keep only the right one."
+                    )
+                elif paths:
+                    yield str(paths[0]), f"{paths[0]} (by its name)"
+
+    def _copy(self, address: str, content: Path, resume: bool) -> None:
+        if urls.is_remote(address):
+            from cindex.deps.remote_file import download  # Slow to import.
+
+            download(address, content, self._network, resume)
+            return
+        try:
+            shutil.copyfile(urls.local_path(address), content)
+        except OSError as error:
+            raise Unavailable(error.strerror or str(error)) from error
+
+
+def check(path: Path, pin: str) -> bool:
+    """Raises WrongContent. False means an archive whose paths could not be checked."""
+    from cindex.deps.archives import screen  # Slow to import.
+
+    algorithm, _, expected = pin.partition("=")
+    if pin and (actual := hash_of(path, algorithm)) != expected:
+        raise WrongContent(f"its {algorithm} hash is {actual}, not {expected}")
+    try:
+        return screen(path)
+    except Unavailable as failure:
+        raise WrongContent(*failure.reasons) from failure
+
+
+def _by_name(dependency: Dependency, folder: Folder) -> list[Path]:
+    for layout in urls.layouts(dependency.url)[:-1]:
+        for path in (folder.path / layout, folder.path / unquote(layout)):
+            if ".." not in path.relative_to(folder.path).parts and os.path.isfile(path):
+                return [path]
+    name = unquote(urls.layouts(dependency.url)[-1])
+    return [path for path in folder.files if path.name == name]
+
+
+def _by_hash(dependency: Dependency, folder: Folder) -> Iterator[Path]:
+    """Those of the right name, even if wrong; then any that a browser or a person has renamed."""
+    named = _by_name(dependency, folder)
+    yield from named
+    algorithm, _, expected = dependency.pin.partition("=")
+    suffix = Path(urls.base_name(dependency.url)).suffix
+    for path in folder.files:
+        alike = path.suffix in (suffix, ".gz", ".tgz", ".zip") and os.access(path, os.R_OK)
+        if alike and path not in named and hash_of(path, algorithm) == expected:
+            yield path
+
+
+def _same_stamp(first: Path, second: Path) -> bool:
+    try:
+        one, other = first.stat(), second.stat()
+    except OSError:
+        return False
+    return (one.st_size, one.st_mtime_ns) == (other.st_size, other.st_mtime_ns)

@@ -1,0 +1,139 @@
+"""One file that carries dependencies to a machine without a network.
+
+It is a tar file of a manifest and numbered members. A member's name is never used as a path, and
+its content enters the cache through the same checks as a download.
+"""
+
+import io
+import json
+import re
+import shutil
+import tarfile
+from pathlib import Path
+from typing import Any
+
+from cindex.deps import downloads, git, urls
+from cindex.deps.cache import Cache, Target, hash_of
+from cindex.deps.model import Unavailable
+from cindex.deps.stock import Stock
+from cindex.deps.wheels import WHEEL_NAME
+from cindex.errors import CindexError
+from cindex.files import replacing
+
+_VERSION = 1
+_MANIFEST = "cindex-deps.json"
+_LARGEST_MANIFEST = 16 << 20
+_REF = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")
+_HASH = re.compile(r"\w+=[0-9a-f]+")
+
+
+def write_pack(path: Path, stock: Stock) -> int:
+    """Returns how many commits, files and wheels it holds."""
+    items: dict[Path, dict[str, Any]] = {}
+    for dependency, found in stock.commits.items():
+        commit = found.commit
+        item = {"kind": "commit", "id": commit.id, "tags": commit.tags, "names": []}
+        name = {"url": urls.redact(dependency.url), "pin": dependency.pin, "ref": found.target.ref}
+        items.setdefault(commit.pack, item)["names"].append(name)
+    items |= {file.path: {"kind": "file", "key": file.key} for file in stock.files}
+    items |= {wheel: {"kind": "wheel", "name": wheel.name} for wheel in stock.wheels}
+    listed = [{**item, "sha256": hash_of(source, "sha256")} for source, item in items.items()]
+    manifest = json.dumps({"version": _VERSION, "items": listed}, indent=1).encode()
+    try:
+        with replacing(path) as temporary, tarfile.open(temporary, "w") as archive:
+            archive.addfile(_header(_MANIFEST, len(manifest)), io.BytesIO(manifest))
+            for number, source in enumerate(items):
+                with source.open("rb") as content:
+                    archive.addfile(_header(str(number), source.stat().st_size), content)
+    except OSError as error:
+        raise CindexError(
+            f"Cannot write {path}: {error.strerror}.", "Name a file in a folder with room for it."
+        ) from error
+    return len(items)
+
+
+def read_pack(path: Path, cache: Cache) -> int:
+    """Add a pack's contents to the cache, and return how many they are."""
+    try:
+        with tarfile.open(path) as archive, cache.working_on("unpack") as scratch:
+            items = _items(archive)
+            for number, item in enumerate(items):
+                content = scratch / "content"
+                with _member(archive, str(number)) as source, content.open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+                if hash_of(content, "sha256") != item["sha256"]:
+                    raise Unavailable(f"member {number} is damaged")
+                _add(item, content, cache, f"the pack {path.name}")
+            return len(items)
+    except OSError as error:
+        raise CindexError(
+            f"Cannot unpack {path}: {error.strerror or error}.",
+            "Check the file's name and the disk.",
+        ) from error
+    except (
+        Unavailable,
+        tarfile.TarError,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
+        detail = f": {error}" if isinstance(error, Unavailable) else ""
+        raise CindexError(
+            f"{path} is not a whole pack of dependencies{detail}.",
+            "Make it again with `cindex deps pack FILE`, and copy it in binary mode.",
+        ) from error
+
+
+def _items(archive: tarfile.TarFile) -> list[dict[str, Any]]:
+    with _member(archive, _MANIFEST) as stream:
+        manifest = json.loads(stream.read(_LARGEST_MANIFEST))
+    if manifest["version"] != _VERSION:
+        raise CindexError(
+            f"This pack is of format {manifest['version']}, and this cindex reads {_VERSION}.",
+            "Use the same release of cindex on both machines.",
+        )
+    expected = {_MANIFEST, *map(str, range(len(manifest["items"])))}
+    if strangers := set(archive.getnames()) - expected:
+        raise Unavailable(f"it also holds {min(strangers)!r}")
+    return list(manifest["items"])
+
+
+def _add(item: dict[str, Any], content: Path, cache: Cache, origin: str) -> None:
+    if item["kind"] == "commit" and _is_well_formed(item):
+        cache.add_commit(content, item["id"], item["tags"], origin)
+        for name in item["names"]:
+            cache.add_target(name["url"], name["pin"], Target(item["id"], name["ref"]))
+    elif item["kind"] == "file":
+        downloads.check(content, item["key"] if _HASH.fullmatch(item["key"]) else "")
+        cache.add_file(content, item["key"], origin)
+    elif item["kind"] == "wheel" and WHEEL_NAME.fullmatch(item["name"]):
+        cache.wheels.mkdir(exist_ok=True)
+        content.replace(cache.wheels / item["name"])
+    else:
+        raise Unavailable("its manifest has an entry that no cindex writes")
+
+
+def _is_well_formed(item: dict[str, Any]) -> bool:
+    refs = [*item["tags"], *(name["ref"] for name in item["names"])]
+    return (
+        all(map(git.is_commit, [item["id"], *item["tags"].values()]))
+        and all(map(_REF.fullmatch, refs))
+        and all(tag.startswith("refs/tags/") for tag in item["tags"])
+        and all(name["ref"] or item["id"].startswith(name["pin"]) for name in item["names"])
+    )
+
+
+def _member(archive: tarfile.TarFile, name: str) -> io.BufferedReader:
+    member = archive.getmember(name)
+    stream = archive.extractfile(member) if member.isreg() and not member.issparse() else None
+    if not isinstance(stream, io.BufferedReader):
+        raise Unavailable(f"member {name} is not a plain file")
+    return stream
+
+
+def _header(name: str, size: int) -> tarfile.TarInfo:
+    header = tarfile.TarInfo(name)
+    header.size = size
+    return header

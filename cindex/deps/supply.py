@@ -1,0 +1,177 @@
+"""Everything third-party that one build of a checkout needs."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cindex.context import Context
+from cindex.deps import exchange, git, missing, records, urls
+from cindex.deps.answers import Answers
+from cindex.deps.fetcher import Fetcher
+from cindex.deps.model import Result
+from cindex.deps.patches import Patches
+from cindex.deps.redirects import Redirects
+from cindex.files import digest, write_if_changed
+
+if TYPE_CHECKING:
+    from cindex.deps.python_environment import PythonEnvironment
+
+_HOOK_VARIABLE = "CMAKE_PROJECT_INCLUDE_BEFORE"
+_PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy")
+# A proxy that cannot be parsed stops CMake, curl, wget and Python before they open a socket.
+_OFFLINE = {
+    **{name: "offline://:0" for proxy in _PROXIES for name in (proxy, proxy.upper())},
+    "no_proxy": "",
+    "NO_PROXY": "",
+    "GIT_ALLOW_PROTOCOL": "file",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+    "PIP_NO_INDEX": "1",
+}
+
+
+@dataclass(frozen=True)
+class CMakeSetup:
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+class Supply:
+    def __init__(
+        self,
+        context: Context,
+        known_mirrors: Mapping[str, Sequence[str]],
+        unneeded: Sequence[str] = (),
+        look_only: bool = False,
+    ) -> None:
+        """`unneeded` holds globs on names and URLs. With `look_only`, nothing is fetched."""
+        self.fetcher = Fetcher(context, known_mirrors, unneeded, look_only)
+        self.python: PythonEnvironment | None = None
+        self._context = context
+        self._look_only = look_only
+        self._folder = context.workspace.state / "deps"
+        self._records = self._folder / "discovered.json"
+        self._redirects = Redirects(self._folder)
+        self._submodules: list[Result] = []
+        self._declared: list[Result] = []
+        self.patching = Patches(self._folder / "patched.json", context).patching
+
+    def fetch(self) -> None:
+        """Put the submodules in place, and get all that the last configure asked for."""
+        for mirror in self.fetcher.mirrors.folders:
+            if not mirror.path.is_dir():
+                self._context.report.warn(f"The mirror {mirror.path} is not a folder.")
+        declared = records.read(self._records)
+        self._submodules = self.fetcher.fetch_submodules()
+        self._declared = self.fetcher.fetch(declared)
+        self._announce()
+
+    def provide_python(
+        self, interpreter: str, requirements: Sequence[str], programs: Mapping[str, str]
+    ) -> str:
+        """An interpreter with the requirements, and those of the programs that PATH lacks."""
+        if not requirements and not programs:
+            return interpreter
+        from cindex.deps.python_environment import PythonEnvironment  # Slow to import.
+        from cindex.deps.wheels import Wheels
+
+        wheels = Wheels(self._context, self.fetcher, interpreter)
+        self.python = PythonEnvironment(self._context, wheels, interpreter, requirements, programs)
+        return self.python.provide(self._look_only)
+
+    def cmake_setup(self) -> CMakeSetup:
+        """For the steps that a configure has laid out: their clones and downloads stay local."""
+        inherited = self._context.host.environment
+        number = int(inherited.get("GIT_CONFIG_COUNT") or 0)
+        environment = {
+            **git.NEVER_PROMPT,
+            "GIT_CONFIG_COUNT": str(number + 1),
+            f"GIT_CONFIG_KEY_{number}": "include.path",
+            f"GIT_CONFIG_VALUE_{number}": str(self._redirects.file),
+        }
+        if self._context.settings.offline or self._look_only:
+            environment |= _OFFLINE
+        if self.python:  # It has all that the profile names, and may be the user's own.
+            environment |= {"PIP_NO_INDEX": "1", "PIP_DRY_RUN": "1"}
+        if self.python and self.python.scripts:
+            environment["PATH"] = f"{self.python.scripts}:{inherited.get('PATH', os.defpath)}"
+        return CMakeSetup([], environment)
+
+    @contextmanager
+    def configuring(self) -> Iterator[CMakeSetup]:
+        """Serve one run of configure. A block that raises counts as a configure that failed."""
+        hook = self._folder / "hook.cmake"
+        write_if_changed(hook, Path(__file__).with_name(hook.name).read_bytes())
+        answers = Answers(self.fetcher, self._redirects, self._folder)
+        try:
+            with (
+                exchange.serving(self._folder / "exchange", answers) as folder,
+                self.fetcher.cancelling(),
+            ):
+                variables = {
+                    "CINDEX_EXCHANGE": str(folder),
+                    "CINDEX_INCLUDE_BEFORE": self._users_hook(),
+                }
+                yield CMakeSetup(
+                    [f"-D{_HOOK_VARIABLE}={hook}"], self.cmake_setup().environment | variables
+                )
+        except Exception:
+            self._take_in(answers, finished=False)
+            raise
+        self._take_in(answers, finished=True)
+        if self._context.settings.build_dir and any(not each.version for each in self._declared):
+            hook.touch()  # The user's own build then configures again, without our stand-ins.
+
+    @property
+    def results(self) -> list[Result]:
+        return [*self._submodules, *self._declared, *(self.python.results() if self.python else ())]
+
+    @property
+    def configure_key(self) -> str:
+        """Changes with the version of anything that configure reads."""
+        declared = (each for each in self._declared if not self._is_for_later(each))
+        return _key([*self._submodules, *declared])
+
+    @property
+    def generate_key(self) -> str:
+        return _key([*self._submodules, *self._declared])
+
+    def report_missing(self) -> None:
+        if lost := [each for each in self.results if each.state == "missing"]:
+            self._context.report.warn(f"{missing.listing(lost)}\n{missing.remedy(lost)}")
+
+    def _take_in(self, answers: Answers, finished: bool) -> None:
+        declared = records.merge(records.read(self._records), answers.discovered, finished)
+        records.write(self._records, declared)
+        self._declared = self.fetcher.fetch(declared)
+        self.fetcher.abandon_the_rest()
+        self._announce()
+
+    def _announce(self) -> None:
+        results = [*self._submodules, *self._declared]
+        if results or self._redirects.file.exists():
+            self._redirects.add(results, self.fetcher.commits)
+        for result in results:
+            if result.problems and result.state != "missing":
+                problems = "; ".join(result.problems)
+                self._context.report.warn(urls.redact(f"{result.dependency.name}: {problems}"))
+
+    def _is_for_later(self, result: Result) -> bool:
+        """Whether it is an external project or one of its submodules, which only its steps read."""
+        projects = (
+            e.dependency.name for e in self._declared if e.dependency.kind == "ExternalProject"
+        )
+        return result.dependency.name.partition("/")[0] in projects
+
+    def _users_hook(self) -> str:
+        defined = self._context.settings.define.items()
+        return next(
+            (value for key, value in defined if key.partition(":")[0] == _HOOK_VARIABLE), ""
+        )
+
+
+def _key(results: Sequence[Result]) -> str:
+    versions = sorted({(each.dependency.name, each.version) for each in results})
+    return digest(os.fsencode(repr(versions)))
