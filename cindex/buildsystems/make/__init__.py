@@ -1,0 +1,88 @@
+"""Make projects, and logs of their builds."""
+
+import os
+import re
+import shlex
+from functools import cache
+from pathlib import Path
+
+from cindex.buildsystems.make.compiledb import through_compiledb
+from cindex.buildsystems.make.dry_run import MAKEFILE_NAMES, dry_run
+from cindex.buildsystems.make.log import LogReader
+from cindex.commands import Build, RawCommand
+from cindex.compdb.shape import invocation_of
+from cindex.compdb.translate import path_map_of
+from cindex.compdb.words import without_colours
+from cindex.context import Context
+from cindex.errors import CindexError
+
+_MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
+_PRINTS_FLAGS = re.compile(r"[\w./+-]*(pkgconf|[-_]config(-[\d.]+)?)( +[\w./+=,:'\"-]+)*")
+
+
+def has_makefile(root: Path) -> bool:
+    return any((root / name).is_file() for name in MAKEFILE_NAMES)
+
+
+def read_make(context: Context) -> Build:
+    """The commands that the checkout's Makefile would run. Nothing is compiled."""
+    log = context.workspace.logs / "make.log"
+    output = dry_run(context, log)
+    commands, errors = _commands_of_dry_run(context, log, output), _MAKE_ERROR.findall(output)
+    if not commands and not errors:  # The default goal may be `help`.
+        log_of_all = log.with_stem("make-all")
+        commands = _commands_of_dry_run(context, log_of_all, dry_run(context, log_of_all, ("all",)))
+    if not commands:
+        log.touch()  # Forgets the run, as the cure may be outside the checkout.
+        cause = f"make failed: {errors[0]}" if errors else "make would compile no C, C++ or CUDA."
+        raise CindexError(
+            f"{cause}\nIts output is in {log}.",
+            "Set the Makefile's variables with -D NAME=VALUE. For another goal, run "
+            "`make -Bnkw GOAL > make.log` and then `cindex build --from make.log`.",
+        )
+    if errors:
+        context.report.warn(f"some sources may be missing, as make said: {errors[0]} (see {log})")
+    compilers = frozenset(step.driver for step in map(invocation_of, commands) if step)
+    return Build(through_compiledb(context, commands), trusted_drivers=compilers)
+
+
+def read_log(context: Context, path: Path, text: str) -> Build:
+    """The commands in a saved log. Nothing in it is run."""
+    workspace, saved_at = context.workspace, os.path.realpath(path)
+    starts = [os.path.dirname(saved_at), str(workspace.root)]
+    if not workspace.contains(saved_at):
+        starts.reverse()
+    path_map = path_map_of(context, Build([]))
+    reader = LogReader(
+        path, context.report, starts=starts, exists=lambda file: os.path.exists(path_map.here(file))
+    )
+    commands = reader.read(text)
+    if not commands:
+        raise CindexError(
+            f"{path} is not a compilation database, and holds no command that compiles a source.",
+            "Save a log that shows every command in full: make -Bnkw > make.log",
+        )
+    return Build(through_compiledb(context, commands))
+
+
+def _commands_of_dry_run(context: Context, log: Path, output: str) -> list[RawCommand]:
+    @cache
+    def substitute(command: str, folder: str) -> str | None:
+        """Recipes often ask pkg-config or its like for flags. Anything else might change files."""
+        if not _PRINTS_FLAGS.fullmatch(command):
+            return None
+        try:
+            finished = context.host.run(shlex.split(command), cwd=folder, timeout=60)
+        except ValueError:
+            return None
+        return finished.output.strip() if finished.ok else None
+
+    reader = LogReader(
+        log,
+        context.report,
+        starts=[str(context.workspace.root)],
+        exists=context.host.exists,
+        variables=context.host.environment,
+        substitute=substitute,
+    )
+    return reader.read(without_colours(output))

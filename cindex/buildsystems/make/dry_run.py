@@ -1,0 +1,131 @@
+"""Having make print every command of a full build, and remembering what it printed."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from cindex.buildsystems.make.folders import MARK
+from cindex.context import Context
+from cindex.errors import CindexError
+from cindex.files import digest, stamp, write_if_changed
+from cindex.hosts.host import TIMED_OUT
+from cindex.sources import project_files
+
+MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
+
+_VERSION = 1
+_SECONDS_ALLOWED = 1800
+_READ_MARK = "cindex: read "
+_DEPENDENCY_FILES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
+_BY_PRODUCTS = (*_DEPENDENCY_FILES, ".o", ".lo", ".a", ".so", ".log", ".swp", ".tmp", "~")
+_NO_INPUTS = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
+_BUILT_IN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
+
+# make expands .SHELLFLAGS before each command, and hands it down to sub-makes, so it is a hook.
+_SAY_FOLDER = f"$(info {MARK}$(CURDIR))"  # Makefiles often turn make's own messages off.
+_SAY_MAKEFILES = f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_READ_MARK}$(MAKEFILE_LIST)))"
+# Even under -n, make really remakes the makefiles, and under -B all of them: Autotools would run
+# again. While it does so MAKEFLAGS lacks the n, and `sh -n` skips all but what is truly missing.
+_NOT_NEEDED = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPENDENCY_FILES)},$@)"
+_KEEP_MAKEFILES = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_NOT_NEEDED}, -n))"
+_HOOK = f".SHELLFLAGS=-c$(if $@,{_SAY_FOLDER}{_SAY_MAKEFILES}{_KEEP_MAKEFILES})"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a dry run's output depends on, as far as can be told."""
+
+    makefiles: list[str]
+    folders: list[str]
+    """A new file in one may be a source for `$(wildcard)`, or an optional makefile."""
+    variables: list[str]
+
+
+def dry_run(context: Context, log: Path, goals: tuple[str, ...] = ()) -> str:
+    """What `make -Bnkw` prints. It is kept in `log`, and reused until an input changes."""
+    defined = [f"{name}={value}" for name, value in context.settings.define.items()]
+    arguments = ["-Bnkw", "-j1", _HOOK, *defined, *goals]
+    record = context.workspace.state / "make" / f"{log.stem}.json"
+    with suppress(OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
+        stored = json.loads(record.read_bytes())
+        if stored["key"] == _key(context, arguments, Inputs(**stored["inputs"]), log):
+            return os.fsdecode(log.read_bytes())
+    output = _run_make(context, arguments, log)
+    inputs = _inputs(context, output)
+    stored = {"key": _key(context, arguments, inputs, log), "inputs": asdict(inputs)}
+    write_if_changed(record, json.dumps(stored).encode())
+    return output
+
+
+def _run_make(context: Context, arguments: list[str], log: Path) -> str:
+    make = context.host.which("gmake") or context.host.which("make")
+    if not make:
+        raise CindexError(
+            "This is a Make project, but make is not installed.",
+            "Install GNU make (apt install make), or give a log of a build with --from.",
+        )
+    context.report.say("Asking make for its commands")
+    finished = context.host.run(
+        [make, *arguments],
+        cwd=str(context.workspace.root),
+        # English messages, and none of the options of a make that may have started us.
+        environment={"LANGUAGE": "en", "MAKEFLAGS": "", "MAKELEVEL": "0"},
+        timeout=_SECONDS_ALLOWED,
+        log=log,
+    )
+    if finished.status == TIMED_OUT:
+        raise CindexError(
+            f"`make -n` did not end in {_SECONDS_ALLOWED // 60} minutes. Its output is in {log}.",
+            "Save the log of a real build (make -w > make.log), and give it with --from.",
+        )
+    return finished.output
+
+
+def _inputs(context: Context, output: str) -> Inputs:
+    folder = str(context.workspace.root)
+    folders, makefiles = {folder}, set()
+    for line in output.splitlines():
+        if line.startswith(MARK):
+            folders.add(folder := line.removeprefix(MARK))
+        elif line.startswith(_READ_MARK):
+            names = line.removeprefix(_READ_MARK).split()
+            makefiles |= {os.path.normpath(os.path.join(folder, name)) for name in names}
+    # A make that stopped before its first command has named no makefile.
+    folders.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
+    makefiles |= {os.path.join(each, name) for each in folders for name in MAKEFILE_NAMES}
+    makefiles = {each for each in makefiles if not each.endswith(_DEPENDENCY_FILES)}
+    return Inputs(sorted(makefiles), sorted(folders), _variables_named_in(makefiles))
+
+
+def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
+    names = set(_BUILT_IN_VARIABLES)
+    for makefile in makefiles:
+        with suppress(OSError):
+            text = Path(makefile).read_text("latin-1")
+            names.update(re.findall(r"(?:\$[({]|def\s+)([A-Za-z]\w*)", text))
+    return sorted(names - {"PWD", "OLDPWD"})
+
+
+def _key(context: Context, arguments: list[str], inputs: Inputs, log: Path) -> str:
+    state = [
+        _VERSION,
+        arguments,
+        stamp(log),
+        [stamp(makefile) for makefile in inputs.makefiles],
+        [_listing(folder) for folder in inputs.folders],
+        [context.host.environment.get(name) for name in inputs.variables],
+        list(project_files(context.workspace.root)),
+    ]
+    return digest(json.dumps(state).encode())
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        names = set(os.listdir(folder)) - _NO_INPUTS
+    except OSError:
+        return []
+    return sorted(name for name in names if not name.endswith(_BY_PRODUCTS))

@@ -1,0 +1,194 @@
+"""`--from` with a log of make, or with a database that stands where ours goes."""
+
+import json
+import os
+import random
+import shlex
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from cindex.buildsystems.existing import read_existing
+from cindex.buildsystems.make.log import LONGEST_LINE, LogReader
+from cindex.buildsystems.make.shell import simple_commands
+from cindex.errors import CindexError
+from cindex.report import Reporter
+
+LOG = """\
+make[1]: Entering directory '@ROOT@/sub dir'
+g++ -DNAME=\\"é\\" \\
+    -c größe.cc -o a.o
+make[1]: Leaving directory '@ROOT@/sub dir'
+nvcc -c k.cu
+"""
+
+
+def read(log, files=()):
+    """Each command as `folder: words`, in a checkout at /r that holds `files`."""
+
+    def exists(path):
+        return os.path.normpath(path) in files
+
+    reader = LogReader(Path("make.log"), Reporter(), starts=["/r"], exists=exists)
+    return [f"{c.directory}: {' '.join(c.arguments)}" for c in reader.read(dedent(log))]
+
+
+@pytest.mark.parametrize(
+    ("line", "commands"),
+    [
+        ("gcc a.c b.c -o app", ["/r: gcc -o app a.c", "/r: gcc -o app b.c"]),
+        ("(cd x; cc -c a.c) && cc -c b.c", ["/r/x: cc -c a.c", "/r: cc -c b.c"]),
+        ("echo '  CC' a.o;cc -c a.c >/dev/null 2>&1 || exit 1", ["/r: cc -c a.c"]),
+        ("if true; then ccache cc -c a.c; fi", ["/r: cc -c a.c"]),
+        ("for f in a b; do cc -c $f.c; done", ["/r: cc -c a.c", "/r: cc -c b.c"]),
+        ("sh -c 'cd x && cc -c a.c'", ["/r/x: cc -c a.c"]),
+        ("CPATH=inc cc -I$PWD/x -I`pwd` -c a.c", ["/r: CPATH=inc cc -I/r/x -I/r -c a.c"]),
+        ("/bin/sh ../libtool --tag=CC --mode=compile gcc -c a.c", ["/r: gcc -c a.c"]),
+        ("libtool: compile:  gcc -c a.c -fPIC", ["/r: gcc -c -fPIC a.c"]),
+        ("gcc -c `test -f 'a.c' || echo '../s/'`a.c", ["/r: gcc -c ../s/a.c"]),
+        ("cc -MF $base.Tpo $(touch x) -o $out -c a.c", ["/r: cc -MF $base.Tpo -o $out -c a.c"]),
+        ("cc -include b.c -DF=c.c -c a.c", ["/r: cc -include b.c -DF=c.c -c a.c"]),
+        ("./tools/compile -c a.c -o a.o", ["/r: ./tools/compile -c -o a.o a.c"]),
+        ("[3/9] cc -c a.c", ["/r: cc -c a.c"]),
+        ("2026-01-02T03:04:05.678Z cc -c \\\n2026-01-02T03:04:05.679Z a.c", ["/r: cc -c a.c"]),
+        ("#7 1.234 + cc -c a.c", ["/r: cc -c a.c"]),
+        ("rm -f a.cc b.cc", []),
+        ("echo gcc -c a.c", []),
+        ("    CC a.c", []),
+        ("install -c a.c /usr/src", []),
+        ("gcc -MM a.c", []),
+        ("a.c:1:2: warning: isn't used", []),
+        ("# cc -c a.c", []),
+    ],
+)
+def test_line(line, commands):
+    assert read(f"{line}\n") == commands
+
+
+def test_quoted_words_come_back_as_they_were():
+    chance = random.Random(1)
+    for _ in range(300):
+        letters = "ab \t'\"\\$`();&|<>#*é=\udcff"
+        words = ["".join(chance.choices(letters, k=chance.randint(1, 8))) for _ in range(4)]
+        escaped = " ".join("".join(f"\\{letter}" for letter in word) for word in words)
+        for line in (shlex.join(words), escaped):
+            [command] = simple_commands(f"cc {line}", {}, lambda *_: pytest.fail(line))
+            assert command.words == ("cc", *words)
+
+
+@pytest.mark.parametrize(
+    ("enter", "leave"),
+    [
+        ("Entering directory '{}'", "Leaving directory '{}'"),
+        ("Entering directory `{}'", "Leaving directory `{}'"),
+        ("Verzeichnis „{}“ wird betreten", "Verzeichnis „{}“ wird verlassen"),
+        ("进入目录“{}”", "离开目录“{}”"),
+    ],
+)
+def test_interleaved_sub_makes(enter, leave):
+    log = f"""
+        make[1]: {enter.format("/r/a")}
+        make[1]: {enter.format("/r/b")}
+        cc -c a.c
+        make[1]: {leave.format("/r/a")}
+        cc -c generated.c
+        make[1]: {leave.format("/r/b")}
+        cc -c top.c
+    """
+    assert read(log, {"/r/a/a.c"}) == [
+        "/r/a: cc -c a.c",
+        "/r/b: cc -c generated.c",
+        "/r: cc -c top.c",
+    ]
+
+
+def test_folders_that_cannot_be_told_apart_are_warned_of(capsys):
+    log = """
+        make[1]: Entering directory '/r/a'
+        make[1]: Entering directory '/r/b'
+        cc -DA -c m.c
+        cc -DB -c m.c
+    """
+    assert read(log, {"/r/a/m.c", "/r/b/m.c"}) == ["/r/a: cc -DA -c m.c", "/r/b: cc -DB -c m.c"]
+    assert "--output-sync" in capsys.readouterr().err
+
+
+def test_a_sub_make_that_does_not_say_where_it_is():
+    assert read("make -C lib\ncc -c a.c\n", {"/r/lib/a.c"}) == ["/r/lib: cc -c a.c"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode(),
+        lambda text: text.rstrip().encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("nvcc", "\x1b[1;32mnvcc\x1b[0m\x1b[K").encode(),
+        lambda text: b"caf\xe9: a warning\n" + text.encode(),
+    ],
+    ids=["clean", "bom", "powershell", "colour", "latin-1"],
+)
+def test_a_log_as_people_save_it(project, saved):
+    log = project.root / "build.txt"
+    log.write_bytes(saved(LOG.replace("@ROOT@", str(project.root))))
+    commands = read_existing(project.context(), log).commands
+    assert [(c.directory, c.file, c.arguments) for c in commands] == [
+        (
+            f"{project.root}/sub dir",
+            "größe.cc",
+            ("g++", '-DNAME="é"', "-c", "-o", "a.o", "größe.cc"),
+        ),
+        (str(project.root), "k.cu", ("nvcc", "-c", "k.cu")),
+    ]
+
+
+def test_nothing_in_a_log_is_run(project):
+    project.write("""
+        //- make.log
+        cc -DA="$(touch @ROOT@/ran)" `touch @ROOT@/ran` $(@ROOT@/lib-config) -c '$(touch ran).c'
+        make[1]: Entering directory '@ROOT@/`touch ran`'
+        ./cc -c a.c
+        //- lib-config
+        #!/bin/sh
+        touch @ROOT@/ran
+    """)
+    (project.root / "lib-config").chmod(0o755)
+    (project.root / "cc").symlink_to("lib-config")
+    project.run("build", "--no-index", "--from", "make.log")
+    assert set(project.database()) == {"$(touch ran).c", "`touch ran`/a.c"}
+    assert not (project.root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        ("", "holds no command"),
+        ("  CC a.o\n  LD app\n", "holds no command"),
+        ("cc -c a.c\ncc -c \\\n", "make.log:2: the log ends in the middle"),
+        ("cc -c a.c\ncc -c -DA='b", "make.log:2: the log ends in the middle"),
+        ("cc -c a.c\ncc -c -Iinc", "make.log:2: the log ends in the middle"),
+        ("\n" + "a" * LONGEST_LINE + "a", "make.log:2: the line is over"),
+    ],
+    ids=range(6),
+)
+def test_an_unusable_log_is_refused(project, log, cause):
+    (project.root / "make.log").write_text(log)
+    with pytest.raises(CindexError, match=cause):
+        read_existing(project.context(), project.root / "make.log")
+
+
+def test_the_users_own_database_is_read_again_after_ours_took_its_place(project):
+    theirs = [{"directory": "src", "file": "a.c", "command": "cc -DTHEIRS -Iinc -c a.c"}]
+    project.write(f"//- src/a.c\n//- compile_commands.json\n{json.dumps(theirs)}")
+    project.run("build", "--no-index", "--from", "compile_commands.json")
+    first = project.database()
+    project.run("build", "--no-index")
+    assert project.database() == first
+    assert {"-DTHEIRS", f"-I{project.root}/src/inc"} <= set(first["src/a.c"])
+
+
+def test_our_own_database_is_no_input(project):
+    project.write("//- a.c\n").run("build", "--no-index")
+    failed = project.run("build", "--from", "compile_commands.json", status=2)
+    assert "is what cindex wrote" in failed.stderr

@@ -1,0 +1,156 @@
+"""Folders with a Makefile, through the real make and compiledb."""
+
+import os
+
+import pytest
+from support import need
+
+ASKED = "Asking make"
+
+
+def build(project, *arguments, **options):
+    return project.run("build", "--no-index", "--no-infer", *arguments, **options).stderr
+
+
+def macros(project):
+    database = project.database()
+    return {file: [word for word in database[file] if word.startswith("-DIN")] for file in database}
+
+
+def tree(project):
+    files = (path for path in project.root.rglob("*") if path.is_file())
+    return {path: path.stat().st_mtime_ns for path in files if ".cindex" not in path.parts}
+
+
+def test_recursive_make_gives_each_source_its_own_folder_and_flags(project):
+    project.write("""
+        //- Makefile
+        MAKEFLAGS += --no-print-directory -j4
+        all: main.o
+        \t$(MAKE) -C a
+        \tcd b && $(MAKE)
+        \t@echo CC c/main.c; cd c && cc -DIN_C -c main.c other.c
+        \trm -f a/main.c b/main.c
+        CFLAGS = -DIN_ROOT
+        //- a/Makefile
+        CFLAGS = -DIN_A
+        all: main.o
+        //- b/Makefile
+        CFLAGS = -DIN_B
+        all: main.o
+        //- main.c
+        //- a/main.c
+        //- b/main.c
+        //- c/main.c
+        //- c/other.c
+    """)
+    before = tree(project)
+    build(project)
+    assert macros(project) == {
+        "main.c": ["-DIN_ROOT"],
+        "a/main.c": ["-DIN_A"],
+        "b/main.c": ["-DIN_B"],
+        "c/main.c": ["-DIN_C"],
+        "c/other.c": ["-DIN_C"],
+    }
+    assert tree(project).keys() - before.keys() == {project.root / "compile_commands.json"}
+
+
+def test_nvcc_that_compiles_and_links_at_once(project):
+    need("nvcc", "/usr/local/cuda/bin/nvcc")
+    project.write("""
+        //- Makefile
+        app: k.cu größe.cpp
+        \tnvcc -ccbin g++ -arch=sm_80 -DIN_GPU='"é"' $^ -o $@ -lcudart
+        //- k.cu
+        //- größe.cpp
+    """)
+    build(project)
+    assert macros(project) == {"k.cu": ['-DIN_GPU="é"'], "größe.cpp": ['-DIN_GPU="é"']}
+    assert "--cuda-host-only" in project.database()["k.cu"]
+
+
+def test_a_built_tree_is_listed_whole_and_left_alone(project):
+    project.write("""
+        //- Makefile
+        include settings.mk made.mk
+        -include a.d
+        all: a.o
+        Makefile settings.mk: configure
+        \techo remade >> $@
+        made.mk:
+        \techo 'CFLAGS += -DIN_MADE' > $@
+        %.d: %.c
+        \tcc -MM $< > $@
+        //- settings.mk
+        CFLAGS = -DIN_SETTINGS
+        //- configure
+        //- a.c
+        //- a.o
+    """)
+    before = tree(project)
+    build(project)
+    assert macros(project) == {"a.c": ["-DIN_SETTINGS", "-DIN_MADE"]}
+    changed = {path.name for path, _ in tree(project).items() - before.items()}
+    assert changed == {"made.mk", "compile_commands.json"}
+
+
+def test_make_runs_again_only_when_its_answer_may_differ(project):
+    project.write("""
+        //- Makefile
+        -include local.mk
+        include rules/flags.mk
+        all: $(patsubst %.c,%.o,$(wildcard src/*.c))
+        //- rules/flags.mk
+        CFLAGS += $(EXTRA)
+        //- src/a.c
+    """)
+    assert ASKED in build(project)
+    project.write("//- src/a.c\nint edited;\n//- src/a.o\n")
+    assert ASKED not in build(project)
+    project.write("//- src/b.c\n//- local.mk\n")
+    build(project)
+    assert macros(project) == {"src/a.c": [], "src/b.c": []}
+    project.write("//- rules/flags.mk\nCFLAGS += -DIN_RULES $(EXTRA)\n")
+    build(project)
+    assert macros(project)["src/a.c"] == ["-DIN_RULES"]
+    build(project, env={**os.environ, "EXTRA": "-DIN_ENVIRONMENT"})
+    assert macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_ENVIRONMENT"]
+    build(project, "-D", "EXTRA=-DIN_FLAG")
+    assert macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_FLAG"]
+
+
+def test_only_substitutions_that_print_flags_are_run(project):
+    project.write("""
+        //- Makefile
+        help:
+        \t@echo try make all
+        all:
+        \tcc `./lib-config --cflags` `touch ran` -c a.c
+        //- lib-config
+        #!/bin/sh
+        echo -DIN_ONE -DIN_TWO
+        //- a.c
+    """)
+    (project.root / "lib-config").chmod(0o755)
+    assert "`touch ran` is not run" in build(project)
+    assert macros(project) == {"a.c": ["-DIN_ONE", "-DIN_TWO"]}
+    assert not (project.root / "ran").exists()
+
+
+def test_a_make_that_fails_in_part_gives_the_rest(project):
+    project.write("//- Makefile\nall: absent.a a.o\n//- a.c\n")
+    assert "No rule to make target 'absent.a'" in build(project)
+    assert list(project.database()) == ["a.c"]
+
+
+@pytest.mark.parametrize(
+    ("makefile", "cause"),
+    [("$(error set CUDA_DIR)", "set CUDA_DIR"), ("all:\n\techo hello", "would compile no")],
+)
+def test_a_make_that_gives_nothing_keeps_the_last_database(project, makefile, cause):
+    project.write("//- Makefile\nall: a.o\n//- a.c\n")
+    build(project)
+    project.write(f"//- Makefile\n{makefile}\n")
+    assert cause in build(project, status=2)
+    assert list(project.database()) == ["a.c"]
