@@ -1,0 +1,103 @@
+"""Giving each header the least context in which it parses."""
+
+import os
+from functools import reduce
+from operator import or_
+from pathlib import Path
+
+from cindex.commands import Entry
+from cindex.files import decode, digest
+from cindex.index.donors import HeaderUse
+from cindex.index.donors.excerpt import Excerpt
+from cindex.index.donors.graph import Directive, Files, Graph, as_set
+from cindex.index.donors.needs import Needs
+from cindex.index.donors.units import Step, Unit, Units
+from cindex.index.store import Store
+from cindex.workspace.folder import Workspace
+
+
+class Survey:
+    """A header gets nothing, or what its donor included before it, or else an excerpt."""
+
+    def __init__(self, store: Store, entries: list[Entry], excerpt_folder: Path) -> None:
+        self.uses: list[HeaderUse] = []
+        self.excerpts: dict[Path, str] = {}
+        self._workspace, self._excerpt_folder = store.workspace, excerpt_folder
+        self._graph = graph = Graph(store)
+        self._units = Units(store, graph, {entry.file: entry for entry in entries})
+        sources = {os.path.realpath(entry.file) for entry in entries}
+        headers = {
+            file
+            for file, path in graph.paths.items()
+            if store.workspace.contains(path) and path not in sources
+        }
+        self._needs = Needs(store, graph, headers)
+        for header in sorted(headers, key=graph.paths.__getitem__):
+            if donor := self._units.donor(header, self._needs):
+                self.uses.append(self._use(header, *donor))
+
+    @classmethod
+    def of(cls, workspace: Workspace, entries: list[Entry], excerpt_folder: Path) -> "Survey":
+        with Store.reading(workspace) as store:
+            return cls(store, entries, excerpt_folder)
+
+    def _use(self, header: int, unit: Unit, view: int) -> HeaderUse:
+        graph, forced = self._graph, unit.roots[:-1]
+        circular = [root for root in forced if graph.reaches(root, header)]
+        given = self._brought_by([root for root in forced if root not in circular])
+        before = self._context(header, unit, view, given)
+        return HeaderUse(graph.paths[header], unit.file, before, [graph.paths[f] for f in circular])
+
+    def _context(self, header: int, unit: Unit, view: int, given: Files) -> list[str]:
+        alone = self._needs.unmet(view, given)
+        if not alone:
+            return []
+        way = self._units.way_to(header, unit)
+        earlier = {
+            directive.target: directive
+            for step in way
+            for directive in step.before
+            if not self._graph.reaches(directive.target, header)
+        }
+        # What is declared only later in the unit can't have been needed.
+        still_open = as_set(step.file for step in way)
+        available = still_open | self._brought_by([d.target for step in way for d in step.before])
+        if not any(need.providers & available for need in alone):
+            return []
+        lacking = self._needs.unmet(view, given, list(earlier))
+        if lacking := {need for need in lacking if need.providers & available}:
+            with_code = not all(need.is_macro for need in lacking)
+            return [self._add_excerpt(header, way, with_code)]
+        return [self._name(directive) for directive in earlier.values()]
+
+    def _add_excerpt(self, header: int, way: list[Step], with_code: bool) -> str:
+        path = self._graph.paths[header]
+        text = "// Written by cindex: what comes before a header in a unit that includes it.\n"
+        for step in way:
+            targets = {each.line: self._operand(each) for each in step.before}
+            excerpt = Excerpt(_text_of(self._graph.paths[step.file]), step.line, targets)
+            text += excerpt.text(with_code=with_code) + excerpt.blanking_macros_of(_text_of(path))
+        name = digest(os.fsencode(self._workspace.relative(path)))
+        file = self._excerpt_folder / f"before-{os.path.basename(path)[:100]}-{name}.h"
+        self.excerpts[file] = text
+        return str(file)
+
+    def _name(self, directive: Directive) -> str:
+        """A system header goes by its name: `#include_next` fails in one opened by its path."""
+        path = self._graph.paths[directive.target]
+        by_name = directive.spelling.startswith("<") and not self._workspace.contains(path)
+        return directive.spelling[1:] if by_name else path
+
+    def _operand(self, directive: Directive) -> str:
+        name = self._name(directive)
+        return f'"{name}"' if name.startswith("/") else f"<{name}>"
+
+    def _brought_by(self, files: list[int]) -> Files:
+        return reduce(or_, (self._graph.closure[file] for file in files), 0)
+
+
+def _text_of(path: str) -> str:
+    try:
+        return decode(Path(path).read_bytes())
+    except (OSError, UnicodeError):
+        return ""
