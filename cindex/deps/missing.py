@@ -17,7 +17,7 @@ def listing(missing: Sequence[Result]) -> str:
         lines.append(
             "  " + " ".join(filter(None, (each.name, f"({each.kind})", each.url, each.pin)))
         )
-        lines += [f"    {problem}" for problem in result.problems]
+        lines += [f"    {problem.removeprefix(each.url + ': ')}" for problem in result.problems]
     return urls.redact("\n".join(lines))
 
 

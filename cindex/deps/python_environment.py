@@ -19,7 +19,7 @@ from cindex.hosts import Finished
 _DESCRIBE = """
 import sys
 del sys.path[0]
-import json, site, sysconfig
+import json, platform, site, sysconfig
 
 def version(name):
     try:
@@ -33,7 +33,7 @@ def version(name):
 
 folders = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
 versions = {name: version(name) for name in sys.argv[1:]}
-print(json.dumps([sys.version, folders, sysconfig.get_path("purelib"), versions]))
+print(json.dumps([platform.python_version(), folders, sysconfig.get_path("purelib"), versions]))
 """
 
 
@@ -55,18 +55,18 @@ class PythonEnvironment:
         programs: Mapping[str, str],
     ) -> None:
         self.wheels = wheels
-        self.requirements = list(dict.fromkeys([*requirements, *programs.values()]))
         self.scripts: Path | None = None
         """The folder of our environment's programs, if that is in use."""
         self._context = context
         self._interpreter = interpreter
         self._folder = context.workspace.state / "deps/python"
         self._marker = self._folder / "cindex.json"
-        self._parsed = {each: _parse(each) for each in self.requirements}
+        self._parsed = {each: _parse(each) for each in (*requirements, *programs.values())}
         self._users = self._describe(interpreter)
+        self.requirements = [each for each in self._parsed if self._applies(each)]
         lacking = [each for each in requirements if not self._is_met(each)]
         lacking += [each for program, each in programs.items() if not context.host.which(program)]
-        self._lacking = list(dict.fromkeys(lacking))
+        self._lacking = [each for each in self.requirements if each in lacking]
         self._recipe = json.dumps(
             [1, interpreter, self._users.version, self._users.site_folders, self._lacking]
         ).encode()
@@ -91,6 +91,11 @@ class PythonEnvironment:
         if state == "missing":
             return Result(dependency, state, problems=self._problems.get(requirement, ()))
         return Result(dependency, state, origin)
+
+    def _applies(self, requirement: str) -> bool:
+        marker, full = self._parsed[requirement].marker, self._users.version.rstrip("+")
+        facts = {"python_full_version": full, "python_version": ".".join(full.split(".")[:2])}
+        return marker is None or marker.evaluate(facts)
 
     def _is_met(self, requirement: str) -> bool:
         parsed = self._parsed[requirement]
