@@ -73,7 +73,7 @@ def test_quoted_words_come_back_as_they_were():
         words = ["".join(chance.choices(letters, k=chance.randint(1, 8))) for _ in range(4)]
         escaped = " ".join("".join(f"\\{letter}" for letter in word) for word in words)
         for line in (shlex.join(words), escaped):
-            [command] = simple_commands(f"cc {line}", {}, lambda *_: pytest.fail(line))
+            [command] = simple_commands(f"cc {line}", {}, lambda command, _: pytest.fail(command))
             assert command.words == ("cc", *words)
 
 

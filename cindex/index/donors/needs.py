@@ -16,7 +16,7 @@ from cindex.index.store import Store
 _RECORDS = ("class", "struct", "union")
 # A forward declaration is not enough for a variable, a member, a base or `sizeof`.
 _BY_VALUE = re.compile(
-    r"^(?![ \t]*(?:extern|typedef|friend|static|//|/?\*))[^(\n]*?(\w+)[ \t]+\w+[ \t]*[;=\[{]"
+    r"(?:^|[{;])[ \t]*(?:(?:const|mutable|struct|union) +|\w+::)*(\w+) +\w+ *(?=[;,=\[{])"
     r"|\b(?:public|protected|private)[ \t]+(?:\w+::)*(\w+)"
     r"|\bsizeof ?\((?:struct )?(\w+)\)",
     re.MULTILINE,

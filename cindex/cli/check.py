@@ -1,0 +1,97 @@
+"""`cindex check`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from cindex.cli.options import add_settings, context_of, workspace_of
+from cindex.index.diagnosis import Group, group_by_cause
+from cindex.index.diagnosis.failures import (
+    Failure,
+    changed_since_indexed,
+    commands_for,
+    fresh_failures,
+    stored_failures,
+)
+from cindex.index.facts import Error
+from cindex.index.status import read_status
+from cindex.index.store import Store
+from cindex.report import Reporter, count
+from cindex.workspace.folder import Workspace
+
+_FILES_NAMED = 3
+_GROUPS_SHOWN = 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="sources, headers or folders to parse now (default: what the last build found)",
+    )
+    parser.add_argument("--all", action="store_true", help="show every cause and name every file")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_settings(parser, "jobs")
+
+
+def run(arguments: Namespace) -> int:
+    workspace, report = workspace_of(arguments), Reporter()
+    if arguments.files:
+        with context_of(arguments, report) as context:
+            commands = commands_for(context, arguments.files)
+            failures = fresh_failures(context, commands)
+        noun, total, clean = "file", len(commands), len(commands) - len(failures)
+    else:
+        failures, total, clean = _last_build(workspace, report)
+        noun = "unit"
+    groups = group_by_cause(workspace, failures)
+    if arguments.json:
+        print(json.dumps([_as_json(group) for group in groups], indent=2))
+    else:
+        shown = groups if arguments.all else groups[:_GROUPS_SHOWN]
+        for group in shown:
+            print(_describe(group, workspace, noun, arguments.all))
+        if hidden := len(groups) - len(shown):
+            print(f"and {count(hidden, 'more cause')}, which --all shows")
+        if arguments.files and total == 1 and failures and len(failures[0].errors) > 1:
+            print("\n".join(_placed(error, workspace) for error in failures[0].errors))
+    report.say(f"{clean:,} of {count(total, noun)} clean")
+    return int(any(not group.is_inferred for group in groups))
+
+
+def _last_build(workspace: Workspace, report: Reporter) -> tuple[list[Failure], int, int]:
+    with Store.reading(workspace) as store:
+        status = read_status(store)
+        if status.pending:
+            report.warn(f"{count(status.pending, 'unit')} not parsed yet: run `cindex build`")
+        elif changed := next(changed_since_indexed(store), None):
+            name = workspace.relative(changed)
+            report.warn(f"{name} has changed since this was found: run `cindex build`")
+        return list(stored_failures(store)), status.units, status.clean
+
+
+def _describe(group: Group, workspace: Workspace, noun: str, in_full: bool) -> str:
+    names = [workspace.relative(file) for file in group.files]
+    if not in_full and len(names) > _FILES_NAMED:
+        names[_FILES_NAMED:] = [f"and {len(names) - _FILES_NAMED:,} more"]
+    how_many = count(len(group.files), "inferred source" if group.is_inferred else noun)
+    lines = [f"{how_many}: {group.cause}"]
+    lines += [_placed(group.example, workspace)] if group.example else []
+    return "\n  ".join([*lines, f"in: {', '.join(names)}", f"fix: {group.fix}\n"])
+
+
+def _placed(error: Error, workspace: Workspace) -> str:
+    place = f"{workspace.relative(error.path)}:{error.line}:{error.column}"
+    return f"{place if error.path else 'command line'}: {error.message}"
+
+
+def _as_json(group: Group) -> dict[str, object]:
+    keys = ("file", "line", "column", "message")
+    return {
+        "cause": group.cause,
+        "fix": group.fix,
+        "count": len(group.files),
+        "files": group.files,
+        "inferred": group.is_inferred,
+        "example": group.example and dict(zip(keys, group.example, strict=True)),
+    }

@@ -1,0 +1,40 @@
+"""`cindex doctor`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from cindex.checkup import Finding, examine
+from cindex.cli.options import add_settings, sources_of, workspace_of
+from cindex.hosts import LocalHost
+from cindex.report import Reporter
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Exits with 1 if something that this checkout needs is missing."
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_settings(parser, "python", "libclang")
+
+
+def run(arguments: Namespace) -> int:
+    settings = sources_of(arguments, Reporter()).settings
+    findings = list(examine(LocalHost(), settings, workspace_of(arguments).root))
+    if arguments.json:
+        print(json.dumps([_as_json(finding) for finding in findings], indent=2))
+    else:
+        width = max(len(finding.name) for finding in findings)
+        for finding in findings:
+            print(f"{finding.name:{width}}  {_describe(finding)}")
+    return int(any(finding.required and not finding.path for finding in findings))
+
+
+def _describe(finding: Finding) -> str:
+    if finding.path:
+        return f"{finding.version or 'found':9} {finding.path}"
+    state = "MISSING" if finding.required else "missing"
+    return f"{state:9} needed for {finding.purpose}: {finding.fix}"
+
+
+def _as_json(finding: Finding) -> dict[str, object]:
+    found = finding.path is not None
+    return {**asdict(finding), "found": found, "fix": None if found else finding.fix}

@@ -1,0 +1,192 @@
+"""Entries for headers, judged by clang and clangd."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import Project, need
+
+from cindex.index.donors import header_uses
+from cindex.index.status import read_status
+from cindex.index.store import Store
+from cindex.index.update import Indexed
+
+CLANGD_OPENS = Path(__file__).parents[1] / "benchmarks/clangd_opens.py"
+
+FIXTURE = """
+    //- net/server.cc
+    #include "cache.h"
+    //- net/cache.h
+    #pragma once
+    #include <options.h>
+    static_assert(IN_NET == backlog, "");
+    //- net/include/options.h
+    const int backlog = 1;
+    //- disk/cache.cc
+    int disk;
+
+    //- order.cc
+    #include <stdint.h>
+    #include "point.h"
+    #include "by_name.h"
+    #include "by_value.h"
+    #include "by_pointer.h"
+    #include "through.h"
+    #include "too_late.h"
+    //- point.h
+    #pragma once
+    struct Point { int x; };
+    //- by_name.h
+    #pragma once
+    inline int32_t x_of(Point p) { return p.x; }
+    //- by_value.h
+    struct Point;
+    struct Line { Point start; };
+    //- by_pointer.h
+    struct Point;
+    struct Node { Point *at; };
+    //- through.h
+    #include "by_name.h"
+    //- too_late.h
+    #include "by_name.h"
+    #include "point.h"
+
+    //- text.cc
+    #include "shape.h"
+    #define TYPE int
+    #include "typed.inc"
+    enum Colour {
+    #define COLOUR(name) name,
+    #include "colours.inc"
+    };
+    //- typed.inc
+    TYPE twice(TYPE);
+    //- colours.inc
+    COLOUR(red)
+    //- shape.h
+    #ifndef SHAPE_H
+    #define SHAPE_H
+    namespace geo {  // A stray { in a comment.
+    struct Shape { int area() const; };
+    #include "shape-inl.h"
+    }
+    #endif
+    //- shape-inl.h
+    inline int Shape::area() const { return 1; }
+
+    //- plain.c
+    int use(void) { return forced(); }
+    //- forced.h
+    #include "only_c.h"
+    //- only_c.h
+    #pragma once
+    static inline int forced(void) { int class = 1; return class; }
+    //- unused.h
+"""
+COMMANDS = (
+    "g++ -DIN_NET=1 -Inet/include -c net/server.cc",
+    "g++ -c disk/cache.cc",
+    "g++ -c order.cc",
+    "g++ -c text.cc",
+    "gcc -include forced.h -c plain.c",
+)
+
+
+def build(project, *commands):
+    entries = [{"directory": ".", "file": each.split()[-1], "command": each} for each in commands]
+    (project.root / "raw.json").write_text(json.dumps(entries))
+    project.run("build", "--from", "raw.json", "--strict")
+    return project
+
+
+def forced(project, header):
+    words = project.database()[header]
+    names = [words[at + 1] for at, word in enumerate(words) if word == "-include"]
+    return [os.path.relpath(name, project.root) if name[0] == "/" else name for name in names]
+
+
+def assert_opens(project, *arguments):
+    clangd = need("clangd-22")
+    command = [sys.executable, CLANGD_OPENS, project.root, "--clangd", clangd, *arguments]
+    opened = subprocess.run(command, capture_output=True, text=True)
+    assert opened.returncode == 0, opened.stdout + opened.stderr
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("headers").resolve()
+    with pytest.MonkeyPatch.context() as patch:
+        for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+            patch.setenv(variable, str(folder / "home"))
+        return build(Project(folder / "a project").write(FIXTURE), *COMMANDS)
+
+
+def test_every_included_header_has_an_entry_and_opens_in_clangd(built):
+    headers = {path for path in built.root.rglob("*") if path.suffix in (".h", ".inc")}
+    names = {os.path.relpath(path, built.root) for path in headers if ".cindex" not in path.parts}
+    assert names - set(built.database()) == {"unused.h"}
+    assert_opens(built, "--headers")
+
+
+def test_flags_are_those_of_a_real_includer(built):
+    assert "-DIN_NET=1" in built.database()["net/cache.h"]
+
+
+@pytest.mark.parametrize(
+    "header", ["net/cache.h", "point.h", "by_pointer.h", "shape.h", "only_c.h"]
+)
+def test_a_header_that_stands_alone_gets_nothing_before_it(built, header):
+    assert forced(built, header) == []
+
+
+def test_one_that_does_not_gets_what_came_before_it(built):
+    assert forced(built, "by_name.h") == ["stdint.h", "point.h"]
+
+
+def test_cuda_headers_borrow_from_cuda_units(project):
+    need("nvcc", "/usr/local/cuda/bin/nvcc")
+    project.write("""
+        //- warp.cc
+        #include "warp.cuh"
+        //- k.cu
+        #include "warp.cuh"
+        //- warp.cuh
+        #pragma once
+        #ifdef __CUDACC__
+        __device__ inline int lane() { return threadIdx.x % WARP; }
+        #endif
+    """)
+    build(project, "g++ -c warp.cc", "nvcc -DWARP=32 -c k.cu")
+    assert {"cuda", "-DWARP=32"} <= set(project.database()["warp.cuh"])
+    assert_opens(project, "warp.cuh")
+
+
+def test_entries_follow_edits(project):
+    project.write("""
+        //- a.cc
+        #include "first.h"
+        #include "second.h"
+        //- first.h
+        #pragma once
+        struct First {};
+        //- second.h
+        First second();
+    """)
+    assert forced(build(project, "g++ -c a.cc"), "second.h") == ["first.h"]
+    project.write('//- second.h\n#include "first.h"\nFirst second();\n').run("build")
+    assert forced(project, "second.h") == []
+    project.write('//- a.cc\n#include "first.h"\n').run("build")
+    assert set(project.database()) == {"a.cc", "first.h"}
+
+
+def test_an_unchanged_index_is_not_read_again(project):
+    project.write('//- a.cc\n#include "a.h"\n//- a.h\nint a;\n')
+    build(project, "g++ -c a.cc")
+    context = project.context()
+    with Store.reading(context.workspace) as store:
+        unchanged = Indexed([], read_status(store), store.get("generation"))
+    context.workspace.index.unlink()
+    assert [use.header for use in header_uses(context, unchanged)] == [f"{project.root}/a.h"]
