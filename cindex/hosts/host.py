@@ -1,6 +1,7 @@
 """The interface through which every program of the project's toolchain is started."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -22,10 +23,34 @@ class Finished:
 
 
 class Host(Protocol):
-    """Paths given as `str` are the host's own; a `Path` is always on this machine."""
+    """This machine, or the far side: a container, or a machine behind SSH.
+
+    Paths given as `str` are the host's own, but for those in the checkout and the build folder,
+    which may be spelled as on this machine. What a program prints or writes is in the host's
+    spelling, and goes through `here` or `fetch` before it is opened.
+
+    While the far side is out of reach, `run` raises, and the rest answer as they last did.
+    """
+
+    @property
+    def is_remote(self) -> bool: ...
+
+    @property
+    def place(self) -> str:
+        """For messages: "on this machine", "in the container dev"."""
+
+    @property
+    def identity(self) -> str:
+        """Changes with the system, and with the checkout's path in it. Empty for this machine."""
+
+    @property
+    def is_reachable(self) -> bool: ...
 
     @property
     def environment(self) -> Mapping[str, str]: ...
+
+    def require(self) -> None:
+        """Raise the reason, if the host is out of reach."""
 
     def run(
         self,
@@ -38,6 +63,16 @@ class Host(Protocol):
     ) -> Finished:
         """Run a program with no input and `environment` added, copying its output to `log`."""
 
+    def ask(
+        self,
+        arguments: Sequence[str],
+        *,
+        cwd: str | None = None,
+        environment: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Finished:
+        """Run a program that only answers, and changes no file."""
+
     def which(self, program: str) -> str | None: ...
 
     def glob(self, pattern: str) -> list[str]:
@@ -46,3 +81,25 @@ class Host(Protocol):
     def exists(self, path: str) -> bool: ...
 
     def real_path(self, path: str) -> str: ...
+
+    def stamp(self, path: str) -> str | None:
+        """What changes whenever a file does. None when it is absent."""
+
+    def here(self, word: str) -> str:
+        """A path, or a word that holds some, with shared folders named as on this machine."""
+
+    def there(self, word: str) -> str:
+        """The reverse, for a path that goes into a file which the host's programs read."""
+
+    def fetch(self, path: str, parts: Sequence[str] = ()) -> str:
+        """Where an absolute path can be read on this machine.
+
+        Of a folder that only the far side has, the headers are copied first: all, or those in
+        the subfolders `parts`.
+        """
+
+    def relaying(self, folder: Path) -> AbstractContextManager[None]:
+        """Have both sides see what appears in a folder of the checkout while a program runs."""
+
+    def stop(self) -> None:
+        """End the programs that other threads wait for, and hang up. Later calls start afresh."""

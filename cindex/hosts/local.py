@@ -7,19 +7,28 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
+from cindex.files import stamp
 from cindex.hosts.host import NOT_STARTED, TIMED_OUT, Finished
 
 
 class LocalHost:
+    is_remote = False
+    place = "on this machine"
+    identity = ""
+    is_reachable = True
+
     def __init__(self) -> None:
         self._running: set[subprocess.Popen[bytes]] = set()
 
     @property
     def environment(self) -> Mapping[str, str]:
         return os.environ
+
+    def require(self) -> None:
+        pass
 
     def run(
         self,
@@ -50,8 +59,17 @@ class LocalHost:
             output.seek(0)
             return Finished(status, os.fsdecode(output.read()))
 
+    def ask(
+        self,
+        arguments: Sequence[str],
+        *,
+        cwd: str | None = None,
+        environment: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Finished:
+        return self.run(arguments, cwd=cwd, environment=environment, timeout=timeout)
+
     def stop(self) -> None:
-        """End the programs that other threads are waiting for."""
         for process in list(self._running):
             _kill_session(process)
 
@@ -66,6 +84,21 @@ class LocalHost:
 
     def real_path(self, path: str) -> str:
         return os.path.realpath(path)
+
+    def stamp(self, path: str) -> str | None:
+        return stamp(path)
+
+    def here(self, word: str) -> str:
+        return word
+
+    def there(self, word: str) -> str:
+        return word
+
+    def fetch(self, path: str, parts: Sequence[str] = ()) -> str:
+        return path
+
+    def relaying(self, folder: Path) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def _wait(self, process: subprocess.Popen[bytes], timeout: float | None) -> int:
         self._running.add(process)

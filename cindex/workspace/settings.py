@@ -66,6 +66,24 @@ class Settings:
     path_map: dict[str, str] = _setting(
         "--map THERE=HERE", "table", "rewrite the paths of a build made elsewhere"
     )
+    container: str | None = _setting(
+        "--container NAME",
+        "text",
+        "use the toolchain of a running docker or podman container",
+        names_program=True,
+    )
+    ssh: str | None = _setting(
+        "--ssh TARGET",
+        "text",
+        "use the toolchain of another machine: [USER@]HOST[:PORT]",
+        names_program=True,
+    )
+    exec_prefix: str | None = _setting(
+        "--exec PREFIX",
+        "text",
+        "use the toolchain that these words reach, when put before a command",
+        names_program=True,
+    )
     prefer: tuple[str, ...] = _setting(
         "--prefer TEXT", "list", "of several commands for one file, take the one that holds TEXT"
     )
