@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -21,6 +20,8 @@ _BY_VALUE = re.compile(
     r"|\bsizeof ?\((?:struct )?(\w+)\)",
     re.MULTILINE,
 )
+# `friend class A;` and `struct A *a;` declare A if nothing else has.
+_INTRODUCED = re.compile(r"\b(?:class|struct|union)\s+(\w+)")
 
 
 class Need(NamedTuple):
@@ -36,10 +37,17 @@ class _Symbol(NamedTuple):
     defined_in: Files
 
 
+class _Records(NamedTuple):
+    """How a header's text names classes, which the index doesn't say."""
+
+    by_value: set[str]
+    introduced: set[str]
+
+
 class Needs:
     def __init__(self, store: Store, graph: Graph, headers: set[int]) -> None:
         self._graph = graph
-        self._by_value: dict[int, set[str]] = {}
+        self._records: dict[int, _Records] = {}
         self.of_view: dict[int, set[Need]] = {
             view: set() for view, file in graph.file_of.items() if file in headers
         }
@@ -103,20 +111,21 @@ class Needs:
         for name, kind, declared_in, defined_in in symbols:
             if kind == "function":
                 declared_in = 0 if name.startswith("operator") else reduce(or_, by_name[name])
-            if declared_in and not declared_in & included:
-                yield Need(declared_in, kind == "macro")
-            elif (
-                kind in _RECORDS
-                and defined_in
-                and not defined_in & included
-                and name in self._used_by_value(file)
-            ):
+            if not declared_in or defined_in & included:
+                continue
+            if defined_in and kind in _RECORDS and name in self._records_in(file).by_value:
                 yield Need(defined_in, is_macro=False)
+            elif not declared_in & included and (
+                kind not in _RECORDS or name not in self._records_in(file).introduced
+            ):
+                yield Need(declared_in, kind == "macro")
 
-    def _used_by_value(self, file: int) -> set[str]:
-        if file not in self._by_value:
-            self._by_value[file] = set()
-            with suppress(OSError):
+    def _records_in(self, file: int) -> _Records:
+        if file not in self._records:
+            try:
                 text = Path(self._graph.paths[file]).read_text("latin-1")
-                self._by_value[file].update(map("".join, _BY_VALUE.findall(text)))
-        return self._by_value[file]
+            except OSError:
+                text = ""
+            by_value = set(map("".join, _BY_VALUE.findall(text)))
+            self._records[file] = _Records(by_value, set(_INTRODUCED.findall(text)))
+        return self._records[file]

@@ -65,7 +65,8 @@ class Survey:
         if not any(need.providers & available for need in alone):
             return []
         lacking = self._needs.unmet(view, given, list(earlier))
-        if lacking := {need for need in lacking if need.providers & available}:
+        beyond_includes = available & ~self._brought_by(list(earlier)) | still_open
+        if lacking := {need for need in lacking if need.providers & beyond_includes}:
             with_code = not all(need.is_macro for need in lacking)
             return [self._add_excerpt(header, way, with_code)]
         return [self._name(directive) for directive in earlier.values()]

@@ -65,7 +65,7 @@ class Units:
 
         def rank(choice: tuple[Unit, int]) -> tuple[object, ...]:
             unit, view = choice
-            suits = unit.is_cuda or not is_cuda, unit.trust, not needs.of_view[view]
+            suits = unit.is_cuda or not is_cuda, unit.trust, -len(needs.of_view[view])
             # CUDA takes longer to open, so it is the second choice for other headers.
             nearness = unit.stem == stem, not unit.is_cuda, self._shared_depth(unit.folder, folder)
             return *suits, *nearness, unit.file
