@@ -171,8 +171,9 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     endif()
   endfunction()
 
-  # The variable is set whenever CMake enters a file or returns to one.
-  function(_cindex_on_list_file variable access path)
+  # CMAKE_CURRENT_LIST_DIR is set whenever CMake enters a file or returns to one.
+  function(_cindex_on_list_file variable access)
+    set(path "${CMAKE_CURRENT_LIST_FILE}")
     if(access STREQUAL "MODIFIED_ACCESS" AND NOT path MATCHES "/Modules/ExternalProject/")
       get_property(previous GLOBAL PROPERTY _cindex_list_file)
       set_property(GLOBAL PROPERTY _cindex_list_file "${path}")
@@ -214,7 +215,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
   cmake_policy(POP)
   _cindex_wrap_modules(TRUE)
   _cindex_look_into("${CMAKE_CURRENT_SOURCE_DIR}/CMakeLists.txt")
-  variable_watch(CMAKE_CURRENT_LIST_FILE _cindex_on_list_file)
+  variable_watch(CMAKE_CURRENT_LIST_DIR _cindex_on_list_file)
   variable_watch(FETCHCONTENT_FULLY_DISCONNECTED _cindex_on_population)
 endif()
 
