@@ -27,6 +27,8 @@ _COMMANDS = {
     "check": ("check", "what does not parse, by cause, with the fix"),
     "doctor": ("doctor", "the tools found, and how to get the missing ones"),
     "deps": ("deps", "list, fetch, pack or unpack third-party sources"),
+    "ide": ("ide", "set up VS Code, CLion or Neovim"),
+    "debug": ("debug", "run Python, CUDA or TensorFlow under a debugger"),
     "dump": ("dump", "every occurrence, as JSON Lines"),
     "clean": ("clean", "remove what cindex made, and put back what it set aside"),
 }

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from cindex.clean import clean
 from cindex.cli.checkout import workspace_of
 from cindex.report import Reporter
-from cindex.workspace.clean import clean
 
 
 def add_arguments(parser: ArgumentParser) -> None:

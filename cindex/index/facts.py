@@ -1,8 +1,11 @@
 """What a worker learns from one parse. Paths are absolute, with links resolved."""
 
+import re
 from dataclasses import dataclass
 from enum import IntFlag
 from typing import NamedTuple
+
+_RESERVED = re.compile(r"(?:^|::)_[_A-Z]")
 
 
 class Role(IntFlag):
@@ -33,6 +36,17 @@ class Error(NamedTuple):
         return self.message.endswith("file not found")
 
 
+class Details(NamedTuple):
+    """Of a symbol that a header offers for completion, or of a specialization."""
+
+    template_arguments: str
+    signature: str = ""
+    snippet: str = ""
+    result_type: str = ""
+    comment: str = ""
+    is_deprecated: bool = False
+
+
 class View(NamedTuple):
     """One way in which a file parses."""
 
@@ -43,8 +57,8 @@ class View(NamedTuple):
     macro_lines: tuple[int, ...]
     """The lines of its active `#define`s."""
     packed: bytes
-    """Its rows of occurrences, relations and symbols, marshalled: most views are known already,
-    and are never unpacked."""
+    """Its rows of occurrences, relations, symbols and details, marshalled: most views are known
+    already, and are never unpacked."""
 
 
 @dataclass(frozen=True)
@@ -56,3 +70,8 @@ class Parsed:
     errors: list[Error]
     lines_with_errors: set[int]
     """The lines of the parsed file whose includes led to errors."""
+
+
+def is_reserved(qualified_name: str) -> bool:
+    """Whether the language keeps the name, or its scope's, for the implementation."""
+    return bool(_RESERVED.search(qualified_name))

@@ -39,6 +39,19 @@ CREATE TABLE occurrences (
 ) WITHOUT ROWID;
 CREATE INDEX occurrences_by_symbol ON occurrences (symbol, role);
 
+-- facts.Details, for what a header declares outside classes, and for specializations.
+CREATE TABLE details (
+    view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,
+    symbol INTEGER NOT NULL,
+    template_arguments TEXT NOT NULL,
+    signature TEXT NOT NULL,
+    snippet TEXT NOT NULL,
+    result_type TEXT NOT NULL,
+    comment TEXT NOT NULL,
+    is_deprecated INTEGER NOT NULL,
+    PRIMARY KEY (view, symbol)
+) WITHOUT ROWID;
+
 -- `derived` is a class that has the base `base`, or a method that overrides it.
 CREATE TABLE relations (
     view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,

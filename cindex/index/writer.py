@@ -98,13 +98,14 @@ class Writer:
 
     def _add_view(self, view: View) -> int:
         insert = self._store.connection.executemany
-        occurrences, relations, symbols = marshal.loads(view.packed)
+        occurrences, relations, symbols, details = marshal.loads(view.packed)
         new = self._store.insert(
             "INSERT INTO views (file, digest, macro_lines) VALUES (?, ?, ?)",
             *(self._file_id(view.path), view.digest, json.dumps(view.macro_lines)),
         )
         insert(f"INSERT INTO occurrences VALUES ({new}, ?, ?, ?, ?, ?)", occurrences)
         insert(f"INSERT INTO relations VALUES ({new}, ?, ?)", relations)
+        insert(f"INSERT INTO details VALUES ({new}, ?, ?, ?, ?, ?, ?, ?)", details)
         insert(
             f"INSERT INTO includes VALUES ({new}, ?, ?, ?)",
             [

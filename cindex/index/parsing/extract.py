@@ -1,35 +1,27 @@
 """Collecting the facts of a parsed unit, file by file."""
 
-import marshal
 import os
-import re
-from codecs import BOM_UTF8
+from collections.abc import Callable
 from ctypes import byref, sizeof
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from cindex.files import digest
-from cindex.index.facts import Directive, Error, Parsed, Role, View
-from cindex.index.parsing.symbols import CLASS_KINDS, METHOD_KINDS, Symbols
+from cindex.index.facts import Directive, Error, Parsed, Role, is_reserved
+from cindex.index.parsing.file_facts import FileFacts
+from cindex.index.parsing.symbols import CLASS_KINDS, METHOD_KINDS, Symbols, is_in_class, is_local
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, clang, take
 from cindex.libclang.unit import File, TranslationUnit
 
 _MOST_ERRORS = 20
-_HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _DECLARES, _DEFINES = int(Role.DECLARATION), int(Role.DECLARATION | Role.DEFINITION)
 _REFERS = int(Role.REFERENCE)
+_WITH_LOCALS = 0x2
+_SPECIALIZATIONS = (2, 3)  # CXIdxEntityCXXTemplateKind
+_CLASS_OR_METHOD_KINDS = frozenset({*CLASS_KINDS, 15, *range(20, 25)})
 
-
-class _FileFacts:
-    def __init__(self, path: str, gives_references: bool) -> None:
-        self.path = path
-        self.gives_references = gives_references
-        self.occurrences: set[tuple[int, int, int, int, int]] = set()
-        self.relations: set[tuple[int, int]] = set()
-        self.directives: list[Directive] = []
-        self.macro_lines: set[int] = set()
+Callback = Callable[[object, Any], None]
 
 
 class Extractor:
@@ -40,17 +32,18 @@ class Extractor:
         self._source = os.path.realpath(source)
         self._inside = os.path.join(root, "")
         self._symbols = Symbols()
-        self._files: dict[File, _FileFacts] = {0: _FileFacts("", gives_references=False)}
+        self._files: dict[File, FileFacts] = {0: FileFacts("", b"", gives_references=False)}
         self._real_folder = lru_cache(maxsize=None)(os.path.realpath)
 
     def extract(self, is_prefix: bool) -> Parsed:
-        self._index_declarations()
+        self._index(self._on_declaration, self._on_reference)
+        self._index_local_classes()
         self._unit.visit_preprocessing(self._on_preprocessing)
         entered = self._unit.entered_files()
         failures = [message for message in self._unit.messages() if message.is_error]
         errors = [Error(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
         views = {
-            facts.path: self._view(file, facts)
+            facts.path: facts.view(self._symbols.rows, self._inside)
             for file in {*entered, *self._files} - {0}
             if (facts := self._of(file)).occurrences or file in entered
         }
@@ -63,26 +56,55 @@ class Extractor:
             {entered.get(m.file, 0) for m in failures},
         )
 
-    def _index_declarations(self) -> None:
+    def _index(self, declaration: Callback, reference: Callback, options: int = 0) -> None:
         callbacks = api.IndexerCallbacks(
             inclusion=api.OnInclusion(self._on_inclusion),
-            declaration=api.OnDeclaration(self._on_declaration),
-            reference=api.OnReference(self._on_reference),
+            declaration=api.OnDeclaration(declaration),
+            reference=api.OnReference(reference),
         )
         action = clang.IndexAction_create(clang.index)
         clang.indexTranslationUnit(
-            action, None, byref(callbacks), sizeof(callbacks), 0, self._unit.handle
+            action, None, byref(callbacks), sizeof(callbacks), options, self._unit.handle
         )
         clang.IndexAction_dispose(action)
 
-    def _of(self, file: File) -> _FileFacts:
+    def _index_local_classes(self) -> None:
+        """libclang reports them only together with every local variable, so ask when needed."""
+        files = {
+            file
+            for file, facts in self._files.items()
+            if facts.gives_references and facts.may_have_local_classes()
+        }
+
+        def is_wanted(report: api.Declaration | api.Reference) -> bool:
+            entity = report.entity[0]
+            return (
+                entity.kind in _CLASS_OR_METHOD_KINDS
+                and is_local(entity)
+                and self._unit.indexed_place(report.location)[0] in files
+            )
+
+        def on_declaration(client: object, pointer: Any) -> None:
+            if is_wanted(pointer[0]):
+                self._on_declaration(client, pointer)
+
+        def on_reference(client: object, pointer: Any) -> None:
+            # Each is reported again with the function as its parent.
+            if is_wanted(report := pointer[0]) and report.parent and not is_local(report.parent[0]):
+                self._on_reference(client, pointer)
+
+        if files:
+            self._index(on_declaration, on_reference, _WITH_LOCALS)
+
+    def _of(self, file: File) -> FileFacts:
         if facts := self._files.get(file):
             return facts
         folder, name = os.path.split(take(clang.getFileName(file)))
         path = os.path.join(self._real_folder(folder), name)
         if os.path.islink(path):
             path = os.path.realpath(path)
-        self._files[file] = _FileFacts(path, path.startswith(self._inside) or path == self._source)
+        is_ours = path.startswith(self._inside) or path == self._source
+        self._files[file] = FileFacts(path, self._unit.content(file), gives_references=is_ours)
         return self._files[file]
 
     def _on_inclusion(self, _: object, pointer: Any) -> None:
@@ -111,7 +133,15 @@ class Extractor:
         facts.occurrences.add((line, column, symbol, role, container))
         if entity.kind in METHOD_KINDS:
             facts.relations.update((symbol, b) for b in self._symbols.overridden_by(entity.cursor))
-        elif entity.kind in CLASS_KINDS and declaration.is_definition:
+            return
+        if entity.template_kind in _SPECIALIZATIONS:
+            if entity.kind in CLASS_KINDS:
+                facts.specializations[symbol] = Cursor.from_buffer_copy(declaration.cursor)
+        elif not is_in_class(declaration):
+            self._offer(facts, symbol, declaration.cursor)
+        if declaration.is_definition and declaration.is_container:
+            facts.class_lines.add(line)
+        if declaration.is_definition and entity.kind in CLASS_KINDS:
             self._symbols.settle_kind(symbol, declaration.cursor)
             if found := clang.index_getCXXClassDeclInfo(pointer):
                 bases = (found[0].bases[number][0] for number in range(found[0].count))
@@ -121,35 +151,22 @@ class Extractor:
         file, line, column = self._unit.place(clang.getCursorLocation(cursor))
         facts = self._of(file)
         if cursor.kind == api.MACRO_DEFINITION and file:
-            facts.occurrences.add((line, column, self._symbols.of_macro(cursor), _DEFINES, 0))
+            symbol = self._symbols.of_macro(cursor)
+            facts.occurrences.add((line, column, symbol, _DEFINES, 0))
             facts.macro_lines.add(line)
+            self._offer(facts, symbol, cursor)
         elif cursor.kind == api.MACRO_EXPANSION and facts.gives_references:
             definition = clang.getCursorReferenced(cursor)
             if definition.kind == api.MACRO_DEFINITION:
                 symbol = self._symbols.of_macro(definition)
                 facts.occurrences.add((line, column, symbol, _REFERS, 0))
 
-    def _view(self, file: File, facts: _FileFacts) -> View:
-        content = self._unit.content(file)
-        occurrences, relations = sorted(facts.occurrences), sorted(facts.relations)
-        if content.startswith(BOM_UTF8):  # No editor counts it.
-            occurrences = [
-                (line, column - len(BOM_UTF8) * (line == 1), symbol, role, container)
-                for line, column, symbol, role, container in occurrences
-            ]
-        asked = [Directive(0, os.fsdecode(name), None) for name in _HAS_INCLUDE.findall(content)]
-        directives = tuple(dict.fromkeys(facts.directives + asked))
-        movable = [(d[:2], d.target and d.target.removeprefix(self._inside)) for d in directives]
-        symbols = [self._symbols.rows[symbol] for symbol in {each[2] for each in occurrences}]
-        return View(
-            facts.path,
-            digest(content),
-            # Version 2 of the format gives equal bytes for equal values.
-            digest(marshal.dumps((occurrences, relations, movable), 2)),
-            directives,
-            tuple(sorted(facts.macro_lines)),
-            marshal.dumps((occurrences, relations, symbols)),
-        )
+    def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor) -> None:
+        """Note a symbol that other files could use. A library's reserved names are its own."""
+        _, _, scope, name, _ = self._symbols.rows[symbol]
+        is_private = not facts.gives_references and is_reserved(scope + name)
+        if facts.path != self._source and not is_private and symbol not in facts.offered:
+            facts.offered[symbol] = Cursor.from_buffer_copy(cursor)
 
 
 def _targets(directives: list[Directive]) -> list[str]:

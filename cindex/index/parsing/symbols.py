@@ -1,10 +1,11 @@
 """Identities and names for the things that libclang reports."""
 
+import re
 from collections.abc import Iterator
 from ctypes import POINTER, byref, c_uint
 from hashlib import sha1
 
-from cindex.libclang.api import Base, Cursor, Entity, clang, take
+from cindex.libclang.api import Base, Cursor, Declaration, Entity, clang, take
 
 SymbolRow = tuple[int, str, str, str, str]
 """The id, USR, scope, name and kind."""
@@ -38,6 +39,17 @@ _ALIAS_KINDS = frozenset({1, 25})
 _STRUCT, _CLASS, _ENUM, _NAMESPACE = 2, 4, 5, 22  # CXCursorKind
 _TRANSPARENT = frozenset({1, 23})  # Unexposed declarations, and `extern "C"`.
 _LAST_DECLARATION = 39
+_LOCAL_USR = re.compile(rb"c:[^@]*@\d+@")
+
+
+def is_in_class(declaration: Declaration) -> bool:
+    kind = declaration.semantic_container[0].kind
+    return bool(kind <= _LAST_DECLARATION and kind not in (_NAMESPACE, _ENUM, *_TRANSPARENT))
+
+
+def is_local(entity: Entity) -> bool:
+    """Whether it is declared in a function. Just those have an offset in their USR."""
+    return bool(_LOCAL_USR.match(entity.usr or b""))
 
 
 def symbol_id(usr: bytes) -> int:

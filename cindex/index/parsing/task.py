@@ -7,8 +7,12 @@ from cindex.index.parsing.extract import Extractor
 from cindex.libclang.pool import Lost
 from cindex.libclang.unit import ParseFailed, Parsing, parse
 
-# We compare contents ourselves, so clang must not refuse a prefix over a touched header.
-_OUR_FLAGS = ("-w", "-ferror-limit=0", "-Xclang", "-fno-pch-timestamp")
+_OUR_FLAGS = (
+    *("-w", "-ferror-limit=0"),
+    *("-fparse-all-comments", "-fretain-comments-from-system-headers"),
+    # We compare contents ourselves, so clang must not refuse a prefix over a touched header.
+    *("-Xclang", "-fno-pch-timestamp"),
+)
 
 
 @dataclass(frozen=True)

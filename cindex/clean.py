@@ -2,6 +2,7 @@
 
 import shutil
 
+from cindex.clangd.ledger import remove_shards
 from cindex.report import Reporter
 from cindex.workspace.folder import Workspace
 from cindex.workspace.outputs import Outputs
@@ -14,5 +15,6 @@ def clean(workspace: Workspace, report: Reporter) -> None:
         return
     with workspace.writing(report.say):
         Outputs(workspace).withdraw(report)
+        remove_shards(workspace)
         shutil.rmtree(workspace.state)
     report.say(f"Removed what cindex made in {workspace.root}")

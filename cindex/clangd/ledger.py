@@ -1,0 +1,62 @@
+"""What we know of the shards that we wrote, so that a build rewrites only those that change."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from cindex.files import write_if_changed
+from cindex.workspace.folder import Workspace
+
+_VERSION = 1
+
+
+def shard_folder(workspace: Workspace) -> Path:
+    return workspace.root / ".cache/clangd/index"
+
+
+@dataclass
+class Ledger:
+    """It may be lost or of another version: every shard is then compared and written again."""
+
+    clangd: str = ""
+    """The program's path and stamp."""
+    clangd_version: str = ""
+    generation: str = ""
+    shards: dict[str, str] = field(default_factory=dict)
+    """For the name of each, a digest of what it was made from."""
+    files: dict[str, str] = field(default_factory=dict)
+    """For each path, a digest of its views."""
+    borrowed: dict[str, list[str]] = field(default_factory=dict)
+    """For the name of a shard, the other files whose declarations it points to."""
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> "Ledger":
+        with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
+            saved = json.loads(_path(workspace).read_bytes())
+            if saved.pop("version") == _VERSION and not any("/" in n for n in saved["shards"]):
+                return cls(**saved)
+        return cls()
+
+    def write(self, workspace: Workspace) -> None:
+        saved = {"version": _VERSION, **asdict(self)}
+        write_if_changed(_path(workspace), json.dumps(saved).encode())
+
+
+def remove_shards(workspace: Workspace) -> None:
+    """Remove ours, and the folders that this leaves empty. Those that clangd added stay."""
+    folder, ledger = shard_folder(workspace), Ledger.read(workspace)
+    if not ledger.shards or folder.resolve() != folder:
+        return
+    for path in (*(folder / name for name in ledger.shards), *folder.glob("cindex-carrier-*")):
+        path.unlink(missing_ok=True)
+    _path(workspace).unlink()
+    if not any(folder.glob("*.idx")):
+        with suppress(OSError):
+            (folder / ".gitignore").unlink()
+            for emptied in (folder, folder.parent, folder.parent.parent):
+                emptied.rmdir()
+
+
+def _path(workspace: Workspace) -> Path:
+    return workspace.state / "shards.json"

@@ -1,0 +1,54 @@
+"""What a shard needs from a file's own text: how long a token is, and how to include the file."""
+
+import re
+from functools import cached_property
+
+from cindex.clangd.shard import Span
+from cindex.index.queries.answer import source_lines
+
+_TOKEN = re.compile(
+    rb'[\w$\x80-\xff]+|"(?:[^"\\]|\\.)*"|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||::|[-+*/%&|^!=<>]=|.?'
+)
+_GUARD = re.compile(rb"^\s*#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b", re.M)
+_PRAGMA_ONCE = re.compile(rb"^\s*#\s*pragma\s+once", re.MULTILINE)
+_PUBLIC_NAME = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
+
+
+class Text:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._lines = source_lines(path)
+
+    def token(self, line: int, column: int) -> tuple[Span, bytes]:
+        """The token at one of our places, and where clangd would say that it is."""
+        text = self._lines[line - 1] if 0 < line <= len(self._lines) else b""
+        start = column - 1
+        token = match[0] if (match := _TOKEN.match(text, start)) else b""
+        if text.isascii():
+            return Span(self.path, line - 1, start, start + len(token)), token
+        start = _utf16_length(text[:start])
+        return Span(self.path, line - 1, start, start + _utf16_length(token)), token
+
+    @cached_property
+    def guard(self) -> str | None:
+        match = _GUARD.search(self._head)
+        return match[1].decode() if match and not self.has_pragma_once else None
+
+    @cached_property
+    def has_pragma_once(self) -> bool:
+        return bool(_PRAGMA_ONCE.search(self._head))
+
+    @cached_property
+    def public_name(self) -> str | None:
+        """The header that an internal one says to include instead, as libstdc++'s do."""
+        if match := _PUBLIC_NAME.search(self._head):
+            return (match[2] or b"<%s>" % match[1].strip()).decode(errors="replace")
+        return None
+
+    @cached_property
+    def _head(self) -> bytes:
+        return b"\n".join(line.strip() for line in self._lines[:200] if line.strip())
+
+
+def _utf16_length(text: bytes) -> int:
+    return len(text.decode(errors="replace").encode("utf-16-le")) // 2

@@ -1,0 +1,61 @@
+"""What an editor shows when it offers a symbol: its signature, its type and its comment."""
+
+import re
+from collections.abc import Iterator
+
+from cindex.index.facts import Details
+from cindex.libclang.api import Cursor, clang, take
+
+_OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # Kinds of chunks.
+_DEPRECATED = 1
+_COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]?<?|/\*[*!]?<?|\*(?!/))|\*+/[ \t]*$", re.MULTILINE)
+
+
+def describe(cursor: Cursor) -> Details:
+    signature = snippet = result_type = ""
+    placeholders = 0
+    for kind, text in _chunks(clang.getCursorCompletionString(cursor)):
+        if kind == _NAME:
+            signature = snippet = ""
+        elif kind == _RESULT_TYPE:
+            result_type = text
+        elif kind == _PLACEHOLDER:
+            placeholders += 1
+            escaped = re.sub(r"([$}\\])", r"\\\1", text)
+            signature, snippet = signature + text, f"{snippet}${{{placeholders}:{escaped}}}"
+        else:
+            signature += text
+            snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
+    comment = _plain(_valid(take(clang.Cursor_getRawCommentText(cursor))))
+    is_deprecated = clang.getCursorAvailability(cursor) == _DEPRECATED
+    return Details(
+        "", _valid(signature), _valid(snippet), _valid(result_type), comment, is_deprecated
+    )
+
+
+def describe_specialization(cursor: Cursor) -> Details:
+    """An editor offers only the template, and tells its specializations by their arguments."""
+    _, bracket, arguments = _valid(take(clang.getCursorDisplayName(cursor))).partition("<")
+    return Details(bracket + arguments or "<>")
+
+
+def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
+    for number in range(clang.getNumCompletionChunks(completion)):
+        kind = clang.getCompletionChunkKind(completion, number)
+        if kind == _OPTIONAL:
+            inner = _chunks(clang.getCompletionChunkCompletionString(completion, number))
+            yield kind, "".join(text for _, text in inner)
+        else:
+            yield kind, take(clang.getCompletionChunkText(completion, number))
+
+
+def _plain(comment: str) -> str:
+    """Without its marks, and without the indentation of its first line."""
+    lines = _COMMENT_MARKS.sub("", comment.replace("\r\n", "\n")).strip("\n").split("\n")
+    indent = len(lines[0]) - len(lines[0].lstrip())
+    text = "\n".join(line[:indent].lstrip() + line[indent:] for line in lines).rstrip()
+    return text if text.strip("/*-= \t\n") else ""
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()

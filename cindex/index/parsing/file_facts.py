@@ -1,0 +1,67 @@
+"""The facts of one file as they are gathered, and the view that is made of them."""
+
+import marshal
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Mapping
+
+from cindex.files import digest
+from cindex.index.facts import Directive, View
+from cindex.index.parsing.details import describe, describe_specialization
+from cindex.index.parsing.symbols import SymbolRow
+from cindex.libclang.api import Cursor
+
+_HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
+_CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
+_MOST_PACKED_VIEWS = 4000
+
+_packed_before: dict[tuple[str, str, str], bytes] = {}
+"""A worker meets most views many times, and their details are costly."""
+
+
+class FileFacts:
+    def __init__(self, path: str, content: bytes, gives_references: bool) -> None:
+        self.path, self.content, self.gives_references = path, content, gives_references
+        self.occurrences: set[tuple[int, int, int, int, int]] = set()
+        self.relations: set[tuple[int, int]] = set()
+        self.directives: list[Directive] = []
+        self.macro_lines: set[int] = set()
+        self.class_lines: set[int] = set()
+        self.offered: dict[int, Cursor] = {}
+        self.specializations: dict[int, Cursor] = {}
+
+    def may_have_local_classes(self) -> bool:
+        """Whether its text defines a class that has not been reported."""
+        line, counted = 1, 0
+        for head in _CLASS_HEAD.finditer(self.content):
+            line, counted = line + self.content.count(b"\n", counted, head.start(1)), head.start(1)
+            if line not in self.class_lines:
+                return True
+        return False
+
+    def view(self, symbols: Mapping[int, SymbolRow], inside: str) -> View:
+        occurrences, relations = sorted(self.occurrences), sorted(self.relations)
+        if self.content.startswith(BOM_UTF8):  # No editor counts it.
+            occurrences = [
+                (line, column - len(BOM_UTF8) * (line == 1), symbol, role, container)
+                for line, column, symbol, role, container in occurrences
+            ]
+        asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
+        directives = tuple(dict.fromkeys((*self.directives, *asked)))
+        movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
+        # Version 2 of the format gives equal bytes for equal values.
+        facts = marshal.dumps((occurrences, relations, movable, sorted(self.offered)), 2)
+        key = self.path, digest(self.content), digest(facts)
+        if (packed := _packed_before.pop(key, None)) is None:
+            named = [symbols[symbol] for symbol in {each[2] for each in occurrences}]
+            packed = marshal.dumps((occurrences, relations, named, self._details()))
+        _packed_before[key] = packed
+        if len(_packed_before) > _MOST_PACKED_VIEWS:
+            del _packed_before[next(iter(_packed_before))]
+        return View(*key, directives, tuple(sorted(self.macro_lines)), packed)
+
+    def _details(self) -> list[tuple[object, ...]]:
+        details = {symbol: describe(cursor) for symbol, cursor in self.offered.items()}
+        details |= {s: describe_specialization(c) for s, c in self.specializations.items()}
+        return [(symbol, *each) for symbol, each in details.items()]
