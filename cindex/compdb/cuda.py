@@ -54,7 +54,8 @@ class Cuda:
         if nvcc and self._drivers.may_run(nvcc) and (named := toolkit_of(self._host, nvcc)):
             return named
         found = self._found()
-        if nvcc and "/" in nvcc:
+        # The nvcc on PATH is often a script that starts the one found.
+        if nvcc and "/" in nvcc and not (found and nvcc == self._host.which("nvcc")):
             if found and self._host.real_path(nvcc) == self._host.real_path(found.nvcc):
                 return found
             if named := _toolkit_by_its_files(nvcc):
@@ -105,7 +106,8 @@ def nvcc_macros(toolkit: Toolkit | None, device: Device) -> list[str]:
         )
     if device.has_stream_per_thread:
         macros.append("CUDA_API_PER_THREAD_DEFAULT_STREAM=1")
-    return [f"-D{macro}" for macro in macros]
+    # Newer releases of clang define the list themselves, from the one architecture given to them.
+    return ["-U__CUDA_ARCH_LIST__", *(f"-D{macro}" for macro in macros)]
 
 
 def _architectures(device: Device, toolkit: Toolkit | None) -> list[str]:

@@ -102,15 +102,18 @@ class Drivers:
         # What comes before the C++ library is a wrapper's or the environment's, such as MPI's.
         first = next((at for at, each in enumerate(answer.folders) if each in cxx + builtin), 0)
         extra, c = others[:first], [folder for folder in others[first:] if folder not in cxx]
+        extra, cxx, c = ([self._map.here(folder) for folder in each] for each in (extra, cxx, c))
         target = _foreign(answer.target)
-        if not target and all(_USUAL_FOLDER.fullmatch(self._map.here(folder)) for folder in c):
+        if not target and all(map(_USUAL_FOLDER.fullmatch, c)):
             c = []
+        elif not any(os.path.exists(f"{folder}/stdio.h") for folder in c):
+            extra, c = extra + c, []  # With no C library in reach, clang's choice beats none.
         return System(
             target=target,
             standard=answer.standard,
-            cxx_folders=tuple(map(self._map.here, cxx)),
-            c_folders=tuple(map(self._map.here, c)),
-            extra_folders=tuple(map(self._map.here, extra)),
+            cxx_folders=tuple(filter(os.path.isdir, cxx)),
+            c_folders=tuple(c),
+            extra_folders=tuple(extra),
             builtin_folder=next((self._map.here(each) for each in builtin if "/gcc" in each), None),
         )
 

@@ -18,7 +18,6 @@ from cindex.compdb.search import Pair, Search
 from cindex.compdb.standins import StandIns
 from cindex.compdb.switches import leniency, taken_by_clang
 from cindex.context import Context
-from cindex.toolchain.compilers import name_of
 
 # Read here, and not for clang to be asked about.
 _CONSUMED = ("--target=", "-specs=", "--cuda-gpu-arch=", "-fgpu-rdc")
@@ -64,11 +63,10 @@ class Framer:
             [*switches, *(f"{option}={path}" for option, path in pairs if option == "--sysroot")],
             vouched=device is not None and self._drivers.is_trusted(driver),
         )
-        is_clang = name_of(driver).family == "clang"
         return Frame(
             directory=self._directory(directory),
             driver="clang++" if is_cxx(language) else "clang",
-            before=("-x", language, *self._switches(language, switches, system, is_clang), *cuda),
+            before=("-x", language, *self._switches(language, switches, system), *cuda),
             after=tuple(self._search.flags(pairs, system, switches)),
         )
 
@@ -90,8 +88,9 @@ class Framer:
         if request.language == "cuda":
             flags += self._cuda.flags(toolkit, device, by_nvcc)
         own = [pair for pair in pairs if pair[0] != "--cuda-path"]
-        implicit = [("-isystem", folder) for folder in toolkit.include_folders] if toolkit else []
-        return flags, own + implicit
+        implicit = toolkit.include_folders if toolkit else ()
+        # Debian's is /usr/include, which the C++ library needs to find behind itself.
+        return flags, own + [("-isystem", each) for each in implicit if each != "/usr/include"]
 
     def _host_compiler(self, device: Device, directory: str) -> str:
         """-ccbin names a compiler, or the folder that holds `gcc`."""
@@ -99,7 +98,7 @@ class Framer:
         return f"{path}/gcc" if device.host_compiler and self._host.exists(f"{path}/gcc") else path
 
     def _choose_switches(
-        self, language: str, switches: tuple[str, ...], system: System, is_clang: bool
+        self, language: str, switches: tuple[str, ...], system: System
     ) -> list[str]:
         # The host's switches mean the same in a CUDA file, and asking about C++ needs no toolkit.
         base = ["-x", "c++" if language == "cuda" else language]
@@ -111,7 +110,7 @@ class Framer:
         if system.standard and "-ansi" not in switches:
             asked.insert(0, f"-std={system.standard}")
         taken = taken_by_clang(asked, base + target, self._acceptance.accepted)
-        lenient = [] if is_clang else leniency(is_cxx(language), switches)
+        lenient = leniency(is_cxx(language), switches)
         # Each release of clang knows other warnings.
         return [*target, "-Wno-unknown-warning-option", *lenient, *taken]
 

@@ -1,12 +1,12 @@
 """Sorting the words of a GCC or clang command into those that matter to a parse."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from cindex.compdb.gcc_options import Role, classify
 
-_CC1_SWITCHES = ("-f", "-W")
-_MACRO, _PATH, _SWITCH, _DROPPED = Role.MACRO, Role.PATH, Role.SWITCH, Role.DROPPED
+_FRONT_END_SWITCHES = ("-f", "-W")
 
 
 class Arguments(NamedTuple):
@@ -21,38 +21,60 @@ class Arguments(NamedTuple):
 
 
 def parse(words: Iterable[str], source_name: str = "") -> Arguments:
-    """Inputs and outputs are left out. `-x` counts up to the word that ends in `source_name`."""
-    macros: list[str] = []
-    paths: list[tuple[str, str]] = []
-    switches: list[str] = []
-    forwarded: list[str] = []
-    language, is_past_source = None, False
+    """Inputs and outputs are left out. `-x` counts up to the input that ends in `source_name`."""
+    parts = _sorted(words)
+    macros, paths, switches = parts["macro"], parts["path"], parts["switch"]
+    if forwarded := parts["forwarded"]:
+        # Unwrapped, these pass the same tables as the rest, and nothing slips past to clang.
+        inner = _sorted([word for words in forwarded for word in words])
+        macros += inner["macro"]
+        paths += inner["path"]
+        switches += [each for each in inner["switch"] if each.startswith(_FRONT_END_SWITCHES)]
+    language = None
+    for option, value in parts["input"]:
+        if option == "-x":
+            language = value
+        elif source_name and value.endswith(source_name):
+            break
+    return Arguments(tuple(macros), tuple(paths), tuple(switches), language)
+
+
+def _sorted(words: Iterable[str]) -> dict[Role, list[Any]]:
+    """This loop sees every word of every command, so what it can it leaves to the caches."""
+    parts: dict[Role, list[Any]] = {
+        "macro": [],
+        "path": [],
+        "switch": [],
+        "input": [],
+        "forwarded": [],
+        "dropped": [],
+    }
     rest = iter(words)
     for word in rest:
-        if word[:1] != "-":
-            is_past_source = is_past_source or bool(source_name and word.endswith(source_name))
-            continue
-        role, name, value = classify(word)
-        if value is None:
+        role, item = _meaning(word)
+        if item is None:
             value = next(rest, "")
-            if not value:
+            if role == "dropped" or not value:
                 continue
-        if role is _MACRO:
-            macros.append(word if len(word) > 2 and word[1] != "-" else name + value)
-        elif role is _PATH:
-            paths.append((name, value))
-        elif role is _SWITCH:
-            switches.append(f"{name}={value}" if value else name)
-        elif role is _DROPPED:
-            continue
-        elif role is Role.LANGUAGE:
-            language = language if is_past_source else value
-        else:
-            forwarded += value.split(",") if role is Role.FORWARDED_LIST else [value]
-    if forwarded:
-        # Unwrapped, these pass the same tables as the rest, and nothing slips past to clang.
-        inner = parse(word for word in forwarded if not word.startswith(("-X", "-Wp,")))
-        macros += inner.macros
-        paths += inner.paths
-        switches += (switch for switch in inner.switches if switch.startswith(_CC1_SWITCHES))
-    return Arguments(tuple(macros), tuple(paths), tuple(switches), language)
+            item = _item(role, classify(word).name, value)
+        parts[role].append(item)
+    return parts
+
+
+@lru_cache(maxsize=8192)
+def _meaning(word: str) -> tuple[Role, object]:
+    """No item when the option's value is the next word."""
+    if not word.startswith("-"):
+        return "input", ("", word)
+    role, name, value = classify(word)
+    return role, None if value is None else _item(role, name, value)
+
+
+def _item(role: Role, name: str, value: str) -> object:
+    if role == "macro":
+        return name + value
+    if role == "switch":
+        return f"{name}={value}" if value else name
+    if role == "forwarded":
+        return value.split(",") if name == "-Wp," else [value]
+    return name, value

@@ -6,20 +6,11 @@ file needs a line here only if it starts that way.
 """
 
 import re
-from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-
-class Role(Enum):
-    DROPPED = auto()
-    MACRO = auto()
-    PATH = auto()
-    SWITCH = auto()
-    LANGUAGE = auto()
-    FORWARDED = auto()
-    """The value is a word for the preprocessor or the front end."""
-    FORWARDED_LIST = auto()
+Role = Literal["macro", "path", "switch", "input", "forwarded", "dropped"]
+"""`input` is an input file or its language. `forwarded` holds words for the front end."""
 
 
 class Option(NamedTuple):
@@ -35,24 +26,24 @@ def _each(role: Role, names: str) -> dict[str, tuple[Role, str]]:
 
 # The value is joined to the name, or is the next word.
 _JOINED_OR_SEPARATE = {
-    **_each(Role.MACRO, "-D -U"),
-    **_each(Role.PATH, "-I -F -isystem -iquote -idirafter -include -imacros -isysroot -iprefix"),
-    **_each(Role.PATH, "-iwithprefix -iwithprefixbefore -iframework -cxx-isystem -ivfsoverlay"),
-    **_each(Role.PATH, "-stdlib++-isystem -include-pch -iwithsysroot"),
-    **_each(Role.LANGUAGE, "-x"),
-    **_each(Role.DROPPED, "-o -MF -MT -MQ -MJ -B -L -l -T -imultilib -imultiarch"),
-    "-isystem-after": (Role.PATH, "-idirafter"),
+    **_each("macro", "-D -U"),
+    **_each("path", "-I -F -isystem -iquote -idirafter -include -imacros -isysroot -iprefix"),
+    **_each("path", "-iwithprefix -iwithprefixbefore -iframework -cxx-isystem -ivfsoverlay"),
+    **_each("path", "-stdlib++-isystem -include-pch -iwithsysroot"),
+    **_each("input", "-x"),
+    **_each("dropped", "-o -MF -MT -MQ -MJ -B -L -l -T -imultilib -imultiarch"),
+    **_each("forwarded", "-Wp,"),
+    "-isystem-after": ("path", "-idirafter"),
 }
-_LONGEST_FIRST = sorted(_JOINED_OR_SEPARATE, key=len, reverse=True)
+_JOINABLE_NAME = re.compile("|".join(map(re.escape, sorted(_JOINED_OR_SEPARATE, reverse=True))))
 
 # The value follows `=`, or is the next word.
 _EQUALS_OR_SEPARATE = {
-    **_each(Role.PATH, "--sysroot --gcc-toolchain --gcc-install-dir --cuda-path --embed-dir"),
-    **_each(Role.PATH, "-fmodule-map-file -fprebuilt-module-path"),
-    **_each(Role.SWITCH, "--target --cuda-gpu-arch -std -stdlib -specs"),
-    **_each(Role.FORWARDED, "-Xclang -Xpreprocessor -Xarch_host"),
+    **_each("path", "--sysroot --gcc-toolchain --gcc-install-dir --cuda-path --embed-dir"),
+    **_each("switch", "--target --cuda-gpu-arch -std -stdlib -specs"),
+    **_each("forwarded", "-Xclang -Xpreprocessor -Xarch_host"),
     **_each(
-        Role.DROPPED,
+        "dropped",
         """
         --param --output --config -mllvm -mmlir -meabi -mthread-model -arch -framework -e -u -z -A
         -G -aux-info -dumpbase -dumpbase-ext -dumpdir -wrapper -rpath -install_name -resource-dir
@@ -63,23 +54,23 @@ _EQUALS_OR_SEPARATE = {
         -Xoffload-linker -Xopenmp-target --for-linker --for-assembler
         """,
     ),
-    "--define-macro": (Role.MACRO, "-D"),
-    "--undefine-macro": (Role.MACRO, "-U"),
-    "--include-directory": (Role.PATH, "-I"),
-    "--include-directory-after": (Role.PATH, "-idirafter"),
-    "--include": (Role.PATH, "-include"),
-    "--imacros": (Role.PATH, "-imacros"),
-    "--include-prefix": (Role.PATH, "-iprefix"),
-    "--include-with-prefix": (Role.PATH, "-iwithprefix"),
-    "--include-with-prefix-after": (Role.PATH, "-iwithprefix"),
-    "--include-with-prefix-before": (Role.PATH, "-iwithprefixbefore"),
-    "-gcc-toolchain": (Role.PATH, "--gcc-toolchain"),
-    "--language": (Role.LANGUAGE, "-x"),
-    "-target": (Role.SWITCH, "--target"),
-    "--std": (Role.SWITCH, "-std"),
-    "--stdlib": (Role.SWITCH, "-stdlib"),
-    "--specs": (Role.SWITCH, "-specs"),
-    "--offload-arch": (Role.SWITCH, "--cuda-gpu-arch"),
+    "--define-macro": ("macro", "-D"),
+    "--undefine-macro": ("macro", "-U"),
+    "--include-directory": ("path", "-I"),
+    "--include-directory-after": ("path", "-idirafter"),
+    "--include": ("path", "-include"),
+    "--imacros": ("path", "-imacros"),
+    "--include-prefix": ("path", "-iprefix"),
+    "--include-with-prefix": ("path", "-iwithprefix"),
+    "--include-with-prefix-after": ("path", "-iwithprefix"),
+    "--include-with-prefix-before": ("path", "-iwithprefixbefore"),
+    "-gcc-toolchain": ("path", "--gcc-toolchain"),
+    "--language": ("input", "-x"),
+    "-target": ("switch", "--target"),
+    "--std": ("switch", "-std"),
+    "--stdlib": ("switch", "-stdlib"),
+    "--specs": ("switch", "-specs"),
+    "--offload-arch": ("switch", "--cuda-gpu-arch"),
 }
 
 _PLAIN = """
@@ -104,16 +95,17 @@ _RESPELLED = {
     "-fopenmp=libgomp": "-fopenmp",  # With this value clang ignores the directives.
     "-fcuda-rdc": "-fgpu-rdc",
     "-fconcepts-ts": "-fconcepts",
+    "-fplan9-extensions": "-fms-extensions",
 }
 
 # Beginnings of `-f` options, with or without `no-`.
 _WRITE_OR_LOAD = """
     plugin pass-plugin dump time- proc-stat crash-diagnostics save-optimization optimization-record
     opt-info stack-usage callgraph-info profile auto-profile cs-profile memory-profile coverage
-    test-coverage codegen-data thin embed use-ld use-lipo depfile deps- module-output module-header
-    module-file module-mapper module-only modules-ts modules-cache modules-prune build-session
-    pch- xray sanitize-(?:\\w+-)*\\w*list randomize-layout ms-secure-hotpatch offload openmp-target
-    driver-only syntax-only preprocessed directives-only
+    test-coverage codegen-data thin embed use-ld use-lipo depfile deps- module implicit-module
+    prebuilt- builtin-module build-session pch- xray [\\w-]*(?:ignore|allow|black|white)list
+    randomize-layout ms-secure-hotpatch offload openmp-target sycl driver-only syntax-only
+    preprocessed directives-only
 """
 _CODE_GENERATION = """
     visibility function-sections data-sections omit-frame-pointer strict-aliasing lto fat-lto plt
@@ -126,38 +118,47 @@ _PRESENTATION = """
     diagnostics- color-diagnostics ansi-escape caret-diagnostics message-length max-errors
     error-limit show- template-backtrace macro-backtrace constexpr-backtrace
 """
+# Our libclang takes these, and clangd 19 would not.
+_TOO_NEW = """
+    atomic- defer-ts named-loops experimental-(?:call|loop) extend-variable init-global-zero loop-
+    ms-tls objc-direct-pre partition- sample-profile swift- unique- wrapv-pointer zos- alloc-token
+    sanitize-(?:alloc|annotate|debug|handler|kcfi|merge|skip|type-|undefined-ignore)
+"""
+_DROPPED_BEGINNINGS = (_WRITE_OR_LOAD + _CODE_GENERATION + _PRESENTATION + _TOO_NEW).split()
 _NOT_FOR_A_PARSE = re.compile(
-    "-f(?:no-)?(?:{})".format("|".join((_WRITE_OR_LOAD + _CODE_GENERATION + _PRESENTATION).split()))
-    + r"|-W[al],|-Werror$|-Wno-error$|-Wfatal-errors|-Winvalid-pch|-Wsystem-headers"
-    + r"|-mtune=|-m(?:no-)?omit-leaf"
+    f"-f(?:no-)?(?:{'|'.join(_DROPPED_BEGINNINGS)})"
+    r"|-m(?:no-)?(?:amx-(?:avx512|fp8|movrs|tf32)|avx10\.2|movrs|amdgpu-|reserve-frame)"
+    r"|-W[al],|-Werror$|-Wno-error$|-Wfatal-errors|-Winvalid-pch|-Wsystem-headers"
+    r"|-mtune=|-multi|-module|-m(?:no-)?omit-leaf"
 )
 
 
 @lru_cache(maxsize=8192)
 def classify(word: str) -> Option:
     """What a word that starts with a dash is."""
+    if word.startswith("-D"):  # The commonest by far, and the most varied.
+        return Option("macro", "-D", word[2:] or None)
     word = _RESPELLED.get(word, word)
     name, equals, value = word.partition("=")
     if name in _EQUALS_OR_SEPARATE:
-        return Option(*_EQUALS_OR_SEPARATE[name], value if equals else None)
+        is_empty = equals and not value
+        return Option("dropped") if is_empty else Option(*_EQUALS_OR_SEPARATE[name], value or None)
     if word == "-I-":
-        return Option(Role.PATH, word)
-    for name in _LONGEST_FIRST:
-        if word.startswith(name):
-            return Option(*_JOINED_OR_SEPARATE[name], word[len(name) :] or None)
-    if word.startswith("-Wp,"):
-        return Option(Role.FORWARDED_LIST, "-Wp", word[4:])
+        return Option("path", word)
+    if start := _JOINABLE_NAME.match(word):
+        return Option(*_JOINED_OR_SEPARATE[start[0]], word[start.end() :] or None)
     return _switch(word)
 
 
 def _switch(word: str) -> Option:
     if word in PLAIN_SWITCHES:
-        return Option(Role.SWITCH, word)
+        return Option("switch", word)
     if re.fullmatch(r"-O\d+", word):
-        return Option(Role.SWITCH, "-O3")
+        return Option("switch", "-O3")
+    word = word.replace("-fconstexpr-ops-limit=", "-fconstexpr-steps=")
     # clang warns of other things than GCC does, so no warning may become an error.
     word = re.sub(r"^-Werror[=-]", "-W", word)
     # Whatever else names a path might write to it.
     if not word.startswith(("-f", "-m", "-W")) or "/" in word or _NOT_FOR_A_PARSE.match(word):
-        return Option(Role.DROPPED)
-    return Option(Role.SWITCH, word)
+        return Option("dropped")
+    return Option("switch", word)

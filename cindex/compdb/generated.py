@@ -50,8 +50,9 @@ class ForcedHeaders:
     def readable(self, directory: str, name: str) -> str:
         path = self._paths.file(directory, name)
         if not os.path.isfile(path):
-            # A bare name is sought in the include folders.
-            return self.source_of(path) or (path if is_absolute(name) else name)
+            if not (source := self._source_of(path)):
+                return path if is_absolute(name) else name  # It is sought in the include folders.
+            path = source
         if _CMAKE_PCH.fullmatch(os.path.basename(path)):
             return self._copy(path, os.path.dirname(joined(directory, name)))
         if any(os.path.exists(path + suffix) for suffix in _PRECOMPILED) and '"' not in path:
@@ -59,7 +60,7 @@ class ForcedHeaders:
             return self._stand_ins.header("forced", "forced.h", f'#include "{path}"\n')
         return path
 
-    def source_of(self, stem: str) -> str | None:
+    def _source_of(self, stem: str) -> str | None:
         """The header that the build precompiles into `stem.gch` or `stem.pch`."""
         if self._sources is None:
             self._sources = {}

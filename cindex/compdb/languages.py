@@ -36,8 +36,11 @@ _FOR_CXX_DRIVERS = {"c": "c++", "c-header": "c++-header"}
 
 def language_of(file: str, named: str | None, by_cxx_driver: bool) -> str | None:
     """None for assembly, Fortran and all else that is no kind of C."""
-    if named and named != "none":
-        return _NAMED.get(named)
+    if named and named in _NAMED:
+        return _NAMED[named]
+    # Any other name is `none`, or no language at all, as in Intel's -xHost.
+    if named and named.startswith(("assembler", "f77", "f95")):
+        return None
     suffix = file[file.rfind(".") :]
     language = SOURCE_LANGUAGES.get(suffix) or _HEADER_LANGUAGES.get(suffix)
     return _FOR_CXX_DRIVERS.get(language, language) if language and by_cxx_driver else language

@@ -48,10 +48,11 @@ def parse(words: Iterable[str]) -> tuple[list[str], Device]:
             passed += _host_options(value)
         elif name in HOST_FLAGS:
             host.append(HOST_FLAGS[name].format(value))
-        elif name in ("gpu-architecture", "generate-code"):
+        elif name == "generate-code":
             architectures += _architectures(value)
         else:
             given[name] = value
+    architectures += _architectures(given.get("gpu-architecture", ""))
     if "x" in given:
         host += ("-x", given["x"])
     if given.get("dopt") == "on":

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import orjson
 
 from cindex.commands import RawCommand
 from cindex.compdb.pathmap import is_absolute, is_windows_path
-from cindex.compdb.words import split_shell, split_windows, without_colours
+from cindex.compdb.words import ShellSplitter, split_windows, without_colours
 from cindex.errors import CindexError
 from cindex.files import decode
 from cindex.report import Reporter, count
@@ -37,11 +38,11 @@ def read_database(path: Path, report: Reporter, folder: Path | None = None) -> l
         raise CindexError(f"{path} holds no list of compile commands.", _WRITE_IT_AGAIN)
     start = os.path.abspath(folder or path.parent)
     commands, faults = [], []
-    shared_words: dict[str, str] = {}  # Most words recur in every entry: one copy is enough.
+    shell = ShellSplitter()
     for index, entry in enumerate(entries):
         entries[index] = None
         try:
-            commands.append(_command(entry, start, shared_words))
+            commands.append(_command(entry, start, shell))
         except _BadEntry as fault:
             faults.append(f"entry {index + 1} {fault}")
     if not commands:
@@ -105,7 +106,7 @@ def _blanked(match: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
 
 
-def _command(entry: object, start: str, shared_words: dict[str, str]) -> RawCommand:
+def _command(entry: object, start: str, shell: ShellSplitter) -> RawCommand:
     if not isinstance(entry, dict):
         raise _BadEntry("is not an object")
     file, directory = entry.get("file"), entry.get("directory") or "."
@@ -116,28 +117,27 @@ def _command(entry: object, start: str, shared_words: dict[str, str]) -> RawComm
     directory = without_colours(directory)
     if not is_absolute(directory):
         directory = os.path.normpath(os.path.join(start, directory))
-    words = _words(entry.get("arguments") or entry.get("command"), directory)
-    if not words:
-        raise _BadEntry(f'({file!r}) has neither a "command" nor a list of words as "arguments"')
-    if not _can_be_passed("".join((directory, file, *words))):
+    command = entry.get("arguments") or entry.get("command")
+    text = _text(command)
+    if not _can_be_passed(directory + file + text):
         raise _BadEntry(f"({file!r}) holds a character that no command can")
-    arguments = tuple(map(shared_words.setdefault, words, words))
-    return RawCommand(
-        shared_words.setdefault(directory, directory), without_colours(file), arguments
-    )
+    if isinstance(command, list) and text:
+        words = map(sys.intern, map(without_colours, command) if "\x1b" in text else command)
+        arguments = tuple(words)  # Interned, as most words recur in every entry.
+    else:
+        split = split_windows if is_windows_path(directory) else shell.split
+        arguments = tuple(split(without_colours(text)))
+    if not arguments:
+        raise _BadEntry(f'({file!r}) has neither a "command" nor a list of words as "arguments"')
+    return RawCommand(sys.intern(directory), without_colours(file), arguments)
 
 
-def _words(command: object, directory: str) -> list[str]:
-    if isinstance(command, str):
-        split = split_windows if is_windows_path(directory) else split_shell
-        return split(without_colours(command))
-    if not isinstance(command, list):
-        return []
-    try:
-        is_coloured = "\x1b" in "".join(command)
-    except TypeError:
-        return []
-    return [without_colours(word) for word in command] if is_coloured else command
+def _text(command: object) -> str:
+    """A command's characters, whichever its form. Empty if it has neither."""
+    if isinstance(command, list):
+        with suppress(TypeError):
+            return "".join(command)
+    return command if isinstance(command, str) else ""
 
 
 def _can_be_passed(text: str) -> bool:

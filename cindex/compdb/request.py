@@ -26,6 +26,21 @@ class Request(NamedTuple):
     """Set for nvcc's commands."""
 
 
+def anonymous(invocation: Invocation, file: str) -> tuple[Invocation, str]:
+    """The same request without the names of its source and outputs, so that it can be shared."""
+    words = list(invocation.words)
+    for option in ("-o", "-MF", "-MT"):
+        if option in words:
+            at = words.index(option) + 1
+            if at < len(words) and not words[at].startswith(("-", "@")):
+                words[at] = "output"
+    is_last = len(words) > 1 and words[-1] == file and words[-2] in ("-c", "output")
+    if is_last:
+        words[-1] = file = "source" + file[file.rfind(".") :]
+    directory, driver, _, environment = invocation
+    return Invocation(directory, driver, tuple(words), environment), file
+
+
 def request_of(
     invocation: Invocation, file: str, expand: Expand
 ) -> tuple[Request, tuple[str, ...]] | None:

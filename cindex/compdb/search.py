@@ -13,7 +13,7 @@ from cindex.toolchain.compilers import is_builtin_folder
 Pair = tuple[str, str]
 """An option and its path."""
 
-_USELESS_IF_ABSENT = ("--gcc-toolchain", "--gcc-install-dir", "-ivfsoverlay", "-fmodule-map-file")
+_USELESS_IF_ABSENT = ("--gcc-toolchain", "--gcc-install-dir", "-ivfsoverlay")
 _PREFIXED = {"-iwithprefix": "-idirafter", "-iwithprefixbefore": "-I"}
 _JOINED = ("-I", "-F")
 
@@ -23,7 +23,7 @@ class Search:
         self._paths = paths
         self._readable = cache(forced.readable)
         self._borrowed = cache(stand_ins.borrowed_from_gcc)
-        self._is_builtin = cache(is_builtin_folder)
+        self._is_builtin = cache(_is_builtin)
 
     def resolved(self, directory: str, written: Sequence[Pair]) -> list[Pair]:
         """With this machine's paths, and in the few spellings that the index knows."""
@@ -53,6 +53,8 @@ class Search:
     def flags(self, pairs: Sequence[Pair], system: System, switches: Sequence[str]) -> list[str]:
         """The command's own `pairs`, then the compiler's folders."""
         own = [pair for pair in pairs if not self._is_builtin(pair[1])]
+        named = (path for _, path in pairs if self._is_builtin(path) and self._borrowed(path))
+        lender = next(named, system.builtin_folder)
         options = {option for option, _ in pairs}
         flags = []
         if "-nostdinc" in switches:
@@ -68,12 +70,12 @@ class Search:
             if system.c_folders and "-nostdlibinc" not in switches:
                 flags.append("-nostdlibinc")
                 own += (("-idirafter", folder) for folder in system.c_folders)
-            if system.builtin_folder and (lent := self._borrowed(system.builtin_folder)):
+            if lender and (lent := self._borrowed(lender)):
                 own.append(("-idirafter", lent))
         for option, path in dict.fromkeys(own):
             if option in _JOINED:
                 flags.append(option + path)
-            elif option.startswith(("--", "-f")):
+            elif option.startswith("--"):
                 flags.append(f"{option}={path}")
             else:
                 # clang would take a word that starts with @ for a response file.
@@ -84,6 +86,11 @@ class Search:
         stem = os.path.splitext(path)[0]
         header = self._readable(directory, stem)
         return [("-include", header)] if os.path.isabs(header) and os.path.isfile(header) else []
+
+
+def _is_builtin(folder: str) -> bool:
+    """A copy of GCC's folder is known by a header that no other has."""
+    return is_builtin_folder(folder) or os.path.exists(f"{folder}/stdint-gcc.h")
 
 
 def _under_sysroot(pairs: list[Pair]) -> list[Pair]:

@@ -31,15 +31,19 @@ class Invocation(NamedTuple):
 def invocation_of(command: RawCommand) -> Invocation | None:
     """The step of a command that compiles its file. None if it runs no program at all."""
     words = command.arguments
-    starts_plainly = len(words) > 1 and words[1][:1] == "-" and is_compiler(words[0])
+    at = 1 if words and program_name(words[0]) in _LAUNCHERS else 0
+    starts_plainly = len(words) > at + 1 and words[at + 1][:1] == "-" and is_compiler(words[at])
     if starts_plainly and _OPERATORS.isdisjoint(words):
-        return Invocation(command.directory, words[0], words[1:])
+        return Invocation(command.directory, words[at], words[at + 1 :])
+    steps = list(_steps(command.directory, words, 0))
+    if len(steps) == 1:
+        return steps[0]
     name = re.split(r"[\\/]", command.file)[-1]
 
     def likelihood(step: Invocation) -> tuple[bool, bool]:
         return is_compiler(step.driver), any(word.endswith(name) for word in step.words)
 
-    return max(_steps(command.directory, words, 0), key=likelihood, default=None)
+    return max(steps, key=likelihood, default=None)
 
 
 def _steps(directory: str, words: Sequence[str], depth: int) -> Iterator[Invocation]:

@@ -31,13 +31,18 @@ _GCC_TOLERATES_IN_CXX = (
 )
 _WITH_FPERMISSIVE = ("address-of-temporary", "return-type")
 
-# Our libclang takes these, and clangd 19 does not.
-_TOO_NEW = re.compile(r"(?!)")
+# GCC's -fconcepts brings concepts to these standards, and clang has no such flag.
+_BEFORE_CONCEPTS = re.compile(r"-std=(?:c|gnu)\+\+(?:1.|0.|98)")
 
 
 def taken_by_clang(switches: Sequence[str], base: Sequence[str], accepted: Accepted) -> list[str]:
     """In their order, but for the repeated and the overridden."""
-    switches = [switch for switch in _last_of_each(switches) if not _TOO_NEW.match(switch)]
+    switches = _last_of_each(switches)
+    if "-fconcepts" in switches:
+        switches = [
+            "-std=gnu++20",
+            *(each for each in switches if not _BEFORE_CONCEPTS.match(each)),
+        ]
     pending = [switch for switch in switches if switch not in PLAIN_SWITCHES]
     taken = [*base]
     for pattern in _ROUNDS:
@@ -48,7 +53,7 @@ def taken_by_clang(switches: Sequence[str], base: Sequence[str], accepted: Accep
 
 
 def leniency(is_cxx: bool, switches: Sequence[str]) -> list[str]:
-    """Flags that turn into warnings the errors that GCC and nvcc would not give."""
+    """Flags that turn into warnings the errors that GCC, nvcc or an older clang would not give."""
     names: tuple[str, ...] = _GCC_TOLERATES_IN_CXX if is_cxx else _GCC_TOLERATES_IN_C
     if is_cxx and "-fpermissive" in switches:
         names += _WITH_FPERMISSIVE
@@ -58,7 +63,14 @@ def leniency(is_cxx: bool, switches: Sequence[str]) -> list[str]:
 def _last_of_each(switches: Sequence[str]) -> list[str]:
     last: dict[str, str] = {}
     for switch in switches:
-        kind = "-O" if switch.startswith("-O") else "-std" if switch.startswith("-std=") else switch
+        kind = _kind(switch)
         last.pop(kind, None)
         last[kind] = switch
     return [switch for switch in last.values() if switch != "-O0"]
+
+
+def _kind(switch: str) -> str:
+    """Switches of one kind override each other. GCC ignores a standard of the other language."""
+    if switch.startswith("-std="):
+        return "C++ standard" if "++" in switch else "C standard"
+    return "optimization" if switch.startswith("-O") else switch

@@ -12,9 +12,9 @@ from cindex.compdb.generated import is_pch_source, unity_members
 from cindex.compdb.globs import exclusion
 from cindex.compdb.pathmap import PathMap, foreign_root
 from cindex.compdb.paths import Paths
-from cindex.compdb.request import request_of
+from cindex.compdb.request import anonymous, request_of
 from cindex.compdb.responses import BadResponseFile, ResponseFiles
-from cindex.compdb.shape import invocation_of
+from cindex.compdb.shape import Invocation, invocation_of
 from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.report import Reporter, count
@@ -45,6 +45,11 @@ def translate(context: Context, build: Build) -> list[Entry]:
     ranks = (rank for ranked in candidates.values() for rank, _ in ranked)
     if len(entries) > 1 and settings.prefer and min(ranks) == len(settings.prefer):
         context.report.warn(f"no command holds {' or '.join(settings.prefer)}, which you prefer")
+    if len(entries) > 1 and not any(os.path.exists(entry.file) for entry in entries):
+        context.report.warn(
+            f"no source of the build is here, {entries[0].file} for one. "
+            "If it was made elsewhere, add --map THERE=HERE"
+        )
     return entries
 
 
@@ -67,6 +72,7 @@ class _Translator:
         self._responses = ResponseFiles(self._paths)
         self._acceptance = Acceptance(context)
         self._frame = lru_cache(4096)(Framer(context, build, self._paths, self._acceptance).frame)
+        self._entry_for = lru_cache(4096)(self._nameless_entry)
         self._shared_flags: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._faults: list[str] = []
 
@@ -76,21 +82,18 @@ class _Translator:
             self._faults.append(f"left out {command.file}: its command runs no compiler")
             return
         try:
-            parsed = request_of(invocation, command.file, self._responses.expand)
+            model = self._entry_for(*anonymous(invocation, command.file))
         except BadResponseFile as fault:
             self._faults.append(f"left out {command.file}: {fault}")
             return
         file = self._paths.file(command.directory, command.file)
         if invocation.directory != command.directory and not os.path.exists(file):
             file = self._paths.file(invocation.directory, command.file)
-        if not parsed or is_pch_source(file):
+        if not model or is_pch_source(file):
             return
-        request, macros = parsed
-        directory, driver, before, after = self._frame(request)
-        flags = before + macros + after
+        directory, driver, flags = model.directory, model.driver, model.flags
         if (real := self._paths.behind_link(file)) != file:
             file, flags = real, (*flags, "-iquote", os.path.dirname(file))
-        flags = self._shared_flags.setdefault(flags, flags)
         members = unity_members(file, command.directory, command.file, self._paths)
         if not members:
             yield Entry(directory, file, driver, flags)
@@ -100,6 +103,15 @@ class _Translator:
                 # It may lean on those before it, as it is never compiled without them.
                 forced = [word for each in members[:position] for word in ("-include", each)]
                 yield Entry(directory, member, driver, (*flags, *forced))
+
+    def _nameless_entry(self, invocation: Invocation, file: str) -> Entry | None:
+        parsed = request_of(invocation, file, self._responses.expand)
+        if not parsed:
+            return None
+        request, macros = parsed
+        directory, driver, before, after = self._frame(request)
+        flags = before + macros + after
+        return Entry(directory, "", driver, self._shared_flags.setdefault(flags, flags))
 
     def finish(self) -> None:
         self._acceptance.save()

@@ -4,11 +4,11 @@ Nothing is expanded or run: `$HOME` and backticks stay text. A quote left open r
 """
 
 import re
-from functools import lru_cache
+from contextlib import suppress
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_PRINTABLE = bytes(range(32, 127))  # str.isprintable takes several times as long.
 _BLANKS = " \t\r\n"
-_NOT_PLAIN = re.compile(r"""[^\t\n\r -!#-&(-\[\]-~]""")
 
 _SHELL_WORD = re.compile(r"""(?:[^ \t\r\n\\'"]+|\\.?|'[^']*'?|"(?:[^"\\]+|\\.?)*"?)+""", re.S)
 _SHELL_QUOTING = re.compile(r"""\\(.)|'([^']*)'?|"((?:[^"\\]+|\\.?)*)"?""", re.S)
@@ -27,16 +27,38 @@ def without_colours(text: str) -> str:
     return _COLOUR_CODE.sub("", text) if "\x1b" in text else text
 
 
+class ShellSplitter(dict[str, str]):
+    """Splits as a POSIX shell does. Most words recur: each is unquoted, and kept, only once."""
+
+    def split(self, line: str) -> list[str]:
+        # Python's own split is far quicker, and right unless a space is quoted or unusual.
+        if line.isascii() and not line.encode().translate(None, _PRINTABLE):
+            with suppress(_OpenQuote):
+                return list(map(self.__getitem__, line.split()))
+        words = _SHELL_WORD.findall(line)
+        if "\\\n" in line:
+            words = [word for word in words if word.replace("\\\n", "")]
+        try:
+            return list(map(self.__getitem__, words))
+        except _OpenQuote:
+            return [_SHELL_QUOTING.sub(_unquote_piece, word) for word in words]
+
+    def __missing__(self, written: str) -> str:
+        word = written
+        if "\\" in word or '"' in word or "'" in word:
+            if _SHELL_WORD.findall(f"{written} ") != [written]:
+                raise _OpenQuote
+            word = _SHELL_QUOTING.sub(_unquote_piece, written)
+        self[written] = word
+        return word
+
+
+class _OpenQuote(Exception):
+    pass
+
+
 def split_shell(line: str) -> list[str]:
-    """As a POSIX shell does."""
-    if not _NOT_PLAIN.search(line):
-        return line.split()
-    words = _SHELL_WORD.findall(line)
-    if "\\\n" in line:
-        words = [word for word in words if word.replace("\\\n", "")]
-    return [
-        _unquoted(word) if "\\" in word or '"' in word or "'" in word else word for word in words
-    ]
+    return ShellSplitter().split(line)
 
 
 def split_response_file(text: str) -> list[str]:
@@ -70,11 +92,6 @@ def split_windows(line: str) -> list[str]:
             closed_at = piece.end() if quoted else -1
             quoted = not quoted
     return ["".join(pieces) for pieces in words]
-
-
-@lru_cache(maxsize=4096)
-def _unquoted(word: str) -> str:
-    return _SHELL_QUOTING.sub(_unquote_piece, word)
 
 
 def _unquote_piece(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """What a compiler is: by its name, by the files around it, and by asking it."""
 
+import platform
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,7 +64,11 @@ def program_name(path: str) -> str:
 
 @lru_cache(maxsize=1024)
 def is_compiler(word: str) -> bool:
-    return not word.startswith("-") and _NAME.fullmatch(program_name(word)) is not None
+    return (
+        not word.startswith("-")
+        and "=" not in word.partition("/")[0]
+        and _NAME.fullmatch(program_name(word)) is not None
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -93,8 +98,8 @@ def gcc_installation(host: Host, driver: str) -> str | None:
     real = host.real_path(driver)
     name = name_of(real)
     prefix = escape(dirname(dirname(real)).rstrip("/"))
-    version = name.version or ""
-    headers = host.glob(f"{prefix}/lib*/gcc*/{name.target or '*'}/{version}*/include/stddef.h")
+    triple, version = name.target or f"{platform.machine()}-*", name.version or ""
+    headers = host.glob(f"{prefix}/lib*/gcc*/{triple}/{version}*/include/stddef.h")
     newest = max(headers, key=lambda path: [int(n) for n in re.findall(r"\d+", path)], default=None)
     return newest and dirname(dirname(newest))
 
@@ -108,12 +113,12 @@ def ask(host: Host, driver: str, language: str, flags: Sequence[str]) -> Answer 
         timeout=_SECONDS_TO_ANSWER,
     )
     listed = _SEARCH_LIST.search(finished.output)
-    if not finished.ok or not listed:
+    if not listed:
         return None
     lines = [line.strip() for line in listed[1].splitlines() if line.startswith(" ")]
     target = re.search(r"^Target: (\S+)", finished.output, re.MULTILINE)
     return Answer(
-        target=target[1] if target else None,
+        target=target[1] if target else name_of(driver).target,
         folders=tuple(_tidy(host, line) for line in lines if not line.endswith("directory)")),
         standard=_default_standard(finished.output),
     )

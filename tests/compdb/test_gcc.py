@@ -1,0 +1,260 @@
+"""Commands of GCC, clang and cross compilers."""
+
+import os
+import random
+
+import pytest
+
+from cindex.compdb import gcc
+from cindex.libclang import probes
+from cindex.toolchain.compilers import is_compiler, name_of
+
+MOCK_DRIVER = """
+    //- tc/bin/arm-none-eabi-gcc
+    #!/bin/sh
+    echo "$@" >> @ROOT@/asked
+    printf 'Target: arm-none-eabi\\n#include <...> search starts here:\\n' >&2
+    printf ' %s\\n' @ROOT@/tc/lib/gcc/arm-none-eabi/15/include @ROOT@/tc/include >&2
+    printf 'End of search list.\\n#define __STDC_VERSION__ 202311L\\n'
+    //- tc/lib/gcc/arm-none-eabi/15/include/stddef.h
+    #error "GCC's own"
+    //- tc/include/board.h
+    #include <stddef.h>
+    static_assert(sizeof(size_t) == 4 && __arm__ && true);
+    //- a.c
+    #include <board.h>
+"""
+
+
+def test_any_spelling_and_any_noise_give_the_same_arguments():
+    spellings = [
+        [["-DA=1"], ["-D", "A=1"], ["--define-macro=A=1"], ["--define-macro", "A=1"]],
+        [["-Ix y"], ["-I", "x y"], ["--include-directory=x y"]],
+        [["-isystem/s"], ["-isystem", "/s"]],
+        [["-include", "f.h"], ["-includef.h"], ["--include=f.h"]],
+        [["--sysroot=/r"], ["--sysroot", "/r"]],
+        [["-std=c11"], ["--std=c11"], ["--std", "c11"]],
+        [["-Wshadow"], ["-Werror=shadow"]],
+    ]
+    noise = [
+        *([word] for word in ("-c", "-g3", "-Werror", "-MD", "b.o", "-Wl,-z,now", "-flto=auto")),
+        *([option, "-DLOST"] for option in ("-o", "-MF", "-MT", "-Xlinker", "-mllvm", "--param")),
+    ]
+    expected = gcc.Arguments(
+        ("-DA=1",),
+        (("-I", "x y"), ("-isystem", "/s"), ("-include", "f.h"), ("--sysroot", "/r")),
+        ("-std=c11", "-Wshadow"),
+        None,
+    )
+    rng = random.Random(4)
+    for _ in range(500):
+        options = [rng.choice(ways) for ways in spellings]
+        for extra in rng.choices(noise, k=5):
+            options.insert(rng.randrange(len(options) + 1), extra)
+        assert gcc.parse(word for option in options for word in option) == expected
+
+
+def test_any_mix_of_flags_gives_a_command_that_parses_and_translates_to_itself(translation):
+    pool = """
+        -O2 -Ofast -Og -fPIC -pthread -m32 -march=i686 -march=nothing -mavx2 -mfpmath=387 -fopenmp
+        -std=gnu11 -std=c++20 -std=gnu++99 -fno-exceptions -fconserve-stack -fsanitize=address
+        -fsanitize=bounds-strict -mindirect-branch=thunk -Wall -Werror -Wlogical-op -Wformat=9 -w
+        -pedantic-errors -fexec-charset=GBK -fpermissive -fconcepts -fmodules-ts -gstabs -DA -UA -Ix
+        -fno-gnu-unique -mrecord-mcount -fabi-version=11 -xHost -fanalyzer -nostdinc -ansi
+    """
+    rng, words = random.Random(5), pool.split()
+    names = [f"{number}.{rng.choice(['c', 'cpp'])}" for number in range(30)]
+    translation.project.write("".join(f"//- {name}\nint unused(int a) {{}};\n" for name in names))
+    entries = translation.entries(
+        *(f"gcc {' '.join(rng.sample(words, 8))} -c {name}" for name in names)
+    )
+    assert [translation.errors(entry) for entry in entries] == [""] * len(names)
+    again = translation.entries(*(f"gcc {' '.join(each.flags)} -c {each.file}" for each in entries))
+    assert [set(entry.flags) for entry in again] == [set(entry.flags) for entry in entries]
+
+
+def test_units_that_parse_alike_get_equal_flags(translation):
+    a, b = translation.entries(
+        "g++ -Iinc -O0 -O2 -DA -g -fvisibility=hidden -MD -MF a.d -o a.o -c a.cpp",
+        "cd sub && /usr/bin/c++ -D A -I../inc -O2 -frandom-seed=b -ffunction-sections -c b.cpp",
+    )
+    assert a.flags == b.flags
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-fplugin=evil.so -fplugin-arg-evil-x -fpass-plugin=evil.so",
+        "-Xclang -load -Xclang evil.so -Xclang -add-plugin -Xclang evil",
+        "-Xclang=-load -Xclang=evil.so -Xarch_host -fplugin=evil.so",
+        "-Wp,-MD,evil.d -Wp,-load,evil.so -Xpreprocessor -dependency-file -Xpreprocessor evil.d",
+        "-MJ evil.json -MMD -MFevil.d --serialize-diagnostics evil.dia -save-temps",
+        "--config=evil.cfg --config evil.cfg -B evil -specs=evil.specs -wrapper evil",
+        "-ftime-trace=evil -fproc-stat-report=evil -fmodules -fmodules-cache-path=evil",
+        "--offload-arch=native --offload-arch-tool=evil -mllvm -load=evil.so -fnew-thing=/evil",
+    ],
+)
+def test_flags_that_load_or_write_are_dropped(translation, flags):
+    plain, other = translation.entries("clang++ -c a.cpp", f"clang++ {flags} -c b.cpp")
+    assert other.flags == plain.flags
+
+
+def test_forwarded_preprocessor_flags_are_kept(translation):
+    flags = translation.flags("clang -Wp,-DA,-Ix -Xclang -include -Xclang /f.h -c a.c")
+    assert {"-DA", f"-I{translation.root}/x", "/f.h"} <= set(flags)
+
+
+@pytest.mark.parametrize(
+    ("line", "language"),
+    [
+        ("gcc -c a.c", "c"),
+        ("g++ -c a.c", "c++"),
+        ("gcc -c a.C", "c++"),
+        ("gcc -x c++ -c a.inc", "c++"),
+        ("gcc -x c++ b.c -x none -c a.c", "c"),
+        ("icc -xHost -c a.c", "c"),
+    ],
+)
+def test_the_language_is_spelled_out(translation, line, language):
+    assert translation.flags(line)[:2] == ("-x", language)
+
+
+def test_other_languages_get_no_entry(translation):
+    lines = ["gcc -c a.S", "gcc -x assembler-with-cpp -c b.c", "gfortran -c a.f90", "gcc -c a.c"]
+    assert [os.path.basename(entry.file) for entry in translation.entries(*lines)] == ["a.c"]
+
+
+def test_what_gcc_tolerates_is_no_error(translation):
+    translation.project.write("""
+        //- a.c
+        f(int *p) { long *q = p; int n = p; undeclared(); return; }
+        //- a.cpp
+        class Box { int spare_ = 0; };
+        int f(long n) { register int a[]{n}; return a[0]; }
+    """)
+    translation.check("gcc -c a.c")
+    entry = translation.check("g++ -Wall -Werror -Wlogical-op -fconserve-stack -c a.cpp")
+    assert translation.editor_errors(entry) == ""
+    assert "-Wall" in entry.flags
+
+
+def test_clang_is_asked_once(translation, monkeypatch):
+    line = "gcc -m32 -march=i686 -fconserve-stack -fshort-enums -c a.c"
+    flags = translation.flags(line)
+    assert {"-march=i686", "-fshort-enums"} <= set(flags)
+    assert "-fconserve-stack" not in flags
+    with monkeypatch.context() as patch:
+        patch.delattr(probes, "rejected_flags")
+        assert translation.flags(line) == flags
+    (translation.project.root / ".cindex/flags.json").write_text('{"version": 1, "lib')
+    assert translation.flags(line) == flags
+
+
+@pytest.mark.parametrize("more", ["", "-nostdinc -isystem /usr/include"])
+def test_gccs_private_headers_give_way_to_clangs(translation, more):
+    translation.project.write("""
+        //- lib/gcc/x86_64-linux-gnu/12/include/stddef.h
+        #error "GCC's own"
+        //- a.c
+        #include <stddef.h>
+    """)
+    translation.check(f"gcc {more} -isystem lib/gcc/x86_64-linux-gnu/12/include -c a.c")
+
+
+@pytest.mark.parametrize("trusted", [(), ("g++",)])
+def test_openmp_and_the_standard_library_are_found(translation, trusted):
+    translation.project.write("""
+        //- a.cpp
+        #include <omp.h>
+        #include <cstdlib>
+        int main() {
+        #pragma omp parallel
+          omp_get_thread_num();
+          return _OPENMP;
+        }
+    """)
+    entry = translation.check("g++ -fopenmp -c a.cpp", trusted=trusted)
+    assert translation.editor_errors(entry) == ""
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-Winvalid-pch -include build/cmake_pch.hxx",
+        "-Xclang -include-pch -Xclang build/cmake_pch.hxx.pch"
+        " -Xclang -include -Xclang build/cmake_pch.hxx",
+        "-include common.h",
+        "-include-pch common.h.pch",
+        "-include build/only_precompiled",
+    ],
+)
+def test_precompiled_headers_are_read_as_text(translation, flags):
+    translation.project.write("""
+        //- common.h
+        struct Common {};
+        //- common.h.pch
+        of another compiler
+        //- build/cmake_pch.hxx
+        #include "../common.h"
+        //- build/cmake_pch.hxx.gch
+        of another compiler
+        //- a.cpp
+        Common common;
+    """)
+    _, entry = translation.entries(
+        "g++ -x c++-header -o build/only_precompiled.gch/c++ -c common.h",
+        "g++ -x c++-header -include build/cmake_pch.hxx -c build/cmake_pch.hxx.cxx",
+        f"g++ -Werror {flags} -c a.cpp",
+    )
+    assert translation.errors(entry) == ""
+
+
+@pytest.mark.parametrize(
+    ("driver", "target"),
+    [
+        ("aarch64-linux-gnu-g++-12", "aarch64-linux-gnu"),
+        ("C:\\tc\\arm-none-eabi-gcc.exe", "arm-none-eabi"),
+        ("x86_64-w64-mingw32-g++-posix", "x86_64-w64-mingw32"),
+        ("aarch64-linux-android24-clang++", "aarch64-linux-android24"),
+        ("avr-gcc", "avr"),
+        ("musl-gcc", None),
+        ("clang++-22", None),
+    ],
+)
+def test_a_drivers_name_implies_its_target(driver, target):
+    assert is_compiler(driver)
+    assert name_of(driver).target == target
+
+
+def test_machine_flags_are_judged_for_the_target(translation, capsys):
+    translation.project.write('//- a.c\n_Static_assert(sizeof(long) == 4, "");\n')
+    entry = translation.check("riscv64-unknown-elf-gcc -mabi=ilp32 -march=rv32imac -mavx -c a.c")
+    assert "-mabi=ilp32" in entry.flags
+    translation.check("microblaze-xilinx-elf-gcc -c a.c")
+    assert "does not know the target" in capsys.readouterr().err
+
+
+@pytest.fixture
+def cross(translation):
+    root = translation.project.write(MOCK_DRIVER).root
+    (root / "tc/bin/arm-none-eabi-gcc").chmod(0o755)
+    return root
+
+
+@pytest.mark.parametrize("allowed", ["elsewhere/*", "*", "allowed/**"])
+def test_a_driver_is_not_run_unless_allowed(translation, cross, capsys, allowed):
+    (cross / "allowed").mkdir()
+    line = "allowed/../tc/bin/arm-none-eabi-gcc -c a.c"
+    flags = translation.flags(line, query_driver=(f"{cross}/{allowed}",))
+    assert "--target=arm-none-eabi" in flags
+    assert not (cross / "asked").exists()
+    assert "--query-driver" in capsys.readouterr().err
+
+
+def test_an_allowed_driver_gives_its_folders_and_sees_only_harmless_flags(translation, cross):
+    flags = "-mcpu=cortex-m4 --specs=nano.specs -specs=./evil.specs -fplugin=evil -B evil"
+    translation.check(
+        f"tc/bin/arm-none-eabi-gcc {flags} -c a.c", query_driver=(f"{cross}/**/*gcc",)
+    )
+    asked = (cross / "asked").read_text()
+    assert asked.startswith("-mcpu=cortex-m4 -specs=nano.specs -E")
