@@ -10,7 +10,7 @@ from pathlib import Path
 from cindex import __version__
 from cindex.buildsystems.make import has_makefile
 from cindex.errors import CindexError
-from cindex.hosts import Host
+from cindex.hosts import Host, LocalHost
 from cindex.libclang.locate import find_libclang
 from cindex.libclang.pool import Pool
 from cindex.libclang.probes import environment
@@ -44,23 +44,29 @@ def examine(host: Host, settings: Settings, root: Path) -> Iterator[Finding]:
     uses_make = not settings.from_file and not uses_cmake and has_makefile(root)
     python = locate_python(host, settings.python)
 
-    def program(purpose: str, package: str, *names: str, required: bool = False) -> Finding:
-        path = next(filter(None, map(host.which, names)), None)
-        return _runs(host, names[0], purpose, path, f"apt install {package}", required)
+    here = LocalHost() if host.is_remote else host
+
+    def program(
+        purpose: str, package: str, *names: str, required: bool = False, on: Host = host
+    ) -> Finding:
+        path = next(filter(None, map(on.which, names)), None)
+        return _runs(on, names[0], purpose, path, f"apt install {package}", required)
 
     yield Finding("cindex", "this program", sys.executable, __version__)
-    yield from _libclang(settings)
+    yield from _libclang(settings, needs_library=not host.is_remote)
     yield program("configuring", "g++", "c++", "g++", "clang++")
     for name in ("cmake", "ninja"):
         fix = f"apt install {name}" + ("-build" if name == "ninja" else "")
         yield _runs(host, name, "CMake projects", _ours_or_theirs(host, name), fix, uses_cmake)
     yield program("Make projects", "make", "make", "gmake", required=uses_make)
     yield _compiledb(uses_make)
-    yield program("fetching dependencies", "git", "git")
+    yield program("fetching dependencies", "git", "git", on=here)
     yield _runs(host, "python", "projects with Python bindings", python, "give --python PATH")
     yield from _cuda(host, python)
     releases = (f"clangd-{number}" for number in range(30, 13, -1))
-    yield program("editors", "clangd, or let your editor's extension fetch it", "clangd", *releases)
+    yield program(
+        "editors", "clangd, or let your editor's extension fetch it", "clangd", *releases, on=here
+    )
 
 
 def _runs(
@@ -79,7 +85,7 @@ def _ours_or_theirs(host: Host, name: str) -> str | None:
         return None
 
 
-def _libclang(settings: Settings) -> Iterator[Finding]:
+def _libclang(settings: Settings, needs_library: bool) -> Iterator[Finding]:
     """It is loaded, in a worker, and asked where it would look for the standard library."""
     try:
         libclang = find_libclang(settings.libclang)
@@ -94,7 +100,7 @@ def _libclang(settings: Settings) -> Iterator[Finding]:
     version = ".".join(filter(None, map(str.strip, parts)))
     path = str(libclang.library) if version else None
     yield Finding("libclang", "parsing", path, version, _REINSTALL, required=True)
-    if version:
+    if version and needs_library:
         holders = (each for each in answer.angled_folders if Path(each, "vector").is_file())
         folder = next((str(Path(each).resolve()) for each in holders), None)
         yield Finding("C++ library", "parsing C++", folder, fix="apt install g++")

@@ -6,19 +6,27 @@ from dataclasses import asdict
 
 from cindex.checkup import Finding, examine
 from cindex.cli.options import add_settings, sources_of, workspace_of
-from cindex.hosts import LocalHost
+from cindex.hosts.choice import FAR_SIDES, host_for
 from cindex.report import Reporter
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Exits with 1 if something that this checkout needs is missing."
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_settings(parser, "python", "libclang")
+    add_settings(parser, "python", "libclang", *FAR_SIDES, "path_map")
 
 
 def run(arguments: Namespace) -> int:
-    settings = sources_of(arguments, Reporter()).settings
-    findings = list(examine(LocalHost(), settings, workspace_of(arguments).root))
+    report, workspace = Reporter(), workspace_of(arguments)
+    settings = sources_of(arguments, report).settings
+    host = host_for(workspace, settings, report)
+    try:
+        host.require()
+        findings = list(examine(host, settings, workspace.root))
+    finally:
+        host.stop()
+    if host.is_remote:
+        report.say(f"The toolchain is {host.place}.")
     if arguments.json:
         print(json.dumps([_as_json(finding) for finding in findings], indent=2))
     else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from cindex.cli.checkout import workspace_of
 from cindex.context import Context
-from cindex.hosts import LocalHost
+from cindex.hosts.choice import FAR_SIDES, host_for
 from cindex.libclang.locate import find_libclang
 from cindex.libclang.pool import Pool
 from cindex.report import Reporter
@@ -35,6 +35,8 @@ def add_settings(parser: ArgumentParser, *names: str) -> None:
 
 def sources_of(arguments: Namespace, report: Reporter) -> SettingsSources:
     given = {name: value for name, value in vars(arguments).items() if name in OPTIONS}
+    if given.keys() & FAR_SIDES:  # One takes the place of whichever was named before.
+        given = dict.fromkeys(FAR_SIDES, "") | given
     reset = getattr(arguments, "reset", False)
     return SettingsSources(workspace_of(arguments), given, report, reset)
 
@@ -44,10 +46,11 @@ def context_of(arguments: Namespace, report: Reporter | None = None) -> Iterator
     """On leaving it, for whatever reason, no process of ours is left."""
     report = report or Reporter()
     settings = sources_of(arguments, report).settings
-    host = LocalHost()
+    workspace = workspace_of(arguments)
+    host = host_for(workspace, settings, report)
     pool = Pool(find_libclang(settings.libclang), settings.jobs, settings.unit_timeout)
     try:
-        yield Context(workspace_of(arguments), settings, host, pool, report)
+        yield Context(workspace, settings, host, pool, report)
     finally:
         host.stop()
         pool.close()

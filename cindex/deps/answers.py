@@ -1,6 +1,7 @@
 """What CMake runs in place of each call that would have used the network."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +13,11 @@ from cindex.deps.fetcher import Fetcher
 from cindex.deps.model import Dependency, Kind, State
 from cindex.deps.redirects import Redirects
 from cindex.files import digest, write_if_changed
+from cindex.hosts import Host
 
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "$": r"\$", "\n": r"\n", "\r": r"\r"})
+_UNESCAPED = {"n": "\n", "r": "\r"}
+_ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _STAND_IN_FOR_TARGETS = (
     'cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" '
     'CALL _cindex_stand_in_for_targets "${CMAKE_SOURCE_DIR}")\n'
@@ -23,15 +27,16 @@ _STAND_IN_FOR_TARGETS = (
 class Answers:
     """Serves one run of configure, and notes what it needs."""
 
-    def __init__(self, fetcher: Fetcher, redirects: Redirects, folder: Path) -> None:
+    def __init__(self, fetcher: Fetcher, redirects: Redirects, folder: Path, host: Host) -> None:
         self.discovered: dict[Dependency, None] = {}
         self._fetcher = fetcher
         self._redirects = redirects
         self._folder = folder
+        self._host = host
         self._declared: set[str] = set()
 
     def __call__(self, request: Request) -> str:
-        return {
+        code = {
             "ExternalProject_Add": self._add_external_project,
             "added": self._fetch_external_project,
             "FetchContent_Declare": self._declare,
@@ -40,6 +45,12 @@ class Answers:
             "population": self._populate_declared,
             "file": self._download,
         }[request.verb](request)
+        return _ARGUMENT.sub(self._with_hosts_paths, code)
+
+    def _with_hosts_paths(self, quoted: re.Match[str]) -> str:
+        text = re.sub(r"\\(.)", lambda escape: _UNESCAPED.get(escape[1], escape[1]), quoted[1])
+        there = self._host.there(text)
+        return quoted[0] if there == text else _quoted([there])
 
     def _add_external_project(self, request: Request) -> str:
         """Its folders are known only once it is added, so the hook then asks again."""

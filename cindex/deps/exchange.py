@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 
 from cindex.files import write_if_changed
+from cindex.hosts import Host
 
 _SECONDS_BETWEEN_LOOKS = 0.005
 
@@ -29,7 +30,7 @@ class Request:
 
 
 @contextmanager
-def serving(parent: Path, answer: Callable[[Request], str]) -> Iterator[Path]:
+def serving(parent: Path, answer: Callable[[Request], str], host: Host) -> Iterator[Path]:
     """Yield the folder. An error in `answer` stops configure, and is raised here."""
     shutil.rmtree(parent, ignore_errors=True)
     parent.mkdir(parents=True)
@@ -44,7 +45,7 @@ def serving(parent: Path, answer: Callable[[Request], str]) -> Iterator[Path]:
                 if finished.wait(_SECONDS_BETWEEN_LOOKS):
                     return
             try:
-                code = answer(_read(request))
+                code = answer(_read(request, host))
             except Exception as error:
                 errors.append(error)
                 code = 'message(FATAL_ERROR "cindex could not supply this dependency.")'
@@ -55,7 +56,8 @@ def serving(parent: Path, answer: Callable[[Request], str]) -> Iterator[Path]:
         server = threading.Thread(target=serve)
         server.start()
         try:
-            yield folder
+            with host.relaying(folder):
+                yield folder
         finally:
             finished.set()
             server.join()
@@ -64,7 +66,7 @@ def serving(parent: Path, answer: Callable[[Request], str]) -> Iterator[Path]:
                 raise errors[0]
 
 
-def _read(path: Path) -> Request:
-    words = [os.fsdecode(bytes.fromhex(line)) for line in path.read_text().splitlines()]
+def _read(path: Path, host: Host) -> Request:
+    words = [host.here(os.fsdecode(bytes.fromhex(line))) for line in path.read_text().splitlines()]
     verb, binary_folder, fetch_content_folder, cpm_package, *arguments = words
     return Request(verb, binary_folder, fetch_content_folder, cpm_package, arguments)

@@ -24,7 +24,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     while(NOT EXISTS "${stem}.answer")
       if(pauses)
         list(POP_FRONT pauses pause)
-      else()
+      elseif(NOT DEFINED ENV{CINDEX_REMOTE}) # No lock reaches there, and we end with cindex anyway.
         file(LOCK "$ENV{CINDEX_EXCHANGE}/alive" TIMEOUT 0 RESULT_VARIABLE still_held)
         if(NOT still_held)
           message(FATAL_ERROR "The cindex that started this configure has ended.")

@@ -67,9 +67,8 @@ class PythonEnvironment:
         lacking = [each for each in requirements if not self._is_met(each)]
         lacking += [each for program, each in programs.items() if not context.host.which(program)]
         self._lacking = [each for each in self.requirements if each in lacking]
-        self._recipe = json.dumps(
-            [1, interpreter, self._users.version, self._users.site_folders, self._lacking]
-        ).encode()
+        base = [context.host.identity, interpreter, self._users.version, self._users.site_folders]
+        self._recipe = json.dumps([1, *base, self._lacking]).encode()
         self._problems: dict[str, tuple[str, ...]] = {}
 
     def provide(self, look_only: bool) -> str:
@@ -129,13 +128,13 @@ class PythonEnvironment:
         link = "".join(
             f"import site; site.addsitedir({each!a})\n" for each in self._users.site_folders
         )
-        write_if_changed(Path(self._describe(python).own_site_folder, "users.pth"), link.encode())
+        packages = self._context.host.here(self._describe(python).own_site_folder)
+        write_if_changed(Path(packages, "users.pth"), link.encode())
         write_if_changed(self._marker, self._recipe)
 
     def _describe(self, python: str) -> _Interpreter:
-        finished = self._run(
-            python, "-c", _DESCRIBE, *(each.name for each in self._parsed.values())
-        )
+        names = (each.name for each in self._parsed.values())
+        finished = self._context.host.ask([python, "-c", _DESCRIBE, *names], cwd="/", timeout=120)
         try:
             return _Interpreter(*json.loads(finished.output.splitlines()[-1]))
         except (ValueError, LookupError, TypeError) as error:

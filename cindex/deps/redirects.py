@@ -10,17 +10,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cindex.deps import git
+from cindex.deps import git, worktrees
 from cindex.deps.model import Dependency, Result
 from cindex.deps.repositories import Found
 from cindex.files import digest, replacing, write_if_changed
+from cindex.hosts import Host
 
 _IN_A_NAME = string.ascii_letters + string.digits + "-_+"
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": ""})
 
 
 class Redirects:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, host: Host) -> None:
+        self._host = host
         self.file = folder / "gitconfig"
         """git reads it anew each time, so it can grow while configure runs."""
         self._views = folder / "git"
@@ -38,8 +40,8 @@ class Redirects:
             # One that is missing leads to no repository, and so fails at once.
             view = self._views / digest(os.fsencode(url)) if versions else self._views / "missing"
             if versions:
-                _write_view(view, versions)
-            rules.append(_rule(view.as_uri(), url))
+                _write_view(view, versions, can_borrow=not self._host.is_remote)
+            rules.append(_rule(Path(self._host.there(str(view))).as_uri(), url))
             # A rule holds for every URL that starts so, and `dep` is not `dep2`.
             longer = () if url.endswith((".git", "/")) else (url + each for each in _IN_A_NAME)
             rules += [_rule(other, other) for other in longer if other not in served]
@@ -66,8 +68,8 @@ def _rule(replacement: str, prefix: str) -> str:
     )
 
 
-def _write_view(folder: Path, versions: list[tuple[Dependency, Found]]) -> None:
-    """A repository of a few text files, which borrows the cache's objects."""
+def _write_view(folder: Path, versions: list[tuple[Dependency, Found]], can_borrow: bool) -> None:
+    """A repository of a few text files, which borrows the cache's objects if it can see them."""
     # A plain clone checks out the first.
     found = [each for _, each in sorted(versions, key=lambda pair: pair[0].pin != "HEAD")]
     refs: dict[str, str] = {}
@@ -77,5 +79,8 @@ def _write_view(folder: Path, versions: list[tuple[Dependency, Found]]) -> None:
         if each.target.ref.startswith("refs/"):
             refs[each.target.ref] = each.commit.tags.get(each.target.ref, each.commit.id)
     git.lay_out(folder, list(dict.fromkeys(each.commit.id for each in found)), refs)
-    stores = dict.fromkeys(f"{each.commit.folder}/objects\n" for each in found)
+    for each in found:
+        if not can_borrow and not (folder / f"objects/pack/pack-{each.commit.id}.idx").exists():
+            worktrees.copy_objects(each.commit, folder)
+    stores = dict.fromkeys(f"{each.commit.folder}/objects\n" for each in found if can_borrow)
     write_if_changed(folder / "objects/info/alternates", os.fsencode("".join(stores)))

@@ -53,7 +53,7 @@ class Supply:
         self._look_only = look_only
         self._folder = context.workspace.state / "deps"
         self._records = self._folder / "discovered.json"
-        self._redirects = Redirects(self._folder)
+        self._redirects = Redirects(self._folder, context.host)
         self._submodules: list[Result] = []
         self._declared: list[Result] = []
         self.patching = Patches(self._folder / "patched.json", context).patching
@@ -74,10 +74,12 @@ class Supply:
         """An interpreter with the requirements, and those of the programs that PATH lacks."""
         if not requirements and not programs:
             return interpreter
-        from cindex.deps.python_environment import PythonEnvironment  # Slow to import.
+        from cindex.deps.far_wheels import FarWheels  # These are slow to import.
+        from cindex.deps.python_environment import PythonEnvironment
         from cindex.deps.wheels import Wheels
 
-        wheels = Wheels(self._context, self.fetcher, interpreter)
+        kind = FarWheels if self._context.host.is_remote else Wheels
+        wheels = kind(self._context, self.fetcher, interpreter)
         self.python = PythonEnvironment(self._context, wheels, interpreter, requirements, programs)
         return self.python.provide(self._look_only)
 
@@ -104,10 +106,10 @@ class Supply:
         """Serve one run of configure. A block that raises counts as a configure that failed."""
         hook = self._folder / "hook.cmake"
         write_if_changed(hook, Path(__file__).with_name(hook.name).read_bytes())
-        answers = Answers(self.fetcher, self._redirects, self._folder)
+        answers = Answers(self.fetcher, self._redirects, self._folder, self._context.host)
         try:
             with (
-                exchange.serving(self._folder / "exchange", answers) as folder,
+                exchange.serving(self._folder / "exchange", answers, self._context.host) as folder,
                 self.fetcher.cancelling(),
             ):
                 variables = {

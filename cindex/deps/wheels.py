@@ -45,7 +45,16 @@ class Wheels:
         return kept, dict.fromkeys(lacking, tuple(reasons))
 
     def install(self, python: str, requirements: Sequence[str]) -> None:
-        options = ["--ignore-installed", "--no-compile", "--no-warn-conflicts", "--no-index"]
+        self._install(python, requirements)
+
+    def _install(self, python: str, requirements: Sequence[str], *place: str) -> None:
+        options = [
+            *place,
+            "--ignore-installed",
+            "--no-compile",
+            "--no-warn-conflicts",
+            "--no-index",
+        ]
         finished = self._pip(
             python, "install", *options, "-f", str(self._folder), "--", *requirements, local=True
         )
@@ -77,12 +86,18 @@ class Wheels:
         self, python: str, verb: str, *arguments: str, local: bool = False, links: str | None = None
     ) -> Finished:
         """Our own pip, acting for another interpreter, which need have none."""
-        options = ["--python", python, "--no-input", "--disable-pip-version-check"]
+        options = ["--no-input", "--disable-pip-version-check"]
         variables = {"PIP_FIND_LINKS": links} if links else {}  # Keeps a password out of `ps`.
         if local:  # The user's settings may name more places, or another target.
             options.append("--isolated")
             variables["PIP_CONFIG_FILE"] = os.devnull
-        command = [sys.executable, "-m", "pip", *options, verb, "--only-binary=:all:", *arguments]
+        command = self._pip_command(python, verb, options)
+        return self._run([*command, "--only-binary=:all:", *arguments], variables)
+
+    def _pip_command(self, python: str, verb: str, options: list[str]) -> list[str]:
+        return [sys.executable, "-m", "pip", "--python", python, *options, verb]
+
+    def _run(self, command: list[str], variables: dict[str, str]) -> Finished:
         return self._context.host.run(command, cwd=str(self._folder), environment=variables)
 
 

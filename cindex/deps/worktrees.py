@@ -54,7 +54,7 @@ def add_commit(tree: Path, found: Found) -> None:
     clone, commit = Clone.at(tree), found.commit
     assert clone
     if not clone.commit(commit.id):
-        _copy_objects(commit, clone.git_folder)
+        copy_objects(commit, clone.git_folder)
     refs = {**commit.tags}
     if found.target.ref.startswith("refs/tags/"):
         refs.setdefault(found.target.ref, commit.id)
@@ -103,7 +103,7 @@ def _note(tree: Path, found: Found) -> None:
     write_if_changed(store / _NOTE, json.dumps(note).encode())
 
 
-def _copy_objects(commit: Commit, store: Path) -> None:
+def copy_objects(commit: Commit, store: Path) -> None:
     """The checkout outlives the cache. The index comes last, as it makes the objects seen."""
     shallow = store / "shallow"
     roots = shallow.read_bytes() if shallow.exists() else b""

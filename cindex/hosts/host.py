@@ -22,6 +22,18 @@ class Finished:
         return self.status == 0
 
 
+@dataclass(frozen=True)
+class Entrance:
+    """How a debugger or an editor gets to the far side, long after we have ended."""
+
+    shell: list[str]
+    """One more word after these is run by a shell over there, with our input and no terminal."""
+    folders: dict[str, str]
+    """Ours for each of theirs that is shared or copied."""
+    engine: str | None = None
+    image: str | None = None
+
+
 class Host(Protocol):
     """This machine, or the far side: a container, or a machine behind SSH.
 
@@ -100,6 +112,14 @@ class Host(Protocol):
 
     def relaying(self, folder: Path) -> AbstractContextManager[None]:
         """Have both sides see what appears in a folder of the checkout while a program runs."""
+
+    def entrance(self) -> Entrance | None:
+        """None for this machine."""
+
+    def attended(
+        self, arguments: Sequence[str], cwd: str, environment: Mapping[str, str], terminal: bool
+    ) -> list[str]:
+        """The words that run a program there, with the input and output of whoever runs them."""
 
     def stop(self) -> None:
         """End the programs that other threads wait for, and hang up. Later calls start afresh."""

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from cindex.files import stamp
-from cindex.hosts.host import NOT_STARTED, TIMED_OUT, Finished
+from cindex.hosts.host import NOT_STARTED, TIMED_OUT, Entrance, Finished
 
 
 class LocalHost:
@@ -99,6 +99,15 @@ class LocalHost:
 
     def relaying(self, folder: Path) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def entrance(self) -> Entrance | None:
+        return None
+
+    def attended(
+        self, arguments: Sequence[str], cwd: str, environment: Mapping[str, str], terminal: bool
+    ) -> list[str]:
+        variables = (f"{name}={value}" for name, value in environment.items())
+        return ["sh", "-c", 'cd -- "$0" && exec env -- "$@"', cwd, *variables, *arguments]
 
     def _wait(self, process: subprocess.Popen[bytes], timeout: float | None) -> int:
         self._running.add(process)

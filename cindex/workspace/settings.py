@@ -54,6 +54,14 @@ class Settings:
         "the Python that the project is built for (default: the active one)",
         names_program=True,
     )
+    bazel_target: tuple[str, ...] = _setting(
+        "--bazel-target PATTERN",
+        "list",
+        "Bazel targets to read, with their dependencies (default: //...)",
+    )
+    bazel_flag: tuple[str, ...] = _setting(
+        "--bazel-flag FLAG", "list", "an option for Bazel, as in --bazel-flag=--config=cuda"
+    )
     from_file: str | None = _setting(
         "--from FILE", "path", "read a compilation database or a make log, and configure nothing"
     )
@@ -127,7 +135,9 @@ class Settings:
         "the clangd to write an index for, or none (default: found)",
         names_program=True,
     )
-    poll: bool = _setting("--poll", "switch", "watch by polling, for mounts that give no events")
+    poll: bool = _setting(
+        "--poll", "switch", "watch by polling, for mounts that give no events", remembered=False
+    )
     no_index: bool = _setting(
         "--no-index", "switch", "stop after writing compile_commands.json", remembered=False
     )

@@ -72,7 +72,7 @@ def _commands_of_dry_run(context: Context, log: Path, output: str) -> list[RawCo
         if not _PRINTS_FLAGS.fullmatch(command):
             return None
         try:
-            finished = context.host.run(shlex.split(command), cwd=folder, timeout=60)
+            finished = context.host.ask(shlex.split(command), cwd=folder, timeout=60)
         except ValueError:
             return None
         return finished.output.strip() if finished.ok else None
@@ -80,7 +80,7 @@ def _commands_of_dry_run(context: Context, log: Path, output: str) -> list[RawCo
     reader = LogReader(
         log,
         context.report,
-        starts=[str(context.workspace.root)],
+        starts=[context.host.there(str(context.workspace.root))],
         exists=context.host.exists,
         variables=context.host.environment,
         substitute=substitute,

@@ -65,7 +65,7 @@ def _run_make(context: Context, arguments: list[str], log: Path) -> str:
     make = context.host.which("gmake") or context.host.which("make")
     if not make:
         raise CindexError(
-            "This is a Make project, but make is not installed.",
+            f"This is a Make project, but make is not installed {context.host.place}.",
             "Install GNU make (apt install make), or give a log of a build with --from.",
         )
     context.report.say("Asking make for its commands")
@@ -97,8 +97,11 @@ def _inputs(context: Context, output: str) -> Inputs:
     # A make that stopped before its first command has named no makefile.
     folders.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
     makefiles |= {os.path.join(each, name) for each in folders for name in MAKEFILE_NAMES}
-    makefiles = {each for each in makefiles if not each.endswith(_DEPENDENCY_FILES)}
-    return Inputs(sorted(makefiles), sorted(folders), _variables_named_in(makefiles))
+    here = context.host.here
+    makefiles = {here(each) for each in makefiles if not each.endswith(_DEPENDENCY_FILES)}
+    return Inputs(
+        sorted(makefiles), sorted(set(map(here, folders))), _variables_named_in(makefiles)
+    )
 
 
 def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
@@ -113,6 +116,7 @@ def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
 def _key(context: Context, arguments: list[str], inputs: Inputs, log: Path) -> str:
     state = [
         _VERSION,
+        context.host.identity,
         arguments,
         stamp(log),
         [stamp(makefile) for makefile in inputs.makefiles],
