@@ -1,5 +1,7 @@
 """The user's cmake and ninja, or else the wheels that were installed with cindex."""
 
+import re
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,19 +11,27 @@ from cindex.hosts import Host
 _OTHER_NAMES = {"cmake": "cmake3", "ninja": "ninja-build"}
 
 
-def find_program(host: Host, name: str) -> str:
-    """The path of `cmake` or `ninja`."""
-    found = host.which(name) or host.which(_OTHER_NAMES[name])
-    found = found or next(filter(host.exists, _in_wheels(name)), None)
-    if not found:
-        raise CindexError(
-            f"There is no {name} on PATH, and cindex's own copy is missing.",
-            f"Install {name}, or install cindex again.",
-        )
-    return found
+def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
+    """The path of the first `cmake` or `ninja` that runs and is new enough."""
+    for path in _candidates(host, name):
+        if version_of(host, path) >= oldest:
+            return path
+    version = f" {'.'.join(map(str, oldest))} or later" if any(oldest) else ""
+    raise CindexError(
+        f"There is no {name}{version} on PATH, nor among cindex's own programs.",
+        f"Install {name}{version}.",
+    )
 
 
-def _in_wheels(name: str) -> list[str]:
+def version_of(host: Host, program: str) -> tuple[int, ...]:
+    """The first version that `--version` prints. Empty if the program doesn't run."""
+    answer = host.run([program, "--version"], timeout=30)
+    version = re.search(r"\d+(\.\d+)+", answer.output) if answer.ok else None
+    return tuple(map(int, version[0].split("."))) if version else ()
+
+
+def _candidates(host: Host, name: str) -> Iterator[str]:
+    yield from filter(None, map(host.which, (name, _OTHER_NAMES[name])))
     import sysconfig  # Slow to import, and most users have their own programs.
 
     package = find_spec(name)
@@ -29,4 +39,4 @@ def _in_wheels(name: str) -> list[str]:
     folders = [Path(each, "data/bin") for each in packages]
     folders.append(Path(sysconfig.get_path("scripts")))
     folders.append(Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))))
-    return [str(folder / name) for folder in folders]
+    yield from (str(folder / name) for folder in folders)

@@ -1,0 +1,68 @@
+"""The generated files and dependency headers that units need, made without the build."""
+
+from typing import Any
+
+from cindex.buildsystems.cmake.configure import Configuration
+from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
+from cindex.buildsystems.cmake.records import (
+    fingerprint,
+    first_changed,
+    read_record,
+    take_snapshot,
+    write_record,
+)
+from cindex.commands import RawCommand
+from cindex.compdb.globs import exclusion
+from cindex.context import Context
+from cindex.deps import Supply
+from cindex.files import stamp
+
+
+def generate(
+    context: Context,
+    configuration: Configuration,
+    supply: Supply,
+    commands: list[RawCommand],
+    recipes: dict[str, list[str]],
+) -> None:
+    """A failure is a warning, and costs only the units that needed what failed."""
+    record_file = configuration.state / "generated"
+    record = read_record(record_file)
+    request = fingerprint(configuration.identity, supply.generate_key, context.settings.exclude)
+    if record.get("request") == request and _nothing_changed(record):
+        write_record(record_file, record)  # With the stamps of files that were only touched.
+        return
+    # Slow to import, and most builds end above.
+    from cindex.buildsystems.cmake.generated.generation import Generation
+    from cindex.buildsystems.cmake.generated.jobs import Jobs, Ledger
+
+    ledger = Ledger(record.get("ledger", {}))
+    jobs = Jobs(context, configuration, supply, ledger)
+    is_excluded = exclusion(context.workspace.root, context.settings.exclude)
+    record = {"ledger": ledger.entries}
+    try:
+        generation = Generation(jobs, [c for c in commands if not is_excluded(c.file)], recipes)
+        is_complete = generation.run()
+        ledger.close()
+        if is_complete:
+            read = generation.scanner.read.items()
+            record["scanned"] = {
+                p: [known, includes_fingerprint(found)] for p, (known, found) in read
+            }
+            record["sought"] = take_snapshot(generation.sought)
+            record["request"] = request
+    finally:
+        write_record(record_file, {**record, "ledger": dict(ledger.entries)})
+        if jobs.runs:
+            configuration.settle()
+
+
+def _nothing_changed(record: dict[str, Any]) -> bool:
+    """An edit that leaves a file's includes as they were is no change here."""
+    for path, known in record["scanned"].items():
+        if (now := stamp(path)) != known[0]:
+            if now is None or includes_fingerprint(includes_of(path)) != known[1]:
+                return False
+            known[0] = now
+    snapshots = (each[part] for each in record["ledger"].values() for part in ("inputs", "others"))
+    return not first_changed(record["sought"]) and not any(map(first_changed, snapshots))

@@ -1,0 +1,161 @@
+"""ExternalProject_Add's projects: where they lie, and getting their sources ready."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step, shell_words
+from cindex.buildsystems.cmake.generated.jobs import Jobs
+from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
+from cindex.buildsystems.cmake.records import take_snapshot
+
+_HEADER = re.compile(
+    r"\.(h|hh|hpp|hxx|h\+\+|cuh|inc|inl|ipp|tcc|def)(\.(in|cmake|cmakein))?$", re.I
+)
+_TOUCH_STAMP = re.compile(r' -E touch (?:"[^"]*-|\S*-)(?:configure|build|install)"?(?= |$)')
+
+
+@dataclass(eq=False)
+class External:
+    name: str
+    stamps: str
+    """Each of its steps makes a file of this path, a dash and the step's name."""
+    steps: dict[str, Step]
+    source: str
+    binary: str
+    prefix: str
+
+    def unstamped(self, step: str) -> list[str]:
+        """A step's commands, without the one that tells the real build that it is done."""
+        return [_TOUCH_STAMP.sub(" -E echo_append", line) for line in self.steps[step].commands]
+
+    def script(self, step: str) -> str:
+        """A step's commands as text, with the files that LOG_* and CMAKE_CACHE_ARGS put them in."""
+        text = "\n".join(self.steps[step].commands)
+        files = [*Path(self.stamps).parent.glob(f"{self.name}-{step}-*.cmake")]
+        files += (Path(word[2:]) for word in shell_words(text) if re.match(r"-C/.*\.cmake$", word))
+        if step == "configure":
+            files += Path(self.prefix).glob(f"tmp/{self.name}-cache*.cmake")
+        return "\n".join(
+            [text, *(os.fsdecode(each.read_bytes()) for each in files if each.is_file())]
+        )
+
+    def does_nothing(self, step: str) -> bool:
+        return " -E echo_append" in self.steps[step].commands[0]
+
+    def has_done(self, step: str) -> bool:
+        return os.path.exists(f"{self.stamps}-{step}")
+
+    def claims(self, path: str, roots: tuple[str, ...]) -> bool:
+        """Whether a path lies in one of its folders, or in one that its commands name."""
+        while path.startswith(tuple(f"{root}/" for root in roots)) and path not in roots:
+            if path in (self.source, self.binary, self.prefix):
+                return True
+            if re.search(re.escape(path) + r"/?(?![\w./+-])", self.all_scripts):
+                return True
+            path = os.path.dirname(path)
+        return bool(
+            re.search(rf'(?i)prefix\S*[= ]"?{re.escape(path)}/?(?![\w./+-])', self.all_scripts)
+        )
+
+    def files(self) -> Iterator[str]:
+        for folder, subfolders, names in os.walk(self.source):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            yield from (f"{folder}/{name}" for name in sorted(names))
+
+    def headers(self) -> list[str]:
+        """With the templates of headers."""
+        return list(filter(_HEADER.search, self.files()))
+
+    @cached_property
+    def all_scripts(self) -> str:
+        return "\n".join(map(self.script, ("configure", "build", "install"))).replace("\\ ", " ")
+
+
+def find_externals(graph: Graph) -> list[External]:
+    externals = []
+    custom = [step for step in graph.steps if step.kind is Kind.CUSTOM]
+    for first in custom:
+        stamps = first.outputs[0].removesuffix("-mkdir")
+        if stamps == first.outputs[0]:
+            continue
+        outputs = ((path, step) for step in custom for path in step.outputs)
+        steps = {
+            path[len(stamps) + 1 :]: step for path, step in outputs if path.startswith(f"{stamps}-")
+        }
+        folders = _folders_made_by(first)
+        if len(folders) >= 3 and steps.keys() >= {"download", "configure", "build", "install"}:
+            externals.append(External(os.path.basename(stamps), stamps, steps, *folders[:3]))
+    return externals
+
+
+def _folders_made_by(step: Step) -> list[str]:
+    """The source, binary and install folders come first: in a script, or in older CMake inline."""
+    words = shell_words(" ".join(step.commands))
+    pairs = list(pairwise(words))
+    folders = [word for before, word in pairs if before == "make_directory"]
+    for script in (Path(word) for before, word in pairs if before == "-P"):
+        text = os.fsdecode(script.read_bytes()) if script.is_file() else ""
+        folders += re.findall(r'^\s*(?:file\(MAKE_DIRECTORY )?"(/.*)"\)?$', text, re.MULTILINE)
+    return list(map(os.path.normpath, folders))
+
+
+def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
+    """Run the project's own download and patch steps. Their stamps are true, and stay."""
+    if not jobs.folder.is_ours and external.has_done("configure"):
+        return  # The user's build has been here.
+    own = set(external.steps.values()) - {external.steps["configure"]}
+    steps = [step for step in graph.closure([external.steps["configure"]]) if step in own]
+    has_run = False
+    for step in (step for wave in graph.waves(steps, {}) for step in wave):
+        job = step.outputs[0]
+        done_by_user = (
+            not jobs.folder.is_ours and job not in jobs.ledger.entries and os.path.exists(job)
+        )
+        if not has_run and (done_by_user or jobs.ledger.is_current(job, step.commands)):
+            continue
+        jobs.ledger.forget(job)
+        inputs = take_snapshot(path for path in step.inputs if path not in graph.maker)
+        watched = [path for path in graph.mentions(step) if path.endswith((".patch", ".diff"))]
+        if step is external.steps["mkdir"] or " -E echo_append" in step.commands[0]:
+            _run_for_real(jobs, external, step)
+        elif step is external.steps["download"]:
+            _run_for_real(jobs, external, step)
+            has_run = True
+        else:
+            with jobs.supply.patching(Path(external.source)) as is_allowed:
+                if is_allowed:
+                    _run_for_real(jobs, external, step)
+            has_run = True
+            if (
+                not external.source.startswith(f"{jobs.folder.path}/")
+                and Path(external.source, ".git").exists()
+            ):
+                watched += external.headers()  # Moving a submodule undoes its patches.
+        jobs.ledger.note(job, step.commands, inputs, [*watched, *step.outputs])
+
+
+def _run_for_real(jobs: Jobs, external: External, step: Step) -> None:
+    if not step.spelled_outputs:
+        jobs.shell(external.name, step.commands)
+        return
+    # Ninja runs again what its log doesn't hold, stamp or no stamp, and a patch seldom applies
+    # twice. So Ninja itself runs the step, and its record of that joins the folder's log.
+    scratch = jobs.configuration.state / "ninja"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    (scratch / "step.ninja").write_bytes(os.fsencode(manifest_of(step, scratch)))
+    try:
+        jobs.run(
+            external.name, [jobs.cache["CMAKE_MAKE_PROGRAM"], "-f", str(scratch / "step.ninja")]
+        )
+        header, *records = (scratch / ".ninja_log").read_bytes().splitlines(keepends=True)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    with (jobs.folder.path / ".ninja_log").open("ab") as log:
+        log.write(b"".join(records if log.tell() else [header, *records]))

@@ -1,0 +1,52 @@
+"""A CMake checkout, as the pipeline sees it."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from cindex.buildsystems.cmake.configure import Configuration
+from cindex.buildsystems.cmake.folder import BuildFolder, untyped
+from cindex.buildsystems.cmake.generated import generate
+from cindex.buildsystems.cmake.profiles import choose_profile
+from cindex.commands import Build, RawCommand
+from cindex.compdb.globs import exclusion
+from cindex.compdb.read import read_database
+from cindex.context import Context
+from cindex.deps import Supply
+
+
+class CMakeProject:
+    def __init__(self, context: Context, look_only: bool = False) -> None:
+        self._context = context
+        self._profile = profile = choose_profile(context)
+        unneeded = []
+        if profile:
+            given = BuildFolder.of(context).kept_options() | untyped(context.settings.define)
+            unneeded = profile.unneeded_given(given)
+        self.supply = Supply(context, profile.mirrors if profile else {}, unneeded, look_only)
+        self._configuration = Configuration(context, profile, self.supply)
+
+    def check_requirements(self) -> None:
+        """A configure does this by itself. One that is skipped does not."""
+        _ = self._configuration.tools.equipped_python
+
+    def configure(self) -> None:
+        self._configuration.update()
+
+    def generate(self) -> None:
+        recipes = self._profile.headers if self._profile else {}
+        generate(self._context, self._configuration, self.supply, self._commands, recipes)
+
+    def build(self) -> Build:
+        return Build(self._commands, self._configuration.folder.path, self._configuration.compilers)
+
+    @cached_property
+    def _commands(self) -> list[RawCommand]:
+        database = self._configuration.database
+        commands = read_database(database, self._context.report) if database.stat().st_size else []
+        for glob, flags in self._profile.flags.items() if self._profile else ():
+            matches = exclusion(self._context.workspace.root, [glob])
+            commands = [
+                replace(each, arguments=(*each.arguments, *flags)) if matches(each.file) else each
+                for each in commands
+            ]
+        return commands

@@ -1,0 +1,89 @@
+"""One run of CMake, and another where its failure has a remedy."""
+
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cindex.buildsystems.cmake.failures import CMAKE_TOO_OLD, UNUSABLE_ARCHITECTURE, ConfigureError
+from cindex.buildsystems.cmake.folder import BuildFolder, untyped
+from cindex.buildsystems.cmake.invocation import Invocation
+from cindex.buildsystems.cmake.tools import Tools
+from cindex.context import Context
+from cindex.deps import Supply, redact
+from cindex.errors import CindexError
+from cindex.files import write_if_changed
+from cindex.toolchain.programs import find_program, version_of
+
+_FIRST_WITH_JSON_TRACE = (3, 17)
+
+
+@dataclass(frozen=True)
+class Runner:
+    context: Context
+    folder: BuildFolder
+    tools: Tools
+    supply: Supply
+    trace: Path
+
+    def run(self, call: Invocation) -> None:
+        """A remedy changes `call`. None is tried in a folder of the user's, where it would stay."""
+        while True:
+            try:
+                return self._run_once(call)
+            except ConfigureError as error:
+                remedies = (self._use_newer_cmake, self._use_accepted_architecture)
+                if not self.folder.is_ours or not any(each(call, error) for each in remedies):
+                    raise
+
+    def _run_once(self, call: Invocation) -> None:
+        host, workspace = self.context.host, self.context.workspace
+        self.folder.prepare()
+        self.trace.parent.mkdir(exist_ok=True)
+        arguments = [call.cmake, *call.options]
+        header = f"$ {shlex.join(arguments)}\n"
+        if version_of(host, call.cmake) >= _FIRST_WITH_JSON_TRACE:
+            arguments += [
+                "--trace-expand",
+                "--trace-format=json-v1",
+                f"--trace-redirect={self.trace}",
+            ]
+        with self.supply.configuring() as setup:
+            finished = host.run(
+                [*arguments, *setup.arguments],
+                cwd=str(workspace.root),
+                environment=call.environment_with(setup.environment, host),
+            )
+            output, log = redact(finished.output), workspace.logs / "configure.log"
+            write_if_changed(log, os.fsencode(redact(header) + output))
+            if not finished.ok:
+                raise ConfigureError(output, log)
+        unused = output.partition("Manually-specified variables were not used")[2].split()
+        for name in sorted(untyped(self.context.settings.define).keys() & unused):
+            self.context.report.warn(f"The project makes no use of -D {name}.")
+
+    def _use_newer_cmake(self, call: Invocation, error: ConfigureError) -> bool:
+        if needed := error.match(CMAKE_TOO_OLD):
+            with suppress(CindexError):
+                version = tuple(map(int, needed[1].split(".")))
+                newer = find_program(self.context.host, "cmake", version)
+                if newer != call.cmake:
+                    self.context.report.say(f"The project needs CMake {needed[1]}; using {newer}")
+                    call.cmake = newer
+                    return True
+        return False
+
+    def _use_accepted_architecture(self, call: Invocation, error: ConfigureError) -> bool:
+        asked = untyped(self.context.settings.define).get("CMAKE_CUDA_ARCHITECTURES", "native")
+        hook = Path(__file__).with_name("accepted_architecture.cmake")
+        option = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={hook}"
+        if asked != "native" or option in call.options or not error.match(UNUSABLE_ARCHITECTURE):
+            return False
+        if architecture := self.tools.architecture:
+            self.context.report.say(
+                f"The project's GPU architecture is of no use here; using sm_{architecture}"
+            )
+            names = ("CINDEX_CUDA_ARCHITECTURE", "CMAKE_CUDA_ARCHITECTURES")
+            call.options += [option, *(f"-D{name}={architecture}" for name in names)]
+        return bool(architecture)

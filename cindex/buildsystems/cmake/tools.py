@@ -1,0 +1,122 @@
+"""The programs that a configure runs with, each looked for when first asked about."""
+
+import re
+from functools import cached_property
+from posixpath import dirname
+
+from cindex.buildsystems.cmake.folder import untyped
+from cindex.buildsystems.cmake.profiles import Profile
+from cindex.context import Context
+from cindex.deps import Supply
+from cindex.errors import CindexError
+from cindex.toolchain import cuda, cuda_choices
+from cindex.toolchain.programs import find_program, version_of
+from cindex.toolchain.python import Python, describe_python, locate_python
+
+_OLDEST_CMAKE = (3, 20)  # The first whose File API names the compilers.
+
+
+class Tools:
+    def __init__(self, context: Context, profile: Profile | None, supply: Supply) -> None:
+        self._host = context.host
+        self._settings = context.settings
+        self._profile = profile
+        self._supply = supply
+
+    @cached_property
+    def users_python(self) -> str | None:
+        """None where neither the user nor the profile cares which Python is used."""
+        is_needed = self._settings.python or (self._profile and self._profile.uses_python)
+        return locate_python(self._host, self._settings.python) if is_needed else None
+
+    @cached_property
+    def python(self) -> Python:
+        return describe_python(self._host, self.users_python)
+
+    @cached_property
+    def equipped_python(self) -> str | None:
+        """The user's, or one that also sees the wheels that the profile needs and theirs lacks."""
+        if not self._profile or not (self._profile.modules or self._profile.programs):
+            return self.python.executable if self._settings.python else None
+        programs = dict(self._profile.programs)
+        requirements = list(self._profile.modules)
+        if (wanted := programs.pop("cmake", None)) and not self._satisfies(wanted):
+            requirements.append(wanted)
+        absent = [
+            name for name, wheel in programs.items() if not wheel and not self._host.which(name)
+        ]
+        if absent:
+            raise CindexError(
+                f"Configuring {self._profile.name} needs {', '.join(absent)}, not found on PATH.",
+                "Install what is missing, and build again.",
+            )
+        wheels = {name: wheel for name, wheel in programs.items() if wheel}
+        if not requirements and not wheels:
+            return self.python.executable if self._settings.python else None
+        return self._supply.provide_python(self.python.executable, requirements, wheels)
+
+    @cached_property
+    def cmake(self) -> str:
+        wanted = self._profile.programs.get("cmake") if self._profile else None
+        if wanted and not self._satisfies(wanted) and self.equipped_python:
+            return f"{dirname(self.equipped_python)}/cmake"
+        return self._found_cmake
+
+    @cached_property
+    def toolkit(self) -> cuda.Toolkit | None:
+        if named := untyped(self._settings.define).get("CMAKE_CUDA_COMPILER"):
+            return cuda.toolkit_of(self._host, named)
+        return cuda.find_toolkit(self._host, self.users_python)
+
+    @cached_property
+    def architecture(self) -> str:
+        if not self.toolkit:
+            return ""
+        accepted = cuda_choices.accepted_architectures(self._host, self.toolkit)
+        return str(cuda_choices.choose_architecture(self._host, accepted))
+
+    def macro(self, name: str) -> str | None:
+        """What was found, by the name that a profile knows it by."""
+        architecture = re.compile(r"(\d+)(\d)")
+        values = {
+            "python": lambda: self.equipped_python or self.python.executable,
+            "pythonVersion": lambda: self.python.version,
+            "pythonInclude": lambda: self.python.include_folder,
+            "pythonLibrary": lambda: self.python.library,
+            "nvcc": lambda: self.toolkit.nvcc if self.toolkit else "",
+            "cudaRoot": lambda: self.toolkit.root if self.toolkit else "",
+            "cudaPrefix": lambda: dirname(dirname(self.toolkit.nvcc)) if self.toolkit else "",
+            "cudaArchitecture": lambda: self.architecture,
+            "cudaCapability": lambda: architecture.sub(r"\1.\2", self.architecture),
+        }
+        return values[name]() if name in values else None
+
+    def cuda_environment(self) -> dict[str, str]:
+        """Mere hints: a project's own choice wins, and one without CUDA ignores them."""
+        if not self.toolkit:
+            return {}
+        current = self._host.environment
+        hints = {"CUDACXX": self.toolkit.nvcc, "CUDA_PATH": self.toolkit.root}
+        if not current.get("CUDAHOSTCXX"):
+            compiler = cuda_choices.choose_host_compiler(self._host, self.toolkit)
+            if compiler is None:  # Nothing gets compiled, so the check protects nothing.
+                hints["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"
+            elif compiler != self._host.which("g++"):
+                hints["CUDAHOSTCXX"] = compiler
+        return {name: value for name, value in hints.items() if not current.get(name)}
+
+    @cached_property
+    def _found_cmake(self) -> str:
+        return find_program(self._host, "cmake", _OLDEST_CMAKE)
+
+    def _satisfies(self, cmake_requirement: str) -> bool:
+        from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+        try:
+            allowed = SpecifierSet(cmake_requirement.removeprefix("cmake"))
+        except InvalidSpecifier as error:
+            raise CindexError(
+                f"The profile's requirement `{cmake_requirement}` is not valid.",
+                "Write it as pip would take it, such as cmake>=3.20,<4.",
+            ) from error
+        return ".".join(map(str, version_of(self._host, self._found_cmake) or (0,))) in allowed

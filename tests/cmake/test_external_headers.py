@@ -1,0 +1,159 @@
+"""The headers and programs of ExternalProject_Add's projects."""
+
+import os
+import shutil
+
+import pytest
+
+DEPENDENCY = """
+//- dep/CMakeLists.txt
+cmake_minimum_required(VERSION 3.20)
+project(dep VERSION 2.7.1 LANGUAGES C)
+configure_file(version.h.in version.h)
+add_library(dep dep.c)
+add_executable(depc depc.c)
+install(TARGETS dep depc)
+install(DIRECTORY include/ DESTINATION include)
+install(FILES ${CMAKE_BINARY_DIR}/version.h DESTINATION include/dep)
+install(FILES version.h.in DESTINATION lib/cmake/dep RENAME dep-config.cmake)
+//- dep/version.h.in
+#define DEP_MAJOR @PROJECT_VERSION_MAJOR@
+//- dep/include/dep/dep.h
+#include "version.h"
+//- dep/dep.c
+int dep;
+//- dep/depc.c
+#include <stdio.h>
+int main(void) { puts("enum { BUILT };"); return 0; }
+"""
+WITH_CMAKE = "CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=${I} LOG_CONFIGURE ON LOG_INSTALL ON"
+GENERATED = """
+add_custom_command(OUTPUT x.h COMMAND ${I}/bin/depc > x.h DEPENDS dep)
+target_sources(a PRIVATE x.h)
+"""
+
+
+def user_of(options, source="#include <dep/dep.h>\nint a = DEP_MAJOR;", more=""):
+    return f"""
+//- CMakeLists.txt
+cmake_minimum_required(VERSION 3.20)
+project(p C)
+include(ExternalProject)
+set(S ${{CMAKE_SOURCE_DIR}})
+set(I ${{CMAKE_BINARY_DIR}}/installed)
+ExternalProject_Add(dep {options})
+ExternalProject_Add(unused DOWNLOAD_COMMAND echo unused >> ${{S}}/runs
+  CONFIGURE_COMMAND "" BUILD_COMMAND "" INSTALL_COMMAND "")
+add_library(a a.c)
+add_dependencies(a dep unused)
+target_include_directories(a PRIVATE ${{I}}/include ${{CMAKE_BINARY_DIR}})
+{more}
+//- a.c
+{source}
+"""
+
+
+def objects(folder):
+    return sorted(path.name for path in folder.rglob("*.c.o"))
+
+
+def test_headers_come_patched_without_a_build_and_the_real_build_follows(checkout, generator):
+    checkout.write(DEPENDENCY).write(
+        "//- fix.patch\n--- a/version.h.in\n+++ b/version.h.in\n@@ -1 +1,2 @@\n"
+        " #define DEP_MAJOR @PROJECT_VERSION_MAJOR@\n+#define PATCHED 1\n"
+    )
+    shutil.make_archive(checkout.root / "dep", "gztar", checkout.root, "dep")
+    options = f"URL ${{S}}/dep.tar.gz PATCH_COMMAND patch -N -p1 -i ${{S}}/fix.patch {WITH_CMAKE}"
+    checkout.write(user_of(options, "#include <dep/dep.h>\nint a = PATCHED;")).use_folder(generator)
+    checkout.build()
+    assert checkout.compiles("a.c")
+    assert checkout.runs() == objects(checkout.folder) == []
+    assert not (checkout.folder / "installed/lib").exists()
+    stamps = {path.name for path in checkout.folder.glob("dep-prefix/src/dep-stamp/*")}
+    assert stamps.isdisjoint({"dep-configure", "dep-build", "dep-install", "dep-done"})
+    assert checkout.build() == ""
+    checkout.cmake("--build", checkout.folder)
+    assert list(checkout.folder.glob("installed/lib*/libdep.a"))
+
+
+def test_a_patch_in_place_is_not_applied_again_by_the_real_build(checkout, generator):
+    options = f"SOURCE_DIR ${{S}}/dep PATCH_COMMAND echo patch >> ${{S}}/runs {WITH_CMAKE}"
+    checkout.write(DEPENDENCY + user_of(options)).use_folder(generator)
+    checkout.build()
+    checkout.cmake("--build", checkout.folder)
+    assert checkout.runs() == ["patch", "unused"]
+
+
+def test_headers_follow_their_sources_and_come_back_when_removed(checkout):
+    checkout.write(DEPENDENCY + user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}")).build()
+    installed = checkout.folder / "installed/include/dep"
+    checkout.write('//- dep/include/dep/dep.h\n#include "version.h"\nint more;\n').build()
+    assert "more" in (installed / "dep.h").read_text()
+    shutil.rmtree(installed)
+    checkout.build()
+    assert checkout.compiles("a.c")
+
+
+def test_nothing_is_installed_outside_the_checkout(checkout, tmp_path):
+    options = f"SOURCE_DIR ${{S}}/dep CMAKE_ARGS -DCMAKE_INSTALL_PREFIX={tmp_path}/outside"
+    built = "${CMAKE_BINARY_DIR}/dep-prefix/src/dep-build"
+    more = f"target_include_directories(a PRIVATE ${{S}}/dep/include {built})"
+    checkout.write(DEPENDENCY + user_of(options, more=more)).build()
+    assert checkout.compiles("a.c")
+    assert not (tmp_path / "outside").exists()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "BUILD_COMMAND make INSTALL_COMMAND make install PREFIX=${I}",
+        'BUILD_COMMAND "" INSTALL_COMMAND ${CMAKE_COMMAND} -E copy_directory src ${I}/include',
+    ],
+)
+def test_a_project_without_cmake_gives_its_headers(checkout, steps):
+    options = f'SOURCE_DIR ${{S}}/dep BUILD_IN_SOURCE ON CONFIGURE_COMMAND "" {steps}'
+    checkout.write(user_of(options, "#include <stdint.h>\n#include <dep.h>\nint8_t a = DEEP;"))
+    checkout.write(
+        '//- dep/src/dep.h\n#include "detail/deep.h"\n//- dep/src/detail/deep.h\nenum { DEEP };\n'
+        "//- dep/windows/stdint.h\n#error\n//- dep/Makefile\nall:\n\techo make >> ../runs\n"
+    ).build()
+    assert checkout.compiles("a.c")
+    assert checkout.runs() == []
+
+
+def test_a_header_that_only_its_build_writes_gets_that_build(checkout):
+    options = 'SOURCE_DIR ${S}/dep CONFIGURE_COMMAND "" BUILD_COMMAND sh ${S}/dep/build.sh ${I}'
+    checkout.write(user_of(f'{options} INSTALL_COMMAND ""', "#include <late.h>"))
+    checkout.write(
+        '//- dep/build.sh\nmkdir -p "$1/include" && echo > "$1/include/late.h"\n'
+    ).build()
+    assert checkout.compiles("a.c")
+
+
+@pytest.mark.parametrize(("version", "used"), [("2.7.1", "FOUND"), ("2.7.0", "BUILT")])
+def test_a_generator_is_built_only_when_none_of_its_version_is_there(
+    checkout, generator, monkeypatch, version, used
+):
+    checkout.write(
+        DEPENDENCY + user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}", "#include <x.h>", GENERATED)
+    )
+    checkout.write(
+        f'//- bin/depc\n#!/bin/sh\n[ "$1" ] && echo depc {version} || echo "enum {{ FOUND }};"\n'
+    )
+    (checkout.root / "bin/depc").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{checkout.root}/bin:{os.environ['PATH']}")
+    checkout.use_folder(generator)
+    checkout.build()
+    assert used in (checkout.folder / "x.h").read_text()
+    assert objects(checkout.root) == (["depc.c.o"] if used == "BUILT" else [])
+    assert not (checkout.folder / "installed/bin/depc").exists()
+    assert checkout.build() == ""
+
+
+def test_a_download_that_fails_costs_only_its_units(checkout):
+    options = f"DOWNLOAD_COMMAND test -e ${{S}}/online COMMAND cp -r ${{S}}/dep . {WITH_CMAKE}"
+    checkout.write(DEPENDENCY + user_of(options, more="add_library(b b.c)") + "//- b.c\n")
+    assert "Could not make the headers of dep" in checkout.build()
+    assert checkout.compiles("b.c")
+    checkout.write("//- online\n").build()
+    assert checkout.compiles("a.c")

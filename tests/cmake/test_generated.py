@@ -1,0 +1,233 @@
+"""Custom commands and targets. Each command that matters notes its name in the file `runs`."""
+
+import subprocess
+
+import pytest
+
+from cindex.buildsystems.cmake.generated import programs
+
+HEAD = """
+//- CMakeLists.txt
+cmake_minimum_required(VERSION 3.20)
+project(p C)
+set(S ${CMAKE_SOURCE_DIR})
+set(B ${CMAKE_BINARY_DIR})
+include_directories(${B})
+file(MAKE_DIRECTORY ${B}/gen)
+function(copy name from to)
+  add_custom_command(OUTPUT ${to} COMMAND echo ${name} >> ${S}/runs COMMAND cp ${from} ${to}
+    DEPENDS ${from} ${ARGN} VERBATIM)
+endfunction()
+"""
+SCHEMA = (
+    HEAD
+    + """
+copy(middle ${S}/schema.txt ${B}/middle.txt)
+copy(outer ${B}/middle.txt "${B}/gen/outer one.h")
+copy(inner ${S}/inner.txt ${B}/inner.h)
+copy(source ${S}/source.txt ${B}/made.c)
+copy(unused ${S}/inner.txt ${B}/unused.h)
+copy(data ${S}/inner.txt ${B}/data.bin)
+add_library(slow slow.c)
+add_library(a a.c ${B}/made.c "${B}/gen/outer one.h" ${B}/inner.h ${B}/unused.h ${B}/data.bin)
+add_dependencies(a slow)
+//- schema.txt
+#include "inner.h"
+//- inner.txt
+enum { FIELDS = 4 };
+//- source.txt
+int made;
+//- slow.c
+int slow;
+//- a.c
+#include "gen/outer one.h"
+int a = FIELDS;
+"""
+)
+TOOL = (
+    HEAD
+    + """
+add_executable(tool tool.c)
+add_custom_command(OUTPUT by_tool.h COMMAND tool > by_tool.h DEPENDS tool)
+add_library(a a.c by_tool.h)
+//- tool.h
+#define TEXT "enum { ONE };"
+//- tool.c
+#include <stdio.h>
+#include "tool.h"
+int main(void) { puts(TEXT); return 0; }
+//- a.c
+#include "by_tool.h"
+"""
+)
+
+
+def test_only_what_units_need_is_run_and_again_only_when_stale(checkout, generator):
+    checkout.write(SCHEMA).use_folder(generator)
+    checkout.build()
+    assert checkout.runs() == ["inner", "middle", "outer", "source"]
+    assert checkout.compiles("a.c")
+    assert not list(checkout.folder.rglob("*.c.o"))
+    checkout.write("//- inner.txt\nenum { FIELDS = 4 };\n").build()
+    assert checkout.runs() == []
+    checkout.write('//- schema.txt\n#include "inner.h"\n// more\n').build()
+    assert checkout.runs() == ["middle", "outer"]
+    (checkout.folder / "inner.h").unlink()
+    checkout.build()
+    assert checkout.runs() == ["inner"]
+    checkout.write("//- slow.c\n#include <unused.h>\n").build()
+    assert checkout.runs() == ["unused"]
+    checkout.cmake("--build", checkout.folder)
+
+
+def test_what_the_users_build_made_is_left_alone(checkout, generator):
+    checkout.write(SCHEMA).use_folder(generator)
+    checkout.cmake("--build", checkout.folder)
+    checkout.runs()
+    checkout.build()
+    assert checkout.runs() == []
+
+
+def test_a_failure_costs_its_units_and_is_tried_again(checkout, generator):
+    checkout.write(SCHEMA).write("//- slow.c\n#include <broken.h>\n")
+    with (checkout.root / "CMakeLists.txt").open("a") as file:
+        file.write("add_custom_command(OUTPUT broken.h COMMAND my-generator > broken.h)\n")
+        file.write("target_sources(slow PRIVATE broken.h)\n")
+    checkout.use_folder(generator)
+    said = checkout.build()
+    assert "Could not make broken.h" in said
+    assert "my-generator" in said
+    assert checkout.compiles("a.c")
+    assert not (checkout.folder / "broken.h").exists()
+    checkout.runs()
+    assert "Could not make broken.h" in checkout.build()
+    assert checkout.runs() == []
+
+
+def test_a_custom_target_is_run_for_a_file_that_its_command_names(checkout, generator):
+    checkout.write(
+        HEAD
+        + """
+if(NOT EXISTS ${S}/empty.c)
+  file(TOUCH ${S}/empty.c)
+endif()
+file(GLOB sources *.c *.h)
+add_custom_target(gen COMMAND cp ${S}/in.txt ${S}/named.h COMMAND echo gen >> ${S}/runs)
+add_custom_target(fill COMMAND cp ${S}/in.txt ${S}/empty.c COMMAND echo fill >> ${S}/runs)
+add_custom_target(lint COMMAND echo lint >> ${S}/runs COMMAND cat ${S}/a.c)
+add_custom_target(docs ALL COMMAND echo docs >> ${S}/runs COMMAND cat ${S}/named.h)
+add_library(a a.c empty.c)
+add_dependencies(a gen fill lint)
+//- in.txt
+int in;
+//- a.c
+#ifdef _WIN32
+#include <windows.h>
+#endif
+#include <stdio.h>
+#include "named.h"
+"""
+    ).use_folder(generator)
+    checkout.build()
+    assert checkout.runs() == ["fill", "gen"]
+    assert not checkout.configures()
+    assert checkout.runs() == []
+    checkout.write("//- in.txt\nint changed;\n").build()
+    assert checkout.runs() == ["fill", "gen"]
+    assert (checkout.root / "empty.c").read_text() == "int changed;\n"
+
+
+def test_a_header_that_nothing_names_is_sought_in_what_its_unit_waits_for(checkout, generator):
+    checkout.write(
+        HEAD
+        + """
+add_custom_command(OUTPUT gen.stamp COMMAND sh ${S}/gen.sh COMMAND touch gen.stamp DEPENDS gen.sh)
+add_custom_target(gen DEPENDS gen.stamp)
+add_custom_target(other COMMAND echo other >> ${S}/runs)
+add_library(a a.c)
+add_library(b b.c)
+target_compile_definitions(a PRIVATE WITH_HIDDEN)
+add_dependencies(a gen)
+add_dependencies(b other)
+//- gen.sh
+echo 'int one;' > hidden.h
+//- b.c
+//- a.c
+#if defined(WITH_HIDDEN)
+#  include <hidden.h>
+#endif
+"""
+    ).use_folder(generator)
+    checkout.build()
+    assert checkout.compiles("a.c")
+    checkout.write("//- gen.sh\necho 'int two;' > hidden.h\n").build()
+    assert (checkout.folder / "hidden.h").read_text() == "int two;\n"
+    (checkout.folder / "hidden.h").unlink()
+    checkout.build()
+    assert checkout.compiles("a.c")
+    assert checkout.runs() == []
+
+
+def test_a_command_that_fails_alone_gets_what_it_waits_for(checkout):
+    checkout.write(
+        HEAD
+        + """
+add_custom_target(first COMMAND sh -c "echo > table" VERBATIM)
+add_custom_command(OUTPUT x.h COMMAND cp table x.h)
+add_library(a a.c x.h)
+add_dependencies(a first)
+//- a.c
+#include <x.h>
+"""
+    )
+    assert "warning" not in checkout.build()
+    assert checkout.compiles("a.c")
+
+
+def test_a_depfile_names_more_inputs(checkout):
+    checkout.write(
+        HEAD
+        + """
+add_custom_command(OUTPUT x.h COMMAND sh ${S}/gen.sh DEPFILE x.d)
+add_library(a a.c x.h)
+//- gen.sh
+cp @ROOT@/part.txt x.h && echo "x.h: @ROOT@/part.txt" > x.d
+//- part.txt
+//- a.c
+#include <x.h>
+"""
+    ).build()
+    checkout.write("//- part.txt\nint new;\n").build()
+    assert (checkout.folder / "x.h").read_text() == "int new;\n"
+
+
+def test_a_generator_of_the_project_is_built_and_follows_its_headers(checkout, generator):
+    checkout.write(TOOL).use_folder(generator)
+    checkout.build()
+    assert [path.name for path in checkout.folder.rglob("*.c.o")] == ["tool.c.o"]
+    assert "Building" not in checkout.build()
+    checkout.write('//- tool.h\n#define TEXT "enum { TWO };"\n').build()
+    assert "TWO" in (checkout.folder / "by_tool.h").read_text()
+
+
+def test_a_generator_that_takes_much_of_the_build_is_left_to_the_user(checkout, monkeypatch):
+    monkeypatch.setattr(programs, "MOST_COMPILES", 0)
+    said = checkout.write(TOOL).build()
+    assert not list(checkout.folder.rglob("*.c.o"))
+    assert checkout.build() == ""
+    subprocess.run(said.split("`")[1], shell=True, check=True)
+    checkout.build()
+    assert checkout.compiles("a.c")
+
+
+@pytest.mark.parametrize(
+    ("option", "source"),
+    [("-include inner.h", ""), ("", '#define NAME "inner.h"\n#include NAME')],
+)
+def test_a_header_reached_without_a_plain_include_is_made(checkout, option, source):
+    checkout.write(SCHEMA).write(f"//- a.c\n{source}\nint a = FIELDS;\n")
+    with (checkout.root / "CMakeLists.txt").open("a") as file:
+        file.write(f"target_compile_options(a PRIVATE {option})\n")
+    checkout.build()
+    assert checkout.runs() == ["inner", "source"]
+    assert checkout.compiles("a.c")

@@ -1,0 +1,166 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support import need
+
+from cindex.buildsystems.cmake.profiles import choose_profile, read_profile, shipped_folder
+from cindex.errors import CindexError
+
+SHIPPED = [path for path in sorted(shipped_folder().glob("*.json")) if read_profile(path).presets]
+NOTING = """
+//- CMakeLists.txt
+cmake_minimum_required(VERSION 3.16)
+project(toy NONE)
+if(GPU AND EXISTS ${CMAKE_SOURCE_DIR}/no_cudnn)
+  message(FATAL_ERROR "toy needs cudnn")
+endif()
+file(WRITE ${CMAKE_BINARY_DIR}/seen "${GPU} ${A} ${PY} $ENV{E}")
+"""
+
+
+def profile(**ours):
+    common = {"name": "common", "hidden": True, "environment": {"E": "${sourceDirName}"}}
+    common["cacheVariables"] = {"A": {"type": "STRING", "value": "common"}, "PY": "plain"}
+    common["vendor"] = {"cindex": {"cacheVariables": {"PY": "${pythonVersion}"}}}
+    cpu = {"name": "cpu", "inherits": "common", "cacheVariables": {"GPU": False}}
+    gpu = {"name": "gpu", "inherits": ["common"], "cacheVariables": {"GPU": True, "A": "gpu"}}
+    document = {"version": 4, "vendor": {"cindex": ours}, "configurePresets": [common, cpu, gpu]}
+    return f"//- cmake_presets/toy.json\n{json.dumps(document)}\n"
+
+
+@pytest.fixture
+def toy(checkout):
+    checkout.settings["python"] = sys.executable
+    return checkout.write(NOTING + profile(cudaSwitch="GPU"))
+
+
+PYTHON = "{}.{}".format(*sys.version_info)
+
+
+def test_a_profile_in_the_checkout_applies_and_flags_win_over_it(toy):
+    toy.build(define={"GPU": "OFF"})
+    assert toy.seen() == f"OFF common {PYTHON} project"
+    toy.build(define={"GPU:BOOL": "1", "PY": "3.7"})
+    assert toy.seen() == "1 gpu 3.7 project"
+    toy.build(preset="cpu")
+    assert toy.seen().startswith("OFF common")
+    toy.build(project="none")
+    assert toy.seen().strip() == ""
+
+
+def test_cuda_is_used_if_it_is_found_and_will_do(toy):
+    need("nvcc")
+    toy.build()
+    assert toy.seen().startswith("ON gpu")
+    said = toy.write("//- no_cudnn\n").build()
+    assert toy.seen().startswith("OFF common")
+    assert "-D GPU=ON" in said
+    assert not toy.configures()
+    with pytest.raises(CindexError, match="CUDNN_ROOT"):
+        toy.build(define={"GPU": "ON"})
+
+
+def test_cuda_is_left_out_if_it_is_not_found(toy, monkeypatch):
+    monkeypatch.setattr("cindex.toolchain.cuda.find_toolkit", lambda host, python: None)
+    assert "CUDA" not in toy.build()
+    assert toy.seen().startswith("OFF common")
+
+
+def test_an_existing_folder_keeps_its_options_against_a_profile(toy):
+    toy.use_folder("Ninja", "-DA=theirs", "-DGPU=OFF")
+    toy.build()
+    assert toy.seen() == "OFF theirs  project"
+    toy.build(project="toy")
+    assert toy.seen() == f"OFF theirs {PYTHON} project"
+
+
+def test_the_active_python_is_the_default_and_not_ours(toy, tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
+    toy.write(profile().replace("${pythonVersion}", "${python}")).build(python=None)
+    assert toy.seen().split()[2] == str(tmp_path / "env/bin/python")
+
+
+@pytest.mark.parametrize(
+    ("needs", "named"),
+    [({"programs": {"frobnicate": ""}}, "frobnicate"), ({"modules": ["no-such-wheel"]}, "no-such")],
+)
+def test_requirements_are_checked_before_configure_starts(toy, needs, named):
+    with pytest.raises(CindexError, match=named):
+        toy.write(profile(**needs)).build(offline=True)
+    assert not toy.folder.exists()
+
+
+def test_flags_are_added_to_the_sources_that_match(checkout):
+    checkout.write(
+        NOTING.replace("NONE)", "C)\nadd_library(a a.c sub/b.c)") + "//- a.c\n//- sub/b.c\n"
+    )
+    checkout.write(profile(flags={"sub": ["-DEXTRA"]})).build()
+    assert [name for name, each in checkout.commands.items() if "-DEXTRA" in each.arguments] == [
+        "b.c"
+    ]
+
+
+def test_a_variable_makes_a_dependency_needed(project):
+    project.write(profile(unneeded=["docs"], neededWith={"A": ["a", "both"], "B": ["both"]}))
+    toy = choose_profile(project.context())
+    assert toy.unneeded_given({"A": "OFF"}) == ["docs", "a", "both"]
+    assert toy.unneeded_given({"B": "on"}) == ["docs", "a"]
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ("//- CMakeLists.txt\nproject(paddle CXX C)\n//- paddle/fluid/a.cc\n", "paddle"),
+        ("//- CMakeLists.txt\nproject(paddleboard)\n//- paddle/fluid/a.cc\n", None),
+        (
+            "//- CMakeLists.txt\nproject(rocksdb\n  VERSION 7)\n//- include/rocksdb/db.h\n",
+            "rocksdb",
+        ),
+        ("//- CMakeLists.txt\n//- cmake_presets/theirs.json\n{ not ours\n", None),
+        (NOTING + profile(recognise={"CMakeLists.txt": "other"}), None),
+    ],
+)
+def test_recognition(project, files, name):
+    found = choose_profile(project.write(files).context())
+    assert (found and found.name) == name
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_profile_saved_on_windows_reads_the_same(project, encoding):
+    path = project.write(profile(cudaSwitch="GPU")).root / "cmake_presets/toy.json"
+    clean = read_profile(path)
+    text = json.dumps(json.loads(path.read_text()), indent=2).replace("\n", "\r\n")
+    path.write_bytes(text.encode(encoding))
+    assert choose_profile(project.context()) == clean
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (profile()[:-5], "not JSON"),
+        (profile(modulse=[]), "no key `modulse`"),
+        (profile(modules="jinja2"), "modules must be a list"),
+        (profile(version=2), "version 2"),
+        (profile(recognise={"a": "("}), "not a regular expression"),
+        (profile().replace('"inherits": "common"', '"inherits": "cpu"'), "cpu inherits cpu"),
+        (profile().replace("${pythonVersion}", "${snake}"), "unknown macro"),
+    ],
+)
+def test_a_faulty_profile_is_explained(toy, text, fault):
+    with pytest.raises(CindexError, match=fault):
+        toy.write(text).build(project="toy")
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+def test_plain_cmake_reads_a_shipped_profile_as_we_do(project, path):
+    user_presets = json.dumps({"version": 4, "include": [os.fspath(path)]})
+    project.write(f"{NOTING}//- CMakeUserPresets.json\n{user_presets}")
+    for preset in read_profile(path).presets:
+        ask = [need("cmake"), "--preset", preset.name, "-N"]
+        listed = subprocess.run(ask, cwd=project.root, capture_output=True, text=True, check=True)
+        assert preset.variables["CMAKE_EXPORT_COMPILE_COMMANDS"] == "ON"
+        assert "CMAKE_EXPORT_COMPILE_COMMANDS" in listed.stdout
