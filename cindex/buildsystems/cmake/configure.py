@@ -12,7 +12,7 @@ from cindex.buildsystems.cmake.inputs import Inputs, collect_inputs, read_reply
 from cindex.buildsystems.cmake.invocation import Invocation
 from cindex.buildsystems.cmake.presets import Preset
 from cindex.buildsystems.cmake.profiles import Profile
-from cindex.buildsystems.cmake.records import content_digest, fingerprint, read_record, write_record
+from cindex.buildsystems.cmake.records import fingerprint, read_record, write_record
 from cindex.buildsystems.cmake.runner import Runner
 from cindex.buildsystems.cmake.tools import Tools
 from cindex.context import Context
@@ -94,20 +94,23 @@ class Configuration:
         settings, host = self._context.settings, self._context.host
         python = self.tools.users_python
         return fingerprint(
-            [self._context.workspace.root, self.folder.path, settings.define, settings.project],
+            [self._context.workspace.root, self.folder.path, settings.define],
             [settings.preset, self._preset_listing, self._supply.configure_key],
-            self._profile and [content_digest(str(self._profile.path)), self._profile_variables()],
+            self._profile and self._profile_request(self._profile),
             python and [os.path.dirname(python), host.real_path(python)],
             [host.environment.get(name) for name in _VARIABLES],
         )
 
-    def _profile_variables(self) -> list[str | None]:
-        presets = self._profile.presets if self._profile else []
-        names = re.findall(r"\$p?env\{(\w+)\}", str([asdict(each) for each in presets]))
-        return [self._context.host.environment.get(name) for name in names if name != "PATH"]
+    def _profile_request(self, profile: Profile) -> list[object]:
+        presets = [asdict(each) for each in profile.presets]
+        names = set(re.findall(r"\$p?env\{(\w+)\}", str(presets)))
+        names.update(name for each in profile.presets for name in each.environment)
+        values = [self._context.host.environment.get(name) for name in sorted(names - {"PATH"})]
+        is_forced = bool(self._context.settings.project) and not self.folder.is_ours
+        return [presets, values, profile.cuda_switch, profile.modules, profile.programs, is_forced]
 
     def _reason_to_configure(self) -> str | None:
-        if not self._record or not self.database.is_file():
+        if not self._record or not self.database.is_file() or not self.folder.cache_file.is_file():
             return ""
         if self._record["request"] != self._request():
             return ", as its options, tools or dependencies changed"
@@ -130,29 +133,32 @@ class Configuration:
         self._record_file.unlink(missing_ok=True)
         is_new_folder = not self.folder.cache_file.exists()
         runner = Runner(context, self.folder, self.tools, self._supply, self._trace)
+        warning = ""
         for preset in presets:
             call = invocation.compose(context, self.folder, self.tools, profile, preset, given)
             started = time.time_ns()
             try:
                 runner.run(call)
                 self._remember(call, started, fell_back)
-                return
+                break
             except failures.ConfigureError as error:
                 if preset is presets[-1] or not profile:
                     raise
-                self._fall_back(profile, error, is_new_folder)
-                fell_back = True
+                warning, fell_back = self._leave_cuda(profile, error, is_new_folder), True
             finally:
                 self._trace.unlink(missing_ok=True)  # It is large, and may hold credentials.
+        if warning:  # Only now is it known that CUDA was the cause.
+            context.report.warn(warning)
 
-    def _fall_back(
+    def _leave_cuda(
         self, profile: Profile, error: failures.ConfigureError, is_new_folder: bool
-    ) -> None:
+    ) -> str:
         logs = self._context.workspace.logs
         kept = (logs / "configure.log").replace(logs / "configure-cuda.log")
         if is_new_folder:
             self.folder.cache_file.unlink(missing_ok=True)
-        self._context.report.warn(
+        self._context.report.say("Configuring again, without CUDA")
+        return (
             f"CUDA was found, but {profile.name} does not configure with it, so it is left out. "
             f"{error.next_step} Then pass -D {profile.cuda_switch}=ON. The log is {kept}"
         )

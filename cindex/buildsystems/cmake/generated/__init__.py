@@ -28,7 +28,9 @@ def generate(
     """A failure is a warning, and costs only the units that needed what failed."""
     record_file = configuration.state / "generated"
     record = read_record(record_file)
-    request = fingerprint(configuration.identity, supply.generate_key, context.settings.exclude)
+    request = fingerprint(
+        configuration.identity, supply.generate_key, context.settings.exclude, recipes
+    )
     if record.get("request") == request and _nothing_changed(record):
         write_record(record_file, record)  # With the stamps of files that were only touched.
         return
