@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from cindex.buildsystems.wheels import Wheels
 from cindex.commands import Build, RawCommand
 from cindex.compdb.languages import SOURCE_LANGUAGES
 from cindex.context import Context
@@ -49,10 +50,10 @@ def read_loose(context: Context) -> Build | None:
     if not sources:
         return None
     context.report.say(
-        f"No CMakeLists.txt or Makefile: guessing the flags of {count(len(sources), 'source')}"
+        f"No build system lists the sources: guessing the flags of {count(len(sources), 'source')}"
     )
     _point_to_real_flags(context)
-    tree = _IncludeTree(str(root), files)
+    tree = _IncludeTree(str(root), Wheels(context), files)
     commands = [tree.command(source) for source in sources]
     commands = [each for each in commands if each.file not in tree.included] or commands
     return Build(commands, trusted_drivers=frozenset(words[0] for words in _COMPILERS.values()))
@@ -69,9 +70,9 @@ def _point_to_real_flags(context: Context) -> None:
 class _IncludeTree:
     """Finds the folders that make a source's `#include` lines resolve."""
 
-    def __init__(self, root: str, files: list[str]) -> None:
+    def __init__(self, root: str, wheels: Wheels, files: list[str]) -> None:
         self.included: set[str] = set()
-        self._root = root
+        self._root, self._wheels = root, wheels
         self._includes: dict[str, list[tuple[str, bool]]] = {}
         self._by_name = defaultdict(list)
         for file in files:
@@ -85,7 +86,8 @@ class _IncludeTree:
         if language != "cuda" and any(map(_CUDA_HEADER.match, unresolved)):
             compiler = ("nvcc", *compiler[1:])  # Host code, but nvcc knows where the toolkit is.
         search = (f"-I{folder}" for folder in folders)
-        return RawCommand(self._root, source, (*compiler, *search, "-c", source))
+        command = RawCommand(self._root, source, (*compiler, *search, "-c", source))
+        return self._wheels.completed(command, unresolved)
 
     def _follow(self, source: str, folders: dict[str, None]) -> Iterator[str]:
         """Add to `folders` what `source` needs, and yield the names that the checkout lacks."""

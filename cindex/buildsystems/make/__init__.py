@@ -32,6 +32,8 @@ def read_make(context: Context) -> Build:
     if not commands and not errors:  # The default goal may be `help`.
         log_of_all = log.with_stem("make-all")
         commands = _commands_of_dry_run(context, log_of_all, dry_run(context, log_of_all, ("all",)))
+    if not commands and not errors and (loose := _as_python_package(context)):
+        return loose
     if not commands:
         log.touch()  # Forgets the run, as the cure may be outside the checkout.
         cause = f"make failed: {errors[0]}" if errors else "make would compile no C, C++ or CUDA."
@@ -63,6 +65,15 @@ def read_log(context: Context, path: Path, text: str) -> Build:
             "Save a log that shows every command in full: make -Bnkw > make.log",
         )
     return Build(through_compiledb(context, commands))
+
+
+def _as_python_package(context: Context) -> Build | None:
+    """Beside a setup.py, a Makefile often only lints and packages."""
+    from cindex.buildsystems.loose import read_loose
+
+    names = ("setup.py", "pyproject.toml")
+    is_package = any((context.workspace.root / name).is_file() for name in names)
+    return read_loose(context) if is_package else None
 
 
 def _commands_of_dry_run(context: Context, log: Path, output: str) -> list[RawCommand]:

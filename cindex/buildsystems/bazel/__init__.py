@@ -1,0 +1,1 @@
+"""Bazel projects: their compile actions, and the generated files that those read."""

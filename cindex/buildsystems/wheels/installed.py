@@ -1,0 +1,49 @@
+"""What an installed wheel says of itself. Importing one takes seconds, so answers are kept."""
+
+from dataclasses import asdict, dataclass
+
+from cindex.buildsystems.cmake.records import fingerprint, read_record, write_record
+from cindex.buildsystems.wheels.catalogue import Wheel
+from cindex.buildsystems.wheels.interpreters import NoAnswer, ask_python, find_interpreter
+from cindex.context import Context
+from cindex.errors import CindexError
+from cindex.toolchain.python import locate_python
+
+_DEFAULTS = "nvcc_flags, cmake_prefix = [], ''\n"
+_ANSWER = "\nanswer = [list(map(str, flags)), list(map(str, nvcc_flags)), str(cmake_prefix)]"
+
+
+@dataclass(frozen=True)
+class Installed:
+    python: str
+    flags: list[str]
+    nvcc_flags: list[str]
+    cmake_prefix: str
+
+
+def installed(context: Context, wheel: Wheel) -> Installed:
+    """Raises CindexError if no interpreter has the wheel, or it doesn't import."""
+    host, record_file = context.host, context.workspace.state / "wheels" / wheel.module
+    preferred = locate_python(host, context.settings.python)
+    key = fingerprint(wheel.ask, preferred, host.identity, host.environment.get("PYTHONPATH"))
+    record = read_record(record_file)
+    if record.get("key") == key and host.stamp(record["origin"]) == record["stamp"]:
+        return Installed(**record["answer"])
+    interpreter = find_interpreter(context, [wheel.module])
+    python, origin = interpreter.executable, interpreter.origins.get(wheel.module)
+    if not origin:
+        raise CindexError(
+            f"The sources use {wheel.module}, but {python} does not have it.",
+            f"Name the Python that does with --python PATH, or `pip install {wheel.requirement}`.",
+        )
+    try:
+        answer = Installed(python, *ask_python(host, python, _DEFAULTS + wheel.ask + _ANSWER))
+    except NoAnswer as error:
+        raise CindexError(
+            f"{wheel.module} did not tell its flags to {python}: {error}",
+            "Repair that installation, or name another with --python PATH.",
+        ) from error
+    context.report.say(f"Taking the headers and flags of {wheel.module} from {python}")
+    record = {"key": key, "origin": origin, "stamp": host.stamp(origin), "answer": asdict(answer)}
+    write_record(record_file, record)
+    return answer
