@@ -14,6 +14,7 @@ from cindex.errors import CindexError
 # Each command's module and summary. Only the one that runs is imported, so that queries start fast.
 _COMMANDS = {
     "build": ("build", "write compile_commands.json and the index, or bring them up to date"),
+    "watch": ("watch", "keep the database, the index and a running clangd fresh"),
     "def": ("query", "where a symbol is defined"),
     "decl": ("query", "where a symbol is declared"),
     "refs": ("query", "where a symbol is used"),
@@ -29,6 +30,8 @@ _COMMANDS = {
     "deps": ("deps", "list, fetch, pack or unpack third-party sources"),
     "ide": ("ide", "set up VS Code, CLion or Neovim"),
     "debug": ("debug", "run Python, CUDA or TensorFlow under a debugger"),
+    "export": ("transfer", "write the index to a file that another checkout can import"),
+    "import": ("transfer", "take an exported index, and parse only what differs here"),
     "dump": ("dump", "every occurrence, as JSON Lines"),
     "clean": ("clean", "remove what cindex made, and put back what it set aside"),
 }

@@ -2,10 +2,12 @@
 
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 
 from cindex import pipeline
 from cindex.cli.options import add_settings, context_of, sources_of
 from cindex.cli.status import describe
+from cindex.context import Context
 from cindex.report import count
 from cindex.workspace.settings import OPTIONS
 
@@ -13,18 +15,26 @@ from cindex.workspace.settings import OPTIONS
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Flags are remembered, so a bare `cindex build` repeats the last one."
     parser.add_argument("source", nargs="?", metavar="SOURCE", help="the root of the checkout")
-    add_settings(parser, *OPTIONS)
+    add_build_settings(parser)
+
+
+def add_build_settings(parser: ArgumentParser) -> None:
+    add_settings(parser, *(name for name in OPTIONS if name != "poll"))
     parser.add_argument("--reset", action="store_true", help="forget the remembered flags")
 
 
 def run(arguments: Namespace) -> int:
+    return build_and_summarize(arguments, pipeline.build)
+
+
+def build_and_summarize(arguments: Namespace, build: Callable[[Context], pipeline.Outcome]) -> int:
     started = time.monotonic()
     with (
         context_of(arguments) as context,
         context.workspace.writing(context.report.say),
         sources_of(arguments, context.report).remembering(),
     ):
-        outcome = pipeline.build(context)
+        outcome = build(context)
     say, status = context.report.say, outcome.status
     say(f"{context.workspace.database}: {count(outcome.entries, 'source')}")
     if status is None:

@@ -7,16 +7,39 @@ from cindex.cli.checkout import workspace_of
 from cindex.index.status import Status, read_status
 from cindex.index.store import Store
 from cindex.report import count
+from cindex.watch.control import running_watcher, wait_until_idle
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--wait", action="store_true", help="first let the watcher catch up")
 
 
 def run(arguments: Namespace) -> int:
-    with Store.reading(workspace_of(arguments)) as store:
-        status = read_status(store)
-    print(json.dumps(status._asdict(), indent=2) if arguments.json else describe(status))
+    workspace = workspace_of(arguments)
+    if arguments.wait:
+        wait_until_idle(workspace)
+    watcher = running_watcher(workspace)
+    if watcher and not workspace.index.exists():
+        status = Status._make([0] * len(Status._fields))
+    else:
+        with Store.reading(workspace) as store:
+            status = read_status(store)
+    if watcher and watcher.is_busy:  # It may not have found out yet which units are affected.
+        status = status._replace(pending=status.pending or 1)
+    if arguments.json:
+        watching = {
+            "watcher": watcher and watcher.pid,
+            "watcher_state": watcher and watcher.state,
+            "watcher_error": watcher and watcher.error,
+        }
+        print(json.dumps(status._asdict() | watching, indent=2))
+        return 0
+    print(describe(status))
+    if watcher:
+        print(f"Watcher {watcher.pid}: {watcher.state}")
+    if watcher and watcher.error:
+        print(f"Its last refresh failed: {watcher.error}")
     return 0
 
 

@@ -2,22 +2,29 @@
 
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from cindex.files import digest, stamp
 from cindex.index.facts import Directive
-from cindex.index.search_path import SearchPaths
+from cindex.index.search_path import Origin, SearchPaths
 from cindex.index.store import Store
-from cindex.index.writer import command_of_text, drop_views_of, mark_readers_stale, save_lookups
+from cindex.index.units import Command
+from cindex.index.writer import command_text, drop_views_of, mark_readers_stale, save_lookups
 
 # A second change within a file system's tick would leave the same stamp.
 _COARSEST_TICK = 2.0
 
 
-def mark_stale(store: Store, searches: SearchPaths) -> None:
+def mark_stale(store: Store, searches: SearchPaths, commands: set[Command]) -> None:
     """Make pending each unit that a changed file, or a changed search for one, affects."""
     _check_files(store)
-    _check_lookups(store, searches)
+    _search_again(store, searches, commands)
+    spread_staleness(store)
+
+
+def spread_staleness(store: Store) -> None:
+    """From stale prefixes to all that was parsed under them, and from parses to their units."""
     store.rows(
         """UPDATE parses SET is_stale = 1 WHERE NOT is_stale AND id IN (
                WITH RECURSIVE stale (id) AS (
@@ -53,6 +60,8 @@ def _check_files(store: Store) -> None:
         if current and current == known_stamp:
             continue
         try:
+            if not os.path.isfile(path):  # Reading a pipe or a device might never end.
+                raise FileNotFoundError(path)
             is_same = digest(Path(path).read_bytes()) == known_digest
             is_young = abs(time.time() - os.stat(path).st_ctime) < _COARSEST_TICK
         except OSError:
@@ -66,7 +75,8 @@ def _check_files(store: Store) -> None:
             store.rows("UPDATE files SET stamp = ? WHERE id = ?", current, file)
 
 
-def _check_lookups(store: Store, searches: SearchPaths) -> None:
+def _appeared(store: Store) -> list[str]:
+    """The paths that were absent and now exist."""
     appeared = []
     for stored, leads_to in store.rows("SELECT path, leads_to FROM lookups").fetchall():
         path = store.absolute(stored)
@@ -77,34 +87,52 @@ def _check_lookups(store: Store, searches: SearchPaths) -> None:
         else:
             continue
         store.rows("DELETE FROM lookups WHERE path = ?", stored)
-    if appeared:
-        _search_again(store, searches, appeared)
-        save_lookups(store, searches)
+    return appeared
 
 
-def _search_again(store: Store, searches: SearchPaths, appeared: list[str]) -> None:
-    """Outdate the parses with an include that now finds something that has appeared."""
+def _search_again(store: Store, searches: SearchPaths, commands: set[Command]) -> None:
+    """Outdate the parses with an include that now finds another file."""
+    appeared, is_imported = _appeared(store), store.get("is_imported")
+    if not (appeared or is_imported):
+        return
     new = tuple(f"{form}/" for path in appeared for form in (path, os.path.realpath(path)))
-    names = {os.fsencode(os.path.basename(path)) for path in appeared}
-    endings = (b"",) if any(map(os.path.isdir, appeared)) else tuple(names)
-    for command, words in store.rows("SELECT id, words FROM commands").fetchall():
-        directives = store.rows(
-            """SELECT view, includer.path, line, spelling, found.path FROM includes
-               JOIN views ON views.id = view JOIN files AS includer ON includer.id = file
-               LEFT JOIN files AS found ON found.id = target
-               WHERE view IN (SELECT view FROM parses JOIN parse_views ON parse = parses.id
-                              WHERE command = ? AND NOT is_stale)""",
-            command,
-        )
-        for view, includer, line, spelling, target in directives.fetchall():
-            if not spelling.endswith(endings):
-                continue
-            search = searches.of(command_of_text(store, words))
-            directive = Directive(line, os.fsdecode(spelling), target and store.absolute(target))
-            earlier = search.passed_over(directive, store.absolute(includer))
-            if any(f"{path}/".startswith(new) for path in earlier):
+    names = tuple({os.path.basename(path) for path in appeared})
+    endings = ("",) if is_imported or any(map(os.path.isdir, appeared)) else names
+    by_text = {command_text(store, command): command for command in commands}
+    for command, text in store.rows("SELECT id, words FROM commands").fetchall():
+        if text not in by_text:
+            store.rows("UPDATE parses SET is_stale = 1 WHERE command = ?", command)
+            continue
+        for view, includer, directive in _directives(store, command, endings):
+            search = searches.of(by_text[text])
+            earlier = search.passed_over(directive, includer)
+            # `#include_next` and `__has_include` pass over files too, and the exporter's did.
+            is_plain = directive.line and search.origin(includer) is not Origin.TOOLCHAIN
+            if any(
+                f"{path}/".startswith(new) or (is_imported and is_plain and path != includer)
+                for path in earlier
+            ):
                 store.rows(
                     """UPDATE parses SET is_stale = 1 WHERE command = ?
                        AND id IN (SELECT parse FROM parse_views WHERE view = ?)""",
                     *(command, view),
                 )
+    save_lookups(store, searches)
+    store.put("is_imported", None)
+
+
+def _directives(
+    store: Store, command: int, endings: tuple[str, ...]
+) -> Iterator[tuple[int, str, Directive]]:
+    """Those of a command's fresh parses, with their view and file, that name such a file."""
+    for view, includer, line, spelling, target in store.rows(
+        """SELECT view, includer.path, line, spelling, found.path FROM includes
+           JOIN views ON views.id = view JOIN files AS includer ON includer.id = file
+           LEFT JOIN files AS found ON found.id = target
+           WHERE view IN (SELECT view FROM parses JOIN parse_views ON parse = parses.id
+                          WHERE command = ? AND NOT is_stale)""",
+        command,
+    ).fetchall():
+        if (name := os.fsdecode(spelling)).endswith(endings):
+            found = target and store.absolute(target)
+            yield view, store.absolute(includer), Directive(line, name, found)

@@ -16,7 +16,6 @@ class Status(NamedTuple):
     references: int
     pending: int
     parsed_last_run: int
-    watcher: int | None = None
 
 
 def read_status(store: Store) -> Status:

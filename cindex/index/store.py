@@ -60,9 +60,7 @@ class Store:
                    PRAGMA foreign_keys = ON; PRAGMA cache_size = -100000"""
             )
             if is_new:
-                schema = Path(__file__).with_name("schema.sql").read_text()
-                version = f"PRAGMA user_version = {FORMAT_VERSION}"
-                store.connection.executescript(f"BEGIN; {schema}; {version}; COMMIT")
+                create_tables(store.connection)
             yield store
 
     @staticmethod
@@ -129,6 +127,11 @@ class Store:
                 "Upgrade cindex, or run `cindex clean` and build again.",
             )
         return version
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    schema = Path(__file__).with_name("schema.sql").read_text()
+    connection.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
 
 
 def _read_only_mode(workspace: Workspace) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cindex.commands import Entry
-from cindex.files import digest
+from cindex.files import cache_folder, digest
 from cindex.index.store import Store
 
 Command = tuple[str, ...]
@@ -28,6 +28,16 @@ class Unit:
         """The entry's, then those to try if it gives errors."""
         entries = [self.entry] if self.is_device else [self.entry, *self.entry.alternatives]
         return [_command(each.driver, each.flags, self.is_device) for each in entries]
+
+
+def all_commands(entries: Iterable[Entry]) -> set[Command]:
+    """Those that the index may give to clang. One that is merely stored could load a plug-in."""
+    return {
+        _command(each.driver, each.flags, is_device)
+        for entry in entries
+        for each in (entry, *entry.alternatives)
+        for is_device in (False, True)
+    }
 
 
 def want(store: Store, units: Iterable[Unit], is_device: bool) -> None:
@@ -79,7 +89,9 @@ def _command(driver: str, flags: tuple[str, ...], is_device: bool) -> Command:
 
 @lru_cache(maxsize=4096)
 def _key(command: Command, root: str) -> str:
-    return digest(os.fsencode("\0".join(command).replace(root, "")))
+    """The same in any checkout, for any user."""
+    text = "\0".join(command).replace(root, "").replace(str(cache_folder()), "")
+    return digest(os.fsencode(text))
 
 
 def _is_missing(path: str) -> bool:

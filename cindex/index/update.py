@@ -41,13 +41,13 @@ def update_index(context: Context, entries: list[Entry]) -> Indexed:
 
 def _update(context: Context, entries: list[Entry]) -> Indexed:
     with Store.writing(context.workspace) as store:
-        shelf = Shelf(store, context.settings.prefix_budget * 2**20)
+        shelf = Shelf(store, context.settings.prefix_budget)
         distrust(store, context.pool.libclang.library, context.settings.exact)
         units.want(store, map(Unit, entries), is_device=False)
         parsed: set[str] = set()
         for rounds_left in range(_MOST_ROUNDS, -1, -1):
             searches = SearchPaths(context.pool)
-            mark_stale(store, searches)
+            mark_stale(store, searches, units.all_commands(entries))
             store.connection.commit()
             if store.is_settled or not rounds_left:
                 break

@@ -11,7 +11,7 @@ from cindex.index.status import count_facts
 from cindex.index.store import Store
 from cindex.index.units import Command, Unit
 
-ROOT = "${root}"
+_ROOT = "${root}"
 _DEFINITION = int(Role.DEFINITION)
 
 
@@ -45,6 +45,18 @@ class Writer:
             """UPDATE units SET parse = ?, choice = ?, is_pending = 0
                WHERE path = ? AND is_device = ?""",
             *(parse, choice, self._store.stored(unit.path), unit.is_device),
+        )
+        self._store.connection.commit()
+
+    def add_provisional(
+        self, path: str, parsed: Parsed, command: Command, parent: int | None
+    ) -> None:
+        """Facts that answer until a build has parsed the file, or its includers, properly."""
+        parse = self._add_parse(parsed, command, parent, is_exact=False)
+        self._store.rows("UPDATE parses SET is_stale = 1 WHERE id = ?", parse)
+        self._store.rows(
+            "UPDATE units SET parse = ?, is_pending = 1 WHERE path = ? AND NOT is_device",
+            *(parse, self._store.stored(path)),
         )
         self._store.connection.commit()
 
@@ -137,11 +149,11 @@ class Writer:
 
 
 def command_text(store: Store, command: Command) -> str:
-    return json.dumps([word.replace(str(store.workspace.root), ROOT) for word in command])
+    return json.dumps([word.replace(str(store.workspace.root), _ROOT) for word in command])
 
 
 def command_of_text(store: Store, text: str) -> Command:
-    return tuple(word.replace(ROOT, str(store.workspace.root)) for word in json.loads(text))
+    return tuple(word.replace(_ROOT, str(store.workspace.root)) for word in json.loads(text))
 
 
 def save_lookups(store: Store, searches: SearchPaths) -> None:

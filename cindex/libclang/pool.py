@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from cindex.errors import CindexError
 from cindex.libclang.locate import Installation
+from cindex.processes import python_calling
 
 Result = TypeVar("Result")
 
@@ -35,12 +36,9 @@ def default_jobs() -> int:
 class _Worker:
     def __init__(self, libclang: Installation) -> None:
         self.connection, theirs = Pipe()
-        # -I keeps the current folder, which may be a checkout, from supplying modules.
-        start = (
-            "import sys; sys.path[:] = sys.argv[2:]; import cindex.libclang.worker as w; w.serve()"
-        )
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-c", start, str(theirs.fileno()), *filter(None, sys.path)],
+            python_calling("cindex.libclang.worker", "serve", str(theirs.fileno())),
+            cwd="/",  # So that a relative path in a command means the same wherever we run.
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
@@ -63,7 +61,7 @@ class Pool:
     def __init__(self, libclang: Installation, jobs: int | None, timeout: float) -> None:
         self.libclang = libclang
         self._jobs = jobs
-        self._timeout = timeout
+        self.timeout = timeout
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
 
@@ -85,7 +83,7 @@ class Pool:
         while self._idle and self._idle[-1].process.poll() is not None:
             self._idle.pop().stop()
         worker = self._idle.pop() if self._idle else _Worker(self.libclang)
-        worker.then, worker.deadline = then, time.monotonic() + self._timeout
+        worker.then, worker.deadline = then, time.monotonic() + self.timeout
         self._busy.append(worker)
         worker.connection.send(task)
 
@@ -95,7 +93,7 @@ class Pool:
         patience = max(0.0, oldest.deadline - time.monotonic())
         ready = wait([worker.connection for worker in self._busy], patience)
         worker = next((each for each in self._busy if each.connection in ready), oldest)
-        result = self._receive(worker) if ready else Lost(f"took over {self._timeout:g} s")
+        result = self._receive(worker) if ready else Lost(f"took over {self.timeout:g} s")
         self._busy.remove(worker)
         if isinstance(result, Lost):
             worker.stop()

@@ -2,17 +2,17 @@
 
 import os
 import sys
-import threading
 from multiprocessing.connection import Connection
 from typing import Any
 
 from cindex.errors import CindexError
 from cindex.libclang import api
 from cindex.libclang.pool import Lost
+from cindex.processes import when_parent_ends
 
 
 def serve() -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    when_parent_ends(lambda: os._exit(1))
     connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
     installation = connection.recv()
     while True:
@@ -28,9 +28,3 @@ def serve() -> None:
         except Exception as error:
             result = Lost(f"failed with {error!r}")
         connection.send(result)
-
-
-def _exit_with_parent() -> None:
-    """Nothing is ever written to stdin: it ends when the parent does, even by `kill -9`."""
-    os.read(0, 1)
-    os._exit(1)

@@ -3,10 +3,11 @@
 import fcntl
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cindex.errors import CindexError
+from cindex.files import replacing
 
 STATE_FOLDER = ".cindex"
 SETTINGS_FILE = "cindex.toml"
@@ -52,22 +53,37 @@ class Workspace:
         return path if path.startswith("/") else self._root_prefix + path
 
     @contextmanager
-    def writing(self, say: Callable[[str], None]) -> Iterator[None]:
-        """Be the one process that writes here, after waiting for any other."""
-        # The lock is on the root, as `clean` removes every file that could hold it.
-        root = os.open(self.root, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(root, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                say(f"Waiting for another cindex that is writing to {self.root}")
-                fcntl.flock(root, fcntl.LOCK_EX)
-            self._make_state_folder()
-            yield
-        finally:
-            os.close(root)
+    def writing(self, say: Callable[[str], None] | None) -> Iterator[None]:
+        """Be the one process that writes here, after waiting for any other.
 
-    def _make_state_folder(self) -> None:
+        With no `say` to tell of the wait, raises BlockingIOError instead.
+        """
+        # The lock is on the root, as `clean` removes every file that could hold it.
+        with ExitStack() as locks:
+            try:
+                locks.enter_context(_locked(self.root, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            except BlockingIOError:
+                if not say:
+                    raise
+                say(f"Waiting for another cindex that is writing to {self.root}")
+                self.make_state_folder()
+                with _locked(self.state, fcntl.LOCK_SH):  # Shows a watcher that we wait.
+                    locks.enter_context(_locked(self.root, fcntl.LOCK_EX))
+            self.make_state_folder()
+            yield
+
+    def wait_for_writer(self) -> None:
+        with _locked(self.root, fcntl.LOCK_SH):
+            pass
+
+    def has_waiting_writer(self) -> bool:
+        try:
+            with _locked(self.state, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                return False
+        except BlockingIOError:
+            return True
+
+    def make_state_folder(self) -> None:
         if self.state.is_symlink():
             raise CindexError(
                 f"{self.state} is a symbolic link, and cindex writes only inside the checkout.",
@@ -75,13 +91,23 @@ class Workspace:
             )
         try:
             self.state.mkdir(exist_ok=True)
-            (self.state / ".gitignore").unlink(missing_ok=True)
-            (self.state / ".gitignore").write_text("*\n")
+            with replacing(self.state / ".gitignore") as ignore_all:
+                ignore_all.write_text("*\n")
         except OSError as error:
             raise CindexError(
                 f"Cannot write to {self.state}: {error.strerror}.",
                 "Make the checkout writable, or work in a copy of it.",
             ) from error
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _is_linked_work_tree(folder: Path) -> bool:

@@ -40,7 +40,7 @@ class Conditions:
     def holds(self, expression: str) -> bool:
         try:
             return bool(_choice(self.expand(expression)[::-1]))
-        except (IndexError, ValueError):
+        except (IndexError, ValueError, RecursionError):
             return False
 
     def expand(self, text: str) -> list[str]:

@@ -107,7 +107,7 @@ class Planner:
         return node
 
     def _fill(self, node: Node, read: set[Outline]) -> dict[Outline, Units]:
-        """Add what all members can take, in the order of one of them.
+        """Add what all members can take, in the order of two of them.
 
         Gives the headers that all include but some object to, each with those that don't.
         """
@@ -132,7 +132,9 @@ class Planner:
                 if header.origin is Origin.PROJECT:
                     visit(header)
 
+        # One may reach a header only from below code, or in an order that the others object to.
         visit(self.needs.sources[next(numbers(node.members))])
+        visit(self.needs.sources[node.members.bit_length() - 1])
         return willing
 
     def _may_stand(self, header: Outline) -> bool:

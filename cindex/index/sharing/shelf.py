@@ -25,8 +25,8 @@ class Shelved(NamedTuple):
 
 
 class Shelf:
-    def __init__(self, store: Store, budget: int) -> None:
-        self._store, self._budget = store, budget
+    def __init__(self, store: Store, megabytes: int) -> None:
+        self._store, self._budget = store, megabytes * 2**20
         self._folder = store.workspace.state / "prefixes"
         if self._folder.is_symlink():
             self._folder.unlink()
@@ -44,7 +44,7 @@ class Shelf:
         for parse, parent, name, known_stamp, roots in self._store.rows(
             """SELECT parses.id, parent, precompiled, precompiled_stamp, roots
                FROM parses JOIN commands ON commands.id = command
-               WHERE words = ? AND is_prefix AND NOT is_stale ORDER BY parses.id""",
+               WHERE words = ? AND precompiled NOT NULL AND NOT is_stale ORDER BY parses.id""",
             command_text(self._store, command),
         ):
             path = self._folder / name
@@ -81,7 +81,7 @@ class Shelf:
 
     def keep_to_budget(self, in_use: Container[Path] = ()) -> None:
         """The newest go first: they serve the fewest units, and none is an older one's parent."""
-        query = "SELECT precompiled FROM parses WHERE is_prefix ORDER BY id DESC"
+        query = "SELECT precompiled FROM parses WHERE precompiled NOT NULL ORDER BY id DESC"
         paths = (self._folder / os.path.basename(name) for name in self._store.column(query))
         sizes = {path: path.stat().st_size for path in paths if path.exists()}
         excess = sum(sizes.values()) - self._budget
@@ -92,7 +92,7 @@ class Shelf:
 
     def sweep(self) -> None:
         """Remove the files of prefixes that are stale, gone or were never finished."""
-        query = "SELECT precompiled FROM parses WHERE is_prefix AND NOT is_stale"
+        query = "SELECT precompiled FROM parses WHERE precompiled NOT NULL AND NOT is_stale"
         kept = {Path(name).stem for name in self._store.column(query)}
         for path in self._folder.glob("*"):
             if path.stem not in kept:

@@ -1,0 +1,116 @@
+"""clangd, driven as an editor drives it. The tests use this too."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from resource import struct_rusage
+from typing import Any
+
+Message = dict[str, Any]
+
+_CAPABILITIES = {
+    "window": {"workDoneProgress": True},
+    "textDocument": {
+        "completion": {"completionItem": {"snippetSupport": True}},
+        "references": {"container": True},
+    },
+}
+
+
+class Clangd:
+    def __init__(self, program: str, root: Path, *options: str) -> None:
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
+        self._process = subprocess.Popen(
+            [program, "--enable-config=false", "--clang-tidy=false", *options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+        )
+        self._requests = 0
+        self.is_indexed = False
+        self._diagnostics: dict[str, list[Message]] = {}
+        self.usage: struct_rusage | None = None
+        """Known once it is closed."""
+        greeting = self.request("initialize", rootUri=root.as_uri(), capabilities=_CAPABILITIES)
+        self.capabilities: Message = greeting["capabilities"]
+        self.notify("initialized")
+
+    def __enter__(self) -> "Clangd":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        with suppress(ChildProcessError):
+            self.usage = os.wait4(self._process.pid, 0)[2]
+        with suppress(BrokenPipeError):
+            self._process.communicate()
+        self._log.close()
+
+    def open(self, file: Path, text: str | None = None) -> list[Message]:
+        """Gives its diagnostics."""
+        text = file.read_text("utf-8-sig", errors="replace") if text is None else text
+        document = {"uri": file.as_uri(), "languageId": "cpp", "version": 1, "text": text}
+        self.notify("textDocument/didOpen", textDocument=document)
+        self._read_until(lambda _: file.as_uri() in self._diagnostics)
+        return self._diagnostics.pop(file.as_uri())
+
+    def close(self, file: Path) -> None:
+        self.notify("textDocument/didClose", textDocument={"uri": file.as_uri()})
+
+    def wait_until_indexed(self) -> None:
+        """It starts to index, or to load shards, once a file has been opened."""
+        if not self.is_indexed:
+            self._read_until(lambda _: self.is_indexed)
+
+    def ask(self, method: str, file: Path, line: int, column: int, /, **more: object) -> Any:
+        """About a place, counted from 0."""
+        return self.request(
+            f"textDocument/{method}",
+            textDocument={"uri": file.as_uri()},
+            position={"line": line, "character": column},
+            **more,
+        )
+
+    def request(self, method: str, **params: object) -> Any:
+        """The result, or None for an error."""
+        self._requests += 1
+        self._send(id=self._requests, method=method, params=params)
+        answer = self._read_until(lambda m: m.get("id") == self._requests and "method" not in m)
+        return answer.get("result")
+
+    def notify(self, method: str, **params: object) -> None:
+        self._send(method=method, params=params)
+
+    def indexed_units(self) -> list[str]:
+        """Those that its log says it indexed by itself."""
+        log = os.pread(self._log.fileno(), os.fstat(self._log.fileno()).st_size, 0)
+        return re.findall(
+            r"\] Indexed (?!c\S* standard library)(.*) \(\d+ symbols", os.fsdecode(log)
+        )
+
+    def _send(self, **message: object) -> None:
+        assert self._process.stdin
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self._process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self._process.stdin.flush()
+
+    def _read_until(self, is_awaited: Callable[[Message], bool]) -> Message:
+        assert self._process.stdout
+        while header := self._process.stdout.readline():
+            self._process.stdout.readline()
+            message: Message = json.loads(self._process.stdout.read(int(header.split(b":")[1])))
+            match message.get("method"):
+                case "window/workDoneProgress/create":
+                    self._send(id=message["id"], result=None)
+                case "$/progress":
+                    self.is_indexed = message["params"]["value"]["kind"] == "end"
+                case "textDocument/publishDiagnostics":
+                    self._diagnostics[message["params"]["uri"]] = message["params"]["diagnostics"]
+            if is_awaited(message):
+                return message
+        raise BrokenPipeError("clangd has ended")

@@ -1,0 +1,63 @@
+"""Time the watcher from a save to the right answer from `cindex decl`, and measure it when idle.
+
+    python benchmarks/watch_latency.py CHECKOUT [--saves N] [--header FILE] [--idle SECONDS]
+
+Run `cindex build` first. Each file is put back afterwards.
+"""
+
+import argparse
+import random
+import statistics
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+from running import answer, cost_of, sources
+
+
+def latency(root: Path, file: Path, number: int) -> float:
+    name = f"cindex_benchmark_{number}"
+    started = time.monotonic()
+    file.write_bytes(file.read_bytes() + f"\nstruct {name};\n".encode())
+    while not answer(root, "decl", name):
+        time.sleep(0.02)
+    return time.monotonic() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--saves", type=int, default=20, help="of random sources")
+    parser.add_argument("--header", type=Path, help="a widely included one, from the checkout")
+    parser.add_argument("--idle", type=int, default=0, metavar="SECONDS")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    root = arguments.checkout.resolve()
+
+    with ExitStack() as undo:
+        cost_of(root, "watch", "--daemon")
+        undo.callback(cost_of, root, "watch", "--stop")
+        watcher = psutil.Process(answer(root, "status", "--wait")["watcher"])
+        times: list[float] = []
+        for file in random.Random(arguments.seed).sample(sources(root), arguments.saves):
+            undo.callback(file.write_bytes, file.read_bytes())
+            times.append(latency(root, file, len(times)))
+            time.sleep(1)  # The next save meets the round that this one started.
+        slow = statistics.quantiles(times, n=20, method="inclusive")[-1]
+        print(f"source: median {statistics.median(times):.2f} s, 95th percentile {slow:.2f} s")
+        if arguments.idle:
+            answer(root, "status", "--wait")
+            before = sum(watcher.cpu_times()[:2])
+            time.sleep(arguments.idle)
+            share = 100 * (sum(watcher.cpu_times()[:2]) - before) / arguments.idle
+            memory = sum(each.memory_info().rss for each in (watcher, *watcher.children()))
+            print(f"idle: {share:.2f}% of a core, then {memory / 2**20:.0f} MB")
+        if arguments.header:
+            header = root / arguments.header
+            undo.callback(header.write_bytes, header.read_bytes())
+            print(f"header: {latency(root, header, len(times)):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

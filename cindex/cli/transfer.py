@@ -1,0 +1,33 @@
+"""`cindex export` and `cindex import`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from cindex import pipeline
+from cindex.cli.build import add_build_settings, build_and_summarize
+from cindex.cli.options import context_of
+from cindex.context import Context
+from cindex.index.transfer import export_index, staged_import
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    if parser.get_default("command") == "import":
+        parser.epilog = "It is a build that starts from FILE: give it the flags of the exporter's."
+        add_build_settings(parser)
+
+
+def run(arguments: Namespace) -> int:
+    with context_of(arguments) as context:
+        if arguments.command == "export":
+            export_index(context, arguments.file)
+            context.report.say(f"Wrote {arguments.file}. `cindex import` reads it.")
+            return 0
+        with staged_import(context, arguments.file) as install:
+
+            def build(context: Context) -> pipeline.Outcome:
+                entries = pipeline.read_entries(context)
+                install()
+                return pipeline.index_entries(context, entries)
+
+            return build_and_summarize(arguments, build)

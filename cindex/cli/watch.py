@@ -1,0 +1,67 @@
+"""`cindex watch`."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from contextlib import suppress
+
+from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
+from cindex.errors import CindexError
+from cindex.report import Reporter
+from cindex.watch.control import Post, running_watcher, stop_watcher
+from cindex.watch.daemon import log_of, start_daemon
+from cindex.watch.round import RoundReporter, run_round, tell
+from cindex.workspace.settings import OPTIONS
+
+_BUILD_SETTINGS = [name for name, option in OPTIONS.items() if option.remembered and name != "poll"]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "It takes the settings of the last build, and remembers new ones as a build does."
+    )
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--daemon", action="store_true", help="run in the background")
+    modes.add_argument("--stop", action="store_true", help="stop this checkout's watcher")
+    modes.add_argument("--round", action="store_true", help=SUPPRESS)
+    add_settings(parser, "poll", *_BUILD_SETTINGS)
+
+
+def run(arguments: Namespace) -> int:
+    workspace, report = workspace_of(arguments), Reporter()
+    if arguments.round:
+        _run_round(arguments)
+    elif arguments.stop:
+        report.say(
+            "The watcher has stopped" if stop_watcher(workspace) else "No watcher is running"
+        )
+    else:
+        _start(arguments, report)
+    return 0
+
+
+def _start(arguments: Namespace, report: Reporter) -> None:
+    workspace, sources = workspace_of(arguments), sources_of(arguments, report)
+    if vars(arguments).keys() & _BUILD_SETTINGS:
+        with workspace.writing(report.say), sources.remembering():
+            pass
+    if watcher := running_watcher(workspace):
+        report.say(f"Watcher {watcher.pid} is watching {workspace.root} already")
+    elif arguments.daemon:
+        pid = start_daemon(workspace, ["--poll"] if sources.settings.poll else [])
+        report.say(f"Watcher {pid} is watching {workspace.root}. Its log is {log_of(workspace)}")
+    else:
+        from cindex.watch.watcher import Watcher  # A round should not pay for watchdog.
+
+        workspace.make_state_folder()
+        post = Post(workspace)
+        with post.held() as is_ours, context_of(arguments, report) as context:
+            if is_ours:
+                with suppress(KeyboardInterrupt):
+                    Watcher(context, post).run()
+
+
+def _run_round(arguments: Namespace) -> None:
+    try:
+        with context_of(arguments, RoundReporter()) as context:
+            run_round(context)
+    except (CindexError, OSError) as error:
+        tell(error=str(error))

@@ -1,0 +1,7 @@
+import pytest
+from indexing import Indexer
+
+
+@pytest.fixture
+def indexer(project):
+    return Indexer(project)

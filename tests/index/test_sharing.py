@@ -1,0 +1,196 @@
+"""Each way in which a shared prefix could change an answer."""
+
+import logging
+import random
+
+import pytest
+
+
+def header(name, body):
+    return f"//- {name}\n#pragma once\n{body}\n@BALLAST@\n"
+
+
+def source(name, *lines):
+    lines = [f'#include "{line}"' if line.endswith(".h") else line for line in lines]
+    return f"//- {name}\n" + "\n".join(lines) + "\n"
+
+
+def plain_users(*lines):
+    return "".join(source(f"plain{n}.cc", *lines, f"int plain{n};") for n in range(3))
+
+
+def check(indexer, *files):
+    """Gives the units that were parsed under a prefix."""
+    indexer.write("".join(files)).build()
+    shared = indexer.shared_units()
+    indexer.assert_equals_exact()
+    return shared
+
+
+PLAIN = {"plain0.cc", "plain1.cc", "plain2.cc"}
+SWITCH = header("switch.h", "#ifdef WIDE\nint f(long);\n#else\nint f(int);\n#endif")
+
+
+def test_units_share_a_tree_of_prefixes(indexer):
+    users = [source(f"b{n}.cc", "a.h", "b.h", f"int b{n} = a() + b();") for n in range(3)]
+    indexer.write(
+        "".join([header("a.h", "int a();"), header("b.h", "int b();"), plain_users("a.h"), *users])
+    ).build()
+    prefixes = indexer.rows("SELECT roots, parent NOT NULL FROM parses WHERE is_prefix")
+    assert prefixes == [('["a.h"]', False), ('["b.h"]', True)]
+    assert len(indexer.shared_units()) == 6
+    assert indexer.rows("SELECT count(*) FROM views") == [(8,)]
+    indexer.assert_equals_exact()
+
+
+def test_the_standard_library_is_shared(indexer):
+    shared = check(indexer, plain_users("#include <cstdio>", "#include <utility>", "FILE* file;"))
+    assert shared == PLAIN
+
+
+def test_a_source_defines_a_macro_that_a_header_tests(indexer, caplog):
+    caplog.set_level(logging.INFO)
+    odd = source("odd.cc", "#define WIDE", "switch.h", "int x = f(1);")
+    assert check(indexer, SWITCH, plain_users("switch.h"), odd) == PLAIN
+    assert not caplog.messages, "it should be planned, and not found out by parsing twice"
+
+
+def test_a_header_defines_a_macro_that_a_later_one_tests(indexer):
+    wide, odd = header("wide.h", "#define WIDE"), ("wide.h", "switch.h", "int x = f(1);")
+    usual = plain_users("switch.h", "wide.h", "int y = f(1);")
+    assert check(indexer, SWITCH, wide, usual, source("odd.cc", *odd)) >= PLAIN
+
+
+def test_a_macro_reaches_a_header_through_another_macro(indexer):
+    files = [
+        header("outer.h", "#define OUTER INNER"),
+        header("inner.h", "#define INNER renamed"),
+        header("user.h", '#include "outer.h"\nint OUTER();'),
+        plain_users("user.h", "inner.h"),
+        source("odd.cc", "outer.h", "inner.h", "user.h"),
+    ]
+    assert check(indexer, *files) >= PLAIN
+    assert indexer.names("declaration") == {"INNER", "renamed"}
+
+
+def test_a_source_undefines_a_macro_of_the_command(indexer):
+    indexer.flags = ["-DWIDE"]
+    odd = source("odd.cc", "#undef WIDE", "switch.h", "int x = f(1);")
+    assert check(indexer, SWITCH, plain_users("switch.h"), odd) == PLAIN
+
+
+def test_a_header_without_a_guard_is_read_again_under_new_macros(indexer):
+    files = [
+        "//- items.def\n#ifdef WIDE\nITEM(wide)\n#else\nITEM(narrow)\n#endif\n",
+        header("a.h", '#define ITEM(x) int x##_a();\n#include "items.def"\n#undef ITEM'),
+        header("b.h", '#define ITEM(x) int x##_b();\n#include "items.def"\n#undef ITEM'),
+        plain_users("a.h", "b.h"),
+        source("odd.cc", "a.h", "#define WIDE", "b.h", "int x = wide_b();"),
+    ]
+    assert check(indexer, *files) >= PLAIN
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("namespace inner {", "a.h", "}", "int x = inner::f(1);"),
+        ("wrapper.h", "int x = inner::f(1);"),
+        ("int f(long);", "int x = f(1);", "a.h"),
+    ],
+)
+def test_code_around_or_before_an_include(indexer, lines):
+    wrapper = header("wrapper.h", 'namespace inner {\n#include "a.h"\n}')
+    files = header("a.h", "int f(int);"), wrapper, plain_users("a.h"), source("odd.cc", *lines)
+    assert check(indexer, *files) >= PLAIN
+
+
+def test_an_include_that_the_forecast_gets_wrong(indexer, caplog):
+    caplog.set_level(logging.INFO)
+    odd = ("#if __has_builtin(__no_such_thing)", "a.h", "#endif", "int f(long);", "int x = f(1);")
+    shared = check(
+        indexer, header("a.h", "int f(int);"), plain_users("a.h"), source("odd.cc", *odd)
+    )
+    assert shared == PLAIN
+    assert [message for message in caplog.messages if "odd.cc" in message]
+
+
+def test_a_macro_that_the_forecast_gets_wrong(indexer):
+    odd = (
+        "#if !__has_builtin(__no_such_thing)",
+        "#define WIDE",
+        "#endif",
+        "switch.h",
+        "int x=f(1);",
+    )
+    assert check(indexer, SWITCH, plain_users("switch.h"), source("odd.cc", *odd)) == PLAIN
+
+
+def test_a_header_that_needs_a_declaration_from_before_it(indexer):
+    bases = [f"//- base{n}.h\n#pragma once\nstruct Base {{ int m{n}; }};\n" for n in range(3)]
+    users = [source(f"u{n}.cc", "a.h", f"base{n}.h", "heir.h") for n in range(3)]
+    files = header("a.h", "int a();"), header("heir.h", "struct Heir : Base {};"), *bases, *users
+    assert len(check(indexer, *files)) == 3
+    assert indexer.indexed.status.clean == 3
+
+
+def test_a_specialization_that_a_prefix_would_put_after_its_use(indexer):
+    files = [
+        header("box.h", "template <class T> struct Box {};"),
+        header("use.h", '#include "box.h"\nconstexpr int size = sizeof(Box<int>);'),
+        "//- special.h\n#pragma once\ntemplate <> struct Box<int> { int x; };\n",
+        plain_users("use.h"),
+        source("odd.cc", "box.h", "special.h", "use.h"),
+    ]
+    assert check(indexer, *files) >= PLAIN
+    assert indexer.indexed.status.clean == 4
+
+
+def test_a_broken_header_costs_only_the_sharing_of_itself(indexer):
+    files = header("a.h", "int a();"), header("broken.h", '#include "absent.h"\nint b();')
+    assert check(indexer, *files, plain_users("a.h", "broken.h")) == PLAIN
+    assert indexer.indexed.status.with_errors == 3
+    assert "b" in indexer.names("declaration")
+
+
+def test_forced_includes_come_first(indexer):
+    indexer.flags = ["-include", "@ROOT@/forced.h"]
+    forced = "//- forced.h\n#define WIDE\nint unguarded = 1;\n"
+    assert check(indexer, SWITCH, forced, plain_users("switch.h", "int x = f(1);")) == PLAIN
+
+
+def test_prefixes_keep_to_their_budget(indexer):
+    pairs = [(h, n) for h in "abcdefghij" for n in range(2)]
+    files = [header(f"{h}.h", f"int {h}();") for h in "abcdefghij"]
+    users = [source(f"{h}{n}.cc", f"{h}.h") for h, n in pairs]
+    indexer.write("".join(files + users)).build(prefix_budget=1)
+    assert len(indexer.shared_units()) == 20
+    kept = list(indexer.project.root.glob(".cindex/prefixes/*.pch"))
+    assert 0 < len(kept) < 10
+    assert sum(path.stat().st_size for path in kept) <= 2**20
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_projects_equal_exact(indexer, seed):
+    chance = random.Random(seed)
+
+    def directive(owner, headers):
+        macro = f"M{chance.randrange(6)}"
+        include = f'#include "h{chance.choice(headers)}.h"' if headers else ""
+        declaration = f"#ifdef {macro}\nint {owner}_on();\n#else\nint {owner}_off();\n#endif"
+        changes = [f"#undef {macro}", f"#undef {macro}\n#define {macro}"]
+        return chance.choice(
+            [
+                include,
+                include,
+                f"#ifndef {macro}\n{include}\n#endif",
+                declaration,
+                chance.choice(changes),
+            ]
+        )
+
+    def lines(owner, headers, number):
+        return "\n".join(directive(f"{owner}_{n}", headers) for n in range(number))
+
+    headers = [header(f"h{n}.h", lines(f"h{n}", range(n), 3)) for n in range(8)]
+    sources = [source(f"s{n}.cc", "h0.h", lines(f"s{n}", range(8), 5)) for n in range(10)]
+    assert check(indexer, *headers, *sources)

@@ -1,0 +1,211 @@
+"""A second build parses just what a change affects, and ends where a fresh one would."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from cindex.index.writer import Writer
+
+PROJECT = """
+    //- late/common.h
+    #pragma once
+    int common();
+    @BALLAST@
+    //- late/rare.h
+    int rare();
+    //- a.cc
+    #include "common.h"
+    #include <rare.h>
+    int a() { return common() + rare(); }
+    //- b.cc
+    #include "common.h"
+    int b() { return common(); }
+    //- c.cc
+    #include "common.h"
+    #if __has_include("maybe/optional.h")
+    int has_optional;
+    #endif
+    //- d.cc
+    int d;
+    """
+
+
+@pytest.fixture
+def built(indexer):
+    indexer.flags = ["-I@ROOT@/early", "-I@ROOT@/late"]
+    assert indexer.write(PROJECT).build().parsed_last_run == 4
+    return indexer
+
+
+def test_no_change_and_a_touch_parse_nothing(built):
+    generation = built.indexed.generation
+    os.utime(built.project.root / "late/common.h")
+    assert built.build().parsed_last_run == 0
+    assert built.indexed.generation == generation
+
+
+@pytest.mark.parametrize(
+    ("change", "parsed"),
+    [
+        ("//- b.cc\n#include <common.h>\nint b2();\n", 1),
+        ("//- late/rare.h\n\nlong rare();\n", 1),
+        ("//- late/common.h\n#pragma once\n\nint common(int = 0);\n@BALLAST@\n", 3),
+        ("//- early/rare.h\nint rare(int = 0);\n", 1),
+        ("//- common.h\nint common(long = 0);\n", 3),
+        ("//- late/maybe/optional.h\n", 1),
+        ("//- early/unrelated.h\n", 0),
+        ("//- e.cc\n#include <common.h>\nint e = common();\n", 1),
+    ],
+)
+def test_a_change_parses_what_it_affects(built, change, parsed):
+    assert built.write(change).build().parsed_last_run == parsed
+    built.assert_equals_exact()
+
+
+def test_a_file_appears_in_a_folder_that_appeared_earlier(built):
+    assert built.write("//- late/maybe/other.h\n").build().parsed_last_run == 0
+    assert built.write("//- late/maybe/optional.h\n").build().parsed_last_run == 1
+    assert "has_optional" in built.names()
+
+
+def test_an_edit_that_keeps_size_and_time(built):
+    source = built.project.root / "d.cc"
+    before = source.stat()
+    source.write_text(source.read_text().replace("int d", "int z"))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    built.build()
+    assert "z" in built.names()
+
+
+def test_edited_and_new_units_use_the_warm_prefix(built):
+    prefixes = built.rows("SELECT id FROM parses WHERE is_prefix")
+    built.write('//- b.cc\n#include "common.h"\n//- e.cc\n#include "common.h"\n').build()
+    assert built.shared_units() == {"a.cc", "b.cc", "c.cc", "e.cc"}
+    assert built.rows("SELECT id FROM parses WHERE is_prefix") == prefixes
+
+
+def test_a_deleted_header_and_its_return(built):
+    (built.project.root / "late/rare.h").unlink()
+    assert built.build().with_errors == 1
+    assert "rare" not in built.names("declaration")
+    status = built.write("//- late/rare.h\nint rare();\n").build()
+    assert (status.with_errors, status.parsed_last_run) == (0, 1)
+
+
+def test_absent_and_empty_sources_are_missing(built):
+    entries = built.entries()
+    (built.project.root / "a.cc").unlink()
+    (built.project.root / "b.cc").write_text("")
+    status = built.build(entries)
+    assert (status.units, status.clean, status.missing, status.pending) == (4, 2, 2, 0)
+    assert built.names() == {"d"}
+    assert built.write(PROJECT).build().clean == 4
+
+
+def test_a_unit_that_is_no_longer_listed_leaves_nothing(built):
+    (built.project.root / "a.cc").unlink()
+    assert built.build().parsed_last_run == 0
+    built.assert_equals_exact()
+
+
+def test_a_changed_flag_parses_its_unit_unless_it_is_a_warning(built):
+    a, b, *rest = built.entries()
+    changed = [replace(a, flags=(*a.flags, "-Da=renamed")), replace(b, flags=(*b.flags, "-Wall"))]
+    assert built.build(changed + rest).parsed_last_run == 1
+    assert "renamed" in built.names()
+
+
+def test_a_link_that_leads_elsewhere(built):
+    root = built.project.root
+    built.write("//- one/rare.h\nint rare(int = 1);\n//- two/rare.h\nint rare(long = 2);\n")
+    for target in ("one", "two"):
+        (root / "early").unlink(missing_ok=True)
+        (root / "early").symlink_to(target)
+        built.build()
+        assert {each["file"] for each in built.dump() if each["name"] == "rare"} == {
+            str(root / target / "rare.h"),
+            str(root / "a.cc"),
+        }
+
+
+def test_a_header_outside_the_checkout(built, tmp_path):
+    (outside := tmp_path / "library.h").write_text(
+        "int old();\ninline int user() { return old(); }"
+    )
+    built.write(f'//- d.cc\n#include "{outside}"\n').build()
+    assert {e["role"] for e in built.dump() if e["file"] == str(outside)} == {
+        "declaration",
+        "definition",
+    }
+    outside.write_text("int fresh();")
+    assert built.build().parsed_last_run == 1
+    assert "fresh" in built.names("declaration")
+
+
+def test_an_interrupted_build_resumes(indexer, monkeypatch):
+    add_unit, stored = Writer.add_unit, []
+
+    def interrupt_the_third(self, *arguments):
+        if len(stored) == 2:
+            raise KeyboardInterrupt
+        stored.append(add_unit(self, *arguments))
+
+    indexer.flags = ["-I@ROOT@/late"]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Writer, "add_unit", interrupt_the_third)
+        indexer.write(PROJECT).build()
+    indexer.context.pool.close()
+    assert indexer.build().parsed_last_run == 2
+    indexer.assert_equals_exact()
+
+
+def test_a_file_that_changes_during_a_build(built, monkeypatch):
+    add_unit = Writer.add_unit
+
+    def edit_once(self, *arguments):
+        monkeypatch.undo()
+        built.write("//- d.cc\nint third;\n")
+        add_unit(self, *arguments)
+
+    monkeypatch.setattr(Writer, "add_unit", edit_once)
+    assert built.write("//- d.cc\nint second;\n").build().pending == 0
+    assert "third" in built.names()
+
+
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 5000)])
+def test_a_lost_or_damaged_prefix(built, damage):
+    for prefix in built.project.root.glob(".cindex/prefixes/*.pch"):
+        damage(prefix)
+    assert built.write('//- b.cc\n#include "common.h"\nint b2;\n').build().clean == 4
+    built.assert_equals_exact()
+
+
+def test_a_moved_checkout_parses_nothing(built, tmp_path):
+    built.project.root = shutil.move(built.project.root, tmp_path.resolve() / "moved")
+    built.context = built.project.context()
+    assert built.build().parsed_last_run == 0
+    assert built.write('//- b.cc\n#include "common.h"\nint b2;\n').build().clean == 4
+    built.assert_equals_exact()
+
+
+def test_the_first_alternative_that_parses_is_chosen(indexer):
+    [entry] = indexer.write("//- a.cc\n#ifndef GOOD\n#error no\n#endif\nint a;\n").entries()
+    bad, good = (replace(entry, flags=(*entry.flags, flag)) for flag in ("-DBAD", "-DGOOD"))
+    for parsed in (1, 0):
+        status = indexer.build([replace(entry, alternatives=(bad, good))])
+        assert (status.clean, status.parsed_last_run) == (1, parsed)
+        assert indexer.indexed.entries == [good]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "timeout", "cause"),
+    [("#pragma clang __debug crash", 120, "signal"), ('#include "silent"', 10, "took over 10 s")],
+)
+def test_a_crash_or_a_hang_costs_one_unit(indexer, trouble, timeout, cause):
+    os.mkfifo(indexer.project.root / "silent")
+    indexer.context.pool.timeout = timeout
+    status = indexer.write(f"//- bad.cc\n{trouble}\n//- good.cc\nint good;\n").build()
+    assert (status.clean, status.with_errors, status.pending) == (1, 1, 0)
+    assert cause in indexer.rows("SELECT message FROM errors")[0][0]

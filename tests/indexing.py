@@ -1,0 +1,64 @@
+"""Indexing a project's sources directly, with no build system and no command line between."""
+
+from dataclasses import replace
+
+from cindex.commands import Entry
+from cindex.index.queries.dump import occurrences
+from cindex.index.store import Store
+from cindex.index.update import update_index
+
+# Counts as code, so it makes a header worth a prefix, and costs clang next to nothing.
+BALLAST = "#if 0\n" + "x" * 300_000 + "\n#endif"
+LANGUAGES = {".c": "c", ".cc": "c++"}
+
+
+class Indexer:
+    def __init__(self, project):
+        self.project = project
+        self.context = project.context()
+        self.flags = ()
+
+    def write(self, fixture):
+        self.project.write(fixture)
+        for header in self.project.root.rglob("*.h"):
+            if "@BALLAST@" in (text := header.read_text(errors="replace")):
+                header.write_text(text.replace("@BALLAST@", BALLAST))
+        return self
+
+    def entries(self):
+        root = self.project.root
+        flags = [flag.replace("@ROOT@", str(root)) for flag in self.flags]
+        return [
+            Entry(str(root), str(source), "clang", ("-x", LANGUAGES[source.suffix], *flags))
+            for source in sorted(root.glob("*.c*"))
+            if source.suffix in LANGUAGES
+        ]
+
+    def build(self, entries=None, **settings):
+        context = replace(self.context, settings=replace(self.context.settings, **settings))
+        self.indexed = update_index(context, entries or self.entries())
+        return self.indexed.status
+
+    def dump(self):
+        with Store.reading(self.context.workspace) as store:
+            return list(occurrences(store))
+
+    def rows(self, query):
+        with Store.reading(self.context.workspace) as store:
+            return store.rows(query).fetchall()
+
+    def shared_units(self):
+        query = "SELECT path FROM units JOIN parses ON parses.id = parse WHERE parent NOT NULL"
+        return {path.decode() for (path,) in self.rows(query)}
+
+    def names(self, role="definition"):
+        return {each["name"] for each in self.dump() if each["role"] == role}
+
+    def assert_equals_exact(self):
+        """The index as it stands is what a fresh one without sharing would be."""
+        dump, status = self.dump(), self.indexed.status
+        Store.discard(self.context.workspace)
+        exact = self.build(exact=True)
+        assert not self.shared_units()
+        assert dump == self.dump()
+        assert status._replace(parsed_last_run=0) == exact._replace(parsed_last_run=0)
