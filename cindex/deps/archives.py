@@ -11,7 +11,7 @@ from cindex.deps.model import Unavailable
 _UNREADABLE = (b"7z\xbc\xaf\x27\x1c", b"\x28\xb5\x2f\xfd")  # 7z and zstd
 
 
-def screen(path: Path) -> bool:
+def screen(path: Path, must_be_archive: bool = False) -> bool:
     """Raises Unavailable for an unsafe archive. False means a format that we cannot look into."""
     try:
         if tarfile.is_tarfile(path):
@@ -20,7 +20,10 @@ def screen(path: Path) -> bool:
             _check(_zip_members(path))
         else:
             with path.open("rb") as stream:
-                return not stream.read(6).startswith(_UNREADABLE)
+                if stream.read(6).startswith(_UNREADABLE):
+                    return False
+            if must_be_archive:
+                raise Unavailable("it is not an archive")
     except Unavailable:
         raise
     except Exception as error:  # Each decompressor has errors of its own.
@@ -46,6 +49,8 @@ def _tar_members(path: Path) -> Iterator[tuple[str, bool]]:
             if member.islnk():
                 yield member.linkname, False
             yield member.name, member.issym()
+        while archive.fileobj and archive.fileobj.read(1 << 20):
+            pass  # The compression's checksum comes last.
 
 
 def _zip_members(path: Path) -> Iterator[tuple[str, bool]]:

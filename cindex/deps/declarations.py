@@ -28,7 +28,6 @@ _LEFT_TO_CMAKE = {
     "TLS_CAINFO",
     "USERPWD",
 }
-_ARCHIVE = re.compile(r"([.=])(7z|tar|tar\.(bz2|gz|xz|zst)|tbz2|tgz|txz|tzst|zip)$")
 _CLONE_OPTIONS_WITH_VALUE = {"-b", "--branch", "--depth", "-o", "--origin", "-c", "-j", "--jobs"}
 
 
@@ -70,10 +69,14 @@ class Call:
             pin = pin or f"md5={md5}"
         return pin.lower()
 
+    @property
+    def addresses(self) -> list[str]:
+        return list(takewhile(lambda word: "://" in word, self.values("URL")))
+
     def with_url(self, url: str) -> list[str]:
         """The arguments with one URL in place of those given."""
         start = self._words.index("URL") + 1
-        return [*self._words[:start], url, *self._words[start + len(self.values("URL")) :]]
+        return [*self._words[:start], url, *self._words[start + len(self.addresses) :]]
 
     def git_commands(self) -> Iterator[list[str]]:
         """The arguments of each git that a custom step runs."""
@@ -94,7 +97,7 @@ def declared(kind: Kind, name: str, call: Call, source: str, inbox: Path) -> Dep
         wanted = tuple(call.values("GIT_SUBMODULES")) if "GIT_SUBMODULES" in call else None
         pin = _pin(call.value("GIT_TAG") or "master")
         return Dependency(kind, name, url, pin, places=(source,) * bool(source), submodules=wanted)
-    addresses = call.values("URL")
+    addresses = call.addresses
     if not addresses or not _can_be_downloaded(addresses[0], call):
         return None
     folder = Path(call.value("DOWNLOAD_DIR") or inbox)
@@ -168,4 +171,4 @@ def _archive_name(call: Call, url: str) -> str:
     parts = [part for part in re.split("[/?#]", urls.redact(url)) if part not in ("", ".", "..")]
     if call.is_on("DOWNLOAD_NO_EXTRACT"):
         return urls.base_name(url).replace("/", "_").strip(".") or "file"
-    return next((part for part in reversed(parts) if _ARCHIVE.search(part)), "archive.tar")
+    return next((part for part in reversed(parts) if urls.ARCHIVE_NAME.search(part)), "archive.tar")

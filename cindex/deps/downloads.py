@@ -64,7 +64,7 @@ class Downloads:
         for address, origin in self._addresses(dependency, sources, reasons):
             try:
                 self._copy(address, content, resume=bool(dependency.pin))
-                if not check(content, dependency.pin):
+                if not check(content, dependency.pin, urls.base_name(dependency.url)):
                     self._report.warn(f"The paths inside {dependency.name} cannot be checked.")
                 return self._cache.add_file(content, key_of(dependency), origin), urls.redact(
                     origin
@@ -108,7 +108,7 @@ class Downloads:
             raise Unavailable(error.strerror or str(error)) from error
 
 
-def check(path: Path, pin: str) -> bool:
+def check(path: Path, pin: str, name: str = "") -> bool:
     """Raises WrongContent. False means an archive whose paths could not be checked."""
     from cindex.deps.archives import screen  # Slow to import.
 
@@ -116,7 +116,8 @@ def check(path: Path, pin: str) -> bool:
     if pin and (actual := hash_of(path, algorithm)) != expected:
         raise WrongContent(f"its {algorithm} hash is {actual}, not {expected}")
     try:
-        return screen(path)
+        # With no hash, this is all that keeps a proxy's login page out of the cache.
+        return screen(path, must_be_archive=not pin and bool(urls.ARCHIVE_NAME.search(name)))
     except Unavailable as failure:
         raise WrongContent(*failure.reasons) from failure
 

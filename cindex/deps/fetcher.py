@@ -70,19 +70,22 @@ class Fetcher:
     def fetch_submodules(self) -> list[Result]:
         """Level by level, as a submodule's own are known only once it is there."""
         results: list[Result] = []
-        parents = [self._root]
+        # A checkout may be one folder of a larger repository, which then lists its submodules.
+        above = (each for each in (self._root, *self._root.parents) if (each / ".git").exists())
+        parents = list(dict.fromkeys([next(above, self._root), self._root]))
         while parents:
             level: dict[Dependency, tuple[Path, Link]] = {
                 submodules.describe(self._root, parent, link): (parent, link)
                 for parent in parents
                 for link in self._links_of(parent)
+                if self._root in (parent / link.path).parents
             }
             standing = {each: self._as_it_stands(each, *where) for each, where in level.items()}
             brought = self.fetch([each for each, result in standing.items() if not result])
             results += [*filter(None, standing.values()), *brought]
             for parent in parents if not self._look_only else ():
                 worktrees.register(parent, [link for p, link in level.values() if p == parent])
-            parents = [parent / link.path for parent, link in level.values() if link.path != "."]
+            parents = [parent / link.path for parent, link in level.values()]
             parents = [each for each in parents if each.resolve() == each]
         shutil.rmtree(self._staging, ignore_errors=True)
         return sorted(results, key=lambda result: result.dependency.name)

@@ -59,7 +59,7 @@ def _links(settings: dict[str, str], pins: dict[str, str]) -> list[Link]:
 
 
 def _is_inside(path: str) -> bool:
-    return not {"", "..", ".git"} & set(path.rstrip("/").lower().split("/"))
+    return not {"", ".", "..", ".git"} & set(path.rstrip("/").lower().split("/"))
 
 
 def _parse(config: str) -> dict[str, str]:

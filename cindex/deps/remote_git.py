@@ -76,7 +76,10 @@ def _talk(
     """Run git for as long as it shows signs of life, since a slow transfer is not a dead one."""
     # ls-remote shows no progress, but can be made to trace what arrives.
     tracing = {"GIT_TRACE_PACKET": "1"} if "ls-remote" in arguments else {}
-    command = ["git", "--git-dir=.", "-c", "protocol.ext.allow=never", *arguments]
+    # The limit on speed ends a git whose cindex was killed.
+    settings = ["protocol.ext.allow=never", "http.lowSpeedLimit=1", "http.lowSpeedTime=600"]
+    command = ["git", "--git-dir=.", *(word for each in settings for word in ("-c", each))]
+    command += arguments
     with subprocess.Popen(
         command,
         cwd=folder,

@@ -17,6 +17,7 @@ _USER_INFO = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s:]*:[^/\s]
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w.-]*(?:token|key|secret|sig|pass|auth|credential)[\w.-]*=)[^&\s'\"]+", re.I
 )
+ARCHIVE_NAME = re.compile(r"[.=](7z|tar|tar\.(bz2|gz|xz|zst)|tbz2|tgz|txz|tzst|zip)$")
 
 
 def redact(text: str) -> str:

@@ -1,0 +1,122 @@
+"""`cindex deps`, and the wheels of a profile."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from deps.world import git
+
+from cindex.errors import CindexError
+
+
+def write_wheel(folder, name, version="1.0", needs=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    info = f"{name}-{version}.dist-info"
+    files = {
+        f"{name}.py": f"VERSION = {version!r}\ndef main(): print('ran')\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        + f"Requires-Dist: {needs}\n" * bool(needs),
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/entry_points.txt": f"[console_scripts]\n{name}-tool = {name}:main\n",
+        f"{info}/RECORD": "",
+    }
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
+
+
+def listed(world):
+    return {row["name"]: row["state"] for row in world.project.json("deps", "list")}
+
+
+def test_a_pack_carries_everything_to_a_machine_without_a_network(world, tmp_path):
+    world.submodule("a")
+    git(world.root, "submodule", "update", "--init")
+    url, _ = world.upstream("b")
+    archive, _ = world.archive("c")
+    write_wheel(world.mirror, "gadget")
+    world.lists(f"""
+        FetchContent_Declare(b GIT_REPOSITORY {url} GIT_TAG v1)
+        FetchContent_Declare(c URL {archive})
+        FetchContent_MakeAvailable(b c)
+        execute_process(COMMAND gadget-tool COMMAND_ERROR_IS_FATAL ANY)
+        enable_language(C)
+        add_library(app app.c)
+        target_include_directories(app PRIVATE ext/a ${{b_SOURCE_DIR}} ${{c_SOURCE_DIR}})""")
+    profile = {
+        "version": 4,
+        "vendor": {"cindex": {"programs": {"gadget-tool": "gadget"}}},
+        "configurePresets": [{"name": "app"}],
+    }
+    world.project.write(f"""
+        //- cmake_presets/app.json
+        {json.dumps(profile)}
+        //- app.c
+        #if __has_include("a.h") && __has_include("b.h") && __has_include("c.h")
+        int all_there;
+        #endif
+        """)
+    world.project.run("deps", "pack", tmp_path / "pack", "--mirror", world.mirror)
+
+    world.forget()
+    for folder in (world.root / "ext/a", world.root / ".git/modules", world.mirror):
+        shutil.rmtree(folder)
+    world.project.run("deps", "unpack", tmp_path / "pack")
+    assert "missing" not in world.project.run("build", "--offline").stderr.lower()
+    assert world.project.places("def", "all_there") == ["app.c:2"]
+    assert listed(world) == {
+        "ext/a": "in place",
+        "b": "cached",
+        "c": "cached",
+        "gadget": "in place",
+    }
+    assert "Configuring" not in world.project.run("build").stderr
+    assert world.server.requests == []
+
+    (tmp_path / "cut").write_bytes((tmp_path / "pack").read_bytes()[:5000])
+    assert (
+        "not a whole pack" in world.project.run("deps", "unpack", tmp_path / "cut", status=2).stderr
+    )
+
+
+def test_list_fetches_nothing_and_fetch_fails_while_something_is_missing(world):
+    pin = world.submodule("a")
+    url, _ = world.upstream("b")
+    world.lists(f"ExternalProject_Add(b GIT_REPOSITORY {url} GIT_TAG v1)")
+    assert listed(world) == {"ext/a": "missing", "b": "missing"}
+    failed = world.project.run("deps", "fetch", "--offline", status=2)
+    assert f"git clone {url} " in failed.stderr
+    assert world.server.requests == []
+    world.project.run("deps", "fetch")
+    upstream = f"{world.server.url}/a"
+    first_line = world.project.run("deps", "list").stdout.splitlines()[0]
+    assert first_line.split() == ["ext/a", "submodule", "in", "place", pin[:12], upstream, upstream]
+
+
+def test_a_python_that_has_everything_is_used_as_it_is(world):
+    wanted = ["pytest>=1", "absent; python_version<'3'"]
+    assert world.fetch().provide_python(sys.executable, wanted, {"git": "absent"}) == sys.executable
+
+
+def test_ours_adds_to_the_users_python_and_installs_nothing_into_it(world, monkeypatch):
+    write_wheel(world.server.root / "wheels", "gadget", needs="widget")
+    write_wheel(world.server.root / "wheels", "widget")
+    write_wheel(world.mirror / "deep", "pluggy", "0.0.1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(world.server.root / "wheels"))
+    supply = world.fetch(mirror=[world.mirror])
+    python = supply.provide_python(sys.executable, ["gadget", "pluggy<0.1", "xxhash"], {})
+    check = "import gadget, widget, xxhash, pluggy; assert pluggy.VERSION == '0.0.1'"
+    subprocess.run([python, "-c", check], check=True)
+    assert subprocess.run([sys.executable, "-c", "import gadget"], capture_output=True).returncode
+
+
+def test_all_wheels_that_cannot_be_had_are_named_at_once(world):
+    with pytest.raises(CindexError) as caught:
+        world.fetch(offline=True).provide_python(
+            sys.executable, ["gadget<2"], {"no-such": "widget"}
+        )
+    assert "Missing 2 dependencies" in caught.value.cause
+    assert "-d cindex-mirror 'gadget<2'" in caught.value.next_step

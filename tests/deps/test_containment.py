@@ -1,0 +1,143 @@
+"""Archives and packs stay in their folders, and credentials stay out of sight."""
+
+import io
+import json
+import os
+import stat
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from deps.world import link, states
+
+from cindex.deps import redact
+from cindex.deps.archives import screen
+from cindex.deps.cache import Cache
+from cindex.deps.model import Unavailable
+from cindex.deps.pack import read_pack
+from cindex.errors import CindexError
+
+EMPTY = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+
+def write_tar(path, members):
+    """`a -> b` is a symbolic link, `a => b` a hard one, and a pair is a file with content."""
+    with tarfile.open(path, "w") as archive:
+        for each in members:
+            name, content = (each, b"") if isinstance(each, str) else each
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            for arrow, kind in ((" -> ", tarfile.SYMTYPE), (" => ", tarfile.LNKTYPE)):
+                if arrow in name:
+                    member.type, (member.name, member.linkname) = kind, name.split(arrow)
+            archive.addfile(member, io.BytesIO(content))
+    return path
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        ["../out"],
+        ["top/../../out"],
+        ["/out"],
+        ["..\\out"],
+        ["top/l -> ../..", "top/l/out"],
+        ["./l -> ..", "L/out"],
+        ["l -> ../out", "l"],
+        ["h => ../out"],
+        ["l -> ..", "h => l/out"],
+    ],
+)
+def test_an_archive_that_leaves_its_folder_is_refused(tmp_path, members):
+    with pytest.raises(Unavailable, match="outside its folder"):
+        screen(write_tar(tmp_path / "a.tar", members))
+
+
+def test_so_is_a_zip_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        link = zipfile.ZipInfo("l")
+        link.external_attr = stat.S_IFLNK << 16
+        archive.writestr(link, "..")
+        archive.writestr("l/out", "")
+    with pytest.raises(Unavailable, match="outside its folder"):
+        screen(tmp_path / "a.zip")
+
+
+def test_links_that_nothing_is_written_through_are_fine(tmp_path):
+    assert screen(write_tar(tmp_path / "a.tar", ["a/f", "b/l -> ../a/f", "h => a/f", "e -> /etc"]))
+
+
+@pytest.mark.usefixtures("with_each_cmake")
+def test_cmake_never_gets_such_an_archive(world, tmp_path):
+    write_tar(world.server.root / "a.tar", ["top/a.h", "../../out", str(tmp_path / "out")])
+    world.lists(f"""
+        FetchContent_Populate(a URL {world.server.url}/a.tar)
+        ExternalProject_Add(b URL {world.server.url}/a.tar)""")
+    supply = world.configure()
+    assert states(supply) == {"a": "missing", "b": "missing"}
+    world.run_steps(supply, succeeds=False)
+    assert list(tmp_path.rglob("out")) == []
+
+
+@pytest.mark.parametrize(
+    ("item", "members"),
+    [
+        ({"kind": "wheel", "name": "../../../out.whl"}, ["0"]),
+        ({"kind": "wheel", "name": "out.whl"}, ["0", "../out"]),
+        ({"kind": "wheel", "name": "out.whl"}, ["0 -> cindex-deps.json"]),
+        ({"kind": "wheel", "name": "out.whl"}, [("0", b"other bytes")]),
+        ({"kind": "wheel", "name": "out.whl"}, []),
+        ({"kind": "commit", "id": "../../out", "tags": {}, "names": []}, ["0"]),
+        ({"kind": "commit", "id": "1" * 40, "tags": {}, "names": []}, ["0"]),
+        ({"kind": "file", "key": "sha256=" + "1" * 64}, ["0"]),
+        ({"kind": "file", "key": 7}, ["0"]),
+    ],
+)
+def test_a_forged_pack_adds_nothing(tmp_path, item, members):
+    manifest = json.dumps({"version": 1, "items": [{**item, "sha256": EMPTY}]}).encode()
+    pack = write_tar(tmp_path / "pack", [("cindex-deps.json", manifest), *members])
+    with pytest.raises(CindexError, match="not a whole pack"):
+        read_pack(pack, Cache())
+    home = Path(os.environ["XDG_CACHE_HOME"]).parent
+    assert [each for each in home.rglob("*") if each.is_file() and each.suffix != ".lock"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("from 'https://me:p@ss@host/a@b': no", "from 'https://host/a@b': no"),
+        ("https://token@host/a", "https://host/a"),
+        ("ssh://git@host/a git@host:a", "ssh://git@host/a git@host:a"),
+        ("ssh://git:pass@host/a", "ssh://host/a"),
+        ("http://h/a?v=1&private_token=abc&X-Sig=d", "http://h/a?v=1&private_token=***&X-Sig=***"),
+    ],
+)
+def test_redaction(text, shown):
+    assert redact(text) == shown
+
+
+def test_credentials_are_used_and_reach_no_log_output_cache_or_pack(world, tmp_path):
+    world.server.login = "me:hunter 2"
+    private = world.server.url.replace("://", "://me:hunter%202@")
+    link(world.root, "ext/a", f"{private}/a", world.upstream("a")[1])
+    world.upstream("b")
+    world.archive("c")
+    world.lists(f"""
+        message(STATUS "The project names {private}/b")
+        FetchContent_Populate(b GIT_REPOSITORY {private}/b GIT_TAG v1)
+        file(DOWNLOAD {private}/c.tar.gz?token=hunter3 c)
+        file(DOWNLOAD {private}/lost lost)
+        ExternalProject_Add(gone GIT_REPOSITORY {private}/gone)""")
+    commands = [
+        ["build", "--no-index", "--mirror", f"{private}/mirror"],
+        ["deps", "pack", tmp_path / "pack"],
+        ["deps", "list"],
+        ["deps", "list", "--json"],
+    ]
+    runs = [world.project.run(*command, status=None) for command in commands]
+    seen = "".join(run.stdout + run.stderr for run in runs).encode()
+    assert b"Missing 2 dependencies" in seen and (world.build / "c").exists()
+    kept = [tmp_path / "pack", *Cache().root.rglob("*"), *(world.root / ".cindex/logs").rglob("*")]
+    seen += b"".join(path.read_bytes() for path in kept if path.is_file())
+    assert b"The project names" in seen and b"hunter" not in seen

@@ -1,0 +1,135 @@
+"""Upstream repositories and archives, and a checkout that depends on them."""
+
+import hashlib
+import io
+import os
+import random
+import shutil
+import subprocess
+import tarfile
+
+from support import need
+
+from cindex.deps import Supply
+from cindex.deps.cache import Cache
+
+
+def git(folder, *arguments):
+    finished = subprocess.run(
+        ["git", *map(str, arguments)], cwd=folder, capture_output=True, text=True
+    )
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout.strip()
+
+
+def commit(folder, files=(), tag=None):
+    if not (folder / ".git").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        git(folder, "init", "-q", "-b", "main")
+    for name, text in dict(files).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+        git(folder, "add", name)
+    git(folder, "commit", "-q", "--allow-empty", "-m", folder.name)
+    if tag:
+        git(folder, "tag", "-a", "-m", tag, tag)
+    return git(folder, "rev-parse", "HEAD")
+
+
+def link(folder, path, url, pin, more=""):
+    """Commit a submodule that is not checked out, as a fresh clone has it."""
+    listing = folder / ".gitmodules"
+    text = listing.read_text() if listing.exists() else ""
+    if f'"{path}"' not in text:
+        text += f'[submodule "{path}"]\npath = {path}\nurl = {url}\n{more}\n'
+    commit(folder, {".gitmodules": text})
+    (folder / path).mkdir(parents=True, exist_ok=True)
+    git(folder, "update-index", "--add", "--cacheinfo", f"160000,{pin},{path}")
+    return commit(folder)
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def write_archive(path, files):
+    """It is padded with noise, so that half a transfer is not all of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, "w:gz") as archive:
+        for name, content in {**files, "top/noise": random.Random(1).randbytes(9000)}.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return sha256(path)
+
+
+class World:
+    def __init__(self, project, server, folder):
+        self.project, self.root, self.server = project, project.root, server
+        self.mirror = folder / "a mirror"
+        self.mirror.mkdir()
+        self.build = self.root / ".cindex/build"
+        self.cmake = need("cmake")
+
+    def upstream(self, name, **files):
+        """A repository whose tag v1 is not its newest commit. Returns its URL and that commit."""
+        folder = self.server.root / name
+        pin = commit(folder, {f"{name}.h": "one", **files}, tag="v1")
+        commit(folder, {f"{name}.h": "two"}, tag="v2")
+        return f"{self.server.url}/{name}", pin
+
+    def archive(self, name):
+        digest = write_archive(self.server.root / f"{name}.tar.gz", {f"top/{name}.h": b"packed"})
+        return f"{self.server.url}/{name}.tar.gz", digest
+
+    def submodule(self, name):
+        url, pin = self.upstream(name)
+        link(self.root, f"ext/{name}", url, pin)
+        return pin
+
+    def clone(self, name, place, *options):
+        git(self.root, "clone", "-q", *options, f"{self.server.url}/{name}", place)
+        self.server.requests.clear()
+        return place
+
+    def lists(self, text):
+        head = "cmake_minimum_required(VERSION 3.24)\nproject(app NONE)\n"
+        modules = "include(ExternalProject)\ninclude(FetchContent)\n"
+        (self.root / "CMakeLists.txt").write_text(head + modules + text + "\n")
+
+    def fetch(self, known=None, unneeded=(), mirror=(), **settings):
+        context = self.project.context(mirror=tuple(map(str, mirror)), **settings)
+        supply = Supply(context, known or {}, unneeded)
+        supply.fetch()
+        return supply
+
+    def configure(self, succeeds=True, **options):
+        """Returns the supply, and leaves what CMake printed in `output`."""
+        supply = self.fetch(**options)
+        with supply.configuring() as setup:
+            arguments = ["-S", self.root, "-B", self.build, "-GNinja", *setup.arguments]
+            self.run_cmake(arguments, setup.environment, succeeds)
+        return supply
+
+    def run_steps(self, supply, succeeds=True):
+        self.run_cmake(["--build", self.build], supply.cmake_setup().environment, succeeds)
+
+    def run_cmake(self, arguments, environment, succeeds=True):
+        command, variables = [self.cmake, *arguments], os.environ | environment
+        finished = subprocess.run(command, env=variables, capture_output=True, text=True)
+        self.output = finished.stdout + finished.stderr
+        assert (finished.returncode == 0) == succeeds, self.output
+
+    def forget(self, cache=True):
+        """Become a machine that has never built this."""
+        for folder in (self.root / ".cindex", *[Cache().root] * cache):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.server.requests.clear()
+
+
+def states(supply):
+    return {each.dependency.name: each.state for each in supply.results}
+
+
+def result(supply, name):
+    return next(each for each in supply.results if each.dependency.name == name)
