@@ -31,7 +31,7 @@ def find_toolkit(host: Host, python: str | None = None) -> Toolkit | None:
 
 def toolkit_of(host: Host, nvcc: str) -> Toolkit | None:
     """Ask an nvcc, which may be a link or a wrapper script. None if it isn't one."""
-    banner = host.run([nvcc, "--version"], timeout=_SECONDS_TO_ANSWER)
+    banner = host.ask([nvcc, "--version"], timeout=_SECONDS_TO_ANSWER)
     version = re.search(r"release .*\bV(\d+)\.(\d+)\.(\d+)", banner.output)
     if not version:
         return None
@@ -39,7 +39,7 @@ def toolkit_of(host: Host, nvcc: str) -> Toolkit | None:
     # nvcc seeks its profile beside the name that it was called by, so a link is followed first.
     # It prints the profile even where it then finds no host compiler.
     called = real if real.endswith("/nvcc") else nvcc
-    steps = host.run(
+    steps = host.ask(
         [called, "--dryrun", "-E", "-x", "cu", "/dev/null"], timeout=_SECONDS_TO_ANSWER
     )
     profile = dict(re.findall(r"^#\$ (\w+)=(.*)$", steps.output, re.MULTILINE))

@@ -12,16 +12,16 @@ _SECONDS_TO_ANSWER = 30
 
 
 def accepted_architectures(host: Host, toolkit: Toolkit) -> list[int]:
-    listed = host.run([toolkit.nvcc, "--list-gpu-arch"], timeout=_SECONDS_TO_ANSWER)
+    listed = host.ask([toolkit.nvcc, "--list-gpu-arch"], timeout=_SECONDS_TO_ANSWER)
     if not listed.ok:  # Before CUDA 11 only the help names them.
-        listed = host.run([toolkit.nvcc, "--help"], timeout=_SECONDS_TO_ANSWER)
+        listed = host.ask([toolkit.nvcc, "--help"], timeout=_SECONDS_TO_ANSWER)
     return sorted({int(number) for number in re.findall(r"compute_(\d+)", listed.output)})
 
 
 def choose_architecture(host: Host, accepted: list[int]) -> int:
     """The GPU's own if there is one, else the usual one; or the closest that is accepted."""
     ask = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-    answer = host.run(ask, timeout=_SECONDS_TO_ANSWER)
+    answer = host.ask(ask, timeout=_SECONDS_TO_ANSWER)
     gpu = re.match(r"(\d+)\.(\d)\s", answer.output) if answer.ok else None
     wanted = int(gpu[1] + gpu[2]) if gpu else _USUAL_ARCHITECTURE
     older = [each for each in accepted if each <= wanted]
@@ -37,7 +37,7 @@ def choose_host_compiler(host: Host, toolkit: Toolkit) -> str | None:
     for compiler in dict.fromkeys(candidates):
         # The version check is an #error in a header that nvcc includes in everything.
         trial = [toolkit.nvcc, "-ccbin", compiler, "-E", "-x", "cu", "/dev/null", "-o", "/dev/null"]
-        if host.run(trial, timeout=_SECONDS_TO_ANSWER).ok:
+        if host.ask(trial, timeout=_SECONDS_TO_ANSWER).ok:
             return compiler
     return None
 

@@ -17,6 +17,11 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
         if version_of(host, path) >= oldest:
             return path
     version = f" {'.'.join(map(str, oldest))} or later" if any(oldest) else ""
+    if host.is_remote:
+        raise CindexError(
+            f"There is no {name}{version} on PATH {host.place}.",
+            f"Install {name}{version} there, where the project is configured.",
+        )
     raise CindexError(
         f"There is no {name}{version} on PATH, nor among cindex's own programs.",
         f"Install {name}{version}.",
@@ -25,13 +30,15 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
 
 def version_of(host: Host, program: str) -> tuple[int, ...]:
     """The first version that `--version` prints. Empty if the program doesn't run."""
-    answer = host.run([program, "--version"], timeout=30)
+    answer = host.ask([program, "--version"], timeout=30)
     version = re.search(r"\d+(\.\d+)+", answer.output) if answer.ok else None
     return tuple(map(int, version[0].split("."))) if version else ()
 
 
 def _candidates(host: Host, name: str) -> Iterator[str]:
     yield from filter(None, map(host.which, (name, _OTHER_NAMES[name])))
+    if host.is_remote:
+        return
     import sysconfig  # Slow to import, and most users have their own programs.
 
     package = find_spec(name)

@@ -46,7 +46,7 @@ def describe_python(host: Host, path: str | None) -> Python:
     next_step = "Name a Python 3 interpreter with --python PATH."
     if path is None:
         raise CindexError("This project needs Python, and there is none on PATH.", next_step)
-    answer = host.run([path, "-I", "-c", _DESCRIBE], timeout=60)
+    answer = host.ask([path, "-I", "-c", _DESCRIBE], timeout=60)
     _, marker, facts = answer.output.rpartition("\ncindex ")
     if not answer.ok or not marker:
         last_line = "".join(answer.output.strip().splitlines()[-1:]) or "it gave no answer"

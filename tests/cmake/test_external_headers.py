@@ -84,6 +84,21 @@ def test_a_patch_in_place_is_not_applied_again_by_the_real_build(checkout, gener
     assert checkout.runs() == ["patch", "unused"]
 
 
+def test_a_patch_is_not_applied_again_after_a_kill(checkout):
+    options = f"SOURCE_DIR ${{S}}/dep PATCH_COMMAND echo patch >> ${{S}}/runs {WITH_CMAKE}"
+    checkout.write(DEPENDENCY + user_of(options)).build()
+    (checkout.root / ".cindex/cmake/generated").unlink()
+    checkout.build()
+    assert checkout.runs() == ["patch"]
+
+
+def test_a_folder_with_several_configurations_is_read(checkout):
+    fixture = user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}", "#include <x.h>", GENERATED)
+    checkout.write(DEPENDENCY + fixture).use_folder("Ninja Multi-Config")
+    checkout.build()
+    assert checkout.compiles("a.c")
+
+
 def test_headers_follow_their_sources_and_come_back_when_removed(checkout):
     checkout.write(DEPENDENCY + user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}")).build()
     installed = checkout.folder / "installed/include/dep"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 from dataclasses import asdict
 from typing import Any
@@ -17,7 +18,7 @@ from cindex.buildsystems.cmake.runner import Runner
 from cindex.buildsystems.cmake.tools import Tools
 from cindex.context import Context
 from cindex.deps import Supply
-from cindex.files import stamp, write_if_changed
+from cindex.files import write_if_changed
 from cindex.toolchain.cuda import ROOT_VARIABLES
 
 # What CMake itself reads. Those that the project reads are found in its files.
@@ -78,6 +79,8 @@ class Configuration:
         if reason is None:
             self._save()  # With the stamps of files that were only touched.
             return
+        self._context.host.require()
+        self._leave_other_host()
         which = f" for {self._profile.name}" if self._profile else ""
         self._context.report.say(f"Configuring with CMake{which}{reason}")
         self._configure()
@@ -98,7 +101,7 @@ class Configuration:
             [settings.preset, self._preset_listing, self._supply.configure_key],
             self._profile and self._profile_request(self._profile),
             python and [os.path.dirname(python), host.real_path(python)],
-            [host.environment.get(name) for name in _VARIABLES],
+            [host.identity, *map(host.environment.get, _VARIABLES)],
         )
 
     def _profile_request(self, profile: Profile) -> list[object]:
@@ -114,11 +117,20 @@ class Configuration:
             return ""
         if self._record["request"] != self._request():
             return ", as its options, tools or dependencies changed"
+        stamp = self._context.host.stamp
         if any(stamp(path) != known for path, known in self._record["programs"].items()):
             return ", as its tools changed"
         inputs = Inputs(**self._record["inputs"])
         changed = inputs.first_change(self._context.host.environment, self.folder.path)
         return changed and f", as {self._context.workspace.relative(changed)} changed"
+
+    def _leave_other_host(self) -> None:
+        """The builds of external projects, and the generators built, hold that host's paths."""
+        note, identity = self.state / "host", self._context.host.identity.encode()
+        if (note.read_bytes() if note.exists() else b"") != identity:
+            for folder in (self.state, self._context.workspace.state / "build"):
+                shutil.rmtree(folder, ignore_errors=True)
+            write_if_changed(note, identity)
 
     def _configure(self) -> None:
         context, profile = self._context, self._profile
@@ -174,9 +186,7 @@ class Configuration:
         write_if_changed(self.database, made.read_bytes() if made.is_file() else b"")
         if self.folder.is_ours:  # clangd would prefer it to ours for the generated files.
             made.unlink(missing_ok=True)
-        inputs = collect_inputs(
-            context.workspace, build, self._trace, context.host.environment, started
-        )
+        inputs = collect_inputs(context.workspace, build, self._trace, context.host, started)
         toolchains = [
             each["compiler"] for each in read_reply(build, "toolchains-v1").get("toolchains", [])
         ]
@@ -194,7 +204,7 @@ class Configuration:
             "fell_back": fell_back,
             "call": {**vars(call), "options": []},  # A -D value may be a secret.
             "compilers": sorted(compilers),
-            "programs": {path: stamp(path) for path in programs},
+            "programs": {path: context.host.stamp(path) for path in programs},
             "system_folders": sorted({folder for folders in implicit for folder in folders}),
             "inputs": vars(inputs),
         }

@@ -20,9 +20,10 @@ _FIXES = [
     ),
     (
         r"No CMAKE_CUDA_COMPILER could be found|Failed to find nvcc|Could not find .?nvcc"
-        r"|Could NOT find CUDA(?:Toolkit)?\b|Specify CUDA_TOOLKIT_ROOT_DIR",
-        "This project needs a CUDA toolkit (but no GPU), and no whole one was found. Install one "
-        "from NVIDIA, your distribution or conda-forge, or set CUDA_HOME to where it is.",
+        r"|Could NOT find CUDA(?:Toolkit)?\b|Specify CUDA_TOOLKIT_ROOT_DIR"
+        r"|Failed to detect a default CUDA architecture",
+        "This project needs a CUDA toolkit and g++ (but no GPU), and none that works was found. "
+        "Install one from NVIDIA, your distribution or conda-forge, or set CUDA_HOME to it.",
     ),
     (
         r"unsupported (?:GNU|clang) version",

@@ -19,6 +19,7 @@ from typing import Any
 
 from cindex.buildsystems.cmake.records import Snapshot, fingerprint, first_changed, take_snapshot
 from cindex.files import decode
+from cindex.hosts import Host
 from cindex.workspace.folder import Workspace
 
 _HASHES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}
@@ -67,7 +68,7 @@ def read_reply(build: Path, query: str) -> dict[str, Any]:
 
 
 def collect_inputs(
-    workspace: Workspace, build: Path, trace: Path, environment: Mapping[str, str], started: int
+    workspace: Workspace, build: Path, trace: Path, host: Host, started: int
 ) -> Inputs:
     made = (
         f"{workspace.state}/",
@@ -78,13 +79,18 @@ def collect_inputs(
         return workspace.contains(path) and not path.startswith(made)
 
     listed = read_reply(build, "cmakeFiles-v1").get("inputs", [])
-    scripts = {workspace.absolute(each["path"]) for each in listed if not each.get("isCMake")}
+    scripts = {
+        workspace.absolute(host.here(each["path"])) for each in listed if not each.get("isCMake")
+    }
     scripts = {path for path in scripts if not path.startswith(made)}
     scripts.add(str(workspace.root / "CMakeLists.txt"))
     files = scripts | {str(build / "CMakeCache.txt")}
-    written = {workspace.absolute(each["path"]) for each in listed if each.get("isGenerated")}
+    written = {
+        workspace.absolute(host.here(each["path"])) for each in listed if each.get("isGenerated")
+    }
     inputs = Inputs()
-    for kind, path in _traced_paths(trace, workspace.root):
+    for kind, traced in _traced_paths(trace, workspace.root):
+        path = host.here(traced)
         if is_source(path) and path != str(workspace.database):
             if kind == "glob":
                 inputs.globs[path] = ""
@@ -102,7 +108,7 @@ def collect_inputs(
     inputs.settle(build)
     names = {name for path in scripts if is_source(path) for name in _variables_in(path)}
     for name in sorted(names - _VOLATILE_VARIABLES):
-        inputs.variables[name] = fingerprint(environment.get(name))
+        inputs.variables[name] = fingerprint(host.environment.get(name))
     return inputs
 
 

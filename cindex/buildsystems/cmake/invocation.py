@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from posixpath import dirname
 
 from cindex.buildsystems.cmake.folder import BuildFolder, is_true, untyped
@@ -13,6 +14,7 @@ from cindex.buildsystems.wheels import cmake_environment
 from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.hosts import Host
+from cindex.hosts.handover import handed_over
 from cindex.toolchain.programs import find_program
 
 _PYTHON_VARIABLES = ("Python_EXECUTABLE", "Python3_EXECUTABLE", "PYTHON_EXECUTABLE")
@@ -41,7 +43,7 @@ def own_preset(context: Context, profile: Profile | None) -> str | None:
 def describe_own_preset(context: Context, cmake: str, name: str) -> str:
     """CMake's own listing of the variables that a preset of the project's sets."""
     ask = [cmake, "-S", str(context.workspace.root), f"--preset={name}", "-N"]
-    return context.host.run(ask).output
+    return context.host.ask(ask).output
 
 
 def candidate_presets(
@@ -85,6 +87,8 @@ def compose(
             invocation.cmake = theirs
         if settings.preset and "CMAKE_GENERATOR" in kept:
             invocation.options.append(f"-G{kept['CMAKE_GENERATOR']}")
+    elif host.is_remote and not host.which("ninja"):
+        invocation.environment["CMAKE_GENERATOR"] = "Unix Makefiles"  # Our ninja is not there.
     elif folder.is_ours or not host.environment.get("CMAKE_GENERATOR"):
         invocation.environment["CMAKE_GENERATOR"] = "Ninja"  # A preset's generator wins over this.
         if not host.which("ninja"):
@@ -117,7 +121,9 @@ def _expanded(
     context: Context, tools: Tools, profile: Profile, preset: Preset, values: dict[str, str]
 ) -> dict[str, str]:
     """Without the values that stand for something that wasn't found: CMake then searches."""
-    standard = standard_macros(context.workspace.root, profile.path, preset)
+    source = Path(context.host.there(str(context.workspace.root)))
+    file = handed_over(context.host, profile.path, context.workspace.state)
+    standard = standard_macros(source, file, preset)
 
     def macro(name: str) -> str:
         value = standard[name] if name in standard else tools.macro(name)

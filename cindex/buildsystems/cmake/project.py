@@ -46,7 +46,9 @@ class CMakeProject:
         for glob, flags in self._profile.flags.items() if self._profile else ():
             matches = exclusion(self._context.workspace.root, [glob])
             commands = [
-                replace(each, arguments=(*each.arguments, *flags)) if matches(each.file) else each
+                replace(each, arguments=(*each.arguments, *flags))
+                if matches(self._context.host.here(each.file))
+                else each
                 for each in commands
             ]
         return commands

@@ -14,6 +14,7 @@ from cindex.context import Context
 from cindex.deps import Supply, redact
 from cindex.errors import CindexError
 from cindex.files import write_if_changed
+from cindex.hosts.handover import handed_over
 from cindex.toolchain.programs import find_program, version_of
 
 _FIRST_WITH_JSON_TRACE = (3, 17)
@@ -76,7 +77,8 @@ class Runner:
 
     def _use_accepted_architecture(self, call: Invocation, error: ConfigureError) -> bool:
         asked = untyped(self.context.settings.define).get("CMAKE_CUDA_ARCHITECTURES", "native")
-        hook = Path(__file__).with_name("accepted_architecture.cmake")
+        shipped = Path(__file__).with_name("accepted_architecture.cmake")
+        hook = handed_over(self.context.host, shipped, self.context.workspace.state)
         option = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={hook}"
         if asked != "native" or option in call.options or not error.match(UNUSABLE_ARCHITECTURE):
             return False

@@ -34,6 +34,11 @@ def generate(
     if record.get("request") == request and _nothing_changed(record):
         write_record(record_file, record)  # With the stamps of files that were only touched.
         return
+    if not context.host.is_reachable:
+        context.report.warn(
+            f"generated files may be stale, as nothing can run {context.host.place}"
+        )
+        return
     # Slow to import, and most builds end above.
     from cindex.buildsystems.cmake.generated.generation import Generation
     from cindex.buildsystems.cmake.generated.jobs import Jobs, Ledger
@@ -43,7 +48,9 @@ def generate(
     is_excluded = exclusion(context.workspace.root, context.settings.exclude)
     record = {"ledger": ledger.entries}
     try:
-        generation = Generation(jobs, [c for c in commands if not is_excluded(c.file)], recipes)
+        generation = Generation(
+            jobs, [c for c in commands if not is_excluded(context.host.here(c.file))], recipes
+        )
         is_complete = generation.run()
         ledger.close()
         if is_complete:

@@ -13,6 +13,7 @@ from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step, shell_w
 from cindex.buildsystems.cmake.generated.jobs import Jobs
 from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
 from cindex.buildsystems.cmake.records import take_snapshot
+from cindex.hosts import Host
 
 _HEADER = re.compile(
     r"\.(h|hh|hpp|hxx|h\+\+|cuh|inc|inl|ipp|tcc|def)(\.(in|cmake|cmakein))?$", re.I
@@ -29,6 +30,7 @@ class External:
     source: str
     binary: str
     prefix: str
+    host: Host
 
     def unstamped(self, step: str) -> list[str]:
         """A step's commands, without the one that tells the real build that it is done."""
@@ -38,7 +40,11 @@ class External:
         """A step's commands as text, with the files that LOG_* and CMAKE_CACHE_ARGS put them in."""
         text = "\n".join(self.steps[step].commands)
         files = [*Path(self.stamps).parent.glob(f"{self.name}-{step}-*.cmake")]
-        files += (Path(word[2:]) for word in shell_words(text) if re.match(r"-C/.*\.cmake$", word))
+        files += (
+            Path(self.host.here(word[2:]))
+            for word in shell_words(text)
+            if re.match(r"-C/.*\.cmake$", word)
+        )
         if step == "configure":
             files += Path(self.prefix).glob(f"tmp/{self.name}-cache*.cmake")
         return "\n".join(
@@ -48,6 +54,10 @@ class External:
     def does_nothing(self, step: str) -> bool:
         return " -E echo_append" in self.steps[step].commands[0]
 
+    def edits_sources(self, step: Step) -> bool:
+        is_first = step in (self.steps["mkdir"], self.steps["download"])
+        return not is_first and " -E echo_append" not in step.commands[0]
+
     def has_done(self, step: str) -> bool:
         return os.path.exists(f"{self.stamps}-{step}")
 
@@ -56,11 +66,14 @@ class External:
         while path.startswith(tuple(f"{root}/" for root in roots)) and path not in roots:
             if path in (self.source, self.binary, self.prefix):
                 return True
-            if re.search(re.escape(path) + r"/?(?![\w./+-])", self.all_scripts):
+            if re.search(re.escape(self.host.there(path)) + r"/?(?![\w./+-])", self.all_scripts):
                 return True
             path = os.path.dirname(path)
         return bool(
-            re.search(rf'(?i)prefix\S*[= ]"?{re.escape(path)}/?(?![\w./+-])', self.all_scripts)
+            re.search(
+                rf'(?i)prefix\S*[= ]"?{re.escape(self.host.there(path))}/?(?![\w./+-])',
+                self.all_scripts,
+            )
         )
 
     def files(self) -> Iterator[str]:
@@ -88,21 +101,22 @@ def find_externals(graph: Graph) -> list[External]:
         steps = {
             path[len(stamps) + 1 :]: step for path, step in outputs if path.startswith(f"{stamps}-")
         }
-        folders = _folders_made_by(first)
+        folders = _folders_made_by(first, graph.host)
         if len(folders) >= 3 and steps.keys() >= {"download", "configure", "build", "install"}:
-            externals.append(External(os.path.basename(stamps), stamps, steps, *folders[:3]))
+            name, (source, binary, prefix) = os.path.basename(stamps), folders[:3]
+            externals.append(External(name, stamps, steps, source, binary, prefix, graph.host))
     return externals
 
 
-def _folders_made_by(step: Step) -> list[str]:
+def _folders_made_by(step: Step, host: Host) -> list[str]:
     """The source, binary and install folders come first: in a script, or in older CMake inline."""
     words = shell_words(" ".join(step.commands))
     pairs = list(pairwise(words))
     folders = [word for before, word in pairs if before == "make_directory"]
-    for script in (Path(word) for before, word in pairs if before == "-P"):
+    for script in (Path(host.here(word)) for before, word in pairs if before == "-P"):
         text = os.fsdecode(script.read_bytes()) if script.is_file() else ""
         folders += re.findall(r'^\s*(?:file\(MAKE_DIRECTORY )?"(/.*)"\)?$', text, re.MULTILINE)
-    return list(map(os.path.normpath, folders))
+    return [os.path.normpath(host.here(each)) for each in folders]
 
 
 def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
@@ -111,33 +125,39 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
         return  # The user's build has been here.
     own = set(external.steps.values()) - {external.steps["configure"]}
     steps = [step for step in graph.closure([external.steps["configure"]]) if step in own]
-    has_run = False
+    has_changed = False
     for step in (step for wave in graph.waves(steps, {}) for step in wave):
         job = step.outputs[0]
-        done_by_user = (
-            not jobs.folder.is_ours and job not in jobs.ledger.entries and os.path.exists(job)
-        )
-        if not has_run and (done_by_user or jobs.ledger.is_current(job, step.commands)):
-            continue
-        jobs.ledger.forget(job)
         inputs = take_snapshot(path for path in step.inputs if path not in graph.maker)
+        # With no record, it was the user's build that did it, or one of ours that was killed.
+        is_known = job in jobs.ledger.entries
+        is_done = jobs.ledger.is_current(job, step.commands) if is_known else step.is_fresh()
+        if has_changed or not is_done:
+            jobs.ledger.forget(job)
+            Path(job).unlink(missing_ok=True)
+            has_changed |= _run_on_sources(jobs, external, step)
+        elif is_known:
+            continue
         watched = [path for path in graph.mentions(step) if path.endswith((".patch", ".diff"))]
-        if step is external.steps["mkdir"] or " -E echo_append" in step.commands[0]:
-            _run_for_real(jobs, external, step)
-        elif step is external.steps["download"]:
-            _run_for_real(jobs, external, step)
-            has_run = True
-        else:
-            with jobs.supply.patching(Path(external.source)) as is_allowed:
-                if is_allowed:
-                    _run_for_real(jobs, external, step)
-            has_run = True
-            if (
-                not external.source.startswith(f"{jobs.folder.path}/")
-                and Path(external.source, ".git").exists()
-            ):
-                watched += external.headers()  # Moving a submodule undoes its patches.
+        is_in_checkout = not external.source.startswith(f"{jobs.folder.path}/")
+        if (
+            external.edits_sources(step)
+            and is_in_checkout
+            and Path(external.source, ".git").exists()
+        ):
+            watched += external.headers()  # Moving a submodule undoes its patches.
         jobs.ledger.note(job, step.commands, inputs, [*watched, *step.outputs])
+
+
+def _run_on_sources(jobs: Jobs, external: External, step: Step) -> bool:
+    """Tell whether the steps after it must run again."""
+    if not external.edits_sources(step):
+        _run_for_real(jobs, external, step)
+        return step is external.steps["download"] and not external.does_nothing("download")
+    with jobs.supply.patching(Path(external.source)) as is_allowed:
+        if is_allowed:
+            _run_for_real(jobs, external, step)
+    return True
 
 
 def _run_for_real(jobs: Jobs, external: External, step: Step) -> None:
@@ -149,7 +169,8 @@ def _run_for_real(jobs: Jobs, external: External, step: Step) -> None:
     scratch = jobs.configuration.state / "ninja"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    (scratch / "step.ninja").write_bytes(os.fsencode(manifest_of(step, scratch)))
+    manifest = manifest_of(step, external.host.there(str(scratch)))
+    (scratch / "step.ninja").write_bytes(os.fsencode(manifest))
     try:
         jobs.run(
             external.name, [jobs.cache["CMAKE_MAKE_PROGRAM"], "-f", str(scratch / "step.ninja")]

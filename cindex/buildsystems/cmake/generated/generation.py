@@ -30,9 +30,8 @@ class Generation:
         of_externals = {s for each in self._dependencies.externals for s in each.steps.values()}
         self._makers = Makers(jobs, self._graph, of_externals)
         self._steps = Steps(jobs, self._graph, self._makers, self._dependencies, self._with_headers)
-        self.scanner = Scanner(
-            jobs.is_in_project, self._is_promised, jobs.configuration.system_folders
-        )
+        system_folders = list(map(jobs.context.host.fetch, jobs.configuration.system_folders))
+        self.scanner = Scanner(jobs.is_in_project, self._is_promised, system_folders)
         self.sought: list[str] = []
         """Where the headers that are still missing would be found."""
 
@@ -41,7 +40,7 @@ class Generation:
         opaque = list(filter(self._makers.is_opaque, self._makers.awaited))
         if not self._makers.by_path and not opaque and not self._dependencies.externals:
             return True
-        self._groups = group_by_search(self._commands)
+        self._groups = group_by_search(self._commands, self._jobs.context.host)
         folders = list(dict.fromkeys(each for search in self._groups for each in search.folders))
         with self._steps:
             self._steps.bring_up_to_date(
@@ -124,5 +123,5 @@ class Generation:
 def _read_graph(jobs: Jobs) -> Graph:
     folder: Path = jobs.folder.path
     if "Ninja" in jobs.cache.get("CMAKE_GENERATOR", ""):
-        return read_ninja(folder)
-    return read_makefiles(folder, jobs.cache.get("CMAKE_MAKE_PROGRAM", "make"))
+        return read_ninja(folder, jobs.context.host)
+    return read_makefiles(folder, jobs.cache.get("CMAKE_MAKE_PROGRAM", "make"), jobs.context.host)

@@ -9,6 +9,8 @@ from enum import Enum, auto
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
+from cindex.hosts import Host
+
 _OPERATORS = re.compile(r"^\d?[<>]+")
 
 
@@ -22,7 +24,7 @@ class Kind(Enum):
 
 @dataclass(eq=False)
 class Step:
-    """Its paths are absolute."""
+    """Its paths are absolute and this machine's. Its commands are the host's."""
 
     kind: Kind
     outputs: list[str]
@@ -43,9 +45,17 @@ class Step:
     def name(self) -> str:
         return os.path.basename(self.outputs[0]).removesuffix(".util")
 
+    def is_fresh(self) -> bool:
+        """By the real build's own rule: every output is there, and no input is newer."""
+        if self.is_symbolic or not all(map(os.path.isfile, self.outputs)):
+            return False
+        made = min(map(os.path.getmtime, self.outputs))
+        return all(os.path.getmtime(path) <= made for path in filter(os.path.isfile, self.inputs))
+
 
 class Graph:
-    def __init__(self, folder: str, steps: Iterable[Step]) -> None:
+    def __init__(self, folder: str, steps: Iterable[Step], host: Host) -> None:
+        self.host = host
         self.folder = folder
         self.steps = list(steps)
         self.maker = {output: step for step in self.steps for output in step.outputs}
@@ -95,7 +105,7 @@ class Graph:
         """Every word of a step's commands that could be a path, made absolute."""
         if step not in self._mentions:
             paths = (path for line in step.commands for path in _paths_in(line, self.folder))
-            self._mentions[step] = list(dict.fromkeys(paths))
+            self._mentions[step] = list(dict.fromkeys(map(self.host.here, paths)))
         return self._mentions[step]
 
 

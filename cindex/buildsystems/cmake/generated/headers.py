@@ -105,11 +105,13 @@ def _install_by_cmake(jobs: Jobs, external: External) -> None:
     scripts = [Path(external.binary, "cmake_install.cmake")]
     for script in scripts:
         text = os.fsdecode(script.read_bytes())
-        scripts += filter(Path.is_file, map(Path, _SUBFOLDER.findall(text)))
+        scripts += filter(
+            Path.is_file, map(Path, map(external.host.here, _SUBFOLDER.findall(text)))
+        )
         for spelled, kind, rest in _INSTALL.findall(text):
             destination = os.path.normpath(spelled.replace("${CMAKE_INSTALL_PREFIX}", prefix))
             is_wanted = not _DESCRIBES_LIBRARIES.search(destination.removeprefix(prefix))
-            if is_wanted and jobs.is_in_project(destination):
+            if is_wanted and jobs.is_in_project(external.host.here(destination)):
                 statements.append(
                     f'file(INSTALL DESTINATION "{spelled}" TYPE {kind} OPTIONAL {rest})'
                 )

@@ -17,6 +17,7 @@ from cindex.buildsystems.cmake.records import fingerprint
 from cindex.commands import RawCommand
 from cindex.compdb.words import split_response_file
 from cindex.files import stamp
+from cindex.hosts import Host
 
 _DIRECTIVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.MULTILINE)
 _NAME = re.compile(rb'["<]([^">\0]+)[">]')
@@ -85,24 +86,28 @@ def includes_fingerprint(includes: list[Include]) -> str:
     return fingerprint([(name, quoted, sorted(macros)) for name, quoted, macros in includes])
 
 
-def group_by_search(commands: Iterable[RawCommand]) -> dict[Search, list[str]]:
+def group_by_search(commands: Iterable[RawCommand], host: Host) -> dict[Search, list[str]]:
     groups: dict[Search, list[str]] = {}
+    fetch = cache(host.fetch)
     for command in commands:
+        directory = host.here(command.directory)
         folders, macros, forced = [], [], []
-        for option, value in _options(command.directory, command.arguments):
+        for option, value in _options(directory, command.arguments, host):
             if option == "-D":
                 macros += [] if value.endswith("=0") else [value.partition("=")[0]]
                 forced += _HEADER_MACRO.findall(value)
             elif option in ("-include", "-imacros"):
-                forced.append(value)
+                forced.append(host.here(value))
             else:
-                folders.append(_joined(command.directory, value))
-        search = Search(command.directory, tuple(folders), frozenset(macros), tuple(forced))
-        groups.setdefault(search, []).append(_joined(command.directory, command.file))
+                folders.append(fetch(_joined(directory, value)))
+        search = Search(directory, tuple(folders), frozenset(macros), tuple(forced))
+        groups.setdefault(search, []).append(_joined(directory, host.here(command.file)))
     return groups
 
 
-def _options(directory: str, arguments: Iterable[str], depth: int = 0) -> Iterator[tuple[str, str]]:
+def _options(
+    directory: str, arguments: Iterable[str], host: Host, depth: int = 0
+) -> Iterator[tuple[str, str]]:
     words = iter(arguments)
     for match in filter(None, map(_OPTION.match, words)):
         value = match[2] or next(words, "")
@@ -110,8 +115,8 @@ def _options(directory: str, arguments: Iterable[str], depth: int = 0) -> Iterat
             yield match[1], value
         elif depth < 4:
             with suppress(OSError):
-                text = os.fsdecode(Path(directory, value).read_bytes())
-                yield from _options(directory, split_response_file(text), depth + 1)
+                text = os.fsdecode(Path(directory, host.here(value)).read_bytes())
+                yield from _options(directory, split_response_file(text), host, depth + 1)
 
 
 def _joined(folder: str, name: str) -> str:

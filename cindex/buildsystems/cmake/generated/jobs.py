@@ -134,6 +134,8 @@ class Jobs:
                         future.result()
                     except StepFailed as failure:
                         failures[item] = failure
+                    except OSError as error:
+                        failures[item] = StepFailed(f"{error.filename}: {error.strerror}")
                     advance()
         except BaseException:
             self._is_cancelled = True

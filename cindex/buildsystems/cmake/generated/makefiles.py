@@ -7,23 +7,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
+from cindex.hosts import Host
 
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
 _BOOKKEEPING = ("/build.make", "/flags.make", "/link.txt", "/compiler_depend.ts", "/cmake_force")
 
 
-def read_makefiles(folder: Path, make: str) -> Graph:
+def read_makefiles(folder: Path, make: str, host: Host) -> Graph:
     def absolute(word: str) -> str:
         name = re.sub(r"\\([ #:])", r"\1", word).replace("$(EQUALS)", "=").replace("$$", "$")
-        return os.path.normpath(os.path.join(folder, name))
+        return os.path.normpath(os.path.join(folder, host.here(name)))
 
     order = defaultdict(list)
     for target, needed, _ in _RULE.findall(_text(folder / "CMakeFiles/Makefile2")):
         if target.endswith(".dir/all") and needed.endswith(".dir/all"):
             order[absolute(target)].append(absolute(needed))
     steps: dict[str, Step] = {}
-    for home in _text(folder / "CMakeFiles/TargetDirectories.txt").splitlines():
+    for home in map(host.here, _text(folder / "CMakeFiles/TargetDirectories.txt").splitlines()):
         text = _text(Path(home, "build.make"))
         variables = {"MAKE": make, **dict(_VARIABLE.findall(text))}
         rules: dict[str, Step] = {}
@@ -38,7 +39,7 @@ def read_makefiles(folder: Path, make: str) -> Graph:
                 step.commands += _commands(recipe, variables)
         # A custom command is repeated in each target that uses it.
         steps = {step.outputs[0]: step for step in _of_target(home, rules, order)} | steps
-    return Graph(str(folder), steps.values())
+    return Graph(str(folder), steps.values(), host)
 
 
 def _of_target(home: str, rules: dict[str, Step], order: dict[str, list[str]]) -> Iterator[Step]:

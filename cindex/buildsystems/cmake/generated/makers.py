@@ -73,8 +73,8 @@ def _look_generated(jobs: Jobs, paths: list[str]) -> set[str]:
     for start in range(0, len(doubtful), _PATHS_PER_QUESTION):
         ask = ["git", "-c", "core.quotePath=false", "check-ignore", "--"]
         ask += doubtful[start : start + _PATHS_PER_QUESTION]
-        answer = jobs.context.host.run(ask, cwd=str(jobs.context.workspace.root))
-        generated.update(answer.output.splitlines())
+        answer = jobs.context.host.ask(ask, cwd=str(jobs.context.workspace.root))
+        generated.update(map(jobs.context.host.here, answer.output.splitlines()))
     return generated
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
+from cindex.hosts import Host
 
 _ESCAPE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
 _STATEMENT = re.compile(r"^([^\s#].*)\n((?: +.*\n)*)", re.MULTILINE)
@@ -16,29 +17,29 @@ _HIDDEN = {"$$": "\0", "$ ": "\1", "$:": "\2"}
 _SHOWN = str.maketrans({"\0": "$$", "\1": "$ ", "\2": "$:"})
 
 
-def read_ninja(folder: Path) -> Graph:
-    return Graph(str(folder), _Reader(folder).steps("build.ninja"))
+def read_ninja(folder: Path, host: Host) -> Graph:
+    return Graph(str(folder), _Reader(folder, host).steps("build.ninja"), host)
 
 
-def manifest_of(step: Step, log_folder: Path) -> str:
+def manifest_of(step: Step, log_folder: str) -> str:
     """A build file with this one step, and none of what it waits for."""
 
     def path(text: str) -> str:
         return re.sub(r"([$ :])", r"$\1", text)
 
     return (
-        f"builddir = {path(str(log_folder))}\n"
+        f"builddir = {path(log_folder)}\n"
         f"rule run\n  command = {step.commands[0].replace('$', '$$')}\n  restat = 1\n"
         f"build {' '.join(map(path, step.spelled_outputs))}: run\n"
     )
 
 
 class _Reader:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, host: Host) -> None:
         self._folder = folder
         self._variables: dict[str, str] = {}
         self._absolute = cache(
-            lambda word: os.path.normpath(os.path.join(folder, self._path(word)))
+            lambda word: os.path.normpath(os.path.join(folder, host.here(self._path(word))))
         )
 
     def steps(self, name: str) -> Iterator[Step]:

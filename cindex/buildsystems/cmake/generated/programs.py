@@ -112,7 +112,7 @@ def _versions(jobs: Jobs, external: External) -> list[tuple[int, ...]]:
     """Every version that its sources go by."""
     names = [read_cache(Path(external.binary)).get("CMAKE_PROJECT_VERSION", "")]
     if Path(external.source, ".git").exists():
-        tags = jobs.context.host.run(["git", "tag", "--points-at", "HEAD"], cwd=external.source)
+        tags = jobs.context.host.ask(["git", "tag", "--points-at", "HEAD"], cwd=external.source)
         names += tags.output.split() if tags.ok else []
     numbers = filter(None, (re.search(r"\d+(\.\d+)+$", name) for name in names))
     return [tuple(map(int, number[0].split("."))) for number in numbers]

@@ -59,7 +59,9 @@ class Steps(ExitStack):
 
     def _is_stale(self, step: Step) -> bool:
         ledger, job = self._jobs.ledger, step.outputs[0]
-        if job not in ledger.entries and not self._jobs.folder.is_ours and _is_fresh(step):
+        is_theirs = job not in ledger.entries and not self._jobs.folder.is_ours
+        # An empty file is what configure leaves in the place of one that is yet to be made.
+        if is_theirs and step.is_fresh() and any(map(os.path.getsize, step.outputs)):
             ledger.note(
                 job, step.commands, {}, self._files_of(step, {})
             )  # The user's build made it.
@@ -109,7 +111,7 @@ class Steps(ExitStack):
                 self._program_sources[path] = external.headers()
                 name = os.path.basename(path)
                 if program := programs.program_of_external(self._jobs, external, name):
-                    self.enter_context(programs.standing_in(path, program))
+                    self.enter_context(programs.standing_in(path, self._graph.host.there(program)))
                 else:
                     self._dependencies.build_whole(external)
 
@@ -126,13 +128,11 @@ class Steps(ExitStack):
             for path in step.outputs:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
             self._jobs.shell(step.name, step.commands if step.kind is Kind.CUSTOM else ())
-        except BaseException as error:
+        except BaseException:
             # make would take a half-written file for a finished one.
             for path in (path for path in step.outputs if stamp(path) != before[path]):
                 with suppress(OSError):
                     os.unlink(path)
-            if isinstance(error, OSError):
-                raise StepFailed(f"{error.filename}: {error.strerror}") from error
             raise
         self._jobs.ledger.note(step.outputs[0], step.commands, inputs, self._files_of(step, before))
 
@@ -167,22 +167,16 @@ class Steps(ExitStack):
             return was_read or bool(CODE.search(path)) or path in self._program_sources
 
         named = list(filter(matters, filter(self._jobs.is_in_project, self._graph.mentions(step))))
-        files = [*step.outputs, *_read_depfile(step.depfile, self._graph.folder)]
+        files = [
+            *step.outputs,
+            *map(self._graph.host.here, _read_depfile(step.depfile, self._graph.folder)),
+        ]
         files += self._known_files.get(step, ()) if self._makers.is_opaque(step) else ()
         for path in (*step.inputs, *named):
             files += self._program_sources.get(path, [path])
         for script in (Path(path) for path in named if path.endswith(".py") and step.is_symbolic):
             files += map(str, script.parent.glob("*.py"))  # What it probably imports.
         return [path for path in files if not os.path.isdir(path)]
-
-
-def _is_fresh(step: Step) -> bool:
-    """By the real build's own rule: every output is there, and no input is newer."""
-    if step.is_symbolic or not all(map(os.path.isfile, step.outputs)):
-        return False
-    made = min(map(os.path.getmtime, step.outputs))
-    is_newer = (os.path.getmtime(path) > made for path in step.inputs if os.path.isfile(path))
-    return not any(is_newer) and any(map(os.path.getsize, step.outputs))
 
 
 def _read_depfile(path: str | None, folder: str) -> list[str]:
