@@ -17,7 +17,7 @@ from pathlib import Path
 from cindex.files import write_if_changed
 from cindex.hosts import Host
 
-_SECONDS_BETWEEN_LOOKS = 0.005
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,11 @@ def serving(parent: Path, answer: Callable[[Request], str], host: Host) -> Itera
     def serve() -> None:
         for number in count(1):
             request = folder / f"{number}.request"
+            pause = _SHORTEST_PAUSE
             while not request.exists():
-                if finished.wait(_SECONDS_BETWEEN_LOOKS):
+                if finished.wait(pause):
                     return
+                pause = min(_LONGEST_PAUSE, pause * 1.2)
             try:
                 code = answer(_read(request, host))
             except Exception as error:
