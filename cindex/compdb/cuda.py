@@ -58,7 +58,7 @@ class Cuda:
         if nvcc and "/" in nvcc and not (found and nvcc == self._host.which("nvcc")):
             if found and self._host.real_path(nvcc) == self._host.real_path(found.nvcc):
                 return found
-            if named := _toolkit_by_its_files(nvcc):
+            if not self._host.is_remote and (named := _toolkit_by_its_files(nvcc)):
                 return named
             if found and self._host.exists(nvcc):
                 self._report.warn(f"{nvcc} was not run; using the CUDA toolkit in {found.root}")
@@ -79,7 +79,8 @@ class Cuda:
             flags += ("-fgpu-rdc", "-D__CUDACC_RDC__") if by_nvcc else ("-fgpu-rdc",)
         if not toolkit:
             return (*flags, "-nocudainc", "-nocudalib")
-        flags.append(f"--cuda-path={toolkit.root}")
+        root = self._host.fetch(toolkit.root, ("include", "bin", "nvvm/libdevice"))
+        flags.append(f"--cuda-path={root}")
         if not self._host.exists(f"{toolkit.root}/nvvm/libdevice"):
             # Without the library, clang doesn't tell its device pass how kernels are launched.
             version = ".".join(map(str, toolkit.version[:2]))

@@ -48,7 +48,7 @@ class Drivers:
         self._which = cache(self._host.which)
         self._located = cache(self._locate)
         self._system = cache(self._find_system)
-        self._installation = cache(lambda path: compilers.gcc_installation(self._host, path))
+        self._installation = cache(self._find_installation)
 
     def path_of(self, driver: str, directory: str) -> str:
         """Where a driver is. One that isn't here keeps a name from which no more can be told."""
@@ -72,6 +72,10 @@ class Drivers:
             return normpath(path)
         return normpath(self._map.here(path))
 
+    def _find_installation(self, path: str) -> str | None:
+        found = compilers.gcc_installation(self._host, path)
+        return found and self._host.fetch(found)
+
     def _find_system(
         self, path: str, is_cxx: bool, flags: tuple[str, ...], vouched: bool
     ) -> System:
@@ -87,10 +91,10 @@ class Drivers:
                 f"{path} was not run, so its own headers may not be found. "
                 f"If you trust it, add --query-driver '{path}'"
                 if self._host.exists(path)
-                else f"{path} is not on this machine, so its own headers will not be found"
+                else f"{path} is not {self._host.place}, so its own headers will not be found"
             )
         system = system or self._as_guessed(path, is_cxx, flags)
-        if not system.builtin_folder and not system.target:
+        if not system.builtin_folder and not _foreign(system.target):
             installation = self._installation(self._which("gcc") or "/usr/bin/gcc")
             system = replace(system, builtin_folder=installation and f"{installation}/include")
         return system
@@ -103,7 +107,7 @@ class Drivers:
         first = next((at for at, each in enumerate(answer.folders) if each in cxx + builtin), 0)
         extra, c = others[:first], [folder for folder in others[first:] if folder not in cxx]
         extra, cxx, c = ([self._map.here(folder) for folder in each] for each in (extra, cxx, c))
-        target = _foreign(answer.target)
+        target = answer.target if self._host.is_remote else _foreign(answer.target)
         if not target and all(map(_USUAL_FOLDER.fullmatch, c)):
             c = []
         elif not any(os.path.exists(f"{folder}/stdio.h") for folder in c):

@@ -88,9 +88,11 @@ class Framer:
         if request.language == "cuda":
             flags += self._cuda.flags(toolkit, device, by_nvcc)
         own = [pair for pair in pairs if pair[0] != "--cuda-path"]
-        implicit = toolkit.include_folders if toolkit else ()
         # Debian's is /usr/include, which the C++ library needs to find behind itself.
-        return flags, own + [("-isystem", each) for each in implicit if each != "/usr/include"]
+        implicit = (
+            [each for each in toolkit.include_folders if each != "/usr/include"] if toolkit else []
+        )
+        return flags, own + [("-isystem", self._host.fetch(each)) for each in implicit]
 
     def _host_compiler(self, device: Device, directory: str) -> str:
         """-ccbin names a compiler, or the folder that holds `gcc`."""

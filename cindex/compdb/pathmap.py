@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from cindex.commands import RawCommand
+from cindex.hosts import Host
 
 _WINDOWS_START = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\|//wsl[$.]")
 _WSL_SHARE = re.compile(r"//wsl(?:\$|\.localhost)/[^/]+", re.IGNORECASE)
@@ -60,6 +61,17 @@ class PathMap:
         if share := _WSL_SHARE.match(path):
             return path[share.end() :] or "/"
         return f"/mnt/{path[0].lower()}{path[2:]}" if _has_drive(path) else path
+
+
+class FarPathMap(PathMap):
+    """For a container or a remote machine. What no shared folder holds is read from a copy."""
+
+    def __init__(self, host: Host) -> None:
+        super().__init__({})
+        self._host = host
+
+    def rewritten(self, path: str) -> str | None:
+        return self._host.fetch(path)
 
 
 def foreign_root(commands: Sequence[RawCommand], root: str, path_map: PathMap) -> str | None:

@@ -10,7 +10,7 @@ from cindex.compdb.acceptance import Acceptance
 from cindex.compdb.flags import Framer
 from cindex.compdb.generated import is_pch_source, unity_members
 from cindex.compdb.globs import exclusion
-from cindex.compdb.pathmap import PathMap, foreign_root
+from cindex.compdb.pathmap import FarPathMap, PathMap, foreign_root
 from cindex.compdb.paths import Paths
 from cindex.compdb.request import anonymous, request_of
 from cindex.compdb.responses import BadResponseFile, ResponseFiles
@@ -55,6 +55,8 @@ def translate(context: Context, build: Build) -> list[Entry]:
 
 def path_map_of(context: Context, build: Build) -> PathMap:
     """The user's map, and the checkout's former place if the commands were made elsewhere."""
+    if context.host.is_remote:
+        return FarPathMap(context.host)
     root = str(context.workspace.root)
     pairs = {there: os.path.join(root, here) for there, here in context.settings.path_map.items()}
     if not build.trusted_drivers and (there := foreign_root(build.commands, root, PathMap(pairs))):

@@ -9,13 +9,32 @@ import orjson
 
 from cindex.commands import Entry
 from cindex.context import Context
+from cindex.files import digest
 from cindex.workspace.outputs import Outputs
+
+_MARK_LENGTH = 32
 
 
 def write_database(context: Context, entries: Iterable[Entry]) -> bool:
     """Publish the entries at the root of the checkout, and tell whether the file changed."""
-    workspace = context.workspace
-    return Outputs(workspace).publish(workspace.database, render(entries), context.report)
+    path, outputs = context.workspace.database, Outputs(context.workspace)
+    content = render(entries)
+    is_marked = path.is_file() and path.stat().st_size == len(content) + _MARK_LENGTH
+    if is_marked and outputs.is_ours(path) and path.read_bytes().startswith(content):
+        return False
+    return outputs.publish(path, content, context.report)
+
+
+def mark_database(context: Context, mark: str) -> None:
+    """End our database in white space that stands for `mark`.
+
+    A running clangd reloads its index only when the database's bytes change.
+    """
+    path, outputs = context.workspace.database, Outputs(context.workspace)
+    if outputs.is_ours(path):
+        bits = f"{int(digest(os.fsencode(mark)), 16):064b}"[:_MARK_LENGTH]
+        blanks = bits.replace("0", " ").replace("1", "\t").encode()
+        outputs.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)
 
 
 def render(entries: Iterable[Entry]) -> bytes:

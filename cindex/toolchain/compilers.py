@@ -106,7 +106,7 @@ def gcc_installation(host: Host, driver: str) -> str | None:
 
 def ask(host: Host, driver: str, language: str, flags: Sequence[str]) -> Answer | None:
     """Run a compiler, which the caller must be allowed to. None if it lists no folders."""
-    finished = host.run(
+    finished = host.ask(
         [driver, *flags, "-E", "-dM", "-v", "-x", language, "/dev/null"],
         cwd="/",  # GCC would take a specs file from the current folder.
         environment={"LC_ALL": "C"},

@@ -4,7 +4,7 @@ import pytest
 
 from cindex.compdb import responses
 from cindex.compdb.globs import exclusion
-from cindex.compdb.write import write_database
+from cindex.compdb.write import mark_database, write_database
 from cindex.errors import CindexError
 
 
@@ -145,3 +145,18 @@ def test_the_order_of_commands_is_no_change_to_the_database(translation):
     entries = translation.entries("gcc -c a.c", "gcc -c b.c")
     assert not write_database(translation.project.context(), entries[::-1])
     assert write_database(translation.project.context(), entries[:1])
+
+
+def test_a_mark_changes_the_bytes_and_not_the_entries(translation):
+    entries, project = translation.entries("gcc -c a.c"), translation.project
+    context, unmarked = project.context(), project.database()
+    contents = []
+    for mark in ("one", "two", "one"):
+        mark_database(context, mark)
+        assert not write_database(context, entries)
+        assert project.database() == unmarked
+        contents.append(context.workspace.database.read_bytes())
+    assert contents[0] == contents[2] != contents[1]
+    context.workspace.database.write_text("[]")
+    mark_database(context, "one")
+    assert context.workspace.database.read_text() == "[]"
