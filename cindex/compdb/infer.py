@@ -9,6 +9,7 @@ from cindex.compdb.neighbours import Neighbours
 from cindex.compdb.translate import translate
 from cindex.compdb.unlisted import wanted_sources
 from cindex.context import Context
+from cindex.toolchain.cuda import find_toolkit
 
 _BARE_COMPILERS = {"c": "cc", "c++": "c++", "cuda": "nvcc"}
 _FOLLOWED_BY_A_PATH = ("-isystem", "-iquote", "-idirafter", "-imacros", "-isysroot", "-include")
@@ -21,6 +22,9 @@ def infer_entries(context: Context, build: Build, entries: list[Entry]) -> list[
     if context.settings.no_infer or not entries:
         return []
     sources = wanted_sources(context, build, entries)
+    if any(source.endswith(".cu") for source in sources) and not _has_cuda(context, entries):
+        context.report.say("Leaving out unlisted .cu files, as there is no CUDA toolkit")
+        sources = [source for source in sources if not source.endswith(".cu")]
     if not sources:
         return []
     neighbours = Neighbours(entries)
@@ -38,6 +42,10 @@ def infer_entries(context: Context, build: Build, entries: list[Entry]) -> list[
             entry = replace(entry, driver=start.driver, flags=flags)
         inferred.append(Entry(entry.directory, source, entry.driver, entry.flags, inferred=True))
     return inferred
+
+
+def _has_cuda(context: Context, entries: list[Entry]) -> bool:
+    return any(entry.language == "cuda" for entry in entries) or bool(find_toolkit(context.host))
 
 
 def _bare_entry(context: Context, source: str, language: str) -> Entry | None:

@@ -48,6 +48,7 @@ def read(log, files=()):
         ("libtool: compile:  gcc -c a.c -fPIC", ["/r: gcc -c -fPIC a.c"]),
         ("gcc -c `test -f 'a.c' || echo '../s/'`a.c", ["/r: gcc -c ../s/a.c"]),
         ("cc -MF $base.Tpo $(touch x) -o $out -c a.c", ["/r: cc -MF $base.Tpo -o $out -c a.c"]),
+        ("d=`echo a.o | sed s/o//`; cc -MF $d.Tpo -c a.c", ["/r: cc -MF $d.Tpo -c a.c"]),
         ("cc -include b.c -DF=c.c -c a.c", ["/r: cc -include b.c -DF=c.c -c a.c"]),
         ("./tools/compile -c a.c -o a.o", ["/r: ./tools/compile -c -o a.o a.c"]),
         ("[3/9] cc -c a.c", ["/r: cc -c a.c"]),
@@ -83,6 +84,7 @@ def test_quoted_words_come_back_as_they_were():
         ("Entering directory '{}'", "Leaving directory '{}'"),
         ("Entering directory `{}'", "Leaving directory `{}'"),
         ("Verzeichnis „{}“ wird betreten", "Verzeichnis „{}“ wird verlassen"),
+        ("on entre dans le répertoire «\xa0{}\xa0»", "on quitte le répertoire «\xa0{}\xa0»"),
         ("进入目录“{}”", "离开目录“{}”"),
     ],
 )

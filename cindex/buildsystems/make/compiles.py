@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cindex.compdb.languages import SOURCE_LANGUAGES
 from cindex.toolchain.compilers import is_compiler
@@ -13,8 +14,9 @@ _NEVER_COMPILES = frozenset({"echo", "printf", ":", "test", "[", "rm", "mv", "cp
 _LAUNCHERS = frozenset({"+", "ccache", "sccache", "distcc", "icecc", "env", "time", "nice"})
 _SEARCH_VARIABLES = ("CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=")
 _STOPS_EARLY = frozenset({"-E", "-M", "-MM", "--preprocess", "--generate-dependencies"})
-_FOLLOWED_BY_A_VALUE = frozenset(
-    {"-o", "--output-file", "-MF", "-MT", "-MQ", "-D", "-U", "-I", "-L", "-x", "-ccbin"}
+_OUTPUTS = frozenset({"-o", "--output-file", "-MF", "-MT", "-MQ"})
+_FOLLOWED_BY_A_VALUE = _OUTPUTS.union(
+    {"-D", "-U", "-I", "-L", "-x", "-ccbin"}
     | {"-include", "--pre-include", "-imacros", "-isystem", "-iquote", "-idirafter"}
     | {"-isysroot", "--sysroot", "-Xcompiler", "-Xlinker", "-Xclang", "-dumpbase"}
 )
@@ -25,6 +27,8 @@ class Compile:
     words: tuple[str, ...]
     """The compiler and its options."""
     sources: tuple[str, ...]
+    lost: tuple[str, ...]
+    """The unknown expansions that could have changed how the sources parse."""
 
 
 def as_compile(words: Sequence[str], unknown: Sequence[str] = ()) -> Compile | None:
@@ -37,14 +41,16 @@ def as_compile(words: Sequence[str], unknown: Sequence[str] = ()) -> Compile | N
         return None
     search_paths = [word for word in words[:start] if word.startswith(_SEARCH_VARIABLES)]
     kept, sources = [*search_paths, words[start]], []
-    for previous, word in zip(words[start:], words[start + 1 :], strict=False):
+    for previous, word in pairwise(words[start:]):
         if previous in _FOLLOWED_BY_A_VALUE or word.startswith("-"):
             kept.append(word)
         elif word.endswith(SOURCE_SUFFIXES):
             sources.append(word)
         elif word not in unknown:
             kept.append(word)
-    return Compile(tuple(kept), tuple(sources))
+    inputs = [word for previous, word in pairwise(words[start:]) if previous not in _OUTPUTS]
+    lost = (each for each in unknown if any(each in word for word in inputs))
+    return Compile(tuple(kept), tuple(sources), tuple(lost))
 
 
 def _compiler_position(words: Sequence[str]) -> int | None:

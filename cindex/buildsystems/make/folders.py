@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Sequence
 
+from cindex.compdb.pathmap import joined
+
 MARK = "cindex: in "
 """Our own dry run prints this, and the folder, before each command."""
 
 # make translates its messages, so they are known by their shape: a quoted folder.
 _MESSAGE = re.compile(
-    r"(?:^|[\s/])(?:[\w-]*make(?:\.exe)?|ninja)(?:\[(?P<level>\d+)\])? ?[:：] ?"  # noqa: RUF001
+    r"(?:^|[\s/])(?:[\w-]*make(?:\.exe)?|ninja)(?:\[(?P<level>\d+)\])?\s?[:：] ?"  # noqa: RUF001
     r"(?P<before>[^*:`'\"‘“„«»]*)[`'\"‘“„«»]\s?(?P<folder>.*?)\s?['\"’”“«»](?P<after>[^'\"]*)$"  # noqa: RUF001
 )
 _MOST_CANDIDATES = 256
@@ -42,7 +44,7 @@ class Folders:
         if not self._language_known and phrase != "Leaving directory":
             self._entering.add(phrase)  # The first such message is about entering.
         self._language_known, self._marked = True, None
-        place = int(message["level"] or 0), os.path.join(self._starts[0], message["folder"])
+        place = int(message["level"] or 0), joined(self._starts[0], message["folder"])
         if phrase in self._entering:
             self._open.append(place)
             self.visited.add(place[1])

@@ -15,6 +15,7 @@ from cindex.report import Reporter
 LONGEST_LINE = 2**22
 """In characters: twice what Linux lets a command be."""
 
+_EXPANSIONS_NAMED = 5
 _NAMES_SOURCE = re.compile(rf"(?:{'|'.join(map(re.escape, SOURCE_SUFFIXES))})(?![\w.:])")
 # What CI services, `docker build`, `ts` and ninja put before each line.
 _STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\dT[\d:.]+Z|#\d+ \d+\.\d+|\[[\d\s:.,/%TZs+-]+\]) )+")
@@ -40,6 +41,8 @@ class LogReader:
         self._variables = variables or {}
         self._substitute = substitute
         self._commands: dict[RawCommand, None] = {}
+        self._taken: set[tuple[str, str]] = set()
+        self._lost: dict[str, None] = {}
 
     def read(self, text: str) -> list[RawCommand]:
         for number, line, ended in self._lines(text):
@@ -59,6 +62,11 @@ class LogReader:
                     self._add(command, found)
                 elif folder := _sub_make_folder(command):
                     self.folders.note_sub_make(folder)
+        for expansion in list(self._lost)[:_EXPANSIONS_NAMED]:
+            self._report.warn(
+                f"{self._path.name}: {expansion[:80]} is not run or expanded, so its flags are "
+                "missing. In a Makefile, $(shell ...) has make expand it."
+            )
         return list(self._commands)
 
     def _lines(self, text: str) -> Iterator[tuple[int, str, bool]]:
@@ -96,11 +104,9 @@ class LogReader:
                 continue
             folder = self._folder_of(command.folder, source)
             self._commands[RawCommand(folder, source, (*found.words, source))] = None
-        for expansion in command.unknown if found.sources else ():
-            self._report.warn(
-                f"{self._path.name}: {expansion[:80]} is not run or expanded, so its flags are "
-                "missing. In a Makefile, $(shell ...) has make expand it."
-            )
+            self._taken.add((folder, source))
+        if found.sources:
+            self._lost.update(dict.fromkeys(found.lost))
 
     def _folder_of(self, after_cd: str, source: str) -> str:
         def holding(starts: list[str]) -> Iterator[str]:
@@ -123,8 +129,8 @@ class LogReader:
             f"{self._path.name} mixes the output of folders that each hold a {source}, so their "
             "flags may be swapped. Make the log without -j, or with --output-sync=recurse."
         )
-        taken = {each.directory for each in self._commands if each.file == source}
-        return next((folder for folder in folders[::-1] if folder not in taken), folders[0])
+        free = (folder for folder in folders[::-1] if (folder, source) not in self._taken)
+        return next(free, folders[0])
 
     def _skip_unreadable(self, number: int, line: str, ended: bool) -> None:
         found = as_compile(line.split())

@@ -96,11 +96,13 @@ class _Shell:
                     yield from self._run_command(words, depth)
 
     def _run_command(self, written: list[str], depth: int) -> Iterator[Simple]:
+        self._unknown = []
         if all(map(_ASSIGNMENT.match, written)):
             for name, _, value in (each.partition("=") for each in written):
                 self._variables[name] = " ".join(self._expand(value))[:_LONGEST_VALUE]
+                if self._unknown:
+                    del self._variables[name]
             return
-        self._unknown = []
         match self._expand_all(written):
             case ["cd" | "pushd", *_, folder]:
                 self._folders[-1] = os.path.join(self._folders[-1], folder)

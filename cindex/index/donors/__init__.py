@@ -37,7 +37,7 @@ def header_uses(context: Context, indexed: "Indexed") -> list[HeaderUse]:
     survey = Survey.of(workspace, indexed.entries, excerpts)
     for path, text in survey.excerpts.items():
         write_if_changed(path, os.fsencode(text))
-    for stale in set(excerpts.glob("*.h")) - survey.excerpts.keys():
+    for stale in set(excerpts.glob("before-*.h")) - survey.excerpts.keys():
         stale.unlink()
     stored = {"key": key, "uses": survey.uses, "excerpts": list(map(str, survey.excerpts))}
     write_if_changed(record, json.dumps(stored).encode())

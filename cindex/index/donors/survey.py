@@ -29,7 +29,7 @@ class Survey:
         headers = {
             file
             for file, path in graph.paths.items()
-            if store.workspace.contains(path) and path not in sources
+            if path not in sources and is_projects_own(store.workspace, path)
         }
         self._needs = Needs(store, graph, headers)
         for header in sorted(headers, key=graph.paths.__getitem__):
@@ -95,6 +95,14 @@ class Survey:
 
     def _brought_by(self, files: list[int]) -> Files:
         return reduce(or_, (self._graph.closure[file] for file in files), 0)
+
+
+def is_projects_own(workspace: Workspace, path: str) -> bool:
+    """In the checkout or its build folder, and none of our stand-ins or copies of system files."""
+    is_ours = path.startswith(f"{workspace.state}/")
+    return workspace.contains(path) and (
+        not is_ours or path.startswith(f"{workspace.state}/build/")
+    )
 
 
 def _text_of(path: str) -> str:
