@@ -30,8 +30,8 @@ class Generation:
         of_externals = {s for each in self._dependencies.externals for s in each.steps.values()}
         self._makers = Makers(jobs, self._graph, of_externals)
         self._steps = Steps(jobs, self._graph, self._makers, self._dependencies, self._with_headers)
-        system_folders = list(map(jobs.context.host.fetch, jobs.configuration.system_folders))
-        self.scanner = Scanner(jobs.is_in_project, self._is_promised, system_folders)
+        system_folders, host = jobs.configuration.system_folders, jobs.context.host
+        self.scanner = Scanner(jobs.is_in_project, self._is_promised, system_folders, host)
         self.sought: list[str] = []
         """Where the headers that are still missing would be found."""
 

@@ -129,12 +129,14 @@ class Scanner:
         is_in_project: Callable[[str], bool],
         is_promised: Callable[[str], bool],
         system_folders: list[str],
+        host: Host,
     ) -> None:
         self.read: dict[str, tuple[str | None, list[Include]]] = {}
         """The stamp and the includes of each file that was read."""
         self._is_in_project = is_in_project
         self._is_promised = is_promised
-        self._system_folders = system_folders
+        self._system_folders = list(map(host.fetch, system_folders))
+        self._host = host
 
     def scan(self, groups: dict[Search, list[str]]) -> Reach:
         reach = Reach()
@@ -142,7 +144,7 @@ class Scanner:
 
         @cache
         def at(folder: str, name: str) -> str | None:
-            path = _joined(folder, name)
+            path = _joined(folder, self._host.here(name) if name.startswith("/") else name)
             return path if os.path.isfile(path) or self._is_promised(path) else None
 
         @cache
