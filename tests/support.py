@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from textwrap import dedent
 
 import pytest
@@ -27,6 +28,14 @@ def need(*names):
         if path := shutil.which(name):
             return path
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+def until(condition, pause=0.05):
+    """Wait for something that another process brings about. The limit is only against a hang."""
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(pause)
 
 
 class Project:
@@ -58,6 +67,10 @@ class Project:
         finished = self.run(*arguments, "--json", status=None)
         assert finished.returncode in (0, 1), finished.stderr
         return json.loads(finished.stdout)
+
+    def git(self, *arguments):
+        command = [need("git"), "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments]
+        return subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
 
     def places(self, *query):
         """A query's answers as `file:line`."""

@@ -62,8 +62,9 @@ class Contents:
                 WHERE file = ? AND kind != 'namespace' ORDER BY 1, 2, 3, 4, 5""",
             file,
         ):
-            if not (is_library and is_reserved(scope + name)):
+            if not ((is_library or scope.startswith("std::")) and is_reserved(scope + name)):
                 span, token = token_at(line, column)
+                role = DEFINES if role & DEFINES else role
                 role |= SPELLED * (token == name.encode())
                 role |= CALLABLE * (kind in _FUNCTIONS)
                 shard.add_reference(symbol, role, span, container)
@@ -98,6 +99,8 @@ class Contents:
         details = Details(*row[2:]) if row else _NO_DETAILS
         is_offered = bool(row) and not details.template_arguments
         declaration, token = self._text(home.file).token(home.line, home.column)
+        if defined and defined.file != home.file and not self._comment(home):
+            details = details._replace(comment=self._comment(defined))
         flags = (
             COMPLETED * is_offered
             | DEPRECATED * details.is_deprecated
@@ -116,9 +119,12 @@ class Contents:
             self._header(home.file) if is_offered and kind != "namespace" else None,
         )
 
+    def _comment(self, place: _Place) -> str:
+        return self._text(place.file).comment_above(place.line)
+
     def _home(self, symbol: int, kind: str, first: _Place, defined: _Place | None) -> _Place:
         """The declaration to show. When clangd merges shards, the one with a definition decides."""
-        if not defined:
+        if not defined or kind in ("typedef", "type-alias"):
             return first
         if kind in _TAGS and defined.file not in self._sources:
             return defined

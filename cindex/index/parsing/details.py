@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from cindex.index.comments import comment_text
 from cindex.index.facts import Details
 from cindex.libclang.api import Cursor, clang, take
 
 _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # Kinds of chunks.
 _DEPRECATED = 1
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]?<?|/\*[*!]?<?|\*(?!/))|\*+/[ \t]*$", re.MULTILINE)
 
 
 def describe(cursor: Cursor) -> Details:
@@ -26,7 +26,7 @@ def describe(cursor: Cursor) -> Details:
         else:
             signature += text
             snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
-    comment = _plain(_valid(take(clang.Cursor_getRawCommentText(cursor))))
+    comment = comment_text(_valid(take(clang.Cursor_getRawCommentText(cursor))))
     is_deprecated = clang.getCursorAvailability(cursor) == _DEPRECATED
     return Details(
         "", _valid(signature), _valid(snippet), _valid(result_type), comment, is_deprecated
@@ -47,14 +47,6 @@ def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
             yield kind, "".join(text for _, text in inner)
         else:
             yield kind, take(clang.getCompletionChunkText(completion, number))
-
-
-def _plain(comment: str) -> str:
-    """Without its marks, and without the indentation of its first line."""
-    lines = _COMMENT_MARKS.sub("", comment.replace("\r\n", "\n")).strip("\n").split("\n")
-    indent = len(lines[0]) - len(lines[0].lstrip())
-    text = "\n".join(line[:indent].lstrip() + line[indent:] for line in lines).rstrip()
-    return text if text.strip("/*-= \t\n") else ""
 
 
 def _valid(text: str) -> str:

@@ -1,0 +1,150 @@
+"""The whole command, and how it ends when something is wrong."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+from support import CINDEX, need, until
+
+from cindex.workspace.folder import Workspace
+
+EXAMPLE = Path(__file__).parents[1] / "docs/example"
+SMALL = "//- a.cc\nint a() { return 1; }\n//- b.cc\nint a();\nint b = a();\n"
+
+
+def start(project, *arguments):
+    return subprocess.Popen(
+        [*CINDEX, *arguments], cwd=project.root, stderr=subprocess.PIPE, text=True
+    )
+
+
+def test_the_example_builds_and_cleans_without_a_trace(project):
+    need("nvcc", "/usr/local/cuda/bin/nvcc")
+    for file in EXAMPLE.glob("*.*"):
+        if file.suffix in (".txt", ".h", ".cpp", ".cu"):
+            shutil.copy(file, project.root)
+    before = {"compile_commands.json", ".git", *os.listdir(project.root)}
+    project.git("init")
+    project.git("add", ".")
+    project.git("commit", "-m", "Example")
+    (project.root / "compile_commands.json").write_text("[] // mine")
+
+    assert "3 units: 3 clean" in project.run("build", "--strict").stderr
+    assert project.git("status", "--porcelain") == b""
+    assert project.places("derived", "Backend::scale") == [
+        "cpu_backend.cpp:3",
+        "cuda_backend.cu:12",
+    ]
+    assert project.run("-C", project.root, "callers", "scale_kernel", cwd="/").stdout
+    written = (project.root / "compile_commands.json").stat()
+    assert "Parsed 0 units" in project.run("build").stderr
+    assert (project.root / "compile_commands.json").stat().st_mtime_ns == written.st_mtime_ns
+
+    project.run("clean")
+    assert set(os.listdir(project.root)) == before
+    assert (project.root / "compile_commands.json").read_text() == "[] // mine"
+
+
+def test_the_nearest_checkout_is_found(project):
+    project.write("//- cindex.toml\n//- deep/er/a.cc\n")
+    assert Workspace.nearest(project.root / "deep/er").root == project.root
+
+
+def test_an_empty_folder(project):
+    assert "no CMakeLists.txt" in project.run("build", status=2).stderr
+    assert "cindex build" in project.run("def", "a", status=2).stderr
+    assert "not a folder" in project.run("-C", "absent", "status", status=2).stderr
+
+
+def test_strict_and_a_unit_with_errors(project):
+    project.write(SMALL + "//- c.cc\nint before;\nint c = ;\nint after;\n")
+    assert "2 clean, 1 with errors" in project.run("build").stderr
+    assert project.places("outline", "c.cc") == ["c.cc:1", "c.cc:2", "c.cc:3"]
+    project.run("build", "--strict", status=1)
+
+
+def test_a_read_only_checkout_answers_but_does_not_build(project):
+    project.write(SMALL).run("build")
+    read_only = [need("bwrap"), "--dev-bind", "/", "/", "--ro-bind", project.root, project.root]
+    command = [*read_only, *CINDEX, "-C", project.root]
+    build = subprocess.run([*command, "build"], capture_output=True, text=True)
+    assert (build.returncode, "Make the checkout writable" in build.stderr) == (2, True)
+    assert b"a.cc:1:5" in subprocess.run([*command, "def", "a"], capture_output=True).stdout
+
+
+def overwrite(index):
+    index.write_bytes(b"not a database" * 1000)
+
+
+def truncate(index):
+    os.truncate(index, index.stat().st_size // 2)
+
+
+def spoil_one_table(index):
+    with closing(sqlite3.connect(index)) as database:
+        query = "SELECT rootpage FROM sqlite_master WHERE name = 'symbols_by_name'"
+        [(page,)] = database.execute(query)
+    with index.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+
+
+@pytest.mark.parametrize("damage", [overwrite, truncate, spoil_one_table])
+def test_a_damaged_index_is_rebuilt(project, damage):
+    project.write(SMALL).run("build")
+    damage(project.root / ".cindex/index.sqlite")
+    assert "`cindex build` rebuilds it" in project.run("def", "a", status=2).stderr
+    assert "built again" in project.run("build").stderr
+    assert project.places("def", "a") == ["a.cc:1"]
+
+
+def test_a_newer_index_is_left_alone(project):
+    project.write(SMALL).run("build")
+    with closing(sqlite3.connect(project.root / ".cindex/index.sqlite")) as database:
+        database.execute("PRAGMA user_version = 99")
+    assert "Upgrade cindex" in project.run("build", status=2).stderr
+
+
+def test_a_libclang_of_the_users(project):
+    library = Path(os.path.realpath(need("clang-22"))).parents[1] / "lib/libclang-22.so.1"
+    project.write("//- a.cc\n#include <stddef.h>\nsize_t a;\n")
+    assert "no libclang" in project.run("build", "--libclang", "/absent.so", status=2).stderr
+    project.run("build", "--strict", "--libclang", library)
+    assert "llvm-22" in project.json("def", "size_t")[0]["file"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_build_that_is_ended_leaves_no_process_and_resumes(project, ending):
+    """Meanwhile queries answer, and a second build waits."""
+    project.write(SMALL).run("build")
+    os.mkfifo(project.root / "silent")
+    project.write('//- b.cc\n#include "silent"\n')
+    with start(project, "build") as first:
+        until(lambda: project.json("status")["pending"] and psutil.Process(first.pid).children())
+        children = psutil.Process(first.pid).children(recursive=True)
+        answer = project.run("callers", "a")
+        assert ("b.cc:2" in answer.stdout, "still to be parsed" in answer.stderr) == (True, True)
+        with start(project, "build") as second:
+            assert "Waiting for another cindex" in second.stderr.readline()
+            project.write("//- b.cc\nint resumed;\n")
+            first.send_signal(ending)
+            assert "Traceback" not in first.stderr.read()
+            assert second.wait() == 0
+    until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
+    assert project.places("def", "resumed") == ["b.cc:1"]
+
+
+def test_a_terminal_gets_a_bar(project):
+    project.write(SMALL)
+    ours, theirs = os.openpty()
+    subprocess.run(["stty", "cols", "100", "rows", "20"], stdin=theirs, check=True)
+    subprocess.run([*CINDEX, "build"], cwd=project.root, stderr=theirs, check=True)
+    assert b"Indexing:   0%|" in os.read(ours, 65536)
+    os.close(ours)
+    os.close(theirs)
