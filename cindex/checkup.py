@@ -63,6 +63,10 @@ def examine(host: Host, settings: Settings, root: Path) -> Iterator[Finding]:
     yield program("fetching dependencies", "git", "git", on=here)
     yield _runs(host, "python", "projects with Python bindings", python, "give --python PATH")
     yield from _cuda(host, python)
+    # Not run: Bazelisk would download a release in order to tell its version.
+    bazel = host.which("bazel") or host.which("bazelisk")
+    yield Finding("bazel", "Bazel projects", bazel, fix="install Bazelisk")
+    yield program("`cindex debug`", "gdb", "gdb")
     releases = (f"clangd-{number}" for number in range(30, 13, -1))
     yield program(
         "editors", "clangd, or let your editor's extension fetch it", "clangd", *releases, on=here

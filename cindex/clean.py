@@ -3,6 +3,7 @@
 import shutil
 
 from cindex.clangd.ledger import remove_shards
+from cindex.editors.files import withdraw_from_editors
 from cindex.report import Reporter
 from cindex.workspace.folder import Workspace
 from cindex.workspace.outputs import Outputs
@@ -15,6 +16,7 @@ def clean(workspace: Workspace, report: Reporter) -> None:
         return
     with workspace.writing(report.say):
         Outputs(workspace).withdraw(report)
+        withdraw_from_editors(workspace, report)
         remove_shards(workspace)
         shutil.rmtree(workspace.state)
     report.say(f"Removed what cindex made in {workspace.root}")

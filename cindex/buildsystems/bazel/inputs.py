@@ -44,11 +44,11 @@ def local_repositories(commands: Sequence[RawCommand], layout: Layout) -> list[s
 def generator_inputs(bazel: Bazel, targets: str, root: Path) -> list[str]:
     """The checkout's files that a generator may read, or be built from."""
     c_family = "|".join(re.escape(suffix[1:]) for suffix in SOURCE_SUFFIXES + HEADER_SUFFIXES)
+    used = f"deps({targets})"  # Not by `let`: cquery's operators alter a variable's value.
+    behind_generated = f'deps(kind("generated file", {used}))'
     # Aspects, as for protocol buffers, declare no generated file: hence all that isn't C or C++.
-    query = (
-        f'let all = deps({targets}) in kind("source file", deps(kind("generated file", $all))'
-        f' + ($all - filter("[.]({c_family})$", $all)))'
-    )
+    foreign = f'{used} - filter("[.]({c_family})$", {used})'
+    query = f'kind("source file", {behind_generated} + ({foreign}))'
     reply = bazel.run("cquery", "--keep_going", query)
     if not reply.ok:
         return [file for file in project_files(root, ("",)) if not file.endswith(_OUTPUTS)]

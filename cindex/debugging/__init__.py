@@ -1,0 +1,1 @@
+"""Running a program under its debugger, in the terminal."""
