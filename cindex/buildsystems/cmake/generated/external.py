@@ -39,7 +39,8 @@ class External:
     def script(self, step: str) -> str:
         """A step's commands as text, with the files that LOG_* and CMAKE_CACHE_ARGS put them in."""
         text = "\n".join(self.steps[step].commands)
-        files = [*Path(self.stamps).parent.glob(f"{self.name}-{step}-*.cmake")]
+        folders = Path(self.stamps).parents[:2]  # Each configuration may have a folder of stamps.
+        files = [path for each in folders for path in each.glob(f"{self.name}-{step}-*.cmake")]
         files += (
             Path(self.host.here(word[2:]))
             for word in shell_words(text)
