@@ -126,8 +126,8 @@ def built(tmp_path_factory):
 
 def test_every_included_header_has_an_entry_and_opens_in_clangd(built):
     headers = {path for path in built.root.rglob("*") if path.suffix in (".h", ".inc")}
-    names = {os.path.relpath(path, built.root) for path in headers if ".cindex" not in path.parts}
-    assert names - set(built.database()) == {"unused.h"}
+    names = {os.path.relpath(path, built.root) for path in headers} - set(built.database())
+    assert {name for name in names if not name.startswith(".")} == {"unused.h"}
     assert_opens(built, "--headers")
 
 

@@ -139,9 +139,26 @@ def test_only_substitutions_that_print_flags_are_run(project):
 
 
 def test_a_make_that_fails_in_part_gives_the_rest(project):
-    project.write("//- Makefile\nall: absent.a a.o\n//- a.c\n")
-    assert "No rule to make target 'absent.a'" in build(project)
+    project.write("//- Makefile\nall: absent.txt a.o\n//- a.c\n")
+    assert "No rule to make target 'absent.txt'" in build(project)
     assert list(project.database()) == ["a.c"]
+
+
+def test_a_library_that_is_not_really_built_stops_nothing(project):
+    project.write("""
+        //- Makefile
+        tools: app
+        \t$(MAKE) -C tools t.o
+        .PHONY: app tools
+        app:
+        \t$(MAKE) -C app
+        //- app/Makefile
+        app: ../lib/lib.a a.o
+        //- app/a.c
+        //- tools/t.c
+    """)
+    assert "warning" not in build(project)
+    assert set(project.database()) == {"app/a.c", "tools/t.c"}
 
 
 @pytest.mark.parametrize(

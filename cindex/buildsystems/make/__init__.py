@@ -17,6 +17,8 @@ from cindex.context import Context
 from cindex.errors import CindexError
 
 _MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
+# One sub-make links what another has only pretended to build. Its sources are listed all the same.
+_UNBUILT_LIBRARY = re.compile(r"No rule to make target '[^']*\.(a|la|so|o)', needed by")
 _PRINTS_FLAGS = re.compile(r"[\w./+-]*(pkgconf|[-_]config(-[\d.]+)?)( +[\w./+=,:'\"-]+)*")
 
 
@@ -42,8 +44,8 @@ def read_make(context: Context) -> Build:
             "Set the Makefile's variables with -D NAME=VALUE. For another goal, run "
             "`make -Bnkw GOAL > make.log` and then `cindex build --from make.log`.",
         )
-    if errors:
-        context.report.warn(f"some sources may be missing, as make said: {errors[0]} (see {log})")
+    if error := next((each for each in errors if not _UNBUILT_LIBRARY.search(each)), None):
+        context.report.warn(f"some sources may be missing, as make said: {error} (see {log})")
     compilers = frozenset(step.driver for step in map(invocation_of, commands) if step)
     return Build(through_compiledb(context, commands), trusted_drivers=compilers)
 

@@ -48,7 +48,8 @@ class Inputs:
 def dry_run(context: Context, log: Path, goals: tuple[str, ...] = ()) -> str:
     """What `make -Bnkw` prints. It is kept in `log`, and reused until an input changes."""
     defined = [f"{name}={value}" for name, value in context.settings.define.items()]
-    arguments = ["-Bnkw", "-j1", _HOOK, *defined, *goals]
+    # With -i, a sub-make that misses a library doesn't stop the sub-makes that wait for it.
+    arguments = ["-Bnkw", "-i", "-j1", _HOOK, *defined, *goals]
     record = context.workspace.state / "make" / f"{log.stem}.json"
     with suppress(OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
         stored = json.loads(record.read_bytes())

@@ -70,8 +70,6 @@ class Adviser:
                 "The error is in a header outside the checkout. Check that it is the release that "
                 "the project expects; for a cross compiler, allow --query-driver GLOB."
             )
-        if error.message.startswith("call to undeclared function"):
-            return "Declare it or include its header: clang refuses what GCC before 14 warns of."
         return (
             "Correct the code. If its own compiler accepts it, clang is stricter here, and the "
             "rest of the file is still indexed; --exclude GLOB leaves it out."
