@@ -30,7 +30,7 @@ class Container(Transport):
         self.engine: str = _ENGINES[0]
 
     def open(self) -> None:
-        facts = self._find()
+        facts = self.inspect()
         state = facts["State"]
         if state.get("Paused") or not state.get("Running"):
             condition, verb = ("paused", "unpause") if state.get("Paused") else ("stopped", "start")
@@ -64,7 +64,7 @@ class Container(Transport):
             f"Create the container again with `{self.engine} run -v {volume} ...`.",
         )
 
-    def _find(self) -> dict[str, Any]:
+    def inspect(self) -> dict[str, Any]:
         """Ask each engine that is installed. A running container wins over a stopped namesake."""
         engines = list(filter(shutil.which, _ENGINES))
         if not engines:
@@ -74,7 +74,7 @@ class Container(Transport):
             )
         stopped, silent = {}, {}
         for engine in engines:
-            answer = self._inspect(engine)
+            answer = self._ask(engine)
             if isinstance(answer, str):
                 silent[engine] = answer
             elif answer and answer["State"].get("Running"):
@@ -87,7 +87,7 @@ class Container(Transport):
             return stopped[self.engine]
         raise self._not_found([each for each in engines if each not in silent], silent)
 
-    def _inspect(self, engine: str) -> dict[str, Any] | str | None:
+    def _ask(self, engine: str) -> dict[str, Any] | str | None:
         """The container's facts, or why the engine gave none, or None if it has no such one."""
         try:
             finished = subprocess.run(

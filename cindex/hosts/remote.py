@@ -11,7 +11,6 @@ from shlex import join, quote
 
 from cindex.errors import CindexError
 from cindex.files import digest
-from cindex.hosts import links
 from cindex.hosts.host import NOT_STARTED, Entrance, Finished
 from cindex.hosts.shared import is_within
 from cindex.hosts.transport import OutOfReach, Transport
@@ -67,16 +66,12 @@ class RemoteHost:
         timeout: float | None = None,
         log: Path | None = None,
     ) -> Finished:
-        visit = self._visit
-        if visit.sync:
-            visit.sync.push()
-        finished = visit.connection().run(self._script(arguments, cwd, environment), timeout)
+        script, visit = self._script(arguments, cwd, environment), self._visit
+        with visit.changing_files():
+            finished = visit.connection().run(script, timeout)
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
             log.write_bytes(os.fsencode(finished.output))
-        if visit.sync:
-            visit.sync.pull()
-        links.make_relative(visit.build, self._root, visit.root)
         return finished
 
     def ask(
@@ -204,9 +199,9 @@ class RemoteHost:
         environment: Mapping[str, str] | None,
         launcher: str,
     ) -> str:
-        # A shell's line is a build's own, written over there.
-        is_line = os.path.basename(arguments[0]) == "sh" and list(arguments[1:2]) == ["-c"]
-        words = list(arguments if is_line else map(self.there, arguments))
+        words = list(map(self.there, arguments))
+        if os.path.basename(words[0]) == "sh" and words[1:2] == ["-c"]:
+            words[2] = arguments[2]  # A build's own line, written over there.
         variables = {**self._visit.layout.additions, **(environment or {})}
         exports = []
         for name, value in variables.items():

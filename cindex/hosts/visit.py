@@ -2,7 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from cindex.hosts.copies import Copies
 from cindex.hosts.host import Finished
 from cindex.hosts.layout import Layout, survey
 from cindex.hosts.memory import Memory, remove_unused_systems, systems_folder
+from cindex.hosts.relative import make_relative
 from cindex.hosts.shared import SharedFolders, is_within
 from cindex.hosts.sync import Sync
 from cindex.hosts.transport import OutOfReach, Transport
@@ -20,13 +23,16 @@ from cindex.report import Reporter
 from cindex.workspace.folder import Workspace
 from cindex.workspace.settings import Settings
 
+_CLOCK_ERROR = 2
+"""Seconds by which a file's time may lag."""
+
 
 class Visit:
     def __init__(
         self, transport: Transport, workspace: Workspace, settings: Settings, report: Reporter
     ) -> None:
         far_side = repr((settings.container, settings.ssh, settings.exec_prefix))
-        self.build = Path(settings.build_dir or workspace.state / "build").resolve()
+        self._build = Path(settings.build_dir or workspace.state / "build").resolve()
         self.sync: Sync | None = None
         self._memory = Memory(workspace.root, far_side)
         self._link: Connection | OutOfReach
@@ -39,7 +45,7 @@ class Visit:
             self._link, self.layout = obstacle, Layout(**self._memory.layout)
         else:
             try:
-                self.layout = survey(self._link, workspace, self.build, settings.path_map, report)
+                self.layout = survey(self._link, workspace, self._build, settings.path_map, report)
                 self._memory.start_from(asdict(self.layout))
             except BaseException:
                 self._link.close()
@@ -49,10 +55,14 @@ class Visit:
         self._system = systems_folder() / self.layout.system
         self._fetched: dict[tuple[str, ...], str] = {}
         self._fetching = threading.Lock()
+        self._workspace = workspace
+        self._writers = 0
+        self._mending = threading.Lock()
+        self._mended = time.time()
         if isinstance(self._link, Connection):
             self._copies = Copies(self._link, self._system, far_side, report)
             if self.layout.is_copy:
-                self.sync = Sync(self._link, workspace.root, self.root, self.build, report)
+                self.sync = Sync(self._link, workspace.root, self.root, self._build, report)
 
     @property
     def is_connected(self) -> bool:
@@ -62,6 +72,24 @@ class Visit:
         if isinstance(self._link, OutOfReach):
             raise self._link
         return self._link
+
+    @contextmanager
+    def changing_files(self) -> Iterator[None]:
+        """Around a program that reads the checkout and may write to it."""
+        with self._mending:
+            self._writers += 1
+        try:
+            if self.sync:
+                self.sync.push()
+            yield
+            if self.sync:
+                self.sync.pull()
+        finally:
+            with self._mending:
+                self._writers -= 1
+                if not self._writers:  # Otherwise a file may be half written.
+                    since, self._mended = self._mended - _CLOCK_ERROR, time.time()
+                    make_relative(self._build, self._workspace.root, self.root, since)
 
     def ask(self, script: str, timeout: float | None = None, of_checkout: bool = False) -> Finished:
         def answer() -> list[object]:

@@ -1,0 +1,83 @@
+import os
+import shlex
+
+import pytest
+from hosts.engine import Engine
+from hosts.sandbox import Sandbox, Sshd, install
+from support import Project, need
+
+from cindex.hosts.choice import host_for
+from cindex.report import Reporter
+from cindex.workspace.folder import Workspace
+from cindex.workspace.settings import Settings
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A checkout whose path would break any careless quoting."""
+    project = Project(tmp_path.resolve() / "my 'own' $HOME" / "check out")
+    yield project
+    project.close()
+
+
+@pytest.fixture(autouse=True)
+def programs(tmp_path, monkeypatch):
+    """A folder that is first on PATH. No test reaches an engine that it did not start."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("DOCKER_HOST", "unix:///dev/null/none")
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
+    for name in ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "CONTAINER_HOST", "CONTAINER_CONNECTION"):
+        monkeypatch.delenv(name, raising=False)
+    storage = tmp_path / "storage.conf"
+    storage.write_text(
+        f'[storage]\ndriver = "vfs"\ngraphroot = "{tmp_path}/images"\n'
+        f'rootless_storage_path = "{tmp_path}/images"\nrunroot = "{tmp_path}/run"\n'
+    )
+    monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(storage))
+    return folder
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    return Sandbox(tmp_path / "far")
+
+
+@pytest.fixture
+def engine(sandbox, monkeypatch):
+    need("docker")
+    engine = Engine(sandbox)
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{engine.server_address}")
+    yield engine
+    engine.stop()
+
+
+@pytest.fixture
+def start_sshd(sandbox, programs, tmp_path):
+    """`ssh` then reads only its configuration, in which it is called far."""
+    servers, ssh = [], need("ssh")
+    need("rsync")
+
+    def start(*mounts):
+        servers.append(Sshd(sandbox, tmp_path / f"ssh{len(servers)}", mounts))
+        install(programs, "ssh", f'exec {ssh} -F {shlex.quote(str(servers[-1].config))} "$@"')
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def connect(project):
+    """Makes hosts from settings."""
+    hosts = []
+
+    def make(root=project.root, **settings):
+        hosts.append(host_for(Workspace(root), Settings(**settings), Reporter()))
+        return hosts[-1]
+
+    yield make
+    for host in hosts:
+        host.stop()

@@ -1,0 +1,287 @@
+"""Whole builds, with the toolchain on the far side."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+from deps.server import Server
+from deps.world import commit, write_archive
+from hosts.sandbox import install, wait_until
+from support import CINDEX, need
+
+from cindex.files import cache_folder
+
+CMAKE_PROJECT = """
+    //- CMakeLists.txt
+    cmake_minimum_required(VERSION 3.20)
+    project(app CXX)
+    file(GLOB sources src/*.cc)
+    add_custom_command(OUTPUT made.h DEPENDS made.in
+        COMMAND generator ${CMAKE_SOURCE_DIR}/made.in made.h VERBATIM)
+    file(CREATE_LINK ${CMAKE_SOURCE_DIR}/include ${CMAKE_BINARY_DIR}/linked SYMBOLIC)
+    file(WRITE ${CMAKE_BINARY_DIR}/forward.h "#include <${CMAKE_SOURCE_DIR}/include/far.h>\\n")
+    add_library(app ${sources} made.h)
+    target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR} /opt/sdk/include)
+    target_precompile_headers(app PRIVATE include/common.h)
+    set_target_properties(app PROPERTIES UNITY_BUILD ON)
+    //- made.in
+    int made();
+    //- include/common.h
+    int common();
+    //- include/own.h
+    int own();
+    //- include/far.h
+    #include <cstddef>
+    //- src/a.cc
+    #include <forward.h>
+    #include <far_local.h>
+    #include <sdk.h>
+    #include "linked/own.h"
+    #include "made.h"
+    std::size_t a() { return far_local() + sdk_open() + made() + common() + own(); }
+"""
+
+
+@pytest.fixture
+def cmake_project(project, sandbox):
+    sandbox.write("/opt/sdk/bin/generator", '#!/bin/sh\ncp "$@"\n', 0o755)
+    return project.write(CMAKE_PROJECT)
+
+
+def assert_clean_and_ours(project, units):
+    status = project.json("status")
+    assert (status["units"], status["clean"]) == (units, units), project.run("check").stdout
+    ours = (str(project.root), str(cache_folder() / "systems"))
+    for entry in json.loads((project.root / "compile_commands.json").read_text()):
+        words = [entry["directory"], entry["file"], *entry["arguments"]]
+        paths = [word[word.index("/") :] for word in words if "/" in word]
+        assert [path for path in paths if not path.startswith(ours)] == []
+        assert "-nostdlibinc" in words
+        assert any(word.startswith(f"--target={platform.machine()}-") for word in words)
+    files = {json.loads(line)["file"] for line in project.run("dump").stdout.splitlines()}
+    outside = {file for file in files if not str(project.root / file).startswith(ours)}
+    assert all("/resource/include/" in file for file in outside)  # clang's own.
+
+
+def assert_clangd_accepts(project, file):
+    check = [need("clangd-22"), f"--check={project.root / file}", "--check-locations=false"]
+    finished = subprocess.run(check, capture_output=True, text=True)
+    assert "All checks completed, 0 errors" in finished.stderr, finished.stderr
+
+
+@pytest.mark.parametrize("kind", ["container", "ssh", "exec without ninja"])
+def test_a_cmake_project_outlives_the_far_side(kind, request, cmake_project, sandbox):
+    project = cmake_project
+    if kind == "container":
+        state = request.getfixturevalue("engine").run("dev", (project.root, "/pad dle"))
+        flags, stop = ["--container", "dev"], lambda: state.update(Running=False)
+    elif kind == "ssh":
+        flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
+    else:
+        sandbox.hidden.append("ninja")
+        flags = ["--exec", sandbox.prefix((project.root, "/paddle"))]
+        stop = lambda: shutil.rmtree(sandbox.folder)  # noqa: E731
+    assert "warning" not in project.run("build", *flags).stderr
+    assert_clean_and_ours(project, units=1)
+    database = (project.root / "compile_commands.json").read_bytes()
+
+    again = project.run("build").stderr
+    assert "Parsed 0 units" in again and "Copying" not in again and "Configuring" not in again
+
+    project.write("//- made.in\nint made(); int made_later();\n")
+    sandbox.write("/opt/sdk/include/sdk.h", "int sdk_open(void); int sdk_close(void);\n")
+    assert "Copying 1 header from /opt/sdk/include" in project.run("build").stderr
+
+    stop()
+    with (project.root / "src/a.cc").open("a") as source:
+        source.write("int b() { return sdk_close() + made_later(); }\n")
+    assert "Using what was kept" in project.run("build").stderr
+    assert_clean_and_ours(project, units=1)
+    assert project.places("refs", "made_later")[-1] == "src/a.cc:7"
+    assert_clangd_accepts(project, "src/a.cc")
+
+    project.write("//- src/new.cc\n")
+    project.run("build", status=2)
+    assert (project.root / "compile_commands.json").read_bytes() == database
+    (project.root / "src/new.cc").unlink()
+    project.run("build")
+
+
+def test_a_cuda_project_needs_no_toolchain_here(project, sandbox, programs):
+    dry_run = [need("nvcc"), "--dryrun", "-E", "-x", "cu", "/dev/null"]
+    printed = subprocess.run(dry_run, capture_output=True, text=True).stderr
+    toolkit = os.path.dirname(printed.partition("_HERE_=")[2].partition("\n")[0])
+    project.write("""
+        //- Makefile
+        k.o: k.cu
+        \t/opt/cuda/bin/nvcc -arch=sm_80 -I$(CURDIR)/include -c k.cu
+        //- include/k.h
+        __global__ void kernel(float*);
+        //- k.cu
+        #include <k.h>
+        void launch() { kernel<<<1, 1>>>(nullptr); cudaDeviceSynchronize(); }
+    """)
+    prefix = sandbox.prefix((project.root, "/src"), (toolkit, "/opt/cuda", "ro"))
+    project.run("build", "--exec", prefix, env={**os.environ, "PATH": str(programs)})
+    shutil.rmtree(sandbox.folder)
+    assert_clean_and_ours(project, units=1)
+    assert_clangd_accepts(project, "k.cu")
+
+
+def test_a_database_made_over_there(project, sandbox):
+    sandbox.write("/opt/build/flags.rsp", "-I/opt/sdk/include -include /opt/build/config.h")
+    sandbox.write("/opt/build/config.h", "#define CONFIGURED 1\n")
+    command = {"directory": "/opt/build", "file": "/src/a.c", "command": "cc @flags.rsp /src/a.c"}
+    project.write(f"""
+        //- made-there.json
+        {json.dumps([command])}
+        //- a.c
+        #include <far_local.h>
+        #include <sdk.h>
+        #include <stdio.h>
+        int a(void) {{ return CONFIGURED + sdk_open() + far_local() + EOF; }}
+    """)
+    prefix = sandbox.prefix((project.root, "/src"))
+    project.run("build", "--from", "made-there.json", "--exec", prefix)
+    assert project.json("status")["clean"] == 1
+    assert not [word for word in project.database()["a.c"] if word.lstrip("-I").startswith("/opt")]
+
+
+@pytest.mark.parametrize("kind", ["exec", "ssh"])
+def test_dependencies_are_fetched_here(kind, request, project, sandbox, tmp_path, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("no_proxy", "*")
+    upstream = tmp_path / "upstream"
+    installs = "project(b NONE)\ninstall(FILES b.h DESTINATION include)\n"
+    commit(upstream / "a", {"a.h": "int a(void);\n"}, tag="v1")
+    commit(upstream / "b", {"b.h": "int b(void);\n", "CMakeLists.txt": installs}, tag="v1")
+    write_archive(upstream / "c.tar.gz", {"top/c.h": b"int c(void);\n"})
+    server = Server(upstream)
+    request.addfinalizer(server.close)
+    project.write(f"""
+        //- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.24)
+        project(app C)
+        include(ExternalProject)
+        include(FetchContent)
+        FetchContent_Declare(a GIT_REPOSITORY {server.url}/a GIT_TAG v1)
+        FetchContent_Declare(c URL {server.url}/c.tar.gz)
+        FetchContent_MakeAvailable(a c)
+        ExternalProject_Add(b GIT_REPOSITORY {server.url}/b GIT_TAG v1
+            CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=${{CMAKE_BINARY_DIR}}/installed)
+        add_library(app main.c)
+        add_dependencies(app b)
+        target_include_directories(app PRIVATE
+            ${{a_SOURCE_DIR}} ${{c_SOURCE_DIR}} ${{CMAKE_BINARY_DIR}}/installed/include)
+        //- main.c
+        #include <a.h>
+        #include <b.h>
+        #include <c.h>
+        int main(void) {{ return a() + b() + c(); }}
+    """)
+    # The sandbox has no network, and the server in sshd's has a git that may not use it.
+    if kind == "exec":
+        flags = ["--exec", sandbox.prefix((project.root, "/src"))]
+    else:
+        sandbox.write("/home/.gitconfig", '[protocol "http"]\nallow = never\n')
+        request.getfixturevalue("start_sshd")()
+        flags = ["--ssh", "far"]
+    assert "warning" not in project.run("build", *flags).stderr
+    assert_clean_and_ours(project, units=1)
+
+
+def test_wheels_are_installed_for_the_far_python(project, sandbox, tmp_path):
+    (tmp_path / "wheels").mkdir()
+    with zipfile.ZipFile(tmp_path / "wheels/maker-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("maker.py", "import sys\ndef main(): print('int made;//', sys.prefix)\n")
+        facts = {
+            "METADATA": "Metadata-Version: 2.1\nName: maker\nVersion: 1\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "entry_points.txt": "[console_scripts]\nmaker = maker:main\n",
+            "RECORD": "",
+        }
+        for name, text in facts.items():
+            wheel.writestr(f"maker-1.dist-info/{name}", text)
+    vendor = {"version": 1, "programs": {"maker": "maker"}}
+    preset = {"name": "all", "cacheVariables": {"EXTRA": "${fileDir}/extra.cmake"}}
+    profile = {"version": 4, "vendor": {"cindex": vendor}, "configurePresets": [preset]}
+    (tmp_path / "profile.json").write_text(json.dumps(profile))
+    (tmp_path / "extra.cmake").write_text("execute_process(COMMAND maker OUTPUT_FILE made.h)\n")
+    project.write("""
+        //- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.20)
+        project(app C)
+        include(${EXTRA})
+        add_library(app a.c)
+        //- a.c
+    """)
+    flags = ["--project", tmp_path / "profile.json", "--offline", "--mirror", tmp_path / "wheels"]
+    project.run("build", "--no-index", *flags, "--exec", sandbox.prefix((project.root, "/s rc")))
+    assert (project.root / "made.h").read_text() == "int made;// /s rc/.cindex/deps/python\n"
+    shutil.rmtree(sandbox.folder)
+    project.run("build", "--no-index")
+
+
+def test_a_lost_connection_leaves_the_outputs_whole(cmake_project, sandbox, start_sshd):
+    project, server = cmake_project, start_sshd()
+    project.run("build", "--no-index", "--ssh", "far")
+    database = (project.root / "compile_commands.json").read_bytes()
+    with (project.root / "CMakeLists.txt").open("a") as lists:
+        lists.write("file(TOUCH /home/started)\nexecute_process(COMMAND sleep 1000)\n")
+    build = subprocess.Popen(
+        [*CINDEX, "build"], cwd=project.root, stderr=subprocess.PIPE, text=True
+    )
+    wait_until(sandbox.path("/home/started").exists)
+    server.stop()
+    message = build.communicate()[1]
+    assert build.returncode == 2 and "error: The connection to far was lost" in message, message
+    assert (project.root / "compile_commands.json").read_bytes() == database
+
+
+def test_each_obstacle_has_its_message(cmake_project, sandbox, programs):
+    project, mount = cmake_project, (cmake_project.root, "/src")
+
+    def error(*flags):
+        return project.run("build", *flags, status=2).stderr
+
+    assert f"{project.root} is not mounted" in error("--exec", sandbox.prefix())
+    assert "not mounted at /usr" in error("--exec", sandbox.prefix(mount), "--map", "/usr=.")
+    assert "cannot be written" in error("--exec", sandbox.prefix((*mount, "ro")))
+    assert "/far is not mounted" in error("--exec", sandbox.prefix(mount), "-B", sandbox.folder)
+    install(programs, "deaf", 'exec "$@" </dev/null')
+    assert "must pass its input on" in error("--exec", "deaf")
+    assert "No such file" in error("--exec", "no-such-program")
+    assert "Quote its words" in error("--exec", "it's")
+    assert "Give one." in error("--exec", "env", "--container", "dev")
+    sandbox.hidden.append("cmake")
+    assert "no cmake 3.20 or later on PATH behind" in error("--exec", sandbox.prefix(mount))
+    assert not (project.root / "compile_commands.json").exists()
+
+
+def test_moving_between_hosts(project, sandbox, programs, tmp_path):
+    install(programs, "trap", f"touch {tmp_path}/sprung")
+    project.write("""
+        //- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.20)
+        project(app C)
+        add_library(app a.c)
+        //- a.c
+        //- cindex.toml
+        exec = "trap"
+    """)
+
+    def is_remote(*flags):
+        project.run("build", "--no-index", *flags)
+        return "-nostdlibinc" in project.database()["a.c"]
+
+    assert not is_remote()
+    assert is_remote("--exec", sandbox.prefix((project.root, "/one")))
+    assert is_remote("--exec", sandbox.prefix((project.root, "/two")))
+    assert not is_remote("--container", "")
+    assert not (tmp_path / "sprung").exists()

@@ -1,0 +1,126 @@
+"""Every kind of host answers as this machine would."""
+
+import os
+import random
+import subprocess
+import threading
+from contextlib import suppress
+
+import psutil
+import pytest
+from hosts.sandbox import wait_until
+
+from cindex.errors import CindexError
+from cindex.hosts.host import NOT_STARTED, TIMED_OUT
+
+THERE = '/home/it\'s "a" $dir [1]'
+
+
+@pytest.fixture(params=["exec", "container", "ssh shared", "ssh copied"])
+def host(request, project, sandbox, connect):
+    mount = (project.root, THERE)
+    if request.param == "exec":
+        return connect(exec_prefix=sandbox.prefix(mount))
+    if request.param == "container":
+        request.getfixturevalue("engine").run("dev", mount)
+        return connect(container="dev")
+    start_sshd = request.getfixturevalue("start_sshd")
+    if request.param == "ssh shared":
+        server = start_sshd(mount)
+        return connect(ssh=f"{server.user}@127.0.0.1:{server.port}")
+    start_sshd()
+    return connect(ssh="far", path_map={THERE: str(project.root)})
+
+
+def is_running(word):
+    return any(word in (each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))
+
+
+def test_words_and_files_arrive_as_they_are(host, project):
+    chance = random.Random(5)
+    alphabet = [*" \t\n'\"\\$`*?;&|<>(){}#!~é-", "$(pwd)", "\udcff"]
+    words = ["", *("".join(chance.choices(alphabet, k=9)) for _ in range(200))]
+    assert host.run(["printf", r"%s\0", *words]).output.split("\0")[:-1] == words
+    variables = {"PLAIN": words[1], "not-a-name": words[2]}
+    assert host.run(["printenv", "-0", *variables], environment=variables).output == (
+        f"{words[1]}\0{words[2]}\0"
+    )
+
+    (project.root / "in put").write_text("text")
+    assert host.run(["cp", f"{project.root}/in put", "out'put"], cwd=str(project.root)).ok
+    assert (project.root / "out'put").read_text() == "text"
+    assert host.run(["pwd"], cwd=str(project.root)).output == f"{THERE}\n"
+    assert host.here(f"-I{THERE}/a") == f"-I{project.root}/a"
+
+    failed = host.run(["sh", "-c", "echo out; echo error >&2; cat; exit 3"])
+    assert (failed.status, failed.output) == (3, "out\nerror\n")
+    assert host.run(["no-such-program"]).status == NOT_STARTED
+    assert host.run(["true"], cwd="/no/such/folder").status == NOT_STARTED
+    assert host.run(["seq", "200000"]).output.split() == [str(n) for n in range(1, 200001)]
+
+    attended = host.attended(["cat", "in put", "-"], str(project.root), {}, terminal=False)
+    assert subprocess.check_output(attended, input=b" and input") == b"text and input"
+    assert subprocess.check_output([*host.entrance().shell, "ls /opt"]) == b"sdk\n"
+
+
+def test_questions_are_about_the_far_side(project, sandbox, connect):
+    sandbox.write("/opt/sdk/bin/tool", "#!/bin/sh\n", 0o755)
+    sandbox.write("/opt/a [b] $c/x.h", "")
+    sandbox.path("/opt/link").symlink_to("/opt/sdk")
+    host = connect(exec_prefix=sandbox.prefix((project.root, "/src")))
+    assert host.which("tool") == "/opt/sdk/bin/tool"
+    assert host.which("test") == "/usr/bin/test"
+    assert host.which("cindex") is None
+    assert host.glob("/opt/*/*/sd[j-k].h") == ["/opt/link/include/sdk.h", "/opt/sdk/include/sdk.h"]
+    assert host.glob("/opt/a [[]b] $c/?.h") == ["/opt/a [b] $c/x.h"]
+    assert host.glob("/opt/none*") == []
+    assert host.real_path("/opt/link/bin/../include") == "/opt/sdk/include"
+    assert host.exists("/opt/sdk") and host.exists("/src") and not host.exists(__file__)
+    assert host.environment["HOME"] == "/home"
+    before = host.stamp("/opt/sdk/bin/tool")
+    sandbox.write("/opt/sdk/bin/tool", "#!/bin/dash\n", 0o755)
+    assert host.stamp("/opt/sdk/bin/tool") not in (None, before)
+    assert host.stamp("/opt/none") is None
+
+
+def test_no_program_outlives_its_time_or_its_host(host):
+    seconds = f"1000.{os.getpid()}"
+    with_child = ["sh", "-c", f"sleep {seconds} & wait"]
+    assert host.run(with_child, timeout=0.3).status == TIMED_OUT
+    wait_until(lambda: not is_running(seconds))
+
+    def run():
+        with suppress(CindexError):
+            host.run(with_child)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    wait_until(lambda: is_running(seconds))
+    assert host.run(["echo", "meanwhile"]).output == "meanwhile\n"
+    host.stop()
+    thread.join()
+    wait_until(lambda: not is_running(seconds))
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can be two users")
+@pytest.mark.parametrize("kind", ["exec", "container"])
+def test_what_root_makes_over_there_belongs_to_the_user(
+    kind, request, project, sandbox, connect, monkeypatch
+):
+    def touch_as_user(path, *_):
+        path.write_text("")
+        os.chown(path, 1234, 567)
+
+    # The far side must be started by root, so only the files that we make are the user's.
+    monkeypatch.setattr("pathlib.Path.touch", touch_as_user)
+    (project.root / ".cindex").mkdir()
+    for folder in (project.root, project.root / ".cindex"):
+        os.chown(folder, 1234, 567)
+    if kind == "exec":
+        host = connect(exec_prefix=sandbox.prefix((project.root, "/src")))
+    else:
+        request.getfixturevalue("engine").run("dev", (project.root, "/src"))
+        host = connect(container="dev")
+    assert host.run(["sh", "-c", 'touch made "$HOME/.cache"'], cwd=str(project.root)).ok
+    made = (project.root / "made").stat()
+    assert (made.st_uid, made.st_gid) == (1234, 567)
