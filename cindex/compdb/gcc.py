@@ -56,7 +56,7 @@ def _sorted(words: Iterable[str]) -> dict[Role, list[Any]]:
             value = next(rest, "")
             if role == "dropped" or not value:
                 continue
-            item = _item(role, classify(word).name, value)
+            item = _item(role, _name(word), value)
         parts[role].append(item)
     return parts
 
@@ -66,8 +66,15 @@ def _meaning(word: str) -> tuple[Role, object]:
     """No item when the option's value is the next word."""
     if not word.startswith("-"):
         return "input", ("", word)
+    if word.startswith("-D") and word != "-D":  # Often a file's own, and so never cached.
+        return "macro", word
     role, name, value = classify(word)
     return role, None if value is None else _item(role, name, value)
+
+
+@lru_cache(maxsize=256)
+def _name(word: str) -> str:
+    return classify(word).name
 
 
 def _item(role: Role, name: str, value: str) -> object:

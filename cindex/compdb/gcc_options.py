@@ -6,7 +6,6 @@ file needs a line here only if it starts that way.
 """
 
 import re
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Role = Literal["macro", "path", "switch", "input", "forwarded", "dropped"]
@@ -133,11 +132,8 @@ _NOT_FOR_A_PARSE = re.compile(
 )
 
 
-@lru_cache(maxsize=8192)
 def classify(word: str) -> Option:
     """What a word that starts with a dash is."""
-    if word.startswith("-D"):  # The commonest by far, and the most varied.
-        return Option("macro", "-D", word[2:] or None)
     word = _RESPELLED.get(word, word)
     name, equals, value = word.partition("=")
     if name in _EQUALS_OR_SEPARATE:

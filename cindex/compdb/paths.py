@@ -14,6 +14,7 @@ class Paths:
         self.map = path_map
         self._workspace = workspace
         self._canonical = cache(self._canonical_folder)
+        self._links_in = cache(_links_in)
         self._absolute_folder = cache(lambda path: self._canonical(self._here("/", path)))
 
     def folder(self, directory: str, path: str) -> str:
@@ -27,9 +28,11 @@ class Paths:
 
     def behind_link(self, file: str) -> str:
         """The file in the checkout that `file` is a link to, or else `file`."""
-        if os.path.islink(file) and self._workspace.contains(real := os.path.realpath(file)):
-            return real
-        return file
+        folder, _, name = file.rpartition("/")
+        is_link = name in self._links_in(folder or "/")
+        return (
+            real if is_link and self._workspace.contains(real := os.path.realpath(file)) else file
+        )
 
     def _here(self, directory: str, path: str) -> str:
         there = joined(directory, path)
@@ -44,3 +47,12 @@ class Paths:
         if self._workspace.contains(real + "/"):
             return real
         return written if ".." not in path or os.path.realpath(written) == real else real
+
+
+def _links_in(folder: str) -> frozenset[str]:
+    """One listing costs less than a look at each source."""
+    try:
+        with os.scandir(folder) as entries:
+            return frozenset(entry.name for entry in entries if entry.is_symlink())
+    except OSError:
+        return frozenset()

@@ -29,14 +29,16 @@ class Request(NamedTuple):
 def anonymous(invocation: Invocation, file: str) -> tuple[Invocation, str]:
     """The same request without the names of its source and outputs, so that it can be shared."""
     words = list(invocation.words)
+    tail = words[-14:]  # Where build systems put them. Elsewhere they only cost the sharing.
     for option in ("-o", "-MF", "-MT"):
-        if option in words:
-            at = words.index(option) + 1
-            if at < len(words) and not words[at].startswith(("-", "@")):
+        if option in tail:
+            at = tail.index(option) + 1 - len(tail)
+            if at and not words[at].startswith(("-", "@")):
                 words[at] = "output"
-    is_last = len(words) > 1 and words[-1] == file and words[-2] in ("-c", "output")
-    if is_last:
-        words[-1] = file = "source" + file[file.rfind(".") :]
+    if file in tail[1:]:
+        at = tail.index(file, 1) - len(tail)
+        if words[at] == file and words[at - 1] in ("-c", "output"):
+            words[at] = file = "source" + file[file.rfind(".") :]
     directory, driver, _, environment = invocation
     return Invocation(directory, driver, tuple(words), environment), file
 
