@@ -73,6 +73,27 @@ def test_a_macro_reaches_a_header_through_another_macro(indexer):
     assert indexer.names("declaration") == {"INNER", "renamed"}
 
 
+def test_two_headers_define_a_macro_that_a_source_uses(indexer):
+    files = [header(f"{name}.h", f"#undef NAME\n#define NAME {name}") for name in ("one", "two")]
+    usual = plain_users("one.h", "two.h", "int NAME();")
+    assert check(indexer, *files, usual, source("odd.cc", "two.h", "one.h", "int NAME();")) >= PLAIN
+    assert indexer.names("declaration") == {"one", "two"}
+
+
+def test_a_header_that_defines_its_own_macro_only_for_some(indexer):
+    own = header("own.h", "#ifdef WANT\n#define WIDE\n#endif\n#ifdef WIDE\nint f(long);\n#endif")
+    files = own, header("wide.h", "#define WIDE"), plain_users("own.h", "wide.h")
+    wanting = source("a.cc", "#define WANT", "own.h")
+    check(indexer, *files, wanting, source("odd.cc", "wide.h", "own.h", "int x = f(1);"))
+
+
+def test_changes_that_nothing_sees_leave_the_order_free(indexer):
+    body = "#define OWN 1\nint NAME = OWN;\n#ifdef NEVER\n#undef SEEN\n#endif"
+    files = [header(f"{name}.h", body.replace("NAME", name)) for name in ("a", "b")]
+    files += [header("c.h", "#define SEEN 1\nint c = SEEN;"), plain_users("a.h", "b.h", "c.h")]
+    assert "odd.cc" in check(indexer, *files, source("odd.cc", "c.h", "b.h", "a.h"))
+
+
 def test_a_source_undefines_a_macro_of_the_command(indexer):
     indexer.flags = ["-DWIDE"]
     odd = source("odd.cc", "#undef WIDE", "switch.h", "int x = f(1);")

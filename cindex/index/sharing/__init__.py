@@ -8,7 +8,8 @@ forecast costs time and nothing else.
     outline     a file cut into segments at its includes, with the words in each
     conditions  the value of an `#if`
     forecast    which includes a command will probably follow
-    order       the order in which segments are read, and the pairs whose order matters
+    order       the order in which segments are read
+    macros      the pairs of segments whose order matters
     needs       what each unit includes, and what it needs before what
     plan        the tree of prefixes
     prefix      a prefix that was built, and the check of a unit against it

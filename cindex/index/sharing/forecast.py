@@ -11,8 +11,9 @@ from itertools import pairwise
 
 from cindex.index.search_path import Origin, SearchPath
 from cindex.index.sharing.conditions import Conditions
-from cindex.index.sharing.order import Edge, Macros, Walk
-from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline
+from cindex.index.sharing.macros import Macros
+from cindex.index.sharing.order import Edge, Walk
+from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline, words_in
 
 _DEEPEST_INCLUDE = 200  # As in clang.
 _CUDA_WRAPPER = "__clang_cuda_runtime_wrapper.h"
@@ -63,8 +64,12 @@ class Forecast:
         self.graph[file] = ()
         conditions = Conditions(defined, lambda name: bool(name and self._find(name, file)))
         edges, macro_lines = [], []
-        for line in _active_lines(file, conditions):
-            if line.keyword == "define":
+        skipped: dict[int, set[str]] = {}
+        for line, excluded_by in _lines_and_exclusions(file, conditions):
+            if excluded_by is not None:
+                if line.number in file.undefinitions:
+                    skipped[line.number] = words_in(excluded_by)
+            elif line.keyword == "define":
                 definition = file.definitions[line.number]
                 defined[definition.name] = definition.body
                 macro_lines.append(line.number)
@@ -74,6 +79,7 @@ class Forecast:
                 edges.append(Edge(file.segment_at(line.number).index, target))
                 self._evaluate(target, self._defined, depth + 1)
         self.graph[file] = tuple(edges)
+        self.macros.learn_skipped(file, skipped)
         self.macros.learn(file, macro_lines)
 
     def _target(self, line: Line, file: Outline, conditions: Conditions) -> Outline | None:
@@ -113,24 +119,32 @@ def _forced_includes(search: SearchPath) -> Iterator[str]:
             yield value
 
 
-def _active_lines(file: Outline, conditions: Conditions) -> Iterator[Line]:
-    """Lazily, as each directive may change what the next condition means."""
+def _lines_and_exclusions(
+    file: Outline, conditions: Conditions
+) -> Iterator[tuple[Line, str | None]]:
+    """Each directive, and if it is inactive, the conditions that make it so.
+
+    Lazily, as each may change what the next condition means.
+    """
+    tested: list[str] = []  # For each open condition, the text of its branches so far.
     taken: list[bool] = []  # For each open condition, whether no later branch can be active.
     inactive_from = 0  # The depth of the outermost inactive branch, or 0.
     for line in file.lines:
         keyword = line.keyword
         if keyword in OPENERS:
             taken.append(bool(inactive_from))
+            tested.append("")
         elif not taken or not keyword.startswith(("el", "endif")):
-            if not inactive_from:
-                yield line
+            yield line, tested[inactive_from - 1] if inactive_from else None
             continue
+        tested[-1] += f" {line.rest}"
         if inactive_from in (0, len(taken)):
             holds = keyword == "endif" or (not taken[-1] and _holds(line, conditions))
             taken[-1] |= holds
             inactive_from = 0 if holds else len(taken)
         if keyword == "endif":
             taken.pop()
+            tested.pop()
 
 
 def _holds(line: Line, conditions: Conditions) -> bool:

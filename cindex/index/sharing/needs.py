@@ -67,7 +67,7 @@ class Needs:
         positions, held_back = walk.positions(), 0
         for pairs in (walk.pinned, *map(self._loose_pairs_of, walk.files)):
             for first, second in pairs:
-                if second not in positions:
+                if second not in positions or first not in positions:
                     continue
                 if positions[first] > positions[second]:
                     first, second = second, first
@@ -90,9 +90,9 @@ class Needs:
             for index in range(1, len(included)):
                 included[index] |= included[index - 1]
             self._loose_pairs[file] = [
-                (user, changer)
-                for user, changer in self.forecast.macros.pairs(file, edges)
-                if changer.file in self.forecast.graph
-                and not included[user.index] & self.bits(changer.file)
+                (one, other)
+                for one, other in self.forecast.macros.pairs(file, edges)
+                if other.file in self.forecast.graph
+                and not (one.file is file and included[one.index] & self.bits(other.file))
             ]
         return self._loose_pairs[file]

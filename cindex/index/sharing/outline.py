@@ -3,7 +3,7 @@
 import re
 import sys
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cindex.index.search_path import Origin
@@ -41,7 +41,6 @@ class Segment:
     index: int
     words: tuple[str, ...] = ()
     """What may be expanded or tested here. The bodies of macros count where they are used."""
-    undefined: list[str] = field(default_factory=list)
     follows_code: bool = False
     """The file has had more than directives by this segment's end."""
     ends_in_braces: bool = False
@@ -62,6 +61,7 @@ class Outline:
         self.is_toolchain = origin is Origin.TOOLCHAIN
         self.lines: list[Line] = []
         self.definitions: dict[int, Definition] = {}
+        self.undefinitions: dict[int, str] = {}
         self.segments = [Segment(self, 0)]
         self.size = 0
         """Bytes of code, which stand for the cost of parsing it."""
@@ -72,6 +72,12 @@ class Outline:
     def segment_at(self, line: int) -> Segment:
         """An include belongs to the segment that it ends."""
         return self.segments[bisect_left(self._include_lines, line)]
+
+    def first_line_with(self, word: str) -> int:
+        """Seldom asked, so the text is read again and not kept."""
+        text = _read(self.path)
+        found = re.search(rf"\b{re.escape(word)}\b", text)
+        return text.count("\n", 0, found.start()) + 1 if found else 0
 
     def _scan(self, text: str) -> None:
         code: list[str] = []
@@ -109,15 +115,17 @@ class Outline:
             name, body = _DEFINITION.findall(line.rest)[0]
             self.definitions[line.number] = Definition(segment, name, body)
             open_macros[name] = line.number, depth
-            return str(name)
+            return ""
         if line.keyword == "undef":
-            segment.undefined.append(line.rest)
+            self.undefinitions[line.number] = line.rest
             defined_at, defined_depth = open_macros.pop(line.rest, (0, -1))
             if depth <= defined_depth:
                 self.definitions[defined_at] = self.definitions[defined_at]._replace(is_local=True)
-        elif line.keyword == "pragma":
+            return ""
+        if line.keyword == "pragma":
             self.is_guarded |= line.rest == "once"
-            segment.undefined += re.findall(r"pop_macro\W+(\w+)", line.rest)
+            if popped := re.match(r"pop_macro\W+(\w+)", line.rest):
+                self.undefinitions[line.number] = popped[1]
         elif line.keyword in ("error", "warning") or line.rest.startswith(("<", '"')):
             return ""
         return line.rest

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
 from itertools import pairwise
+from typing import NamedTuple
 
 from cindex.index.search_path import Origin
 from cindex.index.sharing.needs import BYTES_PER_BIT, Files, Needs, Units
@@ -14,6 +16,10 @@ DEEPEST_CHAIN = 8
 # Making a prefix, and loading it, costs about as much as parsing this much code.
 _COST_OF_A_PREFIX = 100_000 // BYTES_PER_BIT
 _DEEPEST_SPLIT = 200
+_OFFERS_TRIED = 8
+
+_Offer = tuple[Units, int]
+"""The units that could take a header next, and its weight."""
 
 
 @dataclass(eq=False)
@@ -42,6 +48,15 @@ class Node:
             self.children.append(heir)
 
 
+class _Draft(NamedTuple):
+    node: Node
+    read: set[Outline]
+    bits: Files
+    """Both are all that its prefix has read."""
+    willing: dict[Outline, Units]
+    """The headers that all members include but some object to, each with those that don't."""
+
+
 def numbers(units: Units) -> Iterator[int]:
     while units:
         lowest = units & -units
@@ -61,10 +76,11 @@ class Planner:
         """An empty node for the existing prefix that has read `roots`, with a tree under it."""
         start = [*self.needs.forecast.forced, *roots]
         read, bits = set(Walk(self._graph, start).files), self.needs.closure_of(start)
-        first = self._grow(members, read, bits, list(self.needs.takers), _DEEPEST_SPLIT)
+        first = self._fill(members, read, bits)
+        self._divide(first, list(self.needs.takers), _DEEPEST_SPLIT)
         if not depth:
-            first.weight += bits.bit_count()  # Every prefix holds the forced includes.
-        top = Node(members, children=[first])
+            first.node.weight += bits.bit_count()  # Every prefix holds the forced includes.
+        top = Node(members, children=[first.node])
         _prune(top)
         while len(path := _deepest_path(top)) - 1 > max(0, DEEPEST_CHAIN - depth):
             parent, child = min(pairwise(path), key=lambda pair: pair[1].gain)
@@ -85,32 +101,39 @@ class Planner:
         for path in paths:
             self._broken |= self.needs.bits(self.needs.forecast.outline(path))
 
-    def _grow(
-        self, members: Units, read: set[Outline], bits: Files, choices: list[Outline], splits: int
-    ) -> Node:
-        node, read = Node(members), set(read)
-        willing = self._fill(node, read)
-        grown = bits | self.needs.closure_of(node.headers)
-        node.weight = (grown ^ bits).bit_count()
-        offers = []
+    def _divide(self, draft: _Draft, choices: list[Outline], splits: int) -> None:
+        """Give a node children, each time for the header that spares the most parsing."""
+        members, offers = draft.node.members, []
+        choices = [header for header in choices if header not in draft.read]
         for header in choices:
-            takers = willing.get(header, self.needs.takers[header]) & members
-            if header not in read and takers & (takers - 1) and self._may_stand(header):
-                offers.append((header, takers, (self.needs.closure(header) & ~grown).bit_count()))
-        choices = [h for h, _, _ in offers] + [h for h in willing if not willing[h]]
+            takers = draft.willing.get(header, self.needs.takers[header]) & members
+            if takers != members and takers.bit_count() > 1 and self._may_stand(header):
+                offers.append((takers, (self.needs.closure(header) & ~draft.bits).bit_count()))
+        choices = [h for h in choices if (self.needs.takers[h] & members).bit_count() > 1]
         left = members
-        offers = [offer for offer in offers if offer[1] != members]
-        while splits and (offers := [o for o in offers if (o[1] & left).bit_count() > 1]):
-            _, takers, _ = max(offers, key=lambda o: ((o[1] & left).bit_count() - 1) * o[2])
-            node.children.append(self._grow(takers & left, read, grown, choices, splits - 1))
-            left &= ~takers
-        return node
+        while splits and (child := self._best_child(draft, offers, left)):
+            self._divide(child, choices, splits - 1)
+            draft.node.children.append(child.node)
+            left &= ~child.node.members
 
-    def _fill(self, node: Node, read: set[Outline]) -> dict[Outline, Units]:
-        """Add what all members can take, in the order of two of them.
+    def _best_child(self, parent: _Draft, offers: list[_Offer], left: Units) -> _Draft | None:
+        """An offer promises a weight, which the order that its takers need may not allow."""
+        promises: dict[Units, int] = {}
+        for takers, weight in offers:
+            if (members := takers & left).bit_count() > 1:
+                promises[members] = max(promises.get(members, 0), _spared(members, weight))
+        best, most = None, -1
+        for members in nlargest(_OFFERS_TRIED, promises, key=promises.__getitem__):
+            if promises[members] <= most:
+                break
+            child = self._fill(members, parent.read, parent.bits)
+            if (spared := _spared(members, child.node.weight)) > most:
+                best, most = child, spared
+        return best
 
-        Gives the headers that all include but some object to, each with those that don't.
-        """
+    def _fill(self, members: Units, read: set[Outline], bits: Files) -> _Draft:
+        """A node with all that its members can take next, in the order of two of them."""
+        node, read = Node(members), set(read)
         willing: dict[Outline, Units] = {}
         visited = set()
 
@@ -121,24 +144,30 @@ class Planner:
                 if header in read or header in visited:
                     continue
                 visited.add(header)
-                is_common = not node.members & ~self.needs.takers.get(header, 0)
+                is_common = not members & ~self.needs.takers.get(header, 0)
                 if is_common and self._may_stand(header):
                     walk = Walk(self._graph, [header], skipping=read)
-                    if not (objectors := self.needs.objectors(walk, read) & node.members):
+                    if not (objectors := self.needs.objectors(walk, read) & members):
                         node.headers.append(header)
                         read.update(walk.files)
                         continue
-                    willing[header] = node.members & ~objectors
+                    willing[header] = members & ~objectors
                 if header.origin is Origin.PROJECT:
                     visit(header)
 
         # One may reach a header only from below code, or in an order that the others object to.
-        visit(self.needs.sources[next(numbers(node.members))])
-        visit(self.needs.sources[node.members.bit_length() - 1])
-        return willing
+        visit(self.needs.sources[next(numbers(members))])
+        visit(self.needs.sources[members.bit_length() - 1])
+        grown = bits | self.needs.closure_of(node.headers)
+        node.weight = (grown ^ bits).bit_count()
+        return _Draft(node, read, grown, willing)
 
     def _may_stand(self, header: Outline) -> bool:
         return header not in self._not_alone and not self.needs.closure(header) & self._broken
+
+
+def _spared(members: Units, weight: int) -> int:
+    return (members.bit_count() - 1) * weight
 
 
 def _prune(node: Node) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from cindex.index.facts import View
 from cindex.index.sharing.forecast import Forecast
-from cindex.index.sharing.order import Edge, Graph, Macros, Pair, Walk
+from cindex.index.sharing.macros import Macros
+from cindex.index.sharing.order import Edge, Graph, Pair, Walk
 from cindex.index.sharing.outline import Outline, Segment
 
 
@@ -47,7 +48,7 @@ class Prefix:
         """
         positions = walk.positions()
         used = (macros.pairs(file, graph.get(file, ())) for file in walk.files)
-        pairs = [pair for pair in chain(*used, walk.pinned) if pair[1] in positions]
+        pairs = [p for p in chain(*used, walk.pinned) if p[1] in positions and p[0] in positions]
         for prefix in self.lineage():
             if (
                 source not in prefix.walk.files

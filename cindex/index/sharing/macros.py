@@ -1,0 +1,140 @@
+"""Which segments change which macros, over all commands, and so whose order matters.
+
+A segment that uses a macro must stay on the same side of each change to it, and those changes must
+keep their order. A toolchain's headers may come in any order among themselves.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from cindex.index.sharing.order import Edge, Pair
+from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
+
+_Place = tuple[Outline, int]
+
+
+class Macros:
+    def __init__(self) -> None:
+        self._defining: dict[str, dict[_Place, Definition]] = {}
+        self._undefining: dict[str, list[_Place]] = defaultdict(list)
+        self._skipped: dict[_Place, set[str] | None] = {}
+        """For an `#undef` that every forecast found inactive, the words of its conditions."""
+        self._bodies: dict[str, set[str]] = {}
+        self._known: dict[Outline, set[int]] = {}
+        self._always: dict[Outline, set[int]] = {}
+        """The lines of `#define`s that were active at some time, and those that always were."""
+        self._asked: set[str] = set()
+        self._relied_on: dict[Outline, set[int]] = {}
+        """The names, and the lines taken as always active, that the answers below rest on."""
+        self._pairs_of_segments: dict[Segment, set[Pair]] = {}
+        self._pairs_of_files: dict[tuple[Outline, tuple[Edge, ...]], list[Pair]] = {}
+
+    def learn(self, file: Outline, active_lines: Sequence[int]) -> None:
+        """Note the `#define`s of a file that a forecast or a parse has found active."""
+        news = []
+        if file not in self._known:
+            self._known[file], self._always[file] = set(), set(active_lines)
+            for line, name in file.undefinitions.items():
+                self._undefining[name].append((file, line))
+                news += [name] if name in self._defining else []
+        self._always[file].intersection_update(active_lines)
+        if not self._relied_on.get(file, set()) <= self._always[file]:
+            self._forget_answers()
+        for line in set(active_lines) - self._known[file]:
+            self._known[file].add(line)
+            if definition := file.definitions.get(line):
+                _, name, body, is_local = definition
+                news.append(name)
+                if not is_local:
+                    self._defining.setdefault(name, {})[file, line] = definition
+                if not file.is_toolchain:
+                    self._bodies.setdefault(name, set()).update(words_in(body))
+        self._forget_answers_about(news)
+
+    def learn_skipped(self, file: Outline, conditions: dict[int, set[str]]) -> None:
+        """Note which `#undef`s a forecast has found inactive. clang does not tell."""
+        for line, name in file.undefinitions.items():
+            before = self._skipped.get((file, line), set())
+            if line in conditions and before is not None:
+                self._skipped[file, line] = before | conditions[line]
+            else:
+                self._skipped[file, line] = None
+                self._forget_answers_about([name] if before else [])
+
+    def learn_predefined(self, names: Iterable[str]) -> None:
+        news = [name for name in names if name not in self._defining]
+        self._defining.update((name, {}) for name in news)
+        self._forget_answers_about(news)
+
+    def pairs(self, file: Outline, edges: tuple[Edge, ...]) -> list[Pair]:
+        """Those whose order the file's meaning depends on."""
+        if (pairs := self._pairs_of_files.get((file, edges))) is None:
+            found = set().union(*map(self._pairs_for, file.segments))
+            for index, target in edges:
+                if not target.is_guarded:  # It is read again here, under the macros of here.
+                    inner = set().union(*map(self._pairs_for, target.segments))
+                    found |= {(file.segments[index], c) for s, c in inner if s.file is target}
+            pairs = self._pairs_of_files[file, edges] = list(filter(_can_swap, found))
+        return pairs
+
+    def _pairs_for(self, user: Segment) -> set[Pair]:
+        if (pairs := self._pairs_of_segments.get(user)) is None:
+            indirect = self._reached_through_bodies(user.words)
+            names = indirect.union(user.words)
+            self._asked |= names
+            pairs = self._pairs_of_segments[user] = set()
+            for name in names & self._defining.keys():
+                changers = set(self._changers(name))
+                if not any(_can_swap((user, changer)) for changer in changers):
+                    continue
+                if name in indirect or not self._supplies_itself(user, name):
+                    pairs.update(filter(_can_swap, ((user, changer) for changer in changers)))
+                    pairs.update(filter(_can_swap, combinations(changers, 2)))
+        return pairs
+
+    def _changers(self, name: str) -> Iterator[Segment]:
+        yield from (definition.segment for definition in self._defining[name].values())
+        for file, line in self._undefining.get(name, ()):
+            if self._may_be_active((file, line)):
+                yield file.segment_at(line)
+
+    def _may_be_active(self, undefinition: _Place) -> bool:
+        """A forecast is sure only of conditions that depend on the command alone."""
+        if (words := self._skipped.get(undefinition)) is None:
+            return True
+        self._asked |= words
+        return any(self._defining.get(word) or word.startswith("__has_") for word in words)
+
+    def _supplies_itself(self, user: Segment, name: str) -> bool:
+        """Whether the file defines the macro before it uses it, and no include can change it."""
+        file, definitions = user.file, self._defining[name]
+        if not any(definer is file for definer, _ in definitions):
+            return False
+        line = file.first_line_with(name)
+        if line not in self._always[file] or not (own := definitions.get((file, line))):
+            return False
+        self._relied_on.setdefault(file, set()).add(line)
+        is_uniform = all(each.body == own.body for each in definitions.values())
+        return own.segment is user or (is_uniform and name not in self._undefining)
+
+    def _reached_through_bodies(self, words: Iterable[str]) -> set[str]:
+        reached: set[str] = set()
+        new = set(words)
+        while macros := new & self._bodies.keys():
+            new = set().union(*(self._bodies[name] for name in macros)) - reached
+            reached |= new
+        return reached
+
+    def _forget_answers_about(self, names: list[str]) -> None:
+        if not self._asked.isdisjoint(names):
+            self._forget_answers()
+
+    def _forget_answers(self) -> None:
+        self._asked, self._relied_on = set(), {}
+        self._pairs_of_segments, self._pairs_of_files = {}, {}
+
+
+def _can_swap(pair: Pair) -> bool:
+    one, other = pair[0].file, pair[1].file
+    return one is not other and not (one.is_toolchain and other.is_toolchain)
