@@ -66,20 +66,22 @@ class PathMap:
 class FarPathMap(PathMap):
     """For a container or a remote machine. What no shared folder holds is read from a copy."""
 
-    def __init__(self, host: Host) -> None:
-        super().__init__({})
+    def __init__(self, host: Host, pairs: Mapping[str, str]) -> None:
+        super().__init__(pairs)
         self._host = host
 
     def rewritten(self, path: str) -> str | None:
-        return self._host.fetch(path)
+        return super().rewritten(path) or self._host.fetch(path)
 
 
-def foreign_root(commands: Sequence[RawCommand], root: str, path_map: PathMap) -> str | None:
+def foreign_root(
+    commands: Sequence[RawCommand], root: str, path_map: PathMap, host: Host
+) -> str | None:
     """What the checkout at `root` was called where the commands were made, if something else."""
     sample = commands[:: max(1, len(commands) // _COMMANDS_SAMPLED)]
     votes: Counter[str] = Counter()
     for command in sample:
-        file = _tidy(joined(command.directory, command.file))
+        file = host.here(_tidy(joined(command.directory, command.file)))
         is_at_home = os.path.realpath(path_map.here(file)).startswith(os.path.join(root, ""))
         if is_at_home or path_map.rewritten(file):
             return None

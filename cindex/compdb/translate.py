@@ -55,15 +55,16 @@ def translate(context: Context, build: Build) -> list[Entry]:
 
 def path_map_of(context: Context, build: Build) -> PathMap:
     """The user's map, and the checkout's former place if the commands were made elsewhere."""
-    if context.host.is_remote:
-        return FarPathMap(context.host)
-    root = str(context.workspace.root)
+    root, host = str(context.workspace.root), context.host
     pairs = {there: os.path.join(root, here) for there, here in context.settings.path_map.items()}
-    if not build.trusted_drivers and (there := foreign_root(build.commands, root, PathMap(pairs))):
+    commands = [] if build.trusted_drivers else build.commands
+    if there := foreign_root(commands, root, PathMap(pairs), host):
         context.report.warn(
             f"the commands were made in {there}; taking that for {root} (see --map)"
         )
         pairs[there] = root
+    if host.is_remote:  # It knows the user's map already.
+        return FarPathMap(host, {there: root} if there else {})
     return PathMap(pairs)
 
 

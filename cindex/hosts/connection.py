@@ -7,6 +7,8 @@ from cindex.hosts.host import Finished
 from cindex.hosts.shell import Hangup, Shell, Sink
 from cindex.hosts.transport import Transport
 
+_SECONDS_TO_START = 90  # Someone may be typing a password.
+
 
 class Connection:
     def __init__(self, transport: Transport) -> None:
@@ -66,6 +68,6 @@ class Connection:
     def _start(self) -> Shell:
         transport = self.transport
         command = transport.shell_command(self.user)
-        shell = Shell(command, transport.seconds_to_start, transport.may_prompt)
+        shell = Shell(command, _SECONDS_TO_START, transport.may_prompt)
         self._shells.append(shell)
         return shell

@@ -25,6 +25,7 @@ class Container(Transport):
                 "Give one of the names that `docker ps` or `podman ps` lists, and not an image's.",
             )
         super().__init__(f"the container {container}")
+        self.may_prompt = False
         self._container = container
         self._timeout = timeout
         self.engine: str = _ENGINES[0]
@@ -38,7 +39,7 @@ class Container(Transport):
                 f"The container {self._container} is {condition}.",
                 f"Run `{self.engine} {verb} {self._container}`, and build again.",
             )
-        self.image = facts["Image"].removeprefix("sha256:")
+        self.image = str(facts.get("Image", "")).removeprefix("sha256:")
         self.image_name = (facts.get("Config") or {}).get("Image")
         self.mounts = mounts_of(facts)
 
@@ -103,7 +104,7 @@ class Container(Transport):
             return None if _UNKNOWN.search(complaint) else last_line(complaint) or "it failed"
         try:
             facts = json.loads(finished.stdout)[0]
-            return {**facts, "State": dict(facts["State"]), "Image": str(facts["Image"])}
+            return {**facts, "State": dict(facts["State"])}
         except (ValueError, LookupError, TypeError):
             return "what `inspect` printed describes no container"
 

@@ -20,7 +20,6 @@ _PLAIN_PIPE = ("-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oEsc
 class Ssh(Transport):
     preposition = "on"
     most_shells = 8  # sshd allows ten sessions on a connection, and rsync needs one.
-    seconds_to_start = 180  # Someone may be typing a password.
 
     def __init__(self, target: str, timeout: int) -> None:
         words = words_of(target, "--ssh")
@@ -29,7 +28,6 @@ class Ssh(Transport):
         super().__init__(words[-1] if words[0].startswith("-") else words[0])
         if _WITH_PORT.fullmatch(words[-1]) and self.name == words[-1]:
             words[-1] = f"ssh://{words[-1]}"
-        self.may_prompt = os.isatty(0) and os.isatty(2)
         self._target = words
         self._timeout = timeout
         self._folder: Path | None = None
@@ -46,7 +44,8 @@ class Ssh(Transport):
         ]
         with suppress(OSError, subprocess.TimeoutExpired):
             check = ["ssh", "-O", "check", *self._target]
-            if not subprocess.run(check, capture_output=True, timeout=self._timeout).returncode:
+            answer = subprocess.run(check, input=b"", capture_output=True, timeout=self._timeout)
+            if not answer.returncode:
                 self._sharing = []
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """A way to start a shell on the far side, and the simplest one: words put before the command."""
 
+import os
 import shlex
 from abc import ABC, abstractmethod
 
@@ -15,12 +16,12 @@ class Transport(ABC):
     """For messages: "the container dev"."""
     preposition = "in"
     engine: str | None = None
-    may_prompt = False
     most_shells = 64
-    seconds_to_start = 60
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.may_prompt = os.isatty(0) and os.isatty(2)
+        """ssh and sudo may want the terminal, for a password."""
         self.mounts: dict[str, str | None] = {}
         """Each folder mounted over there, with ours behind it if it is one of ours."""
         self.image: str | None = None

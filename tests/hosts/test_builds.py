@@ -132,10 +132,12 @@ def test_a_cuda_project_needs_no_toolchain_here(project, sandbox, programs):
     assert_clangd_accepts(project, "k.cu")
 
 
-def test_a_database_made_over_there(project, sandbox):
+@pytest.mark.parametrize("made_in", ["/src", "/another/clone"])
+def test_a_database_made_over_there(made_in, project, sandbox):
     sandbox.write("/opt/build/flags.rsp", "-I/opt/sdk/include -include /opt/build/config.h")
     sandbox.write("/opt/build/config.h", "#define CONFIGURED 1\n")
-    command = {"directory": "/opt/build", "file": "/src/a.c", "command": "cc @flags.rsp /src/a.c"}
+    source = f"{made_in}/a.c"
+    command = {"directory": "/opt/build", "file": source, "command": f"cc @flags.rsp {source}"}
     project.write(f"""
         //- made-there.json
         {json.dumps([command])}
@@ -146,7 +148,8 @@ def test_a_database_made_over_there(project, sandbox):
         int a(void) {{ return CONFIGURED + sdk_open() + far_local() + EOF; }}
     """)
     prefix = sandbox.prefix((project.root, "/src"))
-    project.run("build", "--from", "made-there.json", "--exec", prefix)
+    said = project.run("build", "--from", "made-there.json", "--exec", prefix).stderr
+    assert ("were made in /another/clone" in said) == (made_in != "/src")
     assert project.json("status")["clean"] == 1
     assert not [word for word in project.database()["a.c"] if word.lstrip("-I").startswith("/opt")]
 
@@ -282,6 +285,7 @@ def test_moving_between_hosts(project, sandbox, programs, tmp_path):
 
     assert not is_remote()
     assert is_remote("--exec", sandbox.prefix((project.root, "/one")))
+    assert "The toolchain is behind" in project.run("doctor").stderr
     assert is_remote("--exec", sandbox.prefix((project.root, "/two")))
     assert not is_remote("--container", "")
     assert not (tmp_path / "sprung").exists()
