@@ -24,11 +24,14 @@ def find_gdb(context: Context) -> str:
 
 
 def debug(context: Context, gdb: str, program: list[str], request: Request) -> int:
-    _require_ptrace(context, gdb)
+    has_python = _try_out(context, gdb)
     points = [each for text in request.breakpoints for each in breakpoints_for(context, text)]
     commands = [*_SETUP, *_source_map(context)]
-    commands += [f"break {point.location}" for point in points]
-    commands += [_guide(context, points), "run", *request.commands]
+    if has_python:
+        commands.append(_guide(context, points))
+    else:
+        commands += [f"break {point.location}" for point in points]
+    commands += ["run", *request.commands]
     options = [word for command in commands for word in ("-ex", command)]
     # CPython ships `py-bt` and its like beside the interpreter, where gdb doesn't trust them.
     if context.host.exists(extras := f"{context.host.real_path(program[0])}-gdb.py"):
@@ -37,14 +40,17 @@ def debug(context: Context, gdb: str, program: list[str], request: Request) -> i
     return attend(context, [gdb, mode, *options, "--args", *program, *request.arguments])
 
 
-def _require_ptrace(context: Context, gdb: str) -> None:
-    trial = context.host.run([gdb, "-batch", "-nx", "-ex", "run", "--args", "true"], timeout=60)
+def _try_out(context: Context, gdb: str) -> bool:
+    """Raise unless it can control a program, and tell whether it has Python."""
+    commands = ("-ex", "python print('python', 'works')", "-ex", "run")
+    trial = context.host.run([gdb, "-batch", "-nx", *commands, "--args", "true"], timeout=60)
     if _REFUSAL.search(trial.output):
         raise CindexError(
             f"ptrace is not allowed {context.host.place}, so no debugger can control a program.",
             "Start a container with `--cap-add=SYS_PTRACE --security-opt seccomp=unconfined`. "
             "Outside one, `sysctl kernel.yama.ptrace_scope` must be 0 or 1.",
         )
+    return "python works" in trial.output
 
 
 def _source_map(context: Context) -> list[str]:
@@ -57,7 +63,7 @@ def _guide(context: Context, points: list[Breakpoint]) -> str:
     """The script goes as text, as the far side has no cindex."""
     root = context.workspace.root
     advice = {each.module: each.debug_build for each in known_wheels(root) if each.debug_build}
-    places = {point.location: list(point.places) for point in points if point.places}
+    places = {point.location: list(point.places) for point in points}
     facts = (context.host.there(str(root)), places, {**advice, "": _FOR_ANY_LIBRARY})
     program = f"{script_path('gdb_guide').read_text()}\nGuide{facts!a}"
     return f"python exec({program!a}, {{}})"

@@ -54,6 +54,9 @@ CUDA_PROJECT = """
     int main() {
       apply<<<1, size>>>([] __device__ {});
     }
+    #ifdef __CUDACC_DEBUG__
+    int has_device_debug = 1;
+    #endif
 """
 
 

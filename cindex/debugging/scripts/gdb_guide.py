@@ -1,4 +1,4 @@
-"""Runs inside gdb: finds moved sources, and says why a breakpoint or a stop shows too little."""
+"""Runs inside gdb: sets breakpoints, finds moved sources, and says why a stop shows little."""
 
 from __future__ import annotations
 
@@ -9,22 +9,19 @@ from typing import Any
 gdb = import_module("gdb")
 
 
-class InStub(gdb.Function):  # type: ignore[misc, name-defined]
-    """gdb also breaks where a library calls a function through its linkage table."""
-
-    def invoke(self) -> bool:
-        return str(gdb.newest_frame().name()).endswith("@plt")
+class Breakpoint(gdb.Breakpoint):  # type: ignore[misc, name-defined]
+    def stop(self) -> bool:
+        """A plain one also stops in the linkage table of each library that calls the function."""
+        return not str(gdb.newest_frame().name()).endswith("@plt")
 
 
 class Guide:
-    def __init__(self, root: str, places: dict[str, list[str]], advice: dict[str, str]) -> None:
-        """`places`: where each name is defined. `advice`: by package, and for "" in general."""
-        self._root, self._places, self._advice = root, places, advice
+    def __init__(self, root: str, points: dict[str, list[str]], advice: dict[str, str]) -> None:
+        """`points`: each with its definitions. `advice`: by package, and for "" in general."""
+        self._root, self._advice = root, advice
+        self._points = {name: Breakpoint(name) for name in points}
+        self._places = {name: places for name, places in points.items() if places}
         self._explained: set[str] = set()
-        self._replaced: set[str] = set()
-        InStub("in_stub")
-        for point in gdb.breakpoints():
-            point.condition = point.condition or "!$in_stub()"
         gdb.events.new_objfile.connect(self._try_places)
         gdb.events.stop.connect(self._explain_stop)
         gdb.events.exited.connect(self._explain_exit)
@@ -34,11 +31,10 @@ class Guide:
         for name in list(self._places):
             if _exists(name):
                 del self._places[name]
-            elif places := list(filter(_exists, self._places[name])):
-                del self._places[name]
-                self._replaced.add(name)
-                for place in places:
-                    gdb.Breakpoint(place)
+            elif any(map(_exists, self._places[name])):
+                del self._points[name]
+                for place in self._places.pop(name):
+                    Breakpoint(place)
 
     def _explain_stop(self, _: object) -> None:
         frame = gdb.selected_frame()
@@ -69,10 +65,10 @@ class Guide:
             gdb.execute("frame")
 
     def _explain_exit(self, _: object) -> None:
-        for point in gdb.breakpoints():
-            if point.pending and point.location not in self._replaced:
+        for name, point in self._points.items():
+            if point.is_valid() and point.pending:
                 _say(
-                    f"No library that was loaded has {point.location}. It may be misspelled,"
+                    f"No library that was loaded has {name}. It may be misspelled,"
                     f" inlined, or in a library without debug information.\n{self._advice['']}"
                 )
 
