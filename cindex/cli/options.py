@@ -48,7 +48,8 @@ def context_of(arguments: Namespace, report: Reporter | None = None) -> Iterator
     settings = sources_of(arguments, report).settings
     workspace = workspace_of(arguments)
     host = host_for(workspace, settings, report)
-    pool = Pool(find_libclang(settings.libclang), settings.jobs, settings.unit_timeout)
+    libclang = find_libclang(settings.libclang)
+    pool = Pool(libclang, settings.jobs, settings.unit_timeout, settings.unit_memory)
     try:
         yield Context(workspace, settings, host, pool, report)
     finally:

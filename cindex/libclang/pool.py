@@ -1,10 +1,12 @@
 """Worker processes that run functions with libclang loaded."""
 
+import math
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ from cindex.processes import python_calling
 Result = TypeVar("Result")
 
 _MEMORY_PER_WORKER = 1.5 * 2**30
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,13 @@ class _Worker:
 class Pool:
     """Starts workers as they are needed. Results are handled in the calling thread."""
 
-    def __init__(self, libclang: Installation, jobs: int | None, timeout: float) -> None:
+    def __init__(
+        self, libclang: Installation, jobs: int | None, timeout: float, megabytes: float = math.inf
+    ) -> None:
         self.libclang = libclang
         self._jobs = jobs
-        self.timeout = timeout
+        self.timeout, self.megabytes = timeout, megabytes
+        self._next_check = 0.0
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
 
@@ -88,12 +94,8 @@ class Pool:
         worker.connection.send(task)
 
     def collect(self) -> None:
-        """Wait until a task ends or runs out of time, and handle its result."""
-        oldest = min(self._busy, key=lambda worker: worker.deadline)
-        patience = max(0.0, oldest.deadline - time.monotonic())
-        ready = wait([worker.connection for worker in self._busy], patience)
-        worker = next((each for each in self._busy if each.connection in ready), oldest)
-        result = self._receive(worker) if ready else Lost(f"took over {self.timeout:g} s")
+        """Wait until a task ends or goes past a limit, and handle its result."""
+        worker, result = self._next_result()
         self._busy.remove(worker)
         if isinstance(result, Lost):
             worker.stop()
@@ -115,6 +117,28 @@ class Pool:
         for worker in self._idle + self._busy:
             worker.stop()
         self._idle, self._busy = [], []
+
+    def _next_result(self) -> tuple[_Worker, object]:
+        while True:
+            ready = wait([worker.connection for worker in self._busy], _SECONDS_BETWEEN_CHECKS)
+            if time.monotonic() >= self._next_check:
+                self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+                for worker in self._busy:
+                    if worker.connection not in ready and (excess := self._excess(worker)):
+                        return worker, excess
+            for worker in self._busy:
+                if worker.connection in ready:
+                    return worker, self._receive(worker)
+
+    def _excess(self, worker: _Worker) -> Lost | None:
+        import psutil
+
+        if time.monotonic() > worker.deadline:
+            return Lost(f"took over {self.timeout:g} s")
+        with suppress(psutil.Error):
+            if psutil.Process(worker.process.pid).memory_info().rss > self.megabytes * 2**20:
+                return Lost(f"needed over {self.megabytes:g} MB")
+        return None
 
     @staticmethod
     def _receive(worker: _Worker) -> object:

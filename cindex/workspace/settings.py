@@ -120,6 +120,9 @@ class Settings:
     unit_timeout: int = _setting(
         "--unit-timeout SECONDS", "number", "give up on a unit after this long (default: 600)", 600
     )
+    unit_memory: int = _setting(
+        "--unit-memory MB", "number", "give up on a unit that needs more (default: 8000)", 8000
+    )
     prefix_budget: int = _setting(
         "--prefix-budget MB",
         "number",

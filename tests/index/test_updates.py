@@ -209,3 +209,12 @@ def test_a_crash_or_a_hang_costs_one_unit(indexer, trouble, timeout, cause):
     status = indexer.write(f"//- bad.cc\n{trouble}\n//- good.cc\nint good;\n").build()
     assert (status.clean, status.with_errors, status.pending) == (1, 1, 0)
     assert cause in indexer.rows("SELECT message FROM errors")[0][0]
+
+
+def test_a_unit_that_eats_memory_costs_one_unit(indexer):
+    doublings = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
+    glutton = f"#define M0 1,\n{doublings}int all[] = {{M40}};"
+    indexer.context.pool.megabytes = 300
+    status = indexer.write(f"//- bad.cc\n{glutton}\n//- good.cc\nint good;\n").build()
+    assert (status.clean, status.with_errors) == (1, 1)
+    assert indexer.rows("SELECT message FROM errors") == [("the parse needed over 300 MB",)]

@@ -46,6 +46,8 @@ class Adviser:
             return next(self._fixes_for_missing(missing[1], failure))
         if error.message.startswith("the parse took"):
             return "Raise --unit-timeout, or leave the file out with --exclude GLOB."
+        if error.message.startswith("the parse needed"):
+            return "Raise --unit-memory, or leave the file out with --exclude GLOB."
         if error.message.startswith("the parse "):
             return (
                 "libclang crashed, ran out of memory or refused the command. Try a lower -j, or "
