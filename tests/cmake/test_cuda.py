@@ -122,6 +122,13 @@ def test_an_unusable_architecture_is_replaced_with_nvcc_off_path(
     assert not checkout.configures()
 
 
+def test_a_target_made_before_cuda_is_enabled_gets_an_architecture(toolkit, checkout):
+    late = "enable_language(CUDA)\ntarget_sources(k PRIVATE k.cu)"
+    fixture = KERNEL.format(before="", after=late).replace("p CUDA", "p NONE")
+    checkout.write(fixture.replace("add_library(k k.cu)", "add_library(k)")).build()
+    assert "compute_" in " ".join(checkout.commands["k.cu"].arguments)
+
+
 def test_with_no_toolkit_the_error_says_how_to_get_one(checkout, only_on_path, monkeypatch):
     only_on_path("cmake", "ninja", "git")
     for name in ("CUDACXX", *cuda.ROOT_VARIABLES):

@@ -220,6 +220,18 @@ def test_a_generator_that_takes_much_of_the_build_is_left_to_the_user(checkout, 
     assert checkout.compiles("a.c")
 
 
+def test_commands_that_wait_for_such_a_generator_are_not_tried_again(checkout, monkeypatch):
+    monkeypatch.setattr(programs, "MOST_COMPILES", 0)
+    checkout.write(TOOL).write("//- a.c\n#include <one.h>\n#include <two.h>\n")
+    with (checkout.root / "CMakeLists.txt").open("a") as file:
+        file.write("add_custom_target(both COMMAND tool > table)\n")
+        for name in ("one", "two"):
+            file.write(f"add_custom_target({name} COMMAND cp table {name}.h)\n")
+            file.write(f"add_dependencies({name} both)\nadd_dependencies(a {name})\n")
+    assert checkout.build().count("Could not make") == 1
+    assert checkout.build() == ""
+
+
 @pytest.mark.parametrize(
     ("option", "source"),
     [("-include inner.h", ""), ("", '#define NAME "inner.h"\n#include NAME')],

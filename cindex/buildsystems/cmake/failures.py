@@ -5,7 +5,9 @@ from pathlib import Path
 
 from cindex.errors import CindexError
 
-UNUSABLE_ARCHITECTURE = r"Unsupported gpu architecture|no (?:NVIDIA )?GPU was detected"
+UNUSABLE_ARCHITECTURE = (
+    r"Unsupported gpu architecture|no (?:NVIDIA )?GPU was detected|CUDA_ARCHITECTURES is empty"
+)
 CMAKE_TOO_OLD = r"CMake (\d+(?:\.\d+)*) or higher is required"
 
 _MOST_ERRORS = 3

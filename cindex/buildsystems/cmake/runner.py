@@ -84,7 +84,7 @@ class Runner:
             return False
         if architecture := self.tools.architecture:
             self.context.report.say(
-                f"The project's GPU architecture is of no use here; using sm_{architecture}"
+                f"The project names no GPU architecture that works here; using sm_{architecture}"
             )
             names = ("CINDEX_CUDA_ARCHITECTURE", "CMAKE_CUDA_ARCHITECTURES")
             call.options += [option, *(f"-D{name}={architecture}" for name in names)]

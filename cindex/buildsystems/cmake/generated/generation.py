@@ -55,8 +55,10 @@ class Generation:
                 makers = (
                     step for path in reach.files for step in self._makers.by_path.get(path, ())
                 )
-                untried = [step for step in makers if step not in self._steps.attempted]
+                wanted = dict.fromkeys(makers)
+                untried = [step for step in wanted if step not in self._steps.attempted]
                 self._steps.bring_up_to_date(untried)
+                self._steps.unasked.difference_update(wanted)
                 if not untried and self._jobs.runs == runs and not self._go_further(reach, opaque):
                     break
         self.sought = [
@@ -112,7 +114,8 @@ class Generation:
         for external, failure in self._dependencies.failures.items():
             lost[failure].append(f"the headers of {external.name}")
         for step, failure in self._steps.failures.items():
-            lost[failure].append(step.name)
+            if step not in self._steps.unasked:
+                lost[failure].append(step.name)
         for failure, names in lost.items():
             more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             shown = ", ".join(names[:_NAMES_SHOWN])

@@ -33,6 +33,8 @@ class Steps(ExitStack):
         super().__init__()
         self.attempted: set[Step] = set()
         self.failures: dict[Step, StepFailed] = {}
+        self.unasked: set[Step] = set()
+        """Those that were run only in case another needed them."""
         self._jobs = jobs
         self._graph = graph
         self._makers = makers
@@ -145,8 +147,7 @@ class Steps(ExitStack):
         unbuilt = [path for path in self._built_ones(step.inputs) if path not in self._programs]
         self.bring_up_to_date(untried)
         obstacles = [*map(self._provide, unbuilt), *map(self.failures.get, earlier)]
-        for each in untried:  # No unit asked for them.
-            self.failures.pop(each, None)
+        self.unasked.update(untried)
         if too_far := next((each for each in obstacles if isinstance(each, OutOfReach)), None):
             self.failures[step] = too_far
         elif untried or unbuilt:
