@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from cindex.deps import git, urls
+from cindex.deps import git, urls, worktrees
 from cindex.deps.model import Dependency, Kind
 
 _KEYWORD = re.compile(
@@ -130,10 +130,16 @@ def used_by_steps(name: str, call: Call, source: str) -> Iterator[Dependency]:
     own = takewhile(lambda command: command[0] != "clone", commands)
     for pin in filter(None, map(_checked_out, own)) if "GIT_REPOSITORY" not in call else ():
         store = git.git_folder(Path(source))
-        if store and not git.ask(store, "rev-parse", "--verify", f"{pin}^{{commit}}"):
+        if store and not _is_own_version(store, pin):
             url = git.ask(store, "config", "--local", "remote.origin.url")
             if _can_be_cloned(url) and not Path(source, pin).exists():
                 yield Dependency("ExternalProject", name, url, pin, places=(source,), submodules=())
+
+
+def _is_own_version(store: Path, pin: str) -> bool:
+    """Whether a step only checks out the commit that the submodule is pinned to."""
+    pinned = worktrees.placed(store).get("commit") or git.head(store)
+    return git.ask(store, "rev-parse", "--verify", f"{pin}^{{commit}}") == pinned
 
 
 def _checked_out(command: list[str]) -> str:

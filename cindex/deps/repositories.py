@@ -48,11 +48,7 @@ class Repositories:
         """Raises Unavailable with what each source said."""
         moves = not git.is_commit(dependency.pin)
         # A branch of a repository on this machine is followed, as that costs nothing.
-        own = (
-            Clone.at(urls.local_path(dependency.url))
-            if moves and _is_local(dependency.url)
-            else None
-        )
+        own = _local_clone(dependency.url) if moves else None
         latest = own.target(dependency.pin, remote="") if own else None
 
         def current() -> Found | None:
@@ -61,9 +57,8 @@ class Repositories:
 
         if found := current():
             return found
-        with self._cache.working_on(
-            f"{urls.repository_key(dependency.url)} {dependency.pin}"
-        ) as scratch:
+        key = f"{urls.repository_key(dependency.url)} {dependency.pin}"
+        with self._cache.working_on(key) as scratch:
             if found := current():
                 return found
             sources = self._mirrors.sources(dependency)
@@ -85,10 +80,8 @@ class Repositories:
                         return found
                     partial = partial or found
             except Unavailable as failure:
-                if source not in dependency.places:
-                    reasons.append(
-                        f"{source.path if isinstance(source, Folder) else source}: {failure}"
-                    )
+                place = source.path if isinstance(source, Folder) else source
+                reasons.append(f"{place}: {failure}")
         if dependency.in_checkout:
             kept = self._cache.commit(dependency.pin, partial=True)
             if kept and len(kept.absent) <= _MOST_ABSENT_FILES:
@@ -106,9 +99,8 @@ class Repositories:
             reasons.append(f"{offer.origin}: {failure}")
             return None
         if commit.absent:
-            reasons.append(
-                f"{offer.origin}: a partial clone, without {count(len(commit.absent), 'file')}"
-            )
+            absent = count(len(commit.absent), "file")
+            reasons.append(f"{offer.origin}: a partial clone, without {absent}")
         return Found(commit, offer.target, urls.redact(offer.origin))
 
     def _offers(
@@ -122,7 +114,7 @@ class Repositories:
                 yield _Offer(clone, Target(clone.commit(pin)), str(clone.place))
         elif source in dependency.places:
             yield from _in_place(dependency, Path(source))
-        elif _is_local(source) and (own := _clone_at(urls.local_path(source))):
+        elif own := _local_clone(source):
             target = None if git.is_commit(pin) else own.target(pin, remote="")
             commit = target.commit if target else git.may_be_commit(pin) and own.commit(pin)
             if not commit:
@@ -164,9 +156,8 @@ def _in_place(dependency: Dependency, folder: Path) -> Iterator[_Offer]:
             yield _Offer(clone, Target(commit), str(folder))
 
 
-def _is_local(url: str) -> bool:
-    return not urls.is_remote(url) and urls.local_path(url).is_absolute()
-
-
-def _clone_at(path: Path) -> Clone | None:
+def _local_clone(url: str) -> Clone | None:
+    path = urls.local_path(url)
+    if urls.is_remote(url) or not path.is_absolute():
+        return None
     return Clone.at(path) or Clone.at(Path(f"{path}.git"))

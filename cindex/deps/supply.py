@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -152,6 +152,7 @@ class Supply:
         self._announce()
 
     def _announce(self) -> None:
+        self._submodules = [self._unless_a_step_moved_it(each) for each in self._submodules]
         results = [*self._submodules, *self._declared]
         if results or self._redirects.file.exists():
             self._redirects.add(results, self.fetcher.commits)
@@ -159,6 +160,14 @@ class Supply:
             if result.problems and result.state != "missing":
                 problems = "; ".join(result.problems)
                 self._context.report.warn(urls.redact(f"{result.dependency.name}: {problems}"))
+
+    def _unless_a_step_moved_it(self, submodule: Result) -> Result:
+        """A version that the project's own step checks out is as right as the pin."""
+        asked_for = ((each.dependency.places, each.version) for each in self._declared)
+        where = (submodule.dependency.places, submodule.version)
+        if submodule.state != "differs" or where not in asked_for:
+            return submodule
+        return replace(submodule, state="in place", version=submodule.dependency.pin, problems=())
 
     def _is_for_later(self, result: Result) -> bool:
         """Whether it is an external project or one of its submodules, which only its steps read."""
@@ -168,10 +177,8 @@ class Supply:
         return result.dependency.name.partition("/")[0] in projects
 
     def _users_hook(self) -> str:
-        defined = self._context.settings.define.items()
-        return next(
-            (value for key, value in defined if key.partition(":")[0] == _HOOK_VARIABLE), ""
-        )
+        defined = {k.partition(":")[0]: v for k, v in self._context.settings.define.items()}
+        return defined.get(_HOOK_VARIABLE, "")
 
 
 def _key(results: Sequence[Result]) -> str:

@@ -86,8 +86,12 @@ def test_a_step_can_check_out_another_tag_in_a_submodule(world):
     world.submodule("a")
     world.lists(f"""ExternalProject_Add(a SOURCE_DIR ${{CMAKE_SOURCE_DIR}}/ext/a {NO_BUILD}
         PATCH_COMMAND git checkout -- . && git checkout v2)""")
-    world.run_steps(world.configure(**mirror_everything(world)))
+    first = world.configure(**mirror_everything(world))
+    world.run_steps(first)
     assert (world.root / "ext/a/a.h").read_text() == "two"
+    second = world.configure(offline=True)
+    assert states(second) == {"ext/a": "in place", "a": "cached"}
+    assert second.generate_key == first.generate_key
 
 
 def test_packages_fetched_the_way_of_cpm(world):
