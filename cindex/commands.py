@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +47,14 @@ class Entry:
     @property
     def language(self) -> str:
         return self.flags[self.flags.index("-x") + 1]
+
+
+class HeaderUse(NamedTuple):
+    """A header, and a unit that really includes it."""
+
+    header: str
+    unit: str
+    before: list[str]
+    """What to include first. Empty for a header that stands alone."""
+    not_forced: list[str]
+    """The unit's forced includes that would bring in the header itself."""

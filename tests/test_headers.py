@@ -78,7 +78,27 @@ FIXTURE = """
     inline int Shape::area() const { return 1; }
 
     //- plain.c
+    #include <stdio.h>
+    #include "if_libc.h"
+    #include "ping.h"
     int use(void) { return forced(); }
+    //- if_libc.h
+    #ifdef EOF
+    #include <stdio.h>
+    #endif
+    FILE *stream(void);
+    //- ping.h
+    #ifndef PING_H
+    #define PING_H
+    typedef int ping;
+    #include "pong.h"
+    #endif
+    //- pong.h
+    #ifndef PONG_H
+    #define PONG_H
+    #include "ping.h"
+    ping pong(void);
+    #endif
     //- forced.h
     #include "only_c.h"
     //- only_c.h

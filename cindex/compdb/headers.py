@@ -2,15 +2,11 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from cindex.commands import Entry
-
-if TYPE_CHECKING:
-    from cindex.index.donors import HeaderUse
+from cindex.commands import Entry, HeaderUse
 
 
-def header_entries(entries: list[Entry], uses: Iterable["HeaderUse"]) -> list[Entry]:
+def header_entries(entries: list[Entry], uses: Iterable[HeaderUse]) -> list[Entry]:
     """Only the new entries."""
     units = {entry.file: entry for entry in entries}
     for_headers: dict[str, tuple[str, ...]] = {}

@@ -3,24 +3,16 @@
 import json
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from cindex.commands import HeaderUse
 from cindex.context import Context
 from cindex.files import write_if_changed
 
 if TYPE_CHECKING:
     from cindex.index.update import Indexed
 
-_VERSION = 1
-
-
-class HeaderUse(NamedTuple):
-    header: str
-    unit: str
-    before: list[str]
-    """What to include first. Empty for a header that stands alone."""
-    not_forced: list[str]
-    """The unit's forced includes that would bring in the header itself."""
+_VERSION = 2
 
 
 def header_uses(context: Context, indexed: "Indexed") -> list[HeaderUse]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cache, partial, reduce
 from operator import or_
 from pathlib import Path
 from typing import NamedTuple
@@ -51,18 +51,15 @@ class Needs:
         self.of_view: dict[int, set[Need]] = {
             view: set() for view, file in graph.file_of.items() if file in headers
         }
-        """What the header's own text uses, and nothing that it includes declares."""
-        used = {
-            view: store.column(
-                "SELECT DISTINCT symbol FROM occurrences WHERE view = ? AND role & ?",
-                view,
-                int(Role.REFERENCE),
+        """What the header's own text uses, and nothing that it has included by then declares."""
+        symbol = cache(partial(self._read_symbol, store))
+        for view, needs in self.of_view.items():
+            first_uses = store.rows(
+                """SELECT min(line), symbol FROM occurrences WHERE view = ? AND role & ?
+                   GROUP BY symbol ORDER BY 1""",
+                *(view, int(Role.REFERENCE)),
             )
-            for view in self.of_view
-        }
-        symbols = {id: self._read_symbol(store, id) for id in set().union(*used.values())}
-        for view, ids in used.items():
-            self.of_view[view].update(self._unmet(graph.file_of[view], [symbols[id] for id in ids]))
+            needs.update(self._unmet(view, [(line, symbol(id)) for line, id in first_uses]))
         self._of_file: dict[int, set[Need]] = {}
         for view, needs in sorted(self.of_view.items(), key=lambda pair: -len(pair[1])):
             self._of_file[graph.file_of[view]] = needs  # Its most modest view comes last.
@@ -70,24 +67,23 @@ class Needs:
 
     def unmet(self, view: int, given: Files, before: Sequence[int] = ()) -> set[Need]:
         """What is still lacking if the header is parsed after the files `before`."""
-        header, closure = self._graph.file_of[view], self._graph.closure
+        graph, header = self._graph, self._graph.file_of[view]
         lacking: set[Need] = set()
-        stack: list[tuple[int | None, Iterator[int]]] = [(None, iter([*before, header]))]
-        while stack:
-            file, rest = stack[-1]
-            target = next(rest, None)
-            if target is None:
-                stack.pop()
-                needs = self.of_view[view] if file == header else self._of_file.get(file or 0, ())
-                lacking.update(need for need in needs if not need.providers & given)
-            elif target == header and file is None:
-                given |= 1 << header
-                stack.append((header, (each.target for each in self._graph.directives[view])))
-            elif not closure[target] & self._needy & ~given:
-                given |= closure[target]
-            elif not given >> target & 1:
-                given |= 1 << target
-                stack.append((target, iter(self._graph.targets[target])))
+        pending = [header, *reversed(before)]
+        while pending:
+            file = pending.pop()
+            if given >> file & 1:
+                continue
+            if file == header:
+                needs, targets = self.of_view[view], [d.target for d in graph.directives[view]]
+            elif graph.closure[file] & self._needy & ~given:
+                needs, targets = self._of_file.get(file, set()), list(graph.targets[file])
+            else:
+                given |= graph.closure[file]
+                continue
+            lacking.update(need for need in needs if not need.providers & given)
+            given |= 1 << file
+            pending += reversed(targets)
         return lacking
 
     def _read_symbol(self, store: Store, id: int) -> _Symbol:
@@ -101,14 +97,18 @@ class Needs:
             files[bool(role & Role.DEFINITION)].add(self._graph.file_of[view])
         return _Symbol(name, kind, as_set(files[False] | files[True]), as_set(files[True]))
 
-    def _unmet(self, file: int, symbols: list[_Symbol]) -> Iterator[Need]:
-        included = self._graph.closure[file]
+    def _unmet(self, view: int, first_uses: list[tuple[int, _Symbol]]) -> Iterator[Need]:
+        """Only includes above a use count: `#ifdef __GLIBC__` may guard the one that defines it."""
+        file, below = self._graph.file_of[view], self._graph.directives[view][::-1]
+        included = 1 << file
         # A call in a template refers to every overload in sight, and needs just one.
         by_name: dict[str, list[Files]] = defaultdict(list)
-        for symbol in symbols:
+        for _, symbol in first_uses:
             if symbol.kind == "function":
                 by_name[symbol.name].append(symbol.declared_in)
-        for name, kind, declared_in, defined_in in symbols:
+        for line, (name, kind, declared_in, defined_in) in first_uses:
+            while below and below[-1].line < line:
+                included |= self._graph.closure[below.pop().target]
             if kind == "function":
                 declared_in = 0 if name.startswith("operator") else reduce(or_, by_name[name])
             if not declared_in or defined_in & included:

@@ -5,9 +5,8 @@ from functools import reduce
 from operator import or_
 from pathlib import Path
 
-from cindex.commands import Entry
+from cindex.commands import Entry, HeaderUse
 from cindex.files import decode, digest
-from cindex.index.donors import HeaderUse
 from cindex.index.donors.excerpt import Excerpt
 from cindex.index.donors.graph import Directive, Files, Graph, as_set
 from cindex.index.donors.needs import Needs
@@ -49,6 +48,8 @@ class Survey:
         return HeaderUse(graph.paths[header], unit.file, before, [graph.paths[f] for f in circular])
 
     def _context(self, header: int, unit: Unit, view: int, given: Files) -> list[str]:
+        if way := self._way_round_a_cycle(header, unit):
+            return [self._add_excerpt(header, way, with_code=True)]
         alone = self._needs.unmet(view, given)
         if not alone:
             return []
@@ -70,6 +71,19 @@ class Survey:
             with_code = not all(need.is_macro for need in lacking)
             return [self._add_excerpt(header, way, with_code)]
         return [self._name(directive) for directive in earlier.values()]
+
+    def _way_round_a_cycle(self, header: int, unit: Unit) -> list[Step]:
+        """clangd refuses a header that comes to include itself, unless it says `#pragma once`.
+
+        An excerpt of the other header of the cycle defines that one's guard, and so breaks it.
+        """
+        graph = self._graph
+        if not any(graph.reaches(target, header) for target in graph.targets[header]):
+            return []
+        way = self._units.way_to(header, unit)
+        again = [header, *(step.file for step in way if graph.reaches(header, step.file))]
+        is_guarded = not any("pragma once" in _text_of(graph.paths[file]) for file in again)
+        return way if is_guarded and len(again) > 1 else []
 
     def _add_excerpt(self, header: int, way: list[Step], with_code: bool) -> str:
         path = self._graph.paths[header]
