@@ -78,7 +78,7 @@ def test_a_full_disk(project, tmp_path):
     finished = subprocess.run(command, capture_output=True, text=True)
     assert finished.stdout == "2\nu0.cc:2:5: variable edited\n", finished.stderr
     said = (tmp_path / "said").read_text()
-    assert ("No space left" in said, "Traceback" in said) == (True, False)
+    assert ("the free space" in said, "Traceback" in said) == (True, False)
     assert len(json.loads((tmp_path / "compile_commands.json").read_bytes())) == 7
 
 

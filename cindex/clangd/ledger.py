@@ -20,7 +20,7 @@ class Ledger:
     """It may be lost or of another version: every shard is then compared and written again."""
 
     clangd: str = ""
-    """The program's path and stamp."""
+    """The program's path and stamp, and the checkout's path, which is in every shard."""
     clangd_version: str = ""
     generation: str = ""
     shards: dict[str, str] = field(default_factory=dict)
@@ -34,7 +34,9 @@ class Ledger:
     def read(cls, workspace: Workspace) -> "Ledger":
         with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
             saved = json.loads(_path(workspace).read_bytes())
-            if saved.pop("version") == _VERSION and not any("/" in n for n in saved["shards"]):
+            is_known = saved.pop("version") == _VERSION
+            has_types = all(type(saved[name]) is type(each) for name, each in vars(cls()).items())
+            if is_known and has_types and not any("/" in name for name in saved["shards"]):
                 return cls(**saved)
         return cls()
 

@@ -11,6 +11,7 @@ from cindex.clangd.locate import KNOWN_RELEASES, Dialect, dialect_of, find_clang
 from cindex.clangd.shard import Shard, shard_name
 from cindex.context import Context
 from cindex.files import digest, stamp, write_if_changed
+from cindex.index.queries.answer import DECLARES, DEFINES
 from cindex.index.store import Store
 
 
@@ -24,7 +25,7 @@ def update_shards(context: Context, generation: str) -> bool:
     if not (clangd := find_clangd(context.settings.clangd)):
         report.warn("no clangd was found. Install it and build again, and it will open warm.")
         return False
-    if ledger.clangd != (identity := f"{clangd} {stamp(clangd)}"):
+    if ledger.clangd != (identity := f"{clangd} {stamp(clangd)} {workspace.root}"):
         ledger.clangd, ledger.clangd_version, ledger.generation = identity, version_of(clangd), ""
     if not (dialect := dialect_of(ledger.clangd_version)):
         remove_shards(workspace)
@@ -39,6 +40,8 @@ def update_shards(context: Context, generation: str) -> bool:
     present = set(os.listdir(folder)) if folder.is_dir() else set()
     if ledger.generation == generation and present >= ledger.shards.keys():
         return False
+    for unfinished in folder.glob(".*.tmp"):
+        unfinished.unlink()
     write_if_changed(folder / ".gitignore", b"*\n")
     with Store.reading(workspace) as store:
         changed = _Update(context, store, ledger, dialect).run(folder, present)
@@ -112,11 +115,12 @@ class _Update:
         """Their shards may now have to point to a declaration in an edited file."""
         if not self._ledger.files:
             return set()
-        query = """SELECT DISTINCT theirs.file FROM views AS ours
+        query = f"""SELECT DISTINCT theirs.file FROM views AS ours
                    CROSS JOIN occurrences AS declared ON declared.view = ours.id
                    CROSS JOIN occurrences AS defined ON defined.symbol = declared.symbol
                    CROSS JOIN views AS theirs ON theirs.id = defined.view
-                   WHERE ours.file = ? AND declared.role = 1 AND defined.role = 3"""
+                   WHERE ours.file = ? AND declared.role = {DECLARES}
+                   AND defined.role = {DECLARES | DEFINES}"""
         paths = self._layout.paths
         files = (file for file, path in paths.items() if path in edited)
         return {paths[definer] for file in files for definer in self._store.column(query, file)}

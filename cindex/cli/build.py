@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from cindex import pipeline
-from cindex.cli.options import add_settings, context_of, sources_of
+from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
 from cindex.cli.status import describe
 from cindex.context import Context
-from cindex.report import count
+from cindex.report import Reporter, count
 from cindex.workspace.settings import OPTIONS
 
 
@@ -28,11 +28,11 @@ def run(arguments: Namespace) -> int:
 
 
 def build_and_summarize(arguments: Namespace, build: Callable[[Context], pipeline.Outcome]) -> int:
-    started = time.monotonic()
+    started, report = time.monotonic(), Reporter()
     with (
-        context_of(arguments) as context,
-        context.workspace.writing(context.report.say),
-        sources_of(arguments, context.report).remembering(),
+        workspace_of(arguments).writing(report.say),  # First: the last writer may save new flags.
+        context_of(arguments, report) as context,
+        sources_of(arguments, report).remembering(),
     ):
         outcome = build(context)
     say, status = context.report.say, outcome.status

@@ -11,6 +11,7 @@ from cindex.index.queries import places
 from cindex.index.queries.answer import Answer, NothingFound, source_lines
 from cindex.index.queries.search import search
 from cindex.index.store import Store
+from cindex.watch.control import running_watcher
 
 _QUERIES = {
     "def": places.definitions,
@@ -44,8 +45,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     with Store.reading(workspace_of(arguments)) as store:
-        if pending := store.row("SELECT count(*) FROM units WHERE is_pending")[0]:
+        if pending := store.pending_units:
             print(f"Units still to be parsed: {pending:,}. Answers may be old.", file=sys.stderr)
+        elif (watcher := running_watcher(store.workspace)) and watcher.is_busy:
+            print("The watcher has work pending. Answers may be old.", file=sys.stderr)
         answers = _ask(store, arguments)
     if arguments.json:
         print(json.dumps([answer._asdict() for answer in answers]))

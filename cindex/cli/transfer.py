@@ -7,6 +7,7 @@ from cindex import pipeline
 from cindex.cli.build import add_build_settings, build_and_summarize
 from cindex.cli.options import context_of
 from cindex.context import Context
+from cindex.errors import CindexError
 from cindex.index.transfer import export_index, staged_import
 
 
@@ -23,6 +24,8 @@ def run(arguments: Namespace) -> int:
             export_index(context, arguments.file)
             context.report.say(f"Wrote {arguments.file}. `cindex import` reads it.")
             return 0
+        if context.settings.no_index:
+            raise CindexError("An import has to check the index.", "Leave out --no-index.")
         with staged_import(context, arguments.file) as install:
 
             def build(context: Context) -> pipeline.Outcome:

@@ -1,10 +1,13 @@
 """`cindex watch`."""
 
+import os
+import signal
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 
 from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
 from cindex.errors import CindexError
+from cindex.processes import when_parent_ends
 from cindex.report import Reporter
 from cindex.watch.control import Post, running_watcher, stop_watcher
 from cindex.watch.daemon import log_of, start_daemon
@@ -41,8 +44,7 @@ def run(arguments: Namespace) -> int:
 def _start(arguments: Namespace, report: Reporter) -> None:
     workspace, sources = workspace_of(arguments), sources_of(arguments, report)
     if vars(arguments).keys() & _BUILD_SETTINGS:
-        with workspace.writing(report.say), sources.remembering():
-            pass
+        _try_and_remember(arguments, report)
     if watcher := running_watcher(workspace):
         report.say(f"Watcher {watcher.pid} is watching {workspace.root} already")
     elif arguments.daemon:
@@ -59,9 +61,26 @@ def _start(arguments: Namespace, report: Reporter) -> None:
                     Watcher(context, post).run()
 
 
+def _try_and_remember(arguments: Namespace, report: Reporter) -> None:
+    """New flags have to work before later rounds and builds go by them."""
+    from cindex.pipeline import read_entries
+
+    with (
+        workspace_of(arguments).writing(report.say),
+        context_of(arguments, report) as context,
+        sources_of(arguments, report).remembering(),
+    ):
+        read_entries(context)
+    Post(context.workspace).request_round()
+
+
 def _run_round(arguments: Namespace) -> None:
+    when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
     try:
-        with context_of(arguments, RoundReporter()) as context:
+        with (
+            workspace_of(arguments).writing(lambda _: None),
+            context_of(arguments, RoundReporter()) as context,
+        ):
             run_round(context)
     except (CindexError, OSError) as error:
         tell(error=str(error))

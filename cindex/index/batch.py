@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from cindex.context import Context
-from cindex.index.facts import Error, Parsed
+from cindex.index.facts import Error, Parsed, lost_parse
 from cindex.index.parsing.task import ParseTask
 from cindex.index.search_path import SearchPaths
 from cindex.index.sharing.forecast import Outlines
@@ -148,7 +148,7 @@ class Batch:
         self, unit: Unit, choice: int, first: Parsed | None, parsed: Parsed | Lost
     ) -> None:
         if isinstance(parsed, Lost):
-            parsed = Parsed([], [], [Error(unit.path, 1, 1, f"the parse {parsed.reason}")], set())
+            parsed = lost_parse(unit.path, parsed)
         self._true_errors.update(parsed.errors)
         if not parsed.errors:
             self._store(unit, choice, parsed, None)

@@ -1,9 +1,16 @@
 """What a worker learns from one parse. Paths are absolute, with links resolved."""
 
+import marshal
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntFlag
+from pathlib import Path
 from typing import NamedTuple
+
+from cindex.files import digest
+from cindex.libclang.pool import Lost
 
 _RESERVED = re.compile(r"(?:^|::)_[_A-Z]")
 
@@ -70,6 +77,19 @@ class Parsed:
     errors: list[Error]
     lines_with_errors: set[int]
     """The lines of the parsed file whose includes led to errors."""
+
+
+def lost_parse(source: str, lost: Lost) -> Parsed:
+    """No facts, but a view of the source, so that an edit to it is noticed."""
+    views = []
+    with suppress(OSError):
+        content, packed = digest(Path(source).read_bytes()), marshal.dumps(((), (), (), ()))
+        views.append(View(os.path.realpath(source), content, digest(packed), (), (), packed))
+    return Parsed([], views, [Error(source, 1, 1, lost_message(lost))], set())
+
+
+def lost_message(lost: Lost) -> str:
+    return f"the parse {lost.reason}"
 
 
 def is_reserved(qualified_name: str) -> bool:

@@ -124,5 +124,5 @@ CREATE INDEX units_by_parse ON units (parse);
 -- What searches for includes met besides files. If one changes, they may find other files.
 CREATE TABLE lookups (
     path BLOB PRIMARY KEY,
-    leads_to BLOB  -- The real path behind a link, or NULL where there was nothing.
+    leads_to BLOB  -- The real path of a link or of what `__has_include` found; else NULL.
 ) WITHOUT ROWID;

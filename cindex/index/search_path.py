@@ -11,6 +11,7 @@ from cindex.libclang.pool import Pool
 
 # A folder with one of these holds a toolchain's own headers, even if a flag names it.
 _SIGNS_OF_TOOLCHAIN = ("stdio.h", "stddef.h", "cstdio", "bits", "cuda_runtime.h")
+_CUDA_WRAPPER = "__clang_cuda_runtime_wrapper.h"
 
 
 class Origin(Enum):
@@ -25,7 +26,8 @@ class Disk:
 
     def __init__(self) -> None:
         self.lookups: list[tuple[str, str | None]] = []
-        """The links and the absent paths that were met, for the store to take."""
+        """For the store to take: the absent paths met, and those whose content tells too little."""
+        self.link_targets: set[str] = set()
         self._absent: dict[str, bool] = {"": False}
         self._files: dict[str, str | None] = {}
         self._real: dict[str, str] = {"": ""}
@@ -52,7 +54,8 @@ class Disk:
             real = inside = os.path.normpath(f"{self.real(folder).rstrip('/')}/{name}")
             if os.path.islink(inside):
                 real = os.path.realpath(inside)
-                self.lookups.append((inside, real))
+                self.link_targets.add(real)
+                self.lookups += [(inside, real)] if os.path.exists(real) else []
             self._real[path] = real
         return self._real[path]
 
@@ -79,6 +82,14 @@ class SearchPath:
                 self._origins[folder] = Origin.TOOLCHAIN
         self._found: dict[str, str | None] = {}
         self._passed_over: dict[tuple[str | None, ...], list[str]] = {}
+
+    @property
+    def forced(self) -> list[str]:
+        """The spellings of what is included before the source."""
+        names = [v for flag, v in pairwise(self.flags) if flag in ("-include", "-imacros")]
+        if "__CUDA__" in self.predefined and {"-nocudainc", "-nogpuinc"}.isdisjoint(self.flags):
+            names.insert(0, _CUDA_WRAPPER)
+        return [f'"{name}' for name in names]
 
     def candidates(self, spelling: str, includer: str | None) -> Iterator[str]:
         """The paths that are tried for `"name` or `<name`, in order."""
@@ -115,6 +126,8 @@ class SearchPath:
                 if found := self.disk.file(candidate):
                     if found == directive.target:
                         break
+                    if not directive.line:  # Only asked about, so nothing else shows if it goes.
+                        self.disk.lookups.append((candidate, found))
                     self._passed_over[key].append(candidate)
         return self._passed_over[key]
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cindex.files import digest, stamp
-from cindex.index.facts import Directive
-from cindex.index.search_path import Origin, SearchPaths
+from cindex.index.facts import Directive, lost_message
+from cindex.index.search_path import Origin, SearchPath, SearchPaths
 from cindex.index.store import Store
 from cindex.index.units import Command
 from cindex.index.writer import command_text, drop_views_of, mark_readers_stale, save_lookups
+from cindex.libclang.pool import Pool
 
 # A second change within a file system's tick would leave the same stamp.
 _COARSEST_TICK = 2.0
@@ -40,15 +41,18 @@ def spread_staleness(store: Store) -> None:
         store.unsettle()
 
 
-def distrust(store: Store, libclang: Path, wants_exact: bool) -> None:
+def distrust(store: Store, pool: Pool, wants_exact: bool) -> None:
     """Outdate what another libclang made, what is not as exact as wanted, and lost parses."""
+    libclang = pool.libclang.library
     release = f"{libclang.name} {libclang.stat().st_size}"
     is_other = store.get("libclang") != release
     store.put("libclang", release)
-    # A lost parse has no roots. As nothing says which files it read, it is tried each time.
+    # A lost parse has no roots. As nothing says which files it read, it is tried each time,
+    # unless it went past a limit that still holds: that is costly.
     store.rows(
-        "UPDATE parses SET is_stale = 1 WHERE ? OR (? AND NOT is_exact) OR roots = '[]'",
-        *(is_other, wants_exact),
+        """UPDATE parses SET is_stale = 1 WHERE ? OR (? AND NOT is_exact) OR (roots = '[]'
+           AND id NOT IN (SELECT parse FROM errors WHERE message IN (?, ?)))""",
+        *(is_other, wants_exact, *map(lost_message, (pool.too_slow, pool.too_large))),
     )
 
 
@@ -82,12 +86,22 @@ def _appeared(store: Store) -> list[str]:
         path = store.absolute(stored)
         if leads_to is None and os.access(path, os.F_OK):
             appeared.append(path)
-        elif leads_to and os.path.realpath(path) != store.absolute(leads_to):
+        elif leads_to and not _leads_to(path, store.absolute(leads_to)):
             store.rows("UPDATE parses SET is_stale = 1")  # Rare, and it may affect any of them.
         else:
             continue
         store.rows("DELETE FROM lookups WHERE path = ?", stored)
     return appeared
+
+
+def _leads_to(path: str, real: str) -> bool:
+    return os.path.exists(path) and os.path.realpath(path) == real
+
+
+def _forces_any(search: SearchPath, new: tuple[str, ...]) -> bool:
+    """Whether a forced include could find one of the new paths."""
+    tried = (path for spelling in search.forced for path in search.candidates(spelling, None))
+    return any(f"{path}/".startswith(new) and search.disk.file(path) for path in tried)
 
 
 def _search_again(store: Store, searches: SearchPaths, commands: set[Command]) -> None:
@@ -100,7 +114,7 @@ def _search_again(store: Store, searches: SearchPaths, commands: set[Command]) -
     endings = ("",) if is_imported or any(map(os.path.isdir, appeared)) else names
     by_text = {command_text(store, command): command for command in commands}
     for command, text in store.rows("SELECT id, words FROM commands").fetchall():
-        if text not in by_text:
+        if text not in by_text or _forces_any(searches.of(by_text[text]), new):
             store.rows("UPDATE parses SET is_stale = 1 WHERE command = ?", command)
             continue
         for view, includer, directive in _directives(store, command, endings):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cindex.index.queries.answer import REFERS
 from cindex.index.store import Store
 
 
@@ -24,9 +25,7 @@ def read_status(store: Store) -> Status:
                   total(is_missing)
            FROM units WHERE NOT is_device AND NOT is_inferred"""
     )
-    inferred, pending = store.row(
-        "SELECT total(is_inferred AND NOT is_device), total(is_pending) FROM units"
-    )
+    (inferred,) = store.row("SELECT count(*) FROM units WHERE is_inferred AND NOT is_device")
     # Counting takes a while, so a build does it once, at its end.
     symbols, references = store.get("symbols"), store.get("references")
     if symbols is None or references is None:
@@ -36,10 +35,10 @@ def read_status(store: Store) -> Status:
         clean=parsed - int(with_errors),
         with_errors=int(with_errors),
         missing=int(missing),
-        inferred=int(inferred),
+        inferred=inferred,
         symbols=symbols,
         references=references,
-        pending=int(pending),
+        pending=store.pending_units,
         parsed_last_run=store.get("parsed_last_run") or 0,
     )
 
@@ -49,7 +48,7 @@ def count_facts(store: Store) -> tuple[int, int]:
     return (
         store.row("SELECT count(*) FROM symbols")[0],
         store.row(
-            """SELECT count(*) FROM (SELECT DISTINCT file, line, col, symbol
-               FROM views CROSS JOIN occurrences ON view = views.id WHERE role & 4)"""
+            f"""SELECT count(*) FROM (SELECT DISTINCT file, line, col, symbol
+               FROM views CROSS JOIN occurrences ON view = views.id WHERE role & {REFERS})"""
         )[0],
     )

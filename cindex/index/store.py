@@ -31,15 +31,16 @@ class Store:
     @contextmanager
     def reading(cls, workspace: Workspace) -> Iterator["Store"]:
         """One consistent state of the index, whatever a build writes meanwhile."""
+        absent = CindexError(f"{workspace.root} has no index yet.", "Run `cindex build` there.")
         if not workspace.index.is_file():
-            raise CindexError(f"{workspace.root} has no index.", "Run `cindex build` there.")
+            raise absent
         # SQLite needs files of its own beside the index, unless told that nothing can change it.
         mode = "mode=rw" if os.access(workspace.state, os.W_OK) else _read_only_mode(workspace)
         try:
             with cls._opened(workspace, mode) as store:
                 store.connection.execute("BEGIN")
                 if store._version() == 0:
-                    raise DamagedIndex(workspace.index, "it is empty")
+                    raise absent  # A first build is just making it.
                 yield store
         except DamagedIndex:
             _note_damage(workspace)
@@ -93,6 +94,12 @@ class Store:
     def is_settled(self) -> bool:
         """Whether a build has run to its end since the last change."""
         return self.get("generation") is not None
+
+    @property
+    def pending_units(self) -> int:
+        """After an import, all of them, until they have been compared with this checkout."""
+        query = "SELECT count(*) FROM units WHERE is_pending OR ?"
+        return int(self.row(query, bool(self.get("is_imported")))[0])
 
     def unsettle(self) -> None:
         self.put("generation", None)

@@ -42,7 +42,7 @@ def update_index(context: Context, entries: list[Entry]) -> Indexed:
 def _update(context: Context, entries: list[Entry]) -> Indexed:
     with Store.writing(context.workspace) as store:
         shelf = Shelf(store, context.settings.prefix_budget)
-        distrust(store, context.pool.libclang.library, context.settings.exact)
+        distrust(store, context.pool, context.settings.exact)
         units.want(store, map(Unit, entries), is_device=False)
         parsed: set[str] = set()
         for rounds_left in range(_MOST_ROUNDS, -1, -1):

@@ -82,6 +82,8 @@ class Writer:
             ],
         )
         search = self._searches.of(command)
+        for spelling in search.forced:
+            search.find(spelling)  # Notes where it is absent.
         for view_id, view in zip(views, parsed.views, strict=True):
             if (command_id, view_id) not in self._traced:
                 self._traced.add((command_id, view_id))
@@ -125,10 +127,11 @@ class Writer:
                 for line, spelling, target in view.directives
             ],
         )
-        # The definition has the last word on a symbol, in whatever order units are parsed.
+        # The definition has the last word on a symbol's kind, in whatever order units are parsed.
         defined = {symbol for _, _, symbol, role, _ in occurrences if role & _DEFINITION}
         insert(
-            "INSERT OR IGNORE INTO symbols VALUES (?, ?, ?, ?, ?)",
+            """INSERT INTO symbols VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)
+               DO UPDATE SET scope = excluded.scope WHERE scope != excluded.scope""",
             [row for row in symbols if row[0] not in defined],
         )
         insert(

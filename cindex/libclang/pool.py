@@ -77,6 +77,14 @@ class Pool:
         return self._jobs
 
     @property
+    def too_slow(self) -> Lost:
+        return Lost(f"took over {self.timeout:g} s")
+
+    @property
+    def too_large(self) -> Lost:
+        return Lost(f"needed over {self.megabytes:g} MB")
+
+    @property
     def has_room(self) -> bool:
         return len(self._busy) < self.jobs
 
@@ -134,10 +142,10 @@ class Pool:
         import psutil
 
         if time.monotonic() > worker.deadline:
-            return Lost(f"took over {self.timeout:g} s")
+            return self.too_slow
         with suppress(psutil.Error):
             if psutil.Process(worker.process.pid).memory_info().rss > self.megabytes * 2**20:
-                return Lost(f"needed over {self.megabytes:g} MB")
+                return self.too_large
         return None
 
     @staticmethod

@@ -56,6 +56,11 @@ class Post:
     def announce(self, state: str, error: str | None) -> None:
         write_if_changed(self.record, json.dumps(Watching(os.getpid(), state, error)).encode())
 
+    def request_round(self) -> Path:
+        request = self.requests / f"{os.urandom(8).hex()}.request"
+        write_if_changed(request, b"")
+        return request
+
     def waiting(self) -> set[Path]:
         """The requests of `status --wait`, which the watcher removes once it has caught up."""
         return set(self.requests.glob("*.request"))
@@ -73,8 +78,7 @@ def wait_until_idle(workspace: Workspace) -> None:
     """Until all that was on disk at this call is indexed. With no watcher, until no build runs."""
     post = Post(workspace)
     if post.is_taken():
-        request = post.requests / f"{os.urandom(8).hex()}.request"
-        write_if_changed(request, b"")
+        request = post.request_round()
         try:
             while request.exists() and post.is_taken():
                 time.sleep(_PAUSE)

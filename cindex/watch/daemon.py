@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cindex.errors import CindexError
 from cindex.processes import python_calling
-from cindex.watch.control import running_watcher
+from cindex.watch.control import Post, running_watcher
 from cindex.workspace.folder import Workspace
 
 _LONGEST_LOG = 2**20
@@ -30,7 +30,7 @@ def start_daemon(workspace: Workspace, flags: list[str]) -> int:
             start_new_session=True,
         )
     while not (watcher := running_watcher(workspace)):
-        if daemon.poll():
+        if daemon.poll() is not None and not Post(workspace).is_taken():
             raise CindexError("The watcher could not start.", f"{log_of(workspace)} says why.")
         time.sleep(0.02)
     return watcher.pid

@@ -76,7 +76,9 @@ class Changes(events.FileSystemEventHandler):
             self._report.say("Events were lost, so everything is looked at again")
             paths = {self._root}
         relevant = set(filter(self._relevance.matters, paths))
-        if relevant or any("/.git/" in path and "index" not in path for path in paths):
+        if relevant or any(
+            "/.git/" in path and "index" not in os.path.basename(path) for path in paths
+        ):
             self.last_activity = time.monotonic()
         with self._arrived:
             self._paths |= relevant

@@ -5,11 +5,10 @@ anew, and gives all its memory back. It tells the watcher how it goes in lines o
 """
 
 import json
-import os
 import queue
-import signal
 import subprocess
 import threading
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -18,7 +17,7 @@ from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.index.store import Store
 from cindex.index.units import Command, all_commands
-from cindex.processes import python_calling, when_parent_ends
+from cindex.processes import python_calling
 from cindex.report import Reporter, count
 from cindex.workspace.folder import Workspace
 
@@ -28,7 +27,15 @@ _PATIENCE_AT_STOP = 5
 class Round:
     """The watcher's side."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(
+        self, workspace: Workspace, paths: set[str], answering: set[Path], said_before: set[str]
+    ) -> None:
+        self.paths = paths
+        """The changes that it was started for."""
+        self.answering = answering
+        """The requests of `status --wait` that were made before it started."""
+        self.said: set[str] = set()
+        self._said_before = said_before
         self._process = subprocess.Popen(
             python_calling("cindex.cli", "main", "-C", str(workspace.root), "watch", "--round"),
             stdin=subprocess.PIPE,
@@ -57,7 +64,9 @@ class Round:
             if "commands" in news:
                 self.commands = set(map(tuple, news["commands"]))
             if "say" in news:
-                report.say(news["say"])
+                self.said.add(news["say"])
+                if news["say"] not in self._said_before:
+                    report.say(news["say"])
             if "warn" in news:
                 report.warn(news["warn"])
             if "error" in news:
@@ -104,26 +113,24 @@ def tell(**news: object) -> None:
 
 
 def run_round(context: Context) -> None:
-    """The side of the process."""
+    """The side of the process, which holds the workspace's lock."""
     from cindex import pipeline  # The watcher itself stays small without it.
     from cindex.compdb.write import mark_database
 
-    when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
     workspace = context.workspace
-    with workspace.writing(lambda _: None):
-        generation, parsed = _last_run(workspace)
-        entries = pipeline.read_entries(context)
-        tell(commands=list(all_commands(entries)))
-        outcome = pipeline.index_entries(context, entries)
-        mark_database(context, outcome.generation)
-        status, summary = outcome.status, None
-        if status and outcome.generation != generation:
-            summary = f"parsed {count(status.parsed_last_run, 'unit')}"
-            summary += f"; {status.clean:,} of {status.units:,} clean"
-        elif status:
-            with Store.writing(workspace) as store:  # A look that finds nothing is not a run.
-                store.put("parsed_last_run", parsed)
-                store.connection.commit()
+    generation, parsed = _last_run(workspace)
+    entries = pipeline.read_entries(context)
+    tell(commands=list(all_commands(entries)))
+    outcome = pipeline.index_entries(context, entries)
+    mark_database(context, outcome.generation)
+    status, summary = outcome.status, None
+    if status and outcome.generation != generation:
+        summary = f"parsed {count(status.parsed_last_run, 'unit')}"
+        summary += f"; {status.clean:,} of {status.units:,} clean"
+    elif status:
+        with Store.writing(workspace) as store:  # A look that finds nothing is not a run.
+            store.put("parsed_last_run", parsed)
+            store.connection.commit()
     tell(summary=summary, error=None)
 
 

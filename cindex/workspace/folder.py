@@ -1,5 +1,6 @@
 """A checkout and the folder in which cindex keeps its state."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Callable, Iterator
@@ -7,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cindex.errors import CindexError
-from cindex.files import replacing
+from cindex.files import write_if_changed
 
 STATE_FOLDER = ".cindex"
 SETTINGS_FILE = "cindex.toml"
@@ -70,6 +71,8 @@ class Workspace:
                 with _locked(self.state, fcntl.LOCK_SH):  # Shows a watcher that we wait.
                     locks.enter_context(_locked(self.root, fcntl.LOCK_EX))
             self.make_state_folder()
+            for unfinished in self.root.glob(f".{self.database.name}.*.tmp"):  # Of a killed run.
+                unfinished.unlink()
             yield
 
     def wait_for_writer(self) -> None:
@@ -91,8 +94,9 @@ class Workspace:
             )
         try:
             self.state.mkdir(exist_ok=True)
-            with replacing(self.state / ".gitignore") as ignore_all:
-                ignore_all.write_text("*\n")
+            write_if_changed(self.state / ".gitignore", b"*\n")
+            if not os.access(self.state, os.W_OK):
+                raise PermissionError(errno.EACCES, "it is read-only")
         except OSError as error:
             raise CindexError(
                 f"Cannot write to {self.state}: {error.strerror}.",

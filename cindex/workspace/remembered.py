@@ -78,7 +78,12 @@ def _moved(value: Any, old_root: str, root: str) -> Any:
 
 
 def _fits(name: str, value: object) -> bool:
-    return isinstance(value, _TYPES.get(OPTIONS[name].shape, str | None))
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return (
+        isinstance(value, _TYPES.get(OPTIONS[name].shape, str | None))
+        and all(isinstance(item, str) for item in items)
+        and not (type(value) is int and value < 1)
+    )
 
 
 def _programs(flags: dict[str, Any]) -> list[str]:

@@ -179,6 +179,13 @@ def test_only_changed_shards_are_rewritten_and_they_equal_fresh_ones(project):
     assert {n: s[1] for n, s in shards(project).items()} == {n: s[1] for n, s in after.items()}
 
 
+def test_shards_follow_a_moved_checkout(project, tmp_path):
+    project.write("//- a.cc\nint a;\n").run("build", "--clangd", need("clangd-22"))
+    project.root = project.root.rename(tmp_path.resolve() / "moved")
+    project.run("build")
+    assert b"/moved/a.cc" in shards(project)["a.cc"][1]
+
+
 def test_clangd_tries_a_unit_with_errors_itself(project):
     build(project, need("clangd-22"), PROJECT + "//- broken.cc\n    int broken = ;\n")
     with Clangd("clangd-22", project.root) as clangd:

@@ -73,6 +73,7 @@ def shapes(tmp_path_factory):
         ("decl geo::total_area", "shape.h:15"),
         ("decl hidden", "plain.c:2"),
         ("decl Shape::operator==", "shape.h:7"),
+        ("decl Shape::operator==(const&Shape)const", "shape.h:7"),
         ("decl main.cc:6:33", "shape.h:7"),
         ("refs geo::total_area", "main.cc:4 main.cc:5"),
         ("refs TWICE", "shape.cc:3"),
@@ -105,7 +106,12 @@ def test_text_and_json(shapes):
 
 @pytest.mark.parametrize(
     ("text", "first"),
-    [("holder", "geo::Holder"), ("ih", "geo::IntHolder"), ("cube::ar", "geo::Cube::area")],
+    [
+        ("holder", "geo::Holder"),
+        ("ih", "geo::IntHolder"),
+        ("::hidd", "hidden"),
+        ("cube::ar", "geo::Cube::area"),
+    ],
 )
 def test_search_ranks_the_closest_first(shapes, text, first):
     assert shapes.json("search", text)[0]["name"] == first

@@ -94,6 +94,27 @@ def test_changes_that_nothing_sees_leave_the_order_free(indexer):
     assert "odd.cc" in check(indexer, *files, source("odd.cc", "c.h", "b.h", "a.h"))
 
 
+@pytest.mark.parametrize(
+    "test",
+    [
+        "#if FROM_COMMAND",
+        "#define ON(x) OPT_##x\n#if ON(fast)",
+        "#define JOIN(a, b, c) a##b##c\n#if JOIN(OPT, _, fast)",
+    ],
+)
+def test_a_header_tests_a_macro_that_it_does_not_name(indexer, test):
+    indexer.flags = ["-DFROM_COMMAND=OPT_fast"]
+    files = header("a.h", f"{test}\nint fast();\n#endif"), plain_users("a.h")
+    assert check(indexer, *files, source("odd.cc", "#define OPT_fast 1", "a.h")) == PLAIN
+
+
+def test_a_linked_header_includes_from_the_folder_of_the_link(indexer):
+    indexer.write("//- inc/cfg.h\nint beside_link;\n//- real/cfg.h\nint beside_target;\n")
+    (indexer.project.root / "inc/l.h").symlink_to("../real/l.h")
+    check(indexer, header("real/l.h", '#include "cfg.h"'), plain_users("inc/l.h"))
+    assert "beside_link" in indexer.names()
+
+
 def test_a_source_undefines_a_macro_of_the_command(indexer):
     indexer.flags = ["-DWIDE"]
     odd = source("odd.cc", "#undef WIDE", "switch.h", "int x = f(1);")

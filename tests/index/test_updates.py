@@ -68,6 +68,31 @@ def test_a_file_appears_in_a_folder_that_appeared_earlier(built):
     assert built.write("//- late/maybe/other.h\n").build().parsed_last_run == 0
     assert built.write("//- late/maybe/optional.h\n").build().parsed_last_run == 1
     assert "has_optional" in built.names()
+    (built.project.root / "late/maybe/optional.h").unlink()
+    built.build()
+    assert "has_optional" not in built.names()
+
+
+def test_a_forced_include_appears(built):
+    built.flags += ["-include", "config.h"]
+    assert built.build().with_errors == 4
+    assert built.write("//- late/config.h\n").build().clean == 4
+    built.write("//- early/config.h\n#define d renamed\n").build()
+    assert "renamed" in built.names()
+
+
+def test_a_namespace_becomes_inline(built):
+    for keyword in ("", "inline"):
+        built.write(
+            f"//- late/rare.h\n{keyword} namespace v1 {{ int rare(); }}\nusing namespace v1;\n"
+        ).build()
+    built.assert_equals_exact()
+
+
+def test_a_source_that_clang_cannot_read_is_parsed_once(built):
+    (built.project.root / "d.cc").write_text("int d;", encoding="utf-16")
+    assert built.build().with_errors == 1
+    assert built.build().parsed_last_run == 0
 
 
 def test_an_edit_that_keeps_size_and_time(built):
@@ -218,3 +243,5 @@ def test_a_unit_that_eats_memory_costs_one_unit(indexer):
     status = indexer.write(f"//- bad.cc\n{glutton}\n//- good.cc\nint good;\n").build()
     assert (status.clean, status.with_errors) == (1, 1)
     assert indexer.rows("SELECT message FROM errors") == [("the parse needed over 300 MB",)]
+    assert indexer.build().parsed_last_run == 0
+    assert indexer.write("//- bad.cc\nint cured;\n").build().clean == 2

@@ -2,11 +2,13 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 
 import psutil
 import pytest
 from lsp import Clangd
 from support import need, until
+from watchdog.events import EventsLostEvent
 
 from cindex.report import Reporter
 from cindex.watch.daemon import log_of, trim_log
@@ -37,8 +39,8 @@ def watched(project):
 
 
 def settle(project):
-    status = project.json("status", "--wait")
-    assert status["pending"] == 0
+    while (status := project.json("status", "--wait"))["pending"]:
+        assert status["watcher_state"] == "refreshing"  # Events may come late, and start a round.
     return status
 
 
@@ -208,6 +210,28 @@ def test_a_full_inotify_table_leads_to_polling(project, monkeypatch, capsys):
     until(lambda: str(project.root / "a.cc") in changes.take(1))
     changes.stop()
     assert "max_user_watches" in capsys.readouterr().err
+
+
+def test_lost_events_make_everything_suspect(project):
+    changes = Changes(project.root, Relevance(Workspace(project.root), None, None), Reporter())
+    changes.dispatch(EventsLostEvent(str(project.root), is_directory=True))
+    assert changes.take(0) == {str(project.root)}
+
+
+def test_a_file_that_never_rests_holds_nothing_up(watched):
+    watched.run("watch", "--daemon")
+    chatter = ["sh", "-c", "while sleep 0.1; do echo line >> training.txt; done"]
+    with subprocess.Popen(chatter, cwd=watched.root) as writer:
+        try:
+            watched.write("//- c.cc\nint c;\n")
+            assert watched.json("status", "--wait")["clean"] == 3
+        finally:
+            writer.kill()
+
+
+def test_flags_that_fail_are_not_remembered(watched):
+    watched.run("watch", "--daemon", "--from", "absent.json", status=2)
+    watched.run("build")
 
 
 def test_the_log_is_bounded(project):

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import byref, sizeof
 from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from cindex.index.facts import Directive, Error, Parsed, Role, is_reserved
@@ -104,7 +106,11 @@ class Extractor:
         if os.path.islink(path):
             path = os.path.realpath(path)
         is_ours = path.startswith(self._inside) or path == self._source
-        self._files[file] = FileFacts(path, self._unit.content(file), gives_references=is_ours)
+        content = self._unit.content(file)
+        if not content and os.path.isfile(path):  # clang keeps none of a file that it rejects.
+            with suppress(OSError):
+                content = Path(path).read_bytes()
+        self._files[file] = FileFacts(path, content, gives_references=is_ours)
         return self._files[file]
 
     def _on_inclusion(self, _: object, pointer: Any) -> None:

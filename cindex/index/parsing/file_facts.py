@@ -50,8 +50,9 @@ class FileFacts:
         asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
         directives = tuple(dict.fromkeys((*self.directives, *asked)))
         movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
+        offered = [symbols[symbol] for symbol in sorted(self.offered)]
         # Version 2 of the format gives equal bytes for equal values.
-        facts = marshal.dumps((occurrences, relations, movable, sorted(self.offered)), 2)
+        facts = marshal.dumps((occurrences, relations, movable, offered), 2)
         key = self.path, digest(self.content), digest(facts)
         if (packed := _packed_before.pop(key, None)) is None:
             named = [symbols[symbol] for symbol in {each[2] for each in occurrences}]

@@ -15,6 +15,7 @@ from cindex.index.store import Store
 
 _PLACE = re.compile(r"(.+):(\d{1,9}):(\d{1,9}):?")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
+_PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
 _MOST_SUGGESTIONS = 5
 
 
@@ -39,6 +40,7 @@ def resolve(store: Store, text: str) -> list[Symbol]:
 def split_name(text: str) -> tuple[str, str]:
     """`a::B<int>::f(int)` gives `a::B::` and `f`."""
     text, operator = text.strip().encode(errors="replace").decode(), ""
+    text = _PARAMETERS.sub("", text)
     if match := _OPERATOR.fullmatch(text):
         text, operator = match[1], "operator" + " " * match[2][0].isalpha() + match[2]
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)", "", text)) != text:

@@ -29,7 +29,12 @@ def search(store: Store, text: str, limit: int) -> list[Answer]:
              ORDER BY instr(lower(name), ?3) != 1, instr(lower(name), ?3) = 0, length(name),
                       kind = 'constructor', scope LIKE 'std::%', length(scope), usr
              LIMIT ?4""",
-        *(_pattern(name), _pattern(scope), name.lower(), limit * _CANDIDATES_FOR_EACH_ANSWER),
+        *(
+            _pattern(name),
+            _pattern(scope.removeprefix("::")),
+            name.lower(),
+            limit * _CANDIDATES_FOR_EACH_ANSWER,
+        ),
     )
     ranked = {}
     for symbol in map(Symbol._make, rows):

@@ -7,7 +7,6 @@ evaluated before it. That is fast, and nearly always right.
 import os
 from collections import ChainMap
 from collections.abc import Iterator, MutableMapping
-from itertools import pairwise
 
 from cindex.index.search_path import Origin, SearchPath
 from cindex.index.sharing.conditions import Conditions
@@ -16,7 +15,6 @@ from cindex.index.sharing.order import Edge, Walk
 from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline, words_in
 
 _DEEPEST_INCLUDE = 200  # As in clang.
-_CUDA_WRAPPER = "__clang_cuda_runtime_wrapper.h"
 
 
 class Outlines:
@@ -41,8 +39,7 @@ class Forecast:
         self._search, self._files = search, files
         self._defined = dict(search.predefined)
         self.macros.learn_predefined(search.predefined)
-        found = (search.find(f'"{name}') for name in _forced_includes(search))
-        self.forced = [self.outline(path) for path in found if path]
+        self.forced = [self.outline(path) for path in map(search.find, search.forced) if path]
         for file in self.forced:
             self._evaluate(file, self._defined, 0)
 
@@ -94,7 +91,9 @@ class Forecast:
         if path is None:
             return None
         target = self.outline(path)
-        if file.origin is Origin.PROJECT and target not in self.spellings:
+        if path in self._search.disk.link_targets:
+            self.spellings.pop(target, None)  # Its own includes start from the link's folder.
+        elif file.origin is Origin.PROJECT and target not in self.spellings:
             self._note_spelling(target, spelling[1:])
         return target
 
@@ -109,14 +108,6 @@ class Forecast:
             self.spellings[header] = f"<{name}>"
         elif header.origin is Origin.PROJECT and not set(header.path) & set('"\n\\'):
             self.spellings[header] = f'"{header.path}"'
-
-
-def _forced_includes(search: SearchPath) -> Iterator[str]:
-    if "__CUDA__" in search.predefined and {"-nocudainc", "-nogpuinc"}.isdisjoint(search.flags):
-        yield _CUDA_WRAPPER
-    for flag, value in pairwise(search.flags):
-        if flag in ("-include", "-imacros"):
-            yield value
 
 
 def _lines_and_exclusions(

@@ -4,14 +4,17 @@ A segment that uses a macro must stay on the same side of each change to it, and
 keep their order. A toolchain's headers may come in any order among themselves.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 from cindex.index.sharing.order import Edge, Pair
 from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
 
 _Place = tuple[Outline, int]
+_JOINT = re.compile(r"(?<=[^_])(?=_)|(?<=_)(?=[^_])|(?<=\D)(?=\d)|(?<=[A-Z]{2})(?=[a-z])")
 
 
 class Macros:
@@ -21,10 +24,13 @@ class Macros:
         self._skipped: dict[_Place, set[str] | None] = {}
         """For an `#undef` that every forecast found inactive, the words of its conditions."""
         self._bodies: dict[str, set[str]] = {}
+        self._tails: dict[str, set[str]] = defaultdict(set)
+        """For each beginning of a macro's name, how it may go on."""
         self._known: dict[Outline, set[int]] = {}
         self._always: dict[Outline, set[int]] = {}
         """The lines of `#define`s that were active at some time, and those that always were."""
         self._asked: set[str] = set()
+        self._pasted_from: set[str] = set()
         self._relied_on: dict[Outline, set[int]] = {}
         """The names, and the lines taken as always active, that the answers below rest on."""
         self._pairs_of_segments: dict[Segment, set[Pair]] = {}
@@ -49,7 +55,7 @@ class Macros:
                 if not is_local:
                     self._defining.setdefault(name, {})[file, line] = definition
                 if not file.is_toolchain:
-                    self._bodies.setdefault(name, set()).update(words_in(body))
+                    news += self._learn_body(name, body)
         self._forget_answers_about(news)
 
     def learn_skipped(self, file: Outline, conditions: dict[int, set[str]]) -> None:
@@ -62,10 +68,20 @@ class Macros:
                 self._skipped[file, line] = None
                 self._forget_answers_about([name] if before else [])
 
-    def learn_predefined(self, names: Iterable[str]) -> None:
-        news = [name for name in names if name not in self._defining]
-        self._defining.update((name, {}) for name in news)
+    def learn_predefined(self, bodies: Mapping[str, str]) -> None:
+        news: list[str] = []
+        for name, body in bodies.items():
+            if name not in self._defining or not words_in(body) <= self._bodies.get(name, set()):
+                self._defining.setdefault(name, {})
+                news += name, *self._learn_body(name, body)
         self._forget_answers_about(news)
+
+    def _learn_body(self, name: str, body: str) -> list[str]:
+        """Gives the words from which, for all that was asked so far, it could be pasted."""
+        self._bodies.setdefault(name, set()).update(words_in(body), ["##"] * ("##" in body))
+        for head, tail in _splits(name):
+            self._tails[head].add(tail)
+        return [head for head, tail in _splits(name) if _is_made_of(tail, self._pasted_from)]
 
     def pairs(self, file: Outline, edges: tuple[Edge, ...]) -> list[Pair]:
         """Those whose order the file's meaning depends on."""
@@ -118,21 +134,45 @@ class Macros:
         is_uniform = all(each.body == own.body for each in definitions.values())
         return own.segment is user or (is_uniform and name not in self._undefining)
 
-    def _reached_through_bodies(self, words: Iterable[str]) -> set[str]:
+    def _reached_through_bodies(self, words: Sequence[str]) -> set[str]:
         reached: set[str] = set()
         new = set(words)
         while macros := new & self._bodies.keys():
             new = set().union(*(self._bodies[name] for name in macros)) - reached
+            if "##" in reached or "##" in new:
+                new |= self._pasted(reached.union(new, words)) - reached
             reached |= new
         return reached
+
+    def _pasted(self, pieces: set[str]) -> set[str]:
+        """The macros whose names `##` could make of these."""
+        self._pasted_from |= pieces
+        return {
+            head + tail
+            for head in pieces & self._tails.keys()
+            for tail in self._tails[head]
+            if _is_made_of(tail, pieces)
+        }
 
     def _forget_answers_about(self, names: list[str]) -> None:
         if not self._asked.isdisjoint(names):
             self._forget_answers()
 
     def _forget_answers(self) -> None:
-        self._asked, self._relied_on = set(), {}
+        self._asked, self._pasted_from, self._relied_on = set(), set(), {}
         self._pairs_of_segments, self._pairs_of_files = {}, {}
+
+
+@lru_cache(maxsize=2**16)
+def _splits(name: str) -> list[tuple[str, str]]:
+    """In two, at the places where people paste names together."""
+    return [(name[: joint.start()], name[joint.start() :]) for joint in _JOINT.finditer(name)]
+
+
+def _is_made_of(text: str, pieces: set[str]) -> bool:
+    return text in pieces or any(
+        head in pieces and _is_made_of(tail, pieces) for head, tail in _splits(text)
+    )
 
 
 def _can_swap(pair: Pair) -> bool:
