@@ -1,0 +1,51 @@
+# Lets PyTorch configure when submodules are absent: in a distribution's source package, or because
+# they could not be fetched. It uses PyTorch's own options, and changes nothing in a whole checkout.
+
+# What an earlier configure changed is decided anew, so that a submodule that has arrived is used.
+foreach(option IN LISTS PYTORCH_OPTIONS_FOR_ABSENT_SUBMODULES)
+  unset(${option} CACHE)
+endforeach()
+set(PYTORCH_OPTIONS_FOR_ABSENT_SUBMODULES "" CACHE INTERNAL "")
+
+function(pytorch_when_absent submodule value)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" UNLESS "")
+  file(GLOB contents "${PROJECT_SOURCE_DIR}/third_party/${submodule}/[!.]*")
+  if(contents OR (given_UNLESS AND ("${${given_UNLESS}}" OR USE_SYSTEM_LIBS)))
+    return()
+  endif()
+  foreach(option IN LISTS given_UNPARSED_ARGUMENTS)
+    if(NOT "${${option}}" STREQUAL value)
+      message(STATUS "third_party/${submodule} is absent, so ${option} is ${value}")
+      set(${option} ${value} CACHE BOOL "third_party/${submodule} is absent" FORCE)
+      set_property(CACHE PYTORCH_OPTIONS_FOR_ABSENT_SUBMODULES APPEND PROPERTY VALUE ${option})
+    endif()
+  endforeach()
+endfunction()
+
+# What PyTorch cannot do without has to be installed instead.
+pytorch_when_absent(cpuinfo ON USE_SYSTEM_CPUINFO)
+pytorch_when_absent(eigen ON USE_SYSTEM_EIGEN_INSTALL)
+pytorch_when_absent(FP16 ON USE_SYSTEM_FP16)
+pytorch_when_absent(FXdiv ON USE_SYSTEM_FXDIV)
+pytorch_when_absent(NVTX ON USE_SYSTEM_NVTX)
+pytorch_when_absent(onnx ON USE_SYSTEM_ONNX)
+pytorch_when_absent(protobuf OFF BUILD_CUSTOM_PROTOBUF)
+pytorch_when_absent(psimd ON USE_SYSTEM_PSIMD)
+pytorch_when_absent(pthreadpool ON USE_SYSTEM_PTHREADPOOL)
+pytorch_when_absent(pybind11 ON USE_SYSTEM_PYBIND11)
+pytorch_when_absent(sleef ON USE_SYSTEM_SLEEF)
+
+# The rest is left out, unless an installed copy is asked for.
+pytorch_when_absent(cudnn_frontend OFF USE_CUDNN)
+pytorch_when_absent(cutlass OFF USE_FLASH_ATTENTION USE_MEM_EFF_ATTENTION)
+pytorch_when_absent(fbgemm/third_party/asmjit OFF USE_FBGEMM)
+pytorch_when_absent(gemmlowp/gemmlowp OFF USE_PYTORCH_QNNPACK)
+pytorch_when_absent(gloo OFF USE_GLOO UNLESS USE_SYSTEM_GLOO)
+pytorch_when_absent(ideep/mkl-dnn OFF USE_MKLDNN)
+pytorch_when_absent(ittapi OFF USE_ITT)
+pytorch_when_absent(kineto/libkineto/third_party/dynolog OFF USE_KINETO)
+pytorch_when_absent(nccl/nccl OFF USE_NCCL UNLESS USE_SYSTEM_NCCL)
+pytorch_when_absent(NNPACK OFF USE_NNPACK)
+pytorch_when_absent(python-peachpy OFF USE_NNPACK)
+pytorch_when_absent(tensorpipe/third_party/libuv OFF USE_TENSORPIPE)
+pytorch_when_absent(XNNPACK OFF USE_XNNPACK UNLESS USE_SYSTEM_XNNPACK)
