@@ -126,10 +126,11 @@ def test_a_sub_make_that_does_not_say_where_it_is():
         lambda text: text.encode(),
         lambda text: text.rstrip().encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace("nvcc", "\x1b[1;32mnvcc\x1b[0m\x1b[K").encode(),
         lambda text: b"caf\xe9: a warning\n" + text.encode(),
     ],
-    ids=["clean", "bom", "powershell", "colour", "latin-1"],
+    ids=["clean", "bom", "powershell", "cr", "colour", "latin-1"],
 )
 def test_a_log_as_people_save_it(project, saved):
     log = project.root / "build.txt"

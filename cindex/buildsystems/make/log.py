@@ -71,7 +71,10 @@ class LogReader:
 
     def _lines(self, text: str) -> Iterator[tuple[int, str, bool]]:
         """Each line with its continuations: its number, its text, and whether it was ended."""
-        lines = text.removesuffix("\n").split("\n")
+        lines = re.split(r"\r{0,2}\n|\r", text)
+        is_ended = not lines[-1]
+        if is_ended:
+            lines.pop()
         parts: list[str] = []
         length = 0
         for number, line in enumerate(lines, 1):
@@ -81,15 +84,12 @@ class LogReader:
                     f"{self._path}:{number}: the line is over {LONGEST_LINE:,} characters long.",
                     "No command is that long. Check that this is the log of a build.",
                 )
-            # A terminal shows only what follows the last carriage return.
-            line = line.rstrip("\r").rpartition("\r")[2]
             if stamps := _STAMPS.match(line):
                 line = line[stamps.end() :]
             if line.endswith("\\"):
                 parts.append(line[:-1])
                 continue
-            ended = number < len(lines) or text.endswith("\n")
-            yield number - len(parts), "".join([*parts, line]), ended
+            yield number - len(parts), "".join([*parts, line]), is_ended or number < len(lines)
             parts, length = [], 0
         if parts:
             raise self._truncated(len(lines))
