@@ -55,6 +55,18 @@ def test_each_kind_of_input_brings_one_configure(checkout, code, changed):
     assert not checkout.configures()
 
 
+def test_a_file_saved_during_configure_counts_unless_it_was_read_afterwards(checkout):
+    write = "execute_process(COMMAND cp template made/CMakeLists.txt WORKING_DIRECTORY @ROOT@)"
+    edit = 'execute_process(COMMAND sh @ROOT@/editor.sh WORKING_DIRECTORY "@ROOT@")'
+    checkout.write(noting("", f"{write}\nadd_subdirectory(made)\n{edit}"))
+    checkout.write(
+        "//- template\nset(A 1)\n//- made/.keep\n//- editor.sh\n"
+        "grep -q edited CMakeLists.txt || { sleep 0.05; echo '# edited' >> CMakeLists.txt; }\n"
+    ).build()
+    assert checkout.configures()
+    assert not checkout.configures()
+
+
 def test_a_glob_of_the_root_does_not_see_our_database(project):
     project.write(noting("", "file(GLOB_RECURSE all *)")).run("build", "--no-index")
     assert "Configuring" not in project.run("build", "--no-index").stderr

@@ -102,8 +102,7 @@ def collect_inputs(
                 files.add(path)
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
-        # CMake may have read the old text of a file that was saved while it ran.
-        if path.endswith("/CMakeLists.txt") and _was_saved_since(path, started):
+        if _was_saved_after_reading(path, host.there(path), trace, started):
             inputs.files[path] = ["", ""]
     inputs.settle(build)
     names = {name for path in scripts if is_source(path) for name in _variables_in(path)}
@@ -112,9 +111,15 @@ def collect_inputs(
     return inputs
 
 
-def _was_saved_since(path: str, moment: int) -> bool:
-    with suppress(OSError):
-        return moment < os.stat(path).st_mtime_ns <= time.time_ns()
+def _was_saved_after_reading(path: str, traced_as: str, trace: Path, started: int) -> bool:
+    """Whether CMake ran an older text. A file that configure writes and then reads is no such."""
+    with suppress(OSError, ValueError):
+        saved = os.stat(path).st_mtime_ns
+        if started < saved <= time.time_ns():
+            with trace.open("rb") as file:
+                text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            first = text.find(b'"file":' + json.dumps(traced_as).encode())
+            return first >= 0 and bool(json.loads(_line_at(text, first))["time"] * 1e9 < saved)
     return False
 
 
