@@ -10,11 +10,12 @@ from cindex.buildsystems.bazel.client import Bazel
 from cindex.buildsystems.cmake.records import content_digest, fingerprint
 from cindex.commands import RawCommand
 from cindex.context import Context
-from cindex.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES, project_files
+from cindex.sources import project_files
 
 _RULE_FILES = ("/BUILD", ".BUILD", "/WORKSPACE", ".bazel", ".bzl", ".bzlmod", ".patch", ".tpl")
 _OUTPUTS = ("/compile_commands.json", "/MODULE.bazel.lock")
 _VARIABLES = ("CC", "BAZEL_CXXOPTS", "BAZEL_COMPILER", "USE_BAZEL_VERSION")
+_COMPILING = "cc_|objc_|cuda_"
 _OWN_LABEL = re.compile(r"^@{0,2}//([^:\n]*):(.*) \(\w+\)$", re.MULTILINE)
 
 
@@ -43,12 +44,9 @@ def local_repositories(commands: Sequence[RawCommand], layout: Layout) -> list[s
 
 def generator_inputs(bazel: Bazel, targets: str, root: Path) -> list[str]:
     """The checkout's files that a generator may read, or be built from."""
-    c_family = "|".join(re.escape(suffix[1:]) for suffix in SOURCE_SUFFIXES + HEADER_SUFFIXES)
-    used = f"deps({targets})"  # Not by `let`: cquery's operators alter a variable's value.
-    behind_generated = f'deps(kind("generated file", {used}))'
-    # Aspects, as for protocol buffers, declare no generated file: hence all that isn't C or C++.
-    foreign = f'{used} - filter("[.]({c_family})$", {used})'
-    query = f'kind("source file", {behind_generated} + ({foreign}))'
+    behind_compiles = f'deps(kind("^({_COMPILING})", deps({targets})))'
+    generators = f'kind("^(?!{_COMPILING}|filegroup |alias |source )", {behind_compiles})'
+    query = f'kind("source file", deps({generators}))'
     reply = bazel.run("cquery", "--keep_going", query)
     if not reply.ok:
         return [file for file in project_files(root, ("",)) if not file.endswith(_OUTPUTS)]

@@ -8,6 +8,7 @@ from typing import Any
 from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.hosts import Host
+from cindex.hosts.host import TIMED_OUT
 from cindex.toolchain.python import locate_python
 
 _MARK = "\ncindex: "
@@ -72,6 +73,8 @@ def ask_python(host: Host, python: str, code: str, *arguments: str) -> Any:
     script = _FRAME.format(code=code, mark=_MARK)
     finished = host.ask([python, "-c", script, *arguments], timeout=_SECONDS_TO_ANSWER)
     _, mark, rest = finished.output.rpartition(_MARK)
+    if not mark and finished.status == TIMED_OUT:
+        raise NoAnswer(f"it took over {_SECONDS_TO_ANSWER} s")
     if not mark:
         raise NoAnswer("".join(finished.output.strip().splitlines()[-1:]) or "it gave no answer")
     return json.JSONDecoder().raw_decode(rest)[0]

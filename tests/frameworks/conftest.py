@@ -1,0 +1,18 @@
+"""Tests against the real frameworks, which are too large for the usual run.
+
+    CINDEX_TORCH_PYTHON=... CINDEX_TENSORFLOW_PYTHON=... CINDEX_PADDLE_PYTHON=... \
+        pytest tests/frameworks
+"""
+
+import os
+
+import pytest
+
+
+@pytest.fixture
+def python_with():
+    def find(framework):
+        variable = f"CINDEX_{framework.upper()}_PYTHON"
+        return os.environ.get(variable) or pytest.skip(f"{variable} is not set")
+
+    return find

@@ -1,0 +1,64 @@
+"""An operator for each wheel."""
+
+import pytest
+
+TORCH = """
+    //- op.cpp
+    #include <torch/extension.h>
+    at::Tensor twice(const at::Tensor &input) {
+      TORCH_CHECK(input.is_contiguous(), "not contiguous");
+      return input + input;
+    }
+    PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("twice", &twice); }
+"""
+TENSORFLOW = """
+    //- op.cc
+    #include "tensorflow/core/framework/op.h"
+    #include "tensorflow/core/framework/op_kernel.h"
+    REGISTER_OP("Same").Input("input: float").Output("output: float");
+    struct SameOp : tensorflow::OpKernel {
+      using OpKernel::OpKernel;
+      void Compute(tensorflow::OpKernelContext *context) override {
+        context->set_output(0, context->input(0));
+      }
+    };
+    REGISTER_KERNEL_BUILDER(Name("Same").Device(tensorflow::DEVICE_CPU), SameOp);
+"""
+PADDLE = """
+    //- op.cc
+    #include "paddle/extension.h"
+    std::vector<paddle::Tensor> Twice(const paddle::Tensor &input) { return {input + input}; }
+    PD_BUILD_OP(twice).Inputs({"X"}).Outputs({"Out"}).SetKernelFn(PD_KERNEL(Twice));
+"""
+
+
+@pytest.mark.parametrize(
+    ("framework", "sources", "name"),
+    [
+        ("torch", TORCH, "at::Tensor"),
+        ("tensorflow", TENSORFLOW, "tensorflow::OpKernel"),
+        ("paddle", PADDLE, "paddle::Tensor"),
+    ],
+    ids=["torch", "tensorflow", "paddle"],
+)
+def test_an_operator_is_clean(project, python_with, framework, sources, name):
+    project.write(sources).run("build", "--python", python_with(framework), "--unit-timeout", 3600)
+    project.run("check")
+    assert project.json("status")["clean"] == 1
+    assert f"/{framework}/include/" in project.json("def", name)[0]["file"]
+
+
+def test_a_cmake_project_finds_torch_in_its_wheel(project, python_with):
+    project.write("""
+        //- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.20)
+        project(op CXX)
+        find_package(Torch REQUIRED)
+        add_library(op SHARED op.cpp)
+        target_link_libraries(op ${TORCH_LIBRARIES})
+        //- op.cpp
+        #include <c10/core/Device.h>
+        c10::Device device("cpu");
+    """)
+    project.run("build", "--python", python_with("torch"), "--strict")
+    assert project.json("def", "c10::Device")

@@ -1,0 +1,139 @@
+"""Bazel projects, with a real Bazel that needs no network."""
+
+import os
+import subprocess
+
+import pytest
+from support import Project, need
+
+from cindex.buildsystems.bazel.actions import Layout
+from cindex.buildsystems.cmake.profiles import choose_profile
+
+# Bazel's own files load these two repositories, which it would download.
+STAND_INS = {
+    "rules_cc/cc": "cc_binary cc_import cc_library cc_test cc_toolchain cc_toolchain_suite",
+    "rules_java/java": "java_binary java_import java_library java_runtime java_toolchain",
+}
+SOURCES = r"""
+    //- dep/WORKSPACE
+    //- dep/BUILD
+    cc_library(name = "dep", srcs = ["dep.cc"], hdrs = ["include/dep.h"], includes = ["include"],
+               visibility = ["//visibility:public"])
+    //- dep/include/dep.h
+    int external();
+    //- dep/dep.cc
+    int external() { return 1; }
+    //- main/WORKSPACE
+    local_repository(name = "dep", path = "../dep")
+    //- main/app/BUILD
+    cc_binary(name = "app", srcs = ["app.cc"], deps = ["//lib"])
+    //- main/app/app.cc
+    #include <dep.h>
+    #include "lib/version.h"
+    #include "short/inner.h"
+    static_assert(sizeof(NAME) == sizeof("a b"), "");
+    int main() { return external() + inner() + kVersion + FROM_FLAG; }
+    //- main/lib/BUILD
+    genrule(name = "version", srcs = ["version.txt"], outs = ["version.h"], cmd = "cp $< $@")
+    genrule(name = "table", tools = [":tool"], outs = ["table.cc"], cmd = "$(location :tool) > $@")
+    cc_binary(name = "tool", srcs = ["tool.c"])
+    cc_library(name = "inner", hdrs = ["inc/inner.h"], strip_include_prefix = "inc",
+               include_prefix = "short")
+    cc_library(name = "lib", srcs = glob(["*.cc"]) + [":table"], hdrs = ["version.h"],
+               deps = ["@dep", ":inner"], defines = ["'NAME=\"a b\"'"],
+               visibility = ["//visibility:public"])
+    //- main/lib/version.txt
+    const int kVersion = 3;
+    //- main/lib/inc/inner.h
+    int inner();
+    //- main/lib/tool.c
+    #include <stdio.h>
+    int main(void) { puts("int first_table;"); }
+    //- main/broken/BUILD
+    cc_library(name = "broken", deps = ["//absent"])
+"""
+OPTIONS = ("--offline", "--bazel-flag=--copt=-DFROM_FLAG=0")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    bazel = need("bazel")
+    outer = Project(tmp_path.resolve()).write(SOURCES)
+    options = [f"startup --output_user_root={tmp_path}/out --max_idle_secs=300"]
+    # A server that lives for seconds never earns back the JVM's optimising compiler.
+    options += [
+        f"startup --host_jvm_args=-XX:{each}" for each in ("TieredStopAtLevel=1", "+UseSerialGC")
+    ]
+    for folder, rules in STAND_INS.items():
+        name = folder.partition("/")[0]
+        macros = (f"def {rule}(**given):\n  native.{rule}(**given)\n" for rule in rules.split())
+        outer.write(f"//- {name}/WORKSPACE\n//- {folder}/BUILD\n//- {folder}/defs.bzl\n")
+        (tmp_path / folder / "defs.bzl").write_text("".join(macros))
+        options.append(f"build --override_repository={name}={tmp_path / name}")
+    project = Project(outer.root / "main")
+    (project.root / ".bazelrc").write_text("\n".join(options))
+    project.bazel = lambda *words: subprocess.run([bazel, *words], cwd=project.root, check=True)
+    yield project
+    project.bazel("shutdown")
+
+
+def test_a_workspace_parses_and_follows_its_changes(workspace):
+    """One test, as starting Bazel takes most of the time."""
+    project, before = workspace, set(os.listdir(workspace.root))
+    said = project.run("build", *OPTIONS, "--bazel-target", "//app", "--strict").stderr
+    assert "warning" not in said
+    assert project.json("status")["clean"] == 4
+    assert project.places("def", "external") == ["../dep/dep.cc:1"]
+    assert project.places("decl", "inner") == ["lib/inc/inner.h:1"]
+    assert project.json("def", "kVersion")[0]["file"].endswith("/bin/lib/version.h")
+    assert not list(project.root.parent.glob("out/**/_objs/app/*.o"))
+    assert set(os.listdir(project.root)) - before <= {".cindex", ".cache", "compile_commands.json"}
+
+    project.write('//- app/app.cc\n#include <dep.h>\n#include "lib/version.h"\n')
+    assert "Bazel" not in project.run("build", "--strict").stderr
+
+    project.write("//- lib/version.txt\nconst int kNewVersion = 4;\n")
+    assert "Asking Bazel" not in project.run("build").stderr
+    assert project.json("def", "kNewVersion")
+    project.write('//- lib/tool.c\n#include <stdio.h>\nint main() { puts("int new_table;"); }\n')
+    project.run("build")
+    assert project.json("def", "new_table")
+
+    project.write("//- lib/globbed.cc\nauto name = NAME;\n")
+    project.run("build", "--strict")
+    assert project.json("status")["units"] == 5
+
+    project.bazel("clean")
+    project.run("build", "--strict")
+
+    assert "absent" in project.run("build", "--bazel-target", "//broken", status=2).stderr
+    said = project.run("build", "--bazel-target", "//...", "--bazel-target=-//lib:tool").stderr
+    assert "some targets are left out" in said
+    assert project.json("status")["with_errors"] == 0
+
+
+def test_without_bazel(project):
+    said = (
+        project.write("//- MODULE.bazel\n").run("build", env={"PATH": "/absent"}, status=2).stderr
+    )
+    assert "no bazel or bazelisk on PATH" in said
+
+
+def test_tensorflows_tree_is_recognised(project):
+    project.write('//- WORKSPACE\nworkspace(name = "org_tensorflow")\n//- tensorflow/core/BUILD\n')
+    assert choose_profile(project.context()).name == "tensorflow"
+
+
+@pytest.mark.parametrize(
+    ("word", "anchored"),
+    [
+        ("external/zlib/a.c", "/base/external/zlib/a.c"),
+        ("-isystem../zlib+", "-isystem/base/external/zlib+"),
+        ("--sysroot=external/root", "--sysroot=/base/external/root"),
+        ("-Ibazel-out/k8/bin", "-I/exec/bazel-out/k8/bin"),
+        ("-Iexternals/a", "-Iexternals/a"),
+        ("-DDIR=external/a", "-DDIR=external/a"),
+    ],
+)
+def test_only_bazels_own_paths_are_anchored(word, anchored):
+    assert Layout("/src", "/exec", "/base").anchored(word) == anchored
