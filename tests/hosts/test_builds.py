@@ -73,18 +73,14 @@ def assert_clangd_accepts(project, file):
     assert "All checks completed, 0 errors" in finished.stderr, finished.stderr
 
 
-@pytest.mark.parametrize("kind", ["container", "ssh", "exec without ninja"])
+@pytest.mark.parametrize("kind", ["container", "ssh"])
 def test_a_cmake_project_outlives_the_far_side(kind, request, cmake_project, sandbox):
     project = cmake_project
     if kind == "container":
         state = request.getfixturevalue("engine").run("dev", (project.root, "/pad dle"))
         flags, stop = ["--container", "dev"], lambda: state.update(Running=False)
-    elif kind == "ssh":
-        flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
     else:
-        sandbox.hidden.append("ninja")
-        flags = ["--exec", sandbox.prefix((project.root, "/paddle"))]
-        stop = lambda: shutil.rmtree(sandbox.folder)  # noqa: E731
+        flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
     assert "warning" not in project.run("build", *flags).stderr
     assert_clean_and_ours(project, units=1)
     database = (project.root / "compile_commands.json").read_bytes()
@@ -190,6 +186,7 @@ def test_dependencies_are_fetched_here(kind, request, project, sandbox, tmp_path
     """)
     # The sandbox has no network, and the server in sshd's has a git that may not use it.
     if kind == "exec":
+        sandbox.hidden.append("ninja")
         flags = ["--exec", sandbox.prefix((project.root, "/src"))]
     else:
         sandbox.write("/home/.gitconfig", '[protocol "http"]\nallow = never\n')
@@ -219,16 +216,18 @@ def test_wheels_are_installed_for_the_far_python(project, sandbox, tmp_path):
     project.write("""
         //- CMakeLists.txt
         cmake_minimum_required(VERSION 3.20)
-        project(app C)
+        project(app C CXX)
         include(${EXTRA})
         add_library(app a.c)
         //- a.c
     """)
     flags = ["--project", tmp_path / "profile.json", "--offline", "--mirror", tmp_path / "wheels"]
-    project.run("build", "--no-index", *flags, "--exec", sandbox.prefix((project.root, "/s rc")))
+    flags += ["--exec", sandbox.prefix((project.root, "/s rc"))]
+    # These seeds put a set of the two compilers in different orders.
+    project.run("build", "--no-index", *flags, env={**os.environ, "PYTHONHASHSEED": "5"})
     assert (project.root / "made.h").read_text() == "int made;// /s rc/.cindex/deps/python\n"
     shutil.rmtree(sandbox.folder)
-    project.run("build", "--no-index")
+    project.run("build", "--no-index", env={**os.environ, "PYTHONHASHSEED": "6"})
 
 
 def test_a_lost_connection_leaves_the_outputs_whole(cmake_project, sandbox, start_sshd):
