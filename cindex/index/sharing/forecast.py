@@ -13,6 +13,7 @@ from cindex.index.sharing.conditions import Conditions
 from cindex.index.sharing.macros import Macros
 from cindex.index.sharing.order import Edge, Walk
 from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline, words_in
+from cindex.sources import HEADER_SUFFIXES
 
 _DEEPEST_INCLUDE = 200  # As in clang.
 
@@ -48,6 +49,8 @@ class Forecast:
 
     def add_source(self, path: str) -> Outline:
         source = self.outline(os.path.realpath(path))
+        if source not in self.graph and not path.endswith(HEADER_SUFFIXES):
+            self.macros.sources.add(source)
         # Its own macros are hidden from headers, which are forecast as most units see them.
         self._evaluate(source, ChainMap({}, self._defined), 0)
         return source

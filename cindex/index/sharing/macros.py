@@ -14,11 +14,15 @@ from cindex.index.sharing.order import Edge, Pair
 from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
 
 _Place = tuple[Outline, int]
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_PASTE = re.compile(r"\b(\w+)(?:\s*##\s*(\w+))+")
 _JOINT = re.compile(r"(?<=[^_])(?=_)|(?<=_)(?=[^_])|(?<=\D)(?=\d)|(?<=[A-Z]{2})(?=[a-z])")
 
 
 class Macros:
     def __init__(self) -> None:
+        self.sources: set[Outline] = set()
+        """Files that units start from. They are never in a prefix."""
         self._defining: dict[str, dict[_Place, Definition]] = {}
         self._undefining: dict[str, list[_Place]] = defaultdict(list)
         self._skipped: dict[_Place, set[str] | None] = {}
@@ -50,12 +54,18 @@ class Macros:
         for line in set(active_lines) - self._known[file]:
             self._known[file].add(line)
             if definition := file.definitions.get(line):
-                _, name, body, is_local = definition
+                segment, name, body, is_local = definition
                 news.append(name)
                 if not is_local:
                     self._defining.setdefault(name, {})[file, line] = definition
-                if not file.is_toolchain:
-                    news += self._learn_body(name, body)
+                if is_local or file in self.sources:
+                    # Nothing can move between it and its uses, so they count as being here.
+                    segment.words = tuple({*segment.words, *_words_and_pasting(body)})
+                    self._forget_answers_for(segment)
+                elif not file.is_toolchain:
+                    self._bodies.setdefault(name, set()).update(_words_and_pasting(body))
+                if not (is_local or file.is_toolchain):
+                    news += self._learn_pieces(name)
         self._forget_answers_about(news)
 
     def learn_skipped(self, file: Outline, conditions: dict[int, set[str]]) -> None:
@@ -71,16 +81,19 @@ class Macros:
     def learn_predefined(self, bodies: Mapping[str, str]) -> None:
         news: list[str] = []
         for name, body in bodies.items():
-            if name not in self._defining or not words_in(body) <= self._bodies.get(name, set()):
+            if name not in self._defining or not _words_and_pasting(body) <= self._bodies.get(
+                name, set()
+            ):
                 self._defining.setdefault(name, {})
-                news += name, *self._learn_body(name, body)
+                self._bodies.setdefault(name, set()).update(_words_and_pasting(body))
+                news += name, *self._learn_pieces(name)
         self._forget_answers_about(news)
 
-    def _learn_body(self, name: str, body: str) -> list[str]:
+    def _learn_pieces(self, name: str) -> list[str]:
         """Gives the words from which, for all that was asked so far, it could be pasted."""
-        self._bodies.setdefault(name, set()).update(words_in(body), ["##"] * ("##" in body))
         for head, tail in _splits(name):
-            self._tails[head].add(tail)
+            if head.strip("_"):
+                self._tails[head].add(tail)
         return [head for head, tail in _splits(name) if _is_made_of(tail, self._pasted_from)]
 
     def pairs(self, file: Outline, edges: tuple[Edge, ...]) -> list[Pair]:
@@ -91,7 +104,14 @@ class Macros:
                 if not target.is_guarded:  # It is read again here, under the macros of here.
                     inner = set().union(*map(self._pairs_for, target.segments))
                     found |= {(file.segments[index], c) for s, c in inner if s.file is target}
-            pairs = self._pairs_of_files[file, edges] = list(filter(_can_swap, found))
+            # Where else such a file was read first does not matter once it has been read here.
+            again = [e for e in edges if not (e.target.is_guarded or e.target.is_toolchain)]
+            own, since = {edge.target for edge in again}, again[0].after if again else 0
+            pairs = self._pairs_of_files[file, edges] = [
+                (one, other)
+                for one, other in filter(_can_swap, found)
+                if not (other.file in own and one.file is file and one.index >= since)
+            ]
         return pairs
 
     def _pairs_for(self, user: Segment) -> set[Pair]:
@@ -137,26 +157,33 @@ class Macros:
     def _reached_through_bodies(self, words: Sequence[str]) -> set[str]:
         reached: set[str] = set()
         new = set(words)
-        while macros := new & self._bodies.keys():
-            new = set().union(*(self._bodies[name] for name in macros)) - reached
-            if "##" in reached or "##" in new:
-                new |= self._pasted(reached.union(new, words)) - reached
+        while new:
+            new = set().union(*(self._bodies[n] for n in new & self._bodies.keys())) - reached
+            if not new:
+                new = self._pasted(reached.union(words)) - reached
             reached |= new
         return reached
 
     def _pasted(self, pieces: set[str]) -> set[str]:
         """The macros whose names `##` could make of these."""
+        if not (pastes := [piece.split("##") for piece in pieces if "##" in piece]):
+            return set()
         self._pasted_from |= pieces
         return {
             head + tail
             for head in pieces & self._tails.keys()
             for tail in self._tails[head]
             if _is_made_of(tail, pieces)
+            and any((head + tail).startswith(a) and (head + tail).endswith(z) for a, z in pastes)
         }
 
     def _forget_answers_about(self, names: list[str]) -> None:
         if not self._asked.isdisjoint(names):
             self._forget_answers()
+
+    def _forget_answers_for(self, segment: Segment) -> None:
+        if self._pairs_of_segments.pop(segment, None) is not None:
+            self._pairs_of_files = {}
 
     def _forget_answers(self) -> None:
         self._asked, self._pasted_from, self._relied_on = set(), set(), {}
@@ -166,7 +193,18 @@ class Macros:
 @lru_cache(maxsize=2**16)
 def _splits(name: str) -> list[tuple[str, str]]:
     """In two, at the places where people paste names together."""
-    return [(name[: joint.start()], name[joint.start() :]) for joint in _JOINT.finditer(name)]
+    joints = (joint.start() for joint in _JOINT.finditer(name))
+    return [(name[:joint], name[joint:]) for joint in joints]
+
+
+def _words_and_pasting(body: str) -> set[str]:
+    """Those of a body that are not its parameters, and `FIRST##LAST` for each name that it pastes,
+    without an end that is a parameter."""
+    parameters, _, rest = body.partition(")") if body.startswith("(") else ("", "", body)
+    rest = _STRING.sub(" ", rest)
+    given = words_in(parameters) | {"__VA_ARGS__"}
+    ends = (["" if end in given else end for end in paste] for paste in _PASTE.findall(rest))
+    return words_in(rest) - given | set(map("##".join, ends))
 
 
 def _is_made_of(text: str, pieces: set[str]) -> bool:

@@ -24,6 +24,7 @@ class Needs:
         self.takers: dict[Outline, Units] = defaultdict(int)
         """The units that include a header, and do nothing themselves that must come before it."""
         self._earlier: dict[Segment, dict[Segment, Units]] = defaultdict(dict)
+        self._vetoes: dict[Outline, Pair] = {}
         self._bits: dict[Outline, Files] = {}
         self._bits_given = 0
         self._closures: dict[Outline, Files] = {}
@@ -51,16 +52,24 @@ class Needs:
             found |= self.closure(file) if file in self.forecast.graph else 0
         return found
 
-    def objectors(self, walk: Walk, read: Container[Outline]) -> Units:
-        """The units that need something else before `walk`, when just `read` has been read."""
+    def objectors(self, header: Outline, read: Container[Outline], members: Units) -> Units:
+        """The members that need something else before a header, when just `read` has been read."""
+        if veto := self._vetoes.get(header):  # The same pair often says no all down the tree.
+            first, second = veto
+            is_open = first.file not in read and second.file not in read
+            if is_open and not members & ~self._earlier[second][first]:
+                return members
         units, passed = 0, set()
-        for segment in walk.segments:
+        for segment in Walk(self.forecast.graph, [header], skipping=read).segments:
             if earlier := self._earlier.get(segment):
                 for other, needing in earlier.items():
                     if other.file not in read and other not in passed:
                         units |= needing
+                        if not members & ~needing:
+                            self._vetoes[header] = other, segment
+                            return members
             passed.add(segment)
-        return units
+        return units & members
 
     def _add(self, unit: Units, source: Outline) -> None:
         walk = self.forecast.walk(source)

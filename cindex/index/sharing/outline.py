@@ -126,6 +126,8 @@ class Outline:
             self.is_guarded |= line.rest == "once"
             if popped := re.match(r"pop_macro\W+(\w+)", line.rest):
                 self.undefinitions[line.number] = popped[1]
+            if line.rest.startswith(("push_macro", "pop_macro")):
+                return ""
         elif line.keyword in ("error", "warning") or line.rest.startswith(("<", '"')):
             return ""
         return line.rest

@@ -1,5 +1,6 @@
 """The tree of prefixes: each node adds the headers that all units under it can take next."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
@@ -16,7 +17,8 @@ DEEPEST_CHAIN = 8
 # Making a prefix, and loading it, costs about as much as parsing this much code.
 _COST_OF_A_PREFIX = 100_000 // BYTES_PER_BIT
 _DEEPEST_SPLIT = 200
-_OFFERS_TRIED = 8
+_OFFERS_TRIED = 4
+_FAILURES_OF_A_BROKEN_FILE = 6
 
 _Offer = tuple[Units, int]
 """The units that could take a header next, and its weight."""
@@ -68,8 +70,9 @@ class Planner:
     def __init__(self, needs: Needs) -> None:
         self.needs = needs
         self._graph = needs.forecast.graph
+        self._includers = Counter(edge.target for edges in self._graph.values() for edge in edges)
         self._not_alone: set[Outline] = set()
-        self._suspects: set[str] = set()
+        self._failures: Counter[str] = Counter()
         self._broken: Files = 0
 
     def plan(self, members: Units, roots: Sequence[Outline], depth: int) -> Node:
@@ -90,11 +93,11 @@ class Planner:
     def avoid(self, headers: Sequence[Outline], paths: set[str]) -> None:
         """These headers gave a prefix errors in `paths`.
 
-        They may just need something before them. But a file that fails twice is taken for broken.
+        They may just need something before them. But a file that keeps failing is taken for broken.
         """
         self._not_alone.update(headers)
-        self.rule_out(paths & self._suspects)
-        self._suspects |= paths
+        self._failures.update(paths)
+        self.rule_out(path for path in paths if self._failures[path] >= _FAILURES_OF_A_BROKEN_FILE)
 
     def rule_out(self, paths: Iterable[str]) -> None:
         """Keep these files, and so all that includes them, out of prefixes."""
@@ -118,17 +121,20 @@ class Planner:
 
     def _best_child(self, parent: _Draft, offers: list[_Offer], left: Units) -> _Draft | None:
         """An offer promises a weight, which the order that its takers need may not allow."""
-        promises: dict[Units, int] = {}
+        weights: dict[Units, int] = {}
         for takers, weight in offers:
             if (members := takers & left).bit_count() > 1:
-                promises[members] = max(promises.get(members, 0), _spared(members, weight))
+                weights[members] = max(weights.get(members, 0), weight)
+        richest = nlargest(_OFFERS_TRIED, weights, key=lambda each: _spared(each, weights[each]))
+        # The richest tend to fail for one reason, so the widest that are worth it are tried too.
+        worthy = (each for each in weights if weights[each] > 10 * _COST_OF_A_PREFIX)
+        widest = nlargest(_OFFERS_TRIED, worthy, key=int.bit_count)
         best, most = None, -1
-        for members in nlargest(_OFFERS_TRIED, promises, key=promises.__getitem__):
-            if promises[members] <= most:
-                break
-            child = self._fill(members, parent.read, parent.bits)
-            if (spared := _spared(members, child.node.weight)) > most:
-                best, most = child, spared
+        for members in dict.fromkeys(richest + widest):
+            if _spared(members, weights[members]) > most:
+                child = self._fill(members, parent.read, parent.bits)
+                if (spared := _spared(members, child.node.weight)) > most:
+                    best, most = child, spared
         return best
 
     def _fill(self, members: Units, read: set[Outline], bits: Files) -> _Draft:
@@ -137,27 +143,33 @@ class Planner:
         willing: dict[Outline, Units] = {}
         visited = set()
 
-        def visit(file: Outline) -> None:
+        def take(header: Outline) -> bool:
+            if objectors := self.needs.objectors(header, read, members):
+                willing[header] = members & ~objectors
+                return False
+            node.headers.append(header)
+            read.update(Walk(self._graph, [header], skipping=read).files)
+            return True
+
+        def visit(file: Outline, is_source: bool = False) -> None:
+            is_whole = True
             for index, header in self._graph.get(file, ()):
+                # What comes below code is likely to depend on it, and so is a part of a library
+                # on the parts before it.
                 if file.segments[index].follows_code:
-                    return  # What comes below code is likely to depend on it.
-                if header in read or header in visited:
-                    continue
-                visited.add(header)
-                is_common = not members & ~self.needs.takers.get(header, 0)
-                if is_common and self._may_stand(header):
-                    walk = Walk(self._graph, [header], skipping=read)
-                    if not (objectors := self.needs.objectors(walk, read) & members):
-                        node.headers.append(header)
-                        read.update(walk.files)
-                        continue
-                    willing[header] = members & ~objectors
-                if header.origin is Origin.PROJECT:
-                    visit(header)
+                    return
+                is_part = not is_source and self._includers[header] == 1
+                if header not in read and header not in visited and (is_whole or not is_part):
+                    visited.add(header)
+                    is_common = not members & ~self.needs.takers.get(header, 0)
+                    is_taken = is_common and self._may_stand(header) and take(header)
+                    if not is_taken and header.origin is Origin.PROJECT:
+                        visit(header)
+                is_whole &= header in read or not header.is_guarded
 
         # One may reach a header only from below code, or in an order that the others object to.
-        visit(self.needs.sources[next(numbers(members))])
-        visit(self.needs.sources[members.bit_length() - 1])
+        visit(self.needs.sources[next(numbers(members))], is_source=True)
+        visit(self.needs.sources[members.bit_length() - 1], is_source=True)
         grown = bits | self.needs.closure_of(node.headers)
         node.weight = (grown ^ bits).bit_count()
         return _Draft(node, read, grown, willing)
