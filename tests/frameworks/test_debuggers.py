@@ -37,8 +37,8 @@ def test_a_cxx_breakpoint_is_hit_for_an_addition_in_torch(project, python_with):
         "debug", "python", "add.py", "--break", "at::_ops::add_Tensor::call", *options
     )
     after_import = done.stdout.partition("ready")[2]
-    assert "Breakpoint 1, " in after_import
-    assert "THPVariable_add" in after_import or "PyNumber_Add" in after_import
+    assert "Breakpoint 1" in after_import
+    assert "THPVariable_add" in after_import
     assert "libtorch_cpu.so has no debug information" in done.stderr
     assert "DEBUG=1" in done.stderr
 
