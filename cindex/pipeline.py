@@ -46,6 +46,8 @@ def index_entries(context: Context, entries: list[Entry]) -> Outcome:
     from cindex.index.donors import header_uses
     from cindex.index.update import update_index
 
+    if not context.workspace.database.exists():  # A first index is long, and may be interrupted.
+        write_database(context, entries)
     indexed = update_index(context, entries)
     headers = header_entries(indexed.entries, header_uses(context, indexed))
     write_database(context, indexed.entries + headers)
