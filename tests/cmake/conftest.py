@@ -69,6 +69,12 @@ class Checkout:
         self.settings["build_dir"] = str(self.folder)
 
 
+@pytest.fixture(autouse=True)
+def named_host_compiler(monkeypatch):
+    """Spares each configure the search for one, which has tests of its own."""
+    monkeypatch.setenv("CUDAHOSTCXX", "g++")
+
+
 @pytest.fixture
 def checkout(project, capsys):
     for program in ("cmake", "ninja", "make", "cc"):

@@ -165,6 +165,24 @@ def test_a_generator_is_built_only_when_none_of_its_version_is_there(
     assert checkout.build() == ""
 
 
+def test_a_generator_that_predates_the_compilers_standard_is_built(checkout):
+    old = DEPENDENCY.replace("LANGUAGES C)", "LANGUAGES C CXX)").replace("depc.c", "depc.cc")
+    old = old.replace("int main(void)", "int main(void) throw(int)")
+    checkout.write(
+        old + user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}", "#include <x.h>", GENERATED)
+    )
+    checkout.build()
+    assert checkout.compiles("a.c")
+
+
+def test_a_library_is_not_taken_for_a_generator(checkout):
+    options = f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE} BUILD_BYPRODUCTS ${{I}}/lib/libdep.a"
+    more = GENERATED.replace("${I}/bin/depc", "nm ${I}/lib/libdep.a")
+    said = checkout.write(DEPENDENCY + user_of(options, "#include <x.h>", more)).build()
+    assert "a library of dep" in said
+    assert objects(checkout.root) == []
+
+
 def test_a_download_that_fails_costs_only_its_units(checkout):
     options = f"DOWNLOAD_COMMAND test -e ${{S}}/online COMMAND cp -r ${{S}}/dep . {WITH_CMAKE}"
     checkout.write(DEPENDENCY + user_of(options, more="add_library(b b.c)") + "//- b.c\n")

@@ -212,7 +212,9 @@ def test_a_generator_of_the_project_is_built_and_follows_its_headers(checkout, g
 
 def test_a_generator_that_takes_much_of_the_build_is_left_to_the_user(checkout, monkeypatch):
     monkeypatch.setattr(programs, "MOST_COMPILES", 0)
-    said = checkout.write(TOOL).build()
+    fixture = TOOL.replace("DEPENDS tool)", "DEPENDS tool data)\ncopy(data ${S}/a.c ${B}/data)")
+    said = checkout.write(fixture).build()
+    assert checkout.runs() == []
     assert not list(checkout.folder.rglob("*.c.o"))
     assert checkout.build() == ""
     subprocess.run(said.split("`")[1], shell=True, check=True)

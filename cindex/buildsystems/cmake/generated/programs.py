@@ -19,16 +19,23 @@ _COMPILES_PER_EXTERNAL = 100
 _STAND_IN = "#!/bin/sh\n# Written by cindex, for as long as it generates files.\n"
 
 
+def is_too_much(graph: Graph, externals: list[External], step: Step) -> bool:
+    needed = graph.closure([step])
+    compiles = sum(each.kind is Kind.COMPILE for each in needed)
+    return compiles + _COMPILES_PER_EXTERNAL * len(_unbuilt(externals, needed)) > MOST_COMPILES
+
+
+def _unbuilt(externals: list[External], needed: list[Step]) -> list[External]:
+    return [
+        each for each in externals if each.steps["build"] in needed and not each.has_done("build")
+    ]
+
+
 def build_in_project(
     jobs: Jobs, graph: Graph, externals: list[External], step: Step, name: str
 ) -> None:
     """Have the real build make one of the project's own targets, if that is little work."""
-    needed = set(graph.closure([step]))
-    unbuilt = [
-        each for each in externals if each.steps["build"] in needed and not each.has_done("build")
-    ]
-    cost = sum(each.kind is Kind.COMPILE for each in needed) + _COMPILES_PER_EXTERNAL * len(unbuilt)
-    if cost > MOST_COMPILES:
+    if is_too_much(graph, externals, step):
         if os.path.exists(step.outputs[0]):
             return
         command = shlex.join(["cmake", "--build", graph.folder, "--target", step.target])
@@ -36,7 +43,7 @@ def build_in_project(
             f"it takes {name}, which is too much of the build. For that, run `{command}`"
         )
     with ExitStack() as stack:
-        for external in unbuilt:
+        for external in _unbuilt(externals, graph.closure([step])):
             if not stack.enter_context(jobs.supply.patching(Path(external.source))):
                 raise StepFailed(
                     f"building {name} would overwrite your changes in {external.source}"
@@ -80,7 +87,15 @@ def program_of_external(jobs: Jobs, external: External, name: str) -> str | None
         f"Building {name} from {external.name}, as none of its version is on PATH"
     )
     jobs.run(name, [jobs.configuration.cmake, *options, "-B", str(folder)])
-    jobs.build(name, str(folder), name)
+    try:
+        jobs.build(name, str(folder), name)
+    except StepFailed:
+        if "CMAKE_CXX_STANDARD" in read_cache(folder):
+            raise
+        # Old code often names no standard, and compilers have since gone over to C++17.
+        jobs.context.report.say(f"Building {name} again, as C++14")
+        jobs.run(name, [jobs.configuration.cmake, "-DCMAKE_CXX_STANDARD=14", str(folder)])
+        jobs.build(name, str(folder), name)
     built = (
         path for path in sorted(folder.rglob(name)) if path.is_file() and os.access(path, os.X_OK)
     )

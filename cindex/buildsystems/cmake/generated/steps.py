@@ -18,6 +18,8 @@ from cindex.buildsystems.cmake.generated.makers import CODE, Makers
 from cindex.buildsystems.cmake.records import take_snapshot
 from cindex.files import stamp
 
+_LIBRARY = re.compile(r"\.(so(\.\d+)*|a|dylib)$")
+
 
 class Steps(ExitStack):
     """Stand-ins for the programs of external projects last as long as this is entered."""
@@ -49,7 +51,8 @@ class Steps(ExitStack):
         self.attempted.update(steps)
         reads: dict[Step, list[Step]] = {}
         for step in steps:
-            reads[step] = self._makers.prerequisites(step) if step.kind is Kind.CUSTOM else []
+            can_run = step.kind is Kind.CUSTOM and not self._lacks_costly_program(step)
+            reads[step] = self._makers.prerequisites(step) if can_run else []
             steps += (each for each in reads[step] if each not in self.attempted)
             self.attempted.update(reads[step])
         for wave in self._graph.waves(steps, reads):
@@ -59,14 +62,17 @@ class Steps(ExitStack):
             for step, failure in failed.items():
                 self._try_harder(step, failure)
 
+    def _lacks_costly_program(self, step: Step) -> bool:
+        graph, externals = self._graph, self._dependencies.externals
+        absent = filter(programs.is_absent, self._built_ones(graph.mentions(step)))
+        return any(programs.is_too_much(graph, externals, graph.maker[path]) for path in absent)
+
     def _is_stale(self, step: Step) -> bool:
         ledger, job = self._jobs.ledger, step.outputs[0]
         is_theirs = job not in ledger.entries and not self._jobs.folder.is_ours
         # An empty file is what configure leaves in the place of one that is yet to be made.
         if is_theirs and step.is_fresh() and any(map(os.path.getsize, step.outputs)):
-            ledger.note(
-                job, step.commands, {}, self._files_of(step, {})
-            )  # The user's build made it.
+            ledger.note(job, step.commands, {}, self._files_of(step, {}))
         is_stale = not ledger.is_current(job, step.commands)
         if is_stale:
             # Its undeclared outputs were hard to find, and will be the same ones again.
@@ -109,6 +115,8 @@ class Steps(ExitStack):
             self._program_sources[path] = list(self._with_headers(sources))
         elif programs.is_absent(path) and (external := self._dependencies.owner_of(path)):
             self._dependencies.prepare(external)
+            if programs.is_absent(path) and _LIBRARY.search(path):
+                raise OutOfReach(f"it takes a library of {external.name}, which is not built")
             if programs.is_absent(path) and self._is_program_of(external, path):
                 self._program_sources[path] = external.headers()
                 name = os.path.basename(path)
@@ -120,7 +128,7 @@ class Steps(ExitStack):
     def _is_program_of(self, external: External, path: str) -> bool:
         is_declared = self._graph.maker.get(path) in external.steps.values()
         is_placed = path.startswith(f"{external.binary}/") or os.path.dirname(path).endswith("/bin")
-        return is_declared or is_placed
+        return (is_declared or is_placed) and not CODE.search(path)
 
     def _run(self, step: Step) -> None:
         sources = [path for path in step.inputs if path not in self._graph.maker]
