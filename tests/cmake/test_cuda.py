@@ -131,7 +131,7 @@ def test_a_target_made_before_cuda_is_enabled_gets_an_architecture(toolkit, chec
 
 def test_with_no_toolkit_the_error_says_how_to_get_one(checkout, only_on_path, monkeypatch):
     only_on_path("cmake", "ninja", "git")
-    for name in ("CUDACXX", *cuda.ROOT_VARIABLES):
+    for name in ("CUDACXX", "CUDAHOSTCXX", *cuda.ROOT_VARIABLES):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(cuda, "find_toolkit", lambda host, python: None)
     with pytest.raises(CindexError, match="needs a CUDA toolkit"):
