@@ -160,7 +160,7 @@ def test_plain_cmake_reads_a_shipped_profile_as_we_do(project, path):
     user_presets = json.dumps({"version": 4, "include": [os.fspath(path)]})
     project.write(f"{NOTING}//- CMakeUserPresets.json\n{user_presets}")
     for preset in read_profile(path).presets:
-        ask = [need("cmake"), "--preset", preset.name, "-N"]
+        ask = [need("cmake"), "--preset", preset.name, "-N", "--log-level=VERBOSE"]
         listed = subprocess.run(ask, cwd=project.root, capture_output=True, text=True, check=True)
         assert preset.variables["CMAKE_EXPORT_COMPILE_COMMANDS"] == "ON"
         assert "CMAKE_EXPORT_COMPILE_COMMANDS" in listed.stdout

@@ -43,7 +43,7 @@ def own_preset(context: Context, profile: Profile | None) -> str | None:
 def describe_own_preset(context: Context, cmake: str, name: str) -> str:
     """CMake's own listing of the variables that a preset of the project's sets."""
     ask = [cmake, "-S", str(context.workspace.root), f"--preset={name}", "-N"]
-    return context.host.ask(ask).output
+    return context.host.ask([*ask, "--log-level=VERBOSE"]).output  # CMake 4 is silent otherwise.
 
 
 def candidate_presets(
@@ -94,7 +94,8 @@ def compose(
         if not host.which("ninja"):
             invocation.extra_path.append(dirname(find_program(host, "ninja")))
     # CMake 4 otherwise refuses a project, or a dependency, written for 3.4 or older.
-    invocation.environment["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
+    if folder.is_ours or not kept:  # It would stay in the cache of a folder that did without.
+        invocation.environment["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
     invocation.environment |= tools.cuda_environment()
     invocation.environment |= cmake_environment(context)
     variables = {}
