@@ -53,7 +53,7 @@ _FIXES = [
         "That build folder was made for another checkout or generator. Name another with -B.",
     ),
     (
-        r"No such (?:configure )?preset|Could not read presets|Could not use (?:disabled|hidden) preset",
+        r"No such [a-z ]*preset|Could not read presets|Could not use (?:disabled|hidden) preset",
         "Give --preset one that `cmake --list-presets` shows, or forget it with --reset.",
     ),
     (
