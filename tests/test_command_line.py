@@ -20,7 +20,12 @@ SMALL = "//- a.cc\nint a() { return 1; }\n//- b.cc\nint a();\nint b = a();\n"
 
 def start(project, *arguments):
     return subprocess.Popen(
-        [*CINDEX, *arguments], cwd=project.root, stderr=subprocess.PIPE, text=True
+        [*CINDEX, *arguments],
+        cwd=project.root,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell that runs the tests in the background would have it ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
