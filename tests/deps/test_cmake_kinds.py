@@ -252,12 +252,12 @@ def test_the_users_own_build_fetches_what_we_stood_in_for(world, tmp_path):
 def test_offline_also_holds_for_what_the_hook_cannot_serve(world):
     url, _ = world.upstream("a")
     archive, _ = world.archive("b")
-    (world.root / "get.cmake").write_text(f"file(DOWNLOAD {archive} got)")
+    (world.root / "get.cmake").write_text(f"file(DOWNLOAD {archive} {world.root}/got)")
     world.lists(f"""
         execute_process(COMMAND git clone {url} ${{CMAKE_BINARY_DIR}}/a)
         execute_process(COMMAND ${{CMAKE_COMMAND}} -P ${{CMAKE_SOURCE_DIR}}/get.cmake
             WORKING_DIRECTORY ${{CMAKE_BINARY_DIR}})
-        file(DOWNLOAD {archive} got HTTPHEADER "Accept: */*")""")
+        file(DOWNLOAD {archive} {world.root}/got HTTPHEADER "Accept: */*")""")
     world.configure(offline=True)
     assert world.server.requests == []
     world.configure()
