@@ -22,11 +22,11 @@ from cindex.workspace.settings import Settings
 CINDEX = [sys.executable, "-m", "cindex"]
 
 
-def need(*names):
+def need(*names, path=None):
     """The path of the first of these programs. Its absence skips a test, but fails one in CI."""
     for name in names:
-        if path := shutil.which(name):
-            return path
+        if found := shutil.which(name, path=path):
+            return found
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 
 

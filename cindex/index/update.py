@@ -44,10 +44,11 @@ def _update(context: Context, entries: list[Entry]) -> Indexed:
         shelf = Shelf(store, context.settings.prefix_budget)
         distrust(store, context.pool, context.settings.exact)
         units.want(store, map(Unit, entries), is_device=False)
+        commands = units.all_commands(entries)
         parsed: set[str] = set()
         for rounds_left in range(_MOST_ROUNDS, -1, -1):
             searches = SearchPaths(context.pool)
-            mark_stale(store, searches, units.all_commands(entries))
+            mark_stale(store, searches, commands)
             store.connection.commit()
             if store.is_settled or not rounds_left:
                 break

@@ -1,5 +1,4 @@
 import os
-import shutil
 import sysconfig
 
 import pytest
@@ -48,4 +47,4 @@ def with_each_cmake(request, world):
     scripts = sysconfig.get_path("scripts")
     others = os.pathsep.join(each for each in os.get_exec_path() if each != scripts)
     path = others if request.param == "the system's" else scripts
-    world.cmake = shutil.which("cmake", path=path) or pytest.skip("there is no such cmake")
+    world.cmake = need("cmake", path=path)
