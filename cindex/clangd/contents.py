@@ -99,8 +99,8 @@ class Contents:
         details = Details(*row[2:]) if row else _NO_DETAILS
         is_offered = bool(row) and not details.template_arguments
         declaration, token = self._text(home.file).token(home.line, home.column)
-        if defined and defined.file != home.file and not self._comment(home):
-            details = details._replace(comment=self._comment(defined))
+        if defined and defined.file != home.file and not self._comment(home, kind):
+            details = details._replace(comment=self._comment(defined, kind))
         flags = (
             COMPLETED * is_offered
             | DEPRECATED * details.is_deprecated
@@ -119,8 +119,8 @@ class Contents:
             self._header(home.file) if is_offered and kind != "namespace" else None,
         )
 
-    def _comment(self, place: _Place) -> str:
-        return self._text(place.file).comment_above(place.line)
+    def _comment(self, place: _Place, kind: str) -> str:
+        return self._text(place.file).comments.of(place.line, place.column, kind)
 
     def _home(self, symbol: int, kind: str, first: _Place, defined: _Place | None) -> _Place:
         """The declaration to show. When clangd merges shards, the one with a definition decides."""

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from cindex.clangd.shard import Span
-from cindex.index.comments import comment_text
+from cindex.index.comments import Comments
 from cindex.index.queries.answer import source_lines
 
 _TOKEN = re.compile(
@@ -12,10 +12,6 @@ _TOKEN = re.compile(
 )
 _GUARD = re.compile(rb"^\s*#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b", re.M)
 _PRAGMA_ONCE = re.compile(rb"^\s*#\s*pragma\s+once", re.MULTILINE)
-_LAST_COMMENT = re.compile(
-    rb"^(?://[^\n]*\n)*//[^\n]*\Z|^/\*(?:(?!\*/).)*\*/\Z", re.MULTILINE | re.DOTALL
-)
-_LONGEST_COMMENT = 60
 _PUBLIC_NAME = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
 
 
@@ -34,20 +30,9 @@ class Text:
         start = _utf16_length(text[:start])
         return Span(self.path, line - 1, start, start + _utf16_length(token)), token
 
-    def comment_above(self, line: int) -> str:
-        """That of a declaration whose name is on this line. Its type may take a line or two."""
-        above = [text.strip() for text in self._lines[max(0, line - _LONGEST_COMMENT) : line - 1]]
-        for _ in range(3):
-            if (
-                above
-                and not above[-1].startswith(b"//")
-                and not re.search(rb"[;{}#]|\*/", above[-1])
-            ):
-                above.pop()
-        if not above or not (above[-1].startswith(b"//") or above[-1].endswith(b"*/")):
-            return ""
-        comment = _LAST_COMMENT.search(b"\n".join(above))
-        return comment_text(comment[0].decode(errors="replace")) if comment else ""
+    @cached_property
+    def comments(self) -> Comments:
+        return Comments(b"\n".join(self._lines))
 
     @cached_property
     def guard(self) -> str | None:

@@ -1,6 +1,7 @@
 """The command line: arguments in, text out. `main` is the one place that reports failures."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -50,10 +51,11 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="surrogateescape")  # File names need not be UTF-8.
+    gc.set_threshold(50_000)  # A plan has millions of objects, which each collection would visit.
     if os.environ.get("CINDEX_TRACE"):
         import logging
 
-        logging.basicConfig(level=logging.INFO, format="%(relativeCreated)7d ms  %(message)s")
+        logging.basicConfig(level=logging.DEBUG, format="%(relativeCreated)7d ms  %(message)s")
     try:
         status = _run(sys.argv[1:] if words is None else list(words))
         sys.stdout.flush()

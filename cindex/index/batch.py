@@ -1,6 +1,7 @@
 """Parsing a set of units, and the prefixes that they share, across the workers."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,15 +50,21 @@ class Batch:
         with self._context.report.progress(title, len(units), "units") as self._advance:
             while groups or self._ready or pool.is_busy:
                 if not pool.has_room or not (groups or self._ready):
+                    self._writer.commit_if_due()
                     pool.collect()
                 elif self._ready:
                     job = self._ready.pop()
                     self._running.add(job)
-                    pool.start(job.task, partial(self._finish, job))
+                    pool.start(job.task, partial(self._finish, job, time.monotonic()))
                 else:
                     self._add_group(*groups.pop())
+        self._writer.commit()
 
-    def _finish(self, job: _Job, result: Parsed | Lost) -> None:
+    def _finish(self, job: _Job, started: float, result: Parsed | Lost) -> None:
+        files = 0 if isinstance(result, Lost) else len(result.views)
+        depth = len(list(job.prefix.lineage())) if job.prefix else 0
+        seconds = time.monotonic() - started
+        _log.debug("%.2f s, %d files, on %d prefixes: %s", seconds, files, depth, job.task.source)
         job.then(result)
         self._running.remove(job)
 

@@ -58,7 +58,8 @@ class Store:
             is_new = store._version() == 0
             store.connection.executescript(
                 """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-                   PRAGMA foreign_keys = ON; PRAGMA cache_size = -100000"""
+                   PRAGMA foreign_keys = ON; PRAGMA cache_size = -100000;
+                   PRAGMA wal_autocheckpoint = 10000"""
             )
             if is_new:
                 create_tables(store.connection)

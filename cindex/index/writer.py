@@ -3,6 +3,7 @@
 import json
 import marshal
 import os
+import time
 from collections.abc import Iterable
 
 from cindex.index.facts import Parsed, Role, View
@@ -13,17 +14,26 @@ from cindex.index.units import Command, Unit
 
 _ROOT = "${root}"
 _DEFINITION = int(Role.DEFINITION)
+_SECONDS_BETWEEN_COMMITS = 3
 
 
 class Writer:
-    """Commits after each parse, so that an interrupted build resumes."""
-
     def __init__(self, store: Store, searches: SearchPaths) -> None:
         self._store, self._searches = store, searches
         self._files: dict[str, int] = {}
         self._views: dict[str, tuple[str, dict[str, int]]] = {}
         """For each path, the digest of its content and its views of that content."""
         self._traced: set[tuple[int, int]] = set()
+        self._next_commit = 0.0
+
+    def commit_if_due(self) -> None:
+        """Often enough for an interrupted build to resume. Each commit rewrites many pages."""
+        if self._store.connection.in_transaction and time.monotonic() >= self._next_commit:
+            self.commit()
+
+    def commit(self) -> None:
+        self._store.connection.commit()
+        self._next_commit = time.monotonic() + _SECONDS_BETWEEN_COMMITS
 
     def add_prefix(
         self, parsed: Parsed, command: Command, parent: int | None, name: str, stamp: str | None
@@ -33,7 +43,6 @@ class Writer:
             "UPDATE parses SET is_prefix = 1, precompiled = ?, precompiled_stamp = ? WHERE id = ?",
             *(name, stamp, parse),
         )
-        self._store.connection.commit()
         return parse
 
     def add_unit(
@@ -46,7 +55,6 @@ class Writer:
                WHERE path = ? AND is_device = ?""",
             *(parse, choice, self._store.stored(unit.path), unit.is_device),
         )
-        self._store.connection.commit()
 
     def add_provisional(
         self, path: str, parsed: Parsed, command: Command, parent: int | None
@@ -58,7 +66,7 @@ class Writer:
             "UPDATE units SET parse = ?, is_pending = 1 WHERE path = ? AND NOT is_device",
             *(parse, self._store.stored(path)),
         )
-        self._store.connection.commit()
+        self.commit()
 
     def _add_parse(
         self, parsed: Parsed, command: Command, parent: int | None, is_exact: bool

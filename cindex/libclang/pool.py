@@ -19,6 +19,17 @@ Result = TypeVar("Result")
 
 _MEMORY_PER_WORKER = 1.5 * 2**30
 _SECONDS_BETWEEN_CHECKS = 0.5
+# Each parse would else give its memory back to the system, and the next fault it in page by page.
+_MALLOC_TUNING = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in (
+        "hugetlb=1",
+        f"top_pad={2**24}",
+        f"mmap_threshold={2**25}",
+        f"trim_threshold={2**28}",
+        "tcache_count=1000",
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class _Worker:
         self.process = subprocess.Popen(
             python_calling("cindex.libclang.worker", "serve", str(theirs.fileno())),
             cwd="/",  # So that a relative path in a command means the same wherever we run.
+            env={"GLIBC_TUNABLES": _MALLOC_TUNING, **os.environ},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
@@ -102,8 +114,10 @@ class Pool:
         worker.connection.send(task)
 
     def collect(self) -> None:
-        """Wait until a task ends or goes past a limit, and handle its result."""
-        worker, result = self._next_result()
+        """Handle the result of a task, if one ends or goes past a limit within a moment."""
+        if not (ended := self._next_result()):
+            return
+        worker, result = ended
         self._busy.remove(worker)
         if isinstance(result, Lost):
             worker.stop()
@@ -126,17 +140,17 @@ class Pool:
             worker.stop()
         self._idle, self._busy = [], []
 
-    def _next_result(self) -> tuple[_Worker, object]:
-        while True:
-            ready = wait([worker.connection for worker in self._busy], _SECONDS_BETWEEN_CHECKS)
-            if time.monotonic() >= self._next_check:
-                self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
-                for worker in self._busy:
-                    if worker.connection not in ready and (excess := self._excess(worker)):
-                        return worker, excess
+    def _next_result(self) -> tuple[_Worker, object] | None:
+        ready = wait([worker.connection for worker in self._busy], _SECONDS_BETWEEN_CHECKS)
+        if time.monotonic() >= self._next_check:
+            self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
             for worker in self._busy:
-                if worker.connection in ready:
-                    return worker, self._receive(worker)
+                if worker.connection not in ready and (excess := self._excess(worker)):
+                    return worker, excess
+        for worker in self._busy:
+            if worker.connection in ready:
+                return worker, self._receive(worker)
+        return None
 
     def _excess(self, worker: _Worker) -> Lost | None:
         import psutil

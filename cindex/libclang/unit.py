@@ -70,6 +70,12 @@ class TranslationUnit:
         clang.indexLoc_getFileLocation(location, None, *self._place)
         return self._file.value or 0, self._line.value, self._column.value
 
+    def cursor_at(self, file: File, offset: int) -> Cursor:
+        """The innermost one."""
+        place = clang.getLocationForOffset(self.handle, file, offset)
+        cursor: Cursor = clang.getCursor(self.handle, place)
+        return cursor
+
     def messages(self) -> Iterator[Message]:
         for number in range(clang.getNumDiagnostics(self.handle)):
             diagnostic = clang.getDiagnostic(self.handle, number)
@@ -81,7 +87,7 @@ class TranslationUnit:
             clang.disposeDiagnostic(diagnostic)
 
     def content(self, file: File) -> bytes:
-        """The bytes that were parsed, whatever the disk holds by now."""
+        """The bytes that were parsed, whatever the disk holds by now. Slow for a prefix's file."""
         size = c_size_t()
         start = clang.getFileContents(self.handle, file, byref(size))
         return string_at(start, size.value) if start else b""

@@ -1,5 +1,6 @@
 """The main loop of a worker process."""
 
+import gc
 import os
 import sys
 from multiprocessing.connection import Connection
@@ -13,6 +14,8 @@ from cindex.processes import when_parent_ends
 
 def serve() -> None:
     when_parent_ends(lambda: os._exit(1))
+    gc.disable()  # A parse makes millions of tuples, and none is garbage before its end.
+    gc.freeze()
     connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
     installation = connection.recv()
     while True:
@@ -28,3 +31,4 @@ def serve() -> None:
         except Exception as error:
             result = Lost(f"failed with {error!r}")
         connection.send(result)
+        gc.collect()

@@ -236,3 +236,35 @@ def test_random_projects_equal_exact(indexer, seed):
     headers = [header(f"h{n}.h", lines(f"h{n}", range(n), 3)) for n in range(8)]
     sources = [source(f"s{n}.cc", "h0.h", lines(f"s{n}", range(8), 5)) for n in range(10)]
     assert check(indexer, *headers, *sources)
+
+
+def test_a_header_that_only_gathers_others_needs_no_guard(indexer):
+    parts = header("config.h", "#define HAS_PARTS 1"), header("part.h", "int part();")
+    umbrella = '//- all.h\n#include "config.h"\n#if HAS_PARTS\n#include "part.h"\n#endif\n'
+    ways = [f'//- way{n}.h\n#pragma once\n#include "all.h"\nint way{n}();\n' for n in range(3)]
+    users = [source(f"u{n}.cc", f"way{n}.h", "int x = part();") for n in range(3)]
+    indexer.write("".join([*parts, umbrella, *ways, *users])).build()
+    assert len(indexer.shared_units()) == 3
+    assert indexer.rows("SELECT roots FROM parses WHERE is_prefix") == [('["all.h"]',)]
+    indexer.assert_equals_exact()
+
+
+def test_asking_whether_a_macro_is_defined_does_not_use_its_body(indexer):
+    files = [
+        header("outer.h", "#define OUTER INNER"),
+        header("inner.h", "#define INNER 1"),
+        header("asks.h", '#include "outer.h"\n#if defined(OUTER)\nint f();\n#endif'),
+        plain_users("asks.h", "inner.h"),
+    ]
+    indexer.write("".join([*files, source("odd.cc", "inner.h", "asks.h")])).build()
+    assert len(indexer.shared_units()) == 4
+    assert indexer.rows("SELECT count(*) FROM parses WHERE is_prefix") == [(1,)]
+    indexer.assert_equals_exact()
+
+
+def test_a_local_class_is_found_among_look_alikes(indexer):
+    body = "// struct Said {};\n#if 0\nstruct Off {};\n#endif\nvoid f() { struct Local {} l; }"
+    check(indexer, header("a.h", body), plain_users("a.h"))
+    assert {name.rpartition("::")[2] for name in indexer.names()} & {"Said", "Off", "Local"} == {
+        "Local"
+    }

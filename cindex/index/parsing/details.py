@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from cindex.index.comments import comment_text
 from cindex.index.facts import Details
 from cindex.libclang.api import Cursor, clang, take
 
@@ -11,7 +10,7 @@ _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # K
 _DEPRECATED = 1
 
 
-def describe(cursor: Cursor) -> Details:
+def describe(cursor: Cursor, comment: str) -> Details:
     signature = snippet = result_type = ""
     placeholders = 0
     for kind, text in _chunks(clang.getCursorCompletionString(cursor)):
@@ -26,7 +25,6 @@ def describe(cursor: Cursor) -> Details:
         else:
             signature += text
             snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
-    comment = comment_text(_valid(take(clang.Cursor_getRawCommentText(cursor))))
     is_deprecated = clang.getCursorAvailability(cursor) == _DEPRECATED
     return Details(
         "", _valid(signature), _valid(snippet), _valid(result_type), comment, is_deprecated

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import byref, sizeof
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,9 @@ _DECLARES, _DEFINES = int(Role.DECLARATION), int(Role.DECLARATION | Role.DEFINIT
 _REFERS = int(Role.REFERENCE)
 _WITH_LOCALS = 0x2
 _SPECIALIZATIONS = (2, 3)  # CXIdxEntityCXXTemplateKind
+_CLASS_CURSORS = (2, 3, 4)  # CXCursorKind
+_MACRO_CURSORS = (api.MACRO_DEFINITION, api.MACRO_EXPANSION)
+_TAG_KINDS = frozenset({*CLASS_KINDS, 13, 15})  # With enums and unions.
 _CLASS_OR_METHOD_KINDS = frozenset({*CLASS_KINDS, 15, *range(20, 25)})
 
 Callback = Callable[[object, Any], None]
@@ -34,14 +37,14 @@ class Extractor:
         self._source = os.path.realpath(source)
         self._inside = os.path.join(root, "")
         self._symbols = Symbols()
-        self._files: dict[File, FileFacts] = {0: FileFacts("", b"", gives_references=False)}
+        self._files: dict[File, FileFacts] = {0: FileFacts("", bytes, gives_references=False)}
         self._real_folder = lru_cache(maxsize=None)(os.path.realpath)
 
     def extract(self, is_prefix: bool) -> Parsed:
         self._index(self._on_declaration, self._on_reference)
-        self._index_local_classes()
-        self._unit.visit_preprocessing(self._on_preprocessing)
         entered = self._unit.entered_files()
+        self._index_local_classes({file for file in entered if self._has_local_classes(file)})
+        self._unit.visit_preprocessing(self._on_preprocessing)
         failures = [message for message in self._unit.messages() if message.is_error]
         errors = [Error(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
         views = {
@@ -70,13 +73,17 @@ class Extractor:
         )
         clang.IndexAction_dispose(action)
 
-    def _index_local_classes(self) -> None:
+    def _has_local_classes(self, file: File) -> bool:
+        facts = self._of(file)
+        for line, offset in facts.unreported_classes() if facts.gives_references else ():
+            cursor = self._unit.cursor_at(file, offset)
+            starts_here = self._unit.place(clang.getCursorLocation(cursor))[1] == line
+            if cursor.kind in _MACRO_CURSORS or (cursor.kind in _CLASS_CURSORS and starts_here):
+                return True
+        return False
+
+    def _index_local_classes(self, files: set[File]) -> None:
         """libclang reports them only together with every local variable, so ask when needed."""
-        files = {
-            file
-            for file, facts in self._files.items()
-            if facts.gives_references and facts.may_have_local_classes()
-        }
 
         def is_wanted(report: api.Declaration | api.Reference) -> bool:
             entity = report.entity[0]
@@ -106,11 +113,7 @@ class Extractor:
         if os.path.islink(path):
             path = os.path.realpath(path)
         is_ours = path.startswith(self._inside) or path == self._source
-        content = self._unit.content(file)
-        if not content and os.path.isfile(path):  # clang keeps none of a file that it rejects.
-            with suppress(OSError):
-                content = Path(path).read_bytes()
-        self._files[file] = FileFacts(path, content, gives_references=is_ours)
+        self._files[file] = FileFacts(path, partial(_content, self._unit, file, path), is_ours)
         return self._files[file]
 
     def _on_inclusion(self, _: object, pointer: Any) -> None:
@@ -144,8 +147,8 @@ class Extractor:
             if entity.kind in CLASS_KINDS:
                 facts.specializations[symbol] = Cursor.from_buffer_copy(declaration.cursor)
         elif not is_in_class(declaration):
-            self._offer(facts, symbol, declaration.cursor)
-        if declaration.is_definition and declaration.is_container:
+            self._offer(facts, symbol, declaration.cursor, line, column)
+        if declaration.is_definition and entity.kind in _TAG_KINDS:
             facts.class_lines.add(line)
         if declaration.is_definition and entity.kind in CLASS_KINDS:
             self._symbols.settle_kind(symbol, declaration.cursor)
@@ -160,19 +163,27 @@ class Extractor:
             symbol = self._symbols.of_macro(cursor)
             facts.occurrences.add((line, column, symbol, _DEFINES, 0))
             facts.macro_lines.add(line)
-            self._offer(facts, symbol, cursor)
+            self._offer(facts, symbol, cursor, line, column)
         elif cursor.kind == api.MACRO_EXPANSION and facts.gives_references:
             definition = clang.getCursorReferenced(cursor)
             if definition.kind == api.MACRO_DEFINITION:
                 symbol = self._symbols.of_macro(definition)
                 facts.occurrences.add((line, column, symbol, _REFERS, 0))
 
-    def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor) -> None:
+    def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor, line: int, column: int) -> None:
         """Note a symbol that other files could use. A library's reserved names are its own."""
         _, _, scope, name, _ = self._symbols.rows[symbol]
         is_private = not facts.gives_references and is_reserved(scope + name)
         if facts.path != self._source and not is_private and symbol not in facts.offered:
-            facts.offered[symbol] = Cursor.from_buffer_copy(cursor)
+            facts.offered[symbol] = Cursor.from_buffer_copy(cursor), line, column
+
+
+def _content(unit: TranslationUnit, file: File, path: str) -> bytes:
+    content = unit.content(file)
+    if not content and os.path.isfile(path):  # clang keeps none of a file that it rejects.
+        with suppress(OSError):
+            content = Path(path).read_bytes()
+    return content
 
 
 def _targets(directives: list[Directive]) -> list[str]:

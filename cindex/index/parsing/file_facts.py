@@ -4,9 +4,11 @@ import marshal
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 
 from cindex.files import digest
+from cindex.index.comments import Comments
 from cindex.index.facts import Directive, View
 from cindex.index.parsing.details import describe, describe_specialization
 from cindex.index.parsing.symbols import SymbolRow
@@ -21,24 +23,28 @@ _packed_before: dict[tuple[str, str, str], bytes] = {}
 
 
 class FileFacts:
-    def __init__(self, path: str, content: bytes, gives_references: bool) -> None:
-        self.path, self.content, self.gives_references = path, content, gives_references
+    def __init__(self, path: str, read: Callable[[], bytes], gives_references: bool) -> None:
+        self.path, self._read, self.gives_references = path, read, gives_references
         self.occurrences: set[tuple[int, int, int, int, int]] = set()
         self.relations: set[tuple[int, int]] = set()
         self.directives: list[Directive] = []
         self.macro_lines: set[int] = set()
         self.class_lines: set[int] = set()
-        self.offered: dict[int, Cursor] = {}
+        self.offered: dict[int, tuple[Cursor, int, int]] = {}
+        """By symbol: a declaration, with its line and column."""
         self.specializations: dict[int, Cursor] = {}
 
-    def may_have_local_classes(self) -> bool:
-        """Whether its text defines a class that has not been reported."""
+    @cached_property
+    def content(self) -> bytes:
+        return self._read()
+
+    def unreported_classes(self) -> Iterator[tuple[int, int]]:
+        """The line and offset of each name that looks like that of a class being defined."""
         line, counted = 1, 0
         for head in _CLASS_HEAD.finditer(self.content):
             line, counted = line + self.content.count(b"\n", counted, head.start(1)), head.start(1)
             if line not in self.class_lines:
-                return True
-        return False
+                yield line, head.start(1)
 
     def view(self, symbols: Mapping[int, SymbolRow], inside: str) -> View:
         occurrences, relations = sorted(self.occurrences), sorted(self.relations)
@@ -56,13 +62,17 @@ class FileFacts:
         key = self.path, digest(self.content), digest(facts)
         if (packed := _packed_before.pop(key, None)) is None:
             named = [symbols[symbol] for symbol in {each[2] for each in occurrences}]
-            packed = marshal.dumps((occurrences, relations, named, self._details()))
+            packed = marshal.dumps((occurrences, relations, named, self._details(symbols)))
         _packed_before[key] = packed
         if len(_packed_before) > _MOST_PACKED_VIEWS:
             del _packed_before[next(iter(_packed_before))]
         return View(*key, directives, tuple(sorted(self.macro_lines)), packed)
 
-    def _details(self) -> list[tuple[object, ...]]:
-        details = {symbol: describe(cursor) for symbol, cursor in self.offered.items()}
+    def _details(self, symbols: Mapping[int, SymbolRow]) -> list[tuple[object, ...]]:
+        comments = Comments(self.content if self.offered else b"")
+        details = {
+            symbol: describe(cursor, comments.of(line, column, symbols[symbol][4]))
+            for symbol, (cursor, line, column) in self.offered.items()
+        }
         details |= {s: describe_specialization(c) for s, c in self.specializations.items()}
         return [(symbol, *each) for symbol, each in details.items()]

@@ -9,7 +9,6 @@ from cindex.libclang.unit import ParseFailed, Parsing, parse
 
 _OUR_FLAGS = (
     *("-w", "-ferror-limit=0"),
-    *("-fparse-all-comments", "-fretain-comments-from-system-headers"),
     # We compare contents ourselves, so clang must not refuse a prefix over a touched header.
     *("-Xclang", "-fno-pch-timestamp"),
 )

@@ -104,7 +104,7 @@ class Forecast:
         return self._search.find(spelling, includer.path)
 
     def _note_spelling(self, header: Outline, name: str) -> None:
-        if not (header.is_guarded or header.is_toolchain):
+        if not (header.is_guarded or header.is_toolchain or header.is_umbrella):
             return
         # Only a search makes it a system header, and lets its `#include_next` work.
         if self._search.find(f"<{name}") == header.path and ">" not in name:

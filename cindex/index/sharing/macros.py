@@ -103,7 +103,7 @@ class Macros:
             for index, target in edges:
                 if not target.is_guarded:  # It is read again here, under the macros of here.
                     inner = set().union(*map(self._pairs_for, target.segments))
-                    found |= {(file.segments[index], c) for s, c in inner if s.file is target}
+                    found |= {(file.segments[index + 1], c) for s, c in inner if s.file is target}
             # Where else such a file was read first does not matter once it has been read here.
             again = [e for e in edges if not (e.target.is_guarded or e.target.is_toolchain)]
             own, since = {edge.target for edge in again}, again[0].after if again else 0
@@ -117,7 +117,7 @@ class Macros:
     def _pairs_for(self, user: Segment) -> set[Pair]:
         if (pairs := self._pairs_of_segments.get(user)) is None:
             indirect = self._reached_through_bodies(user.words)
-            names = indirect.union(user.words)
+            names = indirect.union(user.words, user.tested)
             self._asked |= names
             pairs = self._pairs_of_segments[user] = set()
             for name in names & self._defining.keys():
@@ -126,7 +126,8 @@ class Macros:
                     continue
                 if name in indirect or not self._supplies_itself(user, name):
                     pairs.update(filter(_can_swap, ((user, changer) for changer in changers)))
-                    pairs.update(filter(_can_swap, combinations(changers, 2)))
+                    if user.file in self.sources or not self._is_uniform(name):
+                        pairs.update(filter(_can_swap, combinations(changers, 2)))
         return pairs
 
     def _changers(self, name: str) -> Iterator[Segment]:
@@ -151,8 +152,12 @@ class Macros:
         if line not in self._always[file] or not (own := definitions.get((file, line))):
             return False
         self._relied_on.setdefault(file, set()).add(line)
-        is_uniform = all(each.body == own.body for each in definitions.values())
-        return own.segment is user or (is_uniform and name not in self._undefining)
+        return own.segment is user or self._is_uniform(name)
+
+    def _is_uniform(self, name: str) -> bool:
+        """Whether it means the same from its first definition on."""
+        bodies = {definition.body for definition in self._defining[name].values()}
+        return len(bodies) == 1 and name not in self._undefining
 
     def _reached_through_bodies(self, words: Sequence[str]) -> set[str]:
         reached: set[str] = set()

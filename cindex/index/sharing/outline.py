@@ -4,6 +4,7 @@ import re
 import sys
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from cindex.index.search_path import Origin
@@ -18,6 +19,7 @@ _DIRECTIVE = (
 _NOT_CODE = re.compile(f"{_COMMENT}|{_LITERAL}|{_DIRECTIVE}", re.DOTALL)
 _DIRECTIVE_NOISE = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{_COMMENT}|\\\n""", re.DOTALL)
 _DEFINITION = re.compile(r"(\w*)(.*)", re.DOTALL)
+_DEFINED = re.compile(r"\bdefined[\s(]+(\w+)")
 _GUARD = re.compile(r"!\s*defined[\s(]*\w+[\s)]*$")
 _ONLY_WORDS = {code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")}
 
@@ -40,7 +42,9 @@ class Segment:
     file: "Outline"
     index: int
     words: tuple[str, ...] = ()
-    """What may be expanded or tested here. The bodies of macros count where they are used."""
+    """What may be expanded here. The bodies of macros count where they are used."""
+    tested: frozenset[str] = frozenset()
+    """What is asked about with `#ifdef` or `defined`."""
     follows_code: bool = False
     """The file has had more than directives by this segment's end."""
     ends_in_braces: bool = False
@@ -72,6 +76,13 @@ class Outline:
     def segment_at(self, line: int) -> Segment:
         """An include belongs to the segment that it ends."""
         return self.segments[bisect_left(self._include_lines, line)]
+
+    @property
+    def is_umbrella(self) -> bool:
+        """Whether it only gathers other headers, so that reading it twice does no harm."""
+        defaults = {line.number for test, line in pairwise(self.lines) if _is_default(test, line)}
+        is_inert = not (self.size or self.undefinitions) and self.definitions.keys() <= defaults
+        return is_inert and len(self.segments) > 1
 
     def first_line_with(self, word: str) -> int:
         """Seldom asked, so the text is read again and not kept."""
@@ -128,6 +139,8 @@ class Outline:
                 self.undefinitions[line.number] = popped[1]
             if line.rest.startswith(("push_macro", "pop_macro")):
                 return ""
+        elif line.keyword.endswith("def"):
+            return f"defined {line.rest}"
         elif line.keyword in ("error", "warning") or line.rest.startswith(("<", '"')):
             return ""
         return line.rest
@@ -136,7 +149,9 @@ class Outline:
         segment, code = self.segments[-1], " ".join(pieces)
         braces += code.count("{") - code.count("}")
         self.size += len(code) - code.count(" ") - code.count("\n")
-        segment.words = tuple(map(sys.intern, words_in(f"{code} {' '.join(tested)}")))
+        directives = " ".join(tested)
+        segment.tested = frozenset(_DEFINED.findall(directives))
+        segment.words = tuple(map(sys.intern, words_in(f"{code} {_DEFINED.sub('', directives)}")))
         earlier = segment.index > 0 and self.segments[-2].follows_code
         segment.follows_code = earlier or bool(code.strip())
         segment.ends_in_braces = braces > 0
@@ -159,6 +174,11 @@ def _without_noise(rest: str) -> str:
     if "/" in rest or "\\" in rest:
         rest = _DIRECTIVE_NOISE.sub(lambda match: match[1] or " ", rest)
     return rest.strip()
+
+
+def _is_default(test: Line, line: Line) -> bool:
+    is_pair = (test.keyword, line.keyword) == ("ifndef", "define")
+    return is_pair and _DEFINITION.findall(line.rest)[0][0] == test.rest
 
 
 def _is_guard(outermost: list[Line]) -> bool:

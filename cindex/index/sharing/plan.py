@@ -15,7 +15,7 @@ from cindex.index.sharing.outline import Outline
 # A chained prefix doubles its record of skipped ranges at each level.
 DEEPEST_CHAIN = 8
 # Making a prefix, and loading it, costs about as much as parsing this much code.
-_COST_OF_A_PREFIX = 100_000 // BYTES_PER_BIT
+_COST_OF_A_PREFIX = 40_000 // BYTES_PER_BIT
 _DEEPEST_SPLIT = 200
 _OFFERS_TRIED = 4
 _FAILURES_OF_A_BROKEN_FILE = 6

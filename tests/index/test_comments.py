@@ -1,0 +1,26 @@
+import pytest
+
+from cindex.index.comments import Comments
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "expected"),
+    [
+        ("// One.\n// Two.\nint $f();", "function", "One.\nTwo."),
+        ("// Far.\n\n/// Near.\ntemplate <class T>\nT\n$f();", "function", "Near."),
+        ("/**\n * Block.\n */\r\nint $f();", "function", "Block."),
+        ("// Of g.\nint g();\nint $f();", "function", ""),
+        ("// Of the include.\n#include <a>\nint $f();", "function", ""),
+        ("int g();  // Of g,\n          // still.\nint $f();", "function", ""),
+        ("int $x;  // After.", "variable", "After."),
+        ("int $f();  // After.", "function", ""),
+        ("enum { a,  ///< Of a.\n$b };", "enumerator", ""),
+        ('const char* s = "// no"\n, *$t;', "variable", ""),
+        ("// ------\nint $f();", "function", ""),
+        ("// Above.\n#define $M", "macro", ""),
+    ],
+)
+def test_the_comment_of_a_declaration(text, kind, expected):
+    above = text.partition("$")[0].split("\n")
+    comments = Comments(text.replace("$", "").encode())
+    assert comments.of(len(above), len(above[-1]) + 1, kind) == expected
