@@ -31,6 +31,7 @@ class Clangd:
             stdout=subprocess.PIPE,
             stderr=self._log,
         )
+        self.pid = self._process.pid
         self._requests = 0
         self.is_indexed = False
         self._diagnostics: dict[str, list[Message]] = {}

@@ -83,7 +83,7 @@ class Project:
 
     def context(self, **settings):
         """What a stage needs in order to be called directly."""
-        self._pools.append(Pool(find_libclang(), jobs=2, timeout=120))
+        self._pools.append(Pool(find_libclang(), jobs=settings.get("jobs", 2), timeout=120))
         workspace = Workspace(self.root)
         workspace.state.mkdir(exist_ok=True)
         return Context(workspace, Settings(**settings), LocalHost(), self._pools[-1], Reporter())

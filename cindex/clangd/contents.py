@@ -18,7 +18,7 @@ from cindex.clangd.shard import (
 )
 from cindex.clangd.texts import Text
 from cindex.index.facts import Details, is_reserved
-from cindex.index.queries.answer import DECLARES, DEFINES, REFERS
+from cindex.index.roles import DECLARES, DEFINES, REFERS
 from cindex.index.store import Store
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}

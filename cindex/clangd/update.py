@@ -11,7 +11,7 @@ from cindex.clangd.locate import KNOWN_RELEASES, Dialect, dialect_of, find_clang
 from cindex.clangd.shard import Shard, shard_name
 from cindex.context import Context
 from cindex.files import digest, stamp, write_if_changed
-from cindex.index.queries.answer import DECLARES, DEFINES
+from cindex.index.roles import DECLARES, DEFINES
 from cindex.index.store import Store
 
 

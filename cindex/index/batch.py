@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from cindex.context import Context
+from cindex.index.agenda import Agenda
 from cindex.index.facts import Error, Parsed, lost_parse
 from cindex.index.parsing.task import ParseTask
 from cindex.index.search_path import SearchPaths
@@ -35,9 +36,8 @@ class Batch:
     def __init__(self, context: Context, writer: Writer, shelf: Shelf, searches: SearchPaths):
         self._context, self._writer, self._shelf, self._searches = context, writer, shelf, searches
         self._outlines = Outlines()
-        # A stack: finishing one branch of the tree first keeps few prefixes in use at a time.
-        self._ready: list[_Job] = []
-        self._running: set[_Job] = set()
+        self._agenda = Agenda([])
+        self._unfinished: set[_Job] = set()
         self._true_errors: set[Error] = set()
         self._advance: Callable[[], object] = lambda: None
 
@@ -45,20 +45,20 @@ class Batch:
         by_command = defaultdict(list)
         for unit in units:
             by_command[unit.commands[0]].append(unit)
-        groups = sorted(by_command.items(), key=lambda group: len(group[1]))
-        pool = self._context.pool
+        self._agenda, pool = Agenda(units), self._context.pool
+        for command, members in sorted(by_command.items(), key=lambda group: len(group[1])):
+            self._agenda.add(partial(self._add_group, command, members), members)
         with self._context.report.progress(title, len(units), "units") as self._advance:
-            while groups or self._ready or pool.is_busy:
-                if not pool.has_room or not (groups or self._ready):
+            while self._agenda or pool.is_busy:
+                if self._agenda and pool.has_room:
+                    self._agenda.do_next()
+                else:
                     self._writer.commit_if_due()
                     pool.collect()
-                elif self._ready:
-                    job = self._ready.pop()
-                    self._running.add(job)
-                    pool.start(job.task, partial(self._finish, job, time.monotonic()))
-                else:
-                    self._add_group(*groups.pop())
         self._writer.commit()
+
+    def _start(self, job: _Job) -> None:
+        self._context.pool.start(job.task, partial(self._finish, job, time.monotonic()))
 
     def _finish(self, job: _Job, started: float, result: Parsed | Lost) -> None:
         files = 0 if isinstance(result, Lost) else len(result.views)
@@ -66,10 +66,11 @@ class Batch:
         seconds = time.monotonic() - started
         _log.debug("%.2f s, %d files, on %d prefixes: %s", seconds, files, depth, job.task.source)
         job.then(result)
-        self._running.remove(job)
+        self._unfinished.remove(job)
 
     def _add_job(
         self,
+        users: list[Unit],
         source: str,
         command: Command,
         prefix: Prefix | None,
@@ -84,7 +85,9 @@ class Batch:
             save_as=str(save_as) if save_as else None,
             exact=self._context.settings.exact,
         )
-        self._ready.append(_Job(task, prefix, then))
+        job = _Job(task, prefix, then)
+        self._unfinished.add(job)
+        self._agenda.add(partial(self._start, job), users)
 
     # Prefixes
 
@@ -98,12 +101,13 @@ class Batch:
             self._add_under(group, group.plan(members, start), start)
 
     def _add_under(self, group: Group, node: Node, prefix: Prefix | None) -> None:
-        for unit in group.own_units(node):
+        for unit in group.units_in(node.own_units):
             self._add_unit(group, unit, prefix)
         for child in reversed(node.children):
             header, path = self._shelf.write_header(group.spellings(child))
             then = partial(self._on_prefix, group, child, prefix, path)
-            self._add_job(str(header), group.command, prefix, then, save_as=path)
+            users = group.units_in(child.members)
+            self._add_job(users, str(header), group.command, prefix, then, save_as=path)
 
     def _on_prefix(
         self, group: Group, node: Node, parent: Prefix | None, path: Path, parsed: Parsed | Lost
@@ -118,7 +122,7 @@ class Batch:
         stamp = self._shelf.stamp(path)
         parse = self._writer.add_prefix(parsed, group.command, above, path.name, stamp)
         self._add_under(group, node, group.built(parse, parent, path, parsed.roots, parsed.views))
-        prefixes = {job.prefix for job in (*self._ready, *self._running) if job.prefix}
+        prefixes = {job.prefix for job in self._unfinished if job.prefix}
         self._shelf.keep_to_budget({each.precompiled for p in prefixes for each in p.lineage()})
 
     # Units
@@ -126,7 +130,7 @@ class Batch:
     def _add_unit(self, group: Group, unit: Unit, prefix: Prefix | None) -> None:
         if prefix:
             then = partial(self._on_shared, group, unit, prefix)
-            self._add_job(unit.path, group.command, prefix, then)
+            self._add_job([unit], unit.path, group.command, prefix, then)
         else:
             self._add_alone(unit)
 
@@ -149,7 +153,7 @@ class Batch:
 
     def _add_alone(self, unit: Unit, choice: int = 0, first: Parsed | None = None) -> None:
         then = partial(self._on_alone, unit, choice, first)
-        self._add_job(unit.path, unit.commands[choice], None, then)
+        self._add_job([unit], unit.path, unit.commands[choice], None, then)
 
     def _on_alone(
         self, unit: Unit, choice: int, first: Parsed | None, parsed: Parsed | Lost

@@ -5,7 +5,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import IntFlag
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +12,6 @@ from cindex.files import digest
 from cindex.libclang.pool import Lost
 
 _RESERVED = re.compile(r"(?:^|::)_[_A-Z]")
-
-
-class Role(IntFlag):
-    """The values are libclang's."""
-
-    DECLARATION = 1
-    DEFINITION = 2
-    REFERENCE = 4
-    CALL = 32
 
 
 class Directive(NamedTuple):

@@ -33,7 +33,7 @@ CREATE TABLE occurrences (
     line INTEGER NOT NULL,
     col INTEGER NOT NULL,        -- In bytes, from 1.
     symbol INTEGER NOT NULL,
-    role INTEGER NOT NULL,       -- Bits of facts.Role.
+    role INTEGER NOT NULL,       -- Bits from roles.py.
     container INTEGER NOT NULL,  -- The enclosing symbol, or 0.
     PRIMARY KEY (view, line, col, symbol, role, container)
 ) WITHOUT ROWID;

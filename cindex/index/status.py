@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cindex.index.queries.answer import REFERS
+from cindex.index.roles import REFERS
 from cindex.index.store import Store
 
 

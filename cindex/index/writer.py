@@ -6,14 +6,14 @@ import os
 import time
 from collections.abc import Iterable
 
-from cindex.index.facts import Parsed, Role, View
+from cindex.index.facts import Parsed, View
+from cindex.index.roles import DEFINES
 from cindex.index.search_path import SearchPaths
 from cindex.index.status import count_facts
 from cindex.index.store import Store
 from cindex.index.units import Command, Unit
 
 _ROOT = "${root}"
-_DEFINITION = int(Role.DEFINITION)
 _SECONDS_BETWEEN_COMMITS = 3
 
 
@@ -136,7 +136,7 @@ class Writer:
             ],
         )
         # The definition has the last word on a symbol's kind, in whatever order units are parsed.
-        defined = {symbol for _, _, symbol, role, _ in occurrences if role & _DEFINITION}
+        defined = {symbol for _, _, symbol, role, _ in occurrences if role & DEFINES}
         insert(
             """INSERT INTO symbols VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)
                DO UPDATE SET scope = excluded.scope WHERE scope != excluded.scope""",

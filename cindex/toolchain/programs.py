@@ -1,8 +1,9 @@
 """The user's cmake and ninja, or else the wheels that were installed with cindex."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from cindex.errors import CindexError
@@ -26,6 +27,16 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
         f"There is no {name}{version} on PATH, nor among cindex's own programs.",
         f"Install {name}{version}.",
     )
+
+
+def find_release(host: Host, name: str, allowed: Container[str]) -> str | None:
+    """The first whose version is allowed, though others come before it on PATH."""
+    folders = host.environment.get("PATH", "").split(":")
+    further = (path for folder in folders if folder and (path := host.which(f"{folder}/{name}")))
+    for path in chain(_candidates(host, name), further):
+        if (version := version_of(host, path)) and ".".join(map(str, version)) in allowed:
+            return path
+    return None
 
 
 def version_of(host: Host, program: str) -> tuple[int, ...]:

@@ -164,3 +164,16 @@ def test_plain_cmake_reads_a_shipped_profile_as_we_do(project, path):
         listed = subprocess.run(ask, cwd=project.root, capture_output=True, text=True, check=True)
         assert preset.variables["CMAKE_EXPORT_COMPILE_COMMANDS"] == "ON"
         assert "CMAKE_EXPORT_COMPILE_COMMANDS" in listed.stdout
+
+
+def test_a_cmake_that_the_profile_allows_is_found_further_along_the_path(
+    toy, tmp_path, monkeypatch
+):
+    too_new = tmp_path / "first/cmake"
+    too_new.parent.mkdir()
+    too_new.write_text("#!/bin/sh\necho cmake version 99.0.0\n")
+    too_new.chmod(0o755)
+    need("cmake")
+    monkeypatch.setenv("PATH", f"{too_new.parent}:{os.environ['PATH']}")
+    toy.write(profile(programs={"cmake": "cmake<99"})).build(preset="cpu", offline=True)
+    assert toy.seen().startswith("OFF common")

@@ -1,5 +1,6 @@
 """A second build parses just what a change affects, and ends where a fresh one would."""
 
+import logging
 import os
 import shutil
 from dataclasses import replace
@@ -180,6 +181,7 @@ def test_an_interrupted_build_resumes(indexer, monkeypatch):
     indexer.flags = ["-I@ROOT@/late"]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Writer, "add_unit", interrupt_the_third)
+        patch.setattr("cindex.index.writer._SECONDS_BETWEEN_COMMITS", 0)
         indexer.write(PROJECT).build()
     indexer.context.pool.close()
     assert indexer.build().parsed_last_run == 2
@@ -245,3 +247,15 @@ def test_a_unit_that_eats_memory_costs_one_unit(indexer):
     assert indexer.rows("SELECT message FROM errors") == [("the parse needed over 300 MB",)]
     assert indexer.build().parsed_last_run == 0
     assert indexer.write("//- bad.cc\nint cured;\n").build().clean == 2
+
+
+def test_the_includers_that_were_edited_last_come_first(indexer, caplog):
+    sources = "".join(f'//- s{n}.cc\n#include "a.h"\nint s{n};\n' for n in range(5))
+    indexer.write("//- a.h\n#pragma once\n@BALLAST@\n" + sources).build()
+    order = [3, 0, 4, 1, 2]
+    for age, number in enumerate(order):
+        os.utime(indexer.project.root / f"s{number}.cc", (0, 1000 - age))
+    caplog.set_level(logging.DEBUG)
+    indexer.context = indexer.project.context(jobs=1)
+    indexer.write("//- a.h\n#pragma once\nint news();\n@BALLAST@\n").build()
+    assert [int(line[-4]) for line in caplog.messages if line.endswith(".cc")] == order

@@ -10,7 +10,7 @@ from cindex.context import Context
 from cindex.deps import Supply
 from cindex.errors import CindexError
 from cindex.toolchain import cuda, cuda_choices
-from cindex.toolchain.programs import find_program, version_of
+from cindex.toolchain.programs import find_program, find_release
 from cindex.toolchain.python import Python, describe_python, locate_python
 
 _OLDEST_CMAKE = (3, 20)  # The first whose File API names the compilers.
@@ -40,7 +40,7 @@ class Tools:
             return self.python.executable if self._settings.python else None
         programs = dict(self._profile.programs)
         requirements = list(self._profile.modules)
-        if (wanted := programs.pop("cmake", None)) and not self._satisfies(wanted):
+        if (wanted := programs.pop("cmake", None)) and not self._profiles_cmake:
             requirements.append(wanted)
         absent = [
             name for name, wheel in programs.items() if not wheel and not self._host.which(name)
@@ -57,10 +57,9 @@ class Tools:
 
     @cached_property
     def cmake(self) -> str:
-        wanted = self._profile.programs.get("cmake") if self._profile else None
-        if wanted and not self._satisfies(wanted) and self.equipped_python:
-            return f"{dirname(self.equipped_python)}/cmake"
-        return self._found_cmake
+        if self._profile and self._profile.programs.get("cmake"):
+            return self._profiles_cmake or f"{dirname(self.equipped_python or '')}/cmake"
+        return find_program(self._host, "cmake", _OLDEST_CMAKE)
 
     @cached_property
     def toolkit(self) -> cuda.Toolkit | None:
@@ -106,12 +105,11 @@ class Tools:
         return {name: value for name, value in hints.items() if not current.get(name)}
 
     @cached_property
-    def _found_cmake(self) -> str:
-        return find_program(self._host, "cmake", _OLDEST_CMAKE)
-
-    def _satisfies(self, cmake_requirement: str) -> bool:
+    def _profiles_cmake(self) -> str | None:
+        """An installed one of a version that the profile asks for."""
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+        cmake_requirement = self._profile.programs["cmake"] if self._profile else ""
         try:
             allowed = SpecifierSet(cmake_requirement.removeprefix("cmake"))
         except InvalidSpecifier as error:
@@ -119,4 +117,5 @@ class Tools:
                 f"The profile's requirement `{cmake_requirement}` is not valid.",
                 "Write it as pip would take it, such as cmake>=3.20,<4.",
             ) from error
-        return ".".join(map(str, version_of(self._host, self._found_cmake) or (0,))) in allowed
+        oldest = ".".join(map(str, _OLDEST_CMAKE))
+        return find_release(self._host, "cmake", allowed & f">={oldest}")

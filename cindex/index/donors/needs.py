@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cindex.index.donors.graph import Files, Graph, as_set
-from cindex.index.facts import Role
+from cindex.index.roles import DEFINES, REFERS
 from cindex.index.store import Store
 
 _RECORDS = ("class", "struct", "union")
@@ -57,7 +57,7 @@ class Needs:
             first_uses = store.rows(
                 """SELECT min(line), symbol FROM occurrences WHERE view = ? AND role & ?
                    GROUP BY symbol ORDER BY 1""",
-                *(view, int(Role.REFERENCE)),
+                *(view, REFERS),
             )
             needs.update(self._unmet(view, [(line, symbol(id)) for line, id in first_uses]))
         self._of_file: dict[int, set[Need]] = {}
@@ -92,9 +92,9 @@ class Needs:
         for view, role in store.rows(
             "SELECT view, role FROM occurrences WHERE symbol = ? AND role < ?",
             id,
-            int(Role.REFERENCE),
+            REFERS,
         ):
-            files[bool(role & Role.DEFINITION)].add(self._graph.file_of[view])
+            files[bool(role & DEFINES)].add(self._graph.file_of[view])
         return _Symbol(name, kind, as_set(files[False] | files[True]), as_set(files[True]))
 
     def _unmet(self, view: int, first_uses: list[tuple[int, _Symbol]]) -> Iterator[Need]:

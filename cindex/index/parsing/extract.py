@@ -9,16 +9,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cindex.index.facts import Directive, Error, Parsed, Role, is_reserved
+from cindex.index.facts import Directive, Error, Parsed, is_reserved
 from cindex.index.parsing.file_facts import FileFacts
 from cindex.index.parsing.symbols import CLASS_KINDS, METHOD_KINDS, Symbols, is_in_class, is_local
+from cindex.index.roles import DECLARES, DEFINES, REFERS
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, clang, take
 from cindex.libclang.unit import File, TranslationUnit
 
 _MOST_ERRORS = 20
-_DECLARES, _DEFINES = int(Role.DECLARATION), int(Role.DECLARATION | Role.DEFINITION)
-_REFERS = int(Role.REFERENCE)
 _WITH_LOCALS = 0x2
 _SPECIALIZATIONS = (2, 3)  # CXIdxEntityCXXTemplateKind
 _CLASS_CURSORS = (2, 3, 4)  # CXCursorKind
@@ -138,7 +137,7 @@ class Extractor:
         facts, entity = self._of(file), declaration.entity[0]
         symbol = self._symbols.of_entity(entity)
         container = self._symbols.of_container(declaration.semantic_container[0])
-        role = _DEFINES if declaration.is_definition else _DECLARES
+        role = DECLARES | DEFINES if declaration.is_definition else DECLARES
         facts.occurrences.add((line, column, symbol, role, container))
         if entity.kind in METHOD_KINDS:
             facts.relations.update((symbol, b) for b in self._symbols.overridden_by(entity.cursor))
@@ -161,14 +160,14 @@ class Extractor:
         facts = self._of(file)
         if cursor.kind == api.MACRO_DEFINITION and file:
             symbol = self._symbols.of_macro(cursor)
-            facts.occurrences.add((line, column, symbol, _DEFINES, 0))
+            facts.occurrences.add((line, column, symbol, DECLARES | DEFINES, 0))
             facts.macro_lines.add(line)
             self._offer(facts, symbol, cursor, line, column)
         elif cursor.kind == api.MACRO_EXPANSION and facts.gives_references:
             definition = clang.getCursorReferenced(cursor)
             if definition.kind == api.MACRO_DEFINITION:
                 symbol = self._symbols.of_macro(definition)
-                facts.occurrences.add((line, column, symbol, _REFERS, 0))
+                facts.occurrences.add((line, column, symbol, REFERS, 0))
 
     def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor, line: int, column: int) -> None:
         """Note a symbol that other files could use. A library's reserved names are its own."""

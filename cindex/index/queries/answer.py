@@ -8,7 +8,6 @@ from cindex.index.store import Store
 
 SYMBOL_COLUMNS = "symbols.id, scope, name, kind"
 PLACES = "occurrences JOIN views ON views.id = view JOIN files ON files.id = file"
-DECLARES, DEFINES, REFERS, CALLS = 1, 2, 4, 32  # facts.Role, which is slower to import.
 
 
 class Symbol(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cindex.index.queries.answer import CALLS, DECLARES, DEFINES
+from cindex.index.roles import CALLS, DECLARES, DEFINES
 from cindex.index.store import Store
 
 

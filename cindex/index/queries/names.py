@@ -3,7 +3,6 @@
 import re
 
 from cindex.index.queries.answer import (
-    DEFINES,
     PLACES,
     SYMBOL_COLUMNS,
     NothingFound,
@@ -11,6 +10,7 @@ from cindex.index.queries.answer import (
     indexed_file,
     source_lines,
 )
+from cindex.index.roles import DEFINES
 from cindex.index.store import Store
 
 _PLACE = re.compile(r"(.+):(\d{1,9}):(\d{1,9}):?")

@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 
 from cindex.index.queries.answer import (
-    CALLS,
-    DECLARES,
-    DEFINES,
     PLACES,
-    REFERS,
     SYMBOL_COLUMNS,
     Answer,
     NothingFound,
@@ -15,6 +11,7 @@ from cindex.index.queries.answer import (
     indexed_file,
 )
 from cindex.index.queries.names import resolve
+from cindex.index.roles import CALLS, DECLARES, DEFINES, REFERS
 from cindex.index.store import Store
 
 

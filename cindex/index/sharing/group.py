@@ -41,8 +41,8 @@ class Group:
         roots, depth = (start.roots, len(list(start.lineage()))) if start else ([], 0)
         return self._planner.plan(members, roots, depth)
 
-    def own_units(self, node: Node) -> list[Unit]:
-        return [self.units[number] for number in numbers(node.own_units)]
+    def units_in(self, members: Units) -> list[Unit]:
+        return [self.units[number] for number in numbers(members)]
 
     def spellings(self, node: Node) -> list[str]:
         return [self._forecast.spellings[header] for header in node.headers]

@@ -1,0 +1,89 @@
+"""Time cindex against clangd and ccls, on the same database and with the same jobs.
+
+    python benchmarks/compare.py CHECKOUT... [-j N] [--header FILE] [--symbol NAME] [--keep DIR]
+
+A checkout's settings are used, with --no-infer, and its index is deleted and made again. All sides
+run at once, so on fewer than N cores a side only CPU time compares. Edited files are put back.
+"""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from indexers import Ccls, Cindex, ClangdIndexer, Indexer
+from running import answer, cost_of, cost_of_program, median_cost, sources
+
+
+def race(title: str, indexers: dict[str, Indexer]) -> None:
+    with ThreadPoolExecutor() as threads:
+        costs = list(threads.map(lambda indexer: indexer.index(), indexers.values()))
+    print(title)
+    for (name, indexer), cost in zip(indexers.items(), costs, strict=True):
+        disk, ratio = indexer.megabytes(), cost.cpu / costs[0].cpu
+        print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
+
+
+def edit(file: Path, undo: ExitStack) -> None:
+    undo.callback(file.write_bytes, content := file.read_bytes())
+    file.write_bytes(content + b"\nstruct cindex_benchmark;\n")
+
+
+def keep_settings(root: Path, undo: ExitStack) -> None:
+    remembered = root / ".cindex/remembered.json"
+    if remembered.exists():
+        undo.callback(remembered.write_bytes, remembered.read_bytes())
+    else:
+        undo.callback(remembered.unlink, missing_ok=True)
+
+
+def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
+    keep_settings(root, undo)
+    keep = arguments.keep or Path(undo.enter_context(tempfile.TemporaryDirectory()))
+    (folder := keep.resolve() / root.name).mkdir(parents=True)
+    ours = Cindex(root, folder, arguments.jobs, arguments.clangd)
+    clangd = ClangdIndexer(root, folder, arguments.jobs, arguments.clangd)
+    indexers: dict[str, Indexer] = {"cindex": ours, "clangd": clangd}
+    if arguments.ccls != "none":
+        indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
+    cost_of(root, *ours.build, "--no-index")
+    database = shutil.copy(root / "compile_commands.json", folder)
+    ours.forget()
+
+    race(f"{root}: cold", indexers)
+    print("  {units} units, {clean} clean".format(**answer(root, "status")))
+    floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
+    print(f"  floor   {cost_of_program(floor)}")
+    race("no change", indexers)
+    for query in ("def", "refs", "callers", "search") if arguments.symbol else ():
+        print(f"{query:10}{median_cost(root, query, arguments.symbol)}")
+    if arguments.symbol:
+        print(f"search in a running clangd: {clangd.query_seconds(arguments.symbol):.3f} s")
+    edit(source := random.Random(0).choice(sources(root)), undo)
+    race(f"{source.relative_to(root)} edited", indexers)
+    if arguments.header:
+        edit(root / arguments.header, undo)
+        race(f"{arguments.header} edited", indexers)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checkouts", type=Path, nargs="+")
+    parser.add_argument("-j", "--jobs", type=int, default=1, help="for each side")
+    parser.add_argument("--header", type=Path, help="a widely included one, from the checkout")
+    parser.add_argument("--symbol", help="a name to time queries with")
+    parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
+    parser.add_argument("--ccls", default="ccls", metavar="PROGRAM", help="or none")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the peers' indexes there")
+    arguments = parser.parse_args()
+    for checkout in arguments.checkouts:
+        with ExitStack() as undo:
+            compare(checkout.resolve(), arguments, undo)
+
+
+if __name__ == "__main__":
+    main()

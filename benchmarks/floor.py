@@ -1,0 +1,34 @@
+"""Parse each distinct file of a database once, and keep nothing: what no indexer can beat.
+
+    python benchmarks/floor.py DATABASE
+
+All sources of a language are included in one unit, under their commonest flags. Names that clash
+give errors and spare clang some work, so the true floor is a little higher.
+"""
+
+import json
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from cindex.libclang import api
+from cindex.libclang.locate import find_libclang
+from cindex.libclang.unit import Parsing, parse
+
+
+def main() -> None:
+    by_language = defaultdict(list)
+    for entry in json.loads(Path(sys.argv[1]).read_bytes()):
+        words = entry["arguments"]
+        by_language[words[words.index("-x") + 1]].append(entry)
+    api.load(find_libclang())
+    for entries in by_language.values():
+        [(words, _)] = Counter(tuple(each["arguments"][:-2]) for each in entries).most_common(1)
+        text = "".join(f'#include "{each["file"]}"\n' for each in entries).encode()
+        options = Parsing.KEEP_GOING | Parsing.INCOMPLETE
+        with parse("/all-sources", [*words, "-w", "-ferror-limit=0"], options, text):
+            pass
+
+
+if __name__ == "__main__":
+    main()

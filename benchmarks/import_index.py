@@ -1,0 +1,35 @@
+"""Time an index's way into a second checkout in which three sources differ.
+
+    python benchmarks/import_index.py CHECKOUT COPY
+
+Run `cindex build` in CHECKOUT and `cindex build --no-index` in COPY first. The edits are put back.
+"""
+
+import argparse
+import random
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from compare import edit
+from running import answer, cost_of, sources
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("copy", type=Path)
+    arguments = parser.parse_args()
+    copy = arguments.copy.resolve()
+    with ExitStack() as undo:
+        export = Path(undo.enter_context(tempfile.TemporaryDirectory()), "index")
+        cost = cost_of(arguments.checkout.resolve(), "export", str(export))
+        print(f"export {cost}, a file of {export.stat().st_size / 2**20:.1f} MB")
+        for source in random.Random(0).sample(sources(copy), 3):
+            edit(source, undo)
+        print(f"import {cost_of(copy, 'import', str(export))}")
+        print("parsed {parsed_last_run}; {clean} of {units} clean".format(**answer(copy, "status")))
+
+
+if __name__ == "__main__":
+    main()
