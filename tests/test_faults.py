@@ -111,3 +111,26 @@ def test_names_that_are_not_utf8(project):
     assert project.places("decl", "odd") == [f"{name}.h:2"]
     assert len(project.json("includers", f"{name}.h")) == 2
     assert project.run("dump").stdout.count("odd") > 2
+
+
+def test_a_generated_source_of_50_megabytes(project):
+    row = '"' + "\\x5a" * 250 + '"\n'
+    blob = f'#include "a.h"\nconst char blob[] =\n{row * 52_500};\nint after() {{ return a(); }}\n'
+    project.write('//- a.h\n#pragma once\nint a();\n//- a.cc\n#include "a.h"\n')
+    (project.root / "blob.cc").write_text(blob)
+    assert (project.root / "blob.cc").stat().st_size > 50 * 2**20
+    assert "2 clean" in project.run("build").stderr
+    assert project.places("callers", "a") == ["blob.cc:52504"]
+
+
+def test_two_builds_and_a_reader_at_once(project):
+    indexer = Indexer(project).write(sources(0))
+    project.run("build")
+    indexer.write(sources(1))
+    start = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}
+    builds = [subprocess.Popen([*CINDEX, "build"], **start) for _ in range(2)]
+    while any(build.poll() is None for build in builds):
+        assert len(project.json("callers", "common")) == 6
+    said = [build.communicate()[1] for build in builds]
+    assert sorted("Parsed 6 units" in each for each in said) == [False, True]
+    assert_next_build_is_right(project)

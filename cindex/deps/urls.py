@@ -89,5 +89,5 @@ def resolve(url: str, parent: str) -> str:
         step, _, url = url.partition("/")
         if step == "..":
             cut = base.rfind("/") if "/" in base else base.rfind(":")
-            base, separator = base[:cut], base[cut]
+            base, separator = base[:cut], base[cut : cut + 1]
     return base + separator + url

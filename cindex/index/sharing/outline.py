@@ -130,7 +130,7 @@ class Outline:
         if line.keyword == "undef":
             self.undefinitions[line.number] = line.rest
             defined_at, defined_depth = open_macros.pop(line.rest, (0, -1))
-            if depth <= defined_depth:
+            if defined_at and depth <= defined_depth:
                 self.definitions[defined_at] = self.definitions[defined_at]._replace(is_local=True)
             return ""
         if line.keyword == "pragma":
