@@ -4,11 +4,11 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from cindex.clangd.contents import Contents
+from cindex.clangd.encoding import Encoded, encode_shards
 from cindex.clangd.layout import Layout
 from cindex.clangd.ledger import Ledger, remove_shards, shard_folder
 from cindex.clangd.locate import KNOWN_RELEASES, Dialect, dialect_of, find_clangd, version_of
-from cindex.clangd.shard import Shard, shard_name
+from cindex.clangd.shard import shard_name
 from cindex.context import Context
 from cindex.files import digest, stamp, write_if_changed
 from cindex.index.roles import DECLARES, DEFINES
@@ -52,10 +52,9 @@ def update_shards(context: Context, generation: str) -> bool:
 
 class _Update:
     def __init__(self, context: Context, store: Store, ledger: Ledger, dialect: Dialect) -> None:
-        self._report, self._store = context.report, store
+        self._context, self._store = context, store
         self._ledger, self._dialect = ledger, dialect
         self._layout = Layout(store, shard_folder(store.workspace))
-        self._contents = Contents(store, self._layout.paths, self._layout.sources)
 
     def run(self, folder: Path, present: set[str]) -> bool:
         ledger, layout = self._ledger, self._layout
@@ -82,19 +81,23 @@ class _Update:
         ledger.shards = recipes | {names[path]: "" for path in outdated}
         ledger.generation, ledger.files = "", files
         ledger.write(self._store.workspace)
-        changed = bool(gone)
-        with self._report.progress("Writing clangd's index", len(outdated), "files") as advance:
-            for path in outdated:
-                changed |= write_if_changed(folder / names[path], self._shard(path, names[path]))
-                advance()
+        changed = self._write(folder, outdated)
         ledger.shards = recipes
-        return changed
+        return changed or bool(gone)
 
-    def _shard(self, path: str, name: str) -> bytes:
-        planned, shard = self._layout.shards[path], Shard(self._dialect)
-        borrowed = {other for file in planned.files for other in self._contents.add(shard, file)}
-        self._ledger.borrowed[name] = sorted(self._layout.paths[file] for file in borrowed)
-        return shard.finish(path, planned.digest, planned.flags, sorted(planned.includes))
+    def _write(self, folder: Path, paths: list[str]) -> bool:
+        changes = []
+
+        def write(shard: Encoded) -> None:
+            name = shard_name(shard.path)
+            self._ledger.borrowed[name] = sorted(self._layout.paths[f] for f in shard.borrowed)
+            changes.append(write_if_changed(folder / name, shard.content))
+            advance()
+
+        report = self._context.report
+        with report.progress("Writing clangd's index", len(paths), "files") as advance:
+            encode_shards(self._context, self._layout, self._dialect, paths, write)
+        return any(changes)
 
     def _recipe(self, path: str) -> str:
         planned = self._layout.shards[path]

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
@@ -134,6 +134,16 @@ class Pool:
         while not results:
             self.collect()
         return results[0]
+
+    def run_all(
+        self, tasks: Iterable[Callable[[], Result]], then: Callable[[Result | Lost], None]
+    ) -> None:
+        for task in tasks:
+            while not self.has_room:
+                self.collect()
+            self.start(task, then)
+        while self.is_busy:
+            self.collect()
 
     def close(self) -> None:
         for worker in self._idle + self._busy:

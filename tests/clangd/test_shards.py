@@ -227,3 +227,15 @@ def test_the_order_in_which_clangd_is_found(tmp_path, monkeypatch):
     ):
         stand_in(tmp_path / better, "")
         assert find_clangd(None) == os.fspath(tmp_path / better)
+
+
+def test_workers_make_the_same_shards(project):
+    headers = "".join(f"//- h{n}.h\n#pragma once\nint f{n}();\n" for n in range(150))
+    includes = "".join(f'#include "h{n}.h"\n' for n in range(150))
+    project.write(f"{headers}//- a.cc\n{includes}").run("build", "--clangd", need("clangd-22"))
+    by_workers = {name: shard[1] for name, shard in shards(project).items()}
+    assert {f"h{n}.h" for n in range(150)} < by_workers.keys()
+    for shard in project.root.glob(".cache/clangd/index/h?.h.*"):
+        shard.unlink()
+    project.run("build")
+    assert {name: shard[1] for name, shard in shards(project).items()} == by_workers
