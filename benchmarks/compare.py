@@ -26,6 +26,7 @@ def race(title: str, indexers: dict[str, Indexer]) -> None:
     for (name, indexer), cost in zip(indexers.items(), costs, strict=True):
         disk, ratio = indexer.megabytes(), cost.cpu / costs[0].cpu
         print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
+    print(f"  cindex's parent process has {costs[0].parent / costs[0].cpu:.0%} of its CPU time")
 
 
 def edit(file: Path, undo: ExitStack) -> None:

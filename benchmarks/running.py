@@ -23,6 +23,8 @@ class Cost(NamedTuple):
     """The peak of all its processes together, in MB."""
     largest: float
     """The peak of the largest one."""
+    parent: float
+    """The CPU seconds of the first process alone."""
 
     def __str__(self) -> str:
         times = f"{self.wall:8.2f} s wall {self.cpu:8.2f} s CPU"
@@ -33,7 +35,7 @@ class Meter:
     """Samples the memory of a process and its descendants."""
 
     def __init__(self, pid: int) -> None:
-        self._process, self._peak = psutil.Process(pid), 0
+        self._process, self._peak, self._own = psutil.Process(pid), 0, 0.0
         self._started, self._done = time.monotonic(), threading.Event()
 
     def __enter__(self) -> "Meter":
@@ -47,11 +49,12 @@ class Meter:
     def cost(self, usage: struct_rusage) -> Cost:
         largest = usage.ru_maxrss / 1024
         memory = max(largest, self._peak / 2**20)
-        return Cost(self._wall, usage.ru_utime + usage.ru_stime, memory, largest)
+        return Cost(self._wall, usage.ru_utime + usage.ru_stime, memory, largest, self._own)
 
     def _sample(self) -> None:
         while not self._done.wait(0.5):
             with suppress(psutil.Error):
+                self._own = sum(self._process.cpu_times()[:2])
                 family = [self._process, *self._process.children(recursive=True)]
                 self._peak = max(self._peak, sum(each.memory_info().rss for each in family))
 

@@ -1,7 +1,7 @@
 """The user's cmake and ninja, or else the wheels that were installed with cindex."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -29,12 +29,12 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
     )
 
 
-def find_release(host: Host, name: str, allowed: Container[str]) -> str | None:
+def find_release(host: Host, name: str, is_allowed: Callable[[str], bool]) -> str | None:
     """The first whose version is allowed, though others come before it on PATH."""
     folders = host.environment.get("PATH", "").split(":")
     further = (path for folder in folders if folder and (path := host.which(f"{folder}/{name}")))
     for path in chain(_candidates(host, name), further):
-        if (version := version_of(host, path)) and ".".join(map(str, version)) in allowed:
+        if (version := version_of(host, path)) and is_allowed(".".join(map(str, version))):
             return path
     return None
 

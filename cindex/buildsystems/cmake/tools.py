@@ -118,4 +118,4 @@ class Tools:
                 "Write it as pip would take it, such as cmake>=3.20,<4.",
             ) from error
         oldest = ".".join(map(str, _OLDEST_CMAKE))
-        return find_release(self._host, "cmake", allowed & f">={oldest}")
+        return find_release(self._host, "cmake", (allowed & f">={oldest}").contains)
