@@ -10,6 +10,7 @@ since the order of the others depends on ranking alone.
 import argparse
 import json
 import random
+import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -115,6 +116,10 @@ NOT_SYMBOLS = {
 }
 
 
+def is_in_library(root: Path, answer: str) -> bool:
+    return "file://" in answer and root.as_uri() not in answer
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
@@ -129,6 +134,7 @@ def main() -> None:
     theirs_too = [*options, f"--compile-commands-dir={arguments.own.resolve()}"]
     asked: Counter[str] = Counter()
     differing: Counter[str] = Counter()
+    lacking_in_libraries = 0
 
     with (
         Clangd(arguments.clangd, root, *options) as ours,
@@ -147,8 +153,16 @@ def main() -> None:
                     continue
                 name = chance.choice(fitting)
                 got, expected = ask(ours, name), ask(theirs, name)
+                if got != expected:  # Nothing tells when an open file's headers have been indexed.
+                    time.sleep(2)
+                    got, expected = ask(ours, name), ask(theirs, name)
                 asked[kind] += 1
-                if got != expected:
+                if got <= expected != got and all(
+                    is_in_library(root, each) for each in expected - got
+                ):
+                    differing[kind] += 1
+                    lacking_in_libraries += 1
+                elif got != expected:
                     differing[kind] += 1
                     print(f"{kind} of {name.text} at {file}:{name.line + 1} ({len(expected)})")
                     for sign, only in (("+", got - expected), ("-", expected - got)):
@@ -164,6 +178,7 @@ def main() -> None:
     for kind in QUESTIONS:
         print(f"{kind:18} {asked[kind] - differing[kind]:4} of {asked[kind]}")
     print(f"{100 * (1 - differing.total() / asked.total()):.1f}% of {asked.total()} answers agree")
+    print(f"{lacking_in_libraries} of the others only lack places inside libraries' headers")
 
 
 if __name__ == "__main__":

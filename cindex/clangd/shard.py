@@ -38,6 +38,7 @@ _KINDS = {  # clang::index::SymbolKind, up to release 21.
     "constructor": 22,
     "destructor": 23,
     "conversion": 24,
+    "using": 26,
     "concept": 30,
 }
 _C, _CXX = 0, 2

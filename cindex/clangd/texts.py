@@ -1,6 +1,7 @@
 """What a shard needs from a file's own text: how long a token is, and how to include the file."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from cindex.clangd.shard import Span
@@ -12,6 +13,7 @@ _TOKEN = re.compile(
 )
 _GUARD = re.compile(rb"^\s*#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b", re.M)
 _PRAGMA_ONCE = re.compile(rb"^\s*#\s*pragma\s+once", re.MULTILINE)
+_USING = re.compile(rb"\busing\s+(?!namespace\b)[\w:<>, ]*::\s*(\w+)\s*;")
 _PUBLIC_NAME = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
 
 
@@ -29,6 +31,12 @@ class Text:
             return Span(self.path, line - 1, start, start + len(token)), token
         start = _utf16_length(text[:start])
         return Span(self.path, line - 1, start, start + _utf16_length(token)), token
+
+    def using_declarations(self) -> Iterator[tuple[int, int]]:
+        """The line and column of each name in what looks like one."""
+        for number, text in enumerate(self._lines, 1):
+            if b"using" in text:
+                yield from ((number, match.start(1) + 1) for match in _USING.finditer(text))
 
     @cached_property
     def comments(self) -> Comments:

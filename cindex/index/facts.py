@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha1
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,6 +81,10 @@ def lost_parse(source: str, lost: Lost) -> Parsed:
 
 def lost_message(lost: Lost) -> str:
     return f"the parse {lost.reason}"
+
+
+def symbol_id(usr: bytes) -> int:
+    return int.from_bytes(sha1(usr).digest()[:8], "big", signed=True)
 
 
 def is_reserved(qualified_name: str) -> bool:

@@ -29,6 +29,7 @@ PROJECT = """
     #include <library.h>
     struct Box : geo::Shape { int area() const override { return SIDES; } };
     int weigh() { return geo::total(Box()) + library_call(1); }
+    namespace scales { using geo::measure_side; }
     //- tools/measure.h
     #ifndef MEASURE_H
     #define MEASURE_H
@@ -111,6 +112,11 @@ def test_workspace_symbols_have_their_kinds(editor):
 
     assert [kind("weigh"), kind("library_call"), kind("MEASURE_H")] == [{12}, {12}, set()]
     assert kind("Box") == kind("Shape") != set()  # clangd has indexed the second one itself.
+
+
+def test_a_using_declaration_is_a_symbol(editor):
+    found = editor.request("workspace/symbol", query="scales::measure_side")
+    assert spots(each["location"] for each in found) == [("box.cc", 5, 30, 42)]
 
 
 def test_call_hierarchy(editor):

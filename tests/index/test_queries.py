@@ -188,3 +188,19 @@ def test_cuda_launches_are_calls_and_device_code_is_indexed(project):
     assert [each["name"] for each in project.json("callers", "kernel")] == ["launch"]
     assert project.places("def", "only_on_device") == ["math.cuh:4"]
     assert [project.json("status")[key] for key in ("units", "clean")] == [2, 2]
+
+
+def test_a_call_in_a_local_class_is_its_methods(project):
+    project.write(
+        """//- a.cc
+        int target();
+        int outer() {
+          struct Local {
+            int method() { return target(); }
+          };
+          return [] { return target(); }();
+        }
+        """
+    ).run("build")
+    callers = [each["name"].rpartition("::")[2] for each in project.json("callers", "target")]
+    assert callers == ["method", "outer"]

@@ -23,7 +23,8 @@ _SPECIALIZATIONS = (2, 3)  # CXIdxEntityCXXTemplateKind
 _CLASS_CURSORS = (2, 3, 4)  # CXCursorKind
 _MACRO_CURSORS = (api.MACRO_DEFINITION, api.MACRO_EXPANSION)
 _TAG_KINDS = frozenset({*CLASS_KINDS, 13, 15})  # With enums and unions.
-_CLASS_OR_METHOD_KINDS = frozenset({*CLASS_KINDS, 15, *range(20, 25)})
+_MEMBER_FUNCTION_KINDS = frozenset(range(20, 25))
+_CLASS_OR_METHOD_KINDS = frozenset({*CLASS_KINDS, 15, *_MEMBER_FUNCTION_KINDS})
 
 Callback = Callable[[object, Any], None]
 
@@ -83,26 +84,29 @@ class Extractor:
 
     def _index_local_classes(self, files: set[File]) -> None:
         """libclang reports them only together with every local variable, so ask when needed."""
-
-        def is_wanted(report: api.Declaration | api.Reference) -> bool:
-            entity = report.entity[0]
-            return (
-                entity.kind in _CLASS_OR_METHOD_KINDS
-                and is_local(entity)
-                and self._unit.indexed_place(report.location)[0] in files
-            )
+        methods: dict[File, dict[tuple[int, int], int]] = {file: {} for file in files}
+        """The local method that each place stands in. It is also reported as the function's."""
 
         def on_declaration(client: object, pointer: Any) -> None:
-            if is_wanted(pointer[0]):
+            is_wanted = _is_of_a_local_class(pointer[0].entity[0])
+            if is_wanted and self._unit.indexed_place(pointer[0].location)[0] in files:
                 self._on_declaration(client, pointer)
 
         def on_reference(client: object, pointer: Any) -> None:
-            # Each is reported again with the function as its parent.
-            if is_wanted(report := pointer[0]) and report.parent and not is_local(report.parent[0]):
-                self._on_reference(client, pointer)
+            reference = pointer[0]
+            file, line, column = self._unit.indexed_place(reference.location)
+            if file not in files or not reference.parent:
+                return
+            if not is_local(parent := reference.parent[0]):
+                if _is_of_a_local_class(reference.entity[0]):
+                    self._on_reference(client, pointer)
+            elif parent.kind in _MEMBER_FUNCTION_KINDS:
+                methods[file][line, column] = self._symbols.of_entity(parent)
 
         if files:
             self._index(on_declaration, on_reference, _WITH_LOCALS)
+        for file, containers in methods.items():
+            self._of(file).move_references(containers)
 
     def _of(self, file: File) -> FileFacts:
         if facts := self._files.get(file):
@@ -175,6 +179,10 @@ class Extractor:
         is_private = not facts.gives_references and is_reserved(scope + name)
         if facts.path != self._source and not is_private and symbol not in facts.offered:
             facts.offered[symbol] = Cursor.from_buffer_copy(cursor), line, column
+
+
+def _is_of_a_local_class(entity: api.Entity) -> bool:
+    return entity.kind in _CLASS_OR_METHOD_KINDS and is_local(entity)
 
 
 def _content(unit: TranslationUnit, file: File, path: str) -> bytes:

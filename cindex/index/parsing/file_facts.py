@@ -12,6 +12,7 @@ from cindex.index.comments import Comments
 from cindex.index.facts import Directive, View
 from cindex.index.parsing.details import describe, describe_specialization
 from cindex.index.parsing.symbols import SymbolRow
+from cindex.index.roles import REFERS
 from cindex.libclang.api import Cursor
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
@@ -45,6 +46,19 @@ class FileFacts:
             line, counted = line + self.content.count(b"\n", counted, head.start(1)), head.start(1)
             if line not in self.class_lines:
                 yield line, head.start(1)
+
+    def move_references(self, containers: Mapping[tuple[int, int], int]) -> None:
+        """Give those at these lines and columns other containers."""
+        self.occurrences = {
+            (
+                line,
+                column,
+                symbol,
+                role,
+                containers.get((line, column), old) if role & REFERS else old,
+            )
+            for line, column, symbol, role, old in self.occurrences
+        }
 
     def view(self, symbols: Mapping[int, SymbolRow], inside: str) -> View:
         occurrences, relations = sorted(self.occurrences), sorted(self.relations)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from ctypes import POINTER, byref, c_uint
-from hashlib import sha1
 
+from cindex.index.facts import symbol_id
 from cindex.libclang.api import Base, Cursor, Declaration, Entity, clang, take
 
 SymbolRow = tuple[int, str, str, str, str]
@@ -50,10 +50,6 @@ def is_in_class(declaration: Declaration) -> bool:
 def is_local(entity: Entity) -> bool:
     """Whether it is declared in a function. Just those have an offset in their USR."""
     return bool(_LOCAL_USR.match(entity.usr or b""))
-
-
-def symbol_id(usr: bytes) -> int:
-    return int.from_bytes(sha1(usr).digest()[:8], "big", signed=True)
 
 
 class Symbols:
