@@ -57,6 +57,12 @@ class Answers:
         name, *given = request.arguments
         call = Call(given)
         dependency = declarations.declared("ExternalProject", name, call, "", self._inbox(call))
+        prefix = Path(request.binary_folder, call.value("PREFIX") or f"{name}-prefix")
+        stamps = Path(
+            request.binary_folder, call.value("STAMP_DIR") or prefix / f"src/{name}-stamp"
+        )
+        if _was_downloaded(stamps / name, call):
+            return _command("__ExternalProject_Add", *request.arguments)
         folders = '"${source_dir}" "${download_dir}"'
         return (
             _command("__ExternalProject_Add", name, *_redirected(given, dependency))
@@ -98,7 +104,7 @@ class Answers:
     def _populate_declared(self, request: Request) -> str:
         name, details = request.arguments
         dependency = self._content(request, name, [details], request.fetch_content_folder)
-        if not dependency:
+        if not dependency or _was_populated(request, name, Call([details])):
             return ""
         if self._wait_for(dependency) == "cached":
             return _hand_back("contentDetails", ";".join(_redirected([details], dependency)))
@@ -157,13 +163,32 @@ class Answers:
 
     def _inbox(self, call: Call) -> Path:
         return (
-            self._folder / "files" / digest(os.fsencode(urls.redact(call.value("URL")) + call.hash))
+            self._folder
+            / "files"
+            / digest(os.fsencode(urls.identity(call.value("URL")) + call.hash))
         )
 
     def _empty_project(self, name: str) -> str:
         folder = self._folder / "missing" / digest(os.fsencode(name.lower()))
         write_if_changed(folder / "CMakeLists.txt", b"# Stands in for a missing dependency.\n")
         return str(folder)
+
+
+def _was_populated(request: Request, name: str, call: Call) -> bool:
+    step = f"{name.lower()}-populate"
+    build = Path(request.fetch_content_folder, f"{name.lower()}-subbuild")
+    return _was_downloaded(build / f"{step}-prefix/src/{step}-stamp/{step}", call)
+
+
+def _was_downloaded(stamps: Path, call: Call) -> bool:
+    """Whether the user's own CMake has this archive. Given another URL, it would unpack it anew."""
+    try:
+        record = os.fsdecode(Path(f"{stamps}-urlinfo.txt").read_bytes())
+    except OSError:
+        return False
+    url, (_, _, hash) = call.value("URL"), call.hash.partition("=")
+    is_same = urls.is_remote(url) and url in record and hash.lower() in record.lower()
+    return is_same and os.path.exists(f"{stamps}-download")
 
 
 def _redirected(arguments: list[str], dependency: Dependency | None) -> list[str]:

@@ -21,7 +21,7 @@ class WrongContent(Unavailable):
 
 def key_of(dependency: Dependency) -> str:
     """A hash names a file wherever it comes from. Without one, only its URL does."""
-    return dependency.pin or urls.redact(dependency.url)
+    return dependency.pin or urls.identity(dependency.url)
 
 
 class Downloads:
@@ -43,7 +43,11 @@ class Downloads:
                 return file, f"cache, from {file.origin}"
             # Without a hash, what lies in its place may be the rest of a failed download.
             places = [p for p in dependency.places if dependency.pin and os.path.isfile(p)]
-            sources = [dependency.url] if anew and is_own else self._mirrors.sources(dependency)
+            sources: list[Folder | str] = (
+                [dependency.url] if anew and is_own else self._mirrors.sources(dependency)
+            )
+            if refresh:  # A folder's file of that name may be as old as the cache's.
+                sources.sort(key=lambda source: isinstance(source, Folder))
             return self._search(dependency, [*places, *sources], scratch / "content")
 
     def deliver(self, dependency: Dependency, file: File) -> None:
@@ -84,7 +88,8 @@ class Downloads:
             elif dependency.pin:
                 yield from ((str(path), str(path)) for path in _by_hash(dependency, source))
             else:
-                paths = _by_name(dependency, source)
+                # What lies in its place may be from the URL that the project had before.
+                paths = [p for p in _by_name(dependency, source) if str(p) not in dependency.places]
                 if len({hash_of(path, "sha256") for path in paths}) > 1:
                     files = ", ".join(map(str, paths))
                     reasons.append(

@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cindex.context import Context
 from cindex.deps import git
@@ -12,34 +13,46 @@ from cindex.files import digest, write_if_changed
 
 
 class Patches:
-    def __init__(self, ledger: Path, context: Context) -> None:
+    def __init__(self, ledger: Path, context: Context, is_moved: Callable[[Path], bool]) -> None:
+        """`is_moved` tells whether the user has put a work tree at another commit."""
         self._ledger = ledger
         self._context = context
+        self._is_moved = is_moved
 
     @contextmanager
-    def patching(self, folder: Path) -> Iterator[bool]:
+    def patching(self, folder: Path, removes_untracked: bool = False) -> Iterator[bool]:
         """Yield whether the project's steps may change a work tree, and note what they did."""
         if not (folder / ".git").exists():
             yield True
             return
-        changes = _changes(folder)
-        if changes and changes != self._read().get(str(folder)):
+        changes, untracked = _changes(folder), _untracked(folder)
+        ours = set(self._read("added").get(str(folder), ()))
+        if (
+            self._is_moved(folder)
+            or (changes and changes != self._read("patched").get(str(folder)))
+            or (removes_untracked and not untracked <= ours)
+        ):
             name = self._context.workspace.relative(str(folder))
             self._context.report.warn(
-                f"{name} has changes that cindex did not make, so the project's patches are not "
-                "applied to it again."
+                f"{name} has changes that cindex did not make, so it is left as it is: the "
+                "project's own steps neither fetch nor patch it again."
             )
             yield False
             return
         try:
             yield True
         finally:
-            patched = self._read() | {str(folder): _changes(folder)}
-            write_if_changed(self._ledger, json.dumps({"version": 1, "patched": patched}).encode())
+            added = sorted(_untracked(folder) - (untracked - ours))
+            record = {
+                "version": 1,
+                "patched": self._read("patched") | {str(folder): _changes(folder)},
+                "added": self._read("added") | {str(folder): added},
+            }
+            write_if_changed(self._ledger, json.dumps(record).encode())
 
-    def _read(self) -> dict[str, str]:
+    def _read(self, part: str) -> dict[str, Any]:
         try:
-            return dict(json.loads(self._ledger.read_bytes())["patched"])
+            return dict(json.loads(self._ledger.read_bytes())[part])
         except (OSError, ValueError, LookupError, TypeError):
             return {}  # Every change then counts as the user's, which loses nothing.
 
@@ -48,3 +61,8 @@ def _changes(folder: Path) -> str:
     options = ["--no-ext-diff", "--no-textconv", "--binary", "--ignore-submodules"]
     difference = git.ask(folder, "diff", *options, "HEAD")
     return digest(os.fsencode(difference)) if difference else ""
+
+
+def _untracked(folder: Path) -> set[str]:
+    listing = git.ask(folder, "ls-files", "-z", "--others", "--exclude-standard") or ""
+    return set(listing.split("\0")) - {""}

@@ -56,7 +56,7 @@ class Supply:
         self._redirects = Redirects(self._folder, context.host)
         self._submodules: list[Result] = []
         self._declared: list[Result] = []
-        self.patching = Patches(self._folder / "patched.json", context).patching
+        self.patching = Patches(self._folder / "patched.json", context, self._is_moved).patching
 
     def fetch(self) -> None:
         """Put the submodules in place, and get all that the last configure asked for."""
@@ -92,6 +92,7 @@ class Supply:
             "GIT_CONFIG_COUNT": str(number + 1),
             f"GIT_CONFIG_KEY_{number}": "include.path",
             f"GIT_CONFIG_VALUE_{number}": str(self._redirects.file),
+            "GIT_CONFIG_PARAMETERS": self._settings_for_old_git(),
         }
         if self._context.settings.offline or self._look_only:
             environment |= _OFFLINE
@@ -102,8 +103,11 @@ class Supply:
         return CMakeSetup([], environment)
 
     @contextmanager
-    def configuring(self) -> Iterator[CMakeSetup]:
-        """Serve one run of configure. A block that raises counts as a configure that failed."""
+    def configuring(self, given: Mapping[str, str]) -> Iterator[CMakeSetup]:
+        """Serve one run of configure. A block that raises counts as a configure that failed.
+
+        `given` are the cache variables that it starts with.
+        """
         hook = self._folder / "hook.cmake"
         write_if_changed(hook, Path(__file__).with_name(hook.name).read_bytes())
         answers = Answers(self.fetcher, self._redirects, self._folder, self._context.host)
@@ -114,7 +118,7 @@ class Supply:
             ):
                 variables = {
                     "CINDEX_EXCHANGE": str(folder),
-                    "CINDEX_INCLUDE_BEFORE": self._users_hook(),
+                    "CINDEX_INCLUDE_BEFORE": given.get(_HOOK_VARIABLE, ""),
                 }
                 yield CMakeSetup(
                     [f"-D{_HOOK_VARIABLE}={hook}"], self.cmake_setup().environment | variables
@@ -139,6 +143,10 @@ class Supply:
     @property
     def generate_key(self) -> str:
         return _key([*self._submodules, *self._declared])
+
+    def version_of(self, name: str) -> str:
+        """The commit or hash that the project's own declaration of a name resolves to."""
+        return next((each.version for each in self._declared if each.dependency.name == name), "")
 
     def report_missing(self) -> None:
         if lost := [each for each in self.results if each.state == "missing"]:
@@ -169,6 +177,10 @@ class Supply:
             return submodule
         return replace(submodule, state="in place", version=submodule.dependency.pin, problems=())
 
+    def _is_moved(self, folder: Path) -> bool:
+        differing = (each for each in self._submodules if each.state == "differs")
+        return any(str(folder) in each.dependency.places for each in differing)
+
     def _is_for_later(self, result: Result) -> bool:
         """Whether it is an external project or one of its submodules, which only its steps read."""
         projects = (
@@ -176,9 +188,11 @@ class Supply:
         )
         return result.dependency.name.partition("/")[0] in projects
 
-    def _users_hook(self) -> str:
-        defined = {k.partition(":")[0]: v for k, v in self._context.settings.define.items()}
-        return defined.get(_HOOK_VARIABLE, "")
+    def _settings_for_old_git(self) -> str:
+        """Before 2.31, git takes settings only as `git -c` hands them to its children."""
+        host = self._context.host
+        setting = f"include.path={host.there(str(self._redirects.file))}".replace("'", "'\\''")
+        return f"{host.environment.get('GIT_CONFIG_PARAMETERS', '')} '{setting}'".lstrip()
 
 
 def _key(results: Sequence[Result]) -> str:

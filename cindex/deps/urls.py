@@ -1,5 +1,6 @@
 """URLs as git and CMake take them, and keeping their secrets out of sight."""
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
@@ -17,12 +18,25 @@ _USER_INFO = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s:]*:[^/\s]
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w.-]*(?:token|key|secret|sig|pass|auth|credential)[\w.-]*=)[^&\s'\"]+", re.I
 )
+_SURELY_SECRET = re.compile(
+    r"token|secret|credential|signature|password|\W(sig|auth)=|(api|access).?key", re.I
+)
 ARCHIVE_NAME = re.compile(r"[.=](7z|tar|tar\.(bz2|gz|xz|zst)|tbz2|tgz|txz|tzst|zip)$")
 
 
 def redact(text: str) -> str:
     """The text without the credentials of any URL in it."""
     return _SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("", text))
+
+
+def identity(url: str) -> str:
+    """Without credentials too, but a parameter that may name the file, as `key` does, counts."""
+
+    def hidden(match: re.Match[str]) -> str:
+        value = hashlib.sha256(match[0].encode(errors="surrogateescape")).hexdigest()[:12]
+        return match[1] + ("***" if _SURELY_SECRET.search(match[1]) else value)
+
+    return _SECRET_PARAMETER.sub(hidden, _USER_INFO.sub("", url))
 
 
 def split(url: str) -> tuple[str, str]:
@@ -57,7 +71,7 @@ def base_name(url: str) -> str:
 def layouts(url: str) -> list[str]:
     """Where a mirror may keep a URL: under host and path, under the path, or by name."""
     host, rest = split(url)
-    path, _, query = redact(rest).partition("?")
+    path, _, query = identity(rest).partition("?")
     parts = [part for part in (host, *path.split("/")) if part not in ("", ".", "..")] or ["file"]
     if query:
         parts[-1] += "@" + digest(query.encode(errors="surrogateescape"))

@@ -8,9 +8,9 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple
 
-_LITERAL_OR_COMMENT = re.compile(
-    rb""""(?:[^"\\\n]|\\.)*"|'(?:\\.[^'\n]*|.)'|(//[^\n]*|/\*.*?\*/)""", re.DOTALL
-)
+from cindex.index.lexical import COMMENT, LITERAL
+
+_LITERAL_OR_COMMENT = re.compile(f"{LITERAL}|(?P<comment>{COMMENT})".encode(), re.DOTALL)
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]?<?|/\*[*!]?<?|\*(?!/))|\*+/[ \t]*$", re.MULTILINE)
 _OTHER_DECLARATION = re.compile(rb"[;{}#@]")
 _TRAILING_MARK = re.compile(rb"/(?:/[/!]|\*[*!])<")
@@ -30,7 +30,7 @@ class Comments:
         self._line_starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
         self._comments: list[_Comment] = []
         for match in _LITERAL_OR_COMMENT.finditer(content):
-            if match[1]:
+            if match["comment"]:
                 self._add(*match.span())
 
     def of(self, line: int, column: int, kind: str) -> str:

@@ -18,6 +18,7 @@ from cindex.index.store import Store
 from cindex.index.units import Command
 from cindex.index.writer import Writer, command_of_text, mark_readers_stale
 from cindex.libclang.pool import Lost
+from cindex.sources import SOURCE_SUFFIXES
 
 _RECENT_SOURCES = 3
 
@@ -41,6 +42,12 @@ class FirstAid:
                     if any(known) and digest(Path(path).read_bytes()) not in known:
                         found.append(path)
         return found
+
+    def has_new_source(self, paths: Iterable[str]) -> bool:
+        sources = [p for p in paths if p.endswith(SOURCE_SUFFIXES) and Path(p).is_file()]
+        with Store.reading(self._context.workspace) as store:
+            query = "SELECT 1 FROM units WHERE path = ?"
+            return not all(store.row(query, store.stored(path)) for path in sources)
 
     def treat(self, edited: list[str]) -> None:
         """Headers alone, then these sources and the recently saved ones that they outdate."""

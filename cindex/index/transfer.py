@@ -36,8 +36,7 @@ _EXPORTED = {  # In an order in which rows refer only to earlier ones.
     "includes": "SELECT * FROM includes",
     "parses": """SELECT id, parent, command, roots, is_prefix, is_exact, is_stale, NULL, NULL
                  FROM parses""",
-    **{table: f"SELECT * FROM {table}" for table in ("parse_views", "errors", "units")},
-    "lookups": "SELECT * FROM lookups WHERE leads_to IS NULL",
+    **{table: f"SELECT * FROM {table}" for table in ("parse_views", "errors", "units", "lookups")},
 }
 _NONSENSE = (
     "SELECT 1 FROM pragma_foreign_key_check",

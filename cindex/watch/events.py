@@ -90,11 +90,12 @@ class Changes(events.FileSystemEventHandler):
         self._observer = observer
 
     def _listing(self, folder: str | None) -> Iterator[os.DirEntry[str]]:
+        relevance = self._relevance
+        is_open = not folder or not relevance.leads_to_input(folder) or relevance.matters(folder)
         with os.scandir(folder) as entries:
             for entry in entries:
-                if not entry.is_dir() or not (
-                    entry.is_symlink() or self._relevance.is_output(entry.path)
-                ):
+                is_shut = entry.is_dir() and (entry.is_symlink() or relevance.is_output(entry.path))
+                if relevance.leads_to_input(entry.path) or (is_open and not is_shut):
                     yield entry
 
 

@@ -21,7 +21,15 @@ class Relevance:
     def __init__(self, workspace: Workspace, build_folder: str | None, read_from: str | None):
         self._root = str(workspace.root)
         self._database = str(workspace.database)
+        self.follow(build_folder, read_from)
+
+    def follow(self, build_folder: str | None, read_from: str | None) -> None:
+        """The settings may change while the watcher runs."""
         self._build_folder, self._read_from = build_folder, read_from
+
+    def leads_to_input(self, path: str) -> bool:
+        """Whether it is the file of `--from`, or a folder above that."""
+        return f"{self._read_from}/".startswith(f"{path}/")
 
     def matters(self, path: str) -> bool:
         if path == self._read_from:

@@ -44,6 +44,8 @@ class Round:
         )
         self.commands: set[Command] = set()
         """The build's, once it has been read."""
+        self.places: tuple[str | None, str | None] | None = None
+        """Its build folder, and the file of `--from`."""
         self.summary: str | None = None
         """None if it changed nothing."""
         self.error: str | None = "The build ended unexpectedly."
@@ -63,6 +65,8 @@ class Round:
             news: dict[str, Any] = json.loads(line)
             if "commands" in news:
                 self.commands = set(map(tuple, news["commands"]))
+            if "places" in news:
+                self.places = tuple(news["places"])
             if "say" in news:
                 self.said.add(news["say"])
                 if news["say"] not in self._said_before:
@@ -119,6 +123,7 @@ def run_round(context: Context) -> None:
 
     workspace = context.workspace
     generation, parsed = _last_run(workspace)
+    tell(places=[context.settings.build_dir, context.settings.from_file])
     entries = pipeline.read_entries(context)
     tell(commands=list(all_commands(entries)))
     outcome = pipeline.index_entries(context, entries)

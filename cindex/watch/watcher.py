@@ -7,6 +7,7 @@ from contextlib import suppress
 from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.index.first_aid import FirstAid
+from cindex.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.watch.backlog import MOST_FILES_OF_A_SAVE, Backlog
 from cindex.watch.control import IDLE, REFRESHING, Post
 from cindex.watch.daemon import trim_log
@@ -20,6 +21,7 @@ _END_OF_A_SAVE = 0.02
 _WORKERS_EXPIRE = 120
 
 _NICENESS = 10
+_BUILD_FILES = ("/CMakeLists.txt", ".cmake", "/Makefile", "/cindex.toml")
 
 
 class Watcher:
@@ -27,8 +29,8 @@ class Watcher:
         self._context, self._post = context, post
         self._workspace, self._report = context.workspace, context.report
         settings = context.settings
-        relevance = Relevance(self._workspace, settings.build_dir, settings.from_file)
-        self._changes = Changes(self._workspace.root, relevance, self._report)
+        self._relevance = Relevance(self._workspace, settings.build_dir, settings.from_file)
+        self._changes = Changes(self._workspace.root, self._relevance, self._report)
         self._first_aid = FirstAid(context)
         self._backlog = Backlog(self._workspace.root)
         self._saved: set[str] = set()
@@ -78,16 +80,25 @@ class Watcher:
         if self._round and not self._round.is_cheap_to_cancel():
             return
         saved, self._saved = self._saved, set()
-        if len(saved) > MOST_FILES_OF_A_SAVE:
-            return
+        is_bulk = len(saved) > MOST_FILES_OF_A_SAVE
         # With no usable index yet, or while a build writes, the next round does all the work.
         with suppress(CindexError, OSError):
-            if edited := self._first_aid.edited(saved):
+            if self._round and self._round.is_indexing and self._reshapes(saved, is_bulk):
+                self._cancel_round()
+            if not is_bulk and (edited := self._first_aid.edited(saved)):
                 self._cancel_round()
                 self._backlog.insist()
                 self._announce()
                 with self._workspace.writing(say=None):
                     self._first_aid.treat(edited)
+
+    def _reshapes(self, saved: set[str], is_bulk: bool) -> bool:
+        """Whether the list of units that a round works through may be out of date."""
+        if any(path.endswith(_BUILD_FILES) for path in saved):
+            return True
+        if is_bulk:
+            return any(path.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) for path in saved)
+        return self._first_aid.has_new_source(saved)
 
     def _cancel_round(self) -> None:
         if self._round:
@@ -99,6 +110,8 @@ class Watcher:
     def _follow(self, running: Round) -> None:
         has_ended = running.has_ended(self._report)
         self._first_aid.commands = running.commands or self._first_aid.commands
+        if running.places:
+            self._relevance.follow(*running.places)
         if has_ended:
             self._tell_of(running)
             self._backlog.note_result(running.paths, found_work=bool(running.summary))

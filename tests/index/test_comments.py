@@ -16,6 +16,7 @@ from cindex.index.comments import Comments
         ("int $f();  // After.", "function", ""),
         ("enum { a,  ///< Of a.\n$b };", "enumerator", ""),
         ('const char* s = "// no"\n, *$t;', "variable", ""),
+        ('auto s = R"(\n src/*.cc\n)";\n/* Real. */\nint $f();', "function", "Real."),
         ("// ------\nint $f();", "function", ""),
         ("// Above.\n#define $M", "macro", ""),
     ],
@@ -24,3 +25,8 @@ def test_the_comment_of_a_declaration(text, kind, expected):
     above = text.partition("$")[0].split("\n")
     comments = Comments(text.replace("$", "").encode())
     assert comments.of(len(above), len(above[-1]) + 1, kind) == expected
+
+
+def test_a_later_declaration_may_have_the_comment(indexer):
+    indexer.write('//- a.h\nclass A;\n/// Of A.\nclass A {};\n//- a.cc\n#include "a.h"\n').build()
+    assert indexer.rows("SELECT comment FROM details") == [("Of A.",)]

@@ -268,3 +268,20 @@ def test_a_local_class_is_found_among_look_alikes(indexer):
     assert {name.rpartition("::")[2] for name in indexer.names()} & {"Said", "Off", "Local"} == {
         "Local"
     }
+
+
+PICK = '#ifdef HAVE\n#include "native.h"\n#else\n#include "compat.h"\n#endif\n'
+
+
+@pytest.mark.parametrize(
+    ("umbrella", "in_compat"), [(PICK, "#define HAVE"), ('#include "pick.h"\n', "")]
+)
+def test_an_umbrella_that_would_go_another_way_a_second_time(indexer, umbrella, in_compat):
+    files = [
+        f'//- all.h\n{umbrella}#include "big.h"\n//- pick.h\n{PICK}',
+        header("big.h", "int big();"),
+        header("native.h", "int pick(int);"),
+        header("compat.h", f"{in_compat}\nint pick(long);"),
+        header("later.h", "" if in_compat else "#define HAVE"),
+    ]
+    check(indexer, *files, plain_users("all.h", "later.h", "int x = pick(1);"))

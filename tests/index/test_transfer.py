@@ -21,7 +21,11 @@ PROJECT = """
     int b = common();
     //- c.cc
     int c;
+    //- local.h
     //- d.cc
+    #if __has_include("local.h")
+    int with_local;
+    #endif
     int d;
     """
 
@@ -52,6 +56,12 @@ def test_an_import_parses_what_differs_and_equals_a_local_build(project, export,
     project.run("clean")
     project.run("build")
     assert imported == (project.run("dump").stdout, project.database())
+
+
+def test_a_file_that_only_the_exporter_had(project, export):
+    (project.write(PROJECT).root / "local.h").unlink()
+    project.run("import", export)
+    assert "with_local" not in project.run("dump").stdout
 
 
 def edited(export, table, edit):

@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -248,3 +249,26 @@ def test_it_ends_when_its_state_is_removed(watched):
     watcher = psutil.Process(settle(watched)["watcher"])
     shutil.rmtree(watched.root / ".cindex")
     until(lambda: not watcher.is_running() or watcher.status() == "zombie")
+
+
+def test_a_new_source_goes_ahead_of_a_queue(watched):
+    watched.run("watch", "--daemon", "-j1")
+    settle(watched)
+    os.mkfifo(watched.root / "silent")
+    watched.write('//- 0.cc\n#include "silent"\n')  # Its parse never ends.
+    until(lambda: watched.json("status")["units"] == 3)
+    watched.write("//- new.cc\nint in_new;\n")
+    until(lambda: watched.json("def", "in_new"))
+
+
+def test_polling_follows_a_database_in_a_build_folder_that_was_named_later(watched):
+    def write_database(flag):
+        entry = {"directory": str(watched.root), "file": "b.cc", "command": f"g++ {flag} -c b.cc"}
+        watched.write(f"//- build/CMakeCache.txt\n//- build/db.json\n{json.dumps([entry])}\n")
+
+    watched.run("watch", "--daemon", "--poll")
+    write_database("")
+    watched.run("build", "--from", "build/db.json")
+    settle(watched)
+    write_database("-DFLAG")
+    until(lambda: watched.json("def", "flagged"))

@@ -144,7 +144,7 @@ class Configuration:
             presets = presets[-1:]
         self._record_file.unlink(missing_ok=True)
         is_new_folder = not self.folder.cache_file.exists()
-        runner = Runner(context, self.folder, self.tools, self._supply, self._trace)
+        runner = Runner(context, self.folder, self.tools, self._supply, self._trace, given)
         warning = ""
         for preset in presets:
             call = invocation.compose(context, self.folder, self.tools, profile, preset, given)

@@ -27,6 +27,8 @@ class Runner:
     tools: Tools
     supply: Supply
     trace: Path
+    given: dict[str, str]
+    """The variables that the user has set."""
 
     def run(self, call: Invocation) -> None:
         """A remedy changes `call`. None is tried in a folder of the user's, where it would stay."""
@@ -50,7 +52,7 @@ class Runner:
                 "--trace-format=json-v1",
                 f"--trace-redirect={self.trace}",
             ]
-        with self.supply.configuring() as setup:
+        with self.supply.configuring(self.given) as setup:
             finished = host.run(
                 [*arguments, *setup.arguments],
                 cwd=str(workspace.root),

@@ -150,7 +150,7 @@ class Extractor:
             if entity.kind in CLASS_KINDS:
                 facts.specializations[symbol] = Cursor.from_buffer_copy(declaration.cursor)
         elif not is_in_class(declaration):
-            self._offer(facts, symbol, declaration.cursor, line, column)
+            self._offer(facts, symbol, declaration.cursor)
         if declaration.is_definition and entity.kind in _TAG_KINDS:
             facts.class_lines.add(line)
         if declaration.is_definition and entity.kind in CLASS_KINDS:
@@ -166,19 +166,19 @@ class Extractor:
             symbol = self._symbols.of_macro(cursor)
             facts.occurrences.add((line, column, symbol, DECLARES | DEFINES, 0))
             facts.macro_lines.add(line)
-            self._offer(facts, symbol, cursor, line, column)
+            self._offer(facts, symbol, cursor)
         elif cursor.kind == api.MACRO_EXPANSION and facts.gives_references:
             definition = clang.getCursorReferenced(cursor)
             if definition.kind == api.MACRO_DEFINITION:
                 symbol = self._symbols.of_macro(definition)
                 facts.occurrences.add((line, column, symbol, REFERS, 0))
 
-    def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor, line: int, column: int) -> None:
+    def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor) -> None:
         """Note a symbol that other files could use. A library's reserved names are its own."""
         _, _, scope, name, _ = self._symbols.rows[symbol]
         is_private = not facts.gives_references and is_reserved(scope + name)
         if facts.path != self._source and not is_private and symbol not in facts.offered:
-            facts.offered[symbol] = Cursor.from_buffer_copy(cursor), line, column
+            facts.offered[symbol] = Cursor.from_buffer_copy(cursor)
 
 
 def _is_of_a_local_class(entity: api.Entity) -> bool:

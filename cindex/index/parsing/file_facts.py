@@ -12,7 +12,7 @@ from cindex.index.comments import Comments
 from cindex.index.facts import Directive, View
 from cindex.index.parsing.details import describe, describe_specialization
 from cindex.index.parsing.symbols import SymbolRow
-from cindex.index.roles import REFERS
+from cindex.index.roles import DECLARES, REFERS
 from cindex.libclang.api import Cursor
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
@@ -31,8 +31,7 @@ class FileFacts:
         self.directives: list[Directive] = []
         self.macro_lines: set[int] = set()
         self.class_lines: set[int] = set()
-        self.offered: dict[int, tuple[Cursor, int, int]] = {}
-        """By symbol: a declaration, with its line and column."""
+        self.offered: dict[int, Cursor] = {}
         self.specializations: dict[int, Cursor] = {}
 
     @cached_property
@@ -84,9 +83,10 @@ class FileFacts:
 
     def _details(self, symbols: Mapping[int, SymbolRow]) -> list[tuple[object, ...]]:
         comments = Comments(self.content if self.offered else b"")
-        details = {
-            symbol: describe(cursor, comments.of(line, column, symbols[symbol][4]))
-            for symbol, (cursor, line, column) in self.offered.items()
-        }
+        texts: dict[int, str] = {}
+        for line, column, symbol, role, _ in sorted(self.occurrences):
+            if role & DECLARES and symbol in self.offered and not texts.get(symbol):
+                texts[symbol] = comments.of(line, column, symbols[symbol][4])
+        details = {s: describe(cursor, texts[s]) for s, cursor in self.offered.items()}
         details |= {s: describe_specialization(c) for s, c in self.specializations.items()}
         return [(symbol, *each) for symbol, each in details.items()]

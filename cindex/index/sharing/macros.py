@@ -4,13 +4,14 @@ A segment that uses a macro must stay on the same side of each change to it, and
 keep their order. A toolchain's headers may come in any order among themselves.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from cindex.index.sharing.order import Edge, Pair
+from cindex.index.sharing.order import Edge, Graph, Pair, Walk
 from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
 
 _Place = tuple[Outline, int]
@@ -96,14 +97,14 @@ class Macros:
                 self._tails[head].add(tail)
         return [head for head, tail in _splits(name) if _is_made_of(tail, self._pasted_from)]
 
-    def pairs(self, file: Outline, edges: tuple[Edge, ...]) -> list[Pair]:
+    def pairs(self, file: Outline, graph: Graph) -> list[Pair]:
         """Those whose order the file's meaning depends on."""
+        edges = graph.get(file, ())
         if (pairs := self._pairs_of_files.get((file, edges))) is None:
             found = set().union(*map(self._pairs_for, file.segments))
             for index, target in edges:
                 if not target.is_guarded:  # It is read again here, under the macros of here.
-                    inner = set().union(*map(self._pairs_for, target.segments))
-                    found |= {(file.segments[index + 1], c) for s, c in inner if s.file is target}
+                    found |= {(file.segments[index], c) for c in self._felt_by(target, graph)}
             # Where else such a file was read first does not matter once it has been read here.
             again = [e for e in edges if not (e.target.is_guarded or e.target.is_toolchain)]
             own, since = {edge.target for edge in again}, again[0].after if again else 0
@@ -113,6 +114,22 @@ class Macros:
                 if not (other.file in own and one.file is file and one.index >= since)
             ]
         return pairs
+
+    def _felt_by(self, unguarded: Outline, graph: Graph) -> set[Segment]:
+        """The changes that a second reading depends on, without those that it makes sure of."""
+        again = [unguarded]
+        for file in again:
+            targets = dict.fromkeys(edge.target for edge in graph.get(file, ()))
+            again += [t for t in targets if not (t.is_guarded or t.is_toolchain or t in again)]
+        uses = [
+            (user, changer)
+            for file in again
+            for segment in file.segments
+            for user, changer in self._pairs_for(segment)
+            if user.file is file and changer.file not in again
+        ]
+        positions = Walk(graph, [unguarded]).positions() if uses else {}
+        return {c for user, c in uses if positions.get(c, math.inf) > positions.get(user, -1)}
 
     def _pairs_for(self, user: Segment) -> set[Pair]:
         if (pairs := self._pairs_of_segments.get(user)) is None:
@@ -126,8 +143,7 @@ class Macros:
                     continue
                 if name in indirect or not self._supplies_itself(user, name):
                     pairs.update(filter(_can_swap, ((user, changer) for changer in changers)))
-                    if user.file in self.sources or not self._is_uniform(name):
-                        pairs.update(filter(_can_swap, combinations(changers, 2)))
+                    pairs.update(filter(_can_swap, combinations(changers, 2)))
         return pairs
 
     def _changers(self, name: str) -> Iterator[Segment]:

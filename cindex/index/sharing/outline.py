@@ -7,17 +7,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from cindex.index.lexical import COMMENT, LITERAL
 from cindex.index.search_path import Origin
 
-_COMMENT = r"//(?:[^\n\\]+|\\.)*|/\*.*?\*/"
-_LITERAL = (
-    r""""(?<=R")(?P<end>[^(\s"]{0,16})\(.*?\)(?P=end)"|"(?:[^"\\\n]|\\.)*"|'(?:\\.[^'\n]*|.)'"""
-)
 _DIRECTIVE = (
     r"""\#[ \t]*(?P<keyword>\w*)(?P<rest>(?:[^\n\\/"]+|"(?:[^"\\\n]|\\.)*"|\\.|/\*.*?\*/|[/"])*)"""
 )
-_NOT_CODE = re.compile(f"{_COMMENT}|{_LITERAL}|{_DIRECTIVE}", re.DOTALL)
-_DIRECTIVE_NOISE = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{_COMMENT}|\\\n""", re.DOTALL)
+_NOT_CODE = re.compile(f"{COMMENT}|{LITERAL}|{_DIRECTIVE}", re.DOTALL)
+_DIRECTIVE_NOISE = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{COMMENT}|\\\n""", re.DOTALL)
 _DEFINITION = re.compile(r"(\w*)(.*)", re.DOTALL)
 _DEFINED = re.compile(r"\bdefined[\s(]+(\w+)")
 _GUARD = re.compile(r"!\s*defined[\s(]*\w+[\s)]*$")

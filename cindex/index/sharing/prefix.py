@@ -47,7 +47,7 @@ class Prefix:
         whose change had moved to the other side of it. So it is enough to compare those pairs.
         """
         positions = walk.positions()
-        used = (macros.pairs(file, graph.get(file, ())) for file in walk.files)
+        used = (macros.pairs(file, graph) for file in walk.files)
         pairs = [p for p in chain(*used, walk.pinned) if p[1] in positions and p[0] in positions]
         for prefix in self.lineage():
             if (

@@ -96,7 +96,7 @@ class Dependencies:
     def copy_missing(self, reach: Reach) -> bool:
         """For headers that are certainly included, and that no install has brought."""
         return any(
-            headers.copy_from_sources(each, self._destinations(each), reach.missing)
+            headers.copy_from_sources(self._jobs, each, self._destinations(each), reach.missing)
             for each in self.externals
             if each in self._prepared
         )

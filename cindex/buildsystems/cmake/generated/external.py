@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -54,6 +55,9 @@ class External:
 
     def does_nothing(self, step: str) -> bool:
         return " -E echo_append" in self.steps[step].commands[0]
+
+    def fetches(self, step: Step) -> bool:
+        return step is self.steps["download"] and not self.does_nothing("download")
 
     def edits_sources(self, step: Step) -> bool:
         is_first = step in (self.steps["mkdir"], self.steps["download"])
@@ -132,11 +136,17 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
         inputs = take_snapshot(path for path in step.inputs if path not in graph.maker)
         # With no record, it was the user's build that did it, or one of ours that was killed.
         is_known = job in jobs.ledger.entries
-        is_done = jobs.ledger.is_current(job, step.commands) if is_known else step.is_fresh()
+        commands = step.commands
+        if external.fetches(step):  # CMake's own record of a clone leaves out the tag.
+            commands = [*commands, jobs.supply.version_of(external.name)]
+        is_done = jobs.ledger.is_current(job, commands) if is_known else step.is_fresh()
         if has_changed or not is_done:
             jobs.ledger.forget(job)
             Path(job).unlink(missing_ok=True)
-            has_changed |= _run_on_sources(jobs, external, step)
+            if external.fetches(step):
+                has_changed |= _fetch_sources(jobs, external, is_again=is_known)
+            else:
+                has_changed |= _run_on_sources(jobs, external, step)
         elif is_known:
             continue
         watched = [path for path in graph.mentions(step) if path.endswith((".patch", ".diff"))]
@@ -147,15 +157,37 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
             and Path(external.source, ".git").exists()
         ):
             watched += external.headers()  # Moving a submodule undoes its patches.
-        jobs.ledger.note(job, step.commands, inputs, [*watched, *step.outputs])
+        if external.fetches(step) and not os.path.exists(job):
+            continue  # It was declined, and what is there stays the user's.
+        jobs.ledger.note(job, commands, inputs, [*watched, *step.outputs])
+
+
+def _fetch_sources(jobs: Jobs, external: External, is_again: bool) -> bool:
+    """CMake first deletes whatever is there. Tell whether the step ran."""
+    source = Path(external.source)
+    is_exposed = not source.is_relative_to(jobs.folder.path) and any(source.glob("*"))
+    if is_exposed and not is_again:
+        jobs.context.report.warn(
+            f"{source} is used as it is for {external.name}, since fetching would delete it. To"
+            " get the version that the project names, move it away and build again."
+        )
+        return False
+    guard = jobs.supply.patching(source, removes_untracked=True)
+    with guard if is_exposed else nullcontext(True) as is_allowed:
+        if is_allowed:
+            for folder in Path(external.stamps).parents[:2]:
+                (folder / f"{external.name}-gitclone-lastrun.txt").unlink(missing_ok=True)
+            _run_for_real(jobs, external, external.steps["download"])
+    return is_allowed
 
 
 def _run_on_sources(jobs: Jobs, external: External, step: Step) -> bool:
     """Tell whether the steps after it must run again."""
     if not external.edits_sources(step):
         _run_for_real(jobs, external, step)
-        return step is external.steps["download"] and not external.does_nothing("download")
-    with jobs.supply.patching(Path(external.source)) as is_allowed:
+        return False
+    cleans = bool(re.search(r"\bgit\b.*\bclean\b", " ".join(step.commands)))
+    with jobs.supply.patching(Path(external.source), removes_untracked=cleans) as is_allowed:
         if is_allowed:
             _run_for_real(jobs, external, step)
     return True

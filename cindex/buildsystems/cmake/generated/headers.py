@@ -1,9 +1,11 @@
 """Installing an external project's headers without compiling it."""
 
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from cindex.buildsystems.cmake.folder import read_cache
@@ -11,6 +13,7 @@ from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import shell_words
 from cindex.buildsystems.cmake.generated.includes import includes_of
 from cindex.buildsystems.cmake.generated.jobs import Jobs, StepFailed
+from cindex.files import write_if_changed
 
 _INSTALL = re.compile(
     r'^\s*file\(INSTALL DESTINATION "([^"]*)" TYPE (FILE|DIRECTORY) (.*?)\)$', re.M | re.S
@@ -43,7 +46,9 @@ def install_headers(
             os.makedirs(folder, exist_ok=True)
             jobs.shell(external.name, recipe, external.source, CINDEX_INCLUDE=folder)
         return
-    failure = None
+    earlier, failure = _copies(jobs, external), None
+    for copy in filter(jobs.is_in_project, earlier):
+        Path(copy).unlink(missing_ok=True)
     try:
         if _install_by_its_own_steps(jobs, external):
             return
@@ -57,7 +62,7 @@ def install_headers(
         if re.split("[./]", name)[0].lower() in external.name.lower()
         or not any(Path(folder, name).exists() for folder in system)
     ]
-    if not copy_from_sources(external, folders, safe) and failure:
+    if not copy_from_sources(jobs, external, folders, [*safe, *earlier.values()]) and failure:
         raise failure
 
 
@@ -123,13 +128,15 @@ def _install_by_cmake(jobs: Jobs, external: External) -> None:
     )
 
 
-def copy_from_sources(external: External, folders: list[str], wanted: Iterable[str]) -> bool:
+def copy_from_sources(
+    jobs: Jobs, external: External, folders: list[str], wanted: Iterable[str]
+) -> bool:
     """Copy each wanted header to where units look for it, and after it those that it includes."""
     if not folders:
         return False
     built = (str(path) for path in Path(external.binary).rglob("*.h"))
     headers = sorted({*external.headers(), *built}, key=lambda path: (path.count("/"), path))
-    pending, has_copied = list(wanted), False
+    pending, copies = list(wanted), {}
     for name in pending:
         copy = os.path.normpath(os.path.join(folders[0], name))
         if os.path.exists(copy) or not copy.startswith(f"{folders[0]}/"):
@@ -141,10 +148,24 @@ def copy_from_sources(external: External, folders: list[str], wanted: Iterable[s
         if original := next((p for end in endings for p in headers if p.endswith(end)), None):
             os.makedirs(os.path.dirname(copy), exist_ok=True)
             shutil.copy2(original, copy)
-            has_copied = True
+            copies[copy] = name
             for each in includes_of(original):
                 is_beside = each.is_quoted and Path(original).parent.joinpath(each.name).is_file()
                 pending.append(
                     os.path.normpath(f"{name}/../{each.name}") if is_beside else each.name
                 )
-    return has_copied
+    if copies:
+        record = json.dumps(_copies(jobs, external) | copies)
+        write_if_changed(_record_of_copies(jobs, external), record.encode())
+    return bool(copies)
+
+
+def _copies(jobs: Jobs, external: External) -> dict[str, str]:
+    """The paths that its headers were copied to, each with the name that it is included by."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(_record_of_copies(jobs, external).read_bytes()))
+    return {}
+
+
+def _record_of_copies(jobs: Jobs, external: External) -> Path:
+    return jobs.configuration.state / f"copies-{external.name}.json"

@@ -134,6 +134,12 @@ class Steps(ExitStack):
         sources = [path for path in step.inputs if path not in self._graph.maker]
         inputs = take_snapshot(path for path in sources if path not in self._program_sources)
         before = {path: stamp(path) for path in (*step.outputs, *self._graph.mentions(step))}
+        # An output in the checkout may be tracked, for those who lack the generator.
+        originals = {
+            path: Path(path).read_bytes()
+            for path in step.outputs
+            if os.path.isfile(path) and not Path(path).is_relative_to(self._jobs.folder.path)
+        }
         try:
             for path in step.outputs:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -142,7 +148,10 @@ class Steps(ExitStack):
             # make would take a half-written file for a finished one.
             for path in (path for path in step.outputs if stamp(path) != before[path]):
                 with suppress(OSError):
-                    os.unlink(path)
+                    if path in originals:
+                        Path(path).write_bytes(originals[path])
+                    else:
+                        os.unlink(path)
             raise
         self._jobs.ledger.note(step.outputs[0], step.commands, inputs, self._files_of(step, before))
 

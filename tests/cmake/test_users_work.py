@@ -1,0 +1,141 @@
+"""Fetching and generating lose nothing of the user's, and keep no old version."""
+
+import shutil
+import subprocess
+
+import pytest
+from deps.server import Server
+from deps.world import commit, git, link, write_archive
+
+NO_STEPS = 'CONFIGURE_COMMAND "" BUILD_COMMAND "" INSTALL_COMMAND ""'
+
+
+@pytest.fixture(autouse=True)
+def git_identity(monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    commit(tmp_path / "dep", {"dep.h": "int one;"}, tag="v1")
+    commit(tmp_path / "dep", {"dep.h": "int two;"}, tag="v2")
+    return tmp_path / "dep"
+
+
+@pytest.fixture
+def server(tmp_path):
+    (tmp_path / "served").mkdir()
+    server = Server(tmp_path / "served")
+    yield server
+    server.close()
+
+
+def user_of(declaration, folder="${CMAKE_BINARY_DIR}"):
+    return f"""
+//- CMakeLists.txt
+cmake_minimum_required(VERSION 3.20)
+project(p C)
+include(ExternalProject)
+include(FetchContent)
+add_library(a a.c)
+target_include_directories(a PRIVATE {folder})
+{declaration}
+//- a.c
+#include <dep.h>
+"""
+
+
+def in_submodule(checkout, upstream, options):
+    link(checkout.root, "dep", upstream, git(upstream, "rev-parse", "v1^{}"))
+    git(checkout.root, "-c", "protocol.file.allow=always", "submodule", "update", "--init")
+    folder = "${CMAKE_SOURCE_DIR}/dep"
+    declaration = f"ExternalProject_Add(dep SOURCE_DIR {folder} {options} {NO_STEPS})"
+    checkout.write(user_of(declaration, folder))
+    return checkout.root / "dep"
+
+
+def test_a_download_step_deletes_no_submodule(checkout, upstream):
+    folder = in_submodule(checkout, upstream, f"GIT_REPOSITORY {upstream} GIT_TAG v2")
+    (folder / "dep.h").write_text("int edited;")
+    (folder / "notes.txt").write_text("mine")
+    for _ in range(2):
+        checkout.build()
+        assert (folder / "dep.h").read_text() + (
+            folder / "notes.txt"
+        ).read_text() == "int edited;mine"
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_patch_step_discards_no_new_file_or_commit(checkout, upstream, is_committed):
+    folder = in_submodule(checkout, upstream, "PATCH_COMMAND git clean -fd && git checkout v2")
+    (folder / "new.h").write_text("mine")
+    if is_committed:
+        commit(folder, {"new.h": "mine"})
+    assert "left as it is" in checkout.build()
+    assert (folder / "new.h").read_text() == "mine"
+
+
+@pytest.mark.parametrize("update", ["", 'UPDATE_COMMAND ""'])
+def test_a_new_tag_reaches_the_clone_and_the_copied_headers(checkout, upstream, update):
+    installed = "${CMAKE_BINARY_DIR}/installed"
+    for tag, text in (("v1", "int one;"), ("v2", "int two;")):
+        declaration = f"""ExternalProject_Add(dep GIT_REPOSITORY {upstream} GIT_TAG {tag} {update}
+            CONFIGURE_COMMAND "" BUILD_COMMAND make
+            INSTALL_COMMAND make install PREFIX={installed})"""
+        checkout.write(user_of(declaration, f"{installed}/include")).build()
+        assert (checkout.folder / "installed/include/dep.h").read_text() == text
+
+
+@pytest.mark.parametrize("address", ["{}/dep.h", "dep.h?key={}"])
+def test_a_download_without_a_hash_follows_its_url(checkout, server, address):
+    for version in ("v1", "v2"):
+        path = server.root / address.format(version).partition("?")[0]
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"int {version};")
+        url = f"{server.url}/{address.format(version)}"
+        checkout.write(user_of(f'file(DOWNLOAD "{url}" ${{CMAKE_SOURCE_DIR}}/dep.h)')).build()
+        assert (checkout.root / "dep.h").read_text() == f"int {version};"
+
+
+def test_an_archive_that_the_users_cmake_unpacked_stays(checkout, server):
+    digest = write_archive(server.root / "dep.tar.gz", {"top/dep.h": b"int packed;"})
+    declaration = f"FetchContent_Declare(dep URL {server.url}/dep.tar.gz URL_HASH SHA256={digest})"
+    checkout.write(user_of(f"{declaration}\nFetchContent_MakeAvailable(dep)")).use_folder("Ninja")
+    (header := checkout.folder / "_deps/dep-src/dep.h").write_text("int edited;")
+    assert "Missing" not in checkout.build()
+    assert header.read_text() == "int edited;"
+
+
+def test_the_users_own_hook_stays_in_their_folder(checkout):
+    checkout.write(user_of("") + "//- mine.cmake\nadd_compile_definitions(MINE)\n")
+    checkout.use_folder("Ninja", f"-DCMAKE_PROJECT_INCLUDE_BEFORE={checkout.root}/mine.cmake")
+    checkout.build()
+    assert "-DMINE" in checkout.commands["a.c"].arguments
+    assert "mine.cmake" in (checkout.folder / "CMakeCache.txt").read_text()
+
+
+def test_a_generator_that_fails_leaves_the_file_that_came_with_the_checkout(checkout):
+    header = "${CMAKE_SOURCE_DIR}/dep.h"
+    declaration = f"""add_custom_command(OUTPUT {header} COMMAND no-such-generator > {header})
+        target_sources(a PRIVATE {header})"""
+    checkout.write(user_of(declaration, "${CMAKE_SOURCE_DIR}") + "//- dep.h\nint shipped;\n")
+    assert "no-such-generator" in checkout.build()
+    assert (checkout.root / "dep.h").read_text() == "int shipped;\n"
+
+
+def test_a_git_that_lacks_git_config_count_is_redirected_too(
+    checkout, upstream, tmp_path, monkeypatch
+):
+    (old := tmp_path / "old/git").parent.mkdir()
+    old.write_text(f'#!/bin/sh\nunset GIT_CONFIG_COUNT\nexec {shutil.which("git")} "$@"\n')
+    old.chmod(0o755)
+    subprocess.run(["git", "clone", "-q", upstream, tmp_path / "mirror/dep"], check=True)
+    declaration = f"""FetchContent_Declare(dep GIT_REPOSITORY https://example.invalid/dep.git
+        GIT_TAG {git(upstream, "rev-parse", "v1^{}")})\nFetchContent_MakeAvailable(dep)"""
+    checkout.write(user_of(declaration))
+    checkout.build(
+        offline=True, mirror=(str(tmp_path / "mirror"),), define={"GIT_EXECUTABLE": str(old)}
+    )
+    assert (checkout.folder / "_deps/dep-src/dep.h").read_text() == "int one;"
