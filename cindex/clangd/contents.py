@@ -17,7 +17,8 @@ from cindex.clangd.shard import (
     uri,
 )
 from cindex.clangd.texts import Text
-from cindex.index.facts import Details, is_reserved, symbol_id
+from cindex.clangd.usings import using_declarations
+from cindex.index.facts import Details, is_reserved
 from cindex.index.roles import DECLARES, DEFINES, REFERS
 from cindex.index.store import Store
 
@@ -44,7 +45,8 @@ class Contents:
     def add(self, shard: Shard, file: int) -> set[int]:
         """Add a file's facts, and tell which other files' declarations they point to."""
         self._add_references(shard, file)
-        self._add_using_declarations(shard, file)
+        for symbol in using_declarations(self._store, file, self._text(file)):
+            shard.add_symbol(symbol._replace(flags=VISIBLE_OUTSIDE * (file not in self._sources)))
         for base, derived, kind in self._store.rows(
             """SELECT DISTINCT base, derived, kind FROM views JOIN relations ON view = views.id
                JOIN symbols ON symbols.id = derived WHERE file = ? ORDER BY 1, 2""",
@@ -69,33 +71,6 @@ class Contents:
                 role |= SPELLED * (token == name.encode())
                 role |= CALLABLE * (kind in _FUNCTIONS)
                 shard.add_reference(symbol, role, span, container)
-
-    def _add_using_declarations(self, shard: Shard, file: int) -> None:
-        """clangd has a symbol for each. libclang only tells what one refers to, and from where."""
-        text, seen = self._text(file), set()
-        for line, column in text.using_declarations():
-            found = self._store.row(
-                """SELECT named.name, around.usr, around.scope || around.name || '::', around.kind
-                   FROM views CROSS JOIN occurrences ON view = views.id
-                   CROSS JOIN symbols AS named ON named.id = symbol
-                   LEFT JOIN symbols AS around ON around.id = container
-                   WHERE file = ? AND line = ? AND col = ? AND named.kind != 'constructor'""",
-                *(file, line, column),
-            )
-            if not found or found[3] not in (None, "namespace", *_TAGS):
-                continue
-            name, around, scope = found[0], found[1] or "c:", found[2] or ""
-            usr = f"c:{''.join(around.partition('@')[1:])}@UD@{name}"
-            if usr not in seen:
-                seen.add(usr)
-                span, flags = (
-                    text.token(line, column)[0],
-                    VISIBLE_OUTSIDE * (file not in self._sources),
-                )
-                scope, symbol = scope.replace("(anonymous)::", ""), symbol_id(usr.encode())
-                shard.add_symbol(
-                    Symbol(symbol, "using", name, scope, None, span, flags, _NO_DETAILS, None)
-                )
 
     def _add_symbols(self, shard: Shard, file: int) -> set[int]:
         rows = self._store.rows(

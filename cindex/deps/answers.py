@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cindex.deps import declarations, urls
+from cindex.deps import declarations, stamps, urls
 from cindex.deps.declarations import Call
 from cindex.deps.exchange import Request
 from cindex.deps.fetcher import Fetcher
@@ -57,11 +57,7 @@ class Answers:
         name, *given = request.arguments
         call = Call(given)
         dependency = declarations.declared("ExternalProject", name, call, "", self._inbox(call))
-        prefix = Path(request.binary_folder, call.value("PREFIX") or f"{name}-prefix")
-        stamps = Path(
-            request.binary_folder, call.value("STAMP_DIR") or prefix / f"src/{name}-stamp"
-        )
-        if _was_downloaded(stamps / name, call):
+        if stamps.has_external_project(request, name, call):
             return _command("__ExternalProject_Add", *request.arguments)
         folders = '"${source_dir}" "${download_dir}"'
         return (
@@ -104,7 +100,7 @@ class Answers:
     def _populate_declared(self, request: Request) -> str:
         name, details = request.arguments
         dependency = self._content(request, name, [details], request.fetch_content_folder)
-        if not dependency or _was_populated(request, name, Call([details])):
+        if not dependency or stamps.has_content(request, name, Call([details])):
             return ""
         if self._wait_for(dependency) == "cached":
             return _hand_back("contentDetails", ";".join(_redirected([details], dependency)))
@@ -172,23 +168,6 @@ class Answers:
         folder = self._folder / "missing" / digest(os.fsencode(name.lower()))
         write_if_changed(folder / "CMakeLists.txt", b"# Stands in for a missing dependency.\n")
         return str(folder)
-
-
-def _was_populated(request: Request, name: str, call: Call) -> bool:
-    step = f"{name.lower()}-populate"
-    build = Path(request.fetch_content_folder, f"{name.lower()}-subbuild")
-    return _was_downloaded(build / f"{step}-prefix/src/{step}-stamp/{step}", call)
-
-
-def _was_downloaded(stamps: Path, call: Call) -> bool:
-    """Whether the user's own CMake has this archive. Given another URL, it would unpack it anew."""
-    try:
-        record = os.fsdecode(Path(f"{stamps}-urlinfo.txt").read_bytes())
-    except OSError:
-        return False
-    url, (_, _, hash) = call.value("URL"), call.hash.partition("=")
-    is_same = urls.is_remote(url) and url in record and hash.lower() in record.lower()
-    return is_same and os.path.exists(f"{stamps}-download")
 
 
 def _redirected(arguments: list[str], dependency: Dependency | None) -> list[str]:

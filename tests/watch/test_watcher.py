@@ -45,6 +45,14 @@ def settle(project):
     return status
 
 
+def start_an_endless_round(watched):
+    watched.run("watch", "--daemon", "-j1")
+    settle(watched)
+    os.mkfifo(watched.root / "silent")
+    watched.write('//- 0.cc\n#include "silent"\n')  # Its parse never ends.
+    until(lambda: watched.json("status")["units"] == 3)
+
+
 def log(project):
     return log_of(Workspace(project.root)).read_text()
 
@@ -67,11 +75,7 @@ def test_events_alone_bring_the_index_up_to_date(watched, flags):
 
 
 def test_a_save_goes_ahead_of_a_queue_and_a_build_goes_ahead_of_the_watcher(watched):
-    watched.run("watch", "--daemon", "-j1")
-    settle(watched)
-    os.mkfifo(watched.root / "silent")
-    watched.write('//- 0.cc\n#include "silent"\n')  # Its parse never ends.
-    until(lambda: watched.json("status")["units"] == 3)
+    start_an_endless_round(watched)
     watched.write("//- common.h\nint common();\nint in_header();\n")
     until(lambda: watched.json("decl", "in_header"))
     assert watched.places("callers", "common") == ["a.cc:2"], "old facts answer meanwhile"
@@ -252,11 +256,7 @@ def test_it_ends_when_its_state_is_removed(watched):
 
 
 def test_a_new_source_goes_ahead_of_a_queue(watched):
-    watched.run("watch", "--daemon", "-j1")
-    settle(watched)
-    os.mkfifo(watched.root / "silent")
-    watched.write('//- 0.cc\n#include "silent"\n')  # Its parse never ends.
-    until(lambda: watched.json("status")["units"] == 3)
+    start_an_endless_round(watched)
     watched.write("//- new.cc\nint in_new;\n")
     until(lambda: watched.json("def", "in_new"))
 

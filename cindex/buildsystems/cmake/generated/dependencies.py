@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from cindex.buildsystems.cmake.generated import headers, programs
-from cindex.buildsystems.cmake.generated.external import External, find_externals, prepare_sources
+from cindex.buildsystems.cmake.generated.external import External, find_externals
+from cindex.buildsystems.cmake.generated.external_sources import prepare_sources
 from cindex.buildsystems.cmake.generated.graph import Graph
 from cindex.buildsystems.cmake.generated.includes import Reach
 from cindex.buildsystems.cmake.generated.jobs import Jobs, StepFailed
