@@ -76,9 +76,7 @@ class Watcher:
         return is_busy
 
     def _aid(self) -> None:
-        """A fresh save goes ahead of a round, which then starts over."""
-        if self._round and not self._round.is_cheap_to_cancel():
-            return
+        """A fresh save goes ahead of a round, which starts over unless it is configuring."""
         saved, self._saved = self._saved, set()
         is_bulk = len(saved) > MOST_FILES_OF_A_SAVE
         # With no usable index yet, or while a build writes, the next round does all the work.
@@ -86,10 +84,12 @@ class Watcher:
             if self._round and self._round.is_indexing and self._reshapes(saved, is_bulk):
                 self._cancel_round()
             if not is_bulk and (edited := self._first_aid.edited(saved)):
-                self._cancel_round()
+                if self._round and self._round.is_cheap_to_cancel():
+                    self._cancel_round()
                 self._backlog.insist()
                 self._announce()
-                with self._workspace.writing(say=None):
+                workspace = self._workspace
+                with workspace.indexing(waits=False) if self._round else workspace.writing(None):
                     self._first_aid.treat(edited)
 
     def _reshapes(self, saved: set[str], is_bulk: bool) -> bool:

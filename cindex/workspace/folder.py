@@ -75,6 +75,16 @@ class Workspace:
                 unfinished.unlink()
             yield
 
+    @contextmanager
+    def indexing(self, *, waits: bool) -> Iterator[None]:
+        """Lets a watcher write the index while its own round, the writer, is still configuring.
+
+        Raises BlockingIOError if it may not wait.
+        """
+        (lock := self.state / "indexing.lock").touch()
+        with _locked(lock, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB):
+            yield
+
     def wait_for_writer(self) -> None:
         with _locked(self.root, fcntl.LOCK_SH):
             pass

@@ -177,3 +177,10 @@ def test_a_cmake_that_the_profile_allows_is_found_further_along_the_path(
     monkeypatch.setenv("PATH", f"{too_new.parent}:{os.environ['PATH']}")
     toy.write(profile(programs={"cmake": "cmake<99"})).build(preset="cpu", offline=True)
     assert toy.seen().startswith("OFF common")
+
+
+def test_an_edit_to_a_skimmed_file_brings_no_configure(toy):
+    toy.write(NOTING + "file(READ a.cc text)\nfile(READ a.h text)\n" + profile(skimmed=["*.cc"]))
+    toy.write("//- a.cc\n//- a.h\n").build(preset="cpu")
+    assert not toy.write("//- a.cc\nint a;\n").configures(preset="cpu")
+    assert toy.write("//- a.h\nint a;\n").configures(preset="cpu")

@@ -272,3 +272,21 @@ def test_polling_follows_a_database_in_a_build_folder_that_was_named_later(watch
     settle(watched)
     write_database("-DFLAG")
     until(lambda: watched.json("def", "flagged"))
+
+
+def test_a_save_is_answered_while_cmake_runs(project):
+    lists = "//- CMakeLists.txt\nproject(p CXX)\nadd_library(a a.cc)\n"
+    project.write(f"{lists}//- a.cc\nint a;\n").run("watch", "--daemon")
+    try:
+        settle(project)
+        wait = "touch .cindex/started; until test -e .cindex/go; do sleep 0.1; done"
+        folder = "WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}"
+        project.write(f'{lists}execute_process(COMMAND sh -c "{wait}" {folder})\n')
+        until((project.root / ".cindex/started").exists)
+        project.write("//- a.cc\nint meanwhile;\n")
+        until(lambda: project.json("def", "meanwhile"))
+        (project.root / ".cindex/go").touch()
+        assert settle(project)["clean"] == 1
+        assert project.places("def", "meanwhile") == ["a.cc:1"]
+    finally:
+        project.run("watch", "--stop")

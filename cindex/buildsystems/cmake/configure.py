@@ -121,7 +121,8 @@ class Configuration:
         if any(stamp(path) != known for path, known in self._record["programs"].items()):
             return ", as its tools changed"
         inputs = Inputs(**self._record["inputs"])
-        changed = inputs.first_change(self._context.host.environment, self.folder.path)
+        skimmed = self._profile.skimmed if self._profile else ()
+        changed = inputs.first_change(self._context.host.environment, self.folder.path, skimmed)
         return changed and f", as {self._context.workspace.relative(changed)} changed"
 
     def _leave_other_host(self) -> None:

@@ -10,9 +10,10 @@ import mmap
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -39,12 +40,19 @@ class Inputs:
     variables: dict[str, str] = field(default_factory=dict)
     """Fingerprints again, as an environment variable may hold a secret."""
 
-    def first_change(self, environment: Mapping[str, str], build: Path) -> str | None:
-        """The name of an input that differs now."""
+    def first_change(
+        self, environment: Mapping[str, str], build: Path, skimmed: Sequence[str]
+    ) -> str | None:
+        """The name of an input that differs now. Of `skimmed` files, only being there counts."""
+        watched = {
+            path: known
+            for path, known in self.files.items()
+            if not (any(fnmatchcase(path, glob) for glob in skimmed) and os.path.exists(path))
+        }
         for name, known in self.variables.items():
             if fingerprint(environment.get(name)) != known:
                 return f"${name}"
-        if path := first_changed(self.files):
+        if path := first_changed(watched):
             return path
         for path, was_present in self.present.items():
             if os.path.exists(path) != was_present:

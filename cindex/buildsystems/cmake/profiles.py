@@ -26,6 +26,7 @@ _KEYS = (
     "headers",
     "flags",
     "bazel",
+    "skimmed",
 )
 
 
@@ -53,6 +54,8 @@ class Profile:
     """Compiler options to add for the sources that match a glob."""
     bazel: dict[str, list[str]]
     """Its `targets` and `flags`, for a framework that Bazel builds."""
+    skimmed: list[str]
+    """Globs on files that configure reads, but whose edits are not worth a configure."""
 
     @property
     def name(self) -> str:
@@ -127,6 +130,7 @@ def read_profile(path: Path) -> Profile:
         headers=lists("headers"),
         flags=lists("flags"),
         bazel=lists("bazel"),
+        skimmed=file.strings(ours.get("skimmed", []), "skimmed"),
     )
 
 
