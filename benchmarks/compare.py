@@ -9,6 +9,7 @@ run at once, so on fewer than N cores a side only CPU time compares. Edited file
 import argparse
 import random
 import shutil
+import statistics
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,13 +17,21 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from indexers import Ccls, Cindex, ClangdIndexer, Indexer
-from running import answer, cost_of, cost_of_program, median_cost, sources
+from running import Cost, answer, cost_of, cost_of_program, median_cost, sources
 
 
-def race(title: str, indexers: dict[str, Indexer]) -> None:
+def race(title: str, indexers: dict[str, Indexer], is_cold: bool = False) -> None:
+    """A machine's speed drifts. So from cold, ours starts over for as long as a peer runs."""
+    ours, *peers = indexers.values()
     with ThreadPoolExecutor() as threads:
-        costs = list(threads.map(lambda indexer: indexer.index(), indexers.values()))
-    print(title)
+        running = [threads.submit(peer.index) for peer in peers]
+        runs = [ours.index()]
+        while is_cold and not all(each.done() for each in running):
+            ours.forget()
+            runs.append(ours.index())
+    mean = Cost(*map(statistics.mean, zip(*runs, strict=True)))
+    costs = [mean, *(each.result() for each in running)]
+    print(f"{title} (cindex: {', '.join(f'{run.cpu:.1f}' for run in runs)} s CPU)")
     for (name, indexer), cost in zip(indexers.items(), costs, strict=True):
         disk, ratio = indexer.megabytes(), cost.cpu / costs[0].cpu
         print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
@@ -55,7 +64,7 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     database = shutil.copy(root / "compile_commands.json", folder)
     ours.forget()
 
-    race(f"{root}: cold", indexers)
+    race(f"{root}: cold", indexers, is_cold=True)
     print("  {units} units, {clean} clean".format(**answer(root, "status")))
     floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
     print(f"  floor   {cost_of_program(floor)}")

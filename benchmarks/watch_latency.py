@@ -43,6 +43,7 @@ def main() -> None:
         for file in random.Random(arguments.seed).sample(sources(root), arguments.saves):
             undo.callback(file.write_bytes, file.read_bytes())
             times.append(latency(root, file, len(times)))
+            print(f"{times[-1]:6.2f} s {file.relative_to(root)}", flush=True)
             time.sleep(1)  # The next save meets the round that this one started.
         slow = statistics.quantiles(times, n=20, method="inclusive")[-1]
         print(f"source: median {statistics.median(times):.2f} s, 95th percentile {slow:.2f} s")
