@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 from cindex.clangd.shard import Span
 from cindex.index.comments import Comments
@@ -37,6 +38,13 @@ class Text:
         for number, text in enumerate(self._lines, 1):
             if b"using" in text:
                 yield from ((number, match.start(1) + 1) for match in _USING.finditer(text))
+
+    def is_in_anonymous_namespace(self, line: int, column: int) -> bool:
+        """By its braces, as libclang names no such container."""
+        before = b"\n".join([*self._lines[: line - 1], self._lines[line - 1][: column - 1]])
+        *earlier, since = re.split(rb"\bnamespace\s*\{", before)
+        steps = (1 if brace == b"{" else -1 for brace in re.findall(rb"[{}]", since))
+        return bool(earlier) and -1 not in accumulate(steps)
 
     @cached_property
     def comments(self) -> Comments:

@@ -20,8 +20,10 @@ def using_declarations(store: Store, file: int, text: Text) -> list[Symbol]:
         if found := store.row(_REFERENCE_AT, file, line, column):
             name, around, scope = found
             context = "".join(around.partition("@")[1:])  # Without the name of a file.
+            if not around and text.is_in_anonymous_namespace(line, column):
+                context = "@aN"
             symbol = symbol_id(f"c:{context}@UD@{name}".encode())
-            scope, span = scope.replace("(anonymous)::", ""), text.token(line, column)[0]
+            span = text.token(line, column)[0]
             made = Symbol(symbol, "using", name, scope, None, span, 0, Details(""), None)
             symbols.setdefault(symbol, made)
     return list(symbols.values())

@@ -30,10 +30,12 @@ PROJECT = """
     struct Box : geo::Shape { int area() const override { return SIDES; } };
     int weigh() { return geo::total(Box()) + library_call(1); }
     namespace scales { using geo::measure_side; }
+    using geo::SIDE; namespace { using geo::SIDE; }
     //- tools/measure.h
     #ifndef MEASURE_H
     #define MEASURE_H
     namespace geo {
+    const int SIDE = 1;
     // Measures a side.
     double measure_side(int side, bool exact = true);
     }
@@ -117,6 +119,10 @@ def test_workspace_symbols_have_their_kinds(editor):
 def test_a_using_declaration_is_a_symbol(editor):
     found = editor.request("workspace/symbol", query="scales::measure_side")
     assert spots(each["location"] for each in found) == [("box.cc", 5, 30, 42)]
+    assert (
+        sum(each["name"] == "SIDE" for each in editor.request("workspace/symbol", query="SIDE"))
+        == 3
+    )
 
 
 def test_call_hierarchy(editor):
