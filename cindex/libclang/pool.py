@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 _MEMORY_PER_WORKER = 1.5 * 2**30
 _SECONDS_BETWEEN_CHECKS = 0.5
+_TASKS_OF_A_LIFETIME = 300  # A worker grows by some 20 kB with each parse.
 # Each parse would else give its memory back to the system, and the next fault it in page by page.
 _MALLOC_TUNING = ":".join(
     f"glibc.malloc.{setting}"
@@ -63,6 +64,7 @@ class _Worker:
         self.connection.send(libclang)
         self.then: Callable[[Any], None] = lambda result: None
         self.deadline = 0.0
+        self.tasks = 0
 
     def stop(self) -> None:
         self.process.kill()
@@ -110,6 +112,7 @@ class Pool:
             self._idle.pop().stop()
         worker = self._idle.pop() if self._idle else _Worker(self.libclang)
         worker.then, worker.deadline = then, time.monotonic() + self.timeout
+        worker.tasks += 1
         self._busy.append(worker)
         worker.connection.send(task)
 
@@ -119,7 +122,7 @@ class Pool:
             return
         worker, result = ended
         self._busy.remove(worker)
-        if isinstance(result, Lost):
+        if isinstance(result, Lost) or worker.tasks >= _TASKS_OF_A_LIFETIME:
             worker.stop()
         else:
             self._idle.append(worker)

@@ -1,5 +1,6 @@
 """The watcher's loop: first aid for a saved file at once, and a whole build once all is quiet."""
 
+import gc
 import os
 import time
 from contextlib import suppress
@@ -91,6 +92,7 @@ class Watcher:
                 workspace = self._workspace
                 with workspace.indexing(waits=False) if self._round else workspace.writing(None):
                     self._first_aid.treat(edited)
+                gc.collect()  # The collector's own pace is set for builds.
 
     def _reshapes(self, saved: set[str], is_bulk: bool) -> bool:
         """Whether the list of units that a round works through may be out of date."""

@@ -106,7 +106,7 @@ class World:
     def configure(self, succeeds=True, **options):
         """Returns the supply, and leaves what CMake printed in `output`."""
         supply = self.fetch(**options)
-        with supply.configuring({}) as setup:
+        with supply.configuring(options.get("define", {})) as setup:
             arguments = ["-S", self.root, "-B", self.build, "-GNinja", *setup.arguments]
             self.run_cmake(arguments, setup.environment, succeeds)
         return supply

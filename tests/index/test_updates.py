@@ -259,3 +259,8 @@ def test_the_includers_that_were_edited_last_come_first(indexer, caplog):
     indexer.context = indexer.project.context(jobs=1)
     indexer.write("//- a.h\n#pragma once\nint news();\n@BALLAST@\n").build()
     assert [int(line[-4]) for line in caplog.messages if line.endswith(".cc")] == order
+
+
+def test_a_worker_is_replaced_before_it_grows_old(project):
+    pool = project.context().pool
+    assert len({pool.call(os.getpid) for _ in range(301)}) == 2

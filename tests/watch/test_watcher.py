@@ -275,7 +275,8 @@ def test_polling_follows_a_database_in_a_build_folder_that_was_named_later(watch
 
 
 def test_a_save_is_answered_while_cmake_runs(project):
-    lists = "//- CMakeLists.txt\nproject(p CXX)\nadd_library(a a.cc)\n"
+    lists = "//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.20)\n"
+    lists += "project(p CXX)\nadd_library(a a.cc)\n"
     project.write(f"{lists}//- a.cc\nint a;\n").run("watch", "--daemon")
     try:
         settle(project)
