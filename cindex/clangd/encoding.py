@@ -70,4 +70,4 @@ def encode_shards(
         take(task(paths)())
         return
     starts = range(0, len(paths), _SHARDS_PER_TASK)
-    context.pool.run_all((task(paths[at : at + _SHARDS_PER_TASK]) for at in starts), take)
+    context.pool.run_all((task(paths[at : at + _SHARDS_PER_TASK]), take) for at in starts)

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 _MEMORY_PER_WORKER = 1.5 * 2**30
 _SECONDS_BETWEEN_CHECKS = 0.5
-_TASKS_OF_A_LIFETIME = 300  # A worker grows by some 20 kB with each parse.
+_TASKS_OF_A_LIFETIME = 300  # A worker grows by some 40 kB with each parse.
 # Each parse would else give its memory back to the system, and the next fault it in page by page.
 _MALLOC_TUNING = ":".join(
     f"glibc.malloc.{setting}"
@@ -139,9 +139,10 @@ class Pool:
         return results[0]
 
     def run_all(
-        self, tasks: Iterable[Callable[[], Result]], then: Callable[[Result | Lost], None]
+        self, jobs: Iterable[tuple[Callable[[], Result], Callable[[Result | Lost], None]]]
     ) -> None:
-        for task in tasks:
+        """`start` each pair as a worker comes free, and wait for the last."""
+        for task, then in jobs:
             while not self.has_room:
                 self.collect()
             self.start(task, then)

@@ -9,7 +9,7 @@ import queue
 import subprocess
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import psutil
 
@@ -20,9 +20,6 @@ from cindex.index.units import Command, all_commands
 from cindex.processes import python_calling
 from cindex.report import Reporter, count
 from cindex.workspace.folder import Workspace
-
-if TYPE_CHECKING:
-    from cindex.pipeline import Outcome
 
 _PATIENCE_AT_STOP = 5
 
@@ -122,20 +119,17 @@ def tell(**news: object) -> None:
 def run_round(context: Context) -> None:
     """The side of the process, which holds the workspace's lock."""
     from cindex import pipeline  # The watcher itself stays small without it.
+    from cindex.compdb.write import mark_database
 
-    generation, parsed = _last_run(context.workspace)
+    workspace = context.workspace
+    generation, parsed = _last_run(workspace)
     tell(places=[context.settings.build_dir, context.settings.from_file])
     entries = pipeline.read_entries(context)
     tell(commands=list(all_commands(entries)))
-    with context.workspace.indexing(waits=True):
-        _conclude(context, pipeline.index_entries(context, entries), generation, parsed)
-
-
-def _conclude(context: Context, outcome: "Outcome", generation: str | None, parsed: int) -> None:
-    from cindex.compdb.write import mark_database
-
+    with workspace.indexing(waits=True):
+        outcome = pipeline.index_entries(context, entries)
     mark_database(context, outcome.generation)
-    workspace, status, summary = context.workspace, outcome.status, None
+    status, summary = outcome.status, None
     if status and outcome.generation != generation:
         summary = f"parsed {count(status.parsed_last_run, 'unit')}"
         summary += f"; {status.clean:,} of {status.units:,} clean"

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -92,18 +92,17 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
             failures.append(Failure(file, parsed.errors, words))
         advance()
 
-    with context.report.progress("Checking", len(commands), "files") as advance:
+    def jobs() -> Iterator[tuple[ParseTask, Callable[[Parsed | Lost], None]]]:
         for command in commands:
             if not os.path.isfile(command.file):
                 failures.append(Failure(command.file, []))
                 continue
-            while not pool.has_room:
-                pool.collect()
             words = command.arguments[:-2]  # Ours end in `-c FILE`.
             task = ParseTask(command.file, words, str(context.workspace.root), exact=True)
-            pool.start(task, partial(note, command.file, words))
-        while pool.is_busy:
-            pool.collect()
+            yield task, partial(note, command.file, words)
+
+    with context.report.progress("Checking", len(commands), "files") as advance:
+        pool.run_all(jobs())
     return sorted(failures)
 
 

@@ -19,10 +19,8 @@ _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
 _MOST_PACKED_VIEWS = 4000
 
-_packed_before: dict[tuple[str, int], tuple[tuple[str, str, str], bytes]] = {}
-"""A worker meets most views many times, and their details are costly. A file has a few slots, so
-that its old versions don't pile up under a watcher."""
-_SLOTS_PER_FILE = 4
+_packed_before: dict[tuple[str, str, str], bytes] = {}
+"""A worker meets most views many times, and their details are costly."""
 
 
 class FileFacts:
@@ -75,12 +73,10 @@ class FileFacts:
         # Version 2 of the format gives equal bytes for equal values.
         facts = marshal.dumps((occurrences, relations, movable, offered), 2)
         key = self.path, digest(self.content), digest(facts)
-        slot = self.path, hash(key) % _SLOTS_PER_FILE
-        known, packed = _packed_before.pop(slot, (None, b""))
-        if known != key:
+        if (packed := _packed_before.pop(key, None)) is None:
             named = [symbols[symbol] for symbol in {each[2] for each in occurrences}]
             packed = marshal.dumps((occurrences, relations, named, self._details(symbols)))
-        _packed_before[slot] = key, packed
+        _packed_before[key] = packed
         if len(_packed_before) > _MOST_PACKED_VIEWS:
             del _packed_before[next(iter(_packed_before))]
         return View(*key, directives, tuple(sorted(self.macro_lines)), packed)

@@ -168,12 +168,8 @@ class Macros:
         if line not in self._always[file] or not (own := definitions.get((file, line))):
             return False
         self._relied_on.setdefault(file, set()).add(line)
-        return own.segment is user or self._is_uniform(name)
-
-    def _is_uniform(self, name: str) -> bool:
-        """Whether it means the same from its first definition on."""
-        bodies = {definition.body for definition in self._defining[name].values()}
-        return len(bodies) == 1 and name not in self._undefining
+        is_uniform = all(each.body == own.body for each in definitions.values())
+        return own.segment is user or (is_uniform and name not in self._undefining)
 
     def _reached_through_bodies(self, words: Sequence[str]) -> set[str]:
         reached: set[str] = set()
