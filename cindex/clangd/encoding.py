@@ -1,6 +1,6 @@
 """Making the bytes of many shards, across the workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from cindex.index.store import Store
 from cindex.libclang.pool import Lost
 from cindex.workspace.folder import Workspace
 
-_SHARDS_PER_TASK = 64
+_FEWEST_FILES, _MOST_FILES = 64, 1024  # Of a task. Those of one share what they read.
+_TASKS_PER_WORKER = 6
 
 
 class Encoded(NamedTuple):
@@ -66,8 +67,21 @@ def encode_shards(
         for encoded in result:
             then(encoded)
 
-    if len(paths) <= _SHARDS_PER_TASK:  # Quicker than starting a worker.
+    sizes = {path: len(layout.shards[path].files) for path in paths}
+    if (total := sum(sizes.values())) <= _FEWEST_FILES:  # Quicker than starting a worker.
         take(task(paths)())
         return
-    starts = range(0, len(paths), _SHARDS_PER_TASK)
-    context.pool.run_all((task(paths[at : at + _SHARDS_PER_TASK]), take) for at in starts)
+    share = total // (_TASKS_PER_WORKER * context.pool.jobs)
+    parts = _parts(sizes, min(max(share, _FEWEST_FILES), _MOST_FILES))
+    context.pool.run_all((task(part), take) for part in parts)
+
+
+def _parts(sizes: dict[str, int], limit: int) -> Iterator[list[str]]:
+    part, filled = [], 0
+    for path, size in sizes.items():
+        part.append(path)
+        if (filled := filled + size) >= limit:
+            yield part
+            part, filled = [], 0
+    if part:
+        yield part

@@ -42,17 +42,14 @@ _KINDS = {  # clang::index::SymbolKind, up to release 21.
     "concept": 30,
 }
 _C, _CXX = 0, 2
-_ONE_USE_OF_INCLUDE = 1 << 2 | 1
+_ONE_USE_OF_INCLUDE = bytes([1 << 2 | 1])
 _ID = struct.Struct(">q")
 
 
-class Span(NamedTuple):
-    """Lines and UTF-16 columns, from 0."""
-
-    path: str
-    line: int
-    start: int
-    end: int
+Span = tuple[str, int, int, int]
+"""A path, a line, and the UTF-16 columns of a start and an end, from 0."""
+Reference = tuple[int, int, int, int, int, int]
+"""A symbol, flags, a span without its path, and a container."""
 
 
 class Symbol(NamedTuple):
@@ -78,42 +75,56 @@ def uri(path: str) -> str:
     return "file://" + quote(os.fsencode(path), safe="/:")
 
 
+class _Strings(dict[str, bytes]):
+    """The number of each, given as it is first asked for."""
+
+    def __missing__(self, text: str) -> bytes:
+        number = self[text] = _number(len(self))
+        return number
+
+
 class Shard:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._strings = {"": _number(0)}
+        self._strings = _Strings({"": _number(0)})
         self._symbols: list[bytes] = []
-        self._references: dict[int, list[bytes]] = defaultdict(list)
+        self._references: dict[int, dict[bytes, None]] = defaultdict(dict)
         self._relations: list[bytes] = []
 
     def add_symbol(self, symbol: Symbol) -> None:
-        kind, details, text = _KINDS.get(symbol.kind, 0), symbol.details, self._string
+        kind, details, text = _KINDS.get(symbol.kind, 0), symbol.details, self._strings
         kind += self._dialect.has_include_kind and kind > _MACRO
-        headers = [text(symbol.header), _number(_ONE_USE_OF_INCLUDE)] if symbol.header else []
+        headers = (
+            _number(1) + text[symbol.header] + _ONE_USE_OF_INCLUDE if symbol.header else _number(0)
+        )
         self._symbols += (
             _ID.pack(symbol.id),
             bytes((kind, _CXX if symbol.scope else _C)),
-            *map(text, (symbol.name, symbol.scope, details.template_arguments)),
+            text[symbol.name] + text[symbol.scope] + text[details.template_arguments],
             self._span(symbol.definition),
             self._span(symbol.declaration),
             bytes((0, symbol.flags)),  # clangd counts the references itself.
-            *map(text, (details.signature, details.snippet, details.comment, details.result_type)),
-            text(""),  # The hash of its type, which only ranks completions.
-            _number(bool(headers)),
-            *headers,
+            text[details.signature] + text[details.snippet],
+            text[details.comment] + text[details.result_type],
+            text[""],  # The hash of its type, which only ranks completions.
+            headers,
         )
 
-    def add_reference(self, symbol: int, flags: int, span: Span, container: int) -> None:
-        flags &= 0xFF if self._dialect.version >= 20 else ~CALLABLE
-        self._references[symbol].append(bytes((flags,)) + self._span(span) + _ID.pack(container))
+    def add_references(self, path: str, references: Iterable[Reference]) -> None:
+        known = 0xFF if self._dialect.version >= 20 else ~CALLABLE
+        file, by_symbol = self._strings[uri(path)], self._references
+        for symbol, flags, line, start, end, container in references:
+            row = _number(line)
+            parts = file, row, _number(start), row, _number(end), _ID.pack(container)
+            by_symbol[symbol][_number(flags & known) + b"".join(parts)] = None
 
     def add_relation(self, base: int, derived: int, is_override: bool) -> None:
         self._relations += _ID.pack(base), bytes((is_override,)), _ID.pack(derived)
 
     def finish(self, path: str, digest: str, flags: int, includes: Iterable[str]) -> bytes:
         """`digest` is files.digest of the content, by which clangd tells if the shard is stale."""
-        edges = [self._string(uri(each)) for each in includes]
-        node = [bytes((flags,)), self._string(uri(path)), bytes.fromhex(digest)[::-1]]
+        edges = [self._strings[uri(each)] for each in includes]
+        node = [bytes((flags,)), self._strings[uri(path)], bytes.fromhex(digest)[::-1]]
         strings = b"".join(text.replace("\0", " ").encode() + b"\0" for text in self._strings)
         references = [
             part
@@ -131,17 +142,12 @@ class Shard:
         body = b"".join(_chunk(name, b"".join(parts)) for name, parts in chunks.items())
         return _chunk(b"RIFF", b"CdIx" + body)
 
-    def _string(self, text: str) -> bytes:
-        if (number := self._strings.get(text)) is None:
-            number = self._strings[text] = _number(len(self._strings))
-        return number
-
     def _span(self, span: Span | None) -> bytes:
         if span is None:
             return bytes(5)
         path, line, start, end = span
         row = _number(line)
-        return self._string(uri(path)) + row + _number(start) + row + _number(end)
+        return self._strings[uri(path)] + row + _number(start) + row + _number(end)
 
 
 def _chunk(name: bytes, content: bytes) -> bytes:

@@ -22,6 +22,7 @@ class Text:
     def __init__(self, path: str) -> None:
         self.path = path
         self._lines = source_lines(path)
+        self._whole = b"\n".join(self._lines)
 
     def token(self, line: int, column: int) -> tuple[Span, bytes]:
         """The token at one of our places, and where clangd would say that it is."""
@@ -29,13 +30,13 @@ class Text:
         start = column - 1
         token = match[0] if (match := _TOKEN.match(text, start)) else b""
         if text.isascii():
-            return Span(self.path, line - 1, start, start + len(token)), token
+            return (self.path, line - 1, start, start + len(token)), token
         start = _utf16_length(text[:start])
-        return Span(self.path, line - 1, start, start + _utf16_length(token)), token
+        return (self.path, line - 1, start, start + _utf16_length(token)), token
 
     def using_declarations(self) -> Iterator[tuple[int, int]]:
         """The line and column of each name in what looks like one."""
-        for number, text in enumerate(self._lines, 1):
+        for number, text in enumerate(self._lines if b"using" in self._whole else (), 1):
             if b"using" in text:
                 yield from ((number, match.start(1) + 1) for match in _USING.finditer(text))
 
@@ -48,7 +49,7 @@ class Text:
 
     @cached_property
     def comments(self) -> Comments:
-        return Comments(b"\n".join(self._lines))
+        return Comments(self._whole)
 
     @cached_property
     def guard(self) -> str | None:
@@ -68,7 +69,7 @@ class Text:
 
     @cached_property
     def _head(self) -> bytes:
-        return b"\n".join(line.strip() for line in self._lines[:200] if line.strip())
+        return b"\n".join(filter(None, map(bytes.strip, self._lines[:200])))
 
 
 def _utf16_length(text: bytes) -> int:
