@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cindex.index.lexical import COMMENT, LITERAL
 
-_LITERAL_OR_COMMENT = re.compile(f"{LITERAL}|(?P<comment>{COMMENT})".encode(), re.DOTALL)
+_LITERAL_OR_COMMENT = re.compile(f"{LITERAL}|{COMMENT}".encode(), re.DOTALL)
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]?<?|/\*[*!]?<?|\*(?!/))|\*+/[ \t]*$", re.MULTILINE)
 _OTHER_DECLARATION = re.compile(rb"[;{}#@]")
 _TRAILING_MARK = re.compile(rb"/(?:/[/!]|\*[*!])<")
@@ -29,15 +29,14 @@ class Comments:
         self._content = content
         self._line_starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
         self._comments: list[_Comment] = []
-        for match in _LITERAL_OR_COMMENT.finditer(content):
-            if match["comment"]:
-                self._add(*match.span())
+        self._unread = _LITERAL_OR_COMMENT.finditer(content)
 
     def of(self, line: int, column: int, kind: str) -> str:
         """That of the declaration whose name stands there."""
         if kind == "macro" or line >= len(self._line_starts):
             return ""
         name = self._line_starts[line - 1] + column - 1
+        self._read_past(self._line_starts[line])
         number = bisect_left(self._comments, (name,))
         if kind in _KINDS_WITH_TRAILING and number < len(self._comments):
             after = self._comments[number]
@@ -47,6 +46,16 @@ class Comments:
             return ""
         is_anothers = _OTHER_DECLARATION.search(self._content, before.end, name)
         return "" if is_anothers else self._text(before)
+
+    def _read_past(self, offset: int) -> None:
+        """Until a comment starts after it, so that those before it are whole."""
+        comments = self._comments
+        while not (comments and comments[-1].start >= offset):
+            if not (match := next(self._unread, None)):
+                return
+            start, end = match.span()
+            if self._content.startswith(b"/", start):
+                self._add(start, end)
 
     def _add(self, start: int, end: int) -> None:
         content = self._content
@@ -62,7 +71,7 @@ class Comments:
                 last.is_trailing and last.column == column
             )
             if goes_on and not between.strip() and between.count(b"\n") <= 1:
-                self._comments[-1] = last._replace(end=end)
+                self._comments[-1] = _Comment(last.start, end, last.column, last.is_trailing)
                 return
         self._comments.append(_Comment(start, end, column, is_trailing))
 

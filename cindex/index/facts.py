@@ -3,16 +3,19 @@
 import marshal
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha1
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cindex.files import digest
 from cindex.libclang.pool import Lost
 
-_RESERVED = re.compile(r"(?:^|::)_[_A-Z]")
+_Row = tuple[object, ...]
+_RESERVED = re.compile(r"::_[_A-Z]")
 
 
 class Directive(NamedTuple):
@@ -55,8 +58,27 @@ class View(NamedTuple):
     macro_lines: tuple[int, ...]
     """The lines of its active `#define`s."""
     packed: bytes
-    """Its rows of occurrences, relations, symbols and details, marshalled: most views are known
-    already, and are never unpacked."""
+    """Its `Rows`. Most views are known already, and are never unpacked."""
+
+
+class Rows(NamedTuple):
+    """A view's rows for the store, made ready in a worker as there is just one writer."""
+
+    occurrences: bytes = b""
+    """One row after the other, as an array of type `q`."""
+    relations: Sequence[_Row] = ()
+    defined_symbols: Sequence[_Row] = ()
+    declared_symbols: Sequence[_Row] = ()
+    referred_symbols: Sequence[_Row] = ()
+    """Each symbol is in the first of the three that fits."""
+    details: Sequence[_Row] = ()
+
+    def pack(self) -> bytes:
+        return marshal.dumps(tuple[Any, ...](self))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Rows":
+        return cls(*marshal.loads(packed))
 
 
 @dataclass(frozen=True)
@@ -74,7 +96,7 @@ def lost_parse(source: str, lost: Lost) -> Parsed:
     """No facts, but a view of the source, so that an edit to it is noticed."""
     views = []
     with suppress(OSError):
-        content, packed = digest(Path(source).read_bytes()), marshal.dumps(((), (), (), ()))
+        content, packed = digest(Path(source).read_bytes()), Rows().pack()
         views.append(View(os.path.realpath(source), content, digest(packed), (), (), packed))
     return Parsed([], views, [Error(source, 1, 1, lost_message(lost))], set())
 
@@ -83,10 +105,12 @@ def lost_message(lost: Lost) -> str:
     return f"the parse {lost.reason}"
 
 
+@lru_cache(maxsize=2**16)
 def symbol_id(usr: bytes) -> int:
     return int.from_bytes(sha1(usr).digest()[:8], "big", signed=True)
 
 
+@lru_cache(maxsize=2**16)
 def is_reserved(qualified_name: str) -> bool:
     """Whether the language keeps the name, or its scope's, for the implementation."""
-    return bool(_RESERVED.search(qualified_name))
+    return bool(_RESERVED.search(f"::{qualified_name}"))

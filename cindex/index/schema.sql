@@ -29,7 +29,7 @@ CREATE TABLE symbols (
 CREATE INDEX symbols_by_name ON symbols (name);
 
 CREATE TABLE occurrences (
-    view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,
+    view INTEGER NOT NULL,       -- As a foreign key, it would make each insert keep a journal.
     line INTEGER NOT NULL,
     col INTEGER NOT NULL,        -- In bytes, from 1.
     symbol INTEGER NOT NULL,

@@ -45,10 +45,8 @@ def read_status(store: Store) -> Status:
 
 def count_facts(store: Store) -> tuple[int, int]:
     """The symbols and the references, each counted once however many views hold it."""
-    return (
-        store.row("SELECT count(*) FROM symbols")[0],
-        store.row(
-            f"""SELECT count(*) FROM (SELECT DISTINCT file, line, col, symbol
-               FROM views CROSS JOIN occurrences ON view = views.id WHERE role & {REFERS})"""
-        )[0],
-    )
+    query = f"""SELECT count(*) FROM (SELECT DISTINCT line, col, symbol FROM views
+                CROSS JOIN occurrences ON view = views.id WHERE file = ? AND role & {REFERS})"""
+    files = store.column("SELECT DISTINCT file FROM views")  # Many small sets beat a large one.
+    references = sum(store.row(query, file)[0] for file in files)
+    return store.row("SELECT count(*) FROM symbols")[0], references

@@ -40,6 +40,7 @@ _EXPORTED = {  # In an order in which rows refer only to earlier ones.
 }
 _NONSENSE = (
     "SELECT 1 FROM pragma_foreign_key_check",
+    "SELECT 1 FROM occurrences WHERE view NOT IN (SELECT id FROM views)",
     "SELECT 1 FROM files WHERE digest GLOB '*[^0-9a-f]*' OR length(digest) != 16",
     "SELECT 1 FROM parses WHERE parent >= id OR precompiled NOT NULL",
     "SELECT 1 FROM parses WHERE json_type(roots) != 'array'",

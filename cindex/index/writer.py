@@ -1,13 +1,12 @@
 """Putting parses into the store, and taking out what none needs any more."""
 
 import json
-import marshal
 import os
 import time
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Sequence
 
-from cindex.index.facts import Parsed, View
-from cindex.index.roles import DEFINES
+from cindex.index.facts import Parsed, Rows, View
 from cindex.index.search_path import SearchPaths
 from cindex.index.status import count_facts
 from cindex.index.store import Store
@@ -15,6 +14,8 @@ from cindex.index.units import Command, Unit
 
 _ROOT = "${root}"
 _SECONDS_BETWEEN_COMMITS = 3
+_PAUSE_PER_COST = 100  # So commits take a hundredth of a core, however large the index.
+_OCCURRENCES_AT_ONCE = 32
 
 
 class Writer:
@@ -32,8 +33,10 @@ class Writer:
             self.commit()
 
     def commit(self) -> None:
+        started = time.process_time()
         self._store.connection.commit()
-        self._next_commit = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+        pause = max(_SECONDS_BETWEEN_COMMITS, _PAUSE_PER_COST * (time.process_time() - started))
+        self._next_commit = time.monotonic() + pause
 
     def add_prefix(
         self, parsed: Parsed, command: Command, parent: int | None, name: str, stamp: str | None
@@ -120,33 +123,53 @@ class Writer:
 
     def _add_view(self, view: View) -> int:
         insert = self._store.connection.executemany
-        occurrences, relations, symbols, details = marshal.loads(view.packed)
+        rows = Rows.unpack(view.packed)
         new = self._store.insert(
             "INSERT INTO views (file, digest, macro_lines) VALUES (?, ?, ?)",
             *(self._file_id(view.path), view.digest, json.dumps(view.macro_lines)),
         )
-        insert(f"INSERT INTO occurrences VALUES ({new}, ?, ?, ?, ?, ?)", occurrences)
-        insert(f"INSERT INTO relations VALUES ({new}, ?, ?)", relations)
-        insert(f"INSERT INTO details VALUES ({new}, ?, ?, ?, ?, ?, ?, ?)", details)
+        self._add_occurrences(new, array("q", rows.occurrences).tolist())
+        insert("INSERT INTO relations VALUES (?, ?, ?)", [(new, *row) for row in rows.relations])
         insert(
-            f"INSERT INTO includes VALUES ({new}, ?, ?, ?)",
+            "INSERT INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(new, *row) for row in rows.details],
+        )
+        insert(
+            "INSERT INTO includes VALUES (?, ?, ?, ?)",
             [
-                (line, os.fsencode(spelling), target and self._file_id(target))
+                (new, line, os.fsencode(spelling), target and self._file_id(target))
                 for line, spelling, target in view.directives
             ],
         )
-        # The definition has the last word on a symbol's kind, in whatever order units are parsed.
-        defined = {symbol for _, _, symbol, role, _ in occurrences if role & DEFINES}
-        insert(
-            """INSERT INTO symbols VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)
-               DO UPDATE SET scope = excluded.scope WHERE scope != excluded.scope""",
-            [row for row in symbols if row[0] not in defined],
-        )
-        insert(
-            "INSERT OR REPLACE INTO symbols VALUES (?, ?, ?, ?, ?)",
-            [row for row in symbols if row[0] in defined],
-        )
+        self._add_symbols(rows)
         return new
+
+    def _add_symbols(self, rows: Rows) -> None:
+        """In whatever order units are parsed, a definition has the last word on a symbol's kind,
+        and a declaration on its scope: a view that only refers to it may be from before an edit."""
+        insert, into = self._store.connection.executemany, "INTO symbols VALUES (?, ?, ?, ?, ?)"
+        insert(f"INSERT OR IGNORE {into}", rows.referred_symbols)
+        insert(
+            f"INSERT {into} ON CONFLICT (id) DO UPDATE SET scope = ?3 WHERE scope != ?3",
+            rows.declared_symbols,
+        )
+        insert(
+            f"""INSERT {into} ON CONFLICT (id) DO UPDATE SET scope = ?3, name = ?4, kind = ?5
+                WHERE (scope, name, kind) != (?3, ?4, ?5)""",
+            rows.defined_symbols,
+        )
+
+    def _add_occurrences(self, view: int, values: Sequence[int]) -> None:
+        """Many rows a statement take half the time, unless it may fail midway: so `OR IGNORE`."""
+        start = 0
+        for count in (_OCCURRENCES_AT_ONCE, 1):
+            rows, size = ", ".join(["(?1, ?, ?, ?, ?, ?)"] * count), 5 * count
+            starts = range(start, len(values) - size + 1, size)
+            self._store.connection.executemany(
+                f"INSERT OR IGNORE INTO occurrences VALUES {rows}",
+                [(view, *values[at : at + size]) for at in starts],
+            )
+            start += len(starts) * size
 
     def _file_id(self, path: str) -> int:
         if path not in self._files:
@@ -214,6 +237,7 @@ def _drop_views(store: Store, views: Iterable[int]) -> None:
     symbols: set[tuple[int]] = set()
     for view in views:
         symbols.update(store.rows("SELECT symbol FROM occurrences WHERE view = ?", view))
+        store.rows("DELETE FROM occurrences WHERE view = ?", view)
         store.rows("DELETE FROM views WHERE id = ?", view)
     store.connection.executemany(
         """DELETE FROM symbols WHERE id = ?

@@ -141,6 +141,8 @@ class IndexerCallbacks(Structure):
 
 
 _P = c_void_p
+_OUT = POINTER(c_void_p)
+"""Stands for a `byref`, or None."""
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "createIndex": (_P, c_int, c_int),
     "parseTranslationUnit2FullArgv": (c_int, _P, c_char_p, _P, c_int, _P, c_uint, c_uint, _P),
@@ -155,7 +157,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "getDiagnosticSeverity": (c_int, _P),
     "getDiagnosticSpelling": (String, _P),
     "getDiagnosticLocation": (Location, _P),
-    "getFileLocation": (None, Location, _P, _P, _P, _P),
+    "getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
     "getFileName": (String, _P),
     "getFileContents": (_P, _P, _P, POINTER(c_size_t)),
     "getInclusions": (None, _P, OnEnteredFile, _P),
@@ -192,7 +194,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "IndexAction_create": (_P, _P),
     "IndexAction_dispose": (None, _P),
     "indexTranslationUnit": (c_int, _P, _P, _P, c_uint, c_uint, _P),
-    "indexLoc_getFileLocation": (None, Location, _P, _P, _P, _P, _P),
+    "indexLoc_getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT, _OUT),
     "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
 }
 
@@ -221,13 +223,24 @@ def load(installation: Installation) -> None:
 
 def take(string: String) -> str:
     """The text of a string that libclang gave us, which is then freed."""
-    text = os.fsdecode(clang.getCString(string) or b"")
+    return os.fsdecode(take_bytes(string))
+
+
+def take_bytes(string: String) -> bytes:
+    text = clang.getCString(string) or b""
     clang.disposeString(string)
     return text
+
+
+def take_valid(string: String) -> str:
+    """Without surrogates, which SQLite refuses."""
+    return take_bytes(string).decode(errors="replace")
 
 
 def _bind(library: CDLL, name: str) -> Callable[..., Any]:
     function = library[f"clang_{name}"]
     function.restype, *arguments = _SIGNATURES[name]
-    function.argtypes = arguments
+    # Converting arguments doubles the cost of a call, and these kinds need none.
+    if not all(each is _OUT or issubclass(each, Structure) for each in arguments):
+        function.argtypes = arguments
     return function

@@ -181,7 +181,7 @@ def test_an_interrupted_build_resumes(indexer, monkeypatch):
     indexer.flags = ["-I@ROOT@/late"]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Writer, "add_unit", interrupt_the_third)
-        patch.setattr("cindex.index.writer._SECONDS_BETWEEN_COMMITS", 0)
+        patch.setattr(Writer, "commit_if_due", Writer.commit)
         indexer.write(PROJECT).build()
     indexer.context.pool.close()
     assert indexer.build().parsed_last_run == 2

@@ -1,16 +1,20 @@
 """What an editor shows when it offers a symbol: its signature, its type and its comment."""
 
-import re
 from collections.abc import Iterator
 
 from cindex.index.facts import Details
-from cindex.libclang.api import Cursor, clang, take
+from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_valid
 
 _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # Kinds of chunks.
+_FIXED_TEXTS = {_NAME: "", 6: "(", 7: ")", 12: "<", 13: ">", 14: ", "}
 _DEPRECATED = 1
+_NOTHING = Details("")
+_SNIPPET_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "$}\\"})
 
 
 def describe(cursor: Cursor, comment: str) -> Details:
+    if cursor.kind == MACRO_DEFINITION and not clang.Cursor_isMacroFunctionLike(cursor):
+        return _NOTHING
     signature = snippet = result_type = ""
     placeholders = 0
     for kind, text in _chunks(clang.getCursorCompletionString(cursor)):
@@ -20,20 +24,18 @@ def describe(cursor: Cursor, comment: str) -> Details:
             result_type = text
         elif kind == _PLACEHOLDER:
             placeholders += 1
-            escaped = re.sub(r"([$}\\])", r"\\\1", text)
+            escaped = text.translate(_SNIPPET_ESCAPES)
             signature, snippet = signature + text, f"{snippet}${{{placeholders}:{escaped}}}"
         else:
             signature += text
             snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
     is_deprecated = clang.getCursorAvailability(cursor) == _DEPRECATED
-    return Details(
-        "", _valid(signature), _valid(snippet), _valid(result_type), comment, is_deprecated
-    )
+    return Details("", signature, snippet, result_type, comment, is_deprecated)
 
 
 def describe_specialization(cursor: Cursor) -> Details:
     """An editor offers only the template, and tells its specializations by their arguments."""
-    _, bracket, arguments = _valid(take(clang.getCursorDisplayName(cursor))).partition("<")
+    _, bracket, arguments = take_valid(clang.getCursorDisplayName(cursor)).partition("<")
     return Details(bracket + arguments or "<>")
 
 
@@ -43,9 +45,7 @@ def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
         if kind == _OPTIONAL:
             inner = _chunks(clang.getCompletionChunkCompletionString(completion, number))
             yield kind, "".join(text for _, text in inner)
+        elif kind in _FIXED_TEXTS:
+            yield kind, _FIXED_TEXTS[kind]
         else:
-            yield kind, take(clang.getCompletionChunkText(completion, number))
-
-
-def _valid(text: str) -> str:
-    return text.encode(errors="replace").decode()
+            yield kind, take_valid(clang.getCompletionChunkText(completion, number))

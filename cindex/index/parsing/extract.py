@@ -11,7 +11,13 @@ from typing import Any
 
 from cindex.index.facts import Directive, Error, Parsed, is_reserved
 from cindex.index.parsing.file_facts import FileFacts
-from cindex.index.parsing.symbols import CLASS_KINDS, METHOD_KINDS, Symbols, is_in_class, is_local
+from cindex.index.parsing.symbols import (
+    CLASS_KINDS,
+    METHOD_KINDS,
+    Symbols,
+    is_class_scope,
+    is_local,
+)
 from cindex.index.roles import DECLARES, DEFINES, REFERS
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, clang, take
@@ -138,9 +144,9 @@ class Extractor:
     def _on_declaration(self, _: object, pointer: Any) -> None:
         declaration = pointer[0]
         file, line, column = self._unit.indexed_place(declaration.location)
-        facts, entity = self._of(file), declaration.entity[0]
-        symbol = self._symbols.of_entity(entity)
-        container = self._symbols.of_container(declaration.semantic_container[0])
+        facts, entity = self._files.get(file) or self._of(file), declaration.entity[0]
+        symbol, scope = self._symbols.of_entity(entity), declaration.semantic_container[0]
+        container = self._symbols.of_container(scope)
         role = DECLARES | DEFINES if declaration.is_definition else DECLARES
         facts.occurrences.add((line, column, symbol, role, container))
         if entity.kind in METHOD_KINDS:
@@ -149,7 +155,7 @@ class Extractor:
         if entity.template_kind in _SPECIALIZATIONS:
             if entity.kind in CLASS_KINDS:
                 facts.specializations[symbol] = Cursor.from_buffer_copy(declaration.cursor)
-        elif not is_in_class(declaration):
+        elif not is_class_scope(scope):
             self._offer(facts, symbol, declaration.cursor)
         if declaration.is_definition and entity.kind in _TAG_KINDS:
             facts.class_lines.add(line)
@@ -161,7 +167,7 @@ class Extractor:
 
     def _on_preprocessing(self, cursor: Cursor) -> None:
         file, line, column = self._unit.place(clang.getCursorLocation(cursor))
-        facts = self._of(file)
+        facts = self._files.get(file) or self._of(file)
         if cursor.kind == api.MACRO_DEFINITION and file:
             symbol = self._symbols.of_macro(cursor)
             facts.occurrences.add((line, column, symbol, DECLARES | DEFINES, 0))
@@ -175,9 +181,10 @@ class Extractor:
 
     def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor) -> None:
         """Note a symbol that other files could use. A library's reserved names are its own."""
+        if facts.path == self._source or symbol in facts.offered:
+            return
         _, _, scope, name, _ = self._symbols.rows[symbol]
-        is_private = not facts.gives_references and is_reserved(scope + name)
-        if facts.path != self._source and not is_private and symbol not in facts.offered:
+        if facts.gives_references or not is_reserved(scope + name):
             facts.offered[symbol] = Cursor.from_buffer_copy(cursor)
 
 

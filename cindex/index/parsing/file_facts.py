@@ -3,20 +3,23 @@
 import marshal
 import os
 import re
+import struct
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import starmap
 
 from cindex.files import digest
 from cindex.index.comments import Comments
-from cindex.index.facts import Directive, View
+from cindex.index.facts import Directive, Rows, View
 from cindex.index.parsing.details import describe, describe_specialization
 from cindex.index.parsing.symbols import SymbolRow
-from cindex.index.roles import DECLARES, REFERS
+from cindex.index.roles import DECLARES, DEFINES, REFERS
 from cindex.libclang.api import Cursor
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
+_OCCURRENCE = struct.Struct("5q")
 _MOST_PACKED_VIEWS = 4000
 
 _packed_before: dict[tuple[str, str, str], bytes] = {}
@@ -70,23 +73,38 @@ class FileFacts:
         directives = tuple(dict.fromkeys((*self.directives, *asked)))
         movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
         offered = [symbols[symbol] for symbol in sorted(self.offered)]
+        flat = b"".join(starmap(_OCCURRENCE.pack, occurrences))
         # Version 2 of the format gives equal bytes for equal values.
-        facts = marshal.dumps((occurrences, relations, movable, offered), 2)
+        facts = marshal.dumps((flat, relations, movable, offered), 2)
         key = self.path, digest(self.content), digest(facts)
         if (packed := _packed_before.pop(key, None)) is None:
-            named = [symbols[symbol] for symbol in {each[2] for each in occurrences}]
-            packed = marshal.dumps((occurrences, relations, named, self._details(symbols)))
+            defined, declared, referred = (
+                [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
+            )
+            rows = Rows(flat, relations, defined, declared, referred, self._details(symbols))
+            packed = rows.pack()
         _packed_before[key] = packed
         if len(_packed_before) > _MOST_PACKED_VIEWS:
             del _packed_before[next(iter(_packed_before))]
         return View(*key, directives, tuple(sorted(self.macro_lines)), packed)
 
+    def _symbols_by_role(self) -> tuple[set[int], set[int], set[int]]:
+        declarations = [each[2:4] for each in self.occurrences if each[3] & DECLARES]
+        defined = {symbol for symbol, role in declarations if role & DEFINES}
+        declared = {symbol for symbol, _ in declarations}
+        return defined, declared - defined, {each[2] for each in self.occurrences} - declared
+
     def _details(self, symbols: Mapping[int, SymbolRow]) -> list[tuple[object, ...]]:
-        comments = Comments(self.content if self.offered else b"")
-        texts: dict[int, str] = {}
-        for line, column, symbol, role, _ in sorted(self.occurrences):
-            if role & DECLARES and symbol in self.offered and not texts.get(symbol):
-                texts[symbol] = comments.of(line, column, symbols[symbol][4])
+        texts = self._comments(symbols) if self.offered else {}
         details = {s: describe(cursor, texts[s]) for s, cursor in self.offered.items()}
         details |= {s: describe_specialization(c) for s, c in self.specializations.items()}
-        return [(symbol, *each) for symbol, each in details.items()]
+        return [(symbol, *details[symbol]) for symbol in sorted(details)]
+
+    def _comments(self, symbols: Mapping[int, SymbolRow]) -> dict[int, str]:
+        """For each offered symbol, that of its first declaration with one."""
+        comments = Comments(self.content)
+        texts: dict[int, str] = {}
+        declarations = (o for o in self.occurrences if o[3] & DECLARES and o[2] in self.offered)
+        for line, column, symbol, _, _ in sorted(declarations):
+            texts[symbol] = texts.get(symbol) or comments.of(line, column, symbols[symbol][4])
+        return texts

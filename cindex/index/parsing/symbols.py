@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctypes import POINTER, byref, c_uint
 
 from cindex.index.facts import symbol_id
-from cindex.libclang.api import Base, Cursor, Declaration, Entity, clang, take
+from cindex.libclang.api import Base, Cursor, Entity, clang, take_bytes, take_valid
 
 SymbolRow = tuple[int, str, str, str, str]
 """The id, USR, scope, name and kind."""
@@ -38,13 +38,13 @@ _ALIAS_KINDS = frozenset({1, 25})
 
 _STRUCT, _CLASS, _ENUM, _NAMESPACE = 2, 4, 5, 22  # CXCursorKind
 _TRANSPARENT = frozenset({1, 23})  # Unexposed declarations, and `extern "C"`.
+_OPEN_SCOPES = frozenset({_NAMESPACE, _ENUM, *_TRANSPARENT})
 _LAST_DECLARATION = 39
 _LOCAL_USR = re.compile(rb"c:[^@]*@\d+@")
 
 
-def is_in_class(declaration: Declaration) -> bool:
-    kind = declaration.semantic_container[0].kind
-    return bool(kind <= _LAST_DECLARATION and kind not in (_NAMESPACE, _ENUM, *_TRANSPARENT))
+def is_class_scope(container: Cursor) -> bool:
+    return bool(container.kind <= _LAST_DECLARATION and container.kind not in _OPEN_SCOPES)
 
 
 def is_local(entity: Entity) -> bool:
@@ -75,8 +75,9 @@ class Symbols:
     def of_macro(self, definition: Cursor) -> int:
         if (known := self._ids.get(definition.node)) is not None:
             return known
-        name = take(clang.getCursorSpelling(definition)).encode(errors="replace").decode()
-        return self._add(definition, _usr(definition), "", name, "macro")
+        usr = _usr(definition)
+        name = usr.rpartition(b"@")[2] or take_bytes(clang.getCursorSpelling(definition))
+        return self._add(definition, usr, "", name.decode(errors="replace"), "macro")
 
     def of_container(self, cursor: Cursor) -> int:
         """The symbol that a declaration is a member of, or 0."""
@@ -125,8 +126,7 @@ class Symbols:
         if (scope := self._scopes.get(cursor.node)) is None:
             scope = self._scope(clang.getCursorSemanticParent(cursor))
             if not _is_unwritten(cursor):
-                name = take(clang.getCursorSpelling(cursor)).encode(errors="replace").decode()
-                scope += f"{name}::"
+                scope += f"{take_valid(clang.getCursorSpelling(cursor))}::"
             self._scopes[cursor.node] = scope
         return scope
 
@@ -147,4 +147,4 @@ def _pattern(cursor: Cursor) -> Cursor:
 
 
 def _usr(cursor: Cursor) -> bytes:
-    return take(clang.getCursorUSR(cursor)).encode(errors="surrogateescape")
+    return take_bytes(clang.getCursorUSR(cursor))
