@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 
 from cindex.errors import CindexError
@@ -14,9 +13,8 @@ _OTHER_NAMES = {"cmake": "cmake3", "ninja": "ninja-build"}
 
 def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
     """The path of the first `cmake` or `ninja` that runs and is new enough."""
-    for path in _candidates(host, name):
-        if version_of(host, path) >= oldest:
-            return path
+    if path := find_release(host, name, lambda version: version >= oldest):
+        return path
     version = f" {'.'.join(map(str, oldest))} or later" if any(oldest) else ""
     if host.is_remote:
         raise CindexError(
@@ -29,13 +27,15 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
     )
 
 
-def find_release(host: Host, name: str, is_allowed: Callable[[str], bool]) -> str | None:
-    """The first whose version is allowed, though others come before it on PATH."""
-    folders = host.environment.get("PATH", "").split(":")
-    further = (path for folder in folders if folder and (path := host.which(f"{folder}/{name}")))
-    for path in chain(_candidates(host, name), further):
-        if (version := version_of(host, path)) and is_allowed(".".join(map(str, version))):
+def find_release(
+    host: Host, name: str, is_allowed: Callable[[tuple[int, ...]], bool]
+) -> str | None:
+    """The first that runs and whose version is allowed."""
+    tried = set()
+    for path in _candidates(host, name):
+        if path not in tried and (version := version_of(host, path)) and is_allowed(version):
             return path
+        tried.add(path)
     return None
 
 
@@ -47,9 +47,15 @@ def version_of(host: Host, program: str) -> tuple[int, ...]:
 
 
 def _candidates(host: Host, name: str) -> Iterator[str]:
+    """The one that a shell would run, then ours, then those that the first hides on PATH."""
     yield from filter(None, map(host.which, (name, _OTHER_NAMES[name])))
-    if host.is_remote:
-        return
+    if not host.is_remote:
+        yield from _our_own(name)
+    folders = filter(None, host.environment.get("PATH", "").split(":"))
+    yield from filter(None, (host.which(f"{folder}/{name}") for folder in folders))
+
+
+def _our_own(name: str) -> Iterator[str]:
     import sysconfig  # Slow to import, and most users have their own programs.
 
     package = find_spec(name)

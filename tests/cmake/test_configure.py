@@ -6,6 +6,8 @@ import pytest
 
 from cindex.buildsystems.cmake.folder import read_cache
 from cindex.errors import CindexError
+from cindex.hosts import LocalHost
+from cindex.toolchain.programs import find_program
 
 HEAD = "//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.16)\n"
 PLAIN = HEAD + "project(p C)\nadd_library(a a.c)\n//- a.c\nint a;\n"
@@ -162,6 +164,15 @@ def test_a_project_too_new_for_the_users_cmake_gets_ours(checkout):
         3,
         30,
     )
+
+
+def test_a_new_enough_cmake_is_found_behind_an_old_one(tmp_path, monkeypatch):
+    for version in ("3.1", "99.1"):
+        (program := tmp_path / version / "cmake").parent.mkdir()
+        program.write_text(f"#!/bin/sh\necho cmake version {version}\n")
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/3.1:{tmp_path}/99.1")
+    assert find_program(LocalHost(), "cmake", (99,)) == str(program)
 
 
 def test_a_failure_shows_cmakes_error_and_keeps_the_last_database(project):

@@ -117,5 +117,8 @@ class Tools:
                 f"The profile's requirement `{cmake_requirement}` is not valid.",
                 "Write it as pip would take it, such as cmake>=3.20,<4.",
             ) from error
-        oldest = ".".join(map(str, _OLDEST_CMAKE))
-        return find_release(self._host, "cmake", (allowed & f">={oldest}").contains)
+
+        def is_allowed(version: tuple[int, ...]) -> bool:
+            return version >= _OLDEST_CMAKE and allowed.contains(".".join(map(str, version)))
+
+        return find_release(self._host, "cmake", is_allowed)
