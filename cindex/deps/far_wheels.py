@@ -1,6 +1,5 @@
 """Wheels for a Python on the far side, which may have no pip and no network. Ours runs here."""
 
-import json
 import os
 import shlex
 import sys
@@ -11,15 +10,16 @@ from pathlib import Path
 from cindex.deps.model import Unavailable
 from cindex.deps.wheels import Wheels
 from cindex.hosts import Finished, LocalHost
+from cindex.toolchain.python import NoAnswer, ask_python
 
 _DESCRIBE = """
-import json, os, platform, sys, sysconfig
-print(json.dumps({
+import os, platform, sysconfig
+answer = {
     "version": "%d.%d.%d" % sys.version_info[:3],
     "machine": platform.machine(),
     "glibc": os.confstr("CS_GNU_LIBC_VERSION").split()[1],
     "packages": sysconfig.get_path("purelib"),
-}))
+}
 """
 _OLDER_PLATFORM_NAMES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 _OLDEST_GLIBC = 5
@@ -49,11 +49,10 @@ class FarWheels(Wheels):
         return [f"--python-version={facts['version']}", *platforms]
 
     def _describe(self, python: str) -> dict[str, str]:
-        answer = self._context.host.ask([python, "-I", "-c", _DESCRIBE], timeout=60)
-        last_line = "".join(answer.output.strip().splitlines()[-1:])
-        if not answer.ok:
-            raise Unavailable(f"{python} does not say which wheels it takes: {last_line}")
-        return dict(json.loads(last_line))
+        try:
+            return dict(ask_python(self._context.host, python, _DESCRIBE, isolated=True))
+        except NoAnswer as error:
+            raise Unavailable(f"{python} does not say which wheels it takes: {error}") from error
 
 
 def _move_script(script: Path, destination: Path, python: str) -> None:

@@ -14,12 +14,10 @@ from cindex.deps.model import Dependency, Result, State, Unavailable
 from cindex.deps.wheels import Wheels
 from cindex.errors import CindexError
 from cindex.files import write_if_changed
-from cindex.hosts import Finished
+from cindex.toolchain.python import NoAnswer, ask_python
 
 _DESCRIBE = """
-import sys
-del sys.path[0]
-import json, platform, site, sysconfig
+import platform, site, sysconfig
 
 def version(name):
     try:
@@ -33,7 +31,7 @@ def version(name):
 
 folders = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
 versions = {name: version(name) for name in sys.argv[1:]}
-print(json.dumps([platform.python_version(), folders, sysconfig.get_path("purelib"), versions]))
+answer = [platform.python_version(), folders, sysconfig.get_path("purelib"), versions]
 """
 
 
@@ -114,8 +112,9 @@ class PythonEnvironment:
             raise CindexError(missing.listing(lost), remedy)
         shutil.rmtree(self._folder, ignore_errors=True)
         python = str(self._folder / "bin/python")
+        venv = [self._interpreter, "-m", "venv", "--without-pip", str(self._folder)]
         try:
-            made = self._run(self._interpreter, "-m", "venv", "--without-pip", str(self._folder))
+            made = self._context.host.run(venv, cwd=str(self._context.workspace.state), timeout=120)
             if not made.ok:
                 raise Unavailable(made.output.strip())
             self.wheels.install(python, self._lacking)
@@ -134,17 +133,13 @@ class PythonEnvironment:
 
     def _describe(self, python: str) -> _Interpreter:
         names = (each.name for each in self._parsed.values())
-        finished = self._context.host.ask([python, "-c", _DESCRIBE, *names], cwd="/", timeout=120)
         try:
-            return _Interpreter(*json.loads(finished.output.splitlines()[-1]))
-        except (ValueError, LookupError, TypeError) as error:
+            return _Interpreter(*ask_python(self._context.host, python, _DESCRIBE, *names))
+        except NoAnswer as error:
             raise CindexError(
-                f"Cannot ask {python} for its packages: {finished.output.strip()[-300:]}",
+                f"Cannot ask {python} for its packages: {error}",
                 "Name a working Python 3 with --python.",
             ) from error
-
-    def _run(self, *command: str) -> Finished:
-        return self._context.host.run(command, cwd=str(self._context.workspace.state), timeout=120)
 
 
 def _parse(requirement: str) -> Requirement:

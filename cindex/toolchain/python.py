@@ -2,22 +2,34 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from cindex.errors import CindexError
 from cindex.hosts import Host
+from cindex.hosts.host import TIMED_OUT
 
+_MARK = "\ncindex: "  # Start-up files and exit handlers may print too.
+
+# The current folder must not count: a framework's sources there would pass for its package.
+_FRAME = """
+import sys
+sys.path = [each for each in sys.path if each]
+import json
+{code}
+print({mark!r} + json.dumps(answer))
+"""
 _DESCRIBE = """
-import json, os, sys, sysconfig
+import os, sysconfig
 value = lambda name: sysconfig.get_config_var(name) or ""
 folders = [value("LIBDIR"), value("LIBPL"), os.path.join(sys.base_prefix, "lib")]
 names = [value("LDLIBRARY"), value("INSTSONAME"), "libpython%s.so" % value("LDVERSION")]
 libraries = [os.path.join(folder, name) for name in names for folder in folders]
-print("\\ncindex " + json.dumps([
+answer = [
     sys.executable,
     "%d.%d" % sys.version_info[:2],
     sysconfig.get_paths()["include"],
     next(filter(os.path.isfile, libraries), ""),
-]))
+]
 """
 
 
@@ -29,6 +41,10 @@ class Python:
     include_folder: str
     library: str
     """Empty where the installation has none."""
+
+
+class NoAnswer(Exception):
+    """The text is the last line that Python printed."""
 
 
 def locate_python(host: Host, chosen: str | None) -> str | None:
@@ -46,9 +62,21 @@ def describe_python(host: Host, path: str | None) -> Python:
     next_step = "Name a Python 3 interpreter with --python PATH."
     if path is None:
         raise CindexError("This project needs Python, and there is none on PATH.", next_step)
-    answer = host.ask([path, "-I", "-c", _DESCRIBE], timeout=60)
-    _, marker, facts = answer.output.rpartition("\ncindex ")
-    if not answer.ok or not marker:
-        last_line = "".join(answer.output.strip().splitlines()[-1:]) or "it gave no answer"
-        raise CindexError(f"{path} is not a working Python 3: {last_line}", next_step)
-    return Python(*json.loads(facts.splitlines()[0]))
+    try:
+        return Python(*ask_python(host, path, _DESCRIBE, isolated=True))
+    except NoAnswer as error:
+        raise CindexError(f"{path} is not a working Python 3: {error}", next_step) from error
+
+
+def ask_python(
+    host: Host, python: str, code: str, *arguments: str, isolated: bool = False, timeout: int = 120
+) -> Any:
+    """The value that `code` leaves in `answer`. `isolated` hides PYTHONPATH and the user's site."""
+    script = _FRAME.format(code=code, mark=_MARK)
+    finished = host.ask([python, *["-I"] * isolated, "-c", script, *arguments], timeout=timeout)
+    _, mark, rest = finished.output.rpartition(_MARK)
+    if not mark and finished.status == TIMED_OUT:
+        raise NoAnswer(f"it took over {timeout} s")
+    if not mark:
+        raise NoAnswer("".join(finished.output.strip().splitlines()[-1:]) or "it gave no answer")
+    return json.JSONDecoder().raw_decode(rest)[0]

@@ -101,6 +101,12 @@ def test_a_python_that_has_everything_is_used_as_it_is(world):
     assert world.fetch().provide_python(sys.executable, wanted, {"git": "absent"}) == sys.executable
 
 
+def test_a_python_that_prints_as_it_ends_is_understood(world, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import atexit; atexit.register(print, 'bye')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert world.fetch().provide_python(sys.executable, ["pytest"], {}) == sys.executable
+
+
 def test_ours_adds_to_the_users_python_and_installs_nothing_into_it(world, monkeypatch):
     write_wheel(world.server.root / "wheels", "gadget", needs="widget")
     write_wheel(world.server.root / "wheels", "widget")

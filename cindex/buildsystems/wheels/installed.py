@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass
 
 from cindex.buildsystems.cmake.records import fingerprint, read_record, write_record
 from cindex.buildsystems.wheels.catalogue import Wheel
-from cindex.buildsystems.wheels.interpreters import NoAnswer, ask_python, find_interpreter
+from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
 from cindex.errors import CindexError
-from cindex.toolchain.python import locate_python
+from cindex.toolchain.python import NoAnswer, ask_python, locate_python
 
+_SECONDS_TO_ANSWER = 300  # Frameworks are slow to import.
 _DEFAULTS = "nvcc_flags, cmake_prefix = [], ''\n"
 _ANSWER = "\nanswer = [list(map(str, flags)), list(map(str, nvcc_flags)), str(cmake_prefix)]"
 
@@ -36,8 +37,9 @@ def installed(context: Context, wheel: Wheel) -> Installed:
             f"The sources use {wheel.module}, but {python} does not have it.",
             f"Name the Python that does with --python PATH, or `pip install {wheel.requirement}`.",
         )
+    code = _DEFAULTS + wheel.ask + _ANSWER
     try:
-        answer = Installed(python, *ask_python(host, python, _DEFAULTS + wheel.ask + _ANSWER))
+        answer = Installed(python, *ask_python(host, python, code, timeout=_SECONDS_TO_ANSWER))
     except NoAnswer as error:
         raise CindexError(
             f"{wheel.module} did not tell its flags to {python}: {error}",

@@ -1,27 +1,13 @@
 """Which of the Pythons at hand has certain modules, and where it has them."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.hosts import Host
-from cindex.hosts.host import TIMED_OUT
-from cindex.toolchain.python import locate_python
+from cindex.toolchain.python import NoAnswer, ask_python, locate_python
 
-_MARK = "\ncindex: "
-_SECONDS_TO_ANSWER = 300  # Frameworks are slow to import.
-
-# The current folder must not count: a framework's sources there would pass for its package.
-_FRAME = """
-import sys
-sys.path = [each for each in sys.path if each]
-import json
-{code}
-print({mark!r} + json.dumps(answer))
-"""
 _LOCATE = """
 from importlib.util import find_spec
 sys.path[:0] = filter(None, sys.argv[1:2])
@@ -37,10 +23,6 @@ class Interpreter:
     """As it names itself, so never a version manager's script."""
     origins: dict[str, str]
     """The file of each module that was asked for and that it has."""
-
-
-class NoAnswer(Exception):
-    """The text is the last line that Python printed."""
 
 
 def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:
@@ -66,18 +48,6 @@ def locate_modules(
 ) -> Interpreter:
     """Nothing is imported. `first_folder` is searched before all others, as a script's is."""
     return Interpreter(*ask_python(host, python, _LOCATE, first_folder, *modules))
-
-
-def ask_python(host: Host, python: str, code: str, *arguments: str) -> Any:
-    """The value that `code` leaves in `answer`."""
-    script = _FRAME.format(code=code, mark=_MARK)
-    finished = host.ask([python, "-c", script, *arguments], timeout=_SECONDS_TO_ANSWER)
-    _, mark, rest = finished.output.rpartition(_MARK)
-    if not mark and finished.status == TIMED_OUT:
-        raise NoAnswer(f"it took over {_SECONDS_TO_ANSWER} s")
-    if not mark:
-        raise NoAnswer("".join(finished.output.strip().splitlines()[-1:]) or "it gave no answer")
-    return json.JSONDecoder().raw_decode(rest)[0]
 
 
 def _candidates(context: Context) -> Iterator[str]:
