@@ -100,8 +100,13 @@ def gcc_installation(host: Host, driver: str) -> str | None:
     prefix = escape(dirname(dirname(real)).rstrip("/"))
     triple, version = name.target or f"{platform.machine()}-*", name.version or ""
     headers = host.glob(f"{prefix}/lib*/gcc*/{triple}/{version}*/include/stddef.h")
-    newest = max(headers, key=lambda path: [int(n) for n in re.findall(r"\d+", path)], default=None)
+    newest = max(headers, key=numbers_in, default=None)
     return newest and dirname(dirname(newest))
+
+
+def numbers_in(path: str) -> list[int]:
+    """A key that sorts paths by the versions in them."""
+    return [int(number) for number in re.findall(r"\d+", path)]
 
 
 def ask(host: Host, driver: str, language: str, flags: Sequence[str]) -> Answer | None:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from glob import escape
 from posixpath import dirname, normpath
 
 from cindex.hosts import Host
+from cindex.toolchain.compilers import numbers_in
 
 ROOT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT")
 _DEBIAN_NVCC = "/usr/lib/nvidia-cuda-toolkit/bin/nvcc"
@@ -75,22 +77,14 @@ def _candidates(host: Host, python: str | None) -> Iterator[str]:
     if on_path := host.which("nvcc"):
         yield on_path
     yield from host.glob("/usr/local/cuda/bin/nvcc")
-    yield from sorted(host.glob("/usr/local/cuda-*/bin/nvcc"), key=_numbers, reverse=True)
+    yield from sorted(host.glob("/usr/local/cuda-*/bin/nvcc"), key=numbers_in, reverse=True)
     yield from host.glob("/opt/cuda/bin/nvcc")
     yield from host.glob(_DEBIAN_NVCC)
     prefixes = [dirname(dirname(python))] if python else []
     prefixes += filter(None, map(environment.get, ("CONDA_PREFIX", "VIRTUAL_ENV")))
     if on_path := host.which("python3"):
         prefixes.append(dirname(dirname(on_path)))
-    for prefix in map(_escaped, prefixes):
+    for prefix in map(escape, prefixes):
         yield from host.glob(f"{prefix}/bin/nvcc")
         wheels = host.glob(f"{prefix}/lib/python3*/*-packages/nvidia/*/bin/nvcc")
-        yield from sorted(wheels, key=_numbers, reverse=True)
-
-
-def _numbers(path: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", path)]
-
-
-def _escaped(path: str) -> str:
-    return re.sub(r"([*?[])", r"[\1]", path)
+        yield from sorted(wheels, key=numbers_in, reverse=True)

@@ -4,6 +4,7 @@ import re
 from posixpath import basename
 
 from cindex.hosts import Host
+from cindex.toolchain.compilers import numbers_in
 from cindex.toolchain.cuda import Toolkit
 
 # The oldest architecture for which frameworks compile all their kernels, bfloat16 among them.
@@ -45,4 +46,4 @@ def choose_host_compiler(host: Host, toolkit: Toolkit) -> str | None:
 def _installed_versions(host: Host, family: str) -> list[str]:
     folders = filter(None, host.environment.get("PATH", "").split(":"))
     found = [path for folder in folders for path in host.glob(f"{folder}/{family}-[0-9]*")]
-    return sorted(found, key=lambda path: -int(re.findall(r"\d+", basename(path))[0]))
+    return sorted(found, key=lambda path: -numbers_in(basename(path))[0])
