@@ -2,6 +2,9 @@
 
 An entry is made in a scratch folder, checked, renamed into place and never changed again. So a
 killed run leaves no half entry, and readers need no lock.
+
+Any project may have a `v1.0.tar.gz`, or a clone named `json`. So what was matched by its name alone
+has an `owner`, the checkout that took it, and no other is given it.
 """
 
 import fcntl
@@ -111,40 +114,42 @@ class Cache:
         _publish(folder, self._commit_folder(id, bool(absent)), _PACK, facts)
         return _stored(self.commit(id, bool(absent)))
 
-    def target(self, url: str, pin: str) -> Target | None:
+    def target(self, url: str, pin: str, owner: Path | None = None) -> Target | None:
         """What a tag, a branch or a short hash stood for when it was fetched."""
         if git.is_commit(pin):
             return Target(pin)
         try:
-            return Target(**json.loads(self._target_file(url, pin).read_bytes()))
+            return Target(**json.loads(self._target_file(url, pin, owner).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
 
-    def add_target(self, url: str, pin: str, target: Target) -> None:
+    def add_target(self, url: str, pin: str, target: Target, owner: Path | None = None) -> None:
         if not git.is_commit(pin):
-            write_if_changed(self._target_file(url, pin), json.dumps(asdict(target)).encode())
+            content = json.dumps(asdict(target)).encode()
+            write_if_changed(self._target_file(url, pin, owner), content)
 
-    def file(self, key: str) -> File | None:
-        folder = self.root / "files" / _slot(key)
+    def file(self, key: str, owner: Path | None = None) -> File | None:
+        folder = self.root / "files" / _slot(key, owner)
         if facts := _sound_facts(folder, "content"):
             return File(folder / "content", key, facts["sha256"], facts["origin"])
         return None
 
-    def add_file(self, content: Path, key: str, origin: str) -> File:
-        """Take over a file in a scratch folder, in place of any other of that key."""
+    def add_file(self, content: Path, key: str, origin: str, owner: Path | None = None) -> File:
+        """Take over a file in a scratch folder, in place of any other of that key and owner."""
         folder = Path(tempfile.mkdtemp(dir=content.parent))
         facts = {"origin": origin, "sha256": hash_of(content, "sha256")}
         content.rename(folder / "content")
-        if (old := self.file(key)) and hash_of(old.path, "sha256") != facts["sha256"]:
+        if (old := self.file(key, owner)) and hash_of(old.path, "sha256") != facts["sha256"]:
             old.path.parent.rename(folder.with_suffix(".old"))
-        _publish(folder, self.root / "files" / _slot(key), "content", facts)
-        return _stored(self.file(key))
+        _publish(folder, self.root / "files" / _slot(key, owner), "content", facts)
+        return _stored(self.file(key, owner))
 
     def _commit_folder(self, id: str, partial: bool) -> Path:
         return self.root / "commits" / (f"{id}-partial" if partial else id)
 
-    def _target_file(self, url: str, pin: str) -> Path:
-        return self.root / "targets" / _slot(f"{urls.repository_key(urls.redact(url))} {pin}")
+    def _target_file(self, url: str, pin: str, owner: Path | None) -> Path:
+        key = f"{urls.repository_key(urls.redact(url))} {pin}"
+        return self.root / "targets" / _slot(key, owner)
 
 
 def hash_of(path: Path, algorithm: str) -> str:
@@ -155,8 +160,8 @@ def hash_of(path: Path, algorithm: str) -> str:
     return state.hexdigest()
 
 
-def _slot(key: str) -> str:
-    return hashlib.sha256(os.fsencode(key)).hexdigest()[:32]
+def _slot(key: str, owner: Path | None = None) -> str:
+    return hashlib.sha256(os.fsencode(f"{key}\0{owner}" if owner else key)).hexdigest()[:32]
 
 
 def _sound_facts(folder: Path, payload: str) -> dict[str, Any] | None:

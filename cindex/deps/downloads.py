@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from cindex.deps import urls
@@ -19,7 +20,14 @@ class WrongContent(Unavailable):
     """A source has the file, but not as it should be."""
 
 
-def key_of(dependency: Dependency) -> str:
+class _Offer(NamedTuple):
+    address: str
+    origin: str
+    is_guess: bool = False
+    """Only its name says that it is the file."""
+
+
+def _key_of(dependency: Dependency) -> str:
     """A hash names a file wherever it comes from. Without one, only its URL does."""
     return dependency.pin or urls.identity(dependency.url)
 
@@ -31,16 +39,22 @@ class Downloads:
         self._network = network
         self._report = report
 
+    def cached(self, dependency: Dependency) -> tuple[File, str] | None:
+        """The file and its origin."""
+        key = _key_of(dependency)
+        file = self._cache.file(key) or self._cache.file(key, self._mirrors.checkout.path)
+        return (file, f"cache, from {file.origin}") if file else None
+
     def obtain(self, dependency: Dependency, refresh: bool = False) -> tuple[File, str]:
         """The file and its origin. Raises Unavailable with what each source said."""
         # With no hash, a file of this machine is read anew, as that costs little.
         is_own = not urls.is_remote(dependency.url) and urls.local_path(dependency.url).is_file()
         anew = not dependency.pin and (refresh or is_own)
-        if not anew and (file := self._cache.file(key_of(dependency))):
-            return file, f"cache, from {file.origin}"
-        with self._cache.working_on(key_of(dependency)) as scratch:
-            if not anew and (file := self._cache.file(key_of(dependency))):
-                return file, f"cache, from {file.origin}"
+        if not anew and (found := self.cached(dependency)):
+            return found
+        with self._cache.working_on(_key_of(dependency)) as scratch:
+            if not anew and (found := self.cached(dependency)):
+                return found
             # Without a hash, what lies in its place may be the rest of a failed download.
             places = [p for p in dependency.places if dependency.pin and os.path.isfile(p)]
             sources: list[Folder | str] = (
@@ -65,41 +79,47 @@ class Downloads:
         self, dependency: Dependency, sources: list[Folder | str], content: Path
     ) -> tuple[File, str]:
         reasons: list[str] = []
-        for address, origin in self._addresses(dependency, sources, reasons):
+        for address, origin, is_guess in self._offers(dependency, sources, reasons):
             try:
                 self._copy(address, content, resume=bool(dependency.pin))
                 if not check(content, dependency.pin, urls.base_name(dependency.url)):
                     self._report.warn(f"The paths inside {dependency.name} cannot be checked.")
-                return self._cache.add_file(content, key_of(dependency), origin), urls.redact(
-                    origin
-                )
+                owner = self._mirrors.checkout.path if is_guess else None
+                file = self._cache.add_file(content, _key_of(dependency), origin, owner)
+                return file, urls.redact(origin)
             except Unavailable as failure:
                 reasons.append(f"{address}: {failure}")
                 if isinstance(failure, WrongContent) and address not in dependency.places:
                     self._report.warn(urls.redact(f"Not using {reasons[-1]}"))
         raise Unavailable(*reasons)
 
-    def _addresses(
+    def _offers(
         self, dependency: Dependency, sources: list[Folder | str], reasons: list[str]
-    ) -> Iterator[tuple[str, str]]:
+    ) -> Iterator[_Offer]:
         for source in sources:
             if isinstance(source, str):
-                yield source, source
+                is_guess = not dependency.pin and self._mirrors.goes_by_name(dependency, source)
+                yield _Offer(source, source, is_guess)
             elif dependency.pin:
-                yield from ((str(path), str(path)) for path in _by_hash(dependency, source))
+                yield from (_Offer(str(path), str(path)) for path in _by_hash(dependency, source))
             else:
-                # What lies in its place may be from the URL that the project had before.
-                paths = [p for p in _by_name(dependency, source) if str(p) not in dependency.places]
-                if len({hash_of(path, "sha256") for path in paths}) > 1:
-                    files = ", ".join(map(str, paths))
-                    reasons.append(
-                        f"{dependency.name} is ambiguous: it has no hash, and {files} differ"
-                    )
-                    self._report.warn(
-                        f"{reasons[-1]}. None of them is used; keep only the right one."
-                    )
-                elif paths:
-                    yield str(paths[0]), f"{paths[0]} (by its name)"
+                yield from self._without_hash(dependency, source, reasons)
+
+    def _without_hash(
+        self, dependency: Dependency, folder: Folder, reasons: list[str]
+    ) -> Iterator[_Offer]:
+        laid_out = _by_path(dependency, folder)
+        paths = laid_out or _by_name(dependency, folder)
+        # What lies in its place may be from the URL that the project had before.
+        paths = [path for path in paths if str(path) not in dependency.places]
+        if len({hash_of(path, "sha256") for path in paths}) > 1:
+            files = ", ".join(map(str, paths))
+            reasons.append(f"{dependency.name} is ambiguous: it has no hash, and {files} differ")
+            self._report.warn(f"{reasons[-1]}. None of them is used; keep only the right one.")
+        elif paths:
+            # A checkout's word on what a URL holds is good for that checkout alone.
+            is_guess = not laid_out or folder is self._mirrors.checkout
+            yield _Offer(str(paths[0]), f"{paths[0]} (by its name)", is_guess)
 
     def _copy(self, address: str, content: Path, resume: bool) -> None:
         if urls.is_remote(address):
@@ -127,18 +147,23 @@ def check(path: Path, pin: str, name: str = "") -> bool:
         raise WrongContent(*failure.reasons) from failure
 
 
-def _by_name(dependency: Dependency, folder: Folder) -> list[Path]:
+def _by_path(dependency: Dependency, folder: Folder) -> list[Path]:
+    """The file at the URL's path, with or without its host, if there is one."""
     for layout in urls.layouts(dependency.url)[:-1]:
-        for path in (folder.path / layout, folder.path / unquote(layout)):
-            if ".." not in path.relative_to(folder.path).parts and os.path.isfile(path):
-                return [path]
+        for name in (layout, unquote(layout)):
+            if {"", ".."}.isdisjoint(name.split("/")) and os.path.isfile(folder.path / name):
+                return [folder.path / name]
+    return []
+
+
+def _by_name(dependency: Dependency, folder: Folder) -> list[Path]:
     name = unquote(urls.layouts(dependency.url)[-1])
     return [path for path in folder.files if path.name == name]
 
 
 def _by_hash(dependency: Dependency, folder: Folder) -> Iterator[Path]:
     """Those of the right name, even if wrong; then any that a browser or a person has renamed."""
-    named = _by_name(dependency, folder)
+    named = _by_path(dependency, folder) or _by_name(dependency, folder)
     yield from named
     algorithm, _, expected = dependency.pin.partition("=")
     suffix = Path(urls.base_name(dependency.url)).suffix

@@ -10,7 +10,7 @@ from pathlib import Path
 from cindex.context import Context
 from cindex.deps import git, submodules, urls, worktrees
 from cindex.deps.cache import Cache, File
-from cindex.deps.downloads import Downloads, key_of
+from cindex.deps.downloads import Downloads
 from cindex.deps.gitmodules import Link, links_of_work_tree
 from cindex.deps.mirrors import Mirrors
 from cindex.deps.model import Dependency, Result, Unavailable
@@ -158,12 +158,10 @@ class Fetcher:
         return Result(dependency, "cached", found.origin, found.commit.id)
 
     def _file(self, dependency: Dependency) -> Result:
-        if not self._look_only:
-            file, origin = self.downloads.obtain(dependency)
-        elif cached := self.cache.file(key_of(dependency)):
-            file, origin = cached, f"cache, from {cached.origin}"
-        else:
+        get = self.downloads.cached if self._look_only else self.downloads.obtain
+        if not (found := get(dependency)):
             raise Unavailable
+        file, origin = found
         self.files[dependency] = file
         if dependency.kind == "ExternalProject":  # The others are handed over when CMake asks.
             self.downloads.deliver(dependency, file)

@@ -76,6 +76,11 @@ class Mirrors:
         known = [copy for url in upstream for copy in urls.known_copies(url, self._known)]
         return list(dict.fromkeys([*self.folders, *given, self.checkout, *known, *upstream]))
 
+    def goes_by_name(self, dependency: Dependency, address: str) -> bool:
+        """Whether an address from `sources` has nothing of the dependency's URL but its name."""
+        copies = (urls.under_mirror(each, dependency.url)[-1] for each in self.urls)
+        return address != dependency.url and address in copies
+
     def expect(self, hashes: list[str]) -> None:
         for folder in (*self.folders, self.checkout):
             folder.expect(hashes)

@@ -29,6 +29,8 @@ class _Offer:
     clone: Clone
     target: Target
     origin: str
+    is_guess: bool = False
+    """Only its name says that it is a clone of the repository."""
 
 
 class Repositories:
@@ -39,9 +41,10 @@ class Repositories:
         self._report = report
 
     def cached(self, dependency: Dependency) -> Found | None:
-        target = self._cache.target(dependency.url, dependency.pin)
-        if target and (commit := self._cache.commit(target.commit)):
-            return Found(commit, target, f"cache, from {commit.origin}")
+        for owner in (None, self._mirrors.checkout.path):
+            target = self._cache.target(dependency.url, dependency.pin, owner)
+            if target and (commit := self._cache.commit(target.commit)):
+                return Found(commit, target, f"cache, from {commit.origin}")
         return None
 
     def obtain(self, dependency: Dependency, refresh: bool = False) -> Found:
@@ -76,7 +79,8 @@ class Repositories:
                 for offer in self._offers(dependency, source, scratch):
                     found = self._take(offer, scratch, reasons)
                     if found and not found.commit.absent:
-                        self._cache.add_target(dependency.url, dependency.pin, found.target)
+                        owner = self._mirrors.checkout.path if offer.is_guess else None
+                        self._cache.add_target(dependency.url, dependency.pin, found.target, owner)
                         return found
                     partial = partial or found
             except Unavailable as failure:
@@ -122,7 +126,8 @@ class Repositories:
             yield _Offer(own, target or Target(commit), source)
         else:
             shutil.rmtree(scratch / "remote", ignore_errors=True)
-            yield _Offer(*remote_git.fetch(source, pin, scratch / "remote", self._network), source)
+            clone, target = remote_git.fetch(source, pin, scratch / "remote", self._network)
+            yield _Offer(clone, target, source, self._mirrors.goes_by_name(dependency, source))
 
     def _by_name(self, dependency: Dependency, clones: list[Clone]) -> list[_Offer]:
         """Any repository may have a `v1.0`, so a name counts only in a clone of this one."""
@@ -132,7 +137,7 @@ class Repositories:
         by_folder = [(clone, "origin", " (by its name)") for clone in clones if clone.name in names]
         for candidates in (by_remote, by_folder):
             offers = [
-                _Offer(clone, target, f"{clone.place}{how}")
+                _Offer(clone, target, f"{clone.place}{how}", is_guess=bool(how))
                 for clone, remote, how in candidates
                 if (target := clone.target(pin, remote))
             ]

@@ -112,6 +112,40 @@ def test_files_without_a_hash_that_share_a_name_are_not_used(world, capsys):
     assert "is ambiguous" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("is_git", [False, True])
+@pytest.mark.parametrize("where", ["checkout", "folder", "url"])
+def test_a_namesake_serves_only_the_checkout_that_took_it(world, serve, tmp_path, is_git, where):
+    server = serve("given")
+    folder = {"checkout": world.root, "folder": world.mirror, "url": server.root}[where]
+    if is_git:
+        (url, real), pin = world.upstream("a"), "v1"
+        namesake = commit(folder / "a", tag="v1")
+    else:
+        (url, real), pin = world.archive("a"), ""
+        namesake = write_archive(folder / "a.tar.gz", {"other": b""})
+    assert obtain(world, url, pin, is_git, mirror=[world.mirror, server.url]).version == namesake
+    again = obtain(world, url, pin, is_git, offline=True)
+    assert again.version == namesake and again.origin.startswith("cache")
+    world.project.root = tmp_path / "second"
+    world.project.root.mkdir()
+    assert obtain(world, url, pin, is_git).version == real
+
+
+def test_a_file_at_its_urls_path_in_a_mirror_serves_every_checkout(world, tmp_path):
+    url = f"{world.server.url}/owner/a.tar.gz"
+    digest = write_archive(world.mirror / "owner/a.tar.gz", {})
+    obtain(world, url, "", False, mirror=[world.mirror], offline=True)
+    world.project.root = tmp_path / "second"
+    world.project.root.mkdir()
+    assert obtain(world, url, "", False, offline=True).version == digest
+
+
+def test_an_escaped_slash_in_a_url_leads_out_of_no_folder(world, tmp_path):
+    write_archive(tmp_path / "a.tar.gz", {})
+    url = f"{world.server.url}/%2F{str(tmp_path)[1:]}/a.tar.gz"
+    assert obtain(world, url, "", False, offline=True).state == "missing"
+
+
 @pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: bytes(len(old))])
 def test_a_damaged_file_in_the_cache_is_fetched_again(world, damage):
     url, digest = world.archive("a")
