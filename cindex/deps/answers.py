@@ -151,9 +151,7 @@ class Answers:
 
     def _wait_for(self, dependency: Dependency) -> State:
         self.discovered[dependency] = None
-        results = self._fetcher.fetch([dependency])
-        if file := self._fetcher.files.get(dependency):
-            self._fetcher.downloads.deliver(dependency, file)
+        results = self._fetcher.hand_over(dependency)
         self._redirects.add(results, self._fetcher.commits)
         return results[0].state
 

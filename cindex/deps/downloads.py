@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +39,7 @@ class Downloads:
         self._mirrors = mirrors
         self._network = network
         self._report = report
+        self._delivering = threading.Lock()  # Declarations of one URL share a place.
 
     def cached(self, dependency: Dependency) -> tuple[File, str] | None:
         """The file and its origin."""
@@ -65,14 +67,14 @@ class Downloads:
             return self._search(dependency, [*places, *sources], scratch / "content")
 
     def deliver(self, dependency: Dependency, file: File) -> None:
-        """Copy the file to where the project wants it, unless it has rotted in the cache."""
+        """Copy the file to where the project wants it. One that rotted in the cache is got anew."""
         for place in map(Path, dependency.places):
             if _same_stamp(place, file.path):
                 continue
             if hash_of(file.path, "sha256") != file.sha256:
                 file.path.unlink(missing_ok=True)
                 file = self.obtain(dependency)[0]
-            with replacing(place) as temporary:
+            with self._delivering, replacing(place) as temporary:
                 shutil.copy2(file.path, temporary)
 
     def _search(

@@ -40,7 +40,7 @@ class Fetcher:
         self.repositories = Repositories(self.cache, self.mirrors, self.network, self._report)
         self.downloads = Downloads(self.cache, self.mirrors, self.network, self._report)
         self.commits: dict[Dependency, Found] = {}
-        self.files: dict[Dependency, File] = {}
+        self._files: dict[Dependency, File] = {}
         self._threads = ThreadPoolExecutor(_AT_ONCE)
         self._started: dict[Dependency, Future[list[Result]]] = {}
 
@@ -66,6 +66,17 @@ class Fetcher:
                     names = ", ".join(sorted(futures[each] for each in pending))
                     self._report.say(f"Still fetching {names}")
         return [result for future in futures for result in future.result()]
+
+    def hand_over(self, dependency: Dependency) -> list[Result]:
+        """Fetch one, and put a file where the project wants it."""
+        results = self.fetch([dependency])
+        if file := self._files.get(dependency):
+            try:
+                self.downloads.deliver(dependency, file)
+            except Unavailable:  # It had rotted in the cache, so its result no longer holds.
+                del self._started[dependency], self._files[dependency]
+                return self.hand_over(dependency)
+        return results
 
     def fetch_submodules(self) -> list[Result]:
         """Level by level, as a submodule's own are known only once it is there."""
@@ -162,7 +173,7 @@ class Fetcher:
         if not (found := get(dependency)):
             raise Unavailable
         file, origin = found
-        self.files[dependency] = file
+        self._files[dependency] = file
         if dependency.kind == "ExternalProject":  # The others are handed over when CMake asks.
             self.downloads.deliver(dependency, file)
         return Result(dependency, "cached", origin, file.sha256)

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from deps.world import commit, git, link, result, states, write_archive
+from deps.world import commit, git, link, result, sha256, states, write_archive
 
 from cindex.deps.cache import Cache
 from cindex.deps.model import Dependency
@@ -155,6 +155,26 @@ def test_a_damaged_file_in_the_cache_is_fetched_again(world, damage):
     cached.write_bytes(damage(cached.read_bytes()))
     obtain(world, url, f"sha256={digest}", is_git=False)
     assert (world.root / "got").read_bytes() == (world.server.root / "a.tar.gz").read_bytes()
+
+
+def test_a_damaged_file_that_cannot_be_had_again_is_missing(world):
+    url, digest = world.archive("a")
+    world.lists(f"file(DOWNLOAD {url} got EXPECTED_HASH SHA256={digest})")
+    world.configure()
+    (world.build / "got").unlink()
+    cached = Cache().file(f"sha256={digest}").path
+    cached.write_bytes(bytes(cached.stat().st_size))
+    assert states(world.configure(offline=True)) == {"got": "missing"}
+
+
+def test_projects_that_share_an_archive_all_get_it(world):
+    (source := world.server.root / "big").write_bytes(bytes(1 << 22))
+    url, pin, place = source.as_uri(), f"sha256={sha256(source)}", world.root / "got"
+    projects = [Dependency("ExternalProject", n, url, pin, False, (str(place),)) for n in "abcdef"]
+    for _ in range(5):
+        assert {each.state for each in world.fetch().fetcher.fetch(projects)} == {"cached"}
+        assert f"sha256={sha256(place)}" == pin
+        place.unlink()
 
 
 def test_the_commands_of_the_report_make_a_mirror_that_works(world, tmp_path, capsys):
