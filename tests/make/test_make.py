@@ -144,6 +144,14 @@ def test_a_make_that_fails_in_part_gives_the_rest(project):
     assert list(project.database()) == ["a.c"]
 
 
+def test_the_goal_all_is_asked_again_after_a_failure_and_its_errors_are_told(project, tmp_path):
+    project.write("//- Makefile\nhelp:\n\t@echo hi\nall: $(shell cat ../goals)\n//- a.c\n")
+    build(project, status=2)
+    (tmp_path / "goals").write_text("absent.txt a.o")
+    said = build(project)
+    assert "No rule to make target 'absent.txt'" in said and "make-all.log" in said
+
+
 def test_a_library_that_is_not_really_built_stops_nothing(project):
     project.write("""
         //- Makefile

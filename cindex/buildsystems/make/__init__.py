@@ -29,15 +29,17 @@ def has_makefile(root: Path) -> bool:
 def read_make(context: Context) -> Build:
     """The commands that the checkout's Makefile would run. Nothing is compiled."""
     log = context.workspace.logs / "make.log"
-    output = dry_run(context, log)
-    commands, errors = _commands_of_dry_run(context, log, output), _MAKE_ERROR.findall(output)
+    log_of_all = log.with_stem("make-all")
+    commands, errors = _ask_make(context, log)
     if not commands and not errors:  # The default goal may be `help`.
-        log_of_all = log.with_stem("make-all")
-        commands = _commands_of_dry_run(context, log_of_all, dry_run(context, log_of_all, ("all",)))
+        commands, errors_of_all = _ask_make(context, log_of_all, "all")
+        if commands:  # Otherwise there may be no such goal, which is no error.
+            log, errors = log_of_all, errors_of_all
     if not commands and not errors and (loose := _as_python_package(context)):
         return loose
     if not commands:
-        log.touch()  # Forgets the run, as the cure may be outside the checkout.
+        for each in filter(Path.exists, (log, log_of_all)):
+            each.touch()  # Forgets the run, as the cure may be outside the checkout.
         cause = f"make failed: {errors[0]}" if errors else "make would compile no C, C++ or CUDA."
         raise CindexError(
             f"{cause}\nIts output is in {log}.",
@@ -78,7 +80,9 @@ def _as_python_package(context: Context) -> Build | None:
     return read_loose(context) if is_package else None
 
 
-def _commands_of_dry_run(context: Context, log: Path, output: str) -> list[RawCommand]:
+def _ask_make(context: Context, log: Path, *goals: str) -> tuple[list[RawCommand], list[str]]:
+    """The commands of a dry run, and make's errors."""
+
     @cache
     def substitute(command: str, folder: str) -> str | None:
         """Recipes often ask pkg-config or its like for flags. Anything else might change files."""
@@ -98,4 +102,5 @@ def _commands_of_dry_run(context: Context, log: Path, output: str) -> list[RawCo
         variables=context.host.environment,
         substitute=substitute,
     )
-    return reader.read(without_colours(output))
+    output = dry_run(context, log, goals)
+    return reader.read(without_colours(output)), _MAKE_ERROR.findall(output)

@@ -45,8 +45,8 @@ class Inputs:
     variables: list[str]
 
 
-def dry_run(context: Context, log: Path, goals: tuple[str, ...] = ()) -> str:
-    """What `make -Bnkw` prints. It is kept in `log`, and reused until an input changes."""
+def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
+    """What `make -Bnkwi` prints. It is kept in `log`, and reused until an input changes."""
     defined = [f"{name}={value}" for name, value in context.settings.define.items()]
     # With -i, a sub-make that misses a library doesn't stop the sub-makes that wait for it.
     arguments = ["-Bnkw", "-i", "-j1", _HOOK, *defined, *goals]
