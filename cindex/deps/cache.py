@@ -22,12 +22,19 @@ from typing import Any, TypeVar
 from cindex.deps import git, urls
 from cindex.deps.gitmodules import Link, links_of_commit
 from cindex.deps.model import Unavailable
+from cindex.deps.shapes import read_shaped
 from cindex.errors import CindexError
 from cindex.files import cache_folder, write_if_changed
 
 _FORMAT = "deps-1"
 _FACTS = "entry.json"
+_CONTENT = "content"
 _PACK = "objects/pack/pack-commit.pack"
+_LINK = {"section": str, "path": str, "url": str, "commit": str, "wanted": bool}
+_FACTS_BY_PAYLOAD: dict[str, dict[str, object]] = {
+    _PACK: {"tags": {str: str}, "links": [_LINK], "absent": [str]},
+    _CONTENT: {"sha256": str},
+}
 _Entry = TypeVar("_Entry")
 
 
@@ -95,7 +102,7 @@ class Cache:
     def commit(self, id: str, partial: bool = False) -> Commit | None:
         folder = self._commit_folder(id, partial)
         if facts := _sound_facts(folder, _PACK):
-            links = [Link(**link) for link in facts["links"]]
+            links = [Link(**{key: link[key] for key in _LINK}) for link in facts["links"]]
             return Commit(folder, id, facts["origin"], facts["tags"], links, facts["absent"])
         return None
 
@@ -118,10 +125,8 @@ class Cache:
         """What a tag, a branch or a short hash stood for when it was fetched."""
         if git.is_commit(pin):
             return Target(pin)
-        try:
-            return Target(**json.loads(self._target_file(url, pin, owner).read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return None
+        stored = read_shaped(self._target_file(url, pin, owner), {"commit": str, "ref": str})
+        return Target(stored["commit"], stored["ref"]) if stored else None
 
     def add_target(self, url: str, pin: str, target: Target, owner: Path | None = None) -> None:
         if not git.is_commit(pin):
@@ -130,18 +135,18 @@ class Cache:
 
     def file(self, key: str, owner: Path | None = None) -> File | None:
         folder = self.root / "files" / _slot(key, owner)
-        if facts := _sound_facts(folder, "content"):
-            return File(folder / "content", key, facts["sha256"], facts["origin"])
+        if facts := _sound_facts(folder, _CONTENT):
+            return File(folder / _CONTENT, key, facts["sha256"], facts["origin"])
         return None
 
     def add_file(self, content: Path, key: str, origin: str, owner: Path | None = None) -> File:
         """Take over a file in a scratch folder, in place of any other of that key and owner."""
         folder = Path(tempfile.mkdtemp(dir=content.parent))
         facts = {"origin": origin, "sha256": hash_of(content, "sha256")}
-        content.rename(folder / "content")
+        content.rename(folder / _CONTENT)
         if (old := self.file(key, owner)) and hash_of(old.path, "sha256") != facts["sha256"]:
             old.path.parent.rename(folder.with_suffix(".old"))
-        _publish(folder, self.root / "files" / _slot(key, owner), "content", facts)
+        _publish(folder, self.root / "files" / _slot(key, owner), _CONTENT, facts)
         return _stored(self.file(key, owner))
 
     def _commit_folder(self, id: str, partial: bool) -> Path:
@@ -167,10 +172,12 @@ def _slot(key: str, owner: Path | None = None) -> str:
 def _sound_facts(folder: Path, payload: str) -> dict[str, Any] | None:
     """An entry's facts, unless it is absent or a full disk or a cleaner has cut it short."""
     try:
-        facts: dict[str, Any] = json.loads((folder / _FACTS).read_bytes())
-        return facts if facts["size"] == (folder / payload).stat().st_size else None
-    except (OSError, ValueError, LookupError, TypeError):
+        size = (folder / payload).stat().st_size
+    except OSError:
         return None
+    shape = {"size": size, "origin": str, **_FACTS_BY_PAYLOAD[payload]}
+    facts: dict[str, Any] | None = read_shaped(folder / _FACTS, shape)
+    return facts
 
 
 def _publish(folder: Path, place: Path, payload: str, facts: dict[str, Any]) -> None:

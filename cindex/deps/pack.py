@@ -15,6 +15,7 @@ from typing import Any
 from cindex.deps import downloads, git, urls
 from cindex.deps.cache import Cache, Target, hash_of
 from cindex.deps.model import Unavailable
+from cindex.deps.shapes import fits
 from cindex.deps.stock import Stock
 from cindex.deps.wheels import WHEEL_NAME
 from cindex.errors import CindexError
@@ -25,6 +26,12 @@ _MANIFEST = "cindex-deps.json"
 _LARGEST_MANIFEST = 16 << 20
 _REF = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")
 _HASH = re.compile(r"\w+=[0-9a-f]+")
+_NAME = {"url": str, "pin": str, "ref": str}
+_ITEM = (
+    {"kind": "commit", "sha256": str, "id": str, "tags": {str: str}, "names": [_NAME]},
+    {"kind": "file", "sha256": str, "key": str},
+    {"kind": "wheel", "sha256": str, "name": str},
+)
 
 
 def write_pack(path: Path, stock: Stock) -> int:
@@ -70,15 +77,9 @@ def read_pack(path: Path, cache: Cache) -> int:
             f"Cannot unpack {path}: {error.strerror or error}.",
             "Check the file's name and the disk.",
         ) from error
-    except (
-        Unavailable,
-        tarfile.TarError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
+    except CindexError:
+        raise
+    except Exception as error:  # It may have been compressed, and each way has errors of its own.
         detail = f": {error}" if isinstance(error, Unavailable) else ""
         raise CindexError(
             f"{path} is not a whole pack of dependencies{detail}.",
@@ -94,6 +95,8 @@ def _items(archive: tarfile.TarFile) -> list[dict[str, Any]]:
             f"This pack is of format {manifest['version']}, and this cindex reads {_VERSION}.",
             "Use the same release of cindex on both machines.",
         )
+    if not fits(manifest["items"], [_ITEM]):
+        raise Unavailable("its manifest has an entry that no cindex writes")
     expected = {_MANIFEST, *map(str, range(len(manifest["items"])))}
     if strangers := set(archive.getnames()) - expected:
         raise Unavailable(f"it also holds {min(strangers)!r}")

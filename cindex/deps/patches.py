@@ -9,7 +9,10 @@ from typing import Any
 
 from cindex.context import Context
 from cindex.deps import git
+from cindex.deps.shapes import read_shaped
 from cindex.files import digest, write_if_changed
+
+_PARTS = {"patched": {str: str}, "added": {str: [str]}}
 
 
 class Patches:
@@ -51,10 +54,9 @@ class Patches:
             write_if_changed(self._ledger, json.dumps(record).encode())
 
     def _read(self, part: str) -> dict[str, Any]:
-        try:
-            return dict(json.loads(self._ledger.read_bytes())[part])
-        except (OSError, ValueError, LookupError, TypeError):
-            return {}  # Every change then counts as the user's, which loses nothing.
+        stored = read_shaped(self._ledger, {part: _PARTS[part]})
+        # Without it every change counts as the user's, which loses nothing.
+        return stored[part] if stored else {}
 
 
 def _changes(folder: Path) -> str:
@@ -64,5 +66,5 @@ def _changes(folder: Path) -> str:
 
 
 def _untracked(folder: Path) -> set[str]:
-    listing = git.ask(folder, "ls-files", "-z", "--others", "--exclude-standard") or ""
+    listing = git.ask(folder, "ls-files", "-z", "--others", "--exclude-standard")
     return set(listing.split("\0")) - {""}

@@ -5,21 +5,27 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from cindex.deps.model import Dependency
+from cindex.deps.model import Dependency, Kind
+from cindex.deps.shapes import read_shaped
 from cindex.files import replacing
 
 _VERSION = 1
+_ROW = {
+    "kind": get_args(Kind),
+    **dict.fromkeys(("name", "url", "pin", "section"), str),
+    **dict.fromkeys(("is_git", "in_checkout"), bool),
+    "places": [str],
+    "other_urls": [str],
+    "submodules": (None, [str]),
+}
 
 
 def read(path: Path) -> list[Dependency]:
-    try:
-        stored = json.loads(path.read_bytes())
-        rows = stored["dependencies"] if stored["version"] == _VERSION else []
-        return [Dependency(**{key: _frozen(value) for key, value in row.items()}) for row in rows]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return []
+    stored = read_shaped(path, {"version": _VERSION, "dependencies": [_ROW]})
+    rows = stored["dependencies"] if stored else []
+    return [Dependency(**{key: _frozen(row.get(key)) for key in _ROW}) for row in rows]
 
 
 def write(path: Path, dependencies: Sequence[Dependency]) -> None:

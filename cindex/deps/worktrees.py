@@ -11,6 +11,7 @@ from cindex.deps.cache import Commit
 from cindex.deps.clones import Clone
 from cindex.deps.gitmodules import Link
 from cindex.deps.repositories import Found
+from cindex.deps.shapes import read_shaped
 from cindex.files import replacing, write_if_changed
 
 _NOTE = "cindex-placed.json"
@@ -90,10 +91,7 @@ def register(parent: Path, links: list[Link]) -> None:
 
 def placed(git_folder: Path) -> dict[str, str]:
     """The `commit` that we checked out here and its `origin`, if we did."""
-    try:
-        return dict(json.loads((git_folder / _NOTE).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
+    return read_shaped(git_folder / _NOTE, {"commit": str, "origin": str}) or {}
 
 
 def _note(tree: Path, found: Found) -> None:
