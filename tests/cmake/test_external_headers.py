@@ -136,6 +136,18 @@ def test_a_project_without_cmake_gives_its_headers(checkout, steps):
     assert checkout.runs() == []
 
 
+@pytest.mark.parametrize(
+    "install", ["make install PREFIX=${I}", "${CMAKE_COMMAND} -E copy_directory . ${I}/include"]
+)
+def test_a_header_is_renewed_after_an_upgrade(checkout, monkeypatch, install):
+    steps = f'BUILD_IN_SOURCE ON CONFIGURE_COMMAND "" BUILD_COMMAND make INSTALL_COMMAND {install}'
+    checkout.write(user_of(f"SOURCE_DIR ${{S}}/dep {steps}", "#include <dep.h>\nint a = NEW;"))
+    checkout.write("//- dep/dep.h\nenum { OLD };\n").build()
+    monkeypatch.setattr("cindex.buildsystems.cmake.records._FORMAT", "later")
+    checkout.write("//- dep/dep.h\nenum { NEW };\n").build()
+    assert checkout.compiles("a.c")
+
+
 def test_a_header_that_only_its_build_writes_gets_that_build(checkout):
     options = 'SOURCE_DIR ${S}/dep CONFIGURE_COMMAND "" BUILD_COMMAND sh ${S}/dep/build.sh ${I}'
     checkout.write(user_of(f'{options} INSTALL_COMMAND ""', "#include <late.h>"))

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from cindex.buildsystems.cmake.generated import headers, programs
+from cindex.buildsystems.cmake.generated.copies import copy_from_sources, was_installed
 from cindex.buildsystems.cmake.generated.external import External, find_externals
 from cindex.buildsystems.cmake.generated.external_sources import prepare_sources
 from cindex.buildsystems.cmake.generated.graph import Graph
@@ -78,12 +79,11 @@ class Dependencies:
         for external in self.externals:
             if external not in self._prepared or external in self._installed:
                 continue
+            job = self._job(external)
             is_the_users = not self._jobs.folder.is_ours and external.has_done("install")
-            if is_the_users or ledger.is_current(self._job(external), self._commands(external)):
+            if is_the_users or ledger.is_current(job, self._commands(external)):
                 self._installed.add(external)
-            elif (names := self._wanted_of(external, reach)) or self._job(
-                external
-            ) in ledger.entries:
+            elif (names := self._wanted_of(external, reach)) or self._has_ours(external):
                 wanted[external] = names
         self._installed.update(wanted)
         if wanted:
@@ -97,7 +97,7 @@ class Dependencies:
     def copy_missing(self, reach: Reach) -> bool:
         """For headers that are certainly included, and that no install has brought."""
         return any(
-            headers.copy_from_sources(self._jobs, each, self._destinations(each), reach.missing)
+            copy_from_sources(self._jobs, each, self._destinations(each), reach.missing)
             for each in self.externals
             if each in self._prepared
         )
@@ -134,6 +134,13 @@ class Dependencies:
         )
         files = [*self._headers(external), *headers.files_in(folders)]
         self._jobs.ledger.note(self._job(external), self._commands(external), {}, files)
+
+    def _has_ours(self, external: External) -> bool:
+        """Headers that we installed are found, and so not wanted, however stale they are."""
+        return self._job(external) in self._jobs.ledger.entries or (
+            was_installed(self._jobs, external)
+            and bool(headers.files_in(self._destinations(external)))
+        )
 
     def _wanted_of(self, external: External, reach: Reach) -> list[str]:
         """The unresolved names that one of its headers, or a template of one, could answer to."""

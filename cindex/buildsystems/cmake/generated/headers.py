@@ -1,19 +1,14 @@
 """Installing an external project's headers without compiling it."""
 
-import json
 import os
 import re
-import shutil
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from cindex.buildsystems.cmake.folder import read_cache
+from cindex.buildsystems.cmake.generated.copies import copy_from_sources, remove_copies
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import shell_words
-from cindex.buildsystems.cmake.generated.includes import includes_of
 from cindex.buildsystems.cmake.generated.jobs import Jobs, StepFailed
-from cindex.files import write_if_changed
 
 _INSTALL = re.compile(
     r'^\s*file\(INSTALL DESTINATION "([^"]*)" TYPE (FILE|DIRECTORY) (.*?)\)$', re.M | re.S
@@ -22,18 +17,8 @@ _SUBFOLDER = re.compile(r'^\s*include\("([^"]*/cmake_install\.cmake)"\)$', re.MU
 # With these installed and the libraries absent, a find_package() would fail instead of pass by.
 _DESCRIBES_LIBRARIES = re.compile(r"/(cmake|pkgconfig|man|doc)(/|$)", re.IGNORECASE)
 _MOVES_FILES = {
-    "cd",
-    "cp",
-    "echo",
-    "install",
-    "ln",
-    "mkdir",
-    "mv",
-    "rm",
-    "rsync",
-    "tar",
-    "touch",
-    "true",
+    *("cp", "install", "ln", "mkdir", "mv", "rm", "rsync", "tar", "touch"),
+    *("cd", "echo", "true"),
 }
 
 
@@ -41,14 +26,12 @@ def install_headers(
     jobs: Jobs, external: External, folders: list[str], wanted: list[str], recipe: list[str] | None
 ) -> None:
     """`folders` are the include folders that it should fill, and `wanted` the names looked for."""
+    earlier, failure = remove_copies(jobs, external), None
     if recipe is not None:
         for folder in folders[:1]:
             os.makedirs(folder, exist_ok=True)
             jobs.shell(external.name, recipe, external.source, CINDEX_INCLUDE=folder)
         return
-    earlier, failure = _copies(jobs, external), None
-    for copy in filter(jobs.is_in_project, earlier):
-        Path(copy).unlink(missing_ok=True)
     try:
         if _install_by_its_own_steps(jobs, external):
             return
@@ -62,7 +45,7 @@ def install_headers(
         if re.split("[./]", name)[0].lower() in external.name.lower()
         or not any(Path(folder, name).exists() for folder in system)
     ]
-    if not copy_from_sources(jobs, external, folders, [*safe, *earlier.values()]) and failure:
+    if not copy_from_sources(jobs, external, folders, [*safe, *earlier]) and failure:
         raise failure
 
 
@@ -126,46 +109,3 @@ def _install_by_cmake(jobs: Jobs, external: External) -> None:
     jobs.run(
         external.name, [cmake, f"-DCMAKE_INSTALL_PREFIX={prefix}", "-P", str(ours)], DESTDIR=""
     )
-
-
-def copy_from_sources(
-    jobs: Jobs, external: External, folders: list[str], wanted: Iterable[str]
-) -> bool:
-    """Copy each wanted header to where units look for it, and after it those that it includes."""
-    if not folders:
-        return False
-    built = (str(path) for path in Path(external.binary).rglob("*.h"))
-    headers = sorted({*external.headers(), *built}, key=lambda path: (path.count("/"), path))
-    pending, copies = list(wanted), {}
-    for name in pending:
-        copy = os.path.normpath(os.path.join(folders[0], name))
-        if os.path.exists(copy) or not copy.startswith(f"{folders[0]}/"):
-            continue
-        endings = [f"/{name}"]
-        # Many projects install `x.h` as `project/x.h`.
-        if name.count("/") == 1 and name.partition("/")[0].lower() in external.name.lower():
-            endings.append(f"/{os.path.basename(name)}")
-        if original := next((p for end in endings for p in headers if p.endswith(end)), None):
-            os.makedirs(os.path.dirname(copy), exist_ok=True)
-            shutil.copy2(original, copy)
-            copies[copy] = name
-            for each in includes_of(original):
-                is_beside = each.is_quoted and Path(original).parent.joinpath(each.name).is_file()
-                pending.append(
-                    os.path.normpath(f"{name}/../{each.name}") if is_beside else each.name
-                )
-    if copies:
-        record = json.dumps(_copies(jobs, external) | copies)
-        write_if_changed(_record_of_copies(jobs, external), record.encode())
-    return bool(copies)
-
-
-def _copies(jobs: Jobs, external: External) -> dict[str, str]:
-    """The paths that its headers were copied to, each with the name that it is included by."""
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(_record_of_copies(jobs, external).read_bytes()))
-    return {}
-
-
-def _record_of_copies(jobs: Jobs, external: External) -> Path:
-    return jobs.configuration.state / f"copies-{external.name}.json"
