@@ -1,5 +1,6 @@
 """Custom commands and targets. Each command that matters notes its name in the file `runs`."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -181,6 +182,17 @@ add_dependencies(a first)
 """
     )
     assert "warning" not in checkout.build()
+    assert checkout.compiles("a.c")
+
+
+def test_a_damaged_build_file_costs_only_the_generated_files(checkout):
+    checkout.write(SCHEMA).build()
+    (checkout.folder / "inner.h").unlink()
+    (checkout.folder / "build.ninja").write_text("build inner.h")
+    assert "Could not make the generated files" in checkout.build()
+    assert checkout.compiles("slow.c")
+    shutil.rmtree(checkout.folder)
+    checkout.build()
     assert checkout.compiles("a.c")
 
 

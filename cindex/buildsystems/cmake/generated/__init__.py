@@ -41,6 +41,7 @@ def generate(
         return
     # Slow to import, and most builds end above.
     from cindex.buildsystems.cmake.generated.generation import Generation
+    from cindex.buildsystems.cmake.generated.graph import UnreadableGraph
     from cindex.buildsystems.cmake.generated.jobs import Jobs, Ledger
 
     ledger = Ledger(record.get("ledger", {}))
@@ -60,6 +61,12 @@ def generate(
             }
             record["sought"] = take_snapshot(generation.sought)
             record["request"] = request
+    except UnreadableGraph as fault:
+        folder = configuration.folder
+        cure = f"Remove {folder.path}" if folder.is_ours else f"Run CMake in {folder.path}"
+        context.report.warn(
+            f"Could not make the generated files: {fault}. {cure}, and build again."
+        )
     finally:
         write_record(record_file, {**record, "ledger": dict(ledger.entries)})
         if jobs.runs:

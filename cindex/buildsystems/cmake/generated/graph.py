@@ -8,10 +8,15 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 from cindex.hosts import Host
 
 _OPERATORS = re.compile(r"^\d?[<>]+")
+
+
+class UnreadableGraph(Exception):
+    """A build file is absent, or not as CMake writes it."""
 
 
 class Kind(Enum):
@@ -107,6 +112,17 @@ class Graph:
             paths = (path for line in step.commands for path in _paths_in(line, self.folder))
             self._mentions[step] = list(dict.fromkeys(map(self.host.here, paths)))
         return self._mentions[step]
+
+
+def build_file_text(path: Path) -> str:
+    """With a line break at its end."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise UnreadableGraph(f"{path}: {error.strerror}") from error
+    if b"\0" in content:  # As a power cut leaves it.
+        raise UnreadableGraph(f"{path} is damaged")
+    return os.fsdecode(content) + "\n"
 
 
 def shell_words(line: str) -> list[str]:

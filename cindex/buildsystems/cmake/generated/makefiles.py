@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
+from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step, build_file_text
 from cindex.hosts import Host
 
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)
@@ -24,7 +24,8 @@ def read_makefiles(folder: Path, make: str, host: Host) -> Graph:
         if target.endswith(".dir/all") and needed.endswith(".dir/all"):
             order[absolute(target)].append(absolute(needed))
     steps: dict[str, Step] = {}
-    for home in map(host.here, _text(folder / "CMakeFiles/TargetDirectories.txt").splitlines()):
+    homes = _text(folder / "CMakeFiles/TargetDirectories.txt").splitlines()
+    for home in map(host.here, filter(None, homes)):
         text = _text(Path(home, "build.make"))
         variables = {"MAKE": make, **dict(_VARIABLE.findall(text))}
         rules: dict[str, Step] = {}
@@ -46,13 +47,10 @@ def _of_target(home: str, rules: dict[str, Step], order: dict[str, list[str]]) -
     earlier_targets = order.get(f"{home}/all", [])
     yield Step(Kind.GROUP, [f"{home}/all"], [f"{home}/build", f"{home}/depend"], earlier_targets)
     for path, step in rules.items():
-        is_bookkeeping = os.path.dirname(path) == home and os.path.basename(path) in (
-            "clean",
-            "depend",
-        )
-        if is_bookkeeping:
+        if path in (f"{home}/clean", f"{home}/depend"):
             step.commands = []
-        if len(step.commands) == 1 and " -E touch_nocreate " in step.commands[0] and step.inputs:
+        only_touches = len(step.commands) == 1 and " -E touch_nocreate " in step.commands[0]
+        if only_touches and step.inputs and step.inputs[0] in rules:
             rules[step.inputs[0]].outputs.append(path)  # A further output of that one's command.
             continue
         step.kind = _kind(home, step)
@@ -83,4 +81,16 @@ def _commands(recipe: str, variables: dict[str, str]) -> list[str]:
 
 
 def _text(path: Path) -> str:
-    return os.fsdecode(path.read_bytes()) + "\n" if path.is_file() else ""
+    """Targets such as `install` are listed, but have no build.make."""
+    return build_file_text(path) if os.path.isfile(path) else ""
+
+
+def read_depfile(path: str | None, folder: str) -> list[str]:
+    """The files that a command says it has read."""
+    if not path or not os.path.isfile(path):
+        return []
+    text = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\0", " ")
+    words = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\.|\S)+", text))
+    return [
+        os.path.normpath(os.path.join(folder, word)) for word in words if not word.endswith(":")
+    ]

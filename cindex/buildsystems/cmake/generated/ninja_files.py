@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
+from cindex.buildsystems.cmake.generated.graph import (
+    Graph,
+    Kind,
+    Step,
+    UnreadableGraph,
+    build_file_text,
+)
 from cindex.hosts import Host
 
 _ESCAPE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
@@ -42,14 +48,16 @@ class _Reader:
             lambda word: os.path.normpath(os.path.join(folder, host.here(self._path(word))))
         )
 
-    def steps(self, name: str) -> Iterator[Step]:
-        text = os.fsdecode((self._folder / name).read_bytes()) + "\n"
+    def steps(self, name: str, includers: tuple[str, ...] = ()) -> Iterator[Step]:
+        if name in includers:
+            raise UnreadableGraph(f"{self._folder / name} includes itself")
+        text = build_file_text(self._folder / name)
         for head, bindings in _STATEMENT.findall(text):
             keyword, _, rest = head.partition(" ")
             if keyword == "build":
                 yield self._step(rest, dict(_BINDING.findall(bindings)))
             elif keyword in ("include", "subninja"):
-                yield from self.steps(self._evaluate(rest))
+                yield from self.steps(self._evaluate(rest), (*includers, name))
             elif rest.startswith("= "):
                 self._variables[keyword] = self._evaluate(rest[2:])
 
@@ -59,7 +67,9 @@ class _Reader:
         made, _, needed = line.partition(":")
         needed, _, awaited = needed.partition(" || ")
         outputs = [word for word in made.split(" ") if word not in ("", "|")]
-        rule, *inputs = (word for word in needed.split(" ") if word not in ("", "|"))
+        rule, *inputs = [word for word in needed.split(" ") if word not in ("", "|")] or [""]
+        if not outputs or not rule:
+            raise UnreadableGraph(f"a Ninja file in {self._folder} has a broken `build` line")
         step = Step(
             _kind(rule),
             list(dict.fromkeys(map(self._absolute, outputs))),

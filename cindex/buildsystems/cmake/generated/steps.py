@@ -14,6 +14,7 @@ from cindex.buildsystems.cmake.generated.dependencies import Dependencies
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs, OutOfReach, StepFailed
+from cindex.buildsystems.cmake.generated.makefiles import read_depfile
 from cindex.buildsystems.cmake.generated.makers import CODE, Makers
 from cindex.buildsystems.cmake.records import take_snapshot
 from cindex.files import stamp
@@ -187,7 +188,7 @@ class Steps(ExitStack):
         named = list(filter(matters, filter(self._jobs.is_in_project, self._graph.mentions(step))))
         files = [
             *step.outputs,
-            *map(self._graph.host.here, _read_depfile(step.depfile, self._graph.folder)),
+            *map(self._graph.host.here, read_depfile(step.depfile, self._graph.folder)),
         ]
         files += self._known_files.get(step, ()) if self._makers.is_opaque(step) else ()
         for path in (*step.inputs, *named):
@@ -195,13 +196,3 @@ class Steps(ExitStack):
         for script in (Path(path) for path in named if path.endswith(".py") and step.is_symbolic):
             files += map(str, script.parent.glob("*.py"))  # What it probably imports.
         return [path for path in files if not os.path.isdir(path)]
-
-
-def _read_depfile(path: str | None, folder: str) -> list[str]:
-    if not path or not os.path.isfile(path):
-        return []
-    text = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ")
-    words = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\.|\S)+", text))
-    return [
-        os.path.normpath(os.path.join(folder, word)) for word in words if not word.endswith(":")
-    ]
