@@ -33,7 +33,9 @@ def links_of_work_tree(folder: Path) -> list[Link]:
     """The pins are the index's, and the user's own settings win, as in `git submodule update`."""
     if not (folder / ".gitmodules").is_file():
         return []
-    declared = _parse(ask(folder, "config", "--file", ".gitmodules", *_SETTINGS))
+    # A search would fail on finding nothing, just as on a file that git cannot read.
+    listed = _parse(git(folder, "config", "--file", ".gitmodules", "--null", "--list"))
+    declared = {key: value for key, value in listed.items() if key.startswith("submodule.")}
     if not (folder / ".git").exists():
         return _links(declared, {})
     own = _parse(ask(folder, "config", "--local", *_SETTINGS))

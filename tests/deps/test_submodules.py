@@ -124,6 +124,14 @@ def test_a_release_without_git_uses_what_it_has_and_guesses_nothing(world):
     assert states(world.fetch()) == {"ext/a": "in place", "ext/b": "missing"}
 
 
+def test_a_gitmodules_that_git_cannot_read_is_pointed_out(world, capsys):
+    world.submodule("a")
+    with (world.root / ".gitmodules").open("a") as file:
+        file.write("<<<<<<< HEAD\n")
+    assert states(world.fetch()) == {}
+    assert "in file .gitmodules" in capsys.readouterr().err
+
+
 def test_nothing_is_written_through_a_link(world, tmp_path):
     world.submodule("a")
     shutil.move(world.root / "ext", tmp_path / "outside")
