@@ -1,6 +1,6 @@
 """Reading dependencies from the arguments of CMake's commands."""
 
-import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -28,10 +28,11 @@ _LEFT_TO_CMAKE = {
     "TLS_CAINFO",
     "USERPWD",
 }
+_ALGORITHM = re.compile(r"(md5|sha1|sha(3_)?(224|256|384|512))=")
 _CLONE_OPTIONS_WITH_VALUE = {"-b", "--branch", "--depth", "-o", "--origin", "-c", "-j", "--jobs"}
 
 
-def split_list(text: str) -> list[str]:
+def _split_list(text: str) -> list[str]:
     return re.split(r"(?<!\\);", text)
 
 
@@ -39,7 +40,7 @@ class Call:
     """The keyword arguments of ExternalProject_Add, FetchContent or file(DOWNLOAD)."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        self._words = [word for argument in arguments for word in split_list(argument)]
+        self._words = [word for argument in arguments for word in _split_list(argument)]
 
     def __contains__(self, keyword: str) -> bool:
         return keyword in self._words
@@ -132,7 +133,7 @@ def used_by_steps(name: str, call: Call, source: str) -> Iterator[Dependency]:
         store = git.git_folder(Path(source))
         if store and not _is_own_version(store, pin):
             url = git.ask(store, "config", "--local", "remote.origin.url")
-            if _can_be_cloned(url) and not Path(source, pin).exists():
+            if _can_be_cloned(url) and not os.path.exists(Path(source, pin)):
                 yield Dependency("ExternalProject", name, url, pin, places=(source,), submodules=())
 
 
@@ -163,10 +164,10 @@ def _can_be_cloned(url: str) -> bool:
 
 
 def _can_be_downloaded(url: str, call: Call) -> bool:
-    if call.hash and call.hash.partition("=")[0] not in hashlib.algorithms_guaranteed:
+    if call.hash and not _ALGORITHM.match(call.hash):
         return False
     if url.startswith("file://"):
-        return not urls.local_path(url).is_dir()
+        return not os.path.isdir(urls.local_path(url))
     return "$<" not in url and url.lower().startswith(("http://", "https://", "ftp://"))
 
 

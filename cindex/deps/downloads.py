@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from cindex.deps import urls
 from cindex.deps.cache import Cache, File, hash_of
@@ -152,14 +151,14 @@ def check(path: Path, pin: str, name: str = "") -> bool:
 def _by_path(dependency: Dependency, folder: Folder) -> list[Path]:
     """The file at the URL's path, with or without its host, if there is one."""
     for layout in urls.layouts(dependency.url)[:-1]:
-        for name in (layout, unquote(layout)):
+        for name in (layout, urls.unescaped(layout)):
             if {"", ".."}.isdisjoint(name.split("/")) and os.path.isfile(folder.path / name):
                 return [folder.path / name]
     return []
 
 
 def _by_name(dependency: Dependency, folder: Folder) -> list[Path]:
-    name = unquote(urls.layouts(dependency.url)[-1])
+    name = urls.unescaped(urls.layouts(dependency.url)[-1])
     return [path for path in folder.files if path.name == name]
 
 

@@ -25,6 +25,8 @@ def fits(value: object, shape: object) -> bool:
         return isinstance(value, shape)
     if isinstance(shape, tuple):
         return any(fits(value, choice) for choice in shape)
+    if shape == [str] and isinstance(value, list):  # Bazel's commands have millions of words.
+        return set(map(type, value)) <= {str} and is_text("".join(value))
     if isinstance(shape, list):
         return isinstance(value, list) and all(fits(each, shape[0]) for each in value)
     if not isinstance(shape, dict):

@@ -45,8 +45,13 @@ def split(url: str) -> tuple[str, str]:
     if not match:
         return "", url
     if url.lower().startswith("file:"):
-        return "", unquote(match["path"])
+        return "", unescaped(match["path"])
     return match["host"].lower(), match["path"]
+
+
+def unescaped(text: str) -> str:
+    """As a file's name: any byte may be in one, but NUL."""
+    return unquote(text.replace("%00", "%2500"), errors="surrogateescape")
 
 
 def is_remote(url: str) -> bool:
@@ -65,7 +70,7 @@ def repository_key(url: str) -> str:
 
 
 def base_name(url: str) -> str:
-    return unquote(posixpath.basename(re.split("[?#]", split(url)[1])[0].rstrip("/")))
+    return unescaped(posixpath.basename(re.split("[?#]", split(url)[1])[0].rstrip("/")))
 
 
 def layouts(url: str) -> list[str]:

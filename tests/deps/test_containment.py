@@ -6,6 +6,7 @@ import os
 import stat
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,16 @@ def test_a_forged_pack_adds_nothing(tmp_path, item, members):
         read_pack(pack, Cache())
     home = Path(os.environ["XDG_CACHE_HOME"]).parent
     assert [each for each in home.rglob("*") if each.is_file() and each.suffix != ".lock"] == []
+
+
+def test_a_pack_that_was_compressed_and_damaged_is_refused(tmp_path):
+    manifest = json.dumps({"version": 1, "items": []}).encode()
+    pack = write_tar(tmp_path / "pack", [("cindex-deps.json", manifest), ("0", bytes(1 << 20))])
+    gzip = zlib.compressobj(wbits=31)
+    start = gzip.compress(pack.read_bytes()[: 1 << 19]) + gzip.flush(zlib.Z_FULL_FLUSH)
+    pack.write_bytes(start + b"\xff" * 99)
+    with pytest.raises(CindexError, match="not a whole pack"):
+        read_pack(pack, Cache())
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from posixpath import join
 from typing import Any
 
+import orjson
+
 from cindex.commands import RawCommand
+from cindex.deps.shapes import fits
 from cindex.sources import HEADER_SUFFIXES
 
 _BAZELS_PATH = re.compile(
@@ -18,6 +21,11 @@ _BAZELS_PATH = re.compile(
 _TOOL_OUTPUT = re.compile(r"bazel-out/(host|[^/]*-exec(-[^/]*)?)/")
 # Module maps only check that `deps` are complete, and exist only after a real build.
 _LAYERING_CHECK = ("-fmodule-map-file=", "-fmodule-name=", "-fmodules-strict-decluse")
+_ID = (int, str)
+_GRAPH = {
+    "targets": [{"id": _ID, "label": str}],
+    "actions": [{"targetId": _ID, "arguments": [str]}],
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,18 @@ class Compile:
     """It builds a program that the build itself runs."""
 
 
+def graph_in(answer: str) -> dict[str, Any]:
+    """It has no actions if the answer is not as Bazel writes it."""
+    # Bazel leaves out what is empty, and a wrapper in tools/bazel may print something first.
+    with suppress(ValueError, TypeError):
+        graph: dict[str, Any] = {"targets": [], "actions": []}
+        graph |= orjson.loads(answer[max(answer.find("{"), 0) :])
+        graph["actions"] = [{"targetId": 0, "arguments": []} | each for each in graph["actions"]]
+        if fits(graph, _GRAPH):
+            return graph
+    return {"targets": [], "actions": []}
+
+
 def compiles_in(graph: dict[str, Any], layout: Layout) -> list[Compile]:
     """Of a source that is built both for the product and for a tool, only the former."""
     found = list(_compiles(graph, layout))
@@ -57,7 +77,7 @@ def compiles_in(graph: dict[str, Any], layout: Layout) -> list[Compile]:
 
 def hides_arguments(graph: dict[str, Any]) -> bool:
     """Whether they are in parameter files, which only a real build writes."""
-    commands = (action.get("arguments", []) for action in graph.get("actions", []))
+    commands = (action["arguments"] for action in graph["actions"])
     return any(len(words) == 2 and words[1].startswith("@") for words in commands)
 
 
@@ -70,10 +90,10 @@ def as_written(text: str) -> str:
 
 
 def _compiles(graph: dict[str, Any], layout: Layout) -> Iterator[Compile]:
-    labels = {target["id"]: as_written(target["label"]) for target in graph.get("targets", [])}
+    labels = {target["id"]: as_written(target["label"]) for target in graph["targets"]}
     anchored: dict[str, str] = {}  # Also makes the many equal words one object.
-    for action in graph.get("actions", []):
-        written = [word for word in action.get("arguments", []) if not _checks_layering(word)]
+    for action in graph["actions"]:
+        written = [word for word in action["arguments"] if not _checks_layering(word)]
         for word in written:
             if word not in anchored:
                 anchored[word] = layout.anchored(as_written(word))
@@ -82,7 +102,7 @@ def _compiles(graph: dict[str, Any], layout: Layout) -> Iterator[Compile]:
         if source and not source.endswith(HEADER_SUFFIXES):
             yield Compile(
                 RawCommand(layout.root, join(layout.root, source), words),
-                labels.get(action.get("targetId"), ""),
+                labels.get(action["targetId"], ""),
                 is_for_tool=bool(_TOOL_OUTPUT.match(_value_of("-o", written))),
             )
 

@@ -4,10 +4,8 @@ import os
 import re
 from typing import Any
 
-import orjson
-
 from cindex.buildsystems.bazel import inputs
-from cindex.buildsystems.bazel.actions import Layout, compiles_in, hides_arguments
+from cindex.buildsystems.bazel.actions import Layout, compiles_in, graph_in, hides_arguments
 from cindex.buildsystems.bazel.client import Bazel, union_of
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.buildsystems.cmake.records import (
@@ -100,12 +98,8 @@ class _Project:
         query = f'mnemonic("(Objc|Cpp|Cuda)Compile", deps({union_of(self._patterns)}))'
         options = ("--output=jsonproto", "--include_artifacts=false", "--keep_going", *flags)
         reply = self._bazel.run("aquery", *options, query)
-        try:
-            # A wrapper in tools/bazel may print something first.
-            graph = orjson.loads(reply.answer[max(reply.answer.find("{"), 0) :])
-        except ValueError:
-            graph = {}
-        if not reply.ok and not graph.get("actions"):
+        graph = graph_in(reply.answer)
+        if not reply.ok and not graph["actions"]:
             raise CindexError(f"Bazel failed: {reply.complaint}", _NEXT_STEP)
         if not reply.ok:
             self._context.report.warn(f"some targets are left out: {reply.complaint}")

@@ -8,7 +8,7 @@ from cindex.context import Context
 from cindex.errors import CindexError
 from cindex.files import decode
 
-_ENTRY = re.compile(r'^(?!//|#)"?([^:="\n]+)"?:(\w+)=(.*?)\r?$', re.MULTILINE)
+_ENTRY = re.compile(r'^(?!//|#)"?([^:="\n\0]+)"?:(\w+)=([^\n\0]*?)\r?$', re.MULTILINE)
 _FALSE = {"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"}
 
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from cindex.buildsystems.cmake.records import Snapshot, fingerprint, first_changed, take_snapshot
+from cindex.deps.shapes import fits
 from cindex.files import decode
 from cindex.hosts import Host
 from cindex.workspace.folder import Workspace
@@ -26,6 +27,7 @@ from cindex.workspace.folder import Workspace
 _HASHES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}
 _READERS = {"READ", "STRINGS", "SIZE", "COPY_FILE", *_HASHES}
 _TRACED = re.compile(rb'"cmd":"(?:file|execute_process|if|elseif|include)"')
+_CALL = {"cmd": str, "args": [str], "file": str, "frame": int, "global_frame": (None, int)}
 # These differ between a terminal and an editor, and would cost a configure at every switch.
 _VOLATILE_VARIABLES = {"PATH", "PWD", "OLDPWD", "SHLVL", "TERM", "LD_LIBRARY_PATH", "_"}
 
@@ -121,7 +123,7 @@ def collect_inputs(
 
 def _was_saved_after_reading(path: str, traced_as: str, trace: Path, started: int) -> bool:
     """Whether CMake ran an older text. A file that configure writes and then reads is no such."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, LookupError, TypeError):
         saved = os.stat(path).st_mtime_ns
         if started < saved <= time.time_ns():
             with trace.open("rb") as file:
@@ -154,7 +156,8 @@ def _traced_paths(trace: Path, root: Path) -> Iterator[tuple[str, str]]:
             line = _line_at(text, match.start())
             if match[0].endswith(b'if"') and b'"EXISTS"' not in line:
                 continue
-            call = json.loads(decode(line))
+            if not (call := _call_in(line)):
+                continue
             for kind, path in _paths_of(call["cmd"], call["args"]):
                 if not path.startswith("/"):
                     path = os.path.join(_current_folder(text, match.start(), call) or root, path)
@@ -188,12 +191,19 @@ def _paths_of(command: str, arguments: list[str]) -> Iterator[tuple[str, str]]:
 def _current_folder(text: mmap.mmap, position: int, call: dict[str, Any]) -> str | None:
     """CMAKE_CURRENT_SOURCE_DIR at a call: the folder of the outermost call that led to it."""
     marker = '"frame":1,'
-    if "global_frame" in call:
+    if call.get("global_frame"):
         marker += f'"global_frame":{call["global_frame"] - call["frame"] + 1},'
     found = text.rfind(marker.encode(), 0, text.find(b"\n", position))
-    if found < 0:
-        return None
-    return str(os.path.dirname(json.loads(decode(_line_at(text, found)))["file"]))
+    outermost = _call_in(_line_at(text, found)) if found >= 0 else None
+    return os.path.dirname(outermost["file"]) if outermost else None
+
+
+def _call_in(line: bytes) -> dict[str, Any] | None:
+    """None for a line that can't be read, which must not cost those after it."""
+    with suppress(ValueError):
+        if fits(call := json.loads(decode(line)), _CALL):
+            return dict(call)
+    return None
 
 
 def _line_at(text: mmap.mmap, position: int) -> bytes:

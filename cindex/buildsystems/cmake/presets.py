@@ -8,19 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+from cindex.deps.shapes import is_text
 from cindex.errors import CindexError
 from cindex.files import decode
 
 Value = TypeVar("Value")
 
 _MACRO = re.compile(r"\$(env|penv|)\{([^{}]*)\}")
-_KINDS = {
-    dict: "an object",
-    list: "a list",
-    str: "a string",
-    int: "a number",
-    bool: "true or false",
-}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +47,9 @@ class PresetsFile:
     def expect(self, value: object, kind: type[Value], what: str) -> Value:
         if not isinstance(value, kind):
             self.reject(f"{what} must be {_KINDS[kind]}")
+        for text in value if isinstance(value, dict) else [value]:
+            if isinstance(text, str) and not is_text(text):
+                self.reject(f"{text!a} holds a character that no program can be given")
         return value
 
     def strings(self, value: object, what: str) -> list[str]:

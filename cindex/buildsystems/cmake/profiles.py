@@ -1,5 +1,6 @@
 """Profiles: what a framework needs in order to be configured, as CMake presets files."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,7 +116,7 @@ def read_profile(path: Path) -> Profile:
     for pattern in recognise.values():
         try:
             re.compile(pattern)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             file.reject(f"`{pattern}` in recognise is not a regular expression: {error}")
     return Profile(
         path,
@@ -155,7 +156,7 @@ def _named(name: str, root: Path, known: dict[str, Path]) -> Path:
 
 def _holds(path: Path, pattern: str) -> bool:
     if not pattern:
-        return path.exists()
+        return os.path.exists(path)
     try:
         return bool(re.search(pattern, decode(path.read_bytes()), re.MULTILINE))
     except OSError:

@@ -1,10 +1,12 @@
 """What is known of each Python package that native code is written against. It is all data."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from cindex.buildsystems.cmake.profiles import FOLDER_NAME, shipped_folder
+from cindex.deps.shapes import fits
 from cindex.errors import CindexError
 from cindex.files import decode
 
@@ -32,7 +34,7 @@ class Wheel:
     """How to build it with debug information."""
 
     def is_built_from(self, root: Path) -> bool:
-        return bool(self.own_tree) and all((root / name).exists() for name in self.own_tree)
+        return bool(self.own_tree) and all(os.path.exists(root / name) for name in self.own_tree)
 
 
 def known_wheels(root: Path) -> list[Wheel]:
@@ -71,8 +73,9 @@ def _check(given: object) -> None:
     for key, value in given.items():
         if key not in ("version", *_TEXTS, *_LISTS):
             raise ValueError(f"there is no key `{key}`, only {', '.join(_TEXTS + _LISTS)}")
-        if key in _TEXTS and not isinstance(value, str):
+        if key in _TEXTS and not fits(value, str):
             raise ValueError(f"{key} must be a string")
-        is_strings = isinstance(value, list) and all(isinstance(each, str) for each in value)
-        if key in _LISTS and not is_strings:
+        if key in _LISTS and not fits(value, [str]):
             raise ValueError(f"{key} must be a list of strings")
+    if not all(part.isidentifier() for part in given["module"].split(".")):
+        raise ValueError("module must be a name that Python can import")  # It names a file too.
