@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from deps.world import commit, git, link, result, states, write_archive
+from deps.world import commit, git, link, result, sha256, states, write_archive
 
 from cindex.deps.cache import Cache
 from cindex.deps.model import Dependency
@@ -112,6 +112,40 @@ def test_files_without_a_hash_that_share_a_name_are_not_used(world, capsys):
     assert "is ambiguous" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("is_git", [False, True])
+@pytest.mark.parametrize("where", ["checkout", "folder", "url"])
+def test_a_namesake_serves_only_the_checkout_that_took_it(world, serve, tmp_path, is_git, where):
+    server = serve("given")
+    folder = {"checkout": world.root, "folder": world.mirror, "url": server.root}[where]
+    if is_git:
+        (url, real), pin = world.upstream("a"), "v1"
+        namesake = commit(folder / "a", tag="v1")
+    else:
+        (url, real), pin = world.archive("a"), ""
+        namesake = write_archive(folder / "a.tar.gz", {"other": b""})
+    assert obtain(world, url, pin, is_git, mirror=[world.mirror, server.url]).version == namesake
+    again = obtain(world, url, pin, is_git, offline=True)
+    assert again.version == namesake and again.origin.startswith("cache")
+    world.project.root = tmp_path / "second"
+    world.project.root.mkdir()
+    assert obtain(world, url, pin, is_git).version == real
+
+
+def test_a_file_at_its_urls_path_in_a_mirror_serves_every_checkout(world, tmp_path):
+    url = f"{world.server.url}/owner/a.tar.gz"
+    digest = write_archive(world.mirror / "owner/a.tar.gz", {})
+    obtain(world, url, "", False, mirror=[world.mirror], offline=True)
+    world.project.root = tmp_path / "second"
+    world.project.root.mkdir()
+    assert obtain(world, url, "", False, offline=True).version == digest
+
+
+def test_an_escaped_slash_in_a_url_leads_out_of_no_folder(world, tmp_path):
+    write_archive(tmp_path / "a.tar.gz", {})
+    url = f"{world.server.url}/%2F{str(tmp_path)[1:]}/a.tar.gz"
+    assert obtain(world, url, "", False, offline=True).state == "missing"
+
+
 @pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: bytes(len(old))])
 def test_a_damaged_file_in_the_cache_is_fetched_again(world, damage):
     url, digest = world.archive("a")
@@ -121,6 +155,26 @@ def test_a_damaged_file_in_the_cache_is_fetched_again(world, damage):
     cached.write_bytes(damage(cached.read_bytes()))
     obtain(world, url, f"sha256={digest}", is_git=False)
     assert (world.root / "got").read_bytes() == (world.server.root / "a.tar.gz").read_bytes()
+
+
+def test_a_damaged_file_that_cannot_be_had_again_is_missing(world):
+    url, digest = world.archive("a")
+    world.lists(f"file(DOWNLOAD {url} got EXPECTED_HASH SHA256={digest})")
+    world.configure()
+    (world.build / "got").unlink()
+    cached = Cache().file(f"sha256={digest}").path
+    cached.write_bytes(bytes(cached.stat().st_size))
+    assert states(world.configure(offline=True)) == {"got": "missing"}
+
+
+def test_projects_that_share_an_archive_all_get_it(world):
+    (source := world.server.root / "big").write_bytes(bytes(1 << 22))
+    url, pin, place = source.as_uri(), f"sha256={sha256(source)}", world.root / "got"
+    projects = [Dependency("ExternalProject", n, url, pin, False, (str(place),)) for n in "abcdef"]
+    for _ in range(5):
+        assert {each.state for each in world.fetch().fetcher.fetch(projects)} == {"cached"}
+        assert f"sha256={sha256(place)}" == pin
+        place.unlink()
 
 
 def test_the_commands_of_the_report_make_a_mirror_that_works(world, tmp_path, capsys):
