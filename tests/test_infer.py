@@ -1,7 +1,6 @@
 """Sources that the build doesn't list."""
 
 import json
-import subprocess
 
 import pytest
 from support import need
@@ -23,13 +22,6 @@ def listing(project, *commands):
 def build(project, *arguments):
     project.run("build", "--no-index", "--from", "raw.json", *arguments)
     return project.database()
-
-
-def git(project, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(
-        ["git", *identity, *arguments], cwd=project.root, check=True, capture_output=True
-    )
 
 
 def test_flags_come_from_true_neighbours(project):
@@ -84,7 +76,7 @@ def test_what_is_never_inferred(project):
         //- out/probe.c
         //- new.c
     """)
-    git(project, "init")
+    project.git("init")
     listing(project, "cc -c a.c")
     assert set(build(project, "--exclude", "old")) == {"a.c", "new.c"}
     assert set(build(project, "--no-infer")) == {"a.c"}
@@ -96,7 +88,7 @@ def test_of_many_only_those_that_the_user_touched(project, in_git):
     listing(project, "g++ -c a.cc")
     if in_git:
         for command in ("init", "add .", "commit -m all"):
-            git(project, *command.split())
+            project.git(*command.split())
     said = project.run("build", "--no-index", "--from", "raw.json").stderr
     assert f"Leaving out {MANY + 2} sources" in said
     assert set(project.database()) == {"a.cc"}

@@ -5,9 +5,8 @@ import pwd
 import shlex
 import socket
 import subprocess
-import time
 
-from support import need
+from support import need, until
 
 PATH = "/opt/sdk/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 
@@ -83,20 +82,13 @@ class Sshd:
         with self.log.open("wb") as log:
             command = [*sandbox.words(mounts, network=True), *alone, *server]
             self._process = subprocess.Popen(command, stderr=log)
-        wait_until(lambda: "listening" in self.log.read_text() or self._process.poll())
+        until(lambda: "listening" in self.log.read_text() or self._process.poll())
         assert self._process.poll() is None, self.log.read_text()
 
     def stop(self):
         """Its connections end with it."""
         self._process.kill()
         self._process.wait()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def install(folder, name, script):

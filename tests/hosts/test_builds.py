@@ -10,8 +10,8 @@ import zipfile
 import pytest
 from deps.server import Server
 from deps.world import commit, write_archive
-from hosts.sandbox import install, wait_until
-from support import CINDEX, need
+from hosts.sandbox import install
+from support import CINDEX, need, until
 
 from cindex.files import cache_folder
 
@@ -239,7 +239,7 @@ def test_a_lost_connection_leaves_the_outputs_whole(cmake_project, sandbox, star
     build = subprocess.Popen(
         [*CINDEX, "build"], cwd=project.root, stderr=subprocess.PIPE, text=True
     )
-    wait_until(sandbox.path("/home/started").exists)
+    until(sandbox.path("/home/started").exists)
     server.stop()
     message = build.communicate()[1]
     assert build.returncode == 2 and "error: The connection to far was lost" in message, message

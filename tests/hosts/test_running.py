@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from hosts.sandbox import wait_until
+from support import until
 
 from cindex.errors import CindexError
 from cindex.hosts.host import NOT_STARTED, TIMED_OUT
@@ -87,7 +87,7 @@ def test_no_program_outlives_its_time_or_its_host(host):
     seconds = f"1000.{os.getpid()}"
     with_child = ["sh", "-c", f"sleep {seconds} & wait"]
     assert host.run(with_child, timeout=0.3).status == TIMED_OUT
-    wait_until(lambda: not is_running(seconds))
+    until(lambda: not is_running(seconds))
 
     def run():
         with suppress(CindexError):
@@ -95,11 +95,11 @@ def test_no_program_outlives_its_time_or_its_host(host):
 
     thread = threading.Thread(target=run)
     thread.start()
-    wait_until(lambda: is_running(seconds))
+    until(lambda: is_running(seconds))
     assert host.run(["echo", "meanwhile"]).output == "meanwhile\n"
     host.stop()
     thread.join()
-    wait_until(lambda: not is_running(seconds))
+    until(lambda: not is_running(seconds))
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can be two users")

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hosts.sandbox import wait_until
+from support import until
 
 from cindex.errors import CindexError
 
@@ -65,7 +65,7 @@ def test_what_the_user_saves_meanwhile_is_kept(far, project, sandbox):
     line = "echo theirs > both.c; touch ../started; until [ -e ../go ]; do sleep 0.02; done"
     thread = threading.Thread(target=far, args=[line])
     thread.start()
-    wait_until(sandbox.path("/home/started").exists)
+    until(sandbox.path("/home/started").exists)
     project.write("//- edited.c\nnew\n//- both.c\nours\n")
     (project.root / "deleted.c").unlink()
     sandbox.write("/home/go", "")
