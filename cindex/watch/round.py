@@ -8,6 +8,7 @@ import json
 import queue
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ class Round:
         return False
 
     def is_cheap_to_cancel(self) -> bool:
-        """Not while CMake or a generator runs, which would have to start over."""
+        """Not while CMake, a generator or a far side's shell runs: it would have to start over."""
         try:
             return self.is_indexing or not psutil.Process(self._process.pid).children()
         except psutil.Error:
@@ -87,7 +88,8 @@ class Round:
     def cancel(self) -> None:
         if not self.is_cheap_to_cancel():
             self._process.terminate()  # It ends the programs that it started.
-            psutil.wait_procs([psutil.Process(self._process.pid)], _PATIENCE_AT_STOP)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_PATIENCE_AT_STOP)
         self._process.kill()
         self._process.wait()
         if self._process.stdin:
@@ -125,6 +127,7 @@ def run_round(context: Context) -> None:
     generation, parsed = _last_run(workspace)
     tell(places=[context.settings.build_dir, context.settings.from_file])
     entries = pipeline.read_entries(context)
+    context.host.stop()  # From here on it is cancelled with SIGKILL, which cleans up nothing.
     tell(commands=list(all_commands(entries)))
     with workspace.indexing(waits=True):
         outcome = pipeline.index_entries(context, entries)

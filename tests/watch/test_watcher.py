@@ -15,6 +15,7 @@ from cindex.report import Reporter
 from cindex.watch.daemon import log_of, trim_log
 from cindex.watch.events import Changes
 from cindex.watch.relevance import Relevance
+from cindex.watch.round import Round
 from cindex.workspace.folder import Workspace
 
 MAKEFILE = "all:\n\tg++ {} -c $(wildcard *.cc)\n"
@@ -291,3 +292,10 @@ def test_a_save_is_answered_while_cmake_runs(project):
         assert project.places("def", "meanwhile") == ["a.cc:1"]
     finally:
         project.run("watch", "--stop")
+
+
+def test_a_round_may_end_just_as_it_is_cancelled(project, monkeypatch):
+    ended = Round(Workspace(project.root), set(), set(), set())
+    until(lambda: psutil.Process(ended._process.pid).status() == "zombie")
+    monkeypatch.setattr(ended, "is_cheap_to_cancel", lambda: False)  # As it was an instant ago.
+    ended.cancel()

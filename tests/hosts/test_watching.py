@@ -1,0 +1,55 @@
+"""The watcher, with the toolchain on the far side."""
+
+import os
+import shutil
+from functools import partial
+
+import psutil
+import pytest
+from support import until
+
+PROJECT = """
+    //- CMakeLists.txt
+    cmake_minimum_required(VERSION 3.20)
+    project(app C)
+    file(GLOB sources *.c)
+    add_library(app ${sources})
+    target_include_directories(app PRIVATE /opt/sdk/include)
+    //- a.c
+    int a;
+"""
+
+
+@pytest.mark.parametrize("kind", ["exec", "ssh"])
+def test_it_follows_changes_and_outlives_the_far_side(kind, request, project, sandbox):
+    if kind == "exec":
+        flags = ["--exec", sandbox.prefix((project.root, "/src"))]
+        stop = partial(shutil.rmtree, sandbox.folder)
+    else:
+        flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
+
+    def settled():
+        until(lambda: not project.json("status", "--wait")["pending"])
+        return project.json("status")
+
+    request.addfinalizer(lambda: project.run("watch", "--stop"))
+    project.write(PROJECT).run("watch", "--daemon", "-j1", *flags)
+    project.write("//- b.c\n#include <sdk.h>\nint b(void) { return sdk_open(); }\n")
+    status = settled()
+    assert status["clean"] == 2
+
+    # A round that is indexing is killed outright, so by then it must have hung up.
+    os.mkfifo(project.root / "silent")
+    project.write('//- endless.c\n#include "silent"\n')
+    until(lambda: project.json("status")["units"] == 3)
+    names = {each.name() for each in psutil.Process(status["watcher"]).children(recursive=True)}
+    assert not names & {"ssh", "bwrap", "sh"}
+    (project.root / "endless.c").unlink()
+    project.write("//- a.c\nint edited;\n")
+    assert settled()["units"] == 2
+
+    stop()
+    project.write("//- a.c\n#include <sdk.h>\nint alone(void) { return sdk_open(); }\n")
+    assert (settled()["watcher_error"], len(project.json("callers", "sdk_open"))) == (None, 2)
+    project.write("//- needs_a_configure.c\n")
+    assert "Check that" in settled()["watcher_error"]
