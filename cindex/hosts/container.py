@@ -40,7 +40,7 @@ class Container(Transport):
                 f"Run `{self.engine} {verb} {self._container}`, and build again.",
             )
         self.image = str(facts.get("Image", "")).removeprefix("sha256:")
-        self.image_name = (facts.get("Config") or {}).get("Image")
+        self.image_name = facts["Config"].get("Image")
         self.mounts = mounts_of(facts)
 
     def shell_command(self, user: str | None) -> list[str]:
@@ -104,8 +104,10 @@ class Container(Transport):
             return None if _UNKNOWN.search(complaint) else last_line(complaint) or "it failed"
         try:
             facts = json.loads(finished.stdout)[0]
-            return {**facts, "State": dict(facts["State"])}
-        except (ValueError, LookupError, TypeError):
+            mounts_of(facts)  # Raises if they are malformed.
+            parts = {"State": dict(facts["State"]), "Config": dict(facts.get("Config") or {})}
+            return {**facts, **parts}
+        except (ValueError, LookupError, TypeError, AttributeError):
             return "what `inspect` printed describes no container"
 
     def _not_found(self, answering: list[str], silent: dict[str, str]) -> OutOfReach:
@@ -121,7 +123,7 @@ def mounts_of(facts: dict[str, Any]) -> dict[str, str | None]:
     """A volume's files are the engine's, and Docker Desktop names folders of its own machine."""
     mounts: dict[str, str | None] = {}
     for mount in facts.get("Mounts") or ():
-        source = mount.get("Source", "")
+        source = mount.get("Source") or ""
         is_ours = mount.get("Type", "bind") == "bind" and os.access(source, os.R_OK)
         mounts[os.path.normpath(mount["Destination"])] = (
             os.path.realpath(source) if is_ours else None

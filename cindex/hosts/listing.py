@@ -1,6 +1,7 @@
 """Lists of files, as GNU find prints them over there and as they are found here."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from shlex import join
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 PRINT_FILES = r"-printf '%y %s %T@ %P\0%l\0'"
 
+_FACTS = re.compile(r"([fdl]) (\d+) (-?\d+)(?:\.(\d*))? (.*)", re.ASCII | re.DOTALL)
 _SECOND = 10**9
 
 
@@ -31,9 +33,10 @@ def parse_files(printed: str) -> dict[str, File]:
     files = {}
     fields = printed.split("\0")
     for facts, target in zip(fields[:-1:2], fields[1::2], strict=False):
-        kind, size, time, path = facts.split(" ", 3)
-        seconds, _, fraction = time.partition(".")
-        if kind in "fdl" and not {"", ".."} & set(path.split("/")):
+        if not (match := _FACTS.fullmatch(facts)):
+            continue
+        kind, size, seconds, fraction, path = match.groups("")
+        if not {"", ".."} & set(path.split("/")):
             modified = int(seconds) * _SECOND + int(fraction[:9].ljust(9, "0"))
             files[path] = (
                 File("f", int(size), modified) if kind == "f" else File(kind, 0, 0, target)

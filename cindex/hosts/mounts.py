@@ -17,6 +17,8 @@ from cindex.hosts.connection import Connection
 from cindex.hosts.shared import is_within
 from cindex.report import Reporter
 
+# A line of mountinfo: the folder that is mounted, where, and its file system.
+_MOUNT = re.compile(r"^(?:[^ \n]+ ){3}([^ \n]+) ([^ \n]+) .*? - (.*)", re.MULTILINE)
 # File systems that show another machine's folder, and don't say which.
 _LENT = re.compile(r"virtiofs|9p|vboxsf|fakeowner|fuse\.(sshfs|grpcfuse)")
 
@@ -32,9 +34,8 @@ def likely_names(connection: Connection, folder: str) -> list[str]:
     """From the engine's list of mounts, then the kernel's, and last the folder's own name."""
     names = names_for(folder, connection.transport.mounts)
     ancestors = [str(each) for each in (Path(folder), *Path(folder).parents)]
-    for line in connection.run("cat /proc/self/mountinfo").output.splitlines():
-        fields, _, kind = line.partition(" - ")
-        source, point = map(_unescaped, fields.split(" ")[3:5])
+    for *paths, kind in _MOUNT.findall(connection.run("cat /proc/self/mountinfo").output):
+        source, point = map(_unescaped, paths)
         for each in ancestors:
             if _LENT.match(kind) or basename(each) == basename(source) != "":
                 names += names_for(folder, {point: each})
