@@ -68,6 +68,8 @@ class Copies:
         files = self._list(folder, name) if kind else {}
         if files is None:
             return
+        # First, as a name may have turned from a header's into a folder's.
+        self._remove_all_but(real, kind, [self.place_of(f"{folder}/{path}") for path in files])
         if kind:
             os.makedirs(self.place_of(folder), exist_ok=True)
         stale = {
@@ -79,7 +81,6 @@ class Copies:
             source = f"{folder} {self._connection.transport.place}"
             self._report.say(f"Copying {count(len(stale), 'header')} from {source}")
             self._copy(folder, stale)
-        self._remove_all_but(real, [self.place_of(f"{folder}/{path}") for path in files])
         if kind == "d":
             self._whole_folders.append(folder)
 
@@ -128,10 +129,12 @@ class Copies:
             temporary.chmod(0o444)  # An edit here would change nothing over there.
             os.utime(temporary, ns=(modified, modified))
 
-    def _remove_all_but(self, real: str, copies: list[str]) -> None:
+    def _remove_all_but(self, real: str, kind: str, copies: list[str]) -> None:
+        # Of a file that is gone, the headers beside it were not listed, and may well be there.
+        listed = self.place_of(dirname(real) if kind == "f" else real)
         record = self._lists / f"1-{digest(os.fsencode(real))}.json"
         with suppress(OSError, ValueError):
             for gone in set(json.loads(record.read_bytes())) - set(copies):
-                if is_within(gone, self._root):
-                    Path(gone).unlink(missing_ok=True)
+                if is_within(gone, listed) and os.path.isfile(gone):
+                    os.unlink(gone)
         write_if_changed(record, json.dumps(sorted(copies)).encode())

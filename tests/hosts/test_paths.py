@@ -96,6 +96,25 @@ def test_copies_follow_the_far_side(fetch, sandbox, capsys):
     assert names_in(fetch("/opt/kit")) == []
 
 
+def test_a_header_becomes_a_folder_and_back(fetch, sandbox):
+    sandbox.write("/opt/kit/Core", "")
+    fetch("/opt/kit")
+    sandbox.path("/opt/kit/Core").unlink()
+    sandbox.write("/opt/kit/Core/a.h", "")
+    assert names_in(fetch("/opt/kit")) == ["Core/a.h"]
+    shutil.rmtree(sandbox.path("/opt/kit/Core"))
+    sandbox.write("/opt/kit/Core", "")
+    assert names_in(fetch("/opt/kit")) == ["Core"]
+
+
+def test_a_removed_file_leaves_the_headers_beside_it(fetch, sandbox):
+    sandbox.write("/opt/sdk/include/forced.h", "")
+    folder = fetch("/opt/sdk/include/forced.h").parent
+    sandbox.path("/opt/sdk/include/forced.h").unlink()
+    fetch("/opt/sdk/include/forced.h")
+    assert names_in(folder) == ["sdk.h"]
+
+
 def test_a_folder_that_only_we_have_is_not_used(fetch):
     ours = os.path.dirname(__file__)
     assert not fetch(ours).exists()
