@@ -25,9 +25,10 @@ class Ssh(Transport):
         words = words_of(target, "--ssh")
         if len(words) == 1 and words[0].startswith("-"):
             raise CindexError(f"{target!r} names no machine.", "Give --ssh [USER@]HOST[:PORT].")
-        super().__init__(words[-1] if words[0].startswith("-") else words[0])
-        if _WITH_PORT.fullmatch(words[-1]) and self.name == words[-1]:
-            words[-1] = f"ssh://{words[-1]}"
+        at = -1 if words[0].startswith("-") else 0
+        super().__init__(words[at])
+        if _WITH_PORT.fullmatch(self.name):
+            words[at] = f"ssh://{self.name}"
         self._target = words
         self._timeout = timeout
         self._folder: Path | None = None

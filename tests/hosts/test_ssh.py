@@ -8,6 +8,7 @@ import pytest
 from support import until
 
 from cindex.errors import CindexError
+from cindex.hosts.ssh import Ssh
 
 
 @pytest.fixture
@@ -100,3 +101,8 @@ def test_no_connection_and_no_rsync(sandbox, start_sshd, connect):
     server.stop()
     with pytest.raises(CindexError, match=r"Connection refused.\nCheck that `ssh 127"):
         connect(ssh=f"127.0.0.1 -p {server.port}").require()
+
+
+@pytest.mark.parametrize("target", ["me@far:2222 -C", "-C me@far:2222"])
+def test_a_port_and_options_together(target):
+    assert "ssh://me@far:2222" in Ssh(target, timeout=1).shell_command(None)
