@@ -8,6 +8,7 @@ from posixpath import dirname
 
 from cindex.commands import Build
 from cindex.compdb import nvcc_options
+from cindex.compdb.pathmap import joined
 from cindex.compdb.paths import Paths
 from cindex.compdb.responses import BadResponseFile, ResponseFiles
 from cindex.compdb.shape import Invocation, invocation_of
@@ -63,7 +64,7 @@ def build_cuda(context: Context, build: Build, source: Path, extra: Sequence[str
         by_nvcc = name_of(model.driver).family == "nvcc"
         if by_nvcc and model.driver in build.trusted_drivers:
             toolkit = toolkit_of(host, model.driver) or toolkit
-        flags = _flags_of(model, paths, by_nvcc)
+        flags = _flags_of(context, model, paths, by_nvcc)
     flags += _choices(context, toolkit, [*flags, *extra])
     program = output_folder(context) / source.stem
     program.parent.mkdir(exist_ok=True)
@@ -105,7 +106,7 @@ def _closest_command(build: Build, paths: Paths, source: Path) -> Invocation | N
     return invocation_of(closest[1]) if closest else None
 
 
-def _flags_of(model: Invocation, paths: Paths, by_nvcc: bool) -> list[str]:
+def _flags_of(context: Context, model: Invocation, paths: Paths, by_nvcc: bool) -> list[str]:
     try:
         words = ResponseFiles(paths).expand(model.words, model.directory)
     except BadResponseFile as fault:
@@ -119,12 +120,19 @@ def _flags_of(model: Invocation, paths: Paths, by_nvcc: bool) -> list[str]:
             flags.append("-rdc=true")
         elif value is None:
             flags.append(option)
+        elif name in _PATH_OPTIONS and "," not in value:
+            flags += [option, _absolute(context, paths, model.directory, value.strip('"')) or value]
         else:
-            # We build from the root, and a forced include may be meant for the search path.
-            is_path = name in _PATH_OPTIONS and "," not in value
-            here = paths.file(model.directory, value.strip('"')) if is_path else ""
-            flags += [option, here if here and Path(here).exists() else value]
+            flags += [option, value]
     return flags
+
+
+def _absolute(context: Context, paths: Paths, directory: str, written: str) -> str | None:
+    """We build from the root. None for what isn't there: it may be meant for the search path."""
+    path = paths.file(directory, written)
+    if context.host.is_remote and not context.workspace.contains(f"{path}/"):
+        path = joined(directory, written)  # And not our copy of it.
+    return path if context.host.exists(path) else None
 
 
 def _options(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:

@@ -28,7 +28,9 @@ def debug_tensorflow(context: Context, script: Path, arguments: list[str]) -> in
             "Name the Python that does with --python PATH.",
         )
     with context.workspace.writing(context.report.say):
-        dumps = dump_folder(context)  # Inside a folder that git ignores, once this has made it.
+        # A copy of the checkout keeps the dumps only while their parent exists here too.
+        output_folder(context).mkdir(exist_ok=True)
+    dumps = dump_folder(context)
     runner = ["-c", script_path("under_tfdbg").read_text()]  # The far side has no cindex.
     return attend(context, [interpreter.executable, *runner, str(dumps), str(script), *arguments])
 

@@ -82,10 +82,12 @@ def _configure(
     command += [f"--preset={setup.preset}"] if setup.preset else ["-G", setup.generator]
     command += [f"-D{name}={value}" for name, value in setup.variables.items()]
     record, key = folder.path / "cindex-options", fingerprint(command, setup.environment)
-    if read_record(record).get("key") == key and folder.cache_file.exists():
+    cache = str(folder.cache_file)  # Over SSH it may lie only on the far side.
+    if read_record(record).get("key") == key and context.host.stamp(cache):
         return
     context.report.say(f"Configuring a Debug build in {folder.path}")
     folder.prepare()
+    context.host.run(["rm", "-f", cache])
     finished = context.host.run(command, environment=environment)
     if not finished.ok:
         context.report.say(redact(finished.output))

@@ -25,8 +25,9 @@ from cindex.report import Reporter, count
 from cindex.workspace.folder import STATE_FOLDER
 
 _MARKER = f"{STATE_FOLDER}/copy-of"
-_STATE_NEEDED = {f"{STATE_FOLDER}/{name}" for name in ("build", "cmake", "deps", "handed")}
-_OUTPUTS = {".cache", "compile_commands.json"}
+_OUTPUTS = {STATE_FOLDER, ".cache", "compile_commands.json"}
+# What both sides read. Of a Debug build that is only CMake's description of it: the rest is large.
+_STATE_NEEDED = ("cmake", "deps", "handed", "bazel/targets", "debug/cmake.d/.cmake")
 _FILES_WORTH_A_WORD = 100
 _VANISHED, _BROKEN_STREAM = 24, (10, 12, 30, 255)  # rsync's exit statuses.
 
@@ -39,6 +40,7 @@ class Sync:
         self._connection, self._ssh = connection, connection.transport
         self._root, self._there = root, there
         self._build = os.path.relpath(build, root)
+        self._needed = [self._build, *(f"{STATE_FOLDER}/{name}" for name in _STATE_NEEDED)]
         self._report = report
         self._lock = threading.Lock()
         self._agreed: dict[str, File] = {}
@@ -46,7 +48,7 @@ class Sync:
         self._has_started = False
 
     def push(self, last: str | None = None) -> None:
-        """With `last`, a folder from the root: only if that has changed, and then it after all."""
+        """With `last`, a folder: only if that has changed, and its files after all others."""
         with self._lock:
             if not self._has_started:
                 self._start()
@@ -132,10 +134,9 @@ class Sync:
         return {path: file for path, file in self._agreed.items() if path.startswith(prefix)}
 
     def _is_left_out(self, path: str) -> bool:
-        top = "/".join(path.split("/", 2)[:2])
-        if path.startswith(f"{STATE_FOLDER}/"):
-            return top not in _STATE_NEEDED and not is_within(path, self._build)
-        return top.partition("/")[0] in _OUTPUTS
+        return path.partition("/")[0] in _OUTPUTS and not any(
+            is_within(path, each) or is_within(each, path) for each in self._needed
+        )
 
     def _files_here(self, folder: str) -> Iterator[tuple[str, File]]:
         with suppress(OSError):

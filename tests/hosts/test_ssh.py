@@ -103,6 +103,16 @@ def test_no_connection_and_no_rsync(sandbox, start_sshd, connect):
         connect(ssh=f"127.0.0.1 -p {server.port}").require()
 
 
+@pytest.mark.parametrize("build", [".cache/build", ".cindex/builds/debug"])
+def test_what_programs_need_is_copied_from_folders_that_stay(build, project, start_sshd, connect):
+    start_sshd()
+    project.write(f"//- {build}/in\n//- .cindex/bazel/targets\n//- .cache/clangd/x\n")
+    host = connect(ssh="far", build_dir=str(project.root / build))
+    line = f"test ! -e .cache/clangd && cat .cindex/bazel/targets {build}/in > {build}/out"
+    assert host.run(["sh", "-c", line], cwd=str(project.root)).ok
+    assert (project.root / build / "out").exists()
+
+
 @pytest.mark.parametrize("target", ["me@far:2222 -C", "-C me@far:2222"])
 def test_a_port_and_options_together(target):
     assert "ssh://me@far:2222" in Ssh(target, timeout=1).shell_command(None)
