@@ -1,5 +1,6 @@
 """The changes to an editor's files: all worked out first, so that a fault in one changes none."""
 
+import codecs
 import difflib
 import json
 import os
@@ -20,6 +21,7 @@ _FORMAT = 1
 _LARGEST_FILE = 2**20
 _BEGIN, _END = "-- cindex: begin. This block is rewritten; add your own outside.", "-- cindex: end"
 _BLOCK = re.compile(rf"^-- cindex: begin.*?^{_END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_LINE = re.compile(r".*\n|.+")  # As patch sees them: `splitlines` also cuts at a form feed.
 
 
 class Plan:
@@ -83,7 +85,7 @@ class Plan:
             line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
             for name, (old, new) in self._texts.items()
             for line in difflib.unified_diff(
-                old.splitlines(True), new.splitlines(True), f"a/{name}", f"b/{name}"
+                _LINE.findall(old), _LINE.findall(new), f"a/{name}", f"b/{name}"
             )
         )
         return "".join(lines)
@@ -122,7 +124,10 @@ class Plan:
             if path.parent != self._workspace.root and not any(path.parent.iterdir()):
                 path.parent.rmdir()
             return
-        encoding = json.detect_encoding(path.read_bytes() if path.exists() else b"")
+        old = path.read_bytes() if path.exists() else b""
+        encoding = json.detect_encoding(old)
+        if old.startswith(codecs.BOM_UTF16_BE):  # Plain UTF-16 is written in this machine's order.
+            encoding, text = "utf-16-be", f"\ufeff{text}"
         with replacing(path) as temporary:
             temporary.write_bytes(text.encode(encoding, "surrogateescape"))
             if path.exists():

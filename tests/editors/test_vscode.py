@@ -71,8 +71,16 @@ def test_the_users_text_stays_and_clean_gives_it_back(project, encoding, newline
     assert files_of(project) == {"launch.json": original}
 
 
+def test_a_big_endian_file_stays_so(project):
+    original = f"\ufeff{USERS_LAUNCH}".encode("utf-16-be")
+    path = put(project.write(EXTENSION), "launch.json", original)
+    project.run("ide", "vscode")
+    project.run("clean")
+    assert path.read_bytes() == original
+
+
 def test_a_dry_run_shows_the_very_change_and_makes_none(project):
-    put(project.write(EXTENSION), "launch.json", USERS_LAUNCH.rstrip())
+    put(project.write(EXTENSION), "launch.json", USERS_LAUNCH.rstrip().replace("Last", "La\fst"))
     before = files_of(project)
     patch = project.run("ide", "vscode", "--dry-run").stdout
     assert files_of(project) == before
