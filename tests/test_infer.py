@@ -5,7 +5,10 @@ import json
 import pytest
 from support import need
 
+from cindex.commands import Build, Entry
+from cindex.compdb.infer import infer_entries
 from cindex.compdb.unlisted import MANY
+from cindex.toolchain import cuda
 
 LEFT_OUT = "".join(f"//- tests/t{number}.cc\nint t{number};\n" for number in range(MANY + 2))
 
@@ -119,3 +122,12 @@ def test_a_custom_commands_cuda_file_is_taken_from_among_many(project):
     project.run("build")
     assert set(project.database()) == {"a.cc", "k.cu"}
     project.run("check", "k.cu")
+
+
+def test_the_toolkit_of_the_named_python_serves_an_unlisted_cuda_file(project, monkeypatch):
+    nvcc = need("nvcc", "/usr/local/cuda/bin/nvcc")
+    monkeypatch.setattr(cuda, "_candidates", lambda host, python: [nvcc] if python else [])
+    root = project.write("//- a.cc\n//- k.cu\n").root
+    listed = Entry(str(root), f"{root}/a.cc", "clang++", ("-x", "c++"))
+    inferred = infer_entries(project.context(python="/env/bin/python"), Build([]), [listed])
+    assert [entry.language for entry in inferred] == ["cuda"]

@@ -45,7 +45,8 @@ def infer_entries(context: Context, build: Build, entries: list[Entry]) -> list[
 
 
 def _has_cuda(context: Context, entries: list[Entry]) -> bool:
-    return any(entry.language == "cuda" for entry in entries) or bool(find_toolkit(context.host))
+    is_built = any(entry.language == "cuda" for entry in entries)
+    return is_built or bool(find_toolkit(context.host, context.settings.python))
 
 
 def _bare_entry(context: Context, source: str, language: str) -> Entry | None:
