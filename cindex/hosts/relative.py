@@ -13,8 +13,9 @@ from pathlib import Path
 
 from cindex.files import replacing
 from cindex.hosts.shared import is_within
+from cindex.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
-_CODE = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx", ".cu")
+_CODE = SOURCE_SUFFIXES + HEADER_SUFFIXES
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<](/[^">\n]*)[">]', re.MULTILINE)
 
 
