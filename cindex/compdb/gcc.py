@@ -22,11 +22,11 @@ class Arguments(NamedTuple):
 
 def parse(words: Iterable[str], source_name: str = "") -> Arguments:
     """Inputs and outputs are left out. `-x` counts up to the input that ends in `source_name`."""
-    parts = _sorted(words)
+    parts = _by_role(words)
     macros, paths, switches = parts["macro"], parts["path"], parts["switch"]
     if forwarded := parts["forwarded"]:
         # Unwrapped, these pass the same tables as the rest, and nothing slips past to clang.
-        inner = _sorted([word for words in forwarded for word in words])
+        inner = _by_role([word for words in forwarded for word in words])
         macros += inner["macro"]
         paths += inner["path"]
         switches += [each for each in inner["switch"] if each.startswith(_FRONT_END_SWITCHES)]
@@ -39,7 +39,7 @@ def parse(words: Iterable[str], source_name: str = "") -> Arguments:
     return Arguments(tuple(macros), tuple(paths), tuple(switches), language)
 
 
-def _sorted(words: Iterable[str]) -> dict[Role, list[Any]]:
+def _by_role(words: Iterable[str]) -> dict[Role, list[Any]]:
     """This loop sees every word of every command, so what it can it leaves to the caches."""
     parts: dict[Role, list[Any]] = {
         "macro": [],
@@ -66,7 +66,7 @@ def _meaning(word: str) -> tuple[Role, object]:
     """No item when the option's value is the next word."""
     if not word.startswith("-"):
         return "input", ("", word)
-    if word.startswith("-D") and word != "-D":  # Often a file's own, and so never cached.
+    if word.startswith("-D") and word != "-D":  # Often a file's own, which misses the cache.
         return "macro", word
     role, name, value = classify(word)
     return role, None if value is None else _item(role, name, value)

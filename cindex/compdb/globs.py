@@ -1,4 +1,4 @@
-"""The globs of `exclude` and `--query-driver`: `*` stays within a name, and `**` does not."""
+"""Globs for sources and for compilers: `*` stays within a name, and `**` does not."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def exclusion(root: Path, globs: Iterable[str]) -> Callable[[str], bool]:
-    """Whether an absolute path is excluded.
+    """Whether an absolute path matches, as for `--exclude` and `--infer`.
 
     As in .gitignore, a folder stands for all that it holds, and a glob with no slash matches a
     name at any depth.

@@ -41,7 +41,8 @@ class Host(Protocol):
     which may be spelled as on this machine. What a program prints or writes is in the host's
     spelling, and goes through `here` or `fetch` before it is opened.
 
-    While the far side is out of reach, `run` raises, and the rest answer as they last did.
+    While the far side is out of reach, a question is answered as it last was. A new question
+    raises, as do `run`, `entrance` and `attended`.
     """
 
     @property

@@ -115,8 +115,8 @@ class Workspace:
 
 
 @contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _locked(path: Path, mode: int) -> Iterator[None]:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)
         yield
