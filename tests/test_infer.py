@@ -1,12 +1,14 @@
 """Sources that the build doesn't list."""
 
 import json
-import subprocess
 
 import pytest
 from support import need
 
+from cindex.commands import Build, Entry
+from cindex.compdb.infer import infer_entries
 from cindex.compdb.unlisted import MANY
+from cindex.toolchain import cuda
 
 LEFT_OUT = "".join(f"//- tests/t{number}.cc\nint t{number};\n" for number in range(MANY + 2))
 
@@ -23,13 +25,6 @@ def listing(project, *commands):
 def build(project, *arguments):
     project.run("build", "--no-index", "--from", "raw.json", *arguments)
     return project.database()
-
-
-def git(project, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(
-        ["git", *identity, *arguments], cwd=project.root, check=True, capture_output=True
-    )
 
 
 def test_flags_come_from_true_neighbours(project):
@@ -84,7 +79,7 @@ def test_what_is_never_inferred(project):
         //- out/probe.c
         //- new.c
     """)
-    git(project, "init")
+    project.git("init")
     listing(project, "cc -c a.c")
     assert set(build(project, "--exclude", "old")) == {"a.c", "new.c"}
     assert set(build(project, "--no-infer")) == {"a.c"}
@@ -96,7 +91,7 @@ def test_of_many_only_those_that_the_user_touched(project, in_git):
     listing(project, "g++ -c a.cc")
     if in_git:
         for command in ("init", "add .", "commit -m all"):
-            git(project, *command.split())
+            project.git(*command.split())
     said = project.run("build", "--no-index", "--from", "raw.json").stderr
     assert f"Leaving out {MANY + 2} sources" in said
     assert set(project.database()) == {"a.cc"}
@@ -127,3 +122,12 @@ def test_a_custom_commands_cuda_file_is_taken_from_among_many(project):
     project.run("build")
     assert set(project.database()) == {"a.cc", "k.cu"}
     project.run("check", "k.cu")
+
+
+def test_the_toolkit_of_the_named_python_serves_an_unlisted_cuda_file(project, monkeypatch):
+    nvcc = need("nvcc", "/usr/local/cuda/bin/nvcc")
+    monkeypatch.setattr(cuda, "_candidates", lambda host, python: [nvcc] if python else [])
+    root = project.write("//- a.cc\n//- k.cu\n").root
+    listed = Entry(str(root), f"{root}/a.cc", "clang++", ("-x", "c++"))
+    inferred = infer_entries(project.context(python="/env/bin/python"), Build([]), [listed])
+    assert [entry.language for entry in inferred] == ["cuda"]
