@@ -285,3 +285,44 @@ def test_an_umbrella_that_would_go_another_way_a_second_time(indexer, umbrella, 
         header("later.h", "" if in_compat else "#define HAVE"),
     ]
     check(indexer, *files, plain_users("all.h", "later.h", "int x = pick(1);"))
+
+
+OPTIONAL_START = ("#ifdef EARLY", "int f(long);", "#endif", "calls.h")
+CALLS = header("calls.h", "int f(int);\ninline int g() { return f(1L); }")
+
+
+def test_code_above_an_include_that_is_never_active(indexer):
+    odd = source("odd.cc", *OPTIONAL_START)
+    assert check(indexer, CALLS, plain_users("calls.h"), odd) == PLAIN | {"odd.cc"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "start"),
+    [(["-DEARLY"], []), ([], ["#define EARLY"]), ([], ["early.h"]), ([], ['#include "early.cc"'])],
+)
+def test_code_above_an_include_that_is_active(indexer, flags, start):
+    indexer.flags = flags
+    definers = "//- early.h\n#define EARLY\n//- early.cc\n#define EARLY\n"
+    odd = source("odd.cc", *start, *OPTIONAL_START)
+    assert check(indexer, CALLS, definers, plain_users("calls.h"), odd) == PLAIN
+
+
+@pytest.mark.parametrize(("outer", "is_shared"), [("NEVER", True), ("__cplusplus", False)])
+def test_a_test_of_a_macro_counts_unless_it_is_never_reached(indexer, outer, is_shared):
+    port = header("port.h", f"#ifdef {outer}\n#ifdef WIDE\nint wide;\n#endif\n#endif")
+    files = [port, header("wide.h", "#define WIDE"), source("odd.cc", "wide.h", "port.h")]
+    assert ("odd.cc" in check(indexer, *files, plain_users("port.h", "wide.h"))) == is_shared
+
+
+@pytest.mark.parametrize(("own", "is_shared"), [("#include <utility>", True), ("", False)])
+def test_a_macro_that_several_standard_headers_define(indexer, own, is_shared):
+    user = header("user.h", f"{own}\n#if __cpp_lib_integer_sequence\nint modern;\n#endif")
+    odd = source("odd.cc", "#include <version>", "user.h")
+    usual = plain_users("user.h", "#include <version>", "#include <utility>")
+    indexer.write(user + usual + odd).build()
+    prefixed = indexer.rows(
+        """SELECT count(*) FROM parse_views JOIN views ON views.id = view
+           JOIN files ON files.id = file WHERE CAST(path AS TEXT) = 'user.h'"""
+    )
+    assert (prefixed == [(1,)]) == is_shared
+    assert "modern" in indexer.names()

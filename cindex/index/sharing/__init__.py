@@ -9,6 +9,7 @@ forecast costs time and nothing else.
     conditions  the value of an `#if`
     forecast    which includes a command will probably follow
     order       the order in which segments are read
+    bodies      the macros that a use of one can reach
     macros      the pairs of segments whose order matters
     needs       what each unit includes, and what it needs before what
     plan        the tree of prefixes

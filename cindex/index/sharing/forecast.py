@@ -11,8 +11,8 @@ from collections.abc import Iterator, MutableMapping
 from cindex.index.search_path import Origin, SearchPath
 from cindex.index.sharing.conditions import Conditions
 from cindex.index.sharing.macros import Macros
-from cindex.index.sharing.order import Edge, Walk
-from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline, words_in
+from cindex.index.sharing.order import Edge, Graph, Walk
+from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline
 from cindex.sources import HEADER_SUFFIXES
 
 _DEEPEST_INCLUDE = 200  # As in clang.
@@ -55,8 +55,14 @@ class Forecast:
         self._evaluate(source, ChainMap({}, self._defined), 0)
         return source
 
-    def walk(self, source: Outline) -> Walk:
-        return Walk(self.graph, [*self.forced, source], source)
+    def walk(self, source: Outline, graph: Graph | None = None) -> Walk:
+        """A unit as forecast, or as `graph` says that it was read."""
+        graph = self.graph if graph is None else graph
+        if source.has_optional_start:
+            others = Walk(graph, [*self.forced, source]).files.keys() - {source}
+            is_alone = self.macros.sources.isdisjoint(others)
+            source.find_code(lambda name: not is_alone or self.macros.may_be_defined(name, source))
+        return Walk(graph, [*self.forced, source], source)
 
     def _evaluate(self, file: Outline, defined: MutableMapping[str, str], depth: int) -> None:
         if file in self.graph or depth > _DEEPEST_INCLUDE:
@@ -64,11 +70,11 @@ class Forecast:
         self.graph[file] = ()
         conditions = Conditions(defined, lambda name: bool(name and self._find(name, file)))
         edges, macro_lines = [], []
-        skipped: dict[int, set[str]] = {}
+        skipped: dict[int, str] = {}
         for line, excluded_by in _lines_and_exclusions(file, conditions):
             if excluded_by is not None:
-                if line.number in file.undefinitions:
-                    skipped[line.number] = words_in(excluded_by)
+                if line.number in file.undefinitions or line.keyword in OPENERS:
+                    skipped[line.number] = excluded_by
             elif line.keyword == "define":
                 definition = file.definitions[line.number]
                 defined[definition.name] = definition.body
@@ -126,6 +132,8 @@ def _lines_and_exclusions(
     for line in file.lines:
         keyword = line.keyword
         if keyword in OPENERS:
+            if inactive_from:
+                yield line, tested[inactive_from - 1]
             taken.append(bool(inactive_from))
             tested.append("")
         elif not taken or not keyword.startswith(("el", "endif")):

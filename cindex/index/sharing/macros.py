@@ -5,19 +5,15 @@ keep their order. A toolchain's headers may come in any order among themselves.
 """
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import combinations
 
+from cindex.index.sharing.bodies import Bodies, words_and_pasting
 from cindex.index.sharing.order import Edge, Graph, Pair, Walk
 from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
 
 _Place = tuple[Outline, int]
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-_PASTE = re.compile(r"\b(\w+)(?:\s*##\s*(\w+))+")
-_JOINT = re.compile(r"(?<=[^_])(?=_)|(?<=_)(?=[^_])|(?<=\D)(?=\d)|(?<=[A-Z]{2})(?=[a-z])")
 
 
 class Macros:
@@ -26,19 +22,19 @@ class Macros:
         """Files that units start from. They are never in a prefix."""
         self._defining: dict[str, dict[_Place, Definition]] = {}
         self._undefining: dict[str, list[_Place]] = defaultdict(list)
-        self._skipped: dict[_Place, set[str] | None] = {}
-        """For an `#undef` that every forecast found inactive, the words of its conditions."""
-        self._bodies: dict[str, set[str]] = {}
-        self._tails: dict[str, set[str]] = defaultdict(set)
-        """For each beginning of a macro's name, how it may go on."""
+        self._predefined: set[str] = set()
+        self._skipped: dict[Outline, dict[int, str]] = {}
+        """For a test or an `#undef` that every forecast found inactive, the conditions why."""
+        self._bodies = Bodies()
         self._known: dict[Outline, set[int]] = {}
         self._always: dict[Outline, set[int]] = {}
         """The lines of `#define`s that were active at some time, and those that always were."""
         self._asked: set[str] = set()
-        self._pasted_from: set[str] = set()
+        self._skips_relied_on: set[Outline] = set()
         self._relied_on: dict[Outline, set[int]] = {}
-        """The names, and the lines taken as always active, that the answers below rest on."""
+        """The names, and the lines taken as always or never active, that the answers rest on."""
         self._pairs_of_segments: dict[Segment, set[Pair]] = {}
+        self._standard: dict[Segment, list[tuple[str, set[Pair]]]] = {}
         self._pairs_of_files: dict[tuple[Outline, tuple[Edge, ...]], list[Pair]] = {}
 
     def learn(self, file: Outline, active_lines: Sequence[int]) -> None:
@@ -61,47 +57,46 @@ class Macros:
                     self._defining.setdefault(name, {})[file, line] = definition
                 if is_local or file in self.sources:
                     # Nothing can move between it and its uses, so they count as being here.
-                    segment.words = tuple({*segment.words, *_words_and_pasting(body)})
+                    segment.words = tuple({*segment.words, *words_and_pasting(body)})
                     self._forget_answers_for(segment)
                 elif not file.is_toolchain:
-                    self._bodies.setdefault(name, set()).update(_words_and_pasting(body))
+                    self._bodies.learn(name, body)
                 if not (is_local or file.is_toolchain):
-                    news += self._learn_pieces(name)
+                    news += self._bodies.learn_name(name)
         self._forget_answers_about(news)
 
-    def learn_skipped(self, file: Outline, conditions: dict[int, set[str]]) -> None:
-        """Note which `#undef`s a forecast has found inactive. clang does not tell."""
-        for line, name in file.undefinitions.items():
-            before = self._skipped.get((file, line), set())
-            if line in conditions and before is not None:
-                self._skipped[file, line] = before | conditions[line]
-            else:
-                self._skipped[file, line] = None
-                self._forget_answers_about([name] if before else [])
+    def learn_skipped(self, file: Outline, conditions: dict[int, str]) -> None:
+        """Note the tests and `#undef`s that a forecast has found inactive. clang does not tell."""
+        before = self._skipped.get(file, conditions)
+        self._skipped[file] = {
+            line: text if text == conditions[line] else f"{text} {conditions[line]}"
+            for line, text in before.items()
+            if line in conditions
+        }
+        if file in self._skips_relied_on and self._skipped[file] != before:
+            self._forget_answers()
 
     def learn_predefined(self, bodies: Mapping[str, str]) -> None:
         news: list[str] = []
+        self._predefined.update(bodies)
         for name, body in bodies.items():
-            if name not in self._defining or not _words_and_pasting(body) <= self._bodies.get(
-                name, set()
-            ):
+            if name not in self._defining or not self._bodies.has(name, body):
                 self._defining.setdefault(name, {})
-                self._bodies.setdefault(name, set()).update(_words_and_pasting(body))
-                news += name, *self._learn_pieces(name)
+                self._bodies.learn(name, body)
+                news += name, *self._bodies.learn_name(name)
         self._forget_answers_about(news)
 
-    def _learn_pieces(self, name: str) -> list[str]:
-        """Gives the words from which, for all that was asked so far, it could be pasted."""
-        for head, tail in _splits(name):
-            if head.strip("_"):
-                self._tails[head].add(tail)
-        return [head for head, tail in _splits(name) if _is_made_of(tail, self._pasted_from)]
+    def may_be_defined(self, name: str, source: Outline) -> bool:
+        """In a unit that includes no other source."""
+        definers = {file for file, _ in self._defining.get(name, ())}
+        return name in self._predefined or source in definers or not definers <= self.sources
 
     def pairs(self, file: Outline, graph: Graph) -> list[Pair]:
         """Those whose order the file's meaning depends on."""
         edges = graph.get(file, ())
         if (pairs := self._pairs_of_files.get((file, edges))) is None:
             found = set().union(*map(self._pairs_for, file.segments))
+            found.update(*(p for each in file.segments for p in self._unsupplied(each, graph)))
             for index, target in edges:
                 if not target.is_guarded:  # It is read again here, under the macros of here.
                     found |= {(file.segments[index], c) for c in self._felt_by(target, graph)}
@@ -133,31 +128,77 @@ class Macros:
 
     def _pairs_for(self, user: Segment) -> set[Pair]:
         if (pairs := self._pairs_of_segments.get(user)) is None:
-            indirect = self._reached_through_bodies(user.words)
-            names = indirect.union(user.words, user.tested)
-            self._asked |= names
+            indirect = self._bodies.reached_from(user.words)
+            expanded = indirect.union(user.words)
+            self._asked |= (names := expanded | user.tested)
             pairs = self._pairs_of_segments[user] = set()
+            self._standard[user] = []
             for name in names & self._defining.keys():
                 changers = set(self._changers(name))
-                if not any(_can_swap((user, changer)) for changer in changers):
+                if not (found := set(filter(_can_swap, ((user, each) for each in changers)))):
                     continue
-                if name in indirect or not self._supplies_itself(user, name):
-                    pairs.update(filter(_can_swap, ((user, changer) for changer in changers)))
-                    pairs.update(filter(_can_swap, combinations(changers, 2)))
+                if name not in indirect and self._supplies_itself(user, name):
+                    continue
+                if name not in expanded and not self._may_test(user, name):
+                    continue
+                if len(changers) > 1 and user.file.is_guarded and self._is_standard(name):
+                    self._standard[user].append((name, found))
+                    continue
+                pairs.update(found, filter(_can_swap, combinations(changers, 2)))
         return pairs
+
+    def _unsupplied(self, user: Segment, graph: Graph) -> Iterator[set[Pair]]:
+        """The pairs of each standard macro that the file's includes have not defined by here."""
+        if not self._standard[user]:
+            return
+        earlier = (target for index, target in graph.get(user.file, ()) if index < user.index)
+        # Just these are sure to be read whole by then: no cycle leads from them back to here.
+        read = Walk(graph, [target for target in earlier if target.is_toolchain]).files
+        for name, pairs in self._standard[user]:
+            if not any(at[0] in read and self._rely_on(*at) for at in self._defining[name]):
+                yield pairs
+
+    def _is_standard(self, name: str) -> bool:
+        """Whether just the toolchain defines it, always alike. Any one definition then does."""
+        definitions = self._defining[name].values()
+        return (
+            name not in self._undefining
+            and all(each.segment.file.is_toolchain for each in definitions)
+            and len({each.body.strip() for each in definitions}) == 1
+        )
 
     def _changers(self, name: str) -> Iterator[Segment]:
         yield from (definition.segment for definition in self._defining[name].values())
         for file, line in self._undefining.get(name, ()):
-            if self._may_be_active((file, line)):
+            if self._may_be_active(file, line):
                 yield file.segment_at(line)
 
-    def _may_be_active(self, undefinition: _Place) -> bool:
+    def _may_test(self, user: Segment, name: str) -> bool:
+        file = user.file
+        return not self._skipped.get(file) or any(
+            name in line.rest and self._may_be_active(file, line.number)
+            for line in file.lines
+            if line.keyword != "define"
+        )
+
+    def _may_be_active(self, file: Outline, line: int) -> bool:
         """A forecast is sure only of conditions that depend on the command alone."""
-        if (words := self._skipped.get(undefinition)) is None:
+        if (conditions := self._skipped.get(file, {}).get(line)) is None:
             return True
-        self._asked |= words
-        return any(self._defining.get(word) or word.startswith("__has_") for word in words)
+        self._asked |= (words := words_in(conditions))
+        self._skips_relied_on.add(file)
+        return any(
+            self._defining.get(word)
+            or (word in self._predefined and word in self._undefining)
+            or word.startswith("__has_")
+            for word in words
+        )
+
+    def _rely_on(self, file: Outline, line: int) -> bool:
+        """Whether a `#define` has always been active. If that changes, the answers do."""
+        if is_active := line in self._always[file]:
+            self._relied_on.setdefault(file, set()).add(line)
+        return is_active
 
     def _supplies_itself(self, user: Segment, name: str) -> bool:
         """Whether the file defines the macro before it uses it, and no include can change it."""
@@ -165,34 +206,10 @@ class Macros:
         if not any(definer is file for definer, _ in definitions):
             return False
         line = file.first_line_with(name)
-        if line not in self._always[file] or not (own := definitions.get((file, line))):
+        if not (own := definitions.get((file, line))) or not self._rely_on(file, line):
             return False
-        self._relied_on.setdefault(file, set()).add(line)
         is_uniform = all(each.body == own.body for each in definitions.values())
         return own.segment is user or (is_uniform and name not in self._undefining)
-
-    def _reached_through_bodies(self, words: Sequence[str]) -> set[str]:
-        reached: set[str] = set()
-        new = set(words)
-        while new:
-            new = set().union(*(self._bodies[n] for n in new & self._bodies.keys())) - reached
-            if not new:
-                new = self._pasted(reached.union(words)) - reached
-            reached |= new
-        return reached
-
-    def _pasted(self, pieces: set[str]) -> set[str]:
-        """The macros whose names `##` could make of these."""
-        if not (pastes := [piece.split("##") for piece in pieces if "##" in piece]):
-            return set()
-        self._pasted_from |= pieces
-        return {
-            head + tail
-            for head in pieces & self._tails.keys()
-            for tail in self._tails[head]
-            if _is_made_of(tail, pieces)
-            and any((head + tail).startswith(a) and (head + tail).endswith(z) for a, z in pastes)
-        }
 
     def _forget_answers_about(self, names: list[str]) -> None:
         if not self._asked.isdisjoint(names):
@@ -203,31 +220,9 @@ class Macros:
             self._pairs_of_files = {}
 
     def _forget_answers(self) -> None:
-        self._asked, self._pasted_from, self._relied_on = set(), set(), {}
+        self._asked, self._skips_relied_on, self._relied_on = set(), set(), {}
+        self._bodies.forget_questions()
         self._pairs_of_segments, self._pairs_of_files = {}, {}
-
-
-@lru_cache(maxsize=2**16)
-def _splits(name: str) -> list[tuple[str, str]]:
-    """In two, at the places where people paste names together."""
-    joints = (joint.start() for joint in _JOINT.finditer(name))
-    return [(name[:joint], name[joint:]) for joint in joints]
-
-
-def _words_and_pasting(body: str) -> set[str]:
-    """Those of a body that are not its parameters, and `FIRST##LAST` for each name that it pastes,
-    without an end that is a parameter."""
-    parameters, _, rest = body.partition(")") if body.startswith("(") else ("", "", body)
-    rest = _STRING.sub(" ", rest)
-    given = words_in(parameters) | {"__VA_ARGS__"}
-    ends = (["" if end in given else end for end in paste] for paste in _PASTE.findall(rest))
-    return words_in(rest) - given | set(map("##".join, ends))
-
-
-def _is_made_of(text: str, pieces: set[str]) -> bool:
-    return text in pieces or any(
-        head in pieces and _is_made_of(tail, pieces) for head, tail in _splits(text)
-    )
 
 
 def _can_swap(pair: Pair) -> bool:

@@ -3,6 +3,7 @@
 import re
 import sys
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +18,7 @@ _NOT_CODE = re.compile(f"{COMMENT}|{LITERAL}|{_DIRECTIVE}", re.DOTALL)
 _DIRECTIVE_NOISE = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{COMMENT}|\\\n""", re.DOTALL)
 _DEFINITION = re.compile(r"(\w*)(.*)", re.DOTALL)
 _DEFINED = re.compile(r"\bdefined[\s(]+(\w+)")
+_ONLY_DEFINED = re.compile(r"defined[\s(]+(\w+)[\s)]*")
 _GUARD = re.compile(r"!\s*defined[\s(]*\w+[\s)]*$")
 _ONLY_WORDS = {code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")}
 
@@ -42,6 +44,8 @@ class Segment:
     """What may be expanded here. The bodies of macros count where they are used."""
     tested: frozenset[str] = frozenset()
     """What is asked about with `#ifdef` or `defined`."""
+    code_needs: frozenset[str] = frozenset()
+    """For each stretch of its code, the macro whose `#ifdef` is outermost around it, or ""."""
     follows_code: bool = False
     """The file has had more than directives by this segment's end."""
     ends_in_braces: bool = False
@@ -81,6 +85,18 @@ class Outline:
         is_inert = not (self.size or self.undefinitions) and self.definitions.keys() <= defaults
         return is_inert and len(self.segments) > 1
 
+    @property
+    def has_optional_start(self) -> bool:
+        """Whether its first code is above an include, and under an `#ifdef`."""
+        first = next((each for each in self.segments[:-1] if each.code_needs), None)
+        return first is not None and "" not in first.code_needs
+
+    def find_code(self, may_be_defined: Callable[[str], bool]) -> None:
+        follows_code = False
+        for segment in self.segments:
+            follows_code |= any(not name or may_be_defined(name) for name in segment.code_needs)
+            segment.follows_code = follows_code
+
     def first_line_with(self, word: str) -> int:
         """Seldom asked, so the text is read again and not kept."""
         text = _read(self.path)
@@ -93,11 +109,14 @@ class Outline:
         open_macros: dict[str, tuple[int, int]] = {}
         number, counted, end, depth, braces = 1, 0, 0, 0, 0
         outermost: list[Line] = []
-        has_code_outside = False
+        has_code_outside, needed = False, ""
         for match in _NOT_CODE.finditer(text):
             before, end = text[end : match.start()], match.end()
             code.append(before)
-            has_code_outside |= not depth and bool(before.strip())
+            if before and not before.isspace():
+                has_code_outside |= not depth
+                if needed not in self.segments[-1].code_needs:
+                    self.segments[-1].code_needs |= {needed}
             if not (keyword := match["keyword"]):
                 continue
             number += text.count("\n", counted, match.start())
@@ -106,7 +125,9 @@ class Outline:
             self.lines.append(line)
             if not depth or (depth == 1 and keyword.startswith("el")):
                 outermost.append(line)
+                needed = _macro_required_by(line)
             depth += (keyword in OPENERS) - (keyword == "endif")
+            needed = needed if depth else ""
             tested.append(self._note(line, depth, open_macros))
             if keyword in INCLUDES:
                 braces = self._close_segment(code, tested, braces)
@@ -114,7 +135,11 @@ class Outline:
                 self.segments.append(Segment(self, len(self.segments)))
                 code, tested, open_macros = [], [], {}
         self._close_segment([*code, text[end:]], tested, braces)
-        self.is_guarded |= not (has_code_outside or text[end:].strip()) and _is_guard(outermost)
+        if text[end:].strip():
+            has_code_outside = True
+            self.segments[-1].code_needs |= {""}
+        self.is_guarded |= not has_code_outside and _is_guard(outermost)
+        self.find_code(lambda name: True)
 
     def _note(self, line: Line, depth: int, open_macros: dict[str, tuple[int, int]]) -> str:
         """Record what a directive does to macros, and give the text in which it may use some."""
@@ -149,8 +174,6 @@ class Outline:
         directives = " ".join(tested)
         segment.tested = frozenset(_DEFINED.findall(directives))
         segment.words = tuple(map(sys.intern, words_in(f"{code} {_DEFINED.sub('', directives)}")))
-        earlier = segment.index > 0 and self.segments[-2].follows_code
-        segment.follows_code = earlier or bool(code.strip())
         segment.ends_in_braces = braces > 0
         return braces
 
@@ -171,6 +194,12 @@ def _without_noise(rest: str) -> str:
     if "/" in rest or "\\" in rest:
         rest = _DIRECTIVE_NOISE.sub(lambda match: match[1] or " ", rest)
     return rest.strip()
+
+
+def _macro_required_by(line: Line) -> str:
+    if line.keyword == "if" and (match := _ONLY_DEFINED.fullmatch(line.rest)):
+        return match[1]
+    return line.rest if line.keyword == "ifdef" and line.rest.isidentifier() else ""
 
 
 def _is_default(test: Line, line: Line) -> bool:
