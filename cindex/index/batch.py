@@ -122,8 +122,11 @@ class Batch:
         stamp = self._shelf.stamp(path)
         parse = self._writer.add_prefix(parsed, group.command, above, path.name, stamp)
         self._add_under(group, node, group.built(parse, parent, path, parsed.roots, parsed.views))
+        self._shelf.add(path, self._prefixes_in_use)
+
+    def _prefixes_in_use(self) -> set[Path]:
         prefixes = {job.prefix for job in self._unfinished if job.prefix}
-        self._shelf.keep_to_budget({each.precompiled for p in prefixes for each in p.lineage()})
+        return {each.precompiled for prefix in prefixes for each in prefix.lineage()}
 
     # Units
 

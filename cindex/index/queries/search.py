@@ -14,30 +14,28 @@ _RANK_OF_KIND = dict.fromkeys(("class", "struct", "enum", "union", "concept"), 0
     "constructor": 2,
     "destructor": 2,
 }
+# Both read just the index of names.
+_STARTING = " UNION ".join(
+    rf"""SELECT id FROM symbols WHERE name BETWEEN {first} AND {first} || char(0x10FFFF)
+         AND name LIKE :start ESCAPE '\'"""
+    for first in (":upper", ":lower")
+)
+_HOLDING = r"""SELECT id FROM symbols INDEXED BY symbols_by_name WHERE name LIKE :letters ESCAPE '\'
+               ORDER BY name NOT LIKE :part ESCAPE '\', name NOT LIKE :start ESCAPE '\', length(name)
+               LIMIT CASE :scope WHEN '%' THEN 5 * :count ELSE -1 END"""
+_BEST = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols
+             WHERE id IN ({{names}}) AND scope LIKE :scope ESCAPE '\'
+             ORDER BY name NOT LIKE :start ESCAPE '\', name NOT LIKE :part ESCAPE '\', length(name),
+                      kind = 'constructor', scope LIKE 'std::%', length(scope), usr
+             LIMIT :count"""
 
 
 def search(store: Store, text: str, limit: int) -> list[Answer]:
     """Symbols whose names hold the text's letters in order, the closest first."""
     scope, name = split_name(text[:_LONGEST_TEXT])
     name = "".join(name.split()) if not name.startswith("operator") else name
-    # The inner query reads just the index of names. SQLite sorts roughly, and we sort the best.
-    rows = store.rows(
-        rf"""SELECT {SYMBOL_COLUMNS} FROM symbols
-             WHERE id IN (SELECT id FROM symbols INDEXED BY symbols_by_name
-                          WHERE name LIKE ?1 ESCAPE '\')
-             AND scope LIKE ?2 ESCAPE '\'
-             ORDER BY instr(lower(name), ?3) != 1, instr(lower(name), ?3) = 0, length(name),
-                      kind = 'constructor', scope LIKE 'std::%', length(scope), usr
-             LIMIT ?4""",
-        *(
-            _pattern(name),
-            _pattern(scope.removeprefix("::")),
-            name.lower(),
-            limit * _CANDIDATES_FOR_EACH_ANSWER,
-        ),
-    )
     ranked = {}
-    for symbol in map(Symbol._make, rows):
+    for symbol in _candidates(store, scope, name, limit * _CANDIDATES_FOR_EACH_ANSWER):
         if places := homes(store, symbol):
             answer = min(places, key=lambda each: (not store.workspace.contains(each.file), each))
             ranked[answer] = (
@@ -51,8 +49,27 @@ def search(store: Store, text: str, limit: int) -> list[Answer]:
     return sorted(ranked, key=ranked.__getitem__)[:limit]
 
 
-def _pattern(text: str) -> str:
-    return "%" + "".join(("\\" + c if c in "%_\\" else c) + "%" for c in text)
+def _candidates(store: Store, scope: str, name: str, count: int) -> list[Symbol]:
+    """Roughly the best. Names that start with the text are quick to find, and often enough."""
+    letters, scope_letters = _escaped(name), _escaped(scope.removeprefix("::"))
+    values = {
+        "start": f"{''.join(letters)}%",
+        "part": f"%{''.join(letters)}%",
+        "letters": "%".join(["", *letters, ""]),
+        "scope": "%".join(["", *scope_letters, ""]),
+        "upper": name[:1].upper(),
+        "lower": name[:1].lower(),
+        "count": count,
+    }
+    for names in (_STARTING, _HOLDING):
+        rows = store.connection.execute(_BEST.format(names=names), values).fetchall()
+        if len(rows) == count:
+            break
+    return [Symbol(*row) for row in rows]
+
+
+def _escaped(text: str) -> list[str]:
+    return [f"\\{letter}" if letter in "%_\\" else letter for letter in text]
 
 
 def _distance(text: str, name: str) -> int:

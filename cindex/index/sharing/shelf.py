@@ -3,7 +3,9 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Callable, Container
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,16 +81,27 @@ class Shelf:
             )
         ]
 
+    def add(self, precompiled: Path, in_use: Callable[[], Container[Path]]) -> None:
+        """Count a new prefix towards the budget."""
+        with suppress(OSError):
+            self._sizes[precompiled] = precompiled.stat().st_size
+        if sum(self._sizes.values()) > self._budget:
+            self.keep_to_budget(in_use())
+
     def keep_to_budget(self, in_use: Container[Path] = ()) -> None:
         """The newest go first: they serve the fewest units, and none is an older one's parent."""
-        query = "SELECT precompiled FROM parses WHERE precompiled NOT NULL ORDER BY id DESC"
-        paths = (self._folder / os.path.basename(name) for name in self._store.column(query))
-        sizes = {path: path.stat().st_size for path in paths if path.exists()}
-        excess = sum(sizes.values()) - self._budget
-        for path, size in sizes.items():
+        excess = sum(self._sizes.values()) - self._budget
+        for path in reversed(list(self._sizes)):
             if excess > 0 and path not in in_use:
-                path.unlink()
-                excess -= size
+                path.unlink(missing_ok=True)
+                excess -= self._sizes.pop(path)
+
+    @cached_property
+    def _sizes(self) -> dict[Path, int]:
+        """Oldest first."""
+        query = "SELECT precompiled FROM parses WHERE precompiled NOT NULL ORDER BY id"
+        paths = (self._folder / os.path.basename(name) for name in self._store.column(query))
+        return {path: path.stat().st_size for path in paths if path.exists()}
 
     def sweep(self) -> None:
         """Remove the files of prefixes that are stale, gone or were never finished."""
@@ -97,3 +110,4 @@ class Shelf:
         for path in self._folder.glob("*"):
             if path.stem not in kept:
                 path.unlink()
+                self._sizes.pop(path, None)
