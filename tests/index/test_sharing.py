@@ -326,3 +326,20 @@ def test_a_macro_that_several_standard_headers_define(indexer, own, is_shared):
     )
     assert (prefixed == [(1,)]) == is_shared
     assert "modern" in indexer.names()
+
+
+@pytest.mark.parametrize(
+    ("forced", "is_shared"),
+    [
+        ("#define R", True),
+        ('#define R\n#pragma push_macro("R")\n#undef R\n#pragma pop_macro("R")', True),
+        ("#if __has_builtin(__no_such_thing)\n#define R\n#endif", False),
+        ("", False),
+    ],
+)
+def test_an_undef_that_a_forced_include_rules_out(indexer, forced, is_shared):
+    indexer.flags = ["-DWIDE", "-include", "@ROOT@/forced.h"]
+    careful = header("careful.h", "#ifndef R\n#undef WIDE\n#endif")
+    files = [SWITCH, careful, f"//- forced.h\n{forced}\n", plain_users("switch.h", "careful.h")]
+    odd = source("odd.cc", "careful.h", "switch.h", "int x = f(1);")
+    assert (check(indexer, *files, odd) == PLAIN | {"odd.cc"}) == is_shared

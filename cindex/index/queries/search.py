@@ -21,7 +21,8 @@ _STARTING = " UNION ".join(
     for first in (":upper", ":lower")
 )
 _HOLDING = r"""SELECT id FROM symbols INDEXED BY symbols_by_name WHERE name LIKE :letters ESCAPE '\'
-               ORDER BY name NOT LIKE :part ESCAPE '\', name NOT LIKE :start ESCAPE '\', length(name)
+               ORDER BY name NOT LIKE :part ESCAPE '\', name NOT LIKE :start ESCAPE '\',
+                        length(name)
                LIMIT CASE :scope WHEN '%' THEN 5 * :count ELSE -1 END"""
 _BEST = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols
              WHERE id IN ({{names}}) AND scope LIKE :scope ESCAPE '\'

@@ -5,24 +5,25 @@ evaluated before it. That is fast, and nearly always right.
 """
 
 import os
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, MutableMapping
 
 from cindex.index.search_path import Origin, SearchPath
 from cindex.index.sharing.conditions import Conditions
 from cindex.index.sharing.macros import Macros
 from cindex.index.sharing.order import Edge, Graph, Walk
-from cindex.index.sharing.outline import INCLUDES, OPENERS, Line, Outline
+from cindex.index.sharing.outline import INCLUDES, OPENERS, PUSH_OR_POP, Line, Outline
 from cindex.sources import HEADER_SUFFIXES
 
 _DEEPEST_INCLUDE = 200  # As in clang.
 
 
 class Outlines:
-    """The files scanned so far and their macros, which all commands share."""
+    """The files scanned so far, which all commands share, and their macros."""
 
     def __init__(self) -> None:
-        self.macros = Macros()
+        self.macros: dict[tuple[str, ...], Macros] = defaultdict(Macros)
+        """By the forced includes of the commands that share them."""
         self._by_path: dict[str, Outline] = {}
 
     def get(self, path: str, search: SearchPath) -> Outline:
@@ -36,13 +37,15 @@ class Forecast:
         self.graph: dict[Outline, tuple[Edge, ...]] = {}
         self.spellings: dict[Outline, str] = {}
         """How a prefix can include each header that may stand in one."""
-        self.macros = files.macros
+        self.macros = files.macros[tuple(search.forced)]
         self._search, self._files = search, files
         self._defined = dict(search.predefined)
+        self._pushed: dict[str, list[str | None]] = defaultdict(list)
         self.macros.learn_predefined(search.predefined)
         self.forced = [self.outline(path) for path in map(search.find, search.forced) if path]
         for file in self.forced:
             self._evaluate(file, self._defined, 0)
+        self.macros.learn_forced(Walk(self.graph, self.forced).files)
 
     def outline(self, path: str) -> Outline:
         return self._files.get(path, self._search)
@@ -80,13 +83,23 @@ class Forecast:
                 defined[definition.name] = definition.body
                 macro_lines.append(line.number)
             elif line.keyword == "undef":
-                (defined.maps[0] if isinstance(defined, ChainMap) else defined).pop(line.rest, None)
+                _undefine(line.rest, defined)
+            elif line.keyword == "pragma" and (pragma := PUSH_OR_POP.match(line.rest)):
+                self._push_or_pop(pragma[1], pragma[2], defined)
             elif line.keyword in INCLUDES and (target := self._target(line, file, conditions)):
                 edges.append(Edge(file.segment_at(line.number).index, target))
                 self._evaluate(target, self._defined, depth + 1)
         self.graph[file] = tuple(edges)
         self.macros.learn_skipped(file, skipped)
         self.macros.learn(file, macro_lines)
+
+    def _push_or_pop(self, verb: str, name: str, defined: MutableMapping[str, str]) -> None:
+        if verb == "push":
+            self._pushed[name].append(defined.get(name))
+        elif self._pushed[name]:
+            _undefine(name, defined)
+            if (body := self._pushed[name].pop()) is not None:
+                defined[name] = body
 
     def _target(self, line: Line, file: Outline, conditions: Conditions) -> Outline | None:
         written = line.rest if line.rest[:1] in '<"' else "".join(conditions.expand(line.rest))
@@ -117,6 +130,10 @@ class Forecast:
             self.spellings[header] = f"<{name}>"
         elif header.origin is Origin.PROJECT and not set(header.path) & set('"\n\\'):
             self.spellings[header] = f'"{header.path}"'
+
+
+def _undefine(name: str, defined: MutableMapping[str, str]) -> None:
+    (defined.maps[0] if isinstance(defined, ChainMap) else defined).pop(name, None)
 
 
 def _lines_and_exclusions(

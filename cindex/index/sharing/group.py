@@ -9,6 +9,7 @@ from cindex.index.facts import Parsed, View
 from cindex.index.search_path import SearchPath
 from cindex.index.sharing.forecast import Forecast, Outlines
 from cindex.index.sharing.needs import Needs, Units
+from cindex.index.sharing.order import Walk
 from cindex.index.sharing.outline import Outline
 from cindex.index.sharing.plan import Node, Planner, numbers
 from cindex.index.sharing.prefix import Prefix, RealGraphs
@@ -63,6 +64,7 @@ class Group:
         """`prefix` if it changed nothing for the unit, else the part of it that would not."""
         graph = self._graphs.extended(prefix, parsed.views)
         source = self._forecast.outline(parsed.roots[-1])
+        self._forecast.macros.learn_forced(Walk(graph, self._forecast.forced).files)
         walk = self._forecast.walk(source, graph)
         return prefix.deepest_that_suits(source, walk, graph, self._forecast.macros)
 

@@ -1,4 +1,4 @@
-"""Which segments change which macros, over all commands, and so whose order matters.
+"""Which segments change which macros, and so whose order matters.
 
 A segment that uses a macro must stay on the same side of each change to it, and those changes must
 keep their order. A toolchain's headers may come in any order among themselves.
@@ -6,7 +6,7 @@ keep their order. A toolchain's headers may come in any order among themselves.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from cindex.index.sharing.bodies import Bodies, words_and_pasting
@@ -23,6 +23,7 @@ class Macros:
         self._defining: dict[str, dict[_Place, Definition]] = {}
         self._undefining: dict[str, list[_Place]] = defaultdict(list)
         self._predefined: set[str] = set()
+        self._forced: set[Outline] | None = None
         self._skipped: dict[Outline, dict[int, str]] = {}
         """For a test or an `#undef` that every forecast found inactive, the conditions why."""
         self._bodies = Bodies()
@@ -85,6 +86,13 @@ class Macros:
                 self._bodies.learn(name, body)
                 news += name, *self._bodies.learn_name(name)
         self._forget_answers_about(news)
+
+    def learn_forced(self, files: Iterable[Outline]) -> None:
+        """Note what was read before the source. Only what always is counts."""
+        before = self._forced
+        self._forced = set(files) if before is None else before.intersection(files)
+        if self._forced != before:
+            self._forget_answers()
 
     def may_be_defined(self, name: str, source: Outline) -> bool:
         """In a unit that includes no other source."""
@@ -187,11 +195,19 @@ class Macros:
             return True
         self._asked |= (words := words_in(conditions))
         self._skips_relied_on.add(file)
-        return any(
-            self._defining.get(word)
-            or (word in self._predefined and word in self._undefining)
-            or word.startswith("__has_")
-            for word in words
+        return not all(self._is_settled(word, file) for word in words)
+
+    def _is_settled(self, name: str, file: Outline) -> bool:
+        """Whether the command, with what it forces in, decides a macro before a file is read."""
+        definitions = self._defining.get(name, {})
+        if not definitions and name not in self._predefined:
+            return not name.startswith("__has_")
+        changers = {changer for changer, _ in (*definitions, *self._undefining.get(name, ()))}
+        forced = self._forced or set()
+        return not changers or (
+            changers <= forced
+            and file not in forced
+            and all(not each.body and self._rely_on(*at) for at, each in definitions.items())
         )
 
     def _rely_on(self, file: Outline, line: int) -> bool:

@@ -22,6 +22,7 @@ _ONLY_DEFINED = re.compile(r"defined[\s(]+(\w+)[\s)]*")
 _GUARD = re.compile(r"!\s*defined[\s(]*\w+[\s)]*$")
 _ONLY_WORDS = {code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")}
 
+PUSH_OR_POP = re.compile(r"(push|pop)_macro\W+(\w+)")
 INCLUDES = ("include", "include_next", "import")
 OPENERS = ("if", "ifdef", "ifndef")
 
@@ -157,9 +158,9 @@ class Outline:
             return ""
         if line.keyword == "pragma":
             self.is_guarded |= line.rest == "once"
-            if popped := re.match(r"pop_macro\W+(\w+)", line.rest):
-                self.undefinitions[line.number] = popped[1]
-            if line.rest.startswith(("push_macro", "pop_macro")):
+            if pragma := PUSH_OR_POP.match(line.rest):
+                if pragma[1] == "pop":
+                    self.undefinitions[line.number] = pragma[2]
                 return ""
         elif line.keyword.endswith("def"):
             return f"defined {line.rest}"
