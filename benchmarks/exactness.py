@@ -1,8 +1,7 @@
 """Compare the default index with that of `--exact`, occurrence by occurrence.
 
-    python benchmarks/exactness.py CHECKOUT COPY [--list]
-
-Run `cindex build` in CHECKOUT and `cindex build --exact` in a copy of it first.
+    cindex build --exact && cindex dump > exact.jsonl && cindex clean && cindex build
+    python benchmarks/exactness.py CHECKOUT exact.jsonl [--list]
 """
 
 import argparse
@@ -24,8 +23,7 @@ class Occurrence(NamedTuple):
     name: str
 
 
-def occurrences(root: Path) -> set[Occurrence]:
-    dump = subprocess.run(command(root, "dump"), capture_output=True, check=True).stdout
+def occurrences(root: Path, dump: bytes) -> set[Occurrence]:
     rows = (json.loads(line) for line in dump.splitlines())
     return {
         Occurrence(row["file"].removeprefix(f"{root}/"), *map(row.get, Occurrence._fields[1:]))
@@ -36,11 +34,12 @@ def occurrences(root: Path) -> set[Occurrence]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("copy", type=Path)
+    parser.add_argument("exact", type=Path, help="a dump of it after `build --exact`")
     parser.add_argument("--list", action="store_true", help="print every difference")
     arguments = parser.parse_args()
     root = arguments.checkout.resolve()
-    ours, exact = occurrences(root), occurrences(arguments.copy.resolve())
+    dump = subprocess.run(command(root, "dump"), capture_output=True, check=True).stdout
+    ours, exact = occurrences(root, dump), occurrences(root, arguments.exact.read_bytes())
     units = {str(source.relative_to(root)) for source in sources(root)}
 
     def part(each: Occurrence) -> str:
