@@ -1,7 +1,7 @@
 """Compare the default index with that of `--exact`, occurrence by occurrence.
 
-    cindex build --exact && cindex dump > exact.jsonl && cindex clean && cindex build
-    python benchmarks/exactness.py CHECKOUT exact.jsonl [--list]
+cindex build --exact && cindex dump > exact.jsonl && cindex clean && cindex build
+python benchmarks/exactness.py CHECKOUT exact.jsonl [--list]
 """
 
 import argparse

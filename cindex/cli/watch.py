@@ -14,7 +14,7 @@ from cindex.watch.daemon import log_of, start_daemon
 from cindex.watch.round import RoundReporter, run_round, tell
 from cindex.workspace.settings import OPTIONS
 
-_BUILD_SETTINGS = [name for name, option in OPTIONS.items() if option.remembered and name != "poll"]
+_BUILD_SETTINGS = [name for name, option in OPTIONS.items() if option.remembered]
 
 
 def add_arguments(parser: ArgumentParser) -> None:

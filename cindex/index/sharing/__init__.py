@@ -10,7 +10,8 @@ forecast costs time and nothing else.
     forecast    which includes a command will probably follow
     order       the order in which segments are read
     bodies      the macros that a use of one can reach
-    macros      the pairs of segments whose order matters
+    macros      which segments change a macro, and which use it
+    pairs       the pairs of segments whose order matters
     needs       what each unit includes, and what it needs before what
     plan        the tree of prefixes
     prefix      a prefix that was built, and the check of a unit against it

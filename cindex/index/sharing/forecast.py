@@ -10,19 +10,19 @@ from collections.abc import Iterator, MutableMapping
 
 from cindex.index.search_path import Origin, SearchPath
 from cindex.index.sharing.conditions import Conditions
-from cindex.index.sharing.macros import Macros
 from cindex.index.sharing.order import Edge, Graph, Walk
 from cindex.index.sharing.outline import INCLUDES, OPENERS, PUSH_OR_POP, Line, Outline
+from cindex.index.sharing.pairs import Pairs
 from cindex.sources import HEADER_SUFFIXES
 
 _DEEPEST_INCLUDE = 200  # As in clang.
 
 
 class Outlines:
-    """The files scanned so far, which all commands share, and their macros."""
+    """The files scanned so far, which all commands share, and the order that they need."""
 
     def __init__(self) -> None:
-        self.macros: dict[tuple[str, ...], Macros] = defaultdict(Macros)
+        self.pairs: dict[tuple[str, ...], Pairs] = defaultdict(Pairs)
         """By the forced includes of the commands that share them."""
         self._by_path: dict[str, Outline] = {}
 
@@ -37,7 +37,8 @@ class Forecast:
         self.graph: dict[Outline, tuple[Edge, ...]] = {}
         self.spellings: dict[Outline, str] = {}
         """How a prefix can include each header that may stand in one."""
-        self.macros = files.macros[tuple(search.forced)]
+        self.pairs = files.pairs[tuple(search.forced)]
+        self.macros = self.pairs.macros
         self._search, self._files = search, files
         self._defined = dict(search.predefined)
         self._pushed: dict[str, list[str | None]] = defaultdict(list)

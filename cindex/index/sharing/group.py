@@ -66,7 +66,7 @@ class Group:
         source = self._forecast.outline(parsed.roots[-1])
         self._forecast.macros.learn_forced(Walk(graph, self._forecast.forced).files)
         walk = self._forecast.walk(source, graph)
-        return prefix.deepest_that_suits(source, walk, graph, self._forecast.macros)
+        return prefix.deepest_that_suits(source, walk, graph, self._forecast.pairs)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -82,7 +82,7 @@ class Group:
         if not fitting:
             return None
         prefix = self._restore(max(fitting.values(), key=lambda each: each.size), shelf)
-        return prefix.deepest_that_suits(source, walk, self._forecast.graph, self._forecast.macros)
+        return prefix.deepest_that_suits(source, walk, self._forecast.graph, self._forecast.pairs)
 
     def _restore(self, shelved: Shelved, shelf: Shelf) -> Prefix:
         parse, above, path, roots, _ = shelved

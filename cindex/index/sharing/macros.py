@@ -1,27 +1,28 @@
-"""Which segments change which macros, and so whose order matters.
+"""What is known of macros: which segments change them, and which of those lines can be active.
 
-A segment that uses a macro must stay on the same side of each change to it, and those changes must
-keep their order. A toolchain's headers may come in any order among themselves.
+Knowledge grows with each forecast and parse. Each question notes what its answer rests on, and news
+about that outdates all answers.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 from cindex.index.sharing.bodies import Bodies, words_and_pasting
-from cindex.index.sharing.order import Edge, Graph, Pair, Walk
 from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
 
 _Place = tuple[Outline, int]
 
 
 class Macros:
-    def __init__(self) -> None:
+    def __init__(self, outdate: Callable[[Segment | None], None]) -> None:
+        """`outdate` is told of a segment whose words have changed, or None for all answers."""
+        self._outdate = outdate
         self.sources: set[Outline] = set()
         """Files that units start from. They are never in a prefix."""
         self._defining: dict[str, dict[_Place, Definition]] = {}
         self._undefining: dict[str, list[_Place]] = defaultdict(list)
+        self._changed_by_others: set[str] = set()
+        """Than the toolchain, whose headers need no order among themselves."""
         self._predefined: set[str] = set()
         self._forced: set[Outline] | None = None
         self._skipped: dict[Outline, dict[int, str]] = {}
@@ -34,15 +35,15 @@ class Macros:
         self._skips_relied_on: set[Outline] = set()
         self._relied_on: dict[Outline, set[int]] = {}
         """The names, and the lines taken as always or never active, that the answers rest on."""
-        self._pairs_of_segments: dict[Segment, set[Pair]] = {}
-        self._standard: dict[Segment, list[tuple[str, set[Pair]]]] = {}
-        self._pairs_of_files: dict[tuple[Outline, tuple[Edge, ...]], list[Pair]] = {}
 
     def learn(self, file: Outline, active_lines: Sequence[int]) -> None:
         """Note the `#define`s of a file that a forecast or a parse has found active."""
         news = []
         if file not in self._known:
             self._known[file], self._always[file] = set(), set(active_lines)
+            if not file.is_toolchain:
+                defined = (definition.name for definition in file.definitions.values())
+                self._changed_by_others.update(defined, file.undefinitions.values())
             for line, name in file.undefinitions.items():
                 self._undefining[name].append((file, line))
                 news += [name] if name in self._defining else []
@@ -59,7 +60,7 @@ class Macros:
                 if is_local or file in self.sources:
                     # Nothing can move between it and its uses, so they count as being here.
                     segment.words = tuple({*segment.words, *words_and_pasting(body)})
-                    self._forget_answers_for(segment)
+                    self._outdate(segment)
                 elif not file.is_toolchain:
                     self._bodies.learn(name, body)
                 if not (is_local or file.is_toolchain):
@@ -99,74 +100,28 @@ class Macros:
         definers = {file for file, _ in self._defining.get(name, ())}
         return name in self._predefined or source in definers or not definers <= self.sources
 
-    def pairs(self, file: Outline, graph: Graph) -> list[Pair]:
-        """Those whose order the file's meaning depends on."""
-        edges = graph.get(file, ())
-        if (pairs := self._pairs_of_files.get((file, edges))) is None:
-            found = set().union(*map(self._pairs_for, file.segments))
-            found.update(*(p for each in file.segments for p in self._unsupplied(each, graph)))
-            for index, target in edges:
-                if not target.is_guarded:  # It is read again here, under the macros of here.
-                    found |= {(file.segments[index], c) for c in self._felt_by(target, graph)}
-            # Where else such a file was read first does not matter once it has been read here.
-            again = [e for e in edges if not (e.target.is_guarded or e.target.is_toolchain)]
-            own, since = {edge.target for edge in again}, again[0].after if again else 0
-            pairs = self._pairs_of_files[file, edges] = [
-                (one, other)
-                for one, other in filter(_can_swap, found)
-                if not (other.file in own and one.file is file and one.index >= since)
-            ]
-        return pairs
+    def used_by(self, user: Segment) -> Iterator[tuple[str, set[Segment]]]:
+        """The macros whose state there may depend on other files, each with what changes it."""
+        indirect = self._bodies.reached_from(user.words)
+        expanded = indirect.union(user.words)
+        self._asked |= (names := expanded | user.tested)
+        if user.file.is_toolchain:
+            names &= self._changed_by_others
+        for name in names & self._defining.keys():
+            changers = set(self._changers(name))
+            if (
+                any(changer.file is not user.file for changer in changers)
+                and (name in indirect or not self._supplies_itself(user, name))
+                and (name in expanded or self._may_test(user, name))
+            ):
+                yield name, changers
 
-    def _felt_by(self, unguarded: Outline, graph: Graph) -> set[Segment]:
-        """The changes that a second reading depends on, without those that it makes sure of."""
-        again = [unguarded]
-        for file in again:
-            targets = dict.fromkeys(edge.target for edge in graph.get(file, ()))
-            again += [t for t in targets if not (t.is_guarded or t.is_toolchain or t in again)]
-        uses = [
-            (user, changer)
-            for file in again
-            for segment in file.segments
-            for user, changer in self._pairs_for(segment)
-            if user.file is file and changer.file not in again
-        ]
-        positions = Walk(graph, [unguarded]).positions() if uses else {}
-        return {c for user, c in uses if positions.get(c, math.inf) > positions.get(user, -1)}
+    def is_defined_by(self, name: str, files: Container[Outline]) -> bool:
+        return any(
+            file in files and self._rely_on(file, line) for file, line in self._defining[name]
+        )
 
-    def _pairs_for(self, user: Segment) -> set[Pair]:
-        if (pairs := self._pairs_of_segments.get(user)) is None:
-            indirect = self._bodies.reached_from(user.words)
-            expanded = indirect.union(user.words)
-            self._asked |= (names := expanded | user.tested)
-            pairs = self._pairs_of_segments[user] = set()
-            self._standard[user] = []
-            for name in names & self._defining.keys():
-                changers = set(self._changers(name))
-                if not (found := set(filter(_can_swap, ((user, each) for each in changers)))):
-                    continue
-                if name not in indirect and self._supplies_itself(user, name):
-                    continue
-                if name not in expanded and not self._may_test(user, name):
-                    continue
-                if len(changers) > 1 and user.file.is_guarded and self._is_standard(name):
-                    self._standard[user].append((name, found))
-                    continue
-                pairs.update(found, filter(_can_swap, combinations(changers, 2)))
-        return pairs
-
-    def _unsupplied(self, user: Segment, graph: Graph) -> Iterator[set[Pair]]:
-        """The pairs of each standard macro that the file's includes have not defined by here."""
-        if not self._standard[user]:
-            return
-        earlier = (target for index, target in graph.get(user.file, ()) if index < user.index)
-        # Just these are sure to be read whole by then: no cycle leads from them back to here.
-        read = Walk(graph, [target for target in earlier if target.is_toolchain]).files
-        for name, pairs in self._standard[user]:
-            if not any(at[0] in read and self._rely_on(*at) for at in self._defining[name]):
-                yield pairs
-
-    def _is_standard(self, name: str) -> bool:
+    def is_standard(self, name: str) -> bool:
         """Whether just the toolchain defines it, always alike. Any one definition then does."""
         definitions = self._defining[name].values()
         return (
@@ -231,16 +186,7 @@ class Macros:
         if not self._asked.isdisjoint(names):
             self._forget_answers()
 
-    def _forget_answers_for(self, segment: Segment) -> None:
-        if self._pairs_of_segments.pop(segment, None) is not None:
-            self._pairs_of_files = {}
-
     def _forget_answers(self) -> None:
         self._asked, self._skips_relied_on, self._relied_on = set(), set(), {}
         self._bodies.forget_questions()
-        self._pairs_of_segments, self._pairs_of_files = {}, {}
-
-
-def _can_swap(pair: Pair) -> bool:
-    one, other = pair[0].file, pair[1].file
-    return one is not other and not (one.is_toolchain and other.is_toolchain)
+        self._outdate(None)

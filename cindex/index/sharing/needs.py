@@ -100,7 +100,7 @@ class Needs:
                 included[index] |= included[index - 1]
             self._loose_pairs[file] = [
                 (one, other)
-                for one, other in self.forecast.macros.pairs(file, self.forecast.graph)
+                for one, other in self.forecast.pairs.of(file, self.forecast.graph)
                 if other.file in self.forecast.graph
                 and not (one.file is file and included[one.index] & self.bits(other.file))
             ]

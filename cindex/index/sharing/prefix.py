@@ -9,9 +9,9 @@ from pathlib import Path
 
 from cindex.index.facts import View
 from cindex.index.sharing.forecast import Forecast
-from cindex.index.sharing.macros import Macros
 from cindex.index.sharing.order import Edge, Graph, Pair, Walk
 from cindex.index.sharing.outline import Outline, Segment
+from cindex.index.sharing.pairs import Pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Prefix:
             yield from self.parent.lineage()
 
     def deepest_that_suits(
-        self, source: Outline, walk: Walk, graph: Graph, macros: Macros
+        self, source: Outline, walk: Walk, graph: Graph, all_pairs: Pairs
     ) -> "Prefix | None":
         """The longest part of this prefix that changes nothing for a unit read as `walk` says.
 
@@ -47,7 +47,7 @@ class Prefix:
         whose change had moved to the other side of it. So it is enough to compare those pairs.
         """
         positions = walk.positions()
-        used = (macros.pairs(file, graph) for file in walk.files)
+        used = (all_pairs.of(file, graph) for file in walk.files)
         pairs = [p for p in chain(*used, walk.pinned) if p[1] in positions and p[0] in positions]
         for prefix in self.lineage():
             if (
@@ -87,6 +87,8 @@ class RealGraphs:
         key = view.path, view.digest
         if key not in self._edges:
             self._forecast.macros.learn(file, view.macro_lines)
+            if file not in self._forecast.graph:  # Nothing says what this command skips in it.
+                self._forecast.macros.learn_skipped(file, {})
             self._edges[key] = _in_order(
                 Edge(file.segment_at(line).index, self._forecast.outline(target))
                 for line, _, target in view.directives
