@@ -78,7 +78,9 @@ class Layout:
             reached.add(path)
             shard = self.shards[path]
             shard.flags = IS_UNIT | HAD_ERRORS * has_errors
-            shard.includes |= {self.carriers[0], *({real} & self.shards.keys() - {path})}
+            shard.includes.add(self.carriers[0])
+            if real != path and real in self.shards:
+                shard.includes.add(real)
             query = "SELECT digest FROM files WHERE id = ?"
             # The flag alone makes clangd try nothing: it goes by the digest.
             shard.digest = _NEVER_CURRENT if has_errors else self._store.row(query, ids[real])[0]

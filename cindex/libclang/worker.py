@@ -31,4 +31,4 @@ def serve() -> None:
         except Exception as error:
             result = Lost(f"failed with {error!r}")
         connection.send(result)
-        gc.collect()
+        gc.collect(0)  # Just what this task made: the caches are large, and hold no cycles.
