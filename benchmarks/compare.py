@@ -51,21 +51,28 @@ def keep_settings(root: Path, undo: ExitStack) -> None:
         undo.callback(remembered.unlink, missing_ok=True)
 
 
-def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
+def prepared(root: Path, folder: Path, jobs: int, clangd: str, undo: ExitStack) -> Cindex:
+    """Configured, with no index, and with a copy of its database in `folder` for the peers."""
     keep_settings(root, undo)
+    ours = Cindex(root, folder, jobs, clangd)
+    cost_of(root, *ours.build, "--no-index")
+    shutil.copy(root / "compile_commands.json", folder)
+    ours.forget()
+    return ours
+
+
+def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     keep = arguments.keep or Path(undo.enter_context(tempfile.TemporaryDirectory()))
     (folder := keep.resolve() / root.name).mkdir(parents=True)
-    ours = Cindex(root, folder, arguments.jobs, arguments.clangd)
+    ours = prepared(root, folder, arguments.jobs, arguments.clangd, undo)
     clangd = ClangdIndexer(root, folder, arguments.jobs, arguments.clangd)
     indexers: dict[str, Indexer] = {"cindex": ours, "clangd": clangd}
     if arguments.ccls != "none":
         indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
-    cost_of(root, *ours.build, "--no-index")
-    database = shutil.copy(root / "compile_commands.json", folder)
-    ours.forget()
 
     race(f"{root}: cold", indexers, is_cold=True)
     print("  {units} units, {clean} clean".format(**answer(root, "status")))
+    database = folder / "compile_commands.json"
     floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
     print(f"  floor   {cost_of_program(floor)}")
     race("no change", indexers)

@@ -58,24 +58,24 @@ class ClangdIndexer(Indexer):
         return [self.folder / ".cache"]
 
     def index(self) -> Cost:
-        with self._started() as clangd, Meter(clangd.pid) as meter:
-            clangd.open(self.folder / "empty.c", "")
+        with self.started() as clangd, Meter(clangd.pid) as meter:
             clangd.wait_until_indexed()
         assert clangd.usage
         return meter.cost(clangd.usage)
 
     def query_seconds(self, symbol: str) -> float:
         """In a server that has loaded its index."""
-        with self._started() as clangd:
-            clangd.open(self.folder / "empty.c", "")
+        with self.started() as clangd:
             clangd.wait_until_indexed()
             started = time.monotonic()
             clangd.request("workspace/symbol", query=symbol)
             return time.monotonic() - started
 
-    def _started(self) -> Clangd:
+    def started(self) -> Clangd:
         options = [f"--compile-commands-dir={self.folder}", f"-j={self.jobs}"]
-        return Clangd(self.program, self.root, *options, "--background-index-priority=normal")
+        clangd = Clangd(self.program, self.root, *options, "--background-index-priority=normal")
+        clangd.open(self.folder / "empty.c", "")  # Which sets it indexing.
+        return clangd
 
 
 class Ccls(Indexer):
