@@ -13,8 +13,8 @@ from cindex.index.store import Store
 from cindex.index.units import Command, Unit
 
 _ROOT = "${root}"
-_SECONDS_BETWEEN_COMMITS = 3
-_PAUSE_PER_COST = 100  # So commits take a hundredth of a core, however large the index.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 3, 30  # Seconds between commits.
+_PAUSE_PER_COST = 300
 _OCCURRENCES_AT_ONCE = 32
 
 
@@ -35,8 +35,8 @@ class Writer:
     def commit(self) -> None:
         started = time.process_time()
         self._store.connection.commit()
-        pause = max(_SECONDS_BETWEEN_COMMITS, _PAUSE_PER_COST * (time.process_time() - started))
-        self._next_commit = time.monotonic() + pause
+        pause = _PAUSE_PER_COST * (time.process_time() - started)
+        self._next_commit = time.monotonic() + min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
     def add_prefix(
         self, parsed: Parsed, command: Command, parent: int | None, name: str, stamp: str | None

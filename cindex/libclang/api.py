@@ -22,6 +22,7 @@ from typing import Any
 
 from cindex.errors import CindexError
 from cindex.libclang.locate import Installation
+from cindex.libclang.pages import use_huge_pages
 
 MACRO_DEFINITION, MACRO_EXPANSION, INCLUSION_DIRECTIVE = 501, 502, 503
 VISIT_BREAK, VISIT_CONTINUE = 0, 1
@@ -216,6 +217,7 @@ def load(installation: Installation) -> None:
             "Name a libclang of release 16 or later with --libclang, or reinstall cindex.",
         ) from error
     vars(clang).update(functions)
+    use_huge_pages(clang.createIndex)
     exclude_declarations_from_prefix, print_diagnostics = True, False
     clang.index = clang.createIndex(exclude_declarations_from_prefix, print_diagnostics)
     clang.resource_folder = str(installation.resource_folder)
