@@ -49,15 +49,14 @@ class Extractor:
     def extract(self, is_prefix: bool) -> Parsed:
         self._index(self._on_declaration, self._on_reference)
         entered = self._unit.entered_files()
-        self._index_local_classes({file for file in entered if self._has_local_classes(file)})
         self._unit.visit_preprocessing(self._on_preprocessing)
         failures = [message for message in self._unit.messages() if message.is_error]
         errors = [Error(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
-        views = {
-            facts.path: facts.view(self._symbols.rows, self._inside)
-            for file in {*entered, *self._files} - {0}
-            if (facts := self._of(file)).occurrences or file in entered
-        }
+        files = [f for f in {**entered, **self._files} if f in entered or self._of(f).occurrences]
+        rows = self._symbols.rows
+        new = [file for file in files if file and not self._of(file).recall(rows, self._inside)]
+        self._index_local_classes({f for f in new if f in entered and self._has_local_classes(f)})
+        views = {self._of(file).path: self._of(file).view(rows) for file in files if file}
         roots = _targets(self._files[0].directives)
         roots += _targets(list(views.pop(self._source).directives)) if is_prefix else [self._source]
         return Parsed(

@@ -36,6 +36,7 @@ class FileFacts:
         self.class_lines: set[int] = set()
         self.offered: dict[int, Cursor] = {}
         self.specializations: dict[int, Cursor] = {}
+        self._view: View
 
     @cached_property
     def content(self) -> bytes:
@@ -50,7 +51,8 @@ class FileFacts:
                 yield line, head.start(1)
 
     def move_references(self, containers: Mapping[tuple[int, int], int]) -> None:
-        """Give those at these lines and columns other containers."""
+        """Give those at these lines and columns other containers, once all are gathered."""
+        vars(self).pop("_flat", None)
         self.occurrences = {
             (
                 line,
@@ -62,31 +64,46 @@ class FileFacts:
             for line, column, symbol, role, old in self.occurrences
         }
 
-    def view(self, symbols: Mapping[int, SymbolRow], inside: str) -> View:
-        occurrences, relations = sorted(self.occurrences), sorted(self.relations)
+    def recall(self, symbols: Mapping[int, SymbolRow], inside: str) -> bool:
+        """Name the view, and tell whether this worker has made it before.
+
+        Local classes are added later, and only if not: they follow from the rest.
+        """
+        asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
+        directives = tuple(dict.fromkeys((*self.directives, *asked)))
+        movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
+        offered = [symbols[symbol] for symbol in sorted(self.offered)]
+        # Version 2 of the format gives equal bytes for equal values.
+        facts = marshal.dumps((self._flat, sorted(self.relations), movable, offered), 2)
+        key = self.path, digest(self.content), digest(facts)
+        packed = _packed_before.pop(key, b"")
+        self._view = View(*key, directives, tuple(sorted(self.macro_lines)), packed)
+        return bool(packed)
+
+    def view(self, symbols: Mapping[int, SymbolRow]) -> View:
+        """After `recall`."""
+        view = self._view
+        if not view.packed:
+            defined, declared, referred = (
+                [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
+            )
+            relations, details = sorted(self.relations), self._details(symbols)
+            rows = Rows(self._flat, relations, defined, declared, referred, details)
+            view = view._replace(packed=rows.pack())
+        _packed_before[view[:3]] = view.packed
+        if len(_packed_before) > _MOST_PACKED_VIEWS:
+            del _packed_before[next(iter(_packed_before))]
+        return view
+
+    @cached_property
+    def _flat(self) -> bytes:
+        occurrences = sorted(self.occurrences)
         if self.content.startswith(BOM_UTF8):  # No editor counts it.
             occurrences = [
                 (line, column - len(BOM_UTF8) * (line == 1), symbol, role, container)
                 for line, column, symbol, role, container in occurrences
             ]
-        asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
-        directives = tuple(dict.fromkeys((*self.directives, *asked)))
-        movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
-        offered = [symbols[symbol] for symbol in sorted(self.offered)]
-        flat = b"".join(starmap(_OCCURRENCE.pack, occurrences))
-        # Version 2 of the format gives equal bytes for equal values.
-        facts = marshal.dumps((flat, relations, movable, offered), 2)
-        key = self.path, digest(self.content), digest(facts)
-        if (packed := _packed_before.pop(key, None)) is None:
-            defined, declared, referred = (
-                [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
-            )
-            rows = Rows(flat, relations, defined, declared, referred, self._details(symbols))
-            packed = rows.pack()
-        _packed_before[key] = packed
-        if len(_packed_before) > _MOST_PACKED_VIEWS:
-            del _packed_before[next(iter(_packed_before))]
-        return View(*key, directives, tuple(sorted(self.macro_lines)), packed)
+        return b"".join(starmap(_OCCURRENCE.pack, occurrences))
 
     def _symbols_by_role(self) -> tuple[set[int], set[int], set[int]]:
         declarations = [each[2:4] for each in self.occurrences if each[3] & DECLARES]
