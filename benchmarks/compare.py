@@ -20,13 +20,13 @@ from indexers import Ccls, Cindex, ClangdIndexer, Indexer
 from running import Cost, answer, cost_of, cost_of_program, median_cost, sources
 
 
-def race(title: str, indexers: dict[str, Indexer], is_cold: bool = False) -> None:
+def race(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> None:
     """A machine's speed drifts. So from cold, ours starts over for as long as a peer runs."""
     ours, *peers = indexers.values()
     with ThreadPoolExecutor() as threads:
         running = [threads.submit(peer.index) for peer in peers]
         runs = [ours.index()]
-        while is_cold and not all(each.done() for each in running):
+        while repeats and not all(each.done() for each in running):
             ours.forget()
             runs.append(ours.index())
     mean = Cost(*map(statistics.mean, zip(*runs, strict=True)))
@@ -70,7 +70,7 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     if arguments.ccls != "none":
         indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
 
-    race(f"{root}: cold", indexers, is_cold=True)
+    race(f"{root}: cold", indexers, repeats=not arguments.once)
     print("  {units} units, {clean} clean".format(**answer(root, "status")))
     database = folder / "compile_commands.json"
     floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
@@ -95,6 +95,7 @@ def main() -> None:
     parser.add_argument("--symbol", help="a name to time queries with")
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     parser.add_argument("--ccls", default="ccls", metavar="PROGRAM", help="or none")
+    parser.add_argument("--once", action="store_true", help="don't repeat cindex's cold index")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the peers' indexes there")
     arguments = parser.parse_args()
     for checkout in arguments.checkouts:

@@ -111,10 +111,12 @@ class SearchPath:
         return self._found[spelling]
 
     def find_next(self, spelling: str, includer: str) -> str | None:
-        """What `#include_next` finds."""
-        files = list(dict.fromkeys(self._files(spelling)))
-        later = files[files.index(includer) + 1 :] if includer in files else files
-        return later[0] if later else None
+        """What `#include_next` finds: the search goes on after the includer's own folder."""
+        folders = list(dict.fromkeys(self._quoted))
+        if home := self._folder_of(includer):
+            del folders[: folders.index(home) + 1]
+        files = (self.disk.file(f"{folder}/{spelling[1:]}") for folder in folders)
+        return next(filter(None, files), None)
 
     def passed_over(self, directive: Directive, includer: str) -> list[str]:
         """Files that now come before the one that clang found. The disk notes what is absent."""
@@ -132,10 +134,13 @@ class SearchPath:
         return self._passed_over[key]
 
     def origin(self, path: str) -> Origin:
-        while path := path.rpartition("/")[0]:
-            if path in self._origins:
-                return self._origins[path]
-        return Origin.PROJECT
+        return self._origins.get(self._folder_of(path), Origin.PROJECT)
+
+    def _folder_of(self, path: str) -> str:
+        """The nearest searched one above it, or ""."""
+        while (path := path.rpartition("/")[0]) and path not in self._origins:
+            pass
+        return path
 
     def _files(self, spelling: str) -> Iterator[str]:
         return filter(None, map(self.disk.file, self.candidates(spelling, None)))

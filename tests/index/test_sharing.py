@@ -343,3 +343,17 @@ def test_an_undef_that_a_forced_include_rules_out(indexer, forced, is_shared):
     files = [SWITCH, careful, f"//- forced.h\n{forced}\n", plain_users("switch.h", "careful.h")]
     odd = source("odd.cc", "careful.h", "switch.h", "int x = f(1);")
     assert (check(indexer, *files, odd) == PLAIN | {"odd.cc"}) == is_shared
+
+
+def test_include_next_of_another_name_is_forecast_rightly(indexer, caplog):
+    """As `<cstdlib>` passes over the `stdlib.h` beside it."""
+    caplog.set_level(logging.INFO)
+    indexer.flags = ["-I@ROOT@/near", "-I@ROOT@/far"]
+    files = [
+        header("near/wrapper.h", "#include_next <base.h>"),
+        header("near/base.h", "int near();"),
+        header("far/base.h", "int far();"),
+        source("a.cc", "base.h", "wrapper.h"),
+    ]
+    assert check(indexer, *files, plain_users("wrapper.h")) >= PLAIN
+    assert not caplog.messages

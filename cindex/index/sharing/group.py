@@ -8,10 +8,10 @@ from pathlib import Path
 from cindex.index.facts import Parsed, View
 from cindex.index.search_path import SearchPath
 from cindex.index.sharing.forecast import Forecast, Outlines
-from cindex.index.sharing.needs import Needs, Units
+from cindex.index.sharing.needs import Needs, Units, numbers
 from cindex.index.sharing.order import Walk
 from cindex.index.sharing.outline import Outline
-from cindex.index.sharing.plan import Node, Planner, numbers
+from cindex.index.sharing.plan import Node, Planner
 from cindex.index.sharing.prefix import Prefix, RealGraphs
 from cindex.index.sharing.shelf import Shelf, Shelved
 from cindex.index.units import Command, Unit

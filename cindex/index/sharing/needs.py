@@ -1,28 +1,38 @@
 """What the units of one command include, and in which order they need it.
 
-Sets of units and sets of files are bits of an int. A file has a bit for every few kilobytes of
-its code, so counting the bits of a set weighs it.
+Sets of units and sets of files are bits of an int. A file has a bit for every 2 ms or so that it
+takes to parse, so counting the bits of a set weighs it.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
+from cindex.index.search_path import Origin
 from cindex.index.sharing.forecast import Forecast
 from cindex.index.sharing.order import Pair, Walk
 from cindex.index.sharing.outline import Outline, Segment
 
-BYTES_PER_BIT = 2048
+# A project's headers have more that is instantiated, and their references are taken.
+_BYTES_PER_BIT = {Origin.TOOLCHAIN: 2000, Origin.LIBRARY: 1000, Origin.PROJECT: 600}
 
 Units = int
 Files = int
+
+
+def numbers(units: Units) -> Iterator[int]:
+    while units:
+        lowest = units & -units
+        yield lowest.bit_length() - 1
+        units ^= lowest
 
 
 class Needs:
     def __init__(self, forecast: Forecast, sources: Sequence[Outline]) -> None:
         self.forecast = forecast
         self.sources = sources
-        self.takers: dict[Outline, Units] = defaultdict(int)
-        """The units that include a header, and do nothing themselves that must come before it."""
+        self._readers: dict[Outline, Units] = defaultdict(int)
+        """The units that include a file, and do nothing themselves that must come before it."""
+        self._splits: dict[Outline, set[Units]] = {}
         self._earlier: dict[Segment, dict[Segment, Units]] = defaultdict(dict)
         self._vetoes: dict[Outline, Pair] = {}
         self._bits: dict[Outline, Files] = {}
@@ -31,10 +41,12 @@ class Needs:
         self._loose_pairs: dict[Outline, list[Pair]] = {}
         for number, source in enumerate(sources):
             self._add(1 << number, source)
+        self.takers = {h: units for h, units in self._readers.items() if h in forecast.spellings}
+        """The same for the headers that a prefix can name."""
 
     def bits(self, file: Outline) -> Files:
         if file not in self._bits:
-            width = 1 + file.size // BYTES_PER_BIT
+            width = 1 + file.size // _BYTES_PER_BIT[file.origin]
             self._bits[file] = ((1 << width) - 1) << self._bits_given
             self._bits_given += width
         return self._bits[file]
@@ -71,6 +83,36 @@ class Needs:
             passed.add(segment)
         return units & members
 
+    def common_code(
+        self, members: Units, read: Container[Outline], broken: Files
+    ) -> dict[Units, int]:
+        """For sets of members, the weight of the unread files that just they need in one way."""
+        sizes: dict[Units, int] = defaultdict(int)
+        for file, readers in self._readers.items():
+            units = readers & members
+            if units.bit_count() < 2 or file in read or (broken and self.closure(file) & broken):
+                continue
+            ways = [units]
+            for split in self._splits_of(file):
+                ways = [w for way in ways for w in (way & split, way & ~split) if w.bit_count() > 1]
+            for way in ways:
+                sizes[way] += self.bits(file).bit_count()
+        return sizes
+
+    def _splits_of(self, file: Outline) -> set[Units]:
+        """Sets of its readers that need something before it, or before a part, unlike the rest."""
+        if file not in self._splits:
+            self._splits[file] = found = set()
+            for segment in file.segments:
+                for other, units in self._earlier.get(segment, {}).items():
+                    found.add(units)
+                    found |= {units & each for each in self._splits_of(other.file)}
+            for edge in self.forecast.graph.get(file, ()):
+                found |= self._splits_of(edge.target)
+            readers = self._readers.get(file, 0)
+            self._splits[file] = {each & readers for each in found} - {0, readers}
+        return self._splits[file]
+
     def _add(self, unit: Units, source: Outline) -> None:
         walk = self.forecast.walk(source)
         positions, held_back = walk.positions(), 0
@@ -85,9 +127,9 @@ class Needs:
                 elif second.file is not source:
                     earlier = self._earlier[second]
                     earlier[first] = earlier.get(first, 0) | unit
-        for file in walk.files.keys() & self.forecast.spellings.keys():
+        for file in walk.files:
             if file is not source and not (held_back and self.closure(file) & held_back):
-                self.takers[file] |= unit
+                self._readers[file] |= unit
 
     def _loose_pairs_of(self, file: Outline) -> list[Pair]:
         """Its pairs, without the many whose order its own includes settle."""

@@ -1,27 +1,22 @@
 """The tree of prefixes: each node adds the headers that all units under it can take next."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from heapq import nlargest
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple
 
 from cindex.index.search_path import Origin
-from cindex.index.sharing.needs import BYTES_PER_BIT, Files, Needs, Units
+from cindex.index.sharing.clusters import Cluster, cluster
+from cindex.index.sharing.needs import Files, Needs, Units, numbers
 from cindex.index.sharing.order import Walk
 from cindex.index.sharing.outline import Outline
 
 # A chained prefix doubles its record of skipped ranges at each level.
 DEEPEST_CHAIN = 8
-# Making a prefix, and loading it, costs about as much as parsing this much code.
-_COST_OF_A_PREFIX = 40_000 // BYTES_PER_BIT
-_DEEPEST_SPLIT = 200
-_OFFERS_TRIED = 4
+_COST_OF_A_PREFIX, _COST_TO_A_USER = 30, 5  # As weights. A name is sought in each of a chain.
+_DEEPEST_DRAFT = 100
 _FAILURES_OF_A_BROKEN_FILE = 6
-
-_Offer = tuple[Units, int]
-"""The units that could take a header next, and its weight."""
 
 
 @dataclass(eq=False)
@@ -36,34 +31,12 @@ class Node:
         """The members that are under no child."""
         return self.members - sum(child.members for child in self.children)
 
-    @property
-    def gain(self) -> int:
-        users = self.own_units.bit_count() + len(self.children)
-        return (users - 1) * self.weight - _COST_OF_A_PREFIX
-
-    def dissolve(self, child: "Node") -> None:
-        """Do without a child: each of its children parses its headers instead."""
-        self.children.remove(child)
-        for heir in child.children:
-            heir.headers = child.headers + heir.headers
-            heir.weight += child.weight
-            self.children.append(heir)
-
 
 class _Draft(NamedTuple):
     node: Node
     read: set[Outline]
     bits: Files
     """Both are all that its prefix has read."""
-    willing: dict[Outline, Units]
-    """The headers that all members include but some object to, each with those that don't."""
-
-
-def numbers(units: Units) -> Iterator[int]:
-    while units:
-        lowest = units & -units
-        yield lowest.bit_length() - 1
-        units ^= lowest
 
 
 class Planner:
@@ -79,16 +52,10 @@ class Planner:
         """An empty node for the existing prefix that has read `roots`, with a tree under it."""
         start = [*self.needs.forecast.forced, *roots]
         read, bits = set(Walk(self._graph, start).files), self.needs.closure_of(start)
-        first = self._fill(members, read, bits)
-        self._divide(first, list(self.needs.takers), _DEEPEST_SPLIT)
-        if not depth:
-            first.node.weight += bits.bit_count()  # Every prefix holds the forced includes.
-        top = Node(members, children=[first.node])
-        _prune(top)
-        while len(path := _deepest_path(top)) - 1 > max(0, DEEPEST_CHAIN - depth):
-            parent, child = min(pairwise(path), key=lambda pair: pair[1].gain)
-            parent.dissolve(child)
-        return top
+        top = _Draft(Node(members), read, bits)
+        # Every prefix holds the forced includes.
+        self._grow(top, DEEPEST_CHAIN - depth, 0 if depth else bits.bit_count())
+        return top.node
 
     def avoid(self, headers: Sequence[Outline], paths: set[str]) -> None:
         """These headers gave a prefix errors in `paths`.
@@ -104,48 +71,48 @@ class Planner:
         for path in paths:
             self._broken |= self.needs.bits(self.needs.forecast.outline(path))
 
-    def _divide(self, draft: _Draft, choices: list[Outline], splits: int) -> None:
-        """Give a node children, each time for the header that spares the most parsing."""
-        members, offers = draft.node.members, []
-        choices = [header for header in choices if header not in draft.read]
-        for header in choices:
-            takers = draft.willing.get(header, self.needs.takers[header]) & members
-            if takers != members and takers.bit_count() > 1 and self._may_stand(header):
-                offers.append((takers, (self.needs.closure(header) & ~draft.bits).bit_count()))
-        choices = [h for h in choices if (self.needs.takers[h] & members).bit_count() > 1]
-        left = members
-        while splits and (child := self._best_child(draft, offers, left)):
-            self._divide(child, choices, splits - 1)
-            draft.node.children.append(child.node)
-            left &= ~child.node.members
+    def _grow(self, draft: _Draft, levels: int, inherited: int = 0) -> None:
+        """Give a node children. Units that a long branch has shed may yet share with each other."""
+        while levels > 0 and (members := draft.node.own_units).bit_count() > 1:
+            whole = cluster(members, self.needs.common_code(members, draft.read, self._broken))
+            first = self._fill(members, draft.read, draft.bits)
+            first.node.weight += inherited
+            self._divide(first, whole, _DEEPEST_DRAFT)
+            if not (children := _worth_making(first.node, levels)):
+                break
+            draft.node.children += children
+            for child in children:
+                self._regrow(child, draft, levels - 1)
 
-    def _best_child(self, parent: _Draft, offers: list[_Offer], left: Units) -> _Draft | None:
-        """An offer promises a weight, which the order that its takers need may not allow."""
-        weights: dict[Units, int] = {}
-        for takers, weight in offers:
-            if (members := takers & left).bit_count() > 1:
-                weights[members] = max(weights.get(members, 0), weight)
-        richest = nlargest(_OFFERS_TRIED, weights, key=lambda each: _spared(each, weights[each]))
-        # The richest tend to fail for one reason, so the widest that are worth it are tried too.
-        worthy = (each for each in weights if weights[each] > 10 * _COST_OF_A_PREFIX)
-        widest = nlargest(_OFFERS_TRIED, worthy, key=int.bit_count)
-        best, most = None, -1
-        for members in dict.fromkeys(richest + widest):
-            if _spared(members, weights[members]) > most:
-                child = self._fill(members, parent.read, parent.bits)
-                if (spared := _spared(members, child.node.weight)) > most:
-                    best, most = child, spared
-        return best
+    def _regrow(self, node: Node, parent: _Draft, levels: int) -> None:
+        read = parent.read.union(Walk(self._graph, node.headers, skipping=parent.read).files)
+        draft = _Draft(node, read, parent.bits | self.needs.closure_of(node.headers))
+        for child in node.children:
+            self._regrow(child, draft, levels - 1)
+        self._grow(draft, levels)
+
+    def _divide(self, draft: _Draft, whole: Cluster, levels: int) -> None:
+        """Give a node a child for each of its clusters that has enough more in common."""
+        parts = list(whole.parts) if levels else []
+        while parts:
+            part = parts.pop()
+            users = part.members.bit_count()
+            promise = (users - 1) * (part.common.bit_count() - whole.common.bit_count())
+            if promise > _COST_OF_A_PREFIX:
+                child = self._fill(part.members, draft.read, draft.bits)
+                if child.node.headers:
+                    self._divide(child, part, levels - 1)
+                    draft.node.children.append(child.node)
+                    continue
+            parts += part.parts
 
     def _fill(self, members: Units, read: set[Outline], bits: Files) -> _Draft:
         """A node with all that its members can take next, in the order of two of them."""
         node, read = Node(members), set(read)
-        willing: dict[Outline, Units] = {}
         visited = set()
 
         def take(header: Outline) -> bool:
-            if objectors := self.needs.objectors(header, read, members):
-                willing[header] = members & ~objectors
+            if self.needs.objectors(header, read, members):
                 return False
             node.headers.append(header)
             read.update(Walk(self._graph, [header], skipping=read).files)
@@ -172,22 +139,35 @@ class Planner:
         visit(self.needs.sources[members.bit_length() - 1], is_source=True)
         grown = bits | self.needs.closure_of(node.headers)
         node.weight = (grown ^ bits).bit_count()
-        return _Draft(node, read, grown, willing)
+        return _Draft(node, read, grown)
 
     def _may_stand(self, header: Outline) -> bool:
         return header not in self._not_alone and not self.needs.closure(header) & self._broken
 
 
-def _spared(members: Units, weight: int) -> int:
-    return (members.bit_count() - 1) * weight
+def _worth_making(top: Node, levels: int) -> list[Node]:
+    """The nodes that spare the most in chains no longer than `levels`.
 
+    The children of one that is left out parse its headers instead.
+    """
 
-def _prune(node: Node) -> None:
-    for child in list(node.children):
-        _prune(child)
-        if child.gain <= 0:
-            node.dissolve(child)
+    @cache
+    def best(node: Node, inherited: int, levels: int) -> tuple[int, bool]:
+        """What the best choices from here down spare, and whether they keep this node."""
+        if levels <= 0:
+            return 0, False
+        weight = inherited + node.weight
+        without = sum(best(child, weight, levels)[0] for child in node.children)
+        users = node.members.bit_count()
+        gain = (users - 1) * weight - _COST_OF_A_PREFIX - users * _COST_TO_A_USER
+        kept = gain + sum(best(child, 0, levels - 1)[0] for child in node.children)
+        return max(kept, without), kept > without
 
+    def chosen(node: Node, headers: list[Outline], inherited: int, levels: int) -> list[Node]:
+        headers, weight = headers + node.headers, inherited + node.weight
+        if not best(node, inherited, levels)[1]:
+            return [n for child in node.children for n in chosen(child, headers, weight, levels)]
+        children = [n for child in node.children for n in chosen(child, [], 0, levels - 1)]
+        return [Node(node.members, headers, weight, children)]
 
-def _deepest_path(node: Node) -> list[Node]:
-    return [node, *max(map(_deepest_path, node.children), key=len, default=[])]
+    return chosen(top, [], 0, levels)
