@@ -35,7 +35,7 @@ def race(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> Non
     for (name, indexer), cost in zip(indexers.items(), costs, strict=True):
         disk, ratio = indexer.megabytes(), cost.cpu / costs[0].cpu
         print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
-    print(f"  cindex's parent process has {costs[0].parent / costs[0].cpu:.0%} of its CPU time")
+    print(f"  cindex's parent process has {costs[0].parent / costs[0].cpu:.1%} of its CPU time")
 
 
 def edit(file: Path, undo: ExitStack) -> None:
@@ -66,19 +66,22 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     (folder := keep.resolve() / root.name).mkdir(parents=True)
     ours = prepared(root, folder, arguments.jobs, arguments.clangd, undo)
     clangd = ClangdIndexer(root, folder, arguments.jobs, arguments.clangd)
-    indexers: dict[str, Indexer] = {"cindex": ours, "clangd": clangd}
-    if arguments.ccls != "none":
+    indexers: dict[str, Indexer] = {"cindex": ours}
+    if not arguments.alone:
+        indexers["clangd"] = clangd
+    if arguments.ccls != "none" and not arguments.alone:
         indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
 
     race(f"{root}: cold", indexers, repeats=not arguments.once)
     print("  {units} units, {clean} clean".format(**answer(root, "status")))
     database = folder / "compile_commands.json"
     floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
-    print(f"  floor   {cost_of_program(floor)}")
+    if not arguments.alone:
+        print(f"  floor   {cost_of_program(floor)}")
     race("no change", indexers)
     for query in ("def", "refs", "callers", "search") if arguments.symbol else ():
         print(f"{query:10}{median_cost(root, query, arguments.symbol)}")
-    if arguments.symbol:
+    if arguments.symbol and not arguments.alone:
         print(f"search in a running clangd: {clangd.query_seconds(arguments.symbol):.3f} s")
     edit(source := random.Random(0).choice(sources(root)), undo)
     race(f"{source.relative_to(root)} edited", indexers)
@@ -96,6 +99,7 @@ def main() -> None:
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     parser.add_argument("--ccls", default="ccls", metavar="PROGRAM", help="or none")
     parser.add_argument("--once", action="store_true", help="don't repeat cindex's cold index")
+    parser.add_argument("--alone", action="store_true", help="without the peers and the floor")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the peers' indexes there")
     arguments = parser.parse_args()
     for checkout in arguments.checkouts:
