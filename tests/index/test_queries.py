@@ -204,3 +204,12 @@ def test_a_call_in_a_local_class_is_its_methods(project):
     ).run("build")
     callers = [each["name"].rpartition("::")[2] for each in project.json("callers", "target")]
     assert callers == ["method", "outer"]
+
+
+def test_search_among_more_names_than_it_ranks(project):
+    names = [f"Read{n:03}Long" for n in range(40)] + [f"xr{n:03}ead" for n in range(80)]
+    variables = ", ".join([*names, "read", "unread"])
+    project.write(f"//- a.cc\nint {variables};\nnamespace far {{ int rare_and_long_name_ead; }}")
+    project.run("build")
+    for text, first in [("read", "read"), ("nread", "unread"), ("far::read", "far::rare")]:
+        assert project.json("search", text, "--limit", "1")[0]["name"].startswith(first)

@@ -13,6 +13,7 @@ forecast costs time and nothing else.
     macros      which segments change a macro, and which use it
     pairs       the pairs of segments whose order matters
     needs       what each unit includes, and what it needs before what
+    clusters    the units, joined by the code that they share
     plan        the tree of prefixes
     prefix      a prefix that was built, and the check of a unit against it
     shelf       the precompiled files on disk

@@ -1,6 +1,7 @@
 """Joining units into clusters, always the two that have the most code in common.
 
-Splitting from the top instead, by the header that spares the most, parses half as much again.
+Splitting from the top instead, by the header that spares the most, parses half as many bytes again
+in a large framework, though it is a little quicker on a small library.
 """
 
 from collections.abc import Mapping
