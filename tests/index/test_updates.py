@@ -266,8 +266,9 @@ def test_a_worker_is_replaced_before_it_grows_old(project):
     assert len({pool.call(os.getpid) for _ in range(301)}) == 2
 
 
-def test_a_view_that_a_worker_recalls_keeps_its_local_classes(indexer):
-    header = "inline int f() { struct Local { int g() { return 1; } }; return Local().g(); }"
+@pytest.mark.parametrize("start", ["static", "inline", "template <class T>"])
+def test_local_classes_are_found_and_recalled(indexer, start):
+    header = start + " int f() { struct Local { int g() { return 1; } }; return Local().g(); }"
     indexer.write(f'//- a.h\n{header}\n//- a.cc\n#include "a.h"\n').build()
     assert {"Local", "g"} <= {name.rpartition("::")[2] for name in indexer.names()}
     indexer.assert_equals_exact()  # In the same workers, into an empty index.

@@ -39,6 +39,7 @@ _ALIAS_KINDS = frozenset({1, 25})
 _STRUCT, _CLASS, _ENUM, _NAMESPACE = 2, 4, 5, 22  # CXCursorKind
 _TRANSPARENT = frozenset({1, 23})  # Unexposed declarations, and `extern "C"`.
 _OPEN_SCOPES = frozenset({_NAMESPACE, _ENUM, *_TRANSPARENT})
+_FUNCTIONS = frozenset({8, 21, 24, 25, 26, 30})  # With methods, structors and templates.
 _LAST_DECLARATION = 39
 _LOCAL_USR = re.compile(rb"c:[^@]*@\d+@")
 
@@ -48,8 +49,17 @@ def is_class_scope(container: Cursor) -> bool:
 
 
 def is_local(entity: Entity) -> bool:
-    """Whether it is declared in a function. Just those have an offset in their USR."""
-    return bool(_LOCAL_USR.match(entity.usr or b""))
+    """Whether it is declared in a function."""
+    usr = entity.usr or b""
+    if _LOCAL_USR.match(usr):
+        return True
+    # What an inline function declares has no offset in its USR, but does name the function.
+    if usr.count(b"@F@") + usr.count(b"@FT@") <= (entity.cursor.kind in _FUNCTIONS):
+        return False
+    scope = clang.getCursorSemanticParent(entity.cursor)
+    while scope.kind <= _LAST_DECLARATION and scope.kind not in _FUNCTIONS:
+        scope = clang.getCursorSemanticParent(scope)
+    return scope.kind in _FUNCTIONS
 
 
 class Symbols:
