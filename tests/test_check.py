@@ -97,3 +97,21 @@ def test_doctor_fails_only_for_what_the_checkout_needs(project):
 def test_doctor_reports_a_libclang_that_is_not_there(project):
     said = project.run("doctor", "--libclang", "/absent/libclang.so", status=1).stdout
     assert "There is no libclang at /absent/libclang.so" in said
+
+
+def test_a_header_of_the_checkout_that_is_named_like_a_librarys(project):
+    project.write("""
+        //- Makefile
+        all: m.o
+        //- m.c
+        #include "cuda_utils.h"
+        //- lib/deep/cuda_utils.h
+    """).run("build")
+    assert "It is in lib/deep" in project.run("check", status=1).stdout
+
+
+def test_an_empty_source_is_not_clean_when_it_is_named(project):
+    project.write("//- Makefile\nall: e.o a.o\n//- a.c\nint a;\n")
+    (project.root / "e.c").write_bytes(b"")
+    project.run("build")
+    assert "empty" in project.run("check", "e.c", status=1).stdout

@@ -76,7 +76,10 @@ def pending(store: Store, units: Iterable[Unit]) -> list[Unit]:
 def chosen(store: Store, entries: Iterable[Entry]) -> list[Entry]:
     """The entries, with an alternative in the place of each that only parses so."""
     choices = dict(store.rows("SELECT path, choice FROM units WHERE choice AND NOT is_device"))
-    return [(e, *e.alternatives)[choices.get(store.stored(e.file), 0)] for e in entries]
+    return [
+        dict(enumerate(entry.alternatives, 1)).get(choices.get(store.stored(entry.file), 0), entry)
+        for entry in entries
+    ]
 
 
 @lru_cache(maxsize=4096)

@@ -93,6 +93,12 @@ def test_a_bad_file_changes_nothing(project, export, tmp_path):
         assert index.read_bytes() == before
 
 
+def test_a_choice_that_no_entry_offers_is_the_entry(project, export, tmp_path):
+    (tmp_path / "odd").write_bytes(edited(export, "units", lambda row: [*row[:5], 7, *row[6:]]))
+    project.write(PROJECT).run("import", tmp_path / "odd")
+    project.run("build", "--strict")
+
+
 def test_no_command_of_an_export_reaches_clang(project, export, tmp_path):
     written = tmp_path / "written"
     words = json.dumps(["clang", "-x", "c++", "-MJ", str(written)])

@@ -16,6 +16,7 @@ from cindex.index.parsing.task import ParseTask
 from cindex.index.store import Store
 from cindex.index.writer import command_of_text
 from cindex.libclang.pool import Lost
+from cindex.sources import SOURCE_SUFFIXES
 from cindex.workspace.outputs import Outputs
 
 
@@ -94,7 +95,10 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
 
     def jobs() -> Iterator[tuple[ParseTask, Callable[[Parsed | Lost], None]]]:
         for command in commands:
-            if not os.path.isfile(command.file):
+            is_source = command.file.endswith(SOURCE_SUFFIXES)
+            if not os.path.isfile(command.file) or (
+                is_source and not os.path.getsize(command.file)
+            ):
                 failures.append(Failure(command.file, []))
                 continue
             words = command.arguments[:-2]  # Ours end in `-c FILE`.

@@ -86,12 +86,12 @@ class Adviser:
             yield f"The Makefile generates it: run `make {goal}`, {_THEN_BUILD}."
         if template := self._template_of(base):
             yield f"It is generated from {short(template)}: run that step, {_THEN_BUILD}."
-        for pattern, package in _LIBRARIES.items():
-            if re.fullmatch(pattern, name):
-                yield f"Install {package}, {_THEN_BUILD}."
         if found := next((f for f in self._files[base] if f.endswith(f"/{name}")), None):
             folder = short(found.removesuffix(name)).rstrip("/") or "the root"
             yield f"It is in {folder}, which the command doesn't search: add that to the build."
+        for pattern, package in _LIBRARIES.items():
+            if re.fullmatch(pattern, name):
+                yield f"Install {package}, {_THEN_BUILD}."
         if _GENERATED_NAME.search(base):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
         if folder := _bare_folder(failure.command):
