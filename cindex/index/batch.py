@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 from cindex.context import Context
 from cindex.index.agenda import Agenda
@@ -35,6 +36,7 @@ class _Job:
 class Batch:
     def __init__(self, context: Context, writer: Writer, shelf: Shelf, searches: SearchPaths):
         self._context, self._writer, self._shelf, self._searches = context, writer, shelf, searches
+        self._id = uuid4()
         self._outlines = Outlines()
         self._agenda = Agenda([])
         self._unfinished: set[_Job] = set()
@@ -84,6 +86,7 @@ class Batch:
             prefix=str(prefix.precompiled) if prefix else None,
             save_as=str(save_as) if save_as else None,
             exact=self._context.settings.exact,
+            batch=self._id,
         )
         job = _Job(task, prefix, then)
         self._unfinished.add(job)

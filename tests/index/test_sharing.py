@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from cindex.index.sharing.pairs import Pairs
+
 
 def header(name, body):
     return f"//- {name}\n#pragma once\n{body}\n@BALLAST@\n"
@@ -357,3 +359,32 @@ def test_include_next_of_another_name_is_forecast_rightly(indexer, caplog):
     ]
     assert check(indexer, *files, plain_users("wrapper.h")) >= PLAIN
     assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("config", "outer"),
+    [
+        ("#if 1\n#define FEATURE\n#else\n#undef FEATURE\n#endif", "1"),
+        ("#if 1\n#define FEATURE\n#endif\n#if 0\n#undef FEATURE\n#endif", "1"),
+        ("#define FEATURE", "__is_target_os(linux) || __is_target_os(darwin)"),
+        ("#define FEATURE", "'A' == 65"),
+        ("#define FEATURE", "-1 > 0u"),
+    ],
+)
+def test_a_feature_that_one_unit_turns_on(indexer, config, outer):
+    user = header("user.h", f"#if {outer}\n#ifdef FEATURE\nint feature;\n#endif\n#endif")
+    odd = source("odd.cc", "config.h", "user.h")
+    check(indexer, user, f"//- config.h\n#pragma once\n{config}\n", plain_users("user.h"), odd)
+    assert "feature" in indexer.names()
+
+
+def test_a_macro_that_every_source_defines_gives_few_pairs(indexer, monkeypatch):
+    found, of = set(), Pairs.of
+    monkeypatch.setattr(Pairs, "of", lambda *all: found.update(pairs := of(*all)) or pairs)
+    log = header("log.h", "void put(int);\n#define LOG() put(TAG)")
+    users = [
+        source(f"s{n}.cc", f"#define TAG {n}", "log.h", f"void f{n}() {{ LOG(); }}")
+        for n in range(12)
+    ]
+    assert len(check(indexer, log, *users)) == 12
+    assert len(found) <= 12

@@ -272,3 +272,10 @@ def test_local_classes_are_found_and_recalled(indexer, start):
     indexer.write(f'//- a.h\n{header}\n//- a.cc\n#include "a.h"\n').build()
     assert {"Local", "g"} <= {name.rpartition("::")[2] for name in indexer.names()}
     indexer.assert_equals_exact()  # In the same workers, into an empty index.
+
+
+def test_an_edit_elsewhere_reaches_a_local_class(indexer):
+    indexer.write('//- a.cc\n#include "a.h"\nvoid f() { struct L : Base { void run() {} }; }\n')
+    for keyword, relations in [("", 1), ("virtual", 2)]:
+        indexer.write(f"//- a.h\nstruct Base {{ {keyword} void run(); }};\n").build()
+        assert indexer.rows("SELECT count(*) FROM relations") == [(relations,)]

@@ -46,17 +46,17 @@ class Extractor:
         self._files: dict[File, FileFacts] = {0: FileFacts("", bytes, gives_references=False)}
         self._real_folder = lru_cache(maxsize=None)(os.path.realpath)
 
-    def extract(self, is_prefix: bool) -> Parsed:
+    def extract(self, is_prefix: bool, batch: object) -> Parsed:
         self._index(self._on_declaration, self._on_reference)
         entered = self._unit.entered_files()
         self._unit.visit_preprocessing(self._on_preprocessing)
         failures = [message for message in self._unit.messages() if message.is_error]
         errors = [Error(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
         files = [f for f in {**entered, **self._files} if f in entered or self._of(f).occurrences]
-        rows = self._symbols.rows
-        new = [file for file in files if file and not self._of(file).recall(rows, self._inside)]
+        setting = self._symbols.rows, self._inside, batch
+        new = [file for file in files if file and not self._of(file).recall(*setting)]
         self._index_local_classes({f for f in new if f in entered and self._has_local_classes(f)})
-        views = {self._of(file).path: self._of(file).view(rows) for file in files if file}
+        views = {self._of(file).path: self._of(file).view(*setting) for file in files if file}
         roots = _targets(self._files[0].directives)
         roots += _targets(list(views.pop(self._source).directives)) if is_prefix else [self._source]
         return Parsed(
@@ -111,7 +111,7 @@ class Extractor:
         if files:
             self._index(on_declaration, on_reference, _WITH_LOCALS)
         for file, containers in methods.items():
-            self._of(file).move_references(containers)
+            self._of(file).settle_local_classes(containers)
 
     def _of(self, file: File) -> FileFacts:
         if facts := self._files.get(file):

@@ -20,10 +20,11 @@ from cindex.libclang.api import Cursor
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
 _OCCURRENCE = struct.Struct("5q")
-_MOST_PACKED_VIEWS = 4000
+_MOST_KEPT_VIEWS = 4000
 
-_packed_before: dict[tuple[str, str, str], bytes] = {}
-"""A worker meets most views many times, and their details are costly."""
+_made_before: dict[tuple[str, str, str], tuple[View, object]] = {}
+"""A worker meets most views many times, and their details and local classes are costly. The key
+doesn't show what an edit elsewhere does to a local class, so such a view holds for one batch."""
 
 
 class FileFacts:
@@ -36,6 +37,7 @@ class FileFacts:
         self.class_lines: set[int] = set()
         self.offered: dict[int, Cursor] = {}
         self.specializations: dict[int, Cursor] = {}
+        self._has_local_classes = False
         self._view: View
 
     @cached_property
@@ -50,8 +52,9 @@ class FileFacts:
             if line not in self.class_lines:
                 yield line, head.start(1)
 
-    def move_references(self, containers: Mapping[tuple[int, int], int]) -> None:
-        """Give those at these lines and columns other containers, once all are gathered."""
+    def settle_local_classes(self, containers: Mapping[tuple[int, int], int]) -> None:
+        """Once they are gathered: give the references at these places other containers."""
+        self._has_local_classes = True
         vars(self).pop("_flat", None)
         self.occurrences = {
             (
@@ -64,36 +67,41 @@ class FileFacts:
             for line, column, symbol, role, old in self.occurrences
         }
 
-    def recall(self, symbols: Mapping[int, SymbolRow], inside: str) -> bool:
-        """Name the view, and tell whether this worker has made it before.
+    def recall(self, symbols: Mapping[int, SymbolRow], inside: str, batch: object) -> bool:
+        """Whether this worker has made the view before. Else local classes are yet to be added."""
+        self._view = self._named(symbols, inside)
+        self._key = self._view[:3]
+        known, only_in = _made_before.pop(self._key, (None, None))
+        if known and only_in in (None, batch):
+            self._view, self._has_local_classes = known, only_in is not None
+        return bool(self._view.packed)
 
-        Local classes are added later, and only if not: they follow from the rest.
-        """
-        asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
-        directives = tuple(dict.fromkeys((*self.directives, *asked)))
-        movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
-        offered = [symbols[symbol] for symbol in sorted(self.offered)]
-        # Version 2 of the format gives equal bytes for equal values.
-        facts = marshal.dumps((self._flat, sorted(self.relations), movable, offered), 2)
-        key = self.path, digest(self.content), digest(facts)
-        packed = _packed_before.pop(key, b"")
-        self._view = View(*key, directives, tuple(sorted(self.macro_lines)), packed)
-        return bool(packed)
-
-    def view(self, symbols: Mapping[int, SymbolRow]) -> View:
+    def view(self, symbols: Mapping[int, SymbolRow], inside: str, batch: object) -> View:
         """After `recall`."""
         view = self._view
         if not view.packed:
+            view = self._named(symbols, inside) if self._has_local_classes else view
             defined, declared, referred = (
                 [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
             )
             relations, details = sorted(self.relations), self._details(symbols)
             rows = Rows(self._flat, relations, defined, declared, referred, details)
             view = view._replace(packed=rows.pack())
-        _packed_before[view[:3]] = view.packed
-        if len(_packed_before) > _MOST_PACKED_VIEWS:
-            del _packed_before[next(iter(_packed_before))]
+        _made_before[self._key] = view, batch if self._has_local_classes else None
+        if len(_made_before) > _MOST_KEPT_VIEWS:
+            del _made_before[next(iter(_made_before))]
         return view
+
+    def _named(self, symbols: Mapping[int, SymbolRow], inside: str) -> View:
+        """A view with its digests, but no rows."""
+        asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
+        directives = tuple(dict.fromkeys((*self.directives, *asked)))
+        movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
+        offered = [symbols[symbol] for symbol in sorted(self.offered)]
+        # Version 2 of the format gives equal bytes for equal values.
+        facts = marshal.dumps((self._flat, sorted(self.relations), movable, offered), 2)
+        lines = tuple(sorted(self.macro_lines))
+        return View(self.path, digest(self.content), digest(facts), directives, lines, b"")
 
     @cached_property
     def _flat(self) -> bytes:

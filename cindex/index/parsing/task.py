@@ -1,6 +1,7 @@
 """One run of clang, as it is sent to a worker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from uuid import UUID, uuid4
 
 from cindex.index.facts import Parsed
 from cindex.index.parsing.extract import Extractor
@@ -24,6 +25,8 @@ class ParseTask:
     save_as: str | None = None
     """Where to precompile the source to, which makes it a prefix."""
     exact: bool = False
+    batch: UUID = field(default_factory=uuid4)
+    """The same for tasks between which the files are taken not to change."""
 
     def __call__(self) -> Parsed | Lost:
         options = Parsing.RECORD_PREPROCESSING | Parsing.KEEP_GOING
@@ -34,7 +37,8 @@ class ParseTask:
         start = ("-include-pch", self.prefix) if self.prefix else ()
         try:
             with parse(self.source, (*self.command, *_OUR_FLAGS, *start), options) as unit:
-                parsed = Extractor(unit, self.source, self.root).extract(bool(self.save_as))
+                extractor = Extractor(unit, self.source, self.root)
+                parsed = extractor.extract(bool(self.save_as), self.batch)
                 if self.save_as and not parsed.errors and not unit.save(self.save_as):
                     return Lost("could not be saved")
                 return parsed

@@ -4,6 +4,7 @@ Knowledge grows with each forecast and parse. Each question notes what its answe
 about that outdates all answers.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
@@ -11,6 +12,10 @@ from cindex.index.sharing.bodies import Bodies, words_and_pasting
 from cindex.index.sharing.outline import Definition, Outline, Segment, words_in
 
 _Place = tuple[Outline, int]
+# What the forecast may get wrong: calls, characters, signs, and clang's own changing macros.
+_GUESSED = re.compile(
+    r"\b(?!defined\b)\w+\s*\(|['~-]|\b__(?:has_|is_|building_|LINE__|COUNTER__|INCLUDE_LEVEL__)"
+)
 
 
 class Macros:
@@ -146,7 +151,8 @@ class Macros:
 
     def _may_be_active(self, file: Outline, line: int) -> bool:
         """A forecast is sure only of conditions that depend on the command alone."""
-        if (conditions := self._skipped.get(file, {}).get(line)) is None:
+        conditions = self._skipped.get(file, {}).get(line)
+        if conditions is None or _GUESSED.search(conditions):
             return True
         self._asked |= (words := words_in(conditions))
         self._skips_relied_on.add(file)
@@ -156,7 +162,7 @@ class Macros:
         """Whether the command, with what it forces in, decides a macro before a file is read."""
         definitions = self._defining.get(name, {})
         if not definitions and name not in self._predefined:
-            return not name.startswith("__has_")
+            return True
         changers = {changer for changer, _ in (*definitions, *self._undefining.get(name, ()))}
         forced = self._forced or set()
         return not changers or (

@@ -14,6 +14,7 @@ from cindex.index.sharing.outline import Outline, Segment
 
 # A project's headers have more that is instantiated, and their references are taken.
 _BYTES_PER_BIT = {Origin.TOOLCHAIN: 2000, Origin.LIBRARY: 1000, Origin.PROJECT: 600}
+_DEEPEST_NEED = 200  # Missing one only costs sharing.
 
 Units = int
 Files = int
@@ -99,16 +100,18 @@ class Needs:
                 sizes[way] += self.bits(file).bit_count()
         return sizes
 
-    def _splits_of(self, file: Outline) -> set[Units]:
+    def _splits_of(self, file: Outline, depth: int = 0) -> set[Units]:
         """Sets of its readers that need something before it, or before a part, unlike the rest."""
+        if depth > _DEEPEST_NEED:
+            return set()
         if file not in self._splits:
             self._splits[file] = found = set()
             for segment in file.segments:
                 for other, units in self._earlier.get(segment, {}).items():
                     found.add(units)
-                    found |= {units & each for each in self._splits_of(other.file)}
+                    found |= {units & each for each in self._splits_of(other.file, depth + 1)}
             for edge in self.forecast.graph.get(file, ()):
-                found |= self._splits_of(edge.target)
+                found |= self._splits_of(edge.target, depth + 1)
             readers = self._readers.get(file, 0)
             self._splits[file] = {each & readers for each in found} - {0, readers}
         return self._splits[file]

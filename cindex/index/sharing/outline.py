@@ -26,6 +26,9 @@ PUSH_OR_POP = re.compile(r"(push|pop)_macro\W+(\w+)")
 INCLUDES = ("include", "include_next", "import")
 OPENERS = ("if", "ifdef", "ifndef")
 
+_Branches = tuple[int, ...]
+"""The lines at which the open branches of conditions start."""
+
 
 class Line(NamedTuple):
     """A directive."""
@@ -107,7 +110,8 @@ class Outline:
     def _scan(self, text: str) -> None:
         code: list[str] = []
         tested: list[str] = []
-        open_macros: dict[str, tuple[int, int]] = {}
+        open_macros: dict[str, tuple[int, _Branches]] = {}
+        branches: _Branches = ()
         number, counted, end, depth, braces = 1, 0, 0, 0, 0
         outermost: list[Line] = []
         has_code_outside, needed = False, ""
@@ -129,7 +133,11 @@ class Outline:
                 needed = _macro_required_by(line)
             depth += (keyword in OPENERS) - (keyword == "endif")
             needed = needed if depth else ""
-            tested.append(self._note(line, depth, open_macros))
+            if keyword.startswith(("el", "endif")):
+                branches = branches[:-1]
+            if keyword in OPENERS or keyword.startswith("el"):
+                branches = (*branches, number)
+            tested.append(self._note(line, branches, open_macros))
             if keyword in INCLUDES:
                 braces = self._close_segment(code, tested, braces)
                 self._include_lines.append(number)
@@ -142,18 +150,20 @@ class Outline:
         self.is_guarded |= not has_code_outside and _is_guard(outermost)
         self.find_code(lambda name: True)
 
-    def _note(self, line: Line, depth: int, open_macros: dict[str, tuple[int, int]]) -> str:
+    def _note(
+        self, line: Line, branches: _Branches, open_macros: dict[str, tuple[int, _Branches]]
+    ) -> str:
         """Record what a directive does to macros, and give the text in which it may use some."""
         segment = self.segments[-1]
         if line.keyword == "define":
             name, body = _DEFINITION.findall(line.rest)[0]
             self.definitions[line.number] = Definition(segment, name, body)
-            open_macros[name] = line.number, depth
+            open_macros[name] = line.number, branches
             return ""
         if line.keyword == "undef":
             self.undefinitions[line.number] = line.rest
-            defined_at, defined_depth = open_macros.pop(line.rest, (0, -1))
-            if defined_at and depth <= defined_depth:
+            defined_at, defined_in = open_macros.pop(line.rest, (0, ()))
+            if defined_at and defined_in[: len(branches)] == branches:
                 self.definitions[defined_at] = self.definitions[defined_at]._replace(is_local=True)
             return ""
         if line.keyword == "pragma":

@@ -6,7 +6,7 @@ keep their order. A toolchain's headers may come in any order among themselves.
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations, product
 
 from cindex.index.sharing.macros import Macros
 from cindex.index.sharing.order import Edge, Graph, Pair, Walk
@@ -59,13 +59,17 @@ class Pairs:
     def _pairs_for(self, user: Segment) -> set[Pair]:
         if (pairs := self._of_segments.get(user)) is None:
             pairs = self._of_segments[user] = set()
-            self._standard[user] = []
+            self._standard[user], sources = [], self.macros.sources
             for name, changers in self.macros.used_by(user):
-                found = set(filter(_can_swap, ((user, changer) for changer in changers)))
+                # Two sources keep their order, as neither is ever in a prefix.
+                movable = {each for each in changers if each.file not in sources}
+                others = movable if user.file in sources else changers
+                found = set(filter(_can_swap, ((user, changer) for changer in others)))
                 if len(changers) > 1 and user.file.is_guarded and self.macros.is_standard(name):
                     self._standard[user].append((name, found))
                 elif found:
-                    pairs.update(found, filter(_can_swap, combinations(changers, 2)))
+                    among = chain(combinations(movable, 2), product(movable, changers - movable))
+                    pairs.update(found, filter(_can_swap, among))
         return pairs
 
     def _unsupplied(self, user: Segment, graph: Graph) -> Iterator[set[Pair]]:
