@@ -4,7 +4,9 @@ A pass for each unit would double the work for little. So there is one for each 
 `__CUDA_ARCH__`, and for each such header of the checkout, one for a unit that includes it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 
 from cindex.commands import Entry
 from cindex.index.search_path import Origin
@@ -19,39 +21,46 @@ _DEVICE_MACROS = frozenset(
 
 def device_units(store: Store, entries: list[Entry]) -> list[Unit]:
     cuda = sorted((e for e in entries if e.language == "cuda"), key=lambda e: (e.inferred, e.file))
-    files = {entry.file: _checkout_files(store, entry.file) for entry in cuda}
-    outlines = [Outline(path, Origin.PROJECT) for path in set().union(*files.values())]
-    uncovered = _that_differ(outlines)
+    read_by = cache(partial(_read_by, store))
+    chains = {entry.file: _parses_of(store, entry.file) for entry in cuda}
+    paths = {path for chain in chains.values() for parse in chain for path in read_by(parse)}
+    ours = (path for path in paths if path in chains or store.workspace.contains(path))
+    uncovered = _that_differ([Outline(path, Origin.PROJECT) for path in ours])
     units = []
     for entry in cuda:
-        if uncovered & files[entry.file]:
-            uncovered -= files[entry.file]
+        if covered := set().union(*(uncovered & read_by(parse) for parse in chains[entry.file])):
+            uncovered -= covered
             units.append(Unit(entry, is_device=True))
     return units
 
 
-def _checkout_files(store: Store, source: str) -> set[str]:
-    paths = store.column(
+def _parses_of(store: Store, source: str) -> list[int]:
+    """Its host's pass, and the prefixes under that."""
+    return store.column(
         """WITH RECURSIVE chain (id) AS (
                SELECT parse FROM units WHERE path = ? AND NOT is_device
                UNION SELECT parent FROM parses JOIN chain USING (id)
-           )
-           SELECT path FROM chain JOIN parse_views ON parse = chain.id
-           JOIN views ON views.id = view JOIN files ON files.id = file""",
+           ) SELECT id FROM chain WHERE id NOT NULL""",
         store.stored(source),
     )
-    return {
-        absolute
-        for path in paths
-        if (absolute := store.absolute(path)) == source or not path.startswith(b"/")
-    }
+
+
+def _read_by(store: Store, parse: int) -> set[str]:
+    query = """SELECT path FROM parse_views JOIN views ON views.id = view
+               JOIN files ON files.id = file WHERE parse = ?"""
+    return set(map(store.absolute, store.column(query, parse)))
 
 
 def _that_differ(outlines: list[Outline]) -> set[str]:
     """The files whose conditions depend on the side, directly or through macros that do."""
-    macros = set(_DEVICE_MACROS)
-    while derived := {name for file in outlines for name in _derived(file, macros)} - macros:
-        macros |= derived
+    dependents = defaultdict(set)
+    for file in outlines:
+        for name, words in _definitions(file):
+            for word in words:
+                dependents[word].add(name)
+    macros = new = set(_DEVICE_MACROS)
+    while new := set().union(*(dependents[word] for word in new)) - macros:
+        macros = macros | new
     return {
         file.path
         for file in outlines
@@ -60,17 +69,18 @@ def _that_differ(outlines: list[Outline]) -> set[str]:
     }
 
 
-def _derived(file: Outline, macros: set[str]) -> Iterator[str]:
-    depends: list[bool] = []  # For each open condition.
+def _definitions(file: Outline) -> Iterator[tuple[str, set[str]]]:
+    """Each macro, with the words of its body and of the conditions around it."""
+    tested: list[set[str]] = []  # For each open condition.
     for line in file.lines:
         if line.keyword in OPENERS:
-            depends.append(False)
-        if depends and _is_test(line.keyword):
-            depends[-1] |= bool(macros & words_in(line.rest))
+            tested.append(set())
+        if tested and _is_test(line.keyword):
+            tested[-1] |= words_in(line.rest)
         elif line.keyword == "endif":
-            del depends[-1:]
-        elif line.keyword == "define" and (any(depends) or macros & words_in(line.rest)):
-            yield file.definitions[line.number].name
+            del tested[-1:]
+        elif line.keyword == "define":
+            yield file.definitions[line.number].name, words_in(line.rest).union(*tested)
 
 
 def _is_test(keyword: str) -> bool:
