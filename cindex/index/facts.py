@@ -48,6 +48,9 @@ class Details(NamedTuple):
     is_deprecated: bool = False
 
 
+NO_DETAILS = Details("")
+
+
 class View(NamedTuple):
     """One way in which a file parses."""
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from cindex.index.facts import Details
+from cindex.index.facts import NO_DETAILS, Details
 from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_valid
 
 _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # Kinds of chunks.
 _FIXED_TEXTS = {_NAME: "", 6: "(", 7: ")", 12: "<", 13: ">", 14: ", "}
 _DEPRECATED = 1
-_NOTHING = Details("")
 _SNIPPET_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "$}\\"})
 
 
 def describe(cursor: Cursor, comment: str) -> Details:
     if cursor.kind == MACRO_DEFINITION and not clang.Cursor_isMacroFunctionLike(cursor):
-        return _NOTHING
+        return NO_DETAILS
     signature = snippet = result_type = ""
     placeholders = 0
     for kind, text in _chunks(clang.getCursorCompletionString(cursor)):
