@@ -1,7 +1,7 @@
 """Collecting the facts of a parsed unit, file by file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from ctypes import byref, sizeof
 from functools import lru_cache, partial
@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cindex.index.facts import Directive, Error, Parsed, is_reserved
+from cindex.index.facts import Directive, Error, Parsed, View, is_reserved
 from cindex.index.parsing.file_facts import FileFacts
+from cindex.index.parsing.known_views import KnownViews
 from cindex.index.parsing.symbols import (
     CLASS_KINDS,
     METHOD_KINDS,
@@ -31,6 +32,7 @@ _MACRO_CURSORS = (api.MACRO_DEFINITION, api.MACRO_EXPANSION)
 _TAG_KINDS = frozenset({*CLASS_KINDS, 13, 15})  # With enums and unions.
 _MEMBER_FUNCTION_KINDS = frozenset(range(20, 25))
 _CLASS_OR_METHOD_KINDS = frozenset({*CLASS_KINDS, 15, *_MEMBER_FUNCTION_KINDS})
+_KNOWN = KnownViews()
 
 Callback = Callable[[object, Any], None]
 
@@ -53,10 +55,7 @@ class Extractor:
         failures = [message for message in self._unit.messages() if message.is_error]
         errors = [Error(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
         files = [f for f in {**entered, **self._files} if f in entered or self._of(f).occurrences]
-        setting = self._symbols.rows, self._inside, batch
-        new = [file for file in files if file and not self._of(file).recall(*setting)]
-        self._index_local_classes({f for f in new if f in entered and self._has_local_classes(f)})
-        views = {self._of(file).path: self._of(file).view(*setting) for file in files if file}
+        views = {view.path: view for view in self._views(filter(None, files), entered, batch)}
         roots = _targets(self._files[0].directives)
         roots += _targets(list(views.pop(self._source).directives)) if is_prefix else [self._source]
         return Parsed(
@@ -65,6 +64,20 @@ class Extractor:
             list(islice(dict.fromkeys(errors), _MOST_ERRORS)),
             {entered.get(m.file, 0) for m in failures},
         )
+
+    def _views(self, files: Iterable[File], entered: Container[File], batch: object) -> list[View]:
+        symbols = self._symbols.rows
+        drafts = {file: self._of(file).draft(symbols, self._inside) for file in files}
+        views = {file: _KNOWN.recall(draft.view, batch) for file, draft in drafts.items()}
+        new = [file for file, view in views.items() if not view]
+        with_locals = {file for file in new if file in entered and self._has_local_classes(file)}
+        self._index_local_classes(with_locals)
+        for file in new:
+            facts, has_locals = self._of(file), file in with_locals
+            draft = facts.draft(symbols, self._inside) if has_locals else drafts[file]
+            views[file] = view = facts.view(draft, symbols)
+            _KNOWN.keep(drafts[file].view, view, only_in=batch if has_locals else None)
+        return [view for view in views.values() if view]
 
     def _index(self, declaration: Callback, reference: Callback, options: int = 0) -> None:
         callbacks = api.IndexerCallbacks(

@@ -8,6 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import starmap
+from typing import NamedTuple
 
 from cindex.files import digest
 from cindex.index.comments import Comments
@@ -20,11 +21,12 @@ from cindex.libclang.api import Cursor
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
 _OCCURRENCE = struct.Struct("5q")
-_MOST_KEPT_VIEWS = 4000
 
-_made_before: dict[tuple[str, str, str], tuple[View, object]] = {}
-"""A worker meets most views many times, and their details and local classes are costly. The key
-doesn't show what an edit elsewhere does to a local class, so such a view holds for one batch."""
+
+class Draft(NamedTuple):
+    view: View
+    """With its digests, but no rows."""
+    occurrences: bytes
 
 
 class FileFacts:
@@ -37,8 +39,6 @@ class FileFacts:
         self.class_lines: set[int] = set()
         self.offered: dict[int, Cursor] = {}
         self.specializations: dict[int, Cursor] = {}
-        self._has_local_classes = False
-        self._view: View
 
     @cached_property
     def content(self) -> bytes:
@@ -54,8 +54,6 @@ class FileFacts:
 
     def settle_local_classes(self, containers: Mapping[tuple[int, int], int]) -> None:
         """Once they are gathered: give the references at these places other containers."""
-        self._has_local_classes = True
-        vars(self).pop("_flat", None)
         self.occurrences = {
             (
                 line,
@@ -67,43 +65,25 @@ class FileFacts:
             for line, column, symbol, role, old in self.occurrences
         }
 
-    def recall(self, symbols: Mapping[int, SymbolRow], inside: str, batch: object) -> bool:
-        """Whether this worker has made the view before. Else local classes are yet to be added."""
-        self._view = self._named(symbols, inside)
-        self._key = self._view[:3]
-        known, only_in = _made_before.pop(self._key, (None, None))
-        if known and only_in in (None, batch):
-            self._view, self._has_local_classes = known, only_in is not None
-        return bool(self._view.packed)
-
-    def view(self, symbols: Mapping[int, SymbolRow], inside: str, batch: object) -> View:
-        """After `recall`."""
-        view = self._view
-        if not view.packed:
-            view = self._named(symbols, inside) if self._has_local_classes else view
-            defined, declared, referred = (
-                [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
-            )
-            relations, details = sorted(self.relations), self._details(symbols)
-            rows = Rows(self._flat, relations, defined, declared, referred, details)
-            view = view._replace(packed=rows.pack())
-        _made_before[self._key] = view, batch if self._has_local_classes else None
-        if len(_made_before) > _MOST_KEPT_VIEWS:
-            del _made_before[next(iter(_made_before))]
-        return view
-
-    def _named(self, symbols: Mapping[int, SymbolRow], inside: str) -> View:
-        """A view with its digests, but no rows."""
+    def draft(self, symbols: Mapping[int, SymbolRow], inside: str) -> Draft:
+        """Just enough to tell whether the view is known."""
         asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
         directives = tuple(dict.fromkeys((*self.directives, *asked)))
         movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
-        offered = [symbols[symbol] for symbol in sorted(self.offered)]
+        offered, flat = [symbols[symbol] for symbol in sorted(self.offered)], self._flat()
         # Version 2 of the format gives equal bytes for equal values.
-        facts = marshal.dumps((self._flat, sorted(self.relations), movable, offered), 2)
-        lines = tuple(sorted(self.macro_lines))
-        return View(self.path, digest(self.content), digest(facts), directives, lines, b"")
+        facts = marshal.dumps((flat, sorted(self.relations), movable, offered), 2)
+        digests, lines = (digest(self.content), digest(facts)), tuple(sorted(self.macro_lines))
+        return Draft(View(self.path, *digests, directives, lines, b""), flat)
 
-    @cached_property
+    def view(self, draft: Draft, symbols: Mapping[int, SymbolRow]) -> View:
+        defined, declared, referred = (
+            [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
+        )
+        relations, details = sorted(self.relations), self._details(symbols)
+        rows = Rows(draft.occurrences, relations, defined, declared, referred, details)
+        return draft.view._replace(packed=rows.pack())
+
     def _flat(self) -> bytes:
         occurrences = sorted(self.occurrences)
         if self.content.startswith(BOM_UTF8):  # No editor counts it.
