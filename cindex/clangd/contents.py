@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from cindex.clangd.shard import (
     CALLABLE,
@@ -19,35 +18,22 @@ from cindex.clangd.shard import (
 )
 from cindex.clangd.texts import Text
 from cindex.clangd.usings import using_declarations
-from cindex.index.facts import Details, is_reserved
+from cindex.index.facts import NO_DETAILS, Details, is_reserved
 from cindex.index.roles import DECLARES, DEFINES, REFERS
 from cindex.index.store import Store
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}
 _TAGS = {"class", "struct", "union", "enum"}
-_NO_DETAILS = Details("")
 
 
 _Row = tuple[int, int, int, int, int, int]
 """An occurrence: its line, column, symbol, role, container and view."""
 
 
-class _Place(NamedTuple):
-    file: int
-    line: int
-    column: int
-    role: int
-    view: int
-
-
-class _Named(NamedTuple):
-    scope: str
-    name: str
-    kind: str
-    spelling: bytes
-    is_reserved: bool
-    flags: int
-    """Those of each reference to it."""
+_Place = tuple[int, int, int, int, int]
+"""A declaration: its file, line, column, role and view."""
+_Named = tuple[str, str, str]
+"""A symbol's scope, name and kind."""
 
 
 class Contents:
@@ -58,6 +44,9 @@ class Contents:
         self._header = lru_cache(maxsize=None)(self._header_for)
         self._details = lru_cache(maxsize=256)(self._details_in)
         self._names: dict[int, _Named] = {}
+        self._reserved: set[int] = set()
+        self._referable: dict[int, tuple[bytes, int]] = {}
+        """For each symbol whose references clangd keeps, its spelling and their flags."""
 
     def add(self, shard: Shard, file: int) -> set[int]:
         """Add a file's facts, and tell which other files' declarations they point to."""
@@ -82,73 +71,88 @@ class Contents:
         ).fetchall()
         present = {row[2] for row in rows}
         self._learn_names(present.difference(self._names))
-        shown = {symbol for symbol in present if symbol in self._names}
+        hidden = present.difference(self._names)
         if not self._store.workspace.contains(self._paths[file]):
-            shown = {symbol for symbol in shown if not self._names[symbol].is_reserved}
-        return sorted(rows if shown == present else (row for row in rows if row[2] in shown))
+            hidden |= present & self._reserved
+        return sorted([row for row in rows if row[2] not in hidden] if hidden else rows)
 
     def _learn_names(self, symbols: set[int]) -> None:
         for symbol, scope, name, kind in self._store.rows(
             "SELECT s.id, scope, name, kind FROM json_each(?) CROSS JOIN symbols s ON s.id = value",
             str(list(symbols)),
         ):
-            facts = name.encode(), is_reserved(scope + name), CALLABLE * (kind in _FUNCTIONS)
-            self._names[symbol] = _Named(scope, name, kind, *facts)
+            self._names[symbol] = scope, name, kind
+            if "::_" in f"::{scope}{name}" and is_reserved(scope + name):
+                self._reserved.add(symbol)
+                if scope.startswith("std::"):
+                    continue
+            if kind != "namespace":
+                self._referable[symbol] = name.encode(), CALLABLE * (kind in _FUNCTIONS)
 
     def _references(self, file: int, rows: list[_Row]) -> Iterator[Reference]:
-        token_at, names = self._text(file).token, self._names
-        for line, column, symbol, role, container, _ in rows:
-            scope, _, kind, spelling, is_private, flags = names[symbol]
-            if kind != "namespace" and not (is_private and scope.startswith("std::")):
-                (_, row, start, end), token = token_at(line, column)
-                flags |= (DEFINES if role & DEFINES else role) | SPELLED * (token == spelling)
-                yield symbol, flags, row, start, end, container
+        text, referable = self._text(file), self._referable
+        wide_lines, tokens = text.wide_lines(), text.tokens(rows)
+        for (line, column, symbol, role, container, _), token in zip(rows, tokens, strict=True):
+            if not (named := referable.get(symbol)):
+                continue
+            spelling, flags = named
+            flags += DEFINES if role & DEFINES else role
+            if token == spelling:
+                flags += SPELLED
+            if line in wide_lines:
+                yield symbol, flags, *text.token(line, column)[0][1:], container
+            else:
+                yield symbol, flags, line - 1, column - 1, column - 1 + len(token), container
 
     def _add_symbols(self, shard: Shard, file: int, rows: list[_Row]) -> set[int]:
         firsts: dict[int, _Place] = {}
         definitions: dict[int, _Place] = {}
         for line, column, symbol, role, _, view in rows:
             if role & DECLARES:
-                place = _Place(file, line, column, role, view)
+                place = file, line, column, role, view
                 firsts.setdefault(symbol, place)
                 if role & DEFINES:
                     definitions.setdefault(symbol, place)
         homes, guard = set(), self._text(file).guard
         for symbol, first in firsts.items():
-            named = self._names[symbol]
-            if named.name != guard:
-                defined = None if named.kind in ("macro", "namespace") else definitions.get(symbol)
-                home = self._home(symbol, named.kind, first, defined)
-                homes.add(home.file)
-                shard.add_symbol(self._symbol(symbol, named, home, defined))
+            _, name, kind = self._names[symbol]
+            if name != guard:
+                defined = None if kind in ("macro", "namespace") else definitions.get(symbol)
+                home = self._home(symbol, kind, first, defined) if defined else first
+                homes.add(home[0])
+                shard.add_symbol(self._symbol(symbol, home, defined))
         return homes
 
-    def _symbol(self, symbol: int, named: _Named, home: _Place, defined: _Place | None) -> Symbol:
-        scope, name, kind, spelling, _, _ = named
-        stored = self._details(home.view).get(symbol)
-        details = stored or _NO_DETAILS
+    def _symbol(self, symbol: int, home: _Place, defined: _Place | None) -> Symbol:
+        scope, name, kind = self._names[symbol]
+        file, line, column, _, view = home
+        stored = self._details(view).get(symbol)
+        details = stored or NO_DETAILS
         is_offered = bool(stored) and not details.template_arguments
-        declaration, token = self._text(home.file).token(home.line, home.column)
-        if defined and defined.file != home.file:
+        declaration, token = self._text(file).token(line, column)
+        definition = declaration if defined else None
+        if defined and defined != home:
+            definition, _ = self._text(defined[0]).token(*defined[1:3])
+        if defined and defined[0] != file:
             at_home = details.comment if is_offered else self._comment(home, kind)
             if not at_home and (comment := self._comment(defined, kind)):
                 details = details._replace(comment=comment)
         flags = (
             COMPLETED * is_offered
             | DEPRECATED * details.is_deprecated
-            | IMPLEMENTATION_DETAIL * (token != spelling and name.isidentifier())
-            | VISIBLE_OUTSIDE * (home.file not in self._sources)
+            | IMPLEMENTATION_DETAIL * (token != name.encode() and name.isidentifier())
+            | VISIBLE_OUTSIDE * (file not in self._sources)
         )
         return Symbol(
             symbol,
             kind,
             f"(anonymous {kind})" if name == "(anonymous)" else name,
             scope,
-            self._text(defined.file).token(defined.line, defined.column)[0] if defined else None,
+            definition,
             declaration,
             flags,
             details._replace(comment="") if kind == "namespace" else details,
-            self._header(home.file) if is_offered and kind != "namespace" else None,
+            self._header(file) if is_offered and kind != "namespace" else None,
         )
 
     def _details_in(self, view: int) -> dict[int, Details]:
@@ -156,29 +160,28 @@ class Contents:
         return {row[1]: Details._make(row[2:]) for row in rows}
 
     def _comment(self, place: _Place, kind: str) -> str:
-        return self._text(place.file).comments.of(place.line, place.column, kind)
+        file, line, column, _, _ = place
+        return self._text(file).comments.of(line, column, kind)
 
-    def _home(self, symbol: int, kind: str, first: _Place, defined: _Place | None) -> _Place:
+    def _home(self, symbol: int, kind: str, first: _Place, defined: _Place) -> _Place:
         """The declaration to show. When clangd merges shards, the one with a definition decides."""
-        if not defined or kind in ("typedef", "type-alias"):
+        file = first[0]
+        if kind in ("typedef", "type-alias"):
             return first
-        if kind in _TAGS and defined.file not in self._sources:
+        if kind in _TAGS and file not in self._sources:
             return defined
-        if first != defined and first.file not in self._sources:
+        if first != defined and file not in self._sources:
             return first
         rows = self._store.rows(
             f"""SELECT file, line, col, role, view FROM occurrences JOIN views ON views.id = view
                 WHERE symbol = ? AND role = {DECLARES}""",
             symbol,
         )
-        places = [_Place._make(row) for row in rows if row[0] not in self._sources]
+        places: list[_Place] = [row for row in rows if row[0] not in self._sources]
         if len(places) < 2:
             return places[0] if places else first
-        stem = os.path.splitext(self._paths[defined.file])[0]
-        return min(
-            places,
-            key=lambda p: (not self._paths[p.file].startswith(stem), self._paths[p.file], p[1:3]),
-        )
+        paths, stem = self._paths, os.path.splitext(self._paths[file])[0]
+        return min(places, key=lambda p: (not paths[p[0]].startswith(stem), paths[p[0]], p[1:3]))
 
     def _header_for(self, file: int) -> str | None:
         """Itself, or for a fragment or a library's internal header, one that includes it."""

@@ -16,6 +16,7 @@ from cindex.workspace.folder import Workspace
 
 _FEWEST_FILES, _MOST_FILES = 64, 1024  # Of a task. Those of one share what they read.
 _TASKS_PER_WORKER = 6
+_CACHE_KILOBYTES = 32_000  # Symbols are looked up all over their tables.
 
 
 class Encoded(NamedTuple):
@@ -35,6 +36,7 @@ class _Task:
 
     def __call__(self) -> list[Encoded]:
         with Store.reading(self.workspace) as store:
+            store.rows(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             contents = Contents(store, self.paths, self.sources)
             return [self._encoded(contents, *each) for each in self.shards.items()]
 
@@ -68,8 +70,10 @@ def encode_shards(
             then(encoded)
 
     sizes = {path: len(layout.shards[path].files) for path in paths}
-    if (total := sum(sizes.values())) <= _FEWEST_FILES:  # Quicker than starting a worker.
-        take(task(paths)())
+    total = sum(sizes.values())
+    if total <= _FEWEST_FILES or context.pool.jobs == 1:  # A worker would only add its own cost.
+        for part in _parts(sizes, _MOST_FILES):
+            take(task(part)())
         return
     share = total // (_TASKS_PER_WORKER * context.pool.jobs)
     parts = _parts(sizes, min(max(share, _FEWEST_FILES), _MOST_FILES))

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cindex.files import write_if_changed
@@ -41,7 +41,7 @@ class Ledger:
         return cls()
 
     def write(self, workspace: Workspace) -> None:
-        saved = {"version": _VERSION, **asdict(self)}
+        saved = {"version": _VERSION, **vars(self)}
         write_if_changed(_path(workspace), json.dumps(saved).encode())
 
 

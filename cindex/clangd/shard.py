@@ -44,6 +44,8 @@ _KINDS = {  # clang::index::SymbolKind, up to release 21.
 _C, _CXX = 0, 2
 _ONE_USE_OF_INCLUDE = bytes([1 << 2 | 1])
 _ID = struct.Struct(">q")
+_NOWHERE = bytes(5)
+_BYTES = [bytes((value,)) for value in range(256)]
 
 
 Span = tuple[str, int, int, int]
@@ -92,31 +94,44 @@ class Shard:
         self._relations: list[bytes] = []
 
     def add_symbol(self, symbol: Symbol) -> None:
-        kind, details, text = _KINDS.get(symbol.kind, 0), symbol.details, self._strings
-        kind += self._dialect.has_include_kind and kind > _MACRO
-        headers = (
-            _number(1) + text[symbol.header] + _ONE_USE_OF_INCLUDE if symbol.header else _number(0)
-        )
+        id, kind, name, scope, definition, declaration, flags, details, header = symbol
+        template_arguments, signature, snippet, result_type, comment, _ = details
+        code, text = _KINDS.get(kind, 0), self._strings
+        headers = b"\1" + text[header] + _ONE_USE_OF_INCLUDE if header else b"\0"
         self._symbols += (
-            _ID.pack(symbol.id),
-            bytes((kind, _CXX if symbol.scope else _C)),
-            text[symbol.name] + text[symbol.scope] + text[details.template_arguments],
-            self._span(symbol.definition),
-            self._span(symbol.declaration),
-            bytes((0, symbol.flags)),  # clangd counts the references itself.
-            text[details.signature] + text[details.snippet],
-            text[details.comment] + text[details.result_type],
-            text[""],  # The hash of its type, which only ranks completions.
+            _ID.pack(id),
+            _BYTES[code + (self._dialect.has_include_kind and code > _MACRO)],
+            _BYTES[_CXX if scope else _C],
+            text[name],
+            text[scope],
+            text[template_arguments],
+            self._span(definition) if definition else _NOWHERE,
+            self._span(declaration),
+            b"\0",  # clangd counts the references itself.
+            _BYTES[flags],
+            text[signature],
+            text[snippet],
+            text[comment],
+            text[result_type],
+            b"\0",  # The hash of its type, which only ranks completions.
             headers,
         )
 
     def add_references(self, path: str, references: Iterable[Reference]) -> None:
+        """The hottest loop of the stage, so it encodes anew only what differs from the last."""
         known = 0xFF if self._dialect.version >= 20 else ~CALLABLE
-        file, by_symbol = self._strings[uri(path)], self._references
+        file, by_symbol, join = self._strings[uri(path)], self._references, b"".join
+        last_line, row, last_container, around = 0, _number(0), 0, _ID.pack(0)
         for symbol, flags, line, start, end, container in references:
-            row = _number(line)
-            parts = file, row, _number(start), row, _number(end), _ID.pack(container)
-            by_symbol[symbol][_number(flags & known) + b"".join(parts)] = None
+            if line != last_line:
+                last_line, row = line, _number(line)
+            if container != last_container:
+                last_container, around = container, _ID.pack(container)
+            if end < 0x80:
+                parts = _BYTES[flags & known], file, row, _BYTES[start], row, _BYTES[end], around
+            else:
+                parts = _BYTES[flags & known], file, row, _number(start), row, _number(end), around
+            by_symbol[symbol][join(parts)] = None
 
     def add_relation(self, base: int, derived: int, is_override: bool) -> None:
         self._relations += _ID.pack(base), bytes((is_override,)), _ID.pack(derived)
@@ -125,15 +140,14 @@ class Shard:
         """`digest` is files.digest of the content, by which clangd tells if the shard is stale."""
         edges = [self._strings[uri(each)] for each in includes]
         node = [bytes((flags,)), self._strings[uri(path)], bytes.fromhex(digest)[::-1]]
-        strings = b"".join(text.replace("\0", " ").encode() + b"\0" for text in self._strings)
-        references = [
-            part
-            for symbol, each in self._references.items()
-            for part in (_ID.pack(symbol), _number(len(each)), *each)
-        ]
+        strings = "\0".join([text.replace("\0", " ") for text in self._strings]).encode()
+        references: list[bytes] = []
+        for symbol, each in self._references.items():
+            references += _ID.pack(symbol), _number(len(each))
+            references += each
         chunks = {
             b"meta": [struct.pack("<I", self._dialect.version)],
-            b"stri": [bytes(4), strings],  # A size of 0 means that they are not compressed.
+            b"stri": [bytes(4), strings, b"\0"],  # A size of 0 means no compression.
             b"symb": self._symbols,
             b"refs": references,
             b"rela": self._relations,
@@ -142,12 +156,10 @@ class Shard:
         body = b"".join(_chunk(name, b"".join(parts)) for name, parts in chunks.items())
         return _chunk(b"RIFF", b"CdIx" + body)
 
-    def _span(self, span: Span | None) -> bytes:
-        if span is None:
-            return bytes(5)
+    def _span(self, span: Span) -> bytes:
         path, line, start, end = span
         row = _number(line)
-        return self._strings[uri(path)] + row + _number(start) + row + _number(end)
+        return b"".join((self._strings[uri(path)], row, _number(start), row, _number(end)))
 
 
 def _chunk(name: bytes, content: bytes) -> bytes:
@@ -157,4 +169,4 @@ def _chunk(name: bytes, content: bytes) -> bytes:
 @lru_cache(maxsize=2**16)
 def _number(value: int) -> bytes:
     """Seven bits a byte, the lowest first."""
-    return bytes((value,)) if value < 0x80 else bytes((value & 0x7F | 0x80,)) + _number(value >> 7)
+    return _BYTES[value] if value < 0x80 else _BYTES[value & 0x7F | 0x80] + _number(value >> 7)

@@ -1,7 +1,7 @@
 """What a shard needs from a file's own text: how long a token is, and how to include the file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
@@ -12,9 +12,10 @@ from cindex.index.queries.answer import source_lines
 _TOKEN = re.compile(
     rb'[\w$\x80-\xff]+|"(?:[^"\\]|\\.)*"|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||::|[-+*/%&|^!=<>]=|.?'
 )
-_GUARD = re.compile(rb"^\s*#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b", re.M)
-_PRAGMA_ONCE = re.compile(rb"^\s*#\s*pragma\s+once", re.MULTILINE)
-_USING = re.compile(rb"\busing\s+(?!namespace\b)[\w:<>, ]*::\s*(\w+)\s*;")
+_GUARD = re.compile(rb"\n#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b")
+_PRAGMA_ONCE = re.compile(rb"\n#\s*pragma\s+once")
+# Within a line. `re` skips ahead fast only to a plain word, so the boundary is tested after it.
+_USING = re.compile(rb"using(?<!\wusing)[^\S\n]+(?!namespace\b)[\w:<>, ]*::[^\S\n]*(\w+)[^\S\n]*;")
 _PUBLIC_NAME = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
 
 
@@ -34,11 +35,26 @@ class Text:
         start = _utf16_length(text[:start])
         return (self.path, line - 1, start, start + _utf16_length(token)), token
 
+    def tokens(self, places: Iterable[tuple[int, ...]]) -> list[bytes]:
+        """The token at each line and column, at half the cost of asking for one at a time."""
+        lines, count, match = [b"", *self._lines], len(self._lines), _TOKEN.match
+        return [
+            found[0] if at[0] <= count and (found := match(lines[at[0]], at[1] - 1)) else b""
+            for at in places
+        ]
+
+    def wide_lines(self) -> set[int]:
+        """Those in which clangd's columns may not be counts of bytes."""
+        lines = () if self._whole.isascii() else self._lines
+        return {number for number, text in enumerate(lines, 1) if not text.isascii()}
+
     def using_declarations(self) -> Iterator[tuple[int, int]]:
         """The line and column of each name in what looks like one."""
-        for number, text in enumerate(self._lines if b"using" in self._whole else (), 1):
-            if b"using" in text:
-                yield from ((number, match.start(1) + 1) for match in _USING.finditer(text))
+        line, counted = 1, 0
+        for match in _USING.finditer(self._whole):
+            name = match.start(1)
+            line, counted = line + self._whole.count(b"\n", counted, name), name
+            yield line, name - self._whole.rfind(b"\n", 0, name)
 
     def is_in_anonymous_namespace(self, line: int, column: int) -> bool:
         """By its braces, as libclang names no such container."""
@@ -69,7 +85,8 @@ class Text:
 
     @cached_property
     def _head(self) -> bytes:
-        return b"\n".join(filter(None, map(bytes.strip, self._lines[:200])))
+        """Each line follows a break, which `re` finds much faster than `^`."""
+        return b"\n" + b"\n".join(filter(None, map(bytes.strip, self._lines[:200])))
 
 
 def _utf16_length(text: bytes) -> int:
