@@ -9,6 +9,7 @@ from ctypes import (
     CDLL,
     CFUNCTYPE,
     POINTER,
+    PyDLL,
     Structure,
     c_char_p,
     c_int,
@@ -198,6 +199,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "indexLoc_getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT, _OUT),
     "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
 }
+# Just these let other threads run. For the rest, that would cost more than the call.
+_SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 
 clang = SimpleNamespace()
 """The functions above once loaded, with `index` (a CXIndex) and `resource_folder`."""
@@ -209,8 +212,9 @@ def load(installation: Installation) -> None:
     # Callbacks are three times cheaper on the calling thread. A crash may end the worker.
     os.environ.update(LIBCLANG_NOTHREADS="1", LIBCLANG_DISABLE_CRASH_RECOVERY="1")
     try:
-        library = CDLL(str(installation.library))
-        functions = {name: _bind(library, name) for name in _SIGNATURES}
+        path = str(installation.library)
+        slow, quick = CDLL(path), PyDLL(path)
+        functions = {name: _bind(slow if name in _SLOW else quick, name) for name in _SIGNATURES}
     except (OSError, AttributeError) as error:
         raise CindexError(
             f"Cannot load {installation.library}: {error}",

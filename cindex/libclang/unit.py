@@ -3,8 +3,18 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import POINTER, byref, c_char_p, c_size_t, c_uint, c_void_p, string_at
+from ctypes import (
+    POINTER,
+    byref,
+    c_char_p,
+    c_size_t,
+    c_uint,
+    c_void_p,
+    create_string_buffer,
+    string_at,
+)
 from enum import IntFlag
+from struct import Struct, calcsize
 from typing import NamedTuple
 
 from cindex.libclang import api
@@ -12,6 +22,9 @@ from cindex.libclang.api import Cursor, Location, clang, take
 
 File = int
 """libclang's handle for a file; 0 for the command line and built-in text."""
+
+_PLACE = Struct("PII")  # A file, a line and a column, which are read in one step.
+_LINE, _COLUMN = calcsize("P"), calcsize("PI")
 
 
 class Parsing(IntFlag):
@@ -58,17 +71,17 @@ def parse(
 class TranslationUnit:
     def __init__(self, handle: c_void_p) -> None:
         self.handle = handle
-        self._file, self._line, self._column = c_void_p(), c_uint(), c_uint()
-        self._place = (byref(self._file), byref(self._line), byref(self._column), None)
+        self._place = place = create_string_buffer(_PLACE.size)
+        self._parts = (byref(place), byref(place, _LINE), byref(place, _COLUMN), None)
 
     def place(self, location: Location) -> tuple[File, int, int]:
-        clang.getFileLocation(location, *self._place)
-        return self._file.value or 0, self._line.value, self._column.value
+        clang.getFileLocation(location, *self._parts)
+        return _PLACE.unpack(self._place)
 
     def indexed_place(self, location: Location) -> tuple[File, int, int]:
         """The same for a location that an indexer's callback was given."""
-        clang.indexLoc_getFileLocation(location, None, *self._place)
-        return self._file.value or 0, self._line.value, self._column.value
+        clang.indexLoc_getFileLocation(location, None, *self._parts)
+        return _PLACE.unpack(self._place)
 
     def cursor_at(self, file: File, offset: int) -> Cursor:
         """The innermost one."""
