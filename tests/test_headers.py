@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from indexing import Indexer
 from support import Project, need
 
 from cindex.index.donors import header_uses
+from cindex.index.donors.lacks import Lacks
+from cindex.index.donors.survey import Survey
 from cindex.index.status import read_status
 from cindex.index.store import Store
 from cindex.index.update import Indexed
@@ -210,3 +213,72 @@ def test_an_unchanged_index_is_not_read_again(project):
         unchanged = Indexed([], read_status(store), store.get("generation"))
     context.workspace.index.unlink()
     assert [use.header for use in header_uses(context, unchanged)] == [f"{project.root}/a.h"]
+
+
+EDITED = """
+    //- a.cc
+    #define TYPE int
+    #include "typed.inc"
+    #include "point.h"
+    #include "line.h"
+    //- b.cc
+    #include "outer.h"
+    //- c.cc
+    #include "other.h"
+    //- typed.inc
+    TYPE twice(TYPE);
+    //- point.h
+    #pragma once
+    struct Point {};
+    //- line.h
+    #include "base.h"
+    Point start();
+    //- base.h
+    //- outer.h
+    #include "other.h"
+    //- other.h
+    struct Late;
+    extern struct Late late;
+"""
+EDITS = (
+    '//- a.cc\n#define TYPE long\n#include "typed.inc"\n#include "point.h"\n#include "line.h"\n',
+    '//- base.h\n#include "point.h"\n',  # The view of line.h stays the same.
+    "//- base.h\n\n",
+    '//- line.cc\nstruct Point;\n#include "line.h"\n',
+    '//- b.cc\n#include "late.h"\n#include "outer.h"\n//- late.h\nstruct Late {};\n',
+    "//- c.cc\nint c;\n",
+    "//- line.cc\nint line;\n",
+)
+
+
+def surveyed(indexer):
+    indexer.build()
+    uses = header_uses(indexer.context, indexer.indexed)
+    excerpts = indexer.context.workspace.state.glob("excerpts/*")
+    return uses, {path.name: path.read_text() for path in excerpts}
+
+
+def test_after_each_edit_the_survey_equals_a_first_one(project):
+    indexer = Indexer(project).write(EDITED)
+    last = surveyed(indexer)
+    for edit in EDITS:
+        found = surveyed(indexer.write(edit))
+        assert found != last, edit
+        for record in project.root.glob(".cindex/header-*"):
+            record.write_text("damaged\n[]")
+        assert found == (last := surveyed(indexer)), edit
+
+
+def test_an_edit_leaves_other_headers_alone(project, monkeypatch):
+    indexer = Indexer(project).write(EDITED)
+    before = surveyed(indexer)
+    monkeypatch.delattr(Lacks, "of")
+    monkeypatch.delattr(Survey, "_use")
+    assert surveyed(indexer.write("//- d.cc\nint d;\n")) == before
+
+
+def test_an_excerpt_that_was_changed_is_written_again(project):
+    indexer = Indexer(project).write(EDITED)
+    before = surveyed(indexer)
+    next(project.root.glob(".cindex/excerpts/*")).write_text("changed")
+    assert surveyed(indexer.write("//- d.cc\nint d;\n")) == before

@@ -3,8 +3,10 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
+from cindex.files import digest
 from cindex.index.store import Store
 
 Files = int
@@ -24,25 +26,41 @@ def as_set(files: Iterable[int]) -> Files:
 
 class Graph:
     def __init__(self, store: Store) -> None:
+        self._store = store
         self.paths = {
             id: store.absolute(path) for id, path in store.rows("SELECT id, path FROM files")
         }
         self.ids = {path: id for id, path in self.paths.items()}
         self.file_of: dict[int, int] = dict(store.rows("SELECT id, file FROM views"))
-        self.directives: dict[int, list[Directive]] = defaultdict(list)
-        """By view, in order."""
+        self.directives = cache(self._directives_of)
+        """Those of a view, in order."""
         self.targets: dict[int, dict[int, None]] = defaultdict(dict)
         """By file: what any view of it includes, in order."""
-        for view, line, spelling, target in store.rows(
-            "SELECT view, line, spelling, target FROM includes WHERE line AND target ORDER BY line"
+        for view, target in store.rows(
+            "SELECT view, target FROM includes WHERE line AND target ORDER BY line"
         ):
-            self.directives[view].append(Directive(line, os.fsdecode(spelling), target))
             self.targets[self.file_of[view]][target] = None
         self.closure = self._closures()
         """By file: itself and all that it includes, however indirectly."""
 
     def reaches(self, file: int, other: int) -> bool:
         return bool(self.closure[file] >> other & 1)
+
+    def digests(self) -> dict[int, str]:
+        """For each file, one that changes with its path, its content or its views."""
+        views = self._store.rows(
+            """SELECT files.id, files.digest, group_concat(views.id || ' ' || views.digest)
+               FROM files LEFT JOIN views ON file = files.id GROUP BY files.id"""
+        )
+        return {row[0]: digest(ascii((self.paths[row[0]], row)).encode()) for row in views}
+
+    def _directives_of(self, view: int) -> list[Directive]:
+        rows = self._store.rows(
+            """SELECT line, spelling, target FROM includes
+               WHERE view = ? AND line AND target ORDER BY line""",
+            view,
+        )
+        return [Directive(line, os.fsdecode(spelling), target) for line, spelling, target in rows]
 
     def _closures(self) -> dict[int, Files]:
         closure = {file: 1 << file for file in self.paths}

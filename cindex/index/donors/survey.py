@@ -9,6 +9,8 @@ from cindex.commands import Entry, HeaderUse
 from cindex.files import decode, digest
 from cindex.index.donors.excerpt import Excerpt
 from cindex.index.donors.graph import Directive, Files, Graph, as_set
+from cindex.index.donors.lacks import Lacks
+from cindex.index.donors.memo import Memo, differing
 from cindex.index.donors.needs import Needs
 from cindex.index.donors.units import Step, Unit, Units
 from cindex.index.store import Store
@@ -18,27 +20,50 @@ from cindex.workspace.folder import Workspace
 class Survey:
     """A header gets nothing, or what its donor included before it, or else an excerpt."""
 
-    def __init__(self, store: Store, entries: list[Entry], excerpt_folder: Path) -> None:
-        self.uses: list[HeaderUse] = []
-        self.excerpts: dict[Path, str] = {}
-        self._workspace, self._excerpt_folder = store.workspace, excerpt_folder
+    def __init__(
+        self, store: Store, entries: list[Entry], excerpt_folder: Path, last: Memo
+    ) -> None:
+        """What the `last` survey found is kept wherever nothing that it rests on has changed."""
+        self.new_excerpts: dict[Path, bytes] = {}
+        self._workspace, self._excerpt_folder, self._last = store.workspace, excerpt_folder, last
         self._graph = graph = Graph(store)
         self._units = Units(store, graph, {entry.file: entry for entry in entries})
-        sources = {os.path.realpath(entry.file) for entry in entries}
+        self.memo = Memo(files=graph.digests())
+        sources = {e.file if e.file in graph.ids else os.path.realpath(e.file) for e in entries}
         headers = {
             file
             for file, path in graph.paths.items()
             if path not in sources and is_projects_own(store.workspace, path)
         }
-        self._needs = Needs(store, graph, headers)
+        changed = differing(last.files, self.memo.files)
+        self._needs = self._needs_of(headers, Lacks(store, graph), changed)
+        self.memo.needs = self._needs.digests()
+        changed |= differing(last.needs, self.memo.needs)
         for header in sorted(headers, key=graph.paths.__getitem__):
             if donor := self._units.donor(header, self._needs):
-                self.uses.append(self._use(header, *donor))
+                self._add(header, *donor, changed)
 
-    @classmethod
-    def of(cls, workspace: Workspace, entries: list[Entry], excerpt_folder: Path) -> "Survey":
-        with Store.reading(workspace) as store:
-            return cls(store, entries, excerpt_folder)
+    def _needs_of(self, headers: set[int], lacks: Lacks, changed: Files) -> Needs:
+        for view, file in self._graph.file_of.items():
+            if file in headers:
+                known = None if self._graph.closure[file] & changed else self._last.lacks.get(view)
+                self.memo.lacks[view] = list(lacks.of(view)) if known is None else known
+        return Needs(self._graph, lacks, self.memo.lacks)
+
+    def _add(self, header: int, unit: Unit, view: int, changed: Files) -> None:
+        key = digest(ascii((view, unit)).encode())
+        use = None if self._brought_by([header, *unit.roots]) & changed else self._recall(key)
+        self.memo.uses[key] = use or self._use(header, unit, view)
+
+    def _recall(self, key: str) -> HeaderUse | None:
+        """Unless its excerpt is no longer as it was written."""
+        if (use := self._last.uses.get(key)) and use.before:
+            path = use.before[0]
+            if written := self._last.excerpts.get(path):
+                if not os.path.isfile(path) or digest(Path(path).read_bytes()) != written:
+                    return None
+                self.memo.excerpts[path] = written
+        return use
 
     def _use(self, header: int, unit: Unit, view: int) -> HeaderUse:
         graph, forced = self._graph, unit.roots[:-1]
@@ -94,7 +119,8 @@ class Survey:
             text += excerpt.text(with_code=with_code) + excerpt.blanking_macros_of(_text_of(path))
         name = digest(os.fsencode(self._workspace.relative(path)))
         file = self._excerpt_folder / f"before-{os.path.basename(path)[:100]}-{name}.h"
-        self.excerpts[file] = text
+        self.new_excerpts[file] = content = os.fsencode(text)
+        self.memo.excerpts[str(file)] = digest(content)
         return str(file)
 
     def _name(self, directive: Directive) -> str:
