@@ -5,10 +5,16 @@ A pass for each unit would double the work for little. So there is one for each 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
 
 from cindex.commands import Entry
+from cindex.files import digest, write_if_changed
 from cindex.index.search_path import Origin
 from cindex.index.sharing.outline import OPENERS, Outline, words_in
 from cindex.index.store import Store
@@ -17,15 +23,32 @@ from cindex.index.units import Unit
 _DEVICE_MACROS = frozenset(
     {"__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET", "CUB_PTX_ARCH"}
 )
+_VERSION = 1
+
+
+class _Summary(NamedTuple):
+    """All that matters here of a file's text. Scanning them all again would take seconds."""
+
+    names_device_macro: bool
+    tested: list[str]
+    """The words of its conditions."""
+    definitions: list[tuple[str, list[str]]]
 
 
 def device_units(store: Store, entries: list[Entry]) -> list[Unit]:
     cuda = sorted((e for e in entries if e.language == "cuda"), key=lambda e: (e.inferred, e.file))
+    if not cuda:
+        return []
     read_by = cache(partial(_read_by, store))
     chains = {entry.file: _parses_of(store, entry.file) for entry in cuda}
-    paths = {path for chain in chains.values() for parse in chain for path in read_by(parse)}
-    ours = (path for path in paths if path in chains or store.workspace.contains(path))
-    uncovered = _that_differ([Outline(path, Origin.PROJECT) for path in ours])
+    read = set().union(*(read_by(parse) for chain in chains.values() for parse in chain))
+    ours = {
+        file: (path, content)
+        for file, stored, content in store.rows("SELECT id, path, digest FROM files")
+        if file in read
+        and ((path := store.absolute(stored)) in chains or store.workspace.contains(path))
+    }
+    uncovered = _that_differ(_summaries(store.workspace.state / "conditions.json", ours))
     units = []
     for entry in cuda:
         if covered := set().union(*(uncovered & read_by(parse) for parse in chains[entry.file])):
@@ -45,27 +68,62 @@ def _parses_of(store: Store, source: str) -> list[int]:
     )
 
 
-def _read_by(store: Store, parse: int) -> set[str]:
-    query = """SELECT path FROM parse_views JOIN views ON views.id = view
-               JOIN files ON files.id = file WHERE parse = ?"""
-    return set(map(store.absolute, store.column(query, parse)))
+def _read_by(store: Store, parse: int) -> set[int]:
+    query = """SELECT json_group_array(file) FROM parse_views JOIN views ON views.id = view
+               WHERE parse = ?"""
+    return set(orjson.loads(store.row(query, parse)[0]))
 
 
-def _that_differ(outlines: list[Outline]) -> set[str]:
+def _summaries(record: Path, files: Mapping[int, tuple[str, str]]) -> dict[int, _Summary]:
+    """`files` has the path and the digest of each. `record` keeps summaries by the digest."""
+    known, kept, summaries = _recall(record), {}, {}
+    for file, (path, content) in files.items():
+        summaries[file] = known.get(content) or _summarize(path)
+        if content in known or _has_content(path, content):
+            kept[content] = summaries[file]
+    if kept.keys() != known.keys():
+        write_if_changed(record, orjson.dumps([_VERSION, kept], default=tuple))
+    return summaries
+
+
+def _recall(record: Path) -> dict[str, _Summary]:
+    with suppress(OSError, ValueError, TypeError, AttributeError):  # Absent or damaged.
+        version, stored = orjson.loads(record.read_bytes())
+        if version == _VERSION:
+            return {content: _Summary._make(each) for content, each in stored.items()}
+    return {}
+
+
+def _has_content(path: str, content: str) -> bool:
+    """Not so if it was edited after its parse."""
+    with suppress(OSError):
+        return digest(Path(path).read_bytes()) == content
+    return False
+
+
+def _summarize(path: str) -> _Summary:
+    file = Outline(path, Origin.PROJECT)
+    return _Summary(
+        any(not _DEVICE_MACROS.isdisjoint(segment.words) for segment in file.segments),
+        list(words_in(" ".join(line.rest for line in file.lines if _is_test(line.keyword)))),
+        [(name, list(words)) for name, words in _definitions(file)],
+    )
+
+
+def _that_differ(summaries: Mapping[int, _Summary]) -> set[int]:
     """The files whose conditions depend on the side, directly or through macros that do."""
-    dependents = defaultdict(set)
-    for file in outlines:
-        for name, words in _definitions(file):
+    dependents = defaultdict(list)
+    for summary in summaries.values():
+        for name, words in summary.definitions:
             for word in words:
-                dependents[word].add(name)
+                dependents[word].append(name)
     macros = new = set(_DEVICE_MACROS)
     while new := set().union(*(dependents[word] for word in new)) - macros:
         macros = macros | new
     return {
-        file.path
-        for file in outlines
-        if any(_is_test(line.keyword) and macros & words_in(line.rest) for line in file.lines)
-        or any(not _DEVICE_MACROS.isdisjoint(segment.words) for segment in file.segments)
+        file
+        for file, summary in summaries.items()
+        if summary.names_device_macro or not macros.isdisjoint(summary.tested)
     }
 
 
