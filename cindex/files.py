@@ -22,6 +22,14 @@ def digest(content: bytes) -> str:
     return xxhash.xxh3_64_hexdigest(content)
 
 
+def content_digest(path: str) -> str | None:
+    """None for a file that can't be read."""
+    try:
+        return digest(Path(path).read_bytes())
+    except OSError:
+        return None
+
+
 def stamp(path: str | Path) -> str | None:
     """What changes whenever a file does, without reading it. None when it is absent."""
     try:

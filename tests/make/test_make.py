@@ -120,6 +120,47 @@ def test_make_runs_again_only_when_its_answer_may_differ(project):
     assert macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_FLAG"]
 
 
+@pytest.mark.parametrize("is_first_run", [True, False])
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ("echo CFLAGS=-DIN_NEW >> Makefile", {"src/a.c": ["-DIN_NEW"]}),
+        ("echo CFLAGS=-DIN_NEW > rules/flags", {"src/a.c": ["-DIN_NEW"]}),
+        ("echo CFLAGS=-DIN_NEW > local.mk", {"src/a.c": ["-DIN_NEW"]}),
+        ("touch src/b.c", {"src/a.c": [], "src/b.c": []}),
+    ],
+)
+def test_an_edit_while_make_runs_is_seen_next_time(project, tmp_path, is_first_run, edit, expected):
+    project.write("""
+        //- Makefile
+        -include local.mk rules/flags
+        all: $(patsubst %.c,%.o,$(wildcard src/*.c))
+        \t@$(shell sh ../meanwhile; : > ../meanwhile)
+        //- rules/flags
+        //- src/a.c
+    """)
+    if not is_first_run:
+        build(project)
+        (project.root / "Makefile").touch()
+    (tmp_path / "meanwhile").write_text(edit)
+    build(project)
+    assert macros(project) == {"src/a.c": []}
+    build(project)
+    assert macros(project) == expected
+    assert ASKED not in build(project)
+
+
+def test_a_makefile_that_every_run_writes_anew_comes_to_rest(project):
+    project.write("""
+        //- Makefile
+        $(shell echo CFLAGS=-DIN_MADE > made.mk)
+        include made.mk
+        all: a.o
+        //- a.c
+    """)
+    assert [ASKED in build(project) for _ in range(3)] == [True, True, False]
+
+
 def test_only_substitutions_that_print_flags_are_run(project):
     project.write("""
         //- Makefile

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cindex import __version__
-from cindex.files import digest, stamp, write_if_changed
+from cindex.files import content_digest, digest, stamp, write_if_changed
 
 _FORMAT = f"1/{__version__}"
 
@@ -30,13 +30,6 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
 
 def fingerprint(*values: object) -> str:
     return digest(json.dumps(values, sort_keys=True, default=str).encode())
-
-
-def content_digest(path: str) -> str | None:
-    try:
-        return digest(Path(path).read_bytes())
-    except OSError:
-        return None
 
 
 def take_snapshot(paths: Iterable[str]) -> Snapshot:

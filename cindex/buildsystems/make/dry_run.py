@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 from cindex.buildsystems.make.folders import MARK
 from cindex.context import Context
 from cindex.errors import CindexError
-from cindex.files import digest, stamp, write_if_changed
+from cindex.files import content_digest, digest, stamp, write_if_changed
 from cindex.hosts.host import TIMED_OUT
 from cindex.sources import project_files
 
@@ -44,6 +45,10 @@ class Inputs:
     """A new file in one may be a source for `$(wildcard)`, or an optional makefile."""
     variables: list[str]
 
+    def contents(self) -> dict[str, object]:
+        listings = {folder: _listing(folder) for folder in self.folders}
+        return {**listings, **{makefile: content_digest(makefile) for makefile in self.makefiles}}
+
 
 def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
     """What `make -Bnkwi` prints. It is kept in `log`, and reused until an input changes."""
@@ -51,13 +56,21 @@ def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
     # With -i, a sub-make that misses a library doesn't stop the sub-makes that wait for it.
     arguments = ["-Bnkw", "-i", "-j1", _HOOK, *defined, *goals]
     record = context.workspace.state / "make" / f"{log.stem}.json"
-    with suppress(OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
+    # Listed first, so that a source that appears while make runs is news next time.
+    request = [arguments, list(project_files(context.workspace.root))]
+    try:
         stored = json.loads(record.read_bytes())
-        if stored["key"] == _key(context, arguments, Inputs(**stored["inputs"]), log):
+        inputs = Inputs(**stored["inputs"])
+        if _key(context, request, inputs, log) == stored["key"]:
             return os.fsdecode(log.read_bytes())
+    except (OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
+        inputs = _inputs(context, "")
+    started, before = time.time_ns(), inputs.contents()
     output = _run_make(context, arguments, log)
     inputs = _inputs(context, output)
-    stored = {"key": _key(context, arguments, inputs, log), "inputs": asdict(inputs)}
+    key = _key(context, request, inputs, log)
+    is_outdated = _may_have_changed(inputs, before, started)
+    stored = {"key": None if is_outdated else key, "inputs": asdict(inputs)}
     write_if_changed(record, json.dumps(stored).encode())
     return output
 
@@ -114,16 +127,34 @@ def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
     return sorted(names - {"PWD", "OLDPWD"})
 
 
-def _key(context: Context, arguments: list[str], inputs: Inputs, log: Path) -> str:
+def _may_have_changed(inputs: Inputs, before: dict[str, object], started: int) -> bool:
+    """Whether make may have read something older than what is there now.
+
+    Only a run names its inputs. A new one has just its time to go by, which can't tell the user's
+    edit from make's own writing. That costs one more run, in which its content is compared.
+    """
+    return any(
+        content != before[path] if path in before else _changed_at(path) >= started
+        for path, content in inputs.contents().items()
+    )
+
+
+def _changed_at(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return 0
+
+
+def _key(context: Context, request: object, inputs: Inputs, log: Path) -> str:
     state = [
         _VERSION,
         context.host.identity,
-        arguments,
+        request,
         stamp(log),
         [stamp(makefile) for makefile in inputs.makefiles],
         [_listing(folder) for folder in inputs.folders],
         [context.host.environment.get(name) for name in inputs.variables],
-        list(project_files(context.workspace.root)),
     ]
     return digest(json.dumps(state).encode())
 
