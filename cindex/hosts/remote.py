@@ -139,16 +139,17 @@ class RemoteHost:
                 failures.append(failure)
                 visit.connection().close()  # The program would wait for ever.
 
-        sync.push()
-        thread = threading.Thread(target=relay)
-        thread.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            thread.join()
-            if failures:
-                raise failures[0]
+        with sync.turns.ours():
+            sync.push()
+            thread = threading.Thread(target=relay)
+            thread.start()
+            try:
+                yield
+            finally:
+                ended.set()
+                thread.join()
+                if failures:
+                    raise failures[0]
 
     def entrance(self) -> Entrance | None:
         layout, connection = self._visit.layout, self._visit.connection()

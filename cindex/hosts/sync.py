@@ -3,6 +3,9 @@
 Changes go there before each program and come back after it. A plain rsync each way would undo what
 the user saves meanwhile, so both sides are compared with what they last agreed on, and rsync is
 told which files to move. Where both have changed a file, ours stays.
+
+Several commands may use the copy, such as `debug` beside a watcher. They take turns: what a running
+program has written there looks, to anyone else, like a file that the user has deleted here.
 """
 
 import os
@@ -11,7 +14,7 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from shlex import quote
 
@@ -21,6 +24,7 @@ from cindex.hosts.listing import PRINT_FILES, File, file_at, parse_files, printi
 from cindex.hosts.shared import is_within
 from cindex.hosts.shell import last_line
 from cindex.hosts.ssh import Ssh
+from cindex.hosts.turns import Turns
 from cindex.report import Reporter, count
 from cindex.workspace.folder import STATE_FOLDER
 
@@ -46,10 +50,18 @@ class Sync:
         self._agreed: dict[str, File] = {}
         self._made_there: set[str] = set()
         self._has_started = False
+        self.turns = Turns(root / STATE_FOLDER / "copy.lock", self._tell_of_wait, self._forget)
+
+    @contextmanager
+    def around_program(self) -> Iterator[None]:
+        with self.turns.ours():
+            self.push()
+            yield
+            self.pull()
 
     def push(self, last: str | None = None) -> None:
         """With `last`, a folder: only if that has changed, and its files after all others."""
-        with self._lock:
+        with self.turns.ours(), self._lock:
             if not self._has_started:
                 self._start()
             if last is None:
@@ -76,6 +88,13 @@ class Sync:
             for path in changed:
                 if file := file_at(f"{self._root}/{path}"):
                     self._agreed[path] = file
+
+    def _tell_of_wait(self) -> None:
+        self._report.say(f"Waiting for another cindex that is using the copy {self._ssh.place}")
+
+    def _forget(self) -> None:
+        """Another command may have changed the copy, so the next push lists it again."""
+        self._has_started = False
 
     def _start(self) -> None:
         """Files are deleted in the copy, so it must be one that we made for this checkout."""

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -79,11 +79,8 @@ class Visit:
         with self._mending:
             self._writers += 1
         try:
-            if self.sync:
-                self.sync.push()
-            yield
-            if self.sync:
-                self.sync.pull()
+            with self.sync.around_program() if self.sync else nullcontext():
+                yield
         finally:
             with self._mending:
                 self._writers -= 1

@@ -1,8 +1,9 @@
 """Building for a debugger on a machine that shares no folder with this one."""
 
 import os
+import subprocess
 
-from support import need
+from support import CINDEX, need, until
 
 from cindex.hosts import LocalHost
 from cindex.toolchain.cuda import toolkit_of
@@ -43,3 +44,26 @@ def test_a_cuda_file_with_a_far_include_folder(project, sandbox, start_sshd):
     project.run("build", "--no-index", "--ssh", "far", "--map", "/home/copy=.")
     project.run("debug", "cuda", "src/k.cu", "--build-only")
     assert sandbox.path("/home/copy/.cindex/debug/k").is_file()
+
+
+def test_it_leaves_alone_what_a_watchers_round_is_making(project, sandbox, start_sshd, request):
+    need("gdb")
+    start_sshd()
+    project.write("//- Makefile\nall: a.o\n//- a.c\n//- script.py\nprint('ran', 6 * 7)\n")
+    project.run("build", "--no-index", "--ssh", "far", "--map", "/home/copy=.")
+    project.write("""
+        //- Makefile
+        $(shell touch made.h; until [ -e ../go ]; do sleep 0.02; done)
+        all: a.o
+    """)
+    request.addfinalizer(lambda: project.run("watch", "--stop"))
+    project.run("watch", "--daemon")
+    until(sandbox.path("/home/copy/made.h").exists)
+    command = [*CINDEX, "debug", "python", "script.py", "--batch"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=project.root, **pipes) as debug:
+        has_waited = any("Waiting for another cindex" in line for line in debug.stderr)
+        sandbox.write("/home/go", "")
+        assert "ran 42" in debug.communicate()[0]
+    project.run("status", "--wait")
+    assert ((project.root / "made.h").exists(), has_waited) == (True, True)

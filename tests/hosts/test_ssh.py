@@ -75,6 +75,15 @@ def test_what_the_user_saves_meanwhile_is_kept(far, project, sandbox):
     assert far("cat *.c") == "ours\nnew\n"
 
 
+def test_what_another_cindex_sent_is_not_taken_for_a_programs_output(far, project, connect):
+    far("true")
+    project.write("//- brief.c\n")
+    connect(ssh="far", path_map={"/home/copy": str(project.root)}).run(["true"])
+    (project.root / "brief.c").unlink()
+    assert far("ls") == ""
+    assert not (project.root / "brief.c").exists()
+
+
 def test_a_folder_with_other_files_is_not_taken(far, sandbox):
     sandbox.write("/home/copy/thesis.tex", "years of work")
     with pytest.raises(CindexError, match="holds other files"):
