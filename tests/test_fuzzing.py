@@ -344,14 +344,14 @@ def read_wheel(text, file):
 def read_manifest(text, file):
     file.write_bytes(as_pack(text))
     with mock.patch.object(Cache, "add_commit"):
-        read_pack(file, Cache())
+        read_pack(file, Cache(), file.parent)
 
 
 def read_compressed_pack(text, file):
     with suppress(Unavailable):
         screen(file)
     with mock.patch.object(Cache, "add_commit"):
-        read_pack(file, Cache())
+        read_pack(file, Cache(), file.parent)
 
 
 PARSERS = {

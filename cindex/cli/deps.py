@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cindex import pipeline
-from cindex.cli.options import add_settings, context_of
+from cindex.cli.options import add_settings, context_of, workspace_of
 from cindex.deps import missing, redact
 from cindex.deps.cache import Cache
 from cindex.deps.git import is_commit
@@ -82,8 +82,14 @@ def _pack(arguments: Namespace, report: Reporter) -> None:
 
 
 def _unpack(arguments: Namespace, report: Reporter) -> None:
-    cache = Cache()
-    report.say(f"Added {count(read_pack(arguments.file, cache), 'item')} to {cache.root}.")
+    cache, checkout = Cache(), workspace_of(arguments).root
+    added = read_pack(arguments.file, cache, checkout)
+    report.say(f"Added {count(added.items, 'item')} to {cache.root}.")
+    if added.by_name:
+        report.say(
+            f"The pack's maker matched {count(added.by_name, 'dependency', 'dependencies')} by name"
+            f" alone, which only {checkout} will use. For another checkout, unpack it there too."
+        )
 
 
 def _stock(arguments: Namespace, report: Reporter, refresh: bool) -> Stock:

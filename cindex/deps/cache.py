@@ -62,6 +62,7 @@ class File:
     key: str
     sha256: str
     origin: str
+    owner: Path | None
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class Cache:
     def file(self, key: str, owner: Path | None = None) -> File | None:
         folder = self.root / "files" / _slot(key, owner)
         if facts := _sound_facts(folder, _CONTENT):
-            return File(folder / _CONTENT, key, facts["sha256"], facts["origin"])
+            return File(folder / _CONTENT, key, facts["sha256"], facts["origin"], owner)
         return None
 
     def add_file(self, content: Path, key: str, origin: str, owner: Path | None = None) -> File:

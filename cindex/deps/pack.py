@@ -1,7 +1,8 @@
 """One file that carries dependencies to a machine without a network.
 
 It is a tar file of a manifest and numbered members. A member's name is never used as a path, and
-its content enters the cache through the same checks as a download.
+its content enters the cache through the same checks as a download. What its maker matched by name
+alone is marked `by_name`, and is cached for one checkout here too.
 """
 
 import io
@@ -10,7 +11,7 @@ import re
 import shutil
 import tarfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cindex.deps import downloads, git, urls
 from cindex.deps.cache import Cache, Target, hash_of
@@ -26,12 +27,19 @@ _MANIFEST = "cindex-deps.json"
 _LARGEST_MANIFEST = 16 << 20
 _REF = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")
 _HASH = re.compile(r"\w+=[0-9a-f]+")
-_NAME = {"url": str, "pin": str, "ref": str}
+_BY_NAME = {"by_name": (bool, None)}
+_NAME = {"url": str, "pin": str, "ref": str, **_BY_NAME}
 _ITEM = (
     {"kind": "commit", "sha256": str, "id": str, "tags": {str: str}, "names": [_NAME]},
-    {"kind": "file", "sha256": str, "key": str},
+    {"kind": "file", "sha256": str, "key": str, **_BY_NAME},
     {"kind": "wheel", "sha256": str, "name": str},
 )
+
+
+class Unpacked(NamedTuple):
+    items: int
+    by_name: int
+    """How many dependencies serve only the checkout."""
 
 
 def write_pack(path: Path, stock: Stock) -> int:
@@ -41,8 +49,9 @@ def write_pack(path: Path, stock: Stock) -> int:
         commit = found.commit
         item = {"kind": "commit", "id": commit.id, "tags": commit.tags, "names": []}
         name = {"url": urls.redact(dependency.url), "pin": dependency.pin, "ref": found.target.ref}
-        items.setdefault(commit.pack, item)["names"].append(name)
-    items |= {file.path: {"kind": "file", "key": file.key} for file in stock.files}
+        items.setdefault(commit.pack, item)["names"].append(name | {"by_name": bool(found.owner)})
+    for file in stock.files:
+        items[file.path] = {"kind": "file", "key": file.key, "by_name": bool(file.owner)}
     items |= {wheel: {"kind": "wheel", "name": wheel.name} for wheel in stock.wheels}
     listed = [{**item, "sha256": hash_of(source, "sha256")} for source, item in items.items()]
     manifest = json.dumps({"version": _VERSION, "items": listed}, indent=1).encode()
@@ -59,8 +68,8 @@ def write_pack(path: Path, stock: Stock) -> int:
     return len(items)
 
 
-def read_pack(path: Path, cache: Cache) -> int:
-    """Add a pack's contents to the cache, and return how many they are."""
+def read_pack(path: Path, cache: Cache, checkout: Path) -> Unpacked:
+    """Add a pack's contents to the cache."""
     try:
         with tarfile.open(path) as archive, cache.working_on("unpack") as scratch:
             items = _items(archive)
@@ -70,8 +79,8 @@ def read_pack(path: Path, cache: Cache) -> int:
                     shutil.copyfileobj(source, copy)
                 if hash_of(content, "sha256") != item["sha256"]:
                     raise Unavailable(f"member {number} is damaged")
-                _add(item, content, cache, f"the pack {path.name}")
-            return len(items)
+                _add(item, content, cache, f"the pack {path.name}", checkout)
+            return Unpacked(len(items), sum(map(_matches_by_name, items)))
     except OSError as error:
         raise CindexError(
             f"Cannot unpack {path}: {error.strerror or error}.",
@@ -103,19 +112,27 @@ def _items(archive: tarfile.TarFile) -> list[dict[str, Any]]:
     return list(manifest["items"])
 
 
-def _add(item: dict[str, Any], content: Path, cache: Cache, origin: str) -> None:
+def _add(item: dict[str, Any], content: Path, cache: Cache, origin: str, checkout: Path) -> None:
+    def owner(part: dict[str, Any]) -> Path | None:
+        return checkout if part.get("by_name") else None
+
     if item["kind"] == "commit" and _is_well_formed(item):
         cache.add_commit(content, item["id"], item["tags"], origin)
         for name in item["names"]:
-            cache.add_target(name["url"], name["pin"], Target(item["id"], name["ref"]))
+            cache.add_target(name["url"], name["pin"], Target(item["id"], name["ref"]), owner(name))
     elif item["kind"] == "file":
         downloads.check(content, item["key"] if _HASH.fullmatch(item["key"]) else "")
-        cache.add_file(content, item["key"], origin)
+        cache.add_file(content, item["key"], origin, owner(item))
     elif item["kind"] == "wheel" and WHEEL_NAME.fullmatch(item["name"]):
         cache.wheels.mkdir(exist_ok=True)
         content.replace(cache.wheels / item["name"])
     else:
         raise Unavailable("its manifest has an entry that no cindex writes")
+
+
+def _matches_by_name(item: dict[str, Any]) -> int:
+    parts = item["names"] if item["kind"] == "commit" else [item]
+    return sum(bool(part.get("by_name")) for part in parts)
 
 
 def _is_well_formed(item: dict[str, Any]) -> bool:

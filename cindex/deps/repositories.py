@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cindex.deps import git, remote_git, urls
@@ -22,6 +22,8 @@ class Found:
     commit: Commit
     target: Target
     origin: str
+    owner: Path | None = None
+    """The one checkout for which the pin stands for this, if it was matched by name alone."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Repositories:
         for owner in (None, self._mirrors.checkout.path):
             target = self._cache.target(dependency.url, dependency.pin, owner)
             if target and (commit := self._cache.commit(target.commit)):
-                return Found(commit, target, f"cache, from {commit.origin}")
+                return Found(commit, target, f"cache, from {commit.origin}", owner)
         return None
 
     def obtain(self, dependency: Dependency, refresh: bool = False) -> Found:
@@ -81,7 +83,7 @@ class Repositories:
                     if found and not found.commit.absent:
                         owner = self._mirrors.checkout.path if offer.is_guess else None
                         self._cache.add_target(dependency.url, dependency.pin, found.target, owner)
-                        return found
+                        return replace(found, owner=owner)
                     partial = partial or found
             except Unavailable as failure:
                 place = source.path if isinstance(source, Folder) else source

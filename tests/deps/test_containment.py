@@ -99,7 +99,7 @@ def test_a_forged_pack_adds_nothing(tmp_path, item, members):
     manifest = json.dumps({"version": 1, "items": [{**item, "sha256": EMPTY}]}).encode()
     pack = write_tar(tmp_path / "pack", [("cindex-deps.json", manifest), *members])
     with pytest.raises(CindexError, match="not a whole pack"):
-        read_pack(pack, Cache())
+        read_pack(pack, Cache(), tmp_path)
     home = Path(os.environ["XDG_CACHE_HOME"]).parent
     assert [each for each in home.rglob("*") if each.is_file() and each.suffix != ".lock"] == []
 
@@ -111,7 +111,7 @@ def test_a_pack_that_was_compressed_and_damaged_is_refused(tmp_path):
     start = gzip.compress(pack.read_bytes()[: 1 << 19]) + gzip.flush(zlib.Z_FULL_FLUSH)
     pack.write_bytes(start + b"\xff" * 99)
     with pytest.raises(CindexError, match="not a whole pack"):
-        read_pack(pack, Cache())
+        read_pack(pack, Cache(), tmp_path)
 
 
 @pytest.mark.parametrize(
