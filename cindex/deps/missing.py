@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cindex.deps import git, urls
 from cindex.deps.model import Dependency, Result
+from cindex.deps.network import OFFLINE
 from cindex.report import count
 
 _FOLDER = "cindex-mirror"
@@ -28,6 +29,8 @@ def remedy(missing: Sequence[Result]) -> str:
         f"Then bring that folder here, and run `cindex build --mirror {_FOLDER}`.",
         "Or run `cindex deps pack FILE` in a checkout there, and `cindex deps unpack FILE` here.",
     ]
+    if any(OFFLINE in problem for each in missing for problem in each.problems):
+        lines.append("If this machine has a network, `--reset` forgets a remembered --offline.")
     return "\n".join(lines)
 
 

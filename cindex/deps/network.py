@@ -7,6 +7,8 @@ from typing import TypeVar
 from cindex.deps import urls
 from cindex.deps.model import Unavailable
 
+OFFLINE = "not tried, because of --offline"
+
 Answer = TypeVar("Answer")
 
 _ATTEMPTS = 3
@@ -38,7 +40,7 @@ class Network:
         """Run an action that talks to the URL's host, again if that may help."""
         host = urls.split(url)[0]
         if host and self._offline:
-            raise Unavailable("not tried, because of --offline")
+            raise Unavailable(OFFLINE)
         attempt = 0
         while True:
             attempt += 1

@@ -149,7 +149,8 @@ class Supply:
         return next((each.version for each in self._declared if each.dependency.name == name), "")
 
     def report_missing(self) -> None:
-        if lost := [each for each in self.results if each.state == "missing"]:
+        """Not wheels: their lack is an error, which lists them itself."""
+        if lost := [e for e in (*self._submodules, *self._declared) if e.state == "missing"]:
             self._context.report.warn(f"{missing.listing(lost)}\n{missing.remedy(lost)}")
 
     def _take_in(self, answers: Answers, finished: bool) -> None:

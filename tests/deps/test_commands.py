@@ -7,7 +7,8 @@ import sys
 import zipfile
 
 import pytest
-from deps.world import git
+from deps.world import commit, git, write_archive
+from support import Project
 
 from cindex.errors import CindexError
 
@@ -28,8 +29,8 @@ def write_wheel(folder, name, version="1.0", needs=""):
             wheel.writestr(path, text)
 
 
-def listed(world):
-    return {row["name"]: row["state"] for row in world.project.json("deps", "list")}
+def listed(project):
+    return {row["name"]: row["state"] for row in project.json("deps", "list")}
 
 
 def test_a_pack_carries_everything_to_a_machine_without_a_network(world, tmp_path):
@@ -67,7 +68,7 @@ def test_a_pack_carries_everything_to_a_machine_without_a_network(world, tmp_pat
     world.project.run("deps", "unpack", tmp_path / "pack")
     assert "missing" not in world.project.run("build", "--offline").stderr.lower()
     assert world.project.places("def", "all_there") == ["app.c:2"]
-    assert listed(world) == {
+    assert listed(world.project) == {
         "ext/a": "in place",
         "b": "cached",
         "c": "cached",
@@ -82,11 +83,34 @@ def test_a_pack_carries_everything_to_a_machine_without_a_network(world, tmp_pat
     )
 
 
+def test_a_namesake_in_a_pack_serves_only_the_checkout_that_unpacks_it(world, tmp_path):
+    url, archive, sure = world.upstream("a")[0], world.archive("b")[0], world.upstream("c")[0]
+    commit(world.mirror / "a", tag="v1")
+    write_archive(world.mirror / "b.tar.gz", {"other": b""})
+    world.lists(f"""
+        ExternalProject_Add(a GIT_REPOSITORY {url} GIT_TAG v1)
+        ExternalProject_Add(b URL {archive})
+        ExternalProject_Add(c GIT_REPOSITORY {sure} GIT_TAG v1)""")
+    lists = (world.root / "CMakeLists.txt").read_text()
+    world.project.run("deps", "pack", tmp_path / "pack", "--mirror", world.mirror)
+
+    for _ in ("as it was made", "packed again from the cache"):
+        world.forget()
+        said = world.project.run("deps", "unpack", tmp_path / "pack").stderr
+        assert listed(Project(tmp_path / "other").write(f"//- CMakeLists.txt\n{lists}")) == {
+            "a": "missing",
+            "b": "missing",
+            "c": "cached",
+        }
+        assert f"2 dependencies by name alone, which only {world.root} will use" in said
+        world.project.run("deps", "pack", tmp_path / "pack", "--offline")
+
+
 def test_list_fetches_nothing_and_fetch_fails_while_something_is_missing(world):
     pin = world.submodule("a")
     url, _ = world.upstream("b")
     world.lists(f"ExternalProject_Add(b GIT_REPOSITORY {url} GIT_TAG v1)")
-    assert listed(world) == {"ext/a": "missing", "b": "missing"}
+    assert listed(world.project) == {"ext/a": "missing", "b": "missing"}
     failed = world.project.run("deps", "fetch", "--offline", status=2)
     assert f"git clone {url} " in failed.stderr
     assert world.server.requests == []
@@ -126,3 +150,13 @@ def test_all_wheels_that_cannot_be_had_are_named_at_once(world):
         )
     assert "Missing 2 dependencies" in caught.value.cause
     assert "-d cindex-mirror 'gadget<2'" in caught.value.next_step
+
+
+def test_a_missing_wheel_is_told_once_with_the_way_out_of_a_remembered_offline(world):
+    world.lists("")
+    world.project.run("build", "--no-index", "--offline")
+    profile = {"version": 4, "vendor": {"cindex": {"programs": {"gadget-tool": "gadget"}}}}
+    profile["configurePresets"] = [{"name": "app"}]
+    world.project.write(f"//- cmake_presets/app.json\n{json.dumps(profile)}")
+    said = world.project.run("build", "--project", "app", status=2).stderr
+    assert (said.count("Missing 1 dependency"), "--reset" in said) == (1, True)
