@@ -1,8 +1,11 @@
 """Filling a shard with a file's facts, by the rules of clangd's own SymbolCollector."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+
+import orjson
 
 from cindex.clangd.shard import (
     CALLABLE,
@@ -24,14 +27,20 @@ from cindex.index.store import Store
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}
 _TAGS = {"class", "struct", "union", "enum"}
+# An array a column, as the sqlite3 module takes locks for each value that it fetches.
+_OCCURRENCES = f"""
+    SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
+           json_group_array(role & {DECLARES | DEFINES | REFERS}),
+           json_group_array(container), json_group_array(view)
+    FROM views CROSS JOIN occurrences ON view = views.id WHERE file = ?"""
 
 
 _Row = tuple[int, int, int, int, int, int]
 """An occurrence: its line, column, symbol, role, container and view."""
 
 
-_Place = tuple[int, int, int, int, int]
-"""A declaration: its file, line, column, role and view."""
+_Place = tuple[int, int, int, int]
+"""A declaration: its file, line, column and view."""
 _Named = tuple[str, str, str]
 """A symbol's scope, name and kind."""
 
@@ -64,12 +73,8 @@ class Contents:
 
     def _occurrences(self, file: int) -> list[_Row]:
         """In order, without those of a library's own names."""
-        rows = self._store.rows(
-            f"""SELECT line, col, symbol, role & {DECLARES | DEFINES | REFERS}, container, view
-                FROM views CROSS JOIN occurrences ON view = views.id WHERE file = ?""",
-            file,
-        ).fetchall()
-        present = {row[2] for row in rows}
+        columns = list(map(orjson.loads, self._store.row(_OCCURRENCES, file)))
+        rows, present = zip(*columns, strict=True), set(columns[2])
         self._learn_names(present.difference(self._names))
         hidden = present.difference(self._names)
         if not self._store.workspace.contains(self._paths[file]):
@@ -109,23 +114,21 @@ class Contents:
         definitions: dict[int, _Place] = {}
         for line, column, symbol, role, _, view in rows:
             if role & DECLARES:
-                place = file, line, column, role, view
+                place = file, line, column, view
                 firsts.setdefault(symbol, place)
-                if role & DEFINES:
+                if role & DEFINES and self._names[symbol][2] not in ("macro", "namespace"):
                     definitions.setdefault(symbol, place)
-        homes, guard = set(), self._text(file).guard
-        for symbol, first in firsts.items():
-            _, name, kind = self._names[symbol]
-            if name != guard:
-                defined = None if kind in ("macro", "namespace") else definitions.get(symbol)
-                home = self._home(symbol, kind, first, defined) if defined else first
-                homes.add(home[0])
-                shard.add_symbol(self._symbol(symbol, home, defined))
-        return homes
+        homes, guard = self._homes(file, firsts, definitions), self._text(file).guard
+        files = set()
+        for symbol, home in homes.items():
+            if self._names[symbol][1] != guard:
+                files.add(home[0])
+                shard.add_symbol(self._symbol(symbol, home, definitions.get(symbol)))
+        return files
 
     def _symbol(self, symbol: int, home: _Place, defined: _Place | None) -> Symbol:
         scope, name, kind = self._names[symbol]
-        file, line, column, _, view = home
+        file, line, column, view = home
         stored = self._details(view).get(symbol)
         details = stored or NO_DETAILS
         is_offered = bool(stored) and not details.template_arguments
@@ -160,28 +163,38 @@ class Contents:
         return {row[1]: Details._make(row[2:]) for row in rows}
 
     def _comment(self, place: _Place, kind: str) -> str:
-        file, line, column, _, _ = place
+        file, line, column, _ = place
         return self._text(file).comments.of(line, column, kind)
 
-    def _home(self, symbol: int, kind: str, first: _Place, defined: _Place) -> _Place:
-        """The declaration to show. When clangd merges shards, the one with a definition decides."""
-        file = first[0]
-        if kind in ("typedef", "type-alias"):
-            return first
-        if kind in _TAGS and file not in self._sources:
-            return defined
-        if first != defined and file not in self._sources:
-            return first
-        rows = self._store.rows(
-            f"""SELECT file, line, col, role, view FROM occurrences JOIN views ON views.id = view
-                WHERE symbol = ? AND role = {DECLARES}""",
-            symbol,
-        )
-        places: list[_Place] = [row for row in rows if row[0] not in self._sources]
-        if len(places) < 2:
-            return places[0] if places else first
+    def _homes(
+        self, file: int, firsts: dict[int, _Place], definitions: dict[int, _Place]
+    ) -> dict[int, _Place]:
+        """The declarations to show. When clangd merges shards, one with a definition decides."""
+        homes, undecided, is_source = dict(firsts), [], file in self._sources
+        for symbol, defined in definitions.items():
+            kind = self._names[symbol][2]
+            if kind in _TAGS and not is_source:
+                homes[symbol] = defined
+            elif kind not in ("typedef", "type-alias") and (is_source or defined is firsts[symbol]):
+                undecided.append(symbol)
         paths, stem = self._paths, os.path.splitext(self._paths[file])[0]
-        return min(places, key=lambda p: (not paths[p[0]].startswith(stem), paths[p[0]], p[1:3]))
+        for symbol, places in self._declarations_in_headers(undecided).items():
+            homes[symbol] = min(
+                places, key=lambda p: (not paths[p[0]].startswith(stem), paths[p[0]], p[1:3])
+            )
+        return homes
+
+    def _declarations_in_headers(self, symbols: list[int]) -> dict[int, list[_Place]]:
+        places = defaultdict(list)
+        for row in self._store.rows(
+            f"""SELECT symbol, file, line, col, view FROM json_each(?)
+                CROSS JOIN occurrences ON symbol = value AND role = {DECLARES}
+                CROSS JOIN views ON views.id = view""",
+            str(symbols),
+        ):
+            if row[1] not in self._sources:
+                places[row[0]].append(row[1:])
+        return places
 
     def _header_for(self, file: int) -> str | None:
         """Itself, or for a fragment or a library's internal header, one that includes it."""
