@@ -66,7 +66,8 @@ class PythonEnvironment:
         lacking += [each for program, each in programs.items() if not context.host.which(program)]
         self._lacking = [each for each in self.requirements if each in lacking]
         base = [context.host.identity, interpreter, self._users.version, self._users.site_folders]
-        self._recipe = json.dumps([1, *base, self._lacking]).encode()
+        # The folder too, as its programs start with their interpreter's absolute path.
+        self._recipe = json.dumps([1, *base, str(self._folder), self._lacking]).encode()
         self._problems: dict[str, tuple[str, ...]] = {}
 
     def provide(self, look_only: bool) -> str:

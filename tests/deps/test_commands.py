@@ -106,6 +106,27 @@ def test_a_namesake_in_a_pack_serves_only_the_checkout_that_unpacks_it(world, tm
         world.project.run("deps", "pack", tmp_path / "pack", "--offline")
 
 
+def test_a_moved_checkout_gets_its_dependencies_from_the_cache(world, tmp_path):
+    (a, _), (b, digest), (c, _) = world.archive("a"), world.archive("b"), world.upstream("c")
+    world.lists(f"""
+        FetchContent_Declare(a URL {a})
+        FetchContent_MakeAvailable(a)
+        file(DOWNLOAD {b} ${{CMAKE_BINARY_DIR}}/b.tgz EXPECTED_HASH SHA256={digest})
+        set(idle CONFIGURE_COMMAND true BUILD_COMMAND true INSTALL_COMMAND true)
+        ExternalProject_Add(b URL {b} SOURCE_DIR b ${{idle}})
+        ExternalProject_Add(c GIT_REPOSITORY {c} GIT_TAG v1 SOURCE_DIR c ${{idle}})
+        enable_language(C)
+        add_library(app app.c)
+        add_dependencies(app b c)
+        include_directories(${{a_SOURCE_DIR}} ${{CMAKE_BINARY_DIR}}/b ${{CMAKE_BINARY_DIR}}/c)""")
+    world.project.write("//- app.c\n#include <a.h>\n#include <b.h>\n#include <c.h>\n")
+    world.project.run("build", "--no-index")
+    world.project.root = world.root.rename(tmp_path / "moved")
+    world.project.run("build", "--no-index", "--offline")
+    made = {path.name for path in (tmp_path / "moved/.cindex/build").rglob("*")}
+    assert made >= {"a.h", "b.h", "b.tgz", "c.h"}
+
+
 def test_list_fetches_nothing_and_fetch_fails_while_something_is_missing(world):
     pin = world.submodule("a")
     url, _ = world.upstream("b")
@@ -141,6 +162,15 @@ def test_ours_adds_to_the_users_python_and_installs_nothing_into_it(world, monke
     check = "import gadget, widget, xxhash, pluggy; assert pluggy.VERSION == '0.0.1'"
     subprocess.run([python, "-c", check], check=True)
     assert subprocess.run([sys.executable, "-c", "import gadget"], capture_output=True).returncode
+
+
+def test_its_programs_run_after_the_checkout_has_moved(world, tmp_path):
+    write_wheel(world.mirror, "gadget")
+    for name in ("first", "second"):
+        world.project.root = world.project.root.rename(tmp_path / name)
+        supply = world.fetch(mirror=[world.mirror])
+        supply.provide_python(sys.executable, [], {"gadget-tool": "gadget"})
+        assert subprocess.check_output([supply.python.scripts / "gadget-tool"]) == b"ran\n"
 
 
 def test_all_wheels_that_cannot_be_had_are_named_at_once(world):

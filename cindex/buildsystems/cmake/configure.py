@@ -80,7 +80,7 @@ class Configuration:
             self._save()  # With the stamps of files that were only touched.
             return
         self._context.host.require()
-        self._leave_other_host()
+        self._leave_other_place()
         which = f" for {self._profile.name}" if self._profile else ""
         self._context.report.say(f"Configuring with CMake{which}{reason}")
         self._configure()
@@ -125,13 +125,18 @@ class Configuration:
         changed = inputs.first_change(self._context.host.environment, self.folder.path, skimmed)
         return changed and f", as {self._context.workspace.relative(changed)} changed"
 
-    def _leave_other_host(self) -> None:
-        """The builds of external projects, and the generators built, hold that host's paths."""
-        note, identity = self.state / "host", self._context.host.identity.encode()
-        if (note.read_bytes() if note.exists() else b"") != identity:
-            for folder in (self.state, self._context.workspace.state / "build"):
+    def _leave_other_place(self) -> None:
+        """Dependencies' builds, and the generators built, hold the host's and checkout's paths."""
+        workspace = self._context.workspace
+        notes = {
+            self.state / "host": self._context.host.identity.encode(),
+            self.state / "root": bytes(workspace.root),
+        }
+        if any(note.exists() and note.read_bytes() != now for note, now in notes.items()):
+            for folder in (self.state, workspace.state / "build"):
                 shutil.rmtree(folder, ignore_errors=True)
-            write_if_changed(note, identity)
+        for note, now in notes.items():
+            write_if_changed(note, now)
 
     def _configure(self) -> None:
         context, profile = self._context, self._profile
