@@ -1,14 +1,17 @@
 """Whatever ends or hinders a build, the outputs stay whole and the next build is right."""
 
-import json
 import os
 import random
 import shlex
 import subprocess
 import time
 
+import pytest
 from indexing import Indexer
-from support import CINDEX, need
+from support import CINDEX, Project, need
+
+from cindex import pipeline
+from cindex.index.writer import Writer
 
 
 def sources(version):
@@ -19,11 +22,12 @@ def sources(version):
     return header + "".join(users)
 
 
+def shards(project):
+    return {path.name: path.read_bytes() for path in project.root.glob(".cache/clangd/index/*.idx")}
+
+
 def outputs(project):
-    shards = {
-        path.name: path.read_bytes() for path in project.root.glob(".cache/clangd/index/*.idx")
-    }
-    return project.run("dump").stdout, project.database(), shards
+    return project.run("dump").stdout, project.database(), shards(project)
 
 
 def assert_next_build_is_right(project):
@@ -34,21 +38,86 @@ def assert_next_build_is_right(project):
     assert resumed == outputs(project)
 
 
-def test_kills_at_random_moments(project):
-    chance, indexer = random.Random(0), Indexer(project)
-    indexer.write(sources(0))
-    started = time.monotonic()
-    project.run("build")
-    whole = time.monotonic() - started
-    for version in range(1, 9):
+def assert_outputs_are_whole(project):
+    """Each may be the last good one or the new one."""
+    assert len(project.database()) >= 7
+    assert len(project.json("callers", "common")) == 6
+    for shard in shards(project).values():
+        assert (shard[:4], int.from_bytes(shard[4:8], "little")) == (b"RIFF", len(shard) - 8)
+
+
+def with_every_stage(project, version):
+    """Each version has a dependency to fetch, a configure to run and a header to generate."""
+    upstream = Project(project.root.parent / "upstream")
+    upstream.write(f"//- dep.h\nint dep_{version}();\n")
+    for command in ("init", "add .", "commit -m next", f"tag v{version}"):
+        upstream.git(*command.split())
+    project.write(f"""
+        //- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.18)
+        project(app CXX)
+        include(FetchContent)
+        FetchContent_Declare(dep GIT_REPOSITORY {upstream.root} GIT_TAG v{version})
+        FetchContent_MakeAvailable(dep)
+        add_custom_command(OUTPUT made.h DEPENDS made.txt
+            COMMAND cp ${{CMAKE_SOURCE_DIR}}/made.txt made.h)
+        file(GLOB sources *.cc)
+        add_library(app ${{sources}} made.h)
+        target_include_directories(app PRIVATE ${{dep_SOURCE_DIR}} ${{CMAKE_BINARY_DIR}})
+        //- made.txt
+        int made_{version}();
+        //- user.cc
+        #include "dep.h"
+        #include "made.h"
+        int user = dep_{version}() + made_{version}();
+    """)
+
+
+@pytest.mark.parametrize("has_cmake", [False, True])
+def test_kills_at_random_moments(project, has_cmake):
+    chance, indexer, kills = random.Random(0), Indexer(project), 8
+
+    def edit(version):
         indexer.write(sources(version))
-        with subprocess.Popen(
-            [*CINDEX, "build"], cwd=project.root, stderr=subprocess.PIPE
-        ) as build:
-            time.sleep(chance.uniform(0.2, 1) * whole)
+        if has_cmake:
+            with_every_stage(project, version)
+
+    for version in range(2):  # The second takes as long as those to be killed.
+        edit(version)
+        started = time.monotonic()
+        project.run("build", "--clangd", need("clangd-22"))
+    whole = time.monotonic() - started
+    for part in range(kills):
+        edit(2 + part)
+        with subprocess.Popen([*CINDEX, "build"], cwd=project.root) as build:
+            time.sleep((part + chance.random()) / kills * whole)
             build.kill()
-        assert len(project.database()) == 7
-        assert len(project.json("callers", "common")) == 6
+        assert_outputs_are_whole(project)
+        if has_cmake:  # A later edit would hide a configure or a header that was taken for done.
+            project.run("build", "--strict")
+    assert_next_build_is_right(project)
+
+
+DOUBLINGS = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
+TROUBLES = {
+    "crash": ("#pragma clang __debug crash", [], "signal"),
+    "hang": ('#include "silent"', ["--unit-timeout", 10], "took over 10 s"),
+    "memory": (f"#define M0 1,\n{DOUBLINGS}int all[] = {{M40}};", ["--unit-memory", 300], "300 MB"),
+}
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_a_worker_that_is_lost(project, trouble):
+    source, flags, cause = TROUBLES[trouble]
+    os.mkfifo(project.root / "silent")
+    Indexer(project).write(sources(0) + "//- bad.cc\nint before;\n")
+    project.run("build", *flags)
+    said = project.write(f"//- bad.cc\n{source}\n").run("build").stderr
+    assert ("6 clean, 1 with errors" in said, "cindex check" in said) == (True, True)
+    told = project.run("check", status=1).stdout
+    assert (cause in told, "bad.cc" in told) == (True, True)
+    assert_outputs_are_whole(project)
+    project.write("//- bad.cc\nint cured;\n").run("build", "--strict", "--reset")
     assert_next_build_is_right(project)
 
 
@@ -57,11 +126,13 @@ def test_a_full_disk(project, tmp_path):
     cindex, small = shlex.join(CINDEX), tmp_path / "small"
     script = f"""
         cp {project.root}/* . && {cindex} build -j1 || exit 1
+        state() {{ {cindex} dump; cat compile_commands.json .cache/clangd/index/*.idx; }}
+        state > {tmp_path}/before
         sed -i s/u0_0/edited/ u0.cc
         cat /dev/zero > ../filler
         {cindex} build 2> {tmp_path}/said; echo $?
-        cp compile_commands.json {tmp_path}
         rm ../filler
+        state > {tmp_path}/after
         {cindex} build && {cindex} def edited
     """
     mount = [
@@ -79,7 +150,8 @@ def test_a_full_disk(project, tmp_path):
     assert finished.stdout == "2\nu0.cc:2:5: variable edited\n", finished.stderr
     said = (tmp_path / "said").read_text()
     assert ("the free space" in said, "Traceback" in said) == (True, False)
-    assert len(json.loads((tmp_path / "compile_commands.json").read_bytes())) == 7
+    before = (tmp_path / "before").read_bytes()
+    assert b"u0_0" in before and before == (tmp_path / "after").read_bytes()
 
 
 def test_damaged_state_files_and_shards(project):
@@ -87,6 +159,76 @@ def test_damaged_state_files_and_shards(project):
     project.run("build", "--clangd", need("clangd-22"))
     for path in (*project.root.glob(".cindex/*.json"), *project.root.glob(".cache/*/*/u0*")):
         path.write_bytes(path.read_bytes()[:20])
+    assert_next_build_is_right(project)
+
+
+@pytest.mark.xfail(reason="a shard that is present is taken for whole")
+def test_a_damaged_shard_alone(project):
+    Indexer(project).write(sources(0))
+    project.run("build", "--clangd", need("clangd-22"))
+    good = shards(project)
+    os.truncate(next(project.root.glob(".cache/clangd/index/u0*")), 20)
+    project.run("build")
+    assert shards(project) == good
+
+
+def cut_short(content):
+    return content[: len(content) // 2]
+
+
+def scrambled(content):
+    return content[:4096] + random.Random(0).randbytes(len(content) - 4096)
+
+
+@pytest.mark.parametrize("damage", [cut_short, scrambled])
+@pytest.mark.parametrize("pattern", ["index.sqlite", "prefixes/*.pch"])
+def test_a_damaged_index_or_prefix(project, pattern, damage):
+    Indexer(project).write(sources(0))
+    project.run("build")
+    good = project.database()
+    damaged = list(project.root.glob(f".cindex/{pattern}"))
+    for path in damaged:
+        path.write_bytes(damage(path.read_bytes()))
+    project.write('//- u0.cc\n#include "common.h"\nint edited = common();\n')
+    said = project.run("build", "--strict").stderr
+    assert damaged and ("built again" in said) == (pattern == "index.sqlite")
+    assert project.database() == good
+    assert_next_build_is_right(project)
+
+
+CHANGES = {
+    "a header is edited": lambda root: (root / "common.h").write_text("\n\nint common(long = 1);"),
+    "a header is deleted": lambda root: (root / "common.h").unlink(),
+    "sources are deleted": lambda root: [(root / f"u{n}.cc").unlink() for n in (0, 2, 5)],
+    "a source appears": lambda root: (root / "new.cc").write_text("int appeared;"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_files_that_change_during_a_build(project, monkeypatch, change):
+    Indexer(project).write(sources(0))
+    with monkeypatch.context() as patch:
+
+        def change_and_add(*arguments):
+            patch.undo()
+            CHANGES[change](project.root)
+            Writer.add_unit(*arguments)
+
+        patch.setattr(Writer, "add_unit", change_and_add)
+        pipeline.build(project.context(jobs=1))
+    assert {"u1.cc", "u3.cc", "u4.cc"} <= project.database().keys()
+    assert project.places("def", "u1_0") == ["u1.cc:2"]
+    assert_next_build_is_right(project)
+
+
+def test_a_moved_checkout(project, tmp_path):
+    Indexer(project).write(sources(0))
+    with_every_stage(project, 0)
+    project.run("build")
+    project.root = project.root.rename(tmp_path.resolve() / "moved")
+    assert project.places("decl", "common") == ["common.h:2"]
+    project.run("build", "--strict")
+    assert f"{tmp_path.resolve()}/project" not in str(project.database())
     assert_next_build_is_right(project)
 
 
@@ -99,6 +241,11 @@ def test_loops_of_links_and_of_includes(project):
     assert "4 clean, 2 with errors" in project.run("build").stderr
     assert "Parsed 0 units" in project.run("build").stderr
     assert project.places("decl", "common") == ["common.h:2"]
+    told = project.run("check", status=1).stdout
+    assert ("self.h" in told, "nested too deeply" in told) == (True, True)
+    (project.root / "self.h").unlink()
+    project.write("//- self.h\n//- again.h\n").run("build", "--strict")
+    assert_next_build_is_right(project)
 
 
 def test_names_that_are_not_utf8(project):
@@ -121,6 +268,7 @@ def test_a_generated_source_of_50_megabytes(project):
     assert (project.root / "blob.cc").stat().st_size > 50 * 2**20
     assert "2 clean" in project.run("build").stderr
     assert project.places("callers", "a") == ["blob.cc:52504"]
+    assert "Parsed 0 units" in project.run("build").stderr
 
 
 def test_two_builds_and_a_reader_at_once(project):
@@ -130,7 +278,7 @@ def test_two_builds_and_a_reader_at_once(project):
     start = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}
     builds = [subprocess.Popen([*CINDEX, "build"], **start) for _ in range(2)]
     while any(build.poll() is None for build in builds):
-        assert len(project.json("callers", "common")) == 6
+        assert_outputs_are_whole(project)
     said = [build.communicate()[1] for build in builds]
     assert sorted("Parsed 6 units" in each for each in said) == [False, True]
     assert_next_build_is_right(project)

@@ -155,6 +155,8 @@ def test_a_closed_pipe_is_no_error(shapes):
         (b"\xef\xbb\xbfint target;\n", 1, 5),
         (b"// \xd6\xd0\xce\xc4\r\n\r\n  int target;\r\n", 3, 7),
         (b"/* caf\xe9 */ int target;", 1, 16),
+        (b"\xef\xbb\xbf// \xe4\xb8\xad\r\n#define A \\\r\n 1\r\nint target;\r\n", 4, 5),
+        ('auto s = "中文"; /* 注释 */ int target;'.encode("gbk"), 1, 33),
     ],
 )
 def test_columns_in_files_as_people_save_them(project, content, line, column):
