@@ -154,8 +154,11 @@ class Batch:
     def _may_be_the_prefixs_fault(self, unit: Unit, parsed: Parsed) -> bool:
         if parsed.errors and len(unit.commands) > 1:
             return True
-        lacks_a_file = any(error.is_missing_file for error in parsed.errors)
-        return not lacks_a_file and not self._true_errors.issuperset(parsed.errors)
+        return (
+            parsed.order_may_explain_errors
+            and not any(error.is_missing_file for error in parsed.errors)
+            and not self._true_errors.issuperset(parsed.errors)
+        )
 
     def _add_alone(self, unit: Unit, choice: int = 0, first: Parsed | None = None) -> None:
         then = partial(self._on_alone, unit, choice, first)

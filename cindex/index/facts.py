@@ -14,7 +14,10 @@ from typing import Any, NamedTuple
 from cindex.files import digest
 from cindex.libclang.pool import Lost
 
+MOST_ERRORS = 20
+
 _Row = tuple[object, ...]
+_EXCEPTION_ON_DEVICE = re.compile(r"cannot use '(?:throw|try)' in __(?:global|device)__ function")
 _RESERVED = re.compile(r"::_[_A-Z]")
 
 
@@ -35,6 +38,11 @@ class Error(NamedTuple):
     @property
     def is_missing_file(self) -> bool:
         return self.message.endswith("file not found")
+
+    @property
+    def is_exception_on_device(self) -> bool:
+        """nvcc lets a kernel throw in a branch that only the host's pass reads."""
+        return bool(_EXCEPTION_ON_DEVICE.match(self.message))
 
 
 class Details(NamedTuple):
@@ -91,8 +99,15 @@ class Parsed:
     its headers."""
     views: list[View]
     errors: list[Error]
+    """The first `MOST_ERRORS`."""
     lines_with_errors: set[int]
     """The lines of the parsed file whose includes led to errors."""
+
+    @property
+    def order_may_explain_errors(self) -> bool:
+        """No order of headers lets a kernel throw, or find the host's functions for doing so."""
+        thrown = {error[:3] for error in self.errors if error.is_exception_on_device}
+        return len(self.errors) == MOST_ERRORS or any(e[:3] not in thrown for e in self.errors)
 
 
 def lost_parse(source: str, lost: Lost) -> Parsed:

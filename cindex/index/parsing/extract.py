@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cindex.index.facts import Directive, Error, Parsed, View, is_reserved
+from cindex.index.facts import MOST_ERRORS, Directive, Error, Parsed, View, is_reserved
 from cindex.index.parsing.file_facts import FileFacts
 from cindex.index.parsing.known_views import KnownViews
 from cindex.index.parsing.symbols import (
@@ -24,7 +24,6 @@ from cindex.libclang import api
 from cindex.libclang.api import Cursor, clang, take
 from cindex.libclang.unit import File, TranslationUnit
 
-_MOST_ERRORS = 20
 _WITH_LOCALS = 0x2
 _SPECIALIZATIONS = (2, 3)  # CXIdxEntityCXXTemplateKind
 _CLASS_CURSORS = (2, 3, 4)  # CXCursorKind
@@ -61,7 +60,7 @@ class Extractor:
         return Parsed(
             roots,
             list(views.values()),
-            list(islice(dict.fromkeys(errors), _MOST_ERRORS)),
+            list(islice(dict.fromkeys(errors), MOST_ERRORS)),
             {entered.get(m.file, 0) for m in failures},
         )
 
