@@ -30,6 +30,11 @@ def content_digest(path: str) -> str | None:
         return None
 
 
+def is_within(path: str, folder: str | Path) -> bool:
+    """Whether it is the folder or lies below it, by their names alone."""
+    return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
+
+
 def stamp(path: str | Path) -> str | None:
     """What changes whenever a file does, without reading it. None when it is absent."""
     try:

@@ -56,5 +56,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def last_line(output: str) -> str:
+    """A program's last words, fit to stand inside a sentence of ours."""
+    return "".join(output.strip().splitlines()[-1:]).strip().rstrip(".")[:300]
+
+
 def _print_line(line: str) -> None:
     print(line, file=sys.stderr, flush=True)

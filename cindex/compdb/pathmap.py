@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from cindex.commands import RawCommand
+from cindex.files import is_within
 from cindex.hosts import Host
 
 _WINDOWS_START = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\|//wsl[$.]")
@@ -82,7 +83,7 @@ def foreign_root(
     votes: Counter[str] = Counter()
     for command in sample:
         file = host.here(_tidy(joined(command.directory, command.file)))
-        is_at_home = os.path.realpath(path_map.here(file)).startswith(os.path.join(root, ""))
+        is_at_home = is_within(os.path.realpath(path_map.here(file)), root)
         if is_at_home or path_map.rewritten(file):
             return None
         cuts = (slash.start() for slash in re.finditer("/", file))

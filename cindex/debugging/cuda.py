@@ -13,6 +13,7 @@ from cindex.context import Context
 from cindex.debugging.nvcc_flags import closest_command, flags_of, missing_choices
 from cindex.debugging.session import output_folder
 from cindex.errors import CindexError
+from cindex.files import is_within
 from cindex.toolchain.compilers import name_of
 from cindex.toolchain.cuda import Toolkit, find_toolkit, toolkit_of
 
@@ -72,7 +73,7 @@ def build_cuda(context: Context, build: Build, source: Path, extra: Sequence[str
 
 
 def _from_root(context: Context, word: str) -> str:
-    if not context.workspace.contains(f"{word}/"):
+    if not is_within(word, context.workspace.root):
         return word
     path = os.path.relpath(word, context.workspace.root)
     return f"./{path}" if path.startswith(("-", "@")) else path

@@ -11,6 +11,7 @@ from cindex.compdb.responses import BadResponseFile, ResponseFiles
 from cindex.compdb.shape import Invocation, invocation_of
 from cindex.context import Context
 from cindex.errors import CindexError
+from cindex.files import is_within
 from cindex.sources import SOURCE_SUFFIXES, shared_depth
 from cindex.toolchain import cuda_choices
 from cindex.toolchain.cuda import Toolkit
@@ -63,7 +64,7 @@ def flags_of(context: Context, model: Invocation, paths: Paths, by_nvcc: bool) -
 def _absolute(context: Context, paths: Paths, directory: str, written: str) -> str | None:
     """We build from the root. None for what isn't there: it may be meant for the search path."""
     path = paths.file(directory, written)
-    if context.host.is_remote and not context.workspace.contains(f"{path}/"):
+    if context.host.is_remote and not is_within(path, context.workspace.root):
         path = joined(directory, written)  # And not our copy of it.
     return path if context.host.exists(path) else None
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cindex.context import Context
 from cindex.errors import CindexError
+from cindex.files import is_within
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def attend(
 ) -> int:
     """Run a program on the host with our terminal, and give its exit status."""
     host, workspace, here = context.host, context.workspace, os.getcwd()
-    folder = str(workspace.root) if host.is_remote and not workspace.contains(here + "/") else here
+    folder = str(workspace.root) if host.is_remote and not is_within(here, workspace.root) else here
     words = host.attended(arguments, folder, environment or {}, terminal=os.isatty(0))
     # Ctrl-C is for the debugger. A handler, unlike ignoring, is not inherited.
     before = signal.signal(signal.SIGINT, lambda *_: None)

@@ -16,6 +16,7 @@ from cindex.deps.mirrors import Mirrors
 from cindex.deps.model import Dependency, Result, Unavailable
 from cindex.deps.network import Network
 from cindex.deps.repositories import Found, Repositories
+from cindex.files import is_within
 
 _AT_ONCE = 8
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 15
@@ -187,7 +188,7 @@ class Fetcher:
                 "submodule", name, url, link.commit, places=places, section=link.section
             )
             listed = parent.submodules is None or any(
-                f"{link.path}/".startswith(f"{path.rstrip('/')}/") for path in parent.submodules
+                is_within(link.path, path) for path in parent.submodules
             )
             yield from (
                 self._fetch(nested) if link.wanted and listed else [Result(nested, "not needed")]

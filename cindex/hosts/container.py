@@ -9,8 +9,8 @@ import subprocess
 from typing import Any
 
 from cindex.errors import CindexError
-from cindex.hosts.shell import last_line
 from cindex.hosts.transport import OutOfReach, Transport
+from cindex.report import last_line
 
 _ENGINES = ("docker", "podman")
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)

@@ -14,10 +14,9 @@ from posixpath import basename, dirname
 from shlex import quote
 
 from cindex.errors import CindexError
-from cindex.files import digest, replacing, write_if_changed
+from cindex.files import digest, is_within, replacing, write_if_changed
 from cindex.hosts.connection import Connection
 from cindex.hosts.listing import PRINT_FILES, File, file_at, parse_files, printing
-from cindex.hosts.shared import is_within
 from cindex.report import Reporter, count
 
 MOST_FILES = 200_000

@@ -13,8 +13,8 @@ from posixpath import basename, normpath
 from shlex import join, quote
 
 from cindex.errors import CindexError
+from cindex.files import is_within
 from cindex.hosts.connection import Connection
-from cindex.hosts.shared import is_within
 from cindex.report import Reporter
 
 # A line of mountinfo: the folder that is mounted, where, and its file system.

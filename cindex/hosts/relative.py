@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cindex.files import replacing
-from cindex.hosts.shared import is_within
+from cindex.files import is_within, replacing
 from cindex.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _CODE = SOURCE_SUFFIXES + HEADER_SUFFIXES

@@ -10,9 +10,8 @@ from pathlib import Path
 from shlex import join, quote
 
 from cindex.errors import CindexError
-from cindex.files import digest
+from cindex.files import digest, is_within
 from cindex.hosts.host import NOT_STARTED, Entrance, Finished
-from cindex.hosts.shared import is_within
 from cindex.hosts.transport import OutOfReach, Transport
 from cindex.hosts.visit import Visit
 from cindex.report import Reporter
@@ -103,7 +102,7 @@ class RemoteHost:
 
     def exists(self, path: str) -> bool:
         here = self._visit.shared.path_here(path)
-        if here and is_within(here, str(self._root)) and not os.path.islink(here):
+        if here and is_within(here, self._root) and not os.path.islink(here):
             return os.path.exists(here)
         return self._ask_about(path, '[ -e "$1" ]').ok
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from posixpath import normpath
 
+from cindex.files import is_within
+
 # A path within a word: after a separator or a one-letter option, and up to the end of a name.
 _BEFORE = r"""(^|[\s=:;,"'@]|file://|(?:^|[\s=;])-[A-Za-z])"""
 _AFTER = r"""(?=$|[/:;,"'])"""
@@ -51,10 +53,6 @@ class SharedFolders:
                 if not os.path.lexists(folder + first) and os.path.lexists(inner + first):
                     return inner
         return self._to_here[folder]
-
-
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
 def longest_holding(path: str, folders: Iterable[str]) -> str | None:

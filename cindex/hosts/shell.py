@@ -15,6 +15,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from cindex.hosts.host import TIMED_OUT
+from cindex.report import last_line
 
 Sink = Callable[[bytes], object]
 
@@ -125,7 +126,3 @@ class Shell:
     def _last_words(self) -> str:
         self._complaints.seek(0)
         return last_line(os.fsdecode(self._complaints.read()))
-
-
-def last_line(text: str) -> str:
-    return "".join(text.strip().splitlines()[-1:]).strip().rstrip(".")[:300]

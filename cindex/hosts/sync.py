@@ -19,13 +19,12 @@ from pathlib import Path
 from shlex import quote
 
 from cindex.errors import CindexError
+from cindex.files import is_within
 from cindex.hosts.connection import Connection
 from cindex.hosts.listing import PRINT_FILES, File, file_at, parse_files, printing
-from cindex.hosts.shared import is_within
-from cindex.hosts.shell import last_line
 from cindex.hosts.ssh import Ssh
 from cindex.hosts.turns import Turns
-from cindex.report import Reporter, count
+from cindex.report import Reporter, count, last_line
 from cindex.workspace.folder import STATE_FOLDER
 
 _MARKER = f"{STATE_FOLDER}/copy-of"

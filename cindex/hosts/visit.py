@@ -9,14 +9,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cindex.files import digest
+from cindex.files import digest, is_within
 from cindex.hosts.connection import Connection
 from cindex.hosts.copies import Copies
 from cindex.hosts.host import Finished
 from cindex.hosts.layout import Layout, survey
 from cindex.hosts.memory import Memory, remove_unused_systems, systems_folder
 from cindex.hosts.relative import make_relative
-from cindex.hosts.shared import SharedFolders, is_within
+from cindex.hosts.shared import SharedFolders
 from cindex.hosts.sync import Sync
 from cindex.hosts.transport import OutOfReach, Transport
 from cindex.report import Reporter
@@ -98,7 +98,7 @@ class Visit:
         return Finished(*self._recall(script, answer))
 
     def fetch(self, path: str, parts: Sequence[str]) -> str:
-        if is_within(path, str(self._system)):
+        if is_within(path, self._system):
             return path
         if here := self.shared.path_here(path):
             return here

@@ -7,6 +7,7 @@ from typing import Any
 from cindex.errors import CindexError
 from cindex.hosts import Host
 from cindex.hosts.host import TIMED_OUT
+from cindex.report import last_line
 
 _MARK = "\ncindex: "  # Start-up files and exit handlers may print too.
 
@@ -78,5 +79,5 @@ def ask_python(
     if not mark and finished.status == TIMED_OUT:
         raise NoAnswer(f"it took over {timeout} s")
     if not mark:
-        raise NoAnswer("".join(finished.output.strip().splitlines()[-1:]) or "it gave no answer")
+        raise NoAnswer(last_line(finished.output) or "it gave no answer")
     return json.JSONDecoder().raw_decode(rest)[0]

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from cindex.files import is_within
 from cindex.workspace.folder import STATE_FOLDER, Workspace
 
 _FOLDERS = {".git", STATE_FOLDER, ".cache", ".idea", ".vscode", "__pycache__", "node_modules"}
@@ -29,7 +30,7 @@ class Relevance:
 
     def leads_to_input(self, path: str) -> bool:
         """Whether it is the file of `--from`, or a folder above that."""
-        return f"{self._read_from}/".startswith(f"{path}/")
+        return self._read_from is not None and is_within(self._read_from, path)
 
     def matters(self, path: str) -> bool:
         if path == self._read_from:

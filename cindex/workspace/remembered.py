@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cindex.errors import CindexError
-from cindex.files import replacing, user_folder, write_if_changed
+from cindex.files import is_within, replacing, user_folder, write_if_changed
 from cindex.report import Reporter
 from cindex.workspace.folder import Workspace
 from cindex.workspace.settings import OPTIONS
@@ -72,7 +72,7 @@ def _moved(value: Any, old_root: str, root: str) -> Any:
         return [_moved(each, old_root, root) for each in value]
     if isinstance(value, dict):
         return {key: _moved(each, old_root, root) for key, each in value.items()}
-    if isinstance(value, str) and f"{value}/".startswith(f"{old_root}/"):
+    if isinstance(value, str) and is_within(value, old_root):
         return root + value.removeprefix(old_root)
     return value
 

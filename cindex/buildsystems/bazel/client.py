@@ -10,6 +10,7 @@ from cindex.context import Context
 from cindex.deps import redact
 from cindex.errors import CindexError
 from cindex.files import write_if_changed
+from cindex.report import last_line
 
 _DIVIDER = "\n-- cindex: messages --\n"
 # A host gives both streams as one, and Bazel's progress lines would land inside its answer.
@@ -27,7 +28,7 @@ class Reply:
     @property
     def complaint(self) -> str:
         errors = re.findall(r"^(?:ERROR|FATAL): (.*)", self.messages, re.MULTILINE)
-        first = errors[0] if errors else "".join(self.messages.strip().splitlines()[-1:])
+        first = errors[0] if errors else last_line(self.messages)
         return f"{first or 'it gave no reason'} (see {self.log})"
 
 

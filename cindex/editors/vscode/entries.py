@@ -8,6 +8,7 @@ from typing import Any
 
 from cindex.context import Context
 from cindex.editors.programs import cindex_command
+from cindex.files import is_within
 
 Entry = dict[str, Any]
 
@@ -42,7 +43,7 @@ def cindex_task(title: str, words: Sequence[str], matchers: Sequence[object]) ->
 def on_host(context: Context, path: object) -> str:
     """A path of ours as the debugger must be given it."""
     host, workspace = context.host, context.workspace
-    if host.is_remote or not workspace.contains(f"{path}/"):
+    if host.is_remote or not is_within(str(path), workspace.root):
         return host.there(str(path))
     return FOLDER + str(path).removeprefix(str(workspace.root))
 

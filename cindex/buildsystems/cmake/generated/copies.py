@@ -10,7 +10,7 @@ from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.includes import includes_of
 from cindex.buildsystems.cmake.generated.jobs import Jobs
 from cindex.deps.shapes import read_shaped
-from cindex.files import write_if_changed
+from cindex.files import is_within, write_if_changed
 
 
 def copy_from_sources(
@@ -24,7 +24,7 @@ def copy_from_sources(
     pending, copies = list(wanted), {}
     for name in pending:
         copy = os.path.normpath(os.path.join(folders[0], name))
-        if os.path.exists(copy) or not copy.startswith(f"{folders[0]}/"):
+        if os.path.exists(copy) or not is_within(copy, folders[0]):
             continue
         endings = [f"/{name}"]
         # Many projects install `x.h` as `project/x.h`.

@@ -12,6 +12,7 @@ from cindex.buildsystems.cmake.generated.external_sources import prepare_sources
 from cindex.buildsystems.cmake.generated.graph import Graph
 from cindex.buildsystems.cmake.generated.includes import Reach
 from cindex.buildsystems.cmake.generated.jobs import Jobs, StepFailed
+from cindex.files import is_within
 
 
 class Dependencies:
@@ -67,7 +68,7 @@ class Dependencies:
                 self._folders[external].setdefault(folder)
                 in_use.add(external)
         for external in self.externals:
-            is_read = any(path.startswith(f"{external.source}/") for path in reach.files)
+            is_read = any(is_within(path, external.source) for path in reach.files)
             if external in in_use or is_read or self._job(external) in self._jobs.ledger.entries:
                 try:
                     self.prepare(external)
@@ -154,16 +155,11 @@ class Dependencies:
 
     def _destinations(self, external: External) -> list[str]:
         """The likeliest first. Never its sources, and never a folder of the checkout's own."""
-        build = f"{self._jobs.folder.path}/"
-        folders = [
-            each
-            for each in self._folders[external]
-            if not f"{each}/".startswith(f"{external.source}/")
-        ]
+        folders = [each for each in self._folders[external] if not is_within(each, external.source)]
         folders = [
             each
             for each in folders
-            if f"{each}/".startswith(build)
+            if is_within(each, self._jobs.folder.path)
             or not os.path.isdir(each)
             or each.startswith(f"{external.prefix}/")
         ]

@@ -11,6 +11,7 @@ from cindex.buildsystems.cmake.generated.graph import Graph, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs
 from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
 from cindex.buildsystems.cmake.records import take_snapshot
+from cindex.files import is_within
 
 
 def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
@@ -39,7 +40,7 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
         elif is_known:
             continue
         watched = [path for path in graph.mentions(step) if path.endswith((".patch", ".diff"))]
-        is_in_checkout = not external.source.startswith(f"{jobs.folder.path}/")
+        is_in_checkout = not is_within(external.source, jobs.folder.path)
         if (
             external.edits_sources(step)
             and is_in_checkout

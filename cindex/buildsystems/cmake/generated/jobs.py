@@ -13,7 +13,7 @@ from cindex.buildsystems.cmake.folder import read_cache
 from cindex.buildsystems.cmake.records import Snapshot, fingerprint, first_changed, take_snapshot
 from cindex.context import Context
 from cindex.deps import Supply, redact
-from cindex.files import stamp, write_if_changed
+from cindex.files import is_within, stamp, write_if_changed
 
 Item = TypeVar("Item")
 
@@ -79,7 +79,7 @@ class Jobs:
         self._logged: set[str] = set()
 
     def is_in_project(self, path: str) -> bool:
-        return self.context.workspace.contains(path) or path.startswith(f"{self.folder.path}/")
+        return self.context.workspace.contains(path) or is_within(path, self.folder.path)
 
     def shell(
         self, title: str, lines: Iterable[str], cwd: str | None = None, **variables: str

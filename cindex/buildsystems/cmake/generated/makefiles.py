@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step, build_file_text
+from cindex.files import is_within
 from cindex.hosts import Host
 
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)
@@ -63,9 +64,9 @@ def _of_target(home: str, rules: dict[str, Step], order: dict[str, list[str]]) -
 def _kind(home: str, step: Step) -> Kind:
     if not step.commands:
         return Kind.GROUP
-    if step.outputs[0].startswith(f"{home}/") and step.outputs[0].endswith((".o", ".obj", ".gch")):
+    if is_within(step.outputs[0], home) and step.outputs[0].endswith((".o", ".obj", ".gch")):
         return Kind.COMPILE
-    if step.outputs[0].startswith(f"{home}/") and step.outputs[0].endswith((".i", ".s")):
+    if is_within(step.outputs[0], home) and step.outputs[0].endswith((".i", ".s")):
         return Kind.GROUP  # Offered for each source, and needed by nothing.
     is_link = any(" -E cmake_link_script " in command for command in step.commands)
     return Kind.LINK if is_link else Kind.CUSTOM

@@ -17,7 +17,7 @@ from cindex.buildsystems.cmake.generated.jobs import Jobs, OutOfReach, StepFaile
 from cindex.buildsystems.cmake.generated.makefiles import read_depfile
 from cindex.buildsystems.cmake.generated.makers import CODE, Makers
 from cindex.buildsystems.cmake.records import take_snapshot
-from cindex.files import stamp
+from cindex.files import is_within, stamp
 
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|a|dylib)$")
 
@@ -128,7 +128,7 @@ class Steps(ExitStack):
 
     def _is_program_of(self, external: External, path: str) -> bool:
         is_declared = self._graph.maker.get(path) in external.steps.values()
-        is_placed = path.startswith(f"{external.binary}/") or os.path.dirname(path).endswith("/bin")
+        is_placed = is_within(path, external.binary) or os.path.dirname(path).endswith("/bin")
         return (is_declared or is_placed) and not CODE.search(path)
 
     def _run(self, step: Step) -> None:
@@ -139,7 +139,7 @@ class Steps(ExitStack):
         originals = {
             path: Path(path).read_bytes()
             for path in step.outputs
-            if os.path.isfile(path) and not Path(path).is_relative_to(self._jobs.folder.path)
+            if os.path.isfile(path) and not is_within(path, self._jobs.folder.path)
         }
         try:
             for path in step.outputs:
