@@ -38,6 +38,14 @@ def until(condition, pause=0.05):
         time.sleep(pause)
 
 
+def write_script(path, text):
+    """A stand-in for a program."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
 class Project:
     def __init__(self, root):
         self.root = root

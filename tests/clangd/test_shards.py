@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 from lsp import Clangd
-from support import Project, need
+from support import Project, need, write_script
 
 from cindex.clangd.locate import dialect_of, find_clangd
 
@@ -206,16 +206,9 @@ def test_clangd_tries_a_unit_with_errors_itself(project):
         assert clangd.indexed_units() == [str(project.root / "broken.cc")]
 
 
-def stand_in(path, version):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\necho '{version}'\n")
-    path.chmod(0o755)
-    return str(path)
-
-
 def test_an_unknown_release_gets_no_shards(project, tmp_path):
     build(project, need("clangd-22"))
-    future = stand_in(tmp_path / "clangd", "clangd version 99.1.0")
+    future = write_script(tmp_path / "clangd", "echo clangd version 99.1.0")
     assert "will index by itself" in project.run("build", "--clangd", future).stderr
     assert shards(project) == {}
 
@@ -237,7 +230,7 @@ def test_the_order_in_which_clangd_is_found(tmp_path, monkeypatch):
         f"{downloads}/21.1.0/clangd_21.1.0/bin/clangd",
         "bin/clangd",
     ):
-        stand_in(tmp_path / better, "")
+        write_script(tmp_path / better, "")
         assert find_clangd(None) == os.fspath(tmp_path / better)
 
 

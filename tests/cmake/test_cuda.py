@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import need
+from support import need, write_script
 
 from cindex.errors import CindexError
 from cindex.hosts import LocalHost
@@ -44,12 +44,6 @@ class Machine(LocalHost):
         return super().glob(pattern if pattern.startswith(self._root) else self._root + pattern)
 
 
-def script(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-
-
 def test_toolkits_are_taken_in_order(toolkit, tmp_path, monkeypatch):
     places = [
         "chosen/nvcc",
@@ -63,7 +57,7 @@ def test_toolkits_are_taken_in_order(toolkit, tmp_path, monkeypatch):
         "v[env]/lib/python3.12/site-packages/nvidia/cu13/bin/nvcc",
     ]
     for number, place in enumerate(places):
-        script(tmp_path / place, f"echo 'release 12.0, V12.0.{number}'")
+        write_script(tmp_path / place, f"echo 'release 12.0, V12.0.{number}'")
     monkeypatch.setenv("CUDACXX", f"{tmp_path}/chosen/nvcc --cudart shared")
     monkeypatch.setenv("CUDA_HOME", f"{tmp_path}/home")
     monkeypatch.setenv("PATH", f"{tmp_path}/path")
@@ -71,13 +65,13 @@ def test_toolkits_are_taken_in_order(toolkit, tmp_path, monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", f"{tmp_path}/v[env]")
     for number, place in enumerate(places):
         assert cuda.find_toolkit(Machine(tmp_path)).version == (12, 0, number)
-        script(tmp_path / place, "exit 1")
+        write_script(tmp_path / place, "exit 1")
     assert cuda.find_toolkit(Machine(tmp_path)) is None
 
 
 def test_a_link_and_a_wrapper_lead_to_the_real_toolkit(toolkit, tmp_path):
     (tmp_path / "nvcc").symlink_to(toolkit.nvcc)
-    script(tmp_path / "wrapper", f'exec {toolkit.nvcc} "$@"')
+    write_script(tmp_path / "wrapper", f'exec {toolkit.nvcc} "$@"')
     for name in ("nvcc", "wrapper"):
         found = cuda.toolkit_of(LocalHost(), str(tmp_path / name))
         assert os.path.samefile(found.root, toolkit.root)
@@ -87,8 +81,8 @@ def test_a_link_and_a_wrapper_lead_to_the_real_toolkit(toolkit, tmp_path):
 def test_a_host_compiler_that_nvcc_rejects_is_passed_over(toolkit, tmp_path, monkeypatch):
     real = need("g++")
     for name in ("g++", "g++-99"):
-        script(tmp_path / name, f'exec {real} -U__GNUC__ -D__GNUC__=99 "$@"')
-    script(tmp_path / "g++-98", f'exec {real} "$@"')
+        write_script(tmp_path / name, f'exec {real} -U__GNUC__ -D__GNUC__=99 "$@"')
+    write_script(tmp_path / "g++-98", f'exec {real} "$@"')
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.delenv("CXX", raising=False)
     assert cuda_choices.choose_host_compiler(Machine(tmp_path), toolkit) == f"{tmp_path}/g++-98"
@@ -98,7 +92,7 @@ def test_a_host_compiler_that_nvcc_rejects_is_passed_over(toolkit, tmp_path, mon
     ("smi", "chosen"), [("exit 9", 80), ("echo 8.9", 86), ("echo 12.0", 90), ("echo 6.1", 75)]
 )
 def test_the_architecture_is_the_closest_accepted(tmp_path, monkeypatch, smi, chosen):
-    script(tmp_path / "nvidia-smi", smi)
+    write_script(tmp_path / "nvidia-smi", smi)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert cuda_choices.choose_architecture(LocalHost(), [75, 80, 86, 90]) == chosen
 

@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 from hosts.engine import Engine
-from hosts.sandbox import Sandbox, Sshd, install
-from support import Project, need
+from hosts.sandbox import Sandbox, Sshd
+from support import Project, need, write_script
 
 from cindex.hosts.choice import host_for
 from cindex.report import Reporter
@@ -61,7 +61,7 @@ def start_sshd(sandbox, programs, tmp_path):
 
     def start(*mounts):
         servers.append(Sshd(sandbox, tmp_path / f"ssh{len(servers)}", mounts))
-        install(programs, "ssh", f'exec {ssh} -F {shlex.quote(str(servers[-1].config))} "$@"')
+        write_script(programs / "ssh", f'exec {ssh} -F {shlex.quote(str(servers[-1].config))} "$@"')
         return servers[-1]
 
     yield start

@@ -89,8 +89,3 @@ class Sshd:
         """Its connections end with it."""
         self._process.kill()
         self._process.wait()
-
-
-def install(folder, name, script):
-    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-    (folder / name).chmod(0o755)

@@ -1,7 +1,7 @@
 """Reading what the far side and the engine print, when it is odd."""
 
 import pytest
-from hosts.sandbox import install
+from support import write_script
 
 from cindex.errors import CindexError
 from cindex.hosts.container import Container
@@ -22,7 +22,7 @@ def test_a_mount_point_may_hold_what_python_takes_for_a_line_end(project, sandbo
     "part", ['"Config": 1', '"Mounts": 1', '"Mounts": [[]]', '"Mounts": [{"Destination": null}]']
 )
 def test_an_engine_that_describes_no_container(part, programs, monkeypatch):
-    install(programs, "docker", f"""echo '[{{"State": {{"Running": true}}, {part}}}]'""")
+    write_script(programs / "docker", f"""echo '[{{"State": {{"Running": true}}, {part}}}]'""")
     monkeypatch.setenv("PATH", str(programs))
     with pytest.raises(CindexError, match="describes no container"):
         Container("dev", timeout=60).open()

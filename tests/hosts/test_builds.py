@@ -10,8 +10,7 @@ import zipfile
 import pytest
 from deps.server import Server
 from deps.world import commit, write_archive
-from hosts.sandbox import install
-from support import CINDEX, need, until
+from support import CINDEX, need, until, write_script
 
 from cindex.files import cache_folder
 
@@ -256,7 +255,7 @@ def test_each_obstacle_has_its_message(cmake_project, sandbox, programs):
     assert "not mounted at /usr" in error("--exec", sandbox.prefix(mount), "--map", "/usr=.")
     assert "cannot be written" in error("--exec", sandbox.prefix((*mount, "ro")))
     assert "/far is not mounted" in error("--exec", sandbox.prefix(mount), "-B", sandbox.folder)
-    install(programs, "deaf", 'exec "$@" </dev/null')
+    write_script(programs / "deaf", 'exec "$@" </dev/null')
     assert "must pass its input on" in error("--exec", "deaf")
     assert "No such file" in error("--exec", "no-such-program")
     assert "Quote its words" in error("--exec", "it's")
@@ -267,7 +266,7 @@ def test_each_obstacle_has_its_message(cmake_project, sandbox, programs):
 
 
 def test_moving_between_hosts(project, sandbox, programs, tmp_path):
-    install(programs, "trap", f"touch {tmp_path}/sprung")
+    write_script(programs / "trap", f"touch {tmp_path}/sprung")
     project.write("""
         //- CMakeLists.txt
         cmake_minimum_required(VERSION 3.20)
