@@ -158,7 +158,8 @@ def _in_place(dependency: Dependency, folder: Path) -> Iterator[_Offer]:
     if clone := Clone.at(folder):
         remote = clone.remotes.get(urls.repository_key(dependency.url))
         if remote and (target := clone.target(dependency.pin, remote)):
-            yield _Offer(clone, target, str(folder))
+            # Its remote proves nothing: the project's clone may have been led to a namesake.
+            yield _Offer(clone, target, str(folder), is_guess=True)
         elif git.may_be_commit(dependency.pin) and (commit := clone.commit(dependency.pin)):
             yield _Offer(clone, Target(commit), str(folder))
 

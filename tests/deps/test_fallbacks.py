@@ -131,6 +131,19 @@ def test_a_namesake_serves_only_the_checkout_that_took_it(world, serve, tmp_path
     assert obtain(world, url, pin, is_git).version == real
 
 
+def test_a_namesake_that_the_project_has_cloned_stays_with_its_checkout(world, tmp_path):
+    url, real = world.upstream("a")
+    namesake = commit(world.mirror / "a", tag="v1")
+    idle = "CONFIGURE_COMMAND true BUILD_COMMAND true INSTALL_COMMAND true"
+    world.lists(f"ExternalProject_Add(a GIT_REPOSITORY {url} GIT_TAG v1 {idle})")
+    world.run_steps(world.configure(mirror=[world.mirror]))
+    shutil.rmtree(Cache().root)
+    assert result(world.fetch(offline=True), "a").version == namesake
+    world.project.root = tmp_path / "second"
+    world.project.root.mkdir()
+    assert obtain(world, url, "v1").version == real
+
+
 def test_a_file_at_its_urls_path_in_a_mirror_serves_every_checkout(world, tmp_path):
     url = f"{world.server.url}/owner/a.tar.gz"
     digest = write_archive(world.mirror / "owner/a.tar.gz", {})
