@@ -131,8 +131,8 @@ def test_a_full_disk(project, tmp_path):
         sed -i s/u0_0/edited/ u0.cc
         cat /dev/zero > ../filler
         {cindex} build 2> {tmp_path}/said; echo $?
-        rm ../filler
         state > {tmp_path}/after
+        rm ../filler
         {cindex} build && {cindex} def edited
     """
     mount = [

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from cindex.workspace.folder import Workspace
 
 FORMAT_VERSION = 1
 
+_ROOM_FOR_READING = 2**15  # The least that the -shm file of an open index has.
 _NOT_DAMAGE = ("full", "readonly", "disk I/O", "unable to open", "locked")
 
 
@@ -34,10 +35,8 @@ class Store:
         absent = CindexError(f"{workspace.root} has no index yet.", "Run `cindex build` there.")
         if not workspace.index.is_file():
             raise absent
-        # SQLite needs files of its own beside the index, unless told that nothing can change it.
-        mode = "mode=rw" if os.access(workspace.state, os.W_OK) else _read_only_mode(workspace)
         try:
-            with cls._opened(workspace, mode) as store:
+            with cls._opened(workspace, _mode_for_reading(workspace)) as store:
                 store.connection.execute("BEGIN")
                 if store._version() == 0:
                     raise absent  # A first build is just making it.
@@ -142,8 +141,16 @@ def create_tables(connection: sqlite3.Connection) -> None:
     connection.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
 
 
-def _read_only_mode(workspace: Workspace) -> str:
-    return "mode=ro" if os.path.exists(f"{workspace.index}-shm") else "immutable=1"
+def _mode_for_reading(workspace: Workspace) -> str:
+    """SQLite needs files of its own beside the index, unless told that nothing can change it."""
+    disk = os.statvfs(workspace.state)
+    is_full = disk.f_blocks and disk.f_bavail * disk.f_frsize < _ROOM_FOR_READING
+    if os.access(workspace.state, os.W_OK) and not is_full:
+        return "mode=rw"
+    with suppress(OSError):
+        if os.path.getsize(f"{workspace.index}-shm") >= _ROOM_FOR_READING:
+            return "mode=ro"
+    return "immutable=1"
 
 
 def _damage_note(workspace: Workspace) -> Path:
