@@ -10,8 +10,8 @@ from cindex.commands import RawCommand
 from cindex.compdb.read import read_database
 from cindex.context import Context
 from cindex.errors import CindexError
-from cindex.files import digest, stamp
-from cindex.index.facts import Error, Parsed
+from cindex.files import content_digest, is_within, stamp
+from cindex.index.facts import Error, Parsed, lost_message
 from cindex.index.parsing.task import ParseTask
 from cindex.index.store import Store
 from cindex.index.writer import command_of_text
@@ -49,7 +49,10 @@ def changed_since_indexed(store: Store) -> Iterator[str]:
     query = "SELECT path, digest, stamp FROM files WHERE digest IS NOT NULL"
     for stored, known_digest, known_stamp in store.rows(query):
         path = store.absolute(stored)
-        if not (known_stamp and stamp(path) == known_stamp) and _digest_of(path) != known_digest:
+        if (
+            not (known_stamp and stamp(path) == known_stamp)
+            and content_digest(path) != known_digest
+        ):
             yield path
 
 
@@ -66,7 +69,7 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
     chosen: dict[str, RawCommand] = {}
     for name in names:
         for place in map(os.path.realpath, (name, workspace.absolute(name))):
-            within = {p: c for p, c in by_path.items() if f"{p}/".startswith(f"{place}/")}
+            within = {p: c for p, c in by_path.items() if is_within(p, place)}
             if within:
                 chosen |= within
                 break
@@ -88,7 +91,7 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
 
     def note(file: str, words: Sequence[str], parsed: Parsed | Lost) -> None:
         if isinstance(parsed, Lost):
-            failures.append(Failure(file, [Error(file, 1, 1, f"the parse {parsed.reason}")], words))
+            failures.append(Failure(file, [Error(file, 1, 1, lost_message(parsed))], words))
         elif parsed.errors:
             failures.append(Failure(file, parsed.errors, words))
         advance()
@@ -108,11 +111,3 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
     with context.report.progress("Checking", len(commands), "files") as advance:
         pool.run_all(jobs())
     return sorted(failures)
-
-
-def _digest_of(path: str) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            return digest(file.read())
-    except OSError:
-        return None
