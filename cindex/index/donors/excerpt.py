@@ -50,8 +50,10 @@ class Excerpt:
 
     def blanking_macros_of(self, fragment: str) -> str:
         """Lines that make an X-macro list expand to nothing, if it belongs inside brackets."""
+        if not self._depth:
+            return ""
         listed = set(re.findall(r"^[ \t]*(\w+)[ \t]*\(", fragment, re.MULTILINE))
-        names = listed.intersection(_FUNCTION_MACRO.findall(self._text)) if self._depth else ()
+        names = listed.intersection(_FUNCTION_MACRO.findall(self._text))
         return "".join(f"#undef {name}\n#define {name}(...)\n" for name in sorted(names))
 
     def _scan(self) -> None:

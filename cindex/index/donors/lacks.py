@@ -1,7 +1,7 @@
 """What a header uses but doesn't include, read off the index with no parsing."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _RECORDS = ("class", "struct", "union")
 class Lack(NamedTuple):
     """It names no supplier, so it holds until the header, or what that includes, changes."""
 
-    symbols: list[int]
+    symbols: Sequence[int]
     """Any one of them will do."""
     of_definition: bool
     of_declaration: bool
@@ -36,7 +36,13 @@ class Lacks:
         self._name_and_kind = cache(self._name_and_kind_of)
         self._records = lru_cache(maxsize=1)(Records)  # The views of a file come together.
 
-    def of(self, view: int) -> Iterator[Lack]:
+    def of(self, view: int) -> list[Lack]:
+        return list(dict.fromkeys(self._of_each_use(view)))
+
+    def declaring(self, symbols: Sequence[int]) -> Files:
+        return reduce(or_, (self.homes(symbol).declared_in for symbol in symbols))
+
+    def _of_each_use(self, view: int) -> Iterator[Lack]:
         """Only includes above a use count: `#ifdef __GLIBC__` may guard the one that defines it."""
         graph, file = self._graph, self._graph.file_of[view]
         included, below = 1 << file, graph.directives(view)[::-1]
@@ -66,10 +72,7 @@ class Lacks:
                 of_definition = records.is_used_by_value(name)
                 of_declaration = of_declaration and name not in records.introduced
             if of_definition or of_declaration:
-                yield Lack(symbols, of_definition, of_declaration, kind == "macro")
-
-    def declaring(self, symbols: list[int]) -> Files:
-        return reduce(or_, (self.homes(symbol).declared_in for symbol in symbols))
+                yield Lack(tuple(symbols), of_definition, of_declaration, kind == "macro")
 
     def _homes_of(self, symbol: int) -> Homes:
         query = f"SELECT view, role FROM occurrences WHERE symbol = ? AND role < {REFERS}"

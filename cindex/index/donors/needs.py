@@ -1,7 +1,7 @@
 """The files that a header needs before it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Reversible, Sequence
 from typing import NamedTuple
 
 from cindex.files import digest
@@ -23,25 +23,30 @@ class Needs:
         self._of_file: dict[int, set[Need]] = {}
         for view, needs in sorted(self.of_view.items(), key=lambda pair: -len(pair[1])):
             self._of_file[graph.file_of[view]] = needs  # Its most modest view comes last.
-        self._needy = as_set(file for file, needs in self._of_file.items() if needs)
+        needy = as_set(file for file, needs in self._of_file.items() if needs)
+        self._needy_under = {file: closure & needy for file, closure in graph.closure.items()}
 
     def unmet(self, view: int, given: Files, before: Sequence[int] = ()) -> set[Need]:
         """What is still lacking if the header is parsed after the files `before`."""
         graph, header = self._graph, self._graph.file_of[view]
         lacking: set[Need] = set()
-        pending = [header, *reversed(before)]
+        targets: Reversible[int]
+        pending, seen = [header, *reversed(before)], set()
         while pending:
-            file = pending.pop()
+            if (file := pending.pop()) in seen:  # Most are, and a set tells it sooner than a shift.
+                continue
+            seen.add(file)
             if given >> file & 1:
                 continue
             if file == header:
                 needs, targets = self.of_view[view], [d.target for d in graph.directives(view)]
-            elif graph.closure[file] & self._needy & ~given:
-                needs, targets = self._of_file.get(file, set()), list(graph.targets[file])
+            elif (needy := self._needy_under[file]) and needy & given != needy:
+                needs, targets = self._of_file.get(file, set()), graph.targets[file]
             else:
                 given |= graph.closure[file]
                 continue
-            lacking.update(need for need in needs if not need.providers & given)
+            if needs:
+                lacking.update([need for need in needs if not need.providers & given])
             given |= 1 << file
             pending += reversed(targets)
         return lacking

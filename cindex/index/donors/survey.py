@@ -47,7 +47,7 @@ class Survey:
         for view, file in self._graph.file_of.items():
             if file in headers:
                 known = None if self._graph.closure[file] & changed else self._last.lacks.get(view)
-                self.memo.lacks[view] = list(lacks.of(view)) if known is None else known
+                self.memo.lacks[view] = lacks.of(view) if known is None else known
         return Needs(self._graph, lacks, self.memo.lacks)
 
     def _add(self, header: int, unit: Unit, view: int, changed: Files) -> None:
