@@ -162,12 +162,13 @@ def test_damaged_state_files_and_shards(project):
     assert_next_build_is_right(project)
 
 
-@pytest.mark.xfail(reason="a shard that is present is taken for whole")
-def test_a_damaged_shard_alone(project):
+@pytest.mark.parametrize("damage", [lambda old: old[:20], lambda old: old[:16] + old[:15:-1]])
+def test_a_damaged_shard_alone(project, damage):
     Indexer(project).write(sources(0))
     project.run("build", "--clangd", need("clangd-22"))
     good = shards(project)
-    os.truncate(next(project.root.glob(".cache/clangd/index/u0*")), 20)
+    shard = next(project.root.glob(".cache/clangd/index/u0*"))
+    shard.write_bytes(damage(shard.read_bytes()))
     project.run("build")
     assert shards(project) == good
 

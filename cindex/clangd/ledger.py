@@ -1,10 +1,12 @@
 """What we know of the shards that we wrote, so that a build rewrites only those that change."""
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cindex.clangd.shard import is_whole
 from cindex.files import write_if_changed
 from cindex.workspace.folder import Workspace
 
@@ -43,6 +45,24 @@ class Ledger:
     def write(self, workspace: Workspace) -> None:
         saved = {"version": _VERSION, **vars(self)}
         write_if_changed(_path(workspace), json.dumps(saved).encode())
+
+
+def sound_shards(workspace: Workspace) -> set[str]:
+    """The names in the folder. Those that changed after the ledger must prove to be whole."""
+    try:
+        noted = _path(workspace).stat().st_mtime_ns
+        with os.scandir(shard_folder(workspace)) as entries:
+            return {each.name for each in entries if _is_sound(each, noted)}
+    except OSError:
+        return set()
+
+
+def _is_sound(shard: os.DirEntry[str], noted: int) -> bool:
+    with suppress(OSError):
+        return shard.is_file() and (
+            shard.stat().st_ctime_ns < noted or is_whole(Path(shard).read_bytes())
+        )
+    return False
 
 
 def remove_shards(workspace: Workspace) -> None:

@@ -162,6 +162,15 @@ class Shard:
         return b"".join((self._strings[uri(path)], row, _number(start), row, _number(end)))
 
 
+def is_whole(content: bytes) -> bool:
+    """Whether its chunks fill it, as they do whether we wrote it or clangd did."""
+    end = len(b"RIFF....CdIx")
+    while end < len(content):
+        size = int.from_bytes(content[end + 4 : end + 8], "little")
+        end += 8 + size + size % 2
+    return end == len(content) and content == _chunk(b"RIFF", b"CdIx" + content[12:])
+
+
 def _chunk(name: bytes, content: bytes) -> bytes:
     return name + struct.pack("<I", len(content)) + content + bytes(len(content) % 2)
 

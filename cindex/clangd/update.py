@@ -1,12 +1,11 @@
 """Bringing clangd's shards up to date with the index."""
 
-import os
 from collections import defaultdict
 from pathlib import Path
 
 from cindex.clangd.encoding import Encoded, encode_shards
 from cindex.clangd.layout import Layout
-from cindex.clangd.ledger import Ledger, remove_shards, shard_folder
+from cindex.clangd.ledger import Ledger, remove_shards, shard_folder, sound_shards
 from cindex.clangd.locate import KNOWN_RELEASES, Dialect, dialect_of, find_clangd, version_of
 from cindex.clangd.shard import shard_name
 from cindex.context import Context
@@ -37,7 +36,7 @@ def update_shards(context: Context, generation: str) -> bool:
     if folder.resolve() != folder:
         report.warn(f"{folder} is reached through a link, so clangd will index by itself")
         return False
-    present = set(os.listdir(folder)) if folder.is_dir() else set()
+    present = sound_shards(workspace)
     if ledger.generation == generation and present >= ledger.shards.keys():
         return False
     for unfinished in folder.glob(".*.tmp"):
