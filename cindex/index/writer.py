@@ -24,6 +24,8 @@ class Writer:
         self._files: dict[str, int] = {}
         self._views: dict[str, tuple[str, dict[str, int]]] = {}
         """For each path, the digest of its content and its views of that content."""
+        self._symbols: set[object] = set()
+        """The ids of some that are stored."""
         self._traced: set[tuple[int, int]] = set()
         self._next_commit = 0.0
 
@@ -115,7 +117,8 @@ class Writer:
     def _views_of_content(self, file: int, content: str) -> dict[str, int]:
         """Views of other content go now, so that no query sees two versions of a file."""
         if self._store.row("SELECT digest FROM files WHERE id = ?", file) != (content,):
-            drop_views_of(self._store, file)
+            if drop_views_of(self._store, file):
+                self._symbols.clear()
             self._store.rows(
                 "UPDATE files SET digest = ?, stamp = NULL WHERE id = ?", content, file
             )
@@ -148,7 +151,11 @@ class Writer:
         """In whatever order units are parsed, a definition has the last word on a symbol's kind,
         and a declaration on its scope: a view that only refers to it may be from before an edit."""
         insert, into = self._store.connection.executemany, "INTO symbols VALUES (?, ?, ?, ?, ?)"
-        insert(f"INSERT OR IGNORE {into}", rows.referred_symbols)
+        new = [row for row in rows.referred_symbols if row[0] not in self._symbols]
+        insert(f"INSERT OR IGNORE {into}", new)
+        self._symbols.update(
+            row[0] for row in (*new, *rows.declared_symbols, *rows.defined_symbols)
+        )
         insert(
             f"INSERT {into} ON CONFLICT (id) DO UPDATE SET scope = ?3 WHERE scope != ?3",
             rows.declared_symbols,
@@ -206,9 +213,11 @@ def mark_readers_stale(store: Store, file: int) -> None:
     )
 
 
-def drop_views_of(store: Store, file: int) -> None:
+def drop_views_of(store: Store, file: int) -> bool:
+    """Tell whether it had any."""
     mark_readers_stale(store, file)
-    _drop_views(store, store.column("SELECT id FROM views WHERE file = ?", file))
+    _drop_views(store, views := store.column("SELECT id FROM views WHERE file = ?", file))
+    return bool(views)
 
 
 def settle(store: Store) -> None:

@@ -150,7 +150,7 @@ class Extractor:
         if facts.gives_references:
             of_entity, parent = self._symbols.of_entity, reference.parent
             symbol, container = of_entity(reference.entity[0]), parent and of_entity(parent[0])
-            facts.occurrences.add((line, column, symbol, reference.role, container or 0))
+            facts.occurrences[line, column, symbol, reference.role, container or 0] = None
 
     def _on_declaration(self, _: object, pointer: Any) -> None:
         declaration = pointer[0]
@@ -159,7 +159,7 @@ class Extractor:
         symbol, scope = self._symbols.of_entity(entity), declaration.semantic_container[0]
         container = self._symbols.of_container(scope)
         role = DECLARES | DEFINES if declaration.is_definition else DECLARES
-        facts.occurrences.add((line, column, symbol, role, container))
+        facts.occurrences[line, column, symbol, role, container] = None
         if entity.kind in METHOD_KINDS:
             facts.relations.update((symbol, b) for b in self._symbols.overridden_by(entity.cursor))
             return
@@ -181,14 +181,14 @@ class Extractor:
         facts = self._files.get(file) or self._of(file)
         if cursor.kind == api.MACRO_DEFINITION and file:
             symbol = self._symbols.of_macro(cursor)
-            facts.occurrences.add((line, column, symbol, DECLARES | DEFINES, 0))
+            facts.occurrences[line, column, symbol, DECLARES | DEFINES, 0] = None
             facts.macro_lines.add(line)
             self._offer(facts, symbol, cursor)
         elif cursor.kind == api.MACRO_EXPANSION and facts.gives_references:
             definition = clang.getCursorReferenced(cursor)
             if definition.kind == api.MACRO_DEFINITION:
                 symbol = self._symbols.of_macro(definition)
-                facts.occurrences.add((line, column, symbol, REFERS, 0))
+                facts.occurrences[line, column, symbol, REFERS, 0] = None
 
     def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor) -> None:
         """Note a symbol that other files could use. A library's reserved names are its own."""

@@ -32,7 +32,8 @@ class Draft(NamedTuple):
 class FileFacts:
     def __init__(self, path: str, read: Callable[[], bytes], gives_references: bool) -> None:
         self.path, self._read, self.gives_references = path, read, gives_references
-        self.occurrences: set[tuple[int, int, int, int, int]] = set()
+        self.occurrences: dict[tuple[int, int, int, int, int], None] = {}
+        """A set that keeps their order, which is nearly sorted."""
         self.relations: set[tuple[int, int]] = set()
         self.directives: list[Directive] = []
         self.macro_lines: set[int] = set()
@@ -54,16 +55,10 @@ class FileFacts:
 
     def settle_local_classes(self, containers: Mapping[tuple[int, int], int]) -> None:
         """Once they are gathered: give the references at these places other containers."""
-        self.occurrences = {
-            (
-                line,
-                column,
-                symbol,
-                role,
-                containers.get((line, column), old) if role & REFERS else old,
-            )
-            for line, column, symbol, role, old in self.occurrences
-        }
+        found, self.occurrences = self.occurrences, {}
+        for line, column, symbol, role, old in found:
+            container = containers.get((line, column), old) if role & REFERS else old
+            self.occurrences[line, column, symbol, role, container] = None
 
     def draft(self, symbols: Mapping[int, SymbolRow], inside: str) -> Draft:
         """Just enough to tell whether the view is known."""
