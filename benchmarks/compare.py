@@ -7,15 +7,17 @@ run at once, so on fewer than N cores a side only CPU time compares. Edited file
 """
 
 import argparse
+import json
 import random
 import shutil
 import statistics
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 from indexers import Ccls, Cindex, ClangdIndexer, Indexer
 from running import Cost, answer, cost_of, cost_of_program, median_cost, sources
 
@@ -36,6 +38,28 @@ def race(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> Non
         disk, ratio = indexer.megabytes(), cost.cpu / costs[0].cpu
         print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
     print(f"  cindex's parent process has {costs[0].parent / costs[0].cpu:.1%} of its CPU time")
+
+
+def race_in_part(title: str, ours: Indexer, peer: ClangdIndexer, units: int) -> None:
+    """clangd stops when ours is done. It takes units in random order, so the rest is projected.
+
+    It skips the bodies in headers that it has met, so the rest is priced as its second half.
+    """
+    progress = []
+    with ThreadPoolExecutor() as threads, peer.started() as clangd:
+        threads.submit(clangd.wait_until_indexed)
+        running = threads.submit(ours.index)
+        while wait([running], timeout=1).not_done:
+            seconds = sum(psutil.Process(clangd.pid).cpu_times()[:2])
+            progress.append((len(clangd.indexed_units()), seconds))
+    cost = running.result()
+    (half, at_half), (done, seconds) = progress[len(progress) // 2], progress[-1]
+    each = (seconds - at_half) / max(1, done - half)
+    whole = seconds + each * (units - done)
+    print(f"{title}\n  cindex  {cost} {ours.megabytes():6.0f} MB disk")
+    print(f"  clangd  {done} of {units} units in {seconds:.0f} s CPU, lately {each:.2f} s each")
+    print(f"          projected: {whole:.0f} s CPU {whole / cost.cpu:6.2f} x CPU")
+    print(f"  cindex's parent process has {cost.parent / cost.cpu:.1%} of its CPU time")
 
 
 def edit(file: Path, undo: ExitStack) -> None:
@@ -67,21 +91,21 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     ours = prepared(root, folder, arguments.jobs, arguments.clangd, undo)
     clangd = ClangdIndexer(root, folder, arguments.jobs, arguments.clangd)
     indexers: dict[str, Indexer] = {"cindex": ours}
-    if not arguments.alone:
-        indexers["clangd"] = clangd
-    if arguments.ccls != "none" and not arguments.alone:
-        indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
-
-    race(f"{root}: cold", indexers, repeats=not arguments.once)
-    print("  {units} units, {clean} clean".format(**answer(root, "status")))
     database = folder / "compile_commands.json"
-    floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
-    if not arguments.alone:
+    if arguments.large:
+        race_in_part(f"{root}: cold", ours, clangd, len(json.loads(database.read_bytes())))
+    else:
+        indexers["clangd"] = clangd
+        if arguments.ccls != "none":
+            indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
+        race(f"{root}: cold", indexers, repeats=not arguments.once)
+        floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
         print(f"  floor   {cost_of_program(floor)}")
+    print("  {units} units, {clean} clean".format(**answer(root, "status")))
     race("no change", indexers)
     for query in ("def", "refs", "callers", "search") if arguments.symbol else ():
         print(f"{query:10}{median_cost(root, query, arguments.symbol)}")
-    if arguments.symbol and not arguments.alone:
+    if arguments.symbol and not arguments.large:
         print(f"search in a running clangd: {clangd.query_seconds(arguments.symbol):.3f} s")
     edit(source := random.Random(0).choice(sources(root)), undo)
     race(f"{source.relative_to(root)} edited", indexers)
@@ -99,7 +123,7 @@ def main() -> None:
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     parser.add_argument("--ccls", default="ccls", metavar="PROGRAM", help="or none")
     parser.add_argument("--once", action="store_true", help="don't repeat cindex's cold index")
-    parser.add_argument("--alone", action="store_true", help="without the peers and the floor")
+    parser.add_argument("--large", action="store_true", help="project clangd, and run no other")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the peers' indexes there")
     arguments = parser.parse_args()
     for checkout in arguments.checkouts:
