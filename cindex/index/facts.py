@@ -17,7 +17,11 @@ from cindex.libclang.pool import Lost
 MOST_ERRORS = 20
 
 _Row = tuple[object, ...]
-_EXCEPTION_ON_DEVICE = re.compile(r"cannot use '(?:throw|try)' in __(?:global|device)__ function")
+# nvcc lets these pass, so CUDA code has many.
+_IN_ANY_ORDER = re.compile(
+    r"cannot use '(?:throw|try)' in __(?:global|device)__ function"
+    r"|expected a for, while, or do-while loop to follow '#pragma"
+)
 _RESERVED = re.compile(r"::_[_A-Z]")
 
 
@@ -38,11 +42,6 @@ class Error(NamedTuple):
     @property
     def is_missing_file(self) -> bool:
         return self.message.endswith("file not found")
-
-    @property
-    def is_exception_on_device(self) -> bool:
-        """nvcc lets a kernel throw in a branch that only the host's pass reads."""
-        return bool(_EXCEPTION_ON_DEVICE.match(self.message))
 
 
 class Details(NamedTuple):
@@ -105,9 +104,9 @@ class Parsed:
 
     @property
     def order_may_explain_errors(self) -> bool:
-        """No order of headers lets a kernel throw, or find the host's functions for doing so."""
-        thrown = {error[:3] for error in self.errors if error.is_exception_on_device}
-        return len(self.errors) == MOST_ERRORS or any(e[:3] not in thrown for e in self.errors)
+        """A place that is wrong in any order of headers accounts for all the errors at it."""
+        wrong = {error[:3] for error in self.errors if _IN_ANY_ORDER.match(error.message)}
+        return len(self.errors) == MOST_ERRORS or any(e[:3] not in wrong for e in self.errors)
 
 
 def lost_parse(source: str, lost: Lost) -> Parsed:

@@ -196,8 +196,10 @@ def test_a_broken_header_costs_only_the_sharing_of_itself(indexer):
     assert "b" in indexer.names("declaration")
 
 
-@pytest.mark.parametrize(("more", "is_shared"), [("", True), ("int x = unknown;", False)])
-def test_a_kernel_that_throws_is_not_parsed_again_for_that(indexer, more, is_shared):
+@pytest.mark.parametrize(
+    ("more", "is_shared"), [("void f() {\n#pragma unroll\n{} }", True), ("int x = unknown;", False)]
+)
+def test_errors_that_no_order_explains_need_no_second_parse(indexer, more, is_shared):
     indexer.flags = ["-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib"]
     failure = header(
         "failure.h", "struct Failure { Failure(int); };\n#define FAIL throw Failure(1)"
@@ -205,7 +207,7 @@ def test_a_kernel_that_throws_is_not_parsed_again_for_that(indexer, more, is_sha
     odd = source("odd.cc", "failure.h", "__attribute__((global)) void kernel() { FAIL; }", more)
     shared = check(indexer, failure, plain_users("failure.h"), odd)
     assert ("odd.cc" in shared) == is_shared
-    assert len(indexer.rows("SELECT * FROM errors")) == 2 + (not is_shared)
+    assert len(indexer.rows("SELECT * FROM errors")) == 3
 
 
 def test_forced_includes_come_first(indexer):
