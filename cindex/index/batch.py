@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from cindex.context import Context
 from cindex.index.agenda import Agenda
-from cindex.index.facts import Error, Parsed, lost_parse
+from cindex.index.facts import MOST_ERRORS, Error, Parsed, lost_parse
 from cindex.index.parsing.task import ParseTask
 from cindex.index.search_path import SearchPaths
 from cindex.index.sharing.forecast import Outlines
@@ -85,6 +85,7 @@ class Batch:
             str(self._context.workspace.root),
             prefix=str(prefix.precompiled) if prefix else None,
             save_as=str(save_as) if save_as else None,
+            saves_errors=users[0].is_device,
             exact=self._context.settings.exact,
             batch=self._id,
         )
@@ -108,14 +109,30 @@ class Batch:
             self._add_unit(group, unit, prefix)
         for child in reversed(node.children):
             header, path = self._shelf.write_header(group.spellings(child))
-            then = partial(self._on_prefix, group, child, prefix, path)
             users = group.units_in(child.members)
+            then = partial(self._on_prefix, group, child, prefix, path)
+            if users[0].is_device:
+                then = partial(self._confirm_errors, users[0], then)
             self._add_job(users, str(header), group.command, prefix, then, save_as=path)
+
+    def _confirm_errors(
+        self, user: Unit, then: Callable[[Parsed | Lost], None], prefix: Parsed | Lost
+    ) -> None:
+        """Learn whether a user has a prefix's errors without it too."""
+
+        def on_alone(parsed: Parsed | Lost) -> None:
+            self._true_errors.update(() if isinstance(parsed, Lost) else parsed.errors)
+            then(prefix)
+
+        if isinstance(prefix, Lost) or self._true_errors.issuperset(prefix.errors):
+            then(prefix)
+        else:
+            self._add_job([user], user.path, user.commands[0], None, on_alone)
 
     def _on_prefix(
         self, group: Group, node: Node, parent: Prefix | None, path: Path, parsed: Parsed | Lost
     ) -> None:
-        if isinstance(parsed, Lost) or parsed.errors:
+        if isinstance(parsed, Lost) or not self._may_serve(group, parsed):
             _log.info("no prefix: %s", parsed if isinstance(parsed, Lost) else parsed.errors[0])
             can_avoid = not isinstance(parsed, Lost) and group.learn_from_failure(node, parsed)
             instead = group.plan(node.members, parent) if can_avoid else Node(node.members)
@@ -126,6 +143,14 @@ class Batch:
         parse = self._writer.add_prefix(parsed, group.command, above, path.name, stamp)
         self._add_under(group, node, group.built(parse, parent, path, parsed.roots, parsed.views))
         self._shelf.add(path, self._prefixes_in_use)
+
+    def _may_serve(self, group: Group, prefix: Parsed) -> bool:
+        """A prefix hides its errors from its users. Those of the device's pass are never shown."""
+        return not prefix.errors or (
+            group.units[0].is_device
+            and len(prefix.errors) < MOST_ERRORS
+            and self._true_errors.issuperset(prefix.errors)
+        )
 
     def _prefixes_in_use(self) -> set[Path]:
         prefixes = {job.prefix for job in self._unfinished if job.prefix}

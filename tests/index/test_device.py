@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from indexing import Indexer
 
 from cindex.index import device
@@ -43,3 +44,23 @@ def test_an_edit_after_the_parse_is_not_remembered(project):
     indexer.build()
     chosen(indexer.write(SIDE))
     assert chosen(indexer.write(FIXTURE)) == []
+
+
+@pytest.mark.parametrize(("before", "sharing"), [("", 3), ("const int absent = 0;", 0)])
+def test_the_device_shares_a_header_with_errors_of_its_own(project, before, sharing):
+    """In the second case the error is the prefix's, as a header without a guard stays out of it."""
+    on_device = "#ifdef __CUDA_ARCH__\n{}\n#endif\n".format
+    fixture = f"//- before.h\n{before}\n"
+    fixture += "//- big.h\n#pragma once\n@BALLAST@\n" + on_device("int x = absent, f();")
+    for name in "abc":
+        fixture += f'//- {name}.cc\n#include "before.h"\n#include "big.h"\n'
+        fixture += on_device(f"int {name} = f();")
+    indexer = Indexer(project).write(fixture)
+    flags = ("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib")
+    entries = [replace(entry, flags=flags) for entry in indexer.entries()]
+    indexer.entries = lambda: entries
+    indexer.build()
+    query = "SELECT count(parent) FROM units JOIN parses ON parses.id = parse WHERE is_device"
+    assert indexer.rows(query) == [(sharing,)]
+    assert indexer.names() >= {"a", "b", "c"}
+    indexer.assert_equals_exact()

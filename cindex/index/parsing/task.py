@@ -24,6 +24,8 @@ class ParseTask:
     """A precompiled header to start from."""
     save_as: str | None = None
     """Where to precompile the source to, which makes it a prefix."""
+    saves_errors: bool = False
+    """A prefix is saved even if it has some."""
     exact: bool = False
     batch: UUID = field(default_factory=uuid4)
     """The same for tasks between which the files are taken not to change."""
@@ -39,7 +41,8 @@ class ParseTask:
             with parse(self.source, (*self.command, *_OUR_FLAGS, *start), options) as unit:
                 extractor = Extractor(unit, self.source, self.root)
                 parsed = extractor.extract(bool(self.save_as), self.batch)
-                if self.save_as and not parsed.errors and not unit.save(self.save_as):
+                is_wanted = self.saves_errors or not parsed.errors
+                if self.save_as and is_wanted and not unit.save(self.save_as):
                     return Lost("could not be saved")
                 return parsed
         except ParseFailed as failure:
