@@ -36,6 +36,8 @@ class Turns:
 
     @contextmanager
     def _taken(self) -> Iterator[None]:
+        if self._file.is_symlink():  # A checkout can bring one, to any file of the user's.
+            self._file.unlink()
         self._file.touch()
         with self._file.open("r+b", buffering=0) as lock:
             try:
