@@ -162,13 +162,15 @@ def test_damaged_state_files_and_shards(project):
     assert_next_build_is_right(project)
 
 
-@pytest.mark.parametrize("damage", [lambda old: old[:20], lambda old: old[:16] + old[:15:-1]])
+@pytest.mark.parametrize("damage", [lambda old: old[:20], lambda old: old[:16] + old[:15:-1], None])
 def test_a_damaged_shard_alone(project, damage):
     Indexer(project).write(sources(0))
     project.run("build", "--clangd", need("clangd-22"))
     good = shards(project)
     shard = next(project.root.glob(".cache/clangd/index/u0*"))
-    shard.write_bytes(damage(shard.read_bytes()))
+    shard.write_bytes(damage(shard.read_bytes()) if damage else b"")
+    if not damage:  # As after a power cut, it seems to be older than our record of it.
+        os.utime(project.root / ".cindex/shards.json", (time.time() + 1,) * 2)
     project.run("build")
     assert shards(project) == good
 

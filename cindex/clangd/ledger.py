@@ -59,9 +59,9 @@ def sound_shards(workspace: Workspace) -> set[str]:
 
 def _is_sound(shard: os.DirEntry[str], noted: int) -> bool:
     with suppress(OSError):
-        return shard.is_file() and (
-            shard.stat().st_ctime_ns < noted or is_whole(Path(shard).read_bytes())
-        )
+        status = shard.stat()
+        is_ours = status.st_ctime_ns < noted and status.st_size > 0  # A power cut can empty one.
+        return shard.is_file() and (is_ours or is_whole(Path(shard).read_bytes()))
     return False
 
 

@@ -168,7 +168,7 @@ def is_whole(content: bytes) -> bool:
     while end < len(content):
         size = int.from_bytes(content[end + 4 : end + 8], "little")
         end += 8 + size + size % 2
-    return end == len(content) and content == _chunk(b"RIFF", b"CdIx" + content[12:])
+    return end == len(content) and content == _chunk(b"RIFF", b"CdIxmeta" + content[16:])
 
 
 def _chunk(name: bytes, content: bytes) -> bytes:

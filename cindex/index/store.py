@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -147,10 +147,15 @@ def _mode_for_reading(workspace: Workspace) -> str:
     is_full = disk.f_blocks and disk.f_bavail * disk.f_frsize < _ROOM_FOR_READING
     if os.access(workspace.state, os.W_OK) and not is_full:
         return "mode=rw"
-    with suppress(OSError):
-        if os.path.getsize(f"{workspace.index}-shm") >= _ROOM_FOR_READING:
-            return "mode=ro"
-    return "immutable=1"
+    log, shared = (_size_of(f"{workspace.index}{suffix}") for suffix in ("-wal", "-shm"))
+    return "mode=ro" if log or shared >= _ROOM_FOR_READING else "immutable=1"
+
+
+def _size_of(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
 
 
 def _damage_note(workspace: Workspace) -> Path:
