@@ -44,6 +44,14 @@ def stamp(path: str | Path) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
+def changed_at(path: str) -> int:
+    """In the nanoseconds of `time.time_ns`, or 0 when it is absent."""
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return 0
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block succeeds."""

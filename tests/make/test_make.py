@@ -150,10 +150,11 @@ def test_an_edit_while_make_runs_is_seen_next_time(project, tmp_path, is_first_r
     assert ASKED not in build(project)
 
 
-def test_a_makefile_that_every_run_writes_anew_comes_to_rest(project):
-    project.write("""
+@pytest.mark.parametrize("value", ["same", "$$$$"])
+def test_a_makefile_that_every_run_writes_anew_comes_to_rest(project, value):
+    project.write(f"""
         //- Makefile
-        $(shell echo CFLAGS=-DIN_MADE > made.mk)
+        $(shell echo CFLAGS=-DIN_MADE={value} > made.mk)
         include made.mk
         all: a.o
         //- a.c

@@ -12,7 +12,7 @@ from pathlib import Path
 from cindex.buildsystems.make.folders import MARK
 from cindex.context import Context
 from cindex.errors import CindexError
-from cindex.files import content_digest, digest, stamp, write_if_changed
+from cindex.files import changed_at, content_digest, digest, stamp, write_if_changed
 from cindex.hosts.host import TIMED_OUT
 from cindex.sources import project_files
 
@@ -60,17 +60,18 @@ def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
     request = [arguments, list(project_files(context.workspace.root))]
     try:
         stored = json.loads(record.read_bytes())
-        inputs = Inputs(**stored["inputs"])
+        inputs, changed_last_time = Inputs(**stored["inputs"]), set(stored["changed"])
         if _key(context, request, inputs, log) == stored["key"]:
             return os.fsdecode(log.read_bytes())
     except (OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
-        inputs = _inputs(context, "")
+        inputs, changed_last_time = _inputs(context, ""), set()
     started, before = time.time_ns(), inputs.contents()
     output = _run_make(context, arguments, log)
     inputs = _inputs(context, output)
     key = _key(context, request, inputs, log)
-    is_outdated = _may_have_changed(inputs, before, started)
-    stored = {"key": None if is_outdated else key, "inputs": asdict(inputs)}
+    changed = _changed(inputs, before, started)
+    is_current = changed_last_time.issuperset(changed)  # What changes in each run is make's doing.
+    stored = {"key": key if is_current else None, "inputs": asdict(inputs), "changed": changed}
     write_if_changed(record, json.dumps(stored).encode())
     return output
 
@@ -127,23 +128,17 @@ def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
     return sorted(names - {"PWD", "OLDPWD"})
 
 
-def _may_have_changed(inputs: Inputs, before: dict[str, object], started: int) -> bool:
-    """Whether make may have read something older than what is there now.
+def _changed(inputs: Inputs, before: dict[str, object], started: int) -> list[str]:
+    """Those of which make may have read something older than what is there now.
 
     Only a run names its inputs. A new one has just its time to go by, which can't tell the user's
     edit from make's own writing. That costs one more run, in which its content is compared.
     """
-    return any(
-        content != before[path] if path in before else _changed_at(path) >= started
+    return [
+        path
         for path, content in inputs.contents().items()
-    )
-
-
-def _changed_at(path: str) -> int:
-    try:
-        return os.stat(path).st_ctime_ns
-    except OSError:
-        return 0
+        if (content != before[path] if path in before else changed_at(path) >= started)
+    ]
 
 
 def _key(context: Context, request: object, inputs: Inputs, log: Path) -> str:
