@@ -24,7 +24,6 @@ from cindex.buildsystems.cmake.generated.ninja_files import manifest_of, read_ni
 from cindex.buildsystems.cmake.inputs import collect_inputs
 from cindex.buildsystems.cmake.presets import expand
 from cindex.buildsystems.cmake.profiles import read_profile, shipped_folder
-from cindex.buildsystems.cmake.records import take_snapshot
 from cindex.buildsystems.make.log import LogReader
 from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.compdb import gcc, nvcc, words
@@ -45,6 +44,7 @@ from cindex.index.search_path import Disk, SearchPath
 from cindex.index.sharing.forecast import Forecast, Outlines
 from cindex.index.sharing.needs import Needs
 from cindex.libclang.probes import Environment
+from cindex.records import take_snapshot
 from cindex.report import Reporter
 from cindex.toolchain import compilers, cuda
 from cindex.workspace.folder import Workspace

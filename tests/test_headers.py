@@ -282,3 +282,11 @@ def test_an_excerpt_that_was_changed_is_written_again(project):
     before = surveyed(indexer)
     next(project.root.glob(".cindex/excerpts/*")).write_text("changed")
     assert surveyed(indexer.write("//- d.cc\nint d;\n")) == before
+
+
+def test_text_that_was_another_during_the_survey_is_not_remembered(project):
+    indexer = Indexer(project).write(EDITED)
+    indexer.build()
+    header_uses(indexer.write(EDITS[0]).context, indexer.indexed)
+    _, excerpts = surveyed(indexer.write(EDITED))
+    assert "#define TYPE int" in "".join(excerpts.values())

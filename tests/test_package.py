@@ -9,9 +9,9 @@ from pathlib import Path
 REPOSITORY = Path(__file__).parents[1]
 # A part may import only those before it.
 ORDER = [
-    *("errors", "files", "report", "processes", "commands", "sources", "libclang", "workspace"),
-    *("hosts", "context", "toolchain", "deps", "compdb", "buildsystems", "index", "clangd"),
-    *("pipeline", "checkup", "debugging", "editors", "watch", "clean", "cli", "__main__"),
+    *("errors", "files", "records", "report", "processes", "commands", "sources", "libclang"),
+    *("workspace", "hosts", "context", "toolchain", "deps", "compdb", "buildsystems", "index"),
+    *("clangd", "pipeline", "checkup", "debugging", "editors", "watch", "clean", "cli", "__main__"),
 ]
 
 

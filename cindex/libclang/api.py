@@ -199,7 +199,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "indexLoc_getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT, _OUT),
     "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
 }
-# Just these let other threads run. For the rest, that would cost more than the call.
+# Just these let other threads run. The rest are short, or call back all the time.
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 
 clang = SimpleNamespace()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from indexing import Indexer
 
-from cindex.index import device
+from cindex.index import device, device_conditions
 from cindex.index.store import Store
 
 FIXTURE = """
@@ -35,7 +35,7 @@ def test_the_choice_follows_edits_and_scans_no_file_twice(project, monkeypatch):
     assert chosen(indexer) == []
     indexer.write(SIDE).build()
     assert chosen(indexer) == ["a.cc", "b.cc"]
-    monkeypatch.delattr(device, "Outline")
+    monkeypatch.delattr(device_conditions, "Outline")
     assert chosen(indexer) == ["a.cc", "b.cc"]
 
 

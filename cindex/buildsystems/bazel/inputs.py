@@ -7,10 +7,10 @@ from pathlib import Path
 
 from cindex.buildsystems.bazel.actions import Layout, as_written
 from cindex.buildsystems.bazel.client import Bazel
-from cindex.buildsystems.cmake.records import fingerprint
 from cindex.commands import RawCommand
 from cindex.context import Context
 from cindex.files import content_digest
+from cindex.records import fingerprint
 from cindex.sources import project_files
 
 _RULE_FILES = ("/BUILD", ".BUILD", "/WORKSPACE", ".bazel", ".bzl", ".bzlmod", ".patch", ".tpl")

@@ -8,16 +8,16 @@ from cindex.buildsystems.bazel import inputs
 from cindex.buildsystems.bazel.actions import Layout, compiles_in, graph_in, hides_arguments
 from cindex.buildsystems.bazel.client import Bazel, union_of
 from cindex.buildsystems.cmake.profiles import choose_profile
-from cindex.buildsystems.cmake.records import (
+from cindex.commands import Build, RawCommand
+from cindex.context import Context
+from cindex.errors import CindexError
+from cindex.files import write_if_changed
+from cindex.records import (
     first_changed,
     read_record,
     take_snapshot,
     write_record,
 )
-from cindex.commands import Build, RawCommand
-from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import write_if_changed
 
 # The sources and headers of a target, with those of its dependencies, and no object files.
 _PREREQUISITES = "--output_groups=compilation_prerequisites_INTERNAL_"

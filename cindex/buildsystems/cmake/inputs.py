@@ -18,10 +18,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from cindex.buildsystems.cmake.records import Snapshot, fingerprint, first_changed, take_snapshot
 from cindex.deps.shapes import fits
 from cindex.files import decode
 from cindex.hosts import Host
+from cindex.records import Snapshot, fingerprint, first_changed, take_snapshot
 from cindex.workspace.folder import Workspace
 
 _HASHES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}

@@ -1,48 +1,59 @@
 """For each header of the checkout, a unit that really includes it, and what must precede it."""
 
-import json
 import os
-from contextlib import suppress
+import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cindex.commands import Entry, HeaderUse
 from cindex.context import Context
-from cindex.files import write_if_changed
+from cindex.files import changed_at, content_digest, stamp, write_if_changed
 from cindex.index.store import Store
+from cindex.records import read_record, write_record
 from cindex.workspace.folder import Workspace
 
 if TYPE_CHECKING:
+    from cindex.index.donors.memo import Memo
     from cindex.index.update import Indexed
-
-_VERSION = 2
 
 
 def header_uses(context: Context, indexed: "Indexed") -> list[HeaderUse]:
     """Worked out again only when the index has changed."""
     workspace = context.workspace
-    record = workspace.state / "header-uses.json"
-    key = [_VERSION, str(workspace.root), indexed.generation]
-    with suppress(OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
-        stored = json.loads(record.read_bytes())
-        if stored["key"] == key and all(map(os.path.exists, stored["excerpts"])):
-            return [HeaderUse(*use) for use in stored["uses"]]
-    uses, written = _survey(workspace, indexed.entries)
-    write_if_changed(record, json.dumps({"key": key, "uses": uses, "excerpts": written}).encode())
+    record, key = workspace.state / "header-uses", [str(workspace.root), indexed.generation]
+    stored = read_record(record)
+    if stored.get("key") == key and all(map(os.path.exists, stored["excerpts"])):
+        return [HeaderUse(*use) for use in stored["uses"]]
+    memo = _survey(workspace, indexed.entries)
+    uses, is_sure = list(memo.uses.values()), all(memo.files.values())
+    write_record(record, {"key": is_sure and key, "uses": uses, "excerpts": list(memo.excerpts)})
     return uses
 
 
-def _survey(workspace: Workspace, entries: list[Entry]) -> tuple[list[HeaderUse], list[str]]:
-    """The uses, and the paths of the excerpts that they name."""
+def _survey(workspace: Workspace, entries: list[Entry]) -> "Memo":
     from cindex.index.donors.memo import Memo  # Neither is needed when nothing has changed.
     from cindex.index.donors.survey import Survey
 
-    memo, folder = workspace.state / "header-survey.memo", workspace.state / "excerpts"
+    memo, folder = workspace.state / "header-survey", workspace.state / "excerpts"
     with Store.reading(workspace) as store:
+        started = time.time_ns()
         survey = Survey(store, entries, folder, Memo.read(memo))
+        survey.memo.files.update(dict.fromkeys(_unlike_their_facts(store, started), ""))
     for path, content in survey.new_excerpts.items():
         write_if_changed(path, content)
     for path in folder.glob("before-*.h"):
         if str(path) not in survey.memo.excerpts:
             path.unlink()
     survey.memo.write(memo)
-    return list(survey.memo.uses.values()), list(survey.memo.excerpts)
+    return survey.memo
+
+
+def _unlike_their_facts(store: Store, since: int) -> Iterator[int]:
+    """The survey reads text from the disk, which may not have been what the index was made of."""
+    query = "SELECT id, path, digest, stamp FROM files WHERE digest NOT NULL"
+    for file, stored, known_digest, known_stamp in store.rows(query):
+        path = store.absolute(stored)
+        if stamp(path) != known_stamp and (
+            changed_at(path) >= since or content_digest(path) != known_digest
+        ):
+            yield file

@@ -4,18 +4,18 @@ from typing import Any
 
 from cindex.buildsystems.cmake.configure import Configuration
 from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
-from cindex.buildsystems.cmake.records import (
+from cindex.commands import RawCommand
+from cindex.compdb.globs import exclusion
+from cindex.context import Context
+from cindex.deps import Supply
+from cindex.files import stamp
+from cindex.records import (
     fingerprint,
     first_changed,
     read_record,
     take_snapshot,
     write_record,
 )
-from cindex.commands import RawCommand
-from cindex.compdb.globs import exclusion
-from cindex.context import Context
-from cindex.deps import Supply
-from cindex.files import stamp
 
 
 def generate(

@@ -10,8 +10,8 @@ from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import Graph, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs
 from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
-from cindex.buildsystems.cmake.records import take_snapshot
 from cindex.files import is_within
+from cindex.records import take_snapshot
 
 
 def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:

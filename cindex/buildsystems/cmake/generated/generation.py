@@ -13,8 +13,8 @@ from cindex.buildsystems.cmake.generated.makefiles import read_makefiles
 from cindex.buildsystems.cmake.generated.makers import Makers
 from cindex.buildsystems.cmake.generated.ninja_files import read_ninja
 from cindex.buildsystems.cmake.generated.steps import Steps
-from cindex.buildsystems.cmake.records import take_snapshot
 from cindex.commands import RawCommand
+from cindex.records import take_snapshot
 
 _NAMES_SHOWN = 4
 

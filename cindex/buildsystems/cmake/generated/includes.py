@@ -13,11 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.buildsystems.cmake.records import fingerprint
 from cindex.commands import RawCommand
 from cindex.compdb.words import split_response_file
 from cindex.files import stamp
 from cindex.hosts import Host
+from cindex.records import fingerprint
 
 _DIRECTIVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.MULTILINE)
 _NAME = re.compile(rb'["<]([^">\0]+)[">]')

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from cindex.buildsystems.cmake.configure import Configuration
 from cindex.buildsystems.cmake.folder import read_cache
-from cindex.buildsystems.cmake.records import Snapshot, fingerprint, first_changed, take_snapshot
 from cindex.context import Context
 from cindex.deps import Supply, redact
 from cindex.files import is_within, stamp, write_if_changed
+from cindex.records import Snapshot, fingerprint, first_changed, take_snapshot
 
 Item = TypeVar("Item")
 

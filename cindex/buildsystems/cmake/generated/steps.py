@@ -16,8 +16,8 @@ from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs, OutOfReach, StepFailed
 from cindex.buildsystems.cmake.generated.makefiles import read_depfile
 from cindex.buildsystems.cmake.generated.makers import CODE, Makers
-from cindex.buildsystems.cmake.records import take_snapshot
 from cindex.files import is_within, stamp
+from cindex.records import take_snapshot
 
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|a|dylib)$")
 
