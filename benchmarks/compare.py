@@ -22,7 +22,7 @@ from indexers import Ccls, Cindex, ClangdIndexer, Indexer
 from running import Cost, answer, cost_of, cost_of_program, median_cost, sources
 
 
-def race(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> None:
+def race(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> Cost:
     """A machine's speed drifts. So from cold, ours starts over for as long as a peer runs."""
     ours, *peers = indexers.values()
     with ThreadPoolExecutor() as threads:
@@ -37,10 +37,10 @@ def race(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> Non
     for (name, indexer), cost in zip(indexers.items(), costs, strict=True):
         disk, ratio = indexer.megabytes(), cost.cpu / costs[0].cpu
         print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
-    print(f"  cindex's parent process has {costs[0].parent / costs[0].cpu:.1%} of its CPU time")
+    return mean
 
 
-def race_in_part(title: str, ours: Indexer, peer: ClangdIndexer, units: int) -> None:
+def race_in_part(title: str, ours: Indexer, peer: ClangdIndexer, units: int) -> Cost:
     """clangd stops when ours is done. It takes units in random order, so the rest is projected.
 
     It skips the bodies in headers that it has met, so the rest is priced as its second half.
@@ -59,7 +59,7 @@ def race_in_part(title: str, ours: Indexer, peer: ClangdIndexer, units: int) -> 
     print(f"{title}\n  cindex  {cost} {ours.megabytes():6.0f} MB disk")
     print(f"  clangd  {done} of {units} units in {seconds:.0f} s CPU, lately {each:.2f} s each")
     print(f"          projected: {whole:.0f} s CPU {whole / cost.cpu:6.2f} x CPU")
-    print(f"  cindex's parent process has {cost.parent / cost.cpu:.1%} of its CPU time")
+    return cost
 
 
 def edit(file: Path, undo: ExitStack) -> None:
@@ -93,14 +93,15 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     indexers: dict[str, Indexer] = {"cindex": ours}
     database = folder / "compile_commands.json"
     if arguments.large:
-        race_in_part(f"{root}: cold", ours, clangd, len(json.loads(database.read_bytes())))
+        cold = race_in_part(f"{root}: cold", ours, clangd, len(json.loads(database.read_bytes())))
     else:
         indexers["clangd"] = clangd
         if arguments.ccls != "none":
             indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
-        race(f"{root}: cold", indexers, repeats=not arguments.once)
+        cold = race(f"{root}: cold", indexers, repeats=not arguments.once)
         floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
         print(f"  floor   {cost_of_program(floor)}")
+    print(f"  cindex's parent process has {cold.parent / cold.cpu:.1%} of its CPU time")
     print("  {units} units, {clean} clean".format(**answer(root, "status")))
     race("no change", indexers)
     for query in ("def", "refs", "callers", "search") if arguments.symbol else ():
