@@ -13,10 +13,10 @@ from pathlib import Path
 
 from lsp import Clangd
 
-from cindex.index.donors.survey import is_projects_own
-from cindex.index.store import Store
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
+from cindex.base.report import Reporter
+from cindex.outputs.headers.context_builder import is_projects_own
+from cindex.store.database import Store
+from cindex.workspace.checkout import Workspace
 
 ERROR = 1
 

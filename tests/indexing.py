@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from cindex.commands import Entry
-from cindex.index.queries.dump import occurrences
-from cindex.index.store import Store
-from cindex.index.update import update_index
+from cindex.indexer.update import update_index
+from cindex.model.commands import Entry
+from cindex.query.dump import occurrences
+from cindex.store.database import Store
 
 # Counts as code, so it makes a header worth a prefix, and costs clang next to nothing.
 BALLAST = "#if 0\n" + "x" * 300_000 + "\n#endif"

@@ -11,12 +11,12 @@ from textwrap import dedent
 
 import pytest
 
+from cindex.base.report import Reporter
 from cindex.context import Context
 from cindex.hosts import LocalHost
 from cindex.libclang.locate import find_libclang
 from cindex.libclang.pool import Pool
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
+from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 
 CINDEX = [sys.executable, "-m", "cindex"]

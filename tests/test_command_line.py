@@ -12,7 +12,7 @@ import psutil
 import pytest
 from support import CINDEX, need, until
 
-from cindex.workspace.folder import Workspace
+from cindex.workspace.checkout import Workspace
 
 EXAMPLE = Path(__file__).parents[1] / "docs/example"
 SMALL = "//- a.cc\nint a() { return 1; }\n//- b.cc\nint a();\nint b = a();\n"

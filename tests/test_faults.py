@@ -10,8 +10,8 @@ import pytest
 from indexing import Indexer
 from support import CINDEX, Project, need
 
-from cindex import pipeline
-from cindex.index.writer import Writer
+from cindex.services import build
+from cindex.store.writer import Writer
 
 
 def sources(version):
@@ -218,7 +218,7 @@ def test_files_that_change_during_a_build(project, monkeypatch, change):
             Writer.add_unit(*arguments)
 
         patch.setattr(Writer, "add_unit", change_and_add)
-        pipeline.build(project.context(jobs=1))
+        build.build(project.context(jobs=1))
     assert {"u1.cc", "u3.cc", "u4.cc"} <= project.database().keys()
     assert project.places("def", "u1_0") == ["u1.cc:2"]
     assert_next_build_is_right(project)

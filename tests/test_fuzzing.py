@@ -13,9 +13,12 @@ from unittest import mock
 
 import pytest
 
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter
+from cindex.base.state_files import take_snapshot
 from cindex.buildsystems.bazel import actions
+from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.failures import ConfigureError
-from cindex.buildsystems.cmake.folder import read_cache
 from cindex.buildsystems.cmake.generated import makefiles
 from cindex.buildsystems.cmake.generated.external import find_externals
 from cindex.buildsystems.cmake.generated.graph import Kind, UnreadableGraph
@@ -26,28 +29,27 @@ from cindex.buildsystems.cmake.presets import expand
 from cindex.buildsystems.cmake.profiles import read_profile, shipped_folder
 from cindex.buildsystems.make.log import LogReader
 from cindex.buildsystems.wheels.catalogue import known_wheels
-from cindex.compdb import gcc, nvcc, words
-from cindex.compdb.read import read_database
-from cindex.deps import declarations, missing, records, urls
-from cindex.deps.archives import screen
-from cindex.deps.cache import Cache
-from cindex.deps.gitmodules import links_of_work_tree
+from cindex.compdb.flags import gcc, nvcc
+from cindex.compdb.io import quoting
+from cindex.compdb.io.read import read_database
+from cindex.deps import missing, urls
+from cindex.deps.cache.pack import read_pack
+from cindex.deps.cache.store import Cache
+from cindex.deps.cmake_hook import declarations, discovered
+from cindex.deps.git.gitmodules import links_of_work_tree
+from cindex.deps.git.patches import Patches
+from cindex.deps.http.archives import screen
 from cindex.deps.model import Dependency, Unavailable
-from cindex.deps.pack import read_pack
-from cindex.deps.patches import Patches
 from cindex.editors.jsonc import Document, Malformed
-from cindex.errors import CindexError
 from cindex.hosts import Finished, LocalHost
-from cindex.index.comments import Comments
-from cindex.index.donors.excerpt import Excerpt
-from cindex.index.search_path import Disk, SearchPath
-from cindex.index.sharing.forecast import Forecast, Outlines
-from cindex.index.sharing.needs import Needs
+from cindex.indexer.cxx.pch.predicted_includes import Forecast, Outlines
+from cindex.indexer.cxx.pch.unit_includes import Needs
+from cindex.indexer.cxx.search_path import Disk, SearchPath
 from cindex.libclang.probes import Environment
-from cindex.records import take_snapshot
-from cindex.report import Reporter
+from cindex.outputs.headers.preamble import Excerpt
+from cindex.scan.comments import Comments
 from cindex.toolchain import compilers, cuda
-from cindex.workspace.folder import Workspace
+from cindex.workspace.checkout import Workspace
 
 CASES = int(os.environ.get("CINDEX_FUZZ_CASES", 300))
 NOISE = [*"\"'\\`$#{}()[]<>,:;=@/*-&|!% \t\r\n\0é²\udcff", "\\\n", "null", "0", "[]", "{}", "##"]
@@ -216,7 +218,7 @@ def read_log(text, file):
 
 
 def read_command(text, file):
-    for split in (words.split_shell, words.split_response_file, words.split_windows):
+    for split in (quoting.split_shell, quoting.split_response_file, quoting.split_windows):
         gcc.parse(split(text), "a.cu")
         nvcc.parse(split(text))
 
@@ -302,8 +304,8 @@ def read_declarations(text, file):
 
 
 def read_discovered(text, file):
-    dependencies = records.merge(records.read(file), [], finished=True)
-    assert_usable(*missing.commands([*{*dependencies, *records.read(file)}]))
+    dependencies = discovered.merge(discovered.read(file), [], finished=True)
+    assert_usable(*missing.commands([*{*dependencies, *discovered.read(file)}]))
 
 
 def read_patches(text, file):

@@ -10,12 +10,12 @@ import pytest
 from indexing import Indexer
 from support import Project, need
 
-from cindex.index.donors import header_uses
-from cindex.index.donors.lacks import Lacks
-from cindex.index.donors.survey import Survey
-from cindex.index.status import read_status
-from cindex.index.store import Store
-from cindex.index.update import Indexed
+from cindex.indexer.update import Indexed
+from cindex.outputs.headers import header_uses
+from cindex.outputs.headers.context_builder import Survey
+from cindex.outputs.headers.missing_declarations import Lacks
+from cindex.store.database import Store
+from cindex.store.status import read_status
 
 CLANGD_OPENS = Path(__file__).parents[1] / "benchmarks/clangd_opens.py"
 

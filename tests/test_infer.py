@@ -5,9 +5,9 @@ import json
 import pytest
 from support import need
 
-from cindex.commands import Build, Entry
-from cindex.compdb.infer import infer_entries
-from cindex.compdb.unlisted import MANY
+from cindex.compdb.inference.sources import infer_entries
+from cindex.compdb.inference.unlisted import MANY
+from cindex.model.commands import Build, Entry
 from cindex.toolchain import cuda
 
 LEFT_OUT = "".join(f"//- tests/t{number}.cc\nint t{number};\n" for number in range(MANY + 2))

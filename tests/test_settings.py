@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from cindex.errors import CindexError
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
-from cindex.workspace.sources import SettingsSources, users_settings_file
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter
+from cindex.workspace.checkout import Workspace
+from cindex.workspace.settings_sources import SettingsSources, users_settings_file
 
 
 def build(project, reset=False, **flags):

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from cindex.commands import Build
-from cindex.compdb.read import read_database
-from cindex.compdb.words import without_colours
+from cindex.base.errors import CindexError
+from cindex.base.files import decode
+from cindex.compdb.io.quoting import without_colours
+from cindex.compdb.io.read import read_database
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import decode
+from cindex.model.commands import Build
 from cindex.workspace.outputs import Outputs
 
 MAX_LOG_BYTES = 2**30

@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from cindex.base.errors import CindexError
+from cindex.base.report import count
 from cindex.buildsystems.wheels import Wheels
-from cindex.commands import Build, RawCommand
-from cindex.compdb.languages import SOURCE_LANGUAGES
+from cindex.compdb.flags.languages import SOURCE_LANGUAGES
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.report import count
-from cindex.sources import (
+from cindex.model.commands import Build, RawCommand
+from cindex.scan.source_files import (
     HEADER_SUFFIXES,
     SOURCE_SUFFIXES,
     project_files,

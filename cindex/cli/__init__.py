@@ -10,7 +10,7 @@ from importlib import import_module
 from itertools import pairwise
 
 from cindex import __version__
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 
 # Each command's module and summary. Only the one that runs is imported, so that queries start fast.
 _COMMANDS = {

@@ -4,11 +4,11 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from cindex import pipeline
+from cindex.base.report import Reporter, count
 from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
 from cindex.cli.status import describe
 from cindex.context import Context
-from cindex.report import Reporter, count
+from cindex.services import build
 from cindex.workspace.settings import OPTIONS
 
 
@@ -24,10 +24,10 @@ def add_build_settings(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    return build_and_summarize(arguments, pipeline.build)
+    return build_and_summarize(arguments, build.build)
 
 
-def build_and_summarize(arguments: Namespace, build: Callable[[Context], pipeline.Outcome]) -> int:
+def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.Outcome]) -> int:
     started, report = time.monotonic(), Reporter()
     with (
         workspace_of(arguments).writing(report.say),  # First: the last writer may save new flags.

@@ -3,20 +3,20 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from cindex.base.report import Reporter, count
 from cindex.cli.options import add_settings, context_of, workspace_of
-from cindex.index.diagnosis import Group, group_by_cause
-from cindex.index.diagnosis.failures import (
+from cindex.model.facts import Error
+from cindex.services.check import Group, group_by_cause
+from cindex.services.check.failures import (
     Failure,
     changed_since_indexed,
     commands_for,
     fresh_failures,
     stored_failures,
 )
-from cindex.index.facts import Error
-from cindex.index.status import read_status
-from cindex.index.store import Store
-from cindex.report import Reporter, count
-from cindex.workspace.folder import Workspace
+from cindex.store.database import Store
+from cindex.store.status import read_status
+from cindex.workspace.checkout import Workspace
 
 _FILES_NAMED = 3
 _GROUPS_SHOWN = 20

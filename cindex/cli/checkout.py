@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from cindex.workspace.folder import Workspace
+from cindex.workspace.checkout import Workspace
 
 
 def workspace_of(arguments: Namespace) -> Workspace:

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from cindex.clean import clean
+from cindex.base.report import Reporter
 from cindex.cli.checkout import workspace_of
-from cindex.report import Reporter
-from cindex.watch.control import stop_watcher
+from cindex.services.clean import clean
+from cindex.services.watch.control import stop_watcher
 
 
 def add_arguments(parser: ArgumentParser) -> None:

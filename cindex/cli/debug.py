@@ -4,12 +4,12 @@ import os
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from cindex import pipeline
 from cindex.cli.options import add_settings, context_of
 from cindex.context import Context
 from cindex.debugging import cuda, gdb, python, targets
 from cindex.debugging.cmake_setup import debug_setup
 from cindex.debugging.session import Request, existing_file
+from cindex.services import build
 
 _KINDS = {
     "python": ("SCRIPT", "run a script under gdb, and stop in the C++ behind it"),
@@ -61,8 +61,8 @@ def _build_cuda(context: Context, arguments: Namespace) -> tuple[str | None, str
     debugger = None if arguments.build_only else cuda.require_cuda_gdb(context)
     extra = [os.path.abspath(word) if os.path.isfile(word) else word for word in arguments.extra]
     with context.workspace.writing(context.report.say):
-        build = pipeline.read_build(context)
-    return debugger, str(cuda.build_cuda(context, build, source, extra))
+        described = build.read_build(context)
+    return debugger, str(cuda.build_cuda(context, described, source, extra))
 
 
 def _build_target(context: Context, arguments: Namespace) -> tuple[str | None, str]:

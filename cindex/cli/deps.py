@@ -4,16 +4,16 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cindex import pipeline
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter, count
 from cindex.cli.options import add_settings, context_of, workspace_of
 from cindex.deps import missing, redact
-from cindex.deps.cache import Cache
+from cindex.deps.cache.inventory import Stock, take_stock
+from cindex.deps.cache.pack import read_pack, write_pack
+from cindex.deps.cache.store import Cache
 from cindex.deps.git import is_commit
 from cindex.deps.model import Result
-from cindex.deps.pack import read_pack, write_pack
-from cindex.deps.stock import Stock, take_stock
-from cindex.errors import CindexError
-from cindex.report import Reporter, count
+from cindex.services import build
 
 _TO_CONFIGURE = ("project", "preset", "define", "build_dir", "python")
 _TO_FETCH = ("offline", "mirror", "network_timeout")
@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> int:
 
 def _list(arguments: Namespace, report: Reporter) -> None:
     with context_of(arguments, report) as context, context.workspace.writing(report.say):
-        rows = [_row(each) for each in pipeline.gather_dependencies(context, True).results]
+        rows = [_row(each) for each in build.gather_dependencies(context, True).results]
     if arguments.json:
         print(json.dumps(rows, indent=2))
         return
@@ -94,7 +94,7 @@ def _unpack(arguments: Namespace, report: Reporter) -> None:
 
 def _stock(arguments: Namespace, report: Reporter, refresh: bool) -> Stock:
     with context_of(arguments, report) as context, context.workspace.writing(report.say):
-        return take_stock(pipeline.gather_dependencies(context, False), refresh)
+        return take_stock(build.gather_dependencies(context, False), refresh)
 
 
 def _require_all(stock: Stock, consequence: str) -> None:

@@ -4,10 +4,10 @@ import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from cindex.checkup import Finding, examine
+from cindex.base.report import Reporter
 from cindex.cli.options import add_settings, sources_of, workspace_of
-from cindex.hosts.choice import FAR_SIDES, host_for
-from cindex.report import Reporter
+from cindex.hosts.selection import FAR_SIDES, host_for
+from cindex.services.doctor import Finding, examine
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 import orjson
 
 from cindex.cli.checkout import workspace_of
-from cindex.index.queries.dump import occurrences
-from cindex.index.store import Store
+from cindex.query.dump import occurrences
+from cindex.store.database import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from cindex.base.report import Reporter
 from cindex.cli.checkout import workspace_of
 from cindex.context import Context
-from cindex.hosts.choice import FAR_SIDES, host_for
+from cindex.hosts.selection import FAR_SIDES, host_for
 from cindex.libclang.locate import find_libclang
 from cindex.libclang.pool import Pool
-from cindex.report import Reporter
 from cindex.workspace.settings import OPTIONS
-from cindex.workspace.sources import SettingsSources
+from cindex.workspace.settings_sources import SettingsSources
 
 __all__ = ["add_settings", "context_of", "sources_of", "workspace_of"]
 

@@ -7,21 +7,21 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import lru_cache
 
 from cindex.cli.checkout import workspace_of
-from cindex.index.queries import places
-from cindex.index.queries.answer import Answer, NothingFound, source_lines
-from cindex.index.queries.search import search
-from cindex.index.store import Store
-from cindex.watch.control import running_watcher
+from cindex.query import locations
+from cindex.query.files import Answer, NothingFound, source_lines
+from cindex.query.search import search
+from cindex.services.watch.control import running_watcher
+from cindex.store.database import Store
 
 _QUERIES = {
-    "def": places.definitions,
-    "decl": places.declarations,
-    "refs": places.references,
-    "callers": places.callers,
-    "callees": places.callees,
-    "derived": places.derived,
-    "outline": places.outline,
-    "includers": places.includers,
+    "def": locations.definitions,
+    "decl": locations.declarations,
+    "refs": locations.references,
+    "callers": locations.callers,
+    "callees": locations.callees,
+    "derived": locations.derived,
+    "outline": locations.outline,
+    "includers": locations.includers,
 }
 _FORMS = {"refs": "{code}", "includers": "{code}", "callers": "{name}: {code}"}
 _LONGEST_CODE = 200

@@ -3,11 +3,11 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from cindex.base.report import count
 from cindex.cli.checkout import workspace_of
-from cindex.index.status import Status, read_status
-from cindex.index.store import Store
-from cindex.report import count
-from cindex.watch.control import running_watcher, wait_until_idle
+from cindex.services.watch.control import running_watcher, wait_until_idle
+from cindex.store.database import Store
+from cindex.store.status import Status, read_status
 
 
 def add_arguments(parser: ArgumentParser) -> None:

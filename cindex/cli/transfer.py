@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cindex import pipeline
+from cindex.base.errors import CindexError
 from cindex.cli.build import add_build_settings, build_and_summarize
 from cindex.cli.options import context_of
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.index.transfer import export_index, staged_import
+from cindex.services import build
+from cindex.store.transfer import export_index, staged_import
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,9 +28,9 @@ def run(arguments: Namespace) -> int:
             raise CindexError("An import has to check the index.", "Leave out --no-index.")
         with staged_import(context, arguments.file) as install:
 
-            def build(context: Context) -> pipeline.Outcome:
-                entries = pipeline.read_entries(context)
+            def build_from_export(context: Context) -> build.Outcome:
+                entries = build.read_entries(context)
                 install()
-                return pipeline.index_entries(context, entries)
+                return build.index_entries(context, entries)
 
-            return build_and_summarize(arguments, build)
+            return build_and_summarize(arguments, build_from_export)

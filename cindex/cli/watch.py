@@ -5,13 +5,13 @@ import signal
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 
+from cindex.base.errors import CindexError
+from cindex.base.processes import when_parent_ends
+from cindex.base.report import Reporter
 from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
-from cindex.errors import CindexError
-from cindex.processes import when_parent_ends
-from cindex.report import Reporter
-from cindex.watch.control import Post, running_watcher, stop_watcher
-from cindex.watch.daemon import log_of, start_daemon
-from cindex.watch.round import RoundReporter, run_round, tell
+from cindex.services.watch.control import Post, running_watcher, stop_watcher
+from cindex.services.watch.daemon import log_of, start_daemon
+from cindex.services.watch.refresh import RoundReporter, run_round, tell
 from cindex.workspace.settings import OPTIONS
 
 _BUILD_SETTINGS = [name for name, option in OPTIONS.items() if option.remembered]
@@ -51,7 +51,7 @@ def _start(arguments: Namespace, report: Reporter) -> None:
         pid = start_daemon(workspace, ["--poll"] if sources.settings.poll else [])
         report.say(f"Watcher {pid} is watching {workspace.root}. Its log is {log_of(workspace)}")
     else:
-        from cindex.watch.watcher import Watcher  # A round should not pay for watchdog.
+        from cindex.services.watch.watcher import Watcher  # A round should not pay for watchdog.
 
         workspace.make_state_folder()
         post = Post(workspace)
@@ -63,7 +63,7 @@ def _start(arguments: Namespace, report: Reporter) -> None:
 
 def _try_and_remember(arguments: Namespace, report: Reporter) -> None:
     """New flags have to work before later rounds and builds go by them."""
-    from cindex.pipeline import read_entries
+    from cindex.services.build import read_entries
 
     with (
         workspace_of(arguments).writing(report.say),

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from cindex.commands import Build, Entry, RawCommand
-from cindex.compdb.acceptance import Acceptance
-from cindex.compdb.flags import Framer
-from cindex.compdb.generated import is_pch_source, unity_members
-from cindex.compdb.globs import exclusion
-from cindex.compdb.pathmap import FarPathMap, PathMap, foreign_root
-from cindex.compdb.paths import Paths
-from cindex.compdb.request import anonymous, request_of
-from cindex.compdb.responses import BadResponseFile, ResponseFiles
-from cindex.compdb.shape import Invocation, invocation_of
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter, count
+from cindex.compdb.flags.accepted import Acceptance
+from cindex.compdb.flags.assemble import Framer
+from cindex.compdb.flags.invocation import Invocation, invocation_of
+from cindex.compdb.flags.request import anonymous, request_of
+from cindex.compdb.flags.unity_and_pch import is_pch_source, unity_members
+from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
+from cindex.compdb.paths.globs import exclusion
+from cindex.compdb.paths.path_map import FarPathMap, PathMap, foreign_root
+from cindex.compdb.paths.resolver import Paths
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.report import Reporter, count
+from cindex.model.commands import Build, Entry, RawCommand
 
 _PROBLEMS_NAMED = 5
 _MAX_UNITY_PREDECESSORS = 64

@@ -4,12 +4,12 @@ import os
 import re
 from dataclasses import dataclass
 
+from cindex.base.errors import CindexError
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.index.queries.answer import NothingFound
-from cindex.index.queries.names import resolve
-from cindex.index.queries.places import homes
-from cindex.index.store import Store
+from cindex.query.files import NothingFound
+from cindex.query.locations import homes
+from cindex.query.names import resolve
+from cindex.store.database import Store
 
 _LINE = re.compile(r"(.+?):(\d+)")
 _PLACE = re.compile(r".+:\d+:\d+:?")

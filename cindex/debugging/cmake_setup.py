@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from posixpath import dirname
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake import invocation
-from cindex.buildsystems.cmake.folder import BuildFolder, cache_entries, read_cache, untyped
+from cindex.buildsystems.cmake.build_directory import (
+    BuildFolder,
+    cache_entries,
+    read_cache,
+    untyped,
+)
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.buildsystems.cmake.tools import Tools
 from cindex.context import Context
 from cindex.deps import Supply
-from cindex.errors import CindexError
-from cindex.sources import project_files
+from cindex.scan.source_files import project_files
 
 _COMPILERS = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER")
 _SAID_OTHERWISE = ("CMAKE_GENERATOR", "CUDACXX", "CUDA_PATH", "CUDAHOSTCXX")

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from posixpath import dirname
 
-from cindex.commands import Build
-from cindex.compdb.paths import Paths
+from cindex.base.errors import CindexError
+from cindex.base.files import is_within
+from cindex.compdb.paths.resolver import Paths
 from cindex.compdb.translate import path_map_of
 from cindex.context import Context
 from cindex.debugging.nvcc_flags import closest_command, flags_of, missing_choices
 from cindex.debugging.session import output_folder
-from cindex.errors import CindexError
-from cindex.files import is_within
+from cindex.model.commands import Build
 from cindex.toolchain.compilers import name_of
 from cindex.toolchain.cuda import Toolkit, find_toolkit, toolkit_of
 

@@ -2,12 +2,12 @@
 
 import re
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.context import Context
 from cindex.debugging.breakpoints import Breakpoint, breakpoints_for
 from cindex.debugging.scripts import script_path
 from cindex.debugging.session import Request, attend
-from cindex.errors import CindexError
 
 _SETUP = ("set breakpoint pending on", "set print thread-events off", "set print pretty on")
 _REFUSAL = re.compile(r"ptrace: .*|Could not trace the inferior process")

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cindex.commands import Build
-from cindex.compdb import nvcc_options
-from cindex.compdb.pathmap import joined
-from cindex.compdb.paths import Paths
-from cindex.compdb.responses import BadResponseFile, ResponseFiles
-from cindex.compdb.shape import Invocation, invocation_of
+from cindex.base.errors import CindexError
+from cindex.base.files import is_within
+from cindex.compdb.flags import nvcc_options
+from cindex.compdb.flags.invocation import Invocation, invocation_of
+from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
+from cindex.compdb.paths.path_map import joined
+from cindex.compdb.paths.resolver import Paths
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import is_within
-from cindex.sources import SOURCE_SUFFIXES, shared_depth
+from cindex.model.commands import Build
+from cindex.scan.source_files import SOURCE_SUFFIXES, shared_depth
 from cindex.toolchain import cuda_choices
 from cindex.toolchain.cuda import Toolkit
 

@@ -5,12 +5,12 @@ import os
 import sys
 from pathlib import Path
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.interpreters import Interpreter, find_interpreter, locate_modules
 from cindex.context import Context
 from cindex.debugging import gdb
 from cindex.debugging.scripts import script_path
 from cindex.debugging.session import Request, attend, output_folder
-from cindex.errors import CindexError
 
 
 def debug_python(context: Context, script: Path, request: Request) -> int:

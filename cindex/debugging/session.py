@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cindex.base.errors import CindexError
+from cindex.base.files import is_within
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import is_within
 
 
 @dataclass(frozen=True)

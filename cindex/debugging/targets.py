@@ -6,15 +6,15 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.buildsystems.cmake.folder import BuildFolder
+from cindex.base.errors import CindexError
+from cindex.base.files import decode
+from cindex.base.state_files import fingerprint, read_record, write_record
+from cindex.buildsystems.cmake.build_directory import BuildFolder
 from cindex.buildsystems.cmake.inputs import read_reply
 from cindex.context import Context
 from cindex.debugging.cmake_setup import DebugSetup
 from cindex.debugging.session import attend, output_folder
 from cindex.deps import redact
-from cindex.errors import CindexError
-from cindex.files import decode
-from cindex.records import fingerprint, read_record, write_record
 
 
 class Executable(NamedTuple):

@@ -7,16 +7,17 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from cindex.base.files import is_within
 from cindex.context import Context
-from cindex.deps import git, submodules, urls, worktrees
-from cindex.deps.cache import Cache, File
-from cindex.deps.downloads import Downloads
-from cindex.deps.gitmodules import Link, links_of_work_tree
+from cindex.deps import git, urls
+from cindex.deps.cache.store import Cache, File
+from cindex.deps.git import submodules, worktrees
+from cindex.deps.git.gitmodules import Link, links_of_work_tree
+from cindex.deps.git.repositories import Found, Repositories
+from cindex.deps.http.downloads import Downloads
 from cindex.deps.mirrors import Mirrors
 from cindex.deps.model import Dependency, Result, Unavailable
 from cindex.deps.network import Network
-from cindex.deps.repositories import Found, Repositories
-from cindex.files import is_within
 
 _AT_ONCE = 8
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 15

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from cindex.deps import urls
-from cindex.deps.clones import Clone, clones_in, subfolders, submodule_stores
 from cindex.deps.git import git_folder
+from cindex.deps.git.clones import Clone, clones_in, subfolders, submodule_stores
 from cindex.deps.model import Dependency
 
 _CLONE_DEPTH = 4  # host/group/subgroup/name

@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Sequence
 
+from cindex.base.report import count
 from cindex.deps import git, urls
 from cindex.deps.model import Dependency, Result
 from cindex.deps.network import OFFLINE
-from cindex.report import count
 
 _FOLDER = "cindex-mirror"
 

@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cindex.base.errors import CindexError
+from cindex.base.files import decode, replacing, write_if_changed
+from cindex.base.report import Reporter
 from cindex.editors.jsonc import Document, Malformed
 from cindex.editors.merge import Merge
-from cindex.errors import CindexError
-from cindex.files import decode, replacing, write_if_changed
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
+from cindex.workspace.checkout import Workspace
 
 _FORMAT = 1
 _LARGEST_FILE = 2**20

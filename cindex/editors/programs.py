@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from cindex.clangd.locate import find_clangd
 from cindex.context import Context
+from cindex.outputs.clangd.locate import find_clangd
 
 # The first makes clangd read the shards that cindex writes.
 CLANGD_OPTIONS = ("--background-index", "--header-insertion=never")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES, project_files
+from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES, project_files
 
 _FILES_READ = 2000
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)

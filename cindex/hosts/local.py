@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
-from cindex.files import stamp
+from cindex.base.files import stamp
 from cindex.hosts.host import NOT_STARTED, TIMED_OUT, Entrance, Finished
 
 

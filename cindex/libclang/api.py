@@ -21,7 +21,7 @@ from ctypes import (
 from types import SimpleNamespace
 from typing import Any
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 from cindex.libclang.locate import Installation
 from cindex.libclang.pages import use_huge_pages
 

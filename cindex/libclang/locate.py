@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 
 
 @dataclass(frozen=True)

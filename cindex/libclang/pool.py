@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
 from typing import Any, TypeVar
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
+from cindex.base.processes import python_calling
 from cindex.libclang.locate import Installation
-from cindex.processes import python_calling
 
 Result = TypeVar("Result")
 

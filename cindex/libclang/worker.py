@@ -6,10 +6,10 @@ import sys
 from multiprocessing.connection import Connection
 from typing import Any
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
+from cindex.base.processes import when_parent_ends
 from cindex.libclang import api
 from cindex.libclang.pool import Lost
-from cindex.processes import when_parent_ends
 
 
 def serve() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 from cindex.hosts import Host
 
 _OTHER_NAMES = {"cmake": "cmake3", "ninja": "ninja-build"}

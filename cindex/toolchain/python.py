@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
+from cindex.base.report import last_line
 from cindex.hosts import Host
 from cindex.hosts.host import TIMED_OUT
-from cindex.report import last_line
 
 _MARK = "\ncindex: "  # Start-up files and exit handlers may print too.
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from cindex.files import digest, write_if_changed
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
+from cindex.base.files import digest, write_if_changed
+from cindex.base.report import Reporter
+from cindex.workspace.checkout import Workspace
 
 _EXCLUDE_NOTE = b"# written by cindex\n"
 

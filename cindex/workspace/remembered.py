@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cindex.errors import CindexError
-from cindex.files import is_within, replacing, user_folder, write_if_changed
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
+from cindex.base.errors import CindexError
+from cindex.base.files import is_within, replacing, user_folder, write_if_changed
+from cindex.base.report import Reporter
+from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import OPTIONS
 
 _VERSION = 1

@@ -8,7 +8,7 @@ import pytest
 from lsp import Clangd
 from support import Project, need, write_script
 
-from cindex.clangd.locate import dialect_of, find_clangd
+from cindex.outputs.clangd.locate import dialect_of, find_clangd
 
 PROJECT = """
     //- shape.h

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from cindex.buildsystems.cmake.folder import read_cache
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
+from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.hosts import LocalHost
 from cindex.toolchain.programs import find_program
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support import need, write_script
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 from cindex.hosts import LocalHost
 from cindex.toolchain import cuda, cuda_choices
 

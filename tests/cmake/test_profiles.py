@@ -6,8 +6,8 @@ import sys
 import pytest
 from support import need
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake.profiles import choose_profile, read_profile, shipped_folder
-from cindex.errors import CindexError
 
 SHIPPED = [path for path in sorted(shipped_folder().glob("*.json")) if read_profile(path).presets]
 NOTING = """

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 from support import need
 
-from cindex.commands import Build, RawCommand
+from cindex.compdb.io.write import write_database
 from cindex.compdb.translate import translate
-from cindex.compdb.write import write_database
+from cindex.model.commands import Build, RawCommand
 
 
 class Translation:

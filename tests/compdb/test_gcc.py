@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cindex.compdb import gcc
+from cindex.compdb.flags import gcc
 from cindex.libclang import probes
 from cindex.toolchain.compilers import is_compiler, name_of
 

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from support import need
 
-from cindex.compdb import gcc, nvcc
-from cindex.compdb.nvcc_options import SWITCHES, VALUED
+from cindex.compdb.flags import gcc, nvcc
+from cindex.compdb.flags.nvcc_options import SWITCHES, VALUED
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from cindex.compdb.pathmap import PathMap
+from cindex.compdb.paths.path_map import PathMap
 
 
 def test_the_longest_whole_prefix_is_rewritten_once():

@@ -3,11 +3,11 @@ import os
 
 import pytest
 
-from cindex.commands import RawCommand
-from cindex.compdb import read
-from cindex.compdb.read import read_database
-from cindex.errors import CindexError
-from cindex.report import Reporter
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter
+from cindex.compdb.io import read
+from cindex.compdb.io.read import read_database
+from cindex.model.commands import RawCommand
 
 ENTRY = {"directory": "/p", "file": "é.c", "command": 'gcc "-DA=[1,] // x" -c é.c'}
 COMMAND = RawCommand("/p", "é.c", ("gcc", "-DA=[1,] // x", "-c", "é.c"))

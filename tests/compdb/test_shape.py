@@ -2,10 +2,10 @@
 
 import pytest
 
-from cindex.compdb import responses
-from cindex.compdb.globs import exclusion
-from cindex.compdb.write import mark_database, write_database
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
+from cindex.compdb.io import response_files
+from cindex.compdb.io.write import mark_database, write_database
+from cindex.compdb.paths.globs import exclusion
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_response_files_nest(translation, capsys):
     ("files", "message"),
     [
         ({"0": "@1", "1": "@0"}, "includes itself"),
-        ({str(n): f"@{n + 1}" for n in range(responses.MAX_DEPTH + 1)}, "nested more than"),
+        ({str(n): f"@{n + 1}" for n in range(response_files.MAX_DEPTH + 1)}, "nested more than"),
         ({str(n): f"@{n + 1} " * 2 + "-w " * 500 for n in range(30)}, "words"),
         ({"0": "-DA\0"}, "not text"),
     ],

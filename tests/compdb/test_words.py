@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from cindex.compdb.words import ShellSplitter, split_response_file, split_shell, split_windows
+from cindex.compdb.io.quoting import ShellSplitter, split_response_file, split_shell, split_windows
 
 ALPHABET = "ab-=/ \t\n\\\\\"\"''$`;#é头\u00a0\x1f"
 

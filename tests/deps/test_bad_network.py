@@ -5,7 +5,7 @@ import pytest
 from deps.world import git, link, result, states
 from support import CINDEX
 
-from cindex.deps.cache import Cache
+from cindex.deps.cache.store import Cache
 from cindex.deps.model import Dependency
 
 

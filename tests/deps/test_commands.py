@@ -10,7 +10,7 @@ import pytest
 from deps.world import commit, git, write_archive
 from support import Project
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 
 
 def write_wheel(folder, name, version="1.0", needs=""):

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 from deps.world import link, states
 
+from cindex.base.errors import CindexError
 from cindex.deps import redact
-from cindex.deps.archives import screen
-from cindex.deps.cache import Cache
+from cindex.deps.cache.pack import read_pack
+from cindex.deps.cache.store import Cache
+from cindex.deps.http.archives import screen
 from cindex.deps.model import Unavailable
-from cindex.deps.pack import read_pack
-from cindex.errors import CindexError
 
 EMPTY = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from deps.world import commit, git, link, result, sha256, states, write_archive
 
-from cindex.deps.cache import Cache
+from cindex.deps.cache.store import Cache
 from cindex.deps.model import Dependency
 
 

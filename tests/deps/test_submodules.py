@@ -2,7 +2,7 @@ import shutil
 
 from deps.world import commit, git, link, result, states
 
-from cindex.deps.cache import Cache
+from cindex.deps.cache.store import Cache
 
 
 def test_nested_submodules_arrive_as_git_would_leave_them(world):

@@ -11,7 +11,7 @@ import tarfile
 from support import need
 
 from cindex.deps import Supply
-from cindex.deps.cache import Cache
+from cindex.deps.cache.store import Cache
 
 
 def git(folder, *arguments):

@@ -7,7 +7,7 @@ import subprocess
 from editors import samples
 from support import need
 
-from cindex.buildsystems.cmake.folder import read_cache
+from cindex.buildsystems.cmake.build_directory import read_cache
 
 PROJECT = """
     //- CMakeLists.txt

@@ -6,9 +6,9 @@ from hosts.engine import Engine
 from hosts.sandbox import Sandbox, Sshd
 from support import Project, need, write_script
 
-from cindex.hosts.choice import host_for
-from cindex.report import Reporter
-from cindex.workspace.folder import Workspace
+from cindex.base.report import Reporter
+from cindex.hosts.selection import host_for
+from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 
 

@@ -3,9 +3,9 @@
 import pytest
 from support import write_script
 
-from cindex.errors import CindexError
-from cindex.hosts.container import Container
-from cindex.hosts.listing import File, parse_files
+from cindex.base.errors import CindexError
+from cindex.hosts.remote.listing import File, parse_files
+from cindex.hosts.transports.container import Container
 
 
 @pytest.mark.parametrize("damaged", ["", "f 1$ 17 a", "f 12 170\xe90.5 a"])

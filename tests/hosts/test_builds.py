@@ -12,7 +12,7 @@ from deps.server import Server
 from deps.world import commit, write_archive
 from support import CINDEX, need, until, write_script
 
-from cindex.files import cache_folder
+from cindex.base.files import cache_folder
 
 CMAKE_PROJECT = """
     //- CMakeLists.txt

@@ -9,8 +9,8 @@ import tempfile
 import pytest
 from support import need
 
-from cindex.errors import CindexError
-from cindex.hosts.container import Container, mounts_of
+from cindex.base.errors import CindexError
+from cindex.hosts.transports.container import Container, mounts_of
 
 
 def reason(host):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cindex.errors import CindexError
-from cindex.hosts import copies
-from cindex.hosts.shared import SharedFolders
+from cindex.base.errors import CindexError
+from cindex.hosts.remote import header_copies
+from cindex.hosts.remote.shared_directories import SharedFolders
 
 SHARED = SharedFolders(
     {"/data": "/opt", "/paddle/deps": "/mnt/deps", "/paddle/volume": None}, {"/my src": "/paddle"}
@@ -131,7 +131,7 @@ def test_parts_of_a_folder_keep_their_links(fetch, sandbox):
 
 
 def test_a_folder_past_the_limit_is_left(fetch, sandbox, monkeypatch, capsys):
-    monkeypatch.setattr(copies, "MOST_FILES", 1)
+    monkeypatch.setattr(header_copies, "MOST_FILES", 1)
     sandbox.write("/opt/sdk/include/second.h", "")
     assert not fetch("/opt/sdk/include").exists()
     assert "too much to copy" in capsys.readouterr().err

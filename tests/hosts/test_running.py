@@ -10,7 +10,7 @@ import psutil
 import pytest
 from support import until
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 from cindex.hosts.host import NOT_STARTED, TIMED_OUT
 
 THERE = '/home/it\'s "a" $dir [1]'

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import until
 
-from cindex.errors import CindexError
-from cindex.hosts.ssh import Ssh
+from cindex.base.errors import CindexError
+from cindex.hosts.transports.ssh import Ssh
 
 
 @pytest.fixture

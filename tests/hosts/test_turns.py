@@ -1,6 +1,6 @@
 """The lock on a copy behind SSH."""
 
-from cindex.hosts.turns import Turns
+from cindex.hosts.remote.sync_lock import Turns
 
 
 def test_a_link_in_the_locks_place_is_not_followed(tmp_path):

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import pytest
 
-from cindex.index.sharing import clusters
-from cindex.index.sharing.clusters import cluster
+from cindex.indexer.cxx.pch import clusters
+from cindex.indexer.cxx.pch.clusters import cluster
 
 
 def every(top):

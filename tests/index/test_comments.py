@@ -1,6 +1,6 @@
 import pytest
 
-from cindex.index.comments import Comments
+from cindex.scan.comments import Comments
 
 
 @pytest.mark.parametrize(

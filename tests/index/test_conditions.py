@@ -3,9 +3,9 @@ import subprocess
 import pytest
 from support import need
 
-from cindex.index.search_path import Origin
-from cindex.index.sharing.conditions import Conditions
-from cindex.index.sharing.outline import Outline
+from cindex.indexer.cxx.pch.conditions import Conditions
+from cindex.indexer.cxx.pch.scanned_file import Outline
+from cindex.indexer.cxx.search_path import Origin
 
 MACROS = {
     "ONE": " 1",

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from indexing import Indexer
 
-from cindex.index import device, device_conditions
-from cindex.index.store import Store
+from cindex.indexer.cxx import device_conditions, device_pass
+from cindex.store.database import Store
 
 FIXTURE = """
     //- side.h
@@ -26,7 +26,9 @@ def chosen(indexer):
     """The choice goes by text and includes alone, so it needs no CUDA."""
     entries = [replace(entry, flags=("-x", "cuda")) for entry in indexer.entries()]
     with Store.reading(indexer.context.workspace) as store:
-        return [store.workspace.relative(unit.path) for unit in device.device_units(store, entries)]
+        return [
+            store.workspace.relative(unit.path) for unit in device_pass.device_units(store, entries)
+        ]
 
 
 def test_the_choice_follows_edits_and_scans_no_file_twice(project, monkeypatch):

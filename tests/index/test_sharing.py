@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cindex.index.sharing.pairs import Pairs
+from cindex.indexer.cxx.pch.order_constraints import Pairs
 
 
 def header(name, body):

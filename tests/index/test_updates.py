@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from cindex.index.writer import Writer
+from cindex.store.writer import Writer
 
 PROJECT = """
     //- late/common.h

@@ -9,11 +9,11 @@ from textwrap import dedent
 
 import pytest
 
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter
 from cindex.buildsystems.existing import read_existing
 from cindex.buildsystems.make.log import LONGEST_LINE, LogReader
 from cindex.buildsystems.make.shell import simple_commands
-from cindex.errors import CindexError
-from cindex.report import Reporter
 
 LOG = """\
 make[1]: Entering directory '@ROOT@/sub dir'

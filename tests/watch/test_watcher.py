@@ -11,12 +11,12 @@ from lsp import Clangd
 from support import need, until
 from watchdog.events import EventsLostEvent
 
-from cindex.report import Reporter
-from cindex.watch.daemon import log_of, trim_log
-from cindex.watch.events import Changes
-from cindex.watch.relevance import Relevance
-from cindex.watch.round import Round
-from cindex.workspace.folder import Workspace
+from cindex.base.report import Reporter
+from cindex.services.watch.daemon import log_of, trim_log
+from cindex.services.watch.events import Changes
+from cindex.services.watch.path_filter import Relevance
+from cindex.services.watch.refresh import Round
+from cindex.workspace.checkout import Workspace
 
 MAKEFILE = "all:\n\tg++ {} -c $(wildcard *.cc)\n"
 PROJECT = f"""//- Makefile

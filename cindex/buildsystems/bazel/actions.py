@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
-from cindex.commands import RawCommand
-from cindex.deps.shapes import fits
-from cindex.sources import HEADER_SUFFIXES
+from cindex.base.shapes import fits
+from cindex.model.commands import RawCommand
+from cindex.scan.source_files import HEADER_SUFFIXES
 
 _BAZELS_PATH = re.compile(
     r"(|@|-[IFB]|-i(?:quote|system|dirafter|nclude|sysroot)|--?[a-z-]+=)"

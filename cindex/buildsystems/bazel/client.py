@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cindex.base.errors import CindexError
+from cindex.base.files import write_if_changed
+from cindex.base.report import last_line
 from cindex.context import Context
 from cindex.deps import redact
-from cindex.errors import CindexError
-from cindex.files import write_if_changed
-from cindex.report import last_line
 
 _DIVIDER = "\n-- cindex: messages --\n"
 # A host gives both streams as one, and Bazel's progress lines would land inside its answer.

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from cindex.base.files import content_digest
+from cindex.base.state_files import fingerprint
 from cindex.buildsystems.bazel.actions import Layout, as_written
 from cindex.buildsystems.bazel.client import Bazel
-from cindex.commands import RawCommand
 from cindex.context import Context
-from cindex.files import content_digest
-from cindex.records import fingerprint
-from cindex.sources import project_files
+from cindex.model.commands import RawCommand
+from cindex.scan.source_files import project_files
 
 _RULE_FILES = ("/BUILD", ".BUILD", "/WORKSPACE", ".bazel", ".bzl", ".bzlmod", ".patch", ".tpl")
 _OUTPUTS = ("/compile_commands.json", "/MODULE.bazel.lock")

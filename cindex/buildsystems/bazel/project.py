@@ -4,20 +4,15 @@ import os
 import re
 from typing import Any
 
+from cindex.base.errors import CindexError
+from cindex.base.files import write_if_changed
+from cindex.base.state_files import first_changed, read_record, take_snapshot, write_record
 from cindex.buildsystems.bazel import inputs
 from cindex.buildsystems.bazel.actions import Layout, compiles_in, graph_in, hides_arguments
 from cindex.buildsystems.bazel.client import Bazel, union_of
 from cindex.buildsystems.cmake.profiles import choose_profile
-from cindex.commands import Build, RawCommand
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import write_if_changed
-from cindex.records import (
-    first_changed,
-    read_record,
-    take_snapshot,
-    write_record,
-)
+from cindex.model.commands import Build, RawCommand
 
 # The sources and headers of a target, with those of its dependencies, and no object files.
 _PREREQUISITES = "--output_groups=compilation_prerequisites_INTERNAL_"

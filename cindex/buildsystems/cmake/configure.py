@@ -7,8 +7,10 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+from cindex.base.files import write_if_changed
+from cindex.base.state_files import fingerprint, read_record, write_record
 from cindex.buildsystems.cmake import failures, invocation
-from cindex.buildsystems.cmake.folder import BuildFolder, read_cache
+from cindex.buildsystems.cmake.build_directory import BuildFolder, read_cache
 from cindex.buildsystems.cmake.inputs import Inputs, collect_inputs, read_reply
 from cindex.buildsystems.cmake.invocation import Invocation
 from cindex.buildsystems.cmake.presets import Preset
@@ -17,8 +19,6 @@ from cindex.buildsystems.cmake.runner import Runner
 from cindex.buildsystems.cmake.tools import Tools
 from cindex.context import Context
 from cindex.deps import Supply
-from cindex.files import write_if_changed
-from cindex.records import fingerprint, read_record, write_record
 from cindex.toolchain.cuda import ROOT_VARIABLES
 
 # What CMake itself reads. Those that the project reads are found in its files.

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from cindex.errors import CindexError
+from cindex.base.errors import CindexError
 
 UNUSABLE_ARCHITECTURE = (
     r"Unsupported gpu architecture|no (?:NVIDIA )?GPU was detected|CUDA_ARCHITECTURES is empty"

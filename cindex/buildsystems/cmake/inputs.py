@@ -18,11 +18,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from cindex.deps.shapes import fits
-from cindex.files import decode
+from cindex.base.files import decode
+from cindex.base.shapes import fits
+from cindex.base.state_files import Snapshot, fingerprint, first_changed, take_snapshot
 from cindex.hosts import Host
-from cindex.records import Snapshot, fingerprint, first_changed, take_snapshot
-from cindex.workspace.folder import Workspace
+from cindex.workspace.checkout import Workspace
 
 _HASHES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}
 _READERS = {"READ", "STRINGS", "SIZE", "COPY_FILE", *_HASHES}

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import dirname
 
-from cindex.buildsystems.cmake.folder import BuildFolder, is_true, untyped
+from cindex.base.errors import CindexError
+from cindex.buildsystems.cmake.build_directory import BuildFolder, is_true, untyped
 from cindex.buildsystems.cmake.presets import Preset, expand, standard_macros
 from cindex.buildsystems.cmake.profiles import Profile
 from cindex.buildsystems.cmake.tools import Tools
 from cindex.buildsystems.wheels import cmake_environment
 from cindex.context import Context
-from cindex.errors import CindexError
 from cindex.hosts import Host
-from cindex.hosts.handover import handed_over
+from cindex.hosts.upload import handed_over
 from cindex.toolchain.programs import find_program
 
 _PYTHON_VARIABLES = ("Python_EXECUTABLE", "Python3_EXECUTABLE", "PYTHON_EXECUTABLE")

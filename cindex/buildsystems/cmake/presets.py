@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from cindex.deps.shapes import is_text
-from cindex.errors import CindexError
-from cindex.files import decode
+from cindex.base.errors import CindexError
+from cindex.base.files import decode
+from cindex.base.shapes import is_text
 
 Value = TypeVar("Value")
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cindex
-from cindex.buildsystems.cmake.folder import is_true
+from cindex.base.errors import CindexError
+from cindex.base.files import decode
+from cindex.buildsystems.cmake.build_directory import is_true
 from cindex.buildsystems.cmake.presets import Preset, PresetsFile
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import decode
 
 FOLDER_NAME = "cmake_presets"
 NO_PROFILE = "none"

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from functools import cached_property
 
+from cindex.buildsystems.cmake.build_directory import BuildFolder, untyped
 from cindex.buildsystems.cmake.configure import Configuration
-from cindex.buildsystems.cmake.folder import BuildFolder, untyped
 from cindex.buildsystems.cmake.generated import generate
 from cindex.buildsystems.cmake.profiles import choose_profile
-from cindex.commands import Build, RawCommand
-from cindex.compdb.globs import exclusion
-from cindex.compdb.read import read_database
+from cindex.compdb.io.read import read_database
+from cindex.compdb.paths.globs import exclusion
 from cindex.context import Context
 from cindex.deps import Supply
+from cindex.model.commands import Build, RawCommand
 
 
 class CMakeProject:

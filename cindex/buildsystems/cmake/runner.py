@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cindex.base.errors import CindexError
+from cindex.base.files import write_if_changed
+from cindex.buildsystems.cmake.build_directory import BuildFolder, untyped
 from cindex.buildsystems.cmake.failures import CMAKE_TOO_OLD, UNUSABLE_ARCHITECTURE, ConfigureError
-from cindex.buildsystems.cmake.folder import BuildFolder, untyped
 from cindex.buildsystems.cmake.invocation import Invocation
 from cindex.buildsystems.cmake.tools import Tools
 from cindex.context import Context
 from cindex.deps import Supply, redact
-from cindex.errors import CindexError
-from cindex.files import write_if_changed
-from cindex.hosts.handover import handed_over
+from cindex.hosts.upload import handed_over
 from cindex.toolchain.programs import find_program, version_of
 
 _FIRST_WITH_JSON_TRACE = (3, 17)

@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 from posixpath import dirname
 
-from cindex.buildsystems.cmake.folder import untyped
+from cindex.base.errors import CindexError
+from cindex.buildsystems.cmake.build_directory import untyped
 from cindex.buildsystems.cmake.profiles import Profile
 from cindex.context import Context
 from cindex.deps import Supply
-from cindex.errors import CindexError
 from cindex.toolchain import cuda, cuda_choices
 from cindex.toolchain.programs import find_program, find_release
 from cindex.toolchain.python import Python, describe_python, locate_python

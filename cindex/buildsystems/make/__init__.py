@@ -6,15 +6,15 @@ import shlex
 from functools import cache
 from pathlib import Path
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.make.compiledb import through_compiledb
 from cindex.buildsystems.make.dry_run import MAKEFILE_NAMES, dry_run
 from cindex.buildsystems.make.log import LogReader
-from cindex.commands import Build, RawCommand
-from cindex.compdb.shape import invocation_of
+from cindex.compdb.flags.invocation import invocation_of
+from cindex.compdb.io.quoting import without_colours
 from cindex.compdb.translate import path_map_of
-from cindex.compdb.words import without_colours
 from cindex.context import Context
-from cindex.errors import CindexError
+from cindex.model.commands import Build, RawCommand
 
 _MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
 # One sub-make links what another has only pretended to build. Its sources are listed all the same.

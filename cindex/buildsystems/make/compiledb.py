@@ -15,10 +15,10 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import orjson
 
-from cindex.commands import RawCommand
+from cindex.base.errors import CindexError
+from cindex.base.files import digest, write_if_changed
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import digest, write_if_changed
+from cindex.model.commands import RawCommand
 
 _VERSION = 1
 

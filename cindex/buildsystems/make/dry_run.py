@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from cindex.buildsystems.make.folders import MARK
+from cindex.base.errors import CindexError
+from cindex.base.files import changed_at, content_digest, digest, stamp, write_if_changed
+from cindex.buildsystems.make.directories import MARK
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import changed_at, content_digest, digest, stamp, write_if_changed
 from cindex.hosts.host import TIMED_OUT
-from cindex.sources import project_files
+from cindex.scan.source_files import project_files
 
 MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cindex.base.errors import CindexError
+from cindex.base.report import Reporter
 from cindex.buildsystems.make.compiles import SOURCE_SUFFIXES, Compile, as_compile
-from cindex.buildsystems.make.folders import Folders
+from cindex.buildsystems.make.directories import Folders
 from cindex.buildsystems.make.shell import NotShellError, Simple, Substitute, simple_commands
-from cindex.commands import RawCommand
-from cindex.errors import CindexError
-from cindex.report import Reporter
+from cindex.model.commands import RawCommand
 
 LONGEST_LINE = 2**22
 """In characters: twice what Linux lets a command be."""

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
+from cindex.base.errors import CindexError
+from cindex.base.files import decode
 from cindex.buildsystems.wheels.catalogue import Wheel, known_wheels
 from cindex.buildsystems.wheels.installed import Installed, installed
-from cindex.commands import RawCommand
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.files import decode
+from cindex.model.commands import RawCommand
 
 
 class Wheels:

@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from cindex.base.errors import CindexError
+from cindex.base.files import decode
+from cindex.base.shapes import fits
 from cindex.buildsystems.cmake.profiles import FOLDER_NAME, shipped_folder
-from cindex.deps.shapes import fits
-from cindex.errors import CindexError
-from cindex.files import decode
 
 _FORMAT = 1
 _TEXTS = ("module", "requirement", "debugBuild")

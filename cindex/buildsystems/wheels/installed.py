@@ -2,11 +2,11 @@
 
 from dataclasses import asdict, dataclass
 
+from cindex.base.errors import CindexError
+from cindex.base.state_files import fingerprint, read_record, write_record
 from cindex.buildsystems.wheels.catalogue import Wheel
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
-from cindex.errors import CindexError
-from cindex.records import fingerprint, read_record, write_record
 from cindex.toolchain.python import NoAnswer, ask_python, locate_python
 
 _SECONDS_TO_ANSWER = 300  # Frameworks are slow to import.

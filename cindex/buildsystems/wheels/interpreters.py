@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from cindex.base.errors import CindexError
 from cindex.context import Context
-from cindex.errors import CindexError
 from cindex.hosts import Host
 from cindex.toolchain.python import NoAnswer, ask_python, locate_python
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cindex.base.files import is_within
 from cindex.context import Context
 from cindex.editors.programs import cindex_command
-from cindex.files import is_within
 
 Entry = dict[str, Any]
 

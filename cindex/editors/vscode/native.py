@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cindex.buildsystems.cmake.folder import BuildFolder
+from cindex.buildsystems.cmake.build_directory import BuildFolder
 from cindex.context import Context
 from cindex.debugging.cuda import locate_cuda_gdb
 from cindex.debugging.session import output_folder

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from cindex.base.files import digest
 from cindex.context import Context
 from cindex.debugging.python import dump_folder
 from cindex.debugging.scripts import script_path
@@ -17,7 +18,6 @@ from cindex.editors.vscode.entries import (
     on_host,
     shell_word,
 )
-from cindex.files import digest
 
 _DEBUGPYS_USUAL_PORT = 5678
 # Below the ports that the kernel hands out.

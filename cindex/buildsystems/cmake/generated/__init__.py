@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from cindex.buildsystems.cmake.configure import Configuration
-from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
-from cindex.commands import RawCommand
-from cindex.compdb.globs import exclusion
-from cindex.context import Context
-from cindex.deps import Supply
-from cindex.files import stamp
-from cindex.records import (
+from cindex.base.files import stamp
+from cindex.base.state_files import (
     fingerprint,
     first_changed,
     read_record,
     take_snapshot,
     write_record,
 )
+from cindex.buildsystems.cmake.configure import Configuration
+from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
+from cindex.compdb.paths.globs import exclusion
+from cindex.context import Context
+from cindex.deps import Supply
+from cindex.model.commands import RawCommand
 
 
 def generate(

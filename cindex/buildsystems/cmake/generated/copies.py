@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from cindex.base.files import is_within, write_if_changed
+from cindex.base.shapes import read_shaped
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.includes import includes_of
 from cindex.buildsystems.cmake.generated.jobs import Jobs
-from cindex.deps.shapes import read_shaped
-from cindex.files import is_within, write_if_changed
 
 
 def copy_from_sources(

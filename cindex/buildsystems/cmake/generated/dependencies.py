@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from cindex.base.files import is_within
 from cindex.buildsystems.cmake.generated import headers, programs
 from cindex.buildsystems.cmake.generated.copies import copy_from_sources, was_installed
 from cindex.buildsystems.cmake.generated.external import External, find_externals
@@ -12,7 +13,6 @@ from cindex.buildsystems.cmake.generated.external_sources import prepare_sources
 from cindex.buildsystems.cmake.generated.graph import Graph
 from cindex.buildsystems.cmake.generated.includes import Reach
 from cindex.buildsystems.cmake.generated.jobs import Jobs, StepFailed
-from cindex.files import is_within
 
 
 class Dependencies:

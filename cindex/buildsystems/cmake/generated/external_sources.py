@@ -6,12 +6,12 @@ import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
+from cindex.base.files import is_within
+from cindex.base.state_files import take_snapshot
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import Graph, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs
 from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
-from cindex.files import is_within
-from cindex.records import take_snapshot
 
 
 def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:

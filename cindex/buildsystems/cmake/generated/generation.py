@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from cindex.base.state_files import take_snapshot
 from cindex.buildsystems.cmake.generated.dependencies import Dependencies
 from cindex.buildsystems.cmake.generated.graph import Graph, Step
 from cindex.buildsystems.cmake.generated.includes import Reach, Scanner, group_by_search
@@ -13,8 +14,7 @@ from cindex.buildsystems.cmake.generated.makefiles import read_makefiles
 from cindex.buildsystems.cmake.generated.makers import Makers
 from cindex.buildsystems.cmake.generated.ninja_files import read_ninja
 from cindex.buildsystems.cmake.generated.steps import Steps
-from cindex.commands import RawCommand
-from cindex.records import take_snapshot
+from cindex.model.commands import RawCommand
 
 _NAMES_SHOWN = 4
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from cindex.buildsystems.cmake.folder import read_cache
+from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.generated.copies import copy_from_sources, remove_copies
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import shell_words

@@ -13,11 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.commands import RawCommand
-from cindex.compdb.words import split_response_file
-from cindex.files import stamp
+from cindex.base.files import stamp
+from cindex.base.state_files import fingerprint
+from cindex.compdb.io.quoting import split_response_file
 from cindex.hosts import Host
-from cindex.records import fingerprint
+from cindex.model.commands import RawCommand
 
 _DIRECTIVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.MULTILINE)
 _NAME = re.compile(rb'["<]([^">\0]+)[">]')

@@ -8,12 +8,12 @@ from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
 
+from cindex.base.files import is_within, stamp, write_if_changed
+from cindex.base.state_files import Snapshot, fingerprint, first_changed, take_snapshot
+from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.configure import Configuration
-from cindex.buildsystems.cmake.folder import read_cache
 from cindex.context import Context
 from cindex.deps import Supply, redact
-from cindex.files import is_within, stamp, write_if_changed
-from cindex.records import Snapshot, fingerprint, first_changed, take_snapshot
 
 Item = TypeVar("Item")
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from cindex.base.files import is_within
 from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step, build_file_text
-from cindex.files import is_within
 from cindex.hosts import Host
 
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)

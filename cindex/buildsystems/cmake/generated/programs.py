@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from cindex.buildsystems.cmake.folder import cache_entries, read_cache
+from cindex.buildsystems.cmake.build_directory import cache_entries, read_cache
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs, OutOfReach, StepFailed

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from cindex.base.files import is_within, stamp
+from cindex.base.state_files import take_snapshot
 from cindex.buildsystems.cmake.generated import programs
 from cindex.buildsystems.cmake.generated.dependencies import Dependencies
 from cindex.buildsystems.cmake.generated.external import External
@@ -16,8 +18,6 @@ from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs, OutOfReach, StepFailed
 from cindex.buildsystems.cmake.generated.makefiles import read_depfile
 from cindex.buildsystems.cmake.generated.makers import CODE, Makers
-from cindex.files import is_within, stamp
-from cindex.records import take_snapshot
 
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|a|dylib)$")
 

@@ -1,0 +1,1 @@
+"""Translates the options of GCC, nvcc and MSVC to clang's."""

@@ -1,0 +1,1 @@
+"""Compile commands for the sources and headers that the build does not list."""

@@ -1,0 +1,1 @@
+"""Reads and writes compilation databases, response files and quoted command lines."""

@@ -1,0 +1,1 @@
+"""Maps the paths in compile commands to paths on this machine."""

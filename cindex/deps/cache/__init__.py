@@ -1,0 +1,1 @@
+"""The dependency cache that all checkouts share, and packs made from it."""

@@ -1,0 +1,1 @@
+"""Intercepts the downloads and clones of a running CMake configure."""

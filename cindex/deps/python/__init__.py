@@ -1,0 +1,1 @@
+"""The Python packages that a project needs in order to be configured."""

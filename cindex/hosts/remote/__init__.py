@@ -1,0 +1,1 @@
+"""Runs the toolchain in a container or over SSH."""

@@ -1,0 +1,1 @@
+"""The ways to start a shell on a remote host."""

@@ -1,0 +1,147 @@
+"""The next step for each kind of failure."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+from cindex.model.facts import Error
+from cindex.scan.source_files import project_files
+from cindex.services.check.failures import Failure
+from cindex.workspace.checkout import Workspace
+
+_THEN_BUILD = "and run `cindex build` again"
+_LIBRARIES = {
+    r"(python[\d.]*/)?(Python|pyconfig)\.h": "Python's headers (apt install python3-dev)",
+    r"cudnn.*": "cuDNN (pip install nvidia-cudnn-cu13, or your CUDA's release)",
+    r"nccl\.h": "NCCL (pip install nvidia-nccl-cu13, or your CUDA's release)",
+    r"(cuda|cublas|cufft|curand|cusolver|cusparse|nvrtc|nvml|nvtx|thrust/|cub/).*": (
+        "that part of the CUDA toolkit (`cindex doctor` shows which toolkit is used)"
+    ),
+    r"mpi\.h": "MPI (apt install libopenmpi-dev)",
+    r"omp\.h": "GCC, whose omp.h is used (apt install g++)",
+    r"vector|string|iostream|memory|algorithm|cstd\w+|cmath|bits/.*|std(io|lib)\.h|features\.h": (
+        "a C and C++ standard library (apt install g++), or for a cross compiler allow "
+        "--query-driver GLOB"
+    ),
+}
+_GENERATED_NAME = re.compile(r"\.(pb|pb2|grpc\.pb|tab|gen|capnp)\.\w+$|_generated\.h$|^ui_|\.moc$")
+
+
+class Adviser:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def fix(self, failure: Failure, error: Error | None) -> str:
+        if error is None:
+            return (
+                "If the build generates it, build that target once. If the commands were made "
+                "elsewhere, give --map THERE=HERE. Otherwise leave it out with --exclude GLOB."
+            )
+        if missing := re.match(r"'(.+)' file not found", error.message):
+            return next(self._fixes_for_missing(missing[1], failure))
+        if error.message.startswith("the parse took"):
+            return "Raise --unit-timeout, or leave the file out with --exclude GLOB."
+        if error.message.startswith("the parse needed"):
+            return "Raise --unit-memory, or leave the file out with --exclude GLOB."
+        if error.message.startswith("the parse "):
+            return (
+                "libclang crashed, ran out of memory or refused the command. Try a lower -j, or "
+                "another release with --libclang FILE; or leave the file out with --exclude GLOB."
+            )
+        if "CUDA installation" in error.message or "libdevice" in error.message:
+            return "Install a CUDA toolkit, or point CUDA_HOME at one; see `cindex doctor`."
+        return self._fix_for_code(failure, error)
+
+    def _fix_for_code(self, failure: Failure, error: Error) -> str:
+        if not error.path:
+            return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
+        if failure.is_inferred:
+            return "Its flags are a neighbour's. Add it to the build, or give --exclude GLOB."
+        if re.match(r"\s*#\s*error\b", _line_of(error)):
+            return (
+                "The code stops on purpose: see the condition above this #error, and set the "
+                "build option that it asks for with -D KEY=VALUE."
+            )
+        if not self._workspace.contains(error.path):
+            return (
+                "The error is in a header outside the checkout. Check that it is the release that "
+                "the project expects; for a cross compiler, allow --query-driver GLOB."
+            )
+        return (
+            "Correct the code. If its own compiler accepts it, clang is stricter here, and the "
+            "rest of the file is still indexed; --exclude GLOB leaves it out."
+        )
+
+    def _fixes_for_missing(self, name: str, failure: Failure) -> Iterator[str]:
+        """The likeliest first."""
+        short = self._workspace.relative
+        base = os.path.basename(name)
+        if folder := self._makefile_folder_making(base, failure.file):
+            goal = base if folder == str(self._workspace.root) else f"-C {short(folder)} {base}"
+            yield f"The Makefile generates it: run `make {goal}`, {_THEN_BUILD}."
+        if template := self._template_of(base):
+            yield f"It is generated from {short(template)}: run that step, {_THEN_BUILD}."
+        if found := next((f for f in self._files[base] if f.endswith(f"/{name}")), None):
+            folder = short(found.removesuffix(name)).rstrip("/") or "the root"
+            yield f"It is in {folder}, which the command doesn't search: add that to the build."
+        for pattern, package in _LIBRARIES.items():
+            if re.fullmatch(pattern, name):
+                yield f"Install {package}, {_THEN_BUILD}."
+        if _GENERATED_NAME.search(base):
+            yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
+        if folder := _bare_folder(failure.command):
+            yield (
+                f"The command searches {short(folder)}, which is absent or empty. For a dependency "
+                "run `cindex deps fetch`; for a build made elsewhere give --map THERE=HERE."
+            )
+        yield f"Install the package that has it (`apt-file search {name}` tells), {_THEN_BUILD}."
+
+    def _template_of(self, base: str) -> str | None:
+        stem = base.partition(".")[0].removesuffix("_generated")
+        names = [base + suffix for suffix in (".in", ".cmake", ".cmakein")]
+        if _GENERATED_NAME.search(base):
+            names += [stem + suffix for suffix in (".proto", ".fbs", ".y", ".capnp")]
+        return next((file for name in names for file in self._files[name]), None)
+
+    def _makefile_folder_making(self, base: str, source: str) -> str | None:
+        rule = re.compile(
+            rf"^(?:[^\s:=#]+ +)*{re.escape(base)}(?: +[^\s:=]+)* *:(?!=)", re.MULTILINE
+        )
+        for folder in Path(source).parents:
+            with suppress(OSError):
+                makefile = folder / "Makefile"
+                if self._workspace.contains(str(makefile)) and rule.search(
+                    makefile.read_text("latin-1")
+                ):
+                    return str(folder)
+        return None
+
+    @cached_property
+    def _files(self) -> dict[str, list[str]]:
+        """Every file of the checkout, by name."""
+        files = defaultdict(list)
+        for file in project_files(self._workspace.root, suffixes=("",)):
+            files[os.path.basename(file)].append(file)
+        return files
+
+
+def _bare_folder(command: Sequence[str]) -> str | None:
+    for previous, word in pairwise(command):
+        if word.startswith("-I") or previous in ("-isystem", "-iquote"):
+            folder = word.removeprefix("-I")
+            with suppress(OSError):
+                if os.listdir(folder):
+                    continue
+            return folder
+    return None
+
+
+def _line_of(error: Error) -> str:
+    with suppress(OSError, IndexError):
+        return Path(error.path).read_text("latin-1").split("\n")[error.line - 1]
+    return ""

@@ -1,0 +1,1 @@
+"""The index on disk: its schema, its migrations and every SQL statement."""
