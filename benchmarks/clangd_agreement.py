@@ -2,7 +2,7 @@
 
     python benchmarks/clangd_agreement.py CHECKOUT OWN [--files N] [--questions N] [--seed N]
 
-OWN is a folder that `compare.py --keep` filled. Questions are about names that are not local
+OWN is a directory that `compare.py --keep` filled. Questions are about names that are not local
 to a function. Searches and completions are compared on the results that have exactly that name,
 since the order of the others depends on ranking alone.
 """

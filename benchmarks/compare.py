@@ -75,29 +75,29 @@ def keep_settings(root: Path, undo: ExitStack) -> None:
         undo.callback(remembered.unlink, missing_ok=True)
 
 
-def prepared(root: Path, folder: Path, jobs: int, clangd: str, undo: ExitStack) -> Cindex:
-    """Configured, with no index, and with a copy of its database in `folder` for the peers."""
+def prepared(root: Path, directory: Path, jobs: int, clangd: str, undo: ExitStack) -> Cindex:
+    """Configured, with no index, and with a copy of its database in `directory` for the peers."""
     keep_settings(root, undo)
-    ours = Cindex(root, folder, jobs, clangd)
+    ours = Cindex(root, directory, jobs, clangd)
     cost_of(root, *ours.build, "--no-index")
-    shutil.copy(root / "compile_commands.json", folder)
+    shutil.copy(root / "compile_commands.json", directory)
     ours.forget()
     return ours
 
 
 def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     keep = arguments.keep or Path(undo.enter_context(tempfile.TemporaryDirectory()))
-    (folder := keep.resolve() / root.name).mkdir(parents=True)
-    ours = prepared(root, folder, arguments.jobs, arguments.clangd, undo)
-    clangd = ClangdIndexer(root, folder, arguments.jobs, arguments.clangd)
+    (directory := keep.resolve() / root.name).mkdir(parents=True)
+    ours = prepared(root, directory, arguments.jobs, arguments.clangd, undo)
+    clangd = ClangdIndexer(root, directory, arguments.jobs, arguments.clangd)
     indexers: dict[str, Indexer] = {"cindex": ours}
-    database = folder / "compile_commands.json"
+    database = directory / "compile_commands.json"
     if arguments.large:
         cold = race_in_part(f"{root}: cold", ours, clangd, len(json.loads(database.read_bytes())))
     else:
         indexers["clangd"] = clangd
         if arguments.ccls != "none":
-            indexers["ccls"] = Ccls(root, folder, arguments.jobs, arguments.ccls)
+            indexers["ccls"] = Ccls(root, directory, arguments.jobs, arguments.ccls)
         cold = race(f"{root}: cold", indexers, repeats=not arguments.once)
         floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
         print(f"  floor   {cost_of_program(floor)}")

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-FILES_PER_FOLDER = 50
+FILES_PER_DIRECTORY = 50
 WARNINGS = "-Wall -Wextra -Werror -Wno-unused-parameter -Wno-maybe-uninitialized -Wlogical-op"
 
 Command = Callable[[Path, int], tuple[str, str]]
@@ -22,13 +22,13 @@ Command = Callable[[Path, int], tuple[str, str]]
 
 def cmake_command(root: Path, number: int) -> tuple[str, str]:
     """A target has one set of flags, and every tenth is CUDA."""
-    target = number // FILES_PER_FOLDER
+    target = number // FILES_PER_DIRECTORY
     is_cuda = target % 10 == 9
     source = f"{root}/module{target}/file{number}.{'cu' if is_cuda else 'cpp'}"
     output = f"module{target}/CMakeFiles/module{target}.dir/file{number}.o"
     macros = " ".join(f"-DWITH_FEATURE_{each}=1" for each in range(15))
-    folders = " ".join(f"-I{root}/third_party/library{each}/include" for each in range(12))
-    shared = f'{macros} -DMODULE=\\"module{target}\\" -I{root}/module{target} {folders} -O2 -g'
+    directories = " ".join(f"-I{root}/third_party/library{each}/include" for each in range(12))
+    shared = f'{macros} -DMODULE=\\"module{target}\\" -I{root}/module{target} {directories} -O2 -g'
     if is_cuda:
         start = f"nvcc -forward-unknown-to-host-compiler {shared} -Xcompiler=-fPIC,-Wall -x cu"
         start += ' "--generate-code=arch=compute_80,code=[compute_80,sm_80]" --extended-lambda'
@@ -39,12 +39,12 @@ def cmake_command(root: Path, number: int) -> tuple[str, str]:
 
 def kernel_command(root: Path, number: int) -> tuple[str, str]:
     """No two files have the same flags, as in Linux's build."""
-    stem = f"module{number // FILES_PER_FOLDER}/file{number}"
-    folders = " ".join(f"-I../arch/part{each}/include" for each in range(12))
+    stem = f"module{number // FILES_PER_DIRECTORY}/file{number}"
+    directories = " ".join(f"-I../arch/part{each}/include" for each in range(12))
     switches = "-fno-common -fshort-wchar -mno-sse -mno-red-zone -fconserve-stack -mcmodel=kernel"
     names = f"-DKBUILD_BASENAME='\"file{number}\"' -DKBUILD_MODFILE='\"{stem}\"'"
     return f"{root}/{stem}.c", (
-        f"ccache gcc -Wp,-MMD,{stem}.o.d -nostdinc {folders} -D__KERNEL__ {WARNINGS} {switches}"
+        f"ccache gcc -Wp,-MMD,{stem}.o.d -nostdinc {directories} -D__KERNEL__ {WARNINGS} {switches}"
         f" -std=gnu11 -O2 {names} -c -o {stem}.o ../{stem}.c"
     )
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cindex.libclang import api
 from cindex.libclang.locate import find_libclang
-from cindex.libclang.unit import Parsing, parse
+from cindex.libclang.unit import ParseOptions, parse
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
     for entries in by_language.values():
         [(words, _)] = Counter(tuple(each["arguments"][:-2]) for each in entries).most_common(1)
         text = "".join(f'#include "{each["file"]}"\n' for each in entries).encode()
-        options = Parsing.KEEP_GOING | Parsing.INCOMPLETE
+        options = ParseOptions.KEEP_GOING | ParseOptions.INCOMPLETE
         with parse("/all-sources", [*words, "-w", "-ferror-limit=0"], options, text):
             pass
 

@@ -51,8 +51,8 @@ def main() -> None:
     parser.add_argument("-j", "--jobs", type=int, default=1)
     arguments = parser.parse_args()
     for units in arguments.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            root = Path(folder).resolve()
+        with tempfile.TemporaryDirectory() as directory:
+            root = Path(directory).resolve()
             database = generate(root, units)
             cost = cost_of(root, "build", "--from", str(database), f"-j{arguments.jobs}")
             print(f"{units:6} units, {answer(root, 'status')['clean']} clean {cost}")

@@ -14,7 +14,7 @@ from running import Cost, Meter, command, cost_of_program
 @dataclass
 class Indexer:
     root: Path
-    folder: Path
+    directory: Path
     """For the peers' database and indexes."""
     jobs: int
     program: str
@@ -55,7 +55,7 @@ class Cindex(Indexer):
 class ClangdIndexer(Indexer):
     @property
     def outputs(self) -> list[Path]:
-        return [self.folder / ".cache"]
+        return [self.directory / ".cache"]
 
     def index(self) -> Cost:
         with self.started() as clangd, Meter(clangd.pid) as meter:
@@ -72,20 +72,20 @@ class ClangdIndexer(Indexer):
             return time.monotonic() - started
 
     def started(self) -> Clangd:
-        options = [f"--compile-commands-dir={self.folder}", f"-j={self.jobs}"]
+        options = [f"--compile-commands-dir={self.directory}", f"-j={self.jobs}"]
         clangd = Clangd(self.program, self.root, *options, "--background-index-priority=normal")
-        clangd.open(self.folder / "empty.c", "")  # Which sets it indexing.
+        clangd.open(self.directory / "empty.c", "")  # Which sets it indexing.
         return clangd
 
 
 class Ccls(Indexer):
     @property
     def outputs(self) -> list[Path]:
-        return [self.folder / "ccls"]
+        return [self.directory / "ccls"]
 
     def index(self) -> Cost:
         options = {
-            "compilationDatabaseDirectory": str(self.folder),
+            "compilationDatabaseDirectory": str(self.directory),
             "cache": {"directory": str(self.outputs[0])},
             "index": {"threads": self.jobs},
         }

@@ -21,7 +21,9 @@ def footprint(root: Path) -> str:
     watcher = psutil.Process(answer(root, "status", "--wait")["watcher"])
     family = [watcher, *watcher.children(recursive=True)]
     memory = sum(each.memory_info().rss for each in family) / 2**20
-    outputs = (file for folder in (".cindex", ".cache") for file in (root / folder).rglob("*"))
+    outputs = (
+        file for directory in (".cindex", ".cache") for file in (root / directory).rglob("*")
+    )
     disk = sum(file.stat().st_size for file in outputs if file.is_file()) / 2**20
     return f"{memory:6.0f} MB memory {disk:8.2f} MB disk {sum(p.num_fds() for p in family)} open"
 

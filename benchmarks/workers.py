@@ -22,8 +22,8 @@ def main() -> None:
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     arguments = parser.parse_args()
     wall, cpu = [0.0, 0.0], [0.0, 0.0]
-    with ExitStack() as undo, tempfile.TemporaryDirectory() as folder:
-        one = prepared(arguments.checkout.resolve(), Path(folder), 1, arguments.clangd, undo)
+    with ExitStack() as undo, tempfile.TemporaryDirectory() as directory:
+        one = prepared(arguments.checkout.resolve(), Path(directory), 1, arguments.clangd, undo)
         for side, indexer in [(0, one), (1, replace(one, jobs=arguments.jobs))] * arguments.rounds:
             indexer.forget()
             print(f"-j{indexer.jobs} {(cost := indexer.index())}", flush=True)

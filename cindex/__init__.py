@@ -1,3 +1,3 @@
 """One command from a C, C++ or CUDA checkout to a compilation database and a symbol index."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cindex.indexer.update import update_index
-from cindex.model.commands import Entry
+from cindex.model.commands import CompileCommand
 from cindex.query.dump import occurrences
 from cindex.store.database import Store
 
@@ -29,7 +29,9 @@ class Indexer:
         root = self.project.root
         flags = [flag.replace("@ROOT@", str(root)) for flag in self.flags]
         return [
-            Entry(str(root), str(source), "clang", ("-x", LANGUAGES[source.suffix], *flags))
+            CompileCommand(
+                str(root), str(source), "clang", ("-x", LANGUAGES[source.suffix], *flags)
+            )
             for source in sorted(root.glob("*.c*"))
             if source.suffix in LANGUAGES
         ]

@@ -15,7 +15,7 @@ from cindex.base.report import Reporter
 from cindex.context import Context
 from cindex.hosts import LocalHost
 from cindex.libclang.locate import find_libclang
-from cindex.libclang.pool import Pool
+from cindex.libclang.pool import WorkerPool
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 
@@ -91,7 +91,7 @@ class Project:
 
     def context(self, **settings):
         """What a stage needs in order to be called directly."""
-        self._pools.append(Pool(find_libclang(), jobs=settings.get("jobs", 2), timeout=120))
+        self._pools.append(WorkerPool(find_libclang(), jobs=settings.get("jobs", 2), timeout=120))
         workspace = Workspace(self.root)
         workspace.state.mkdir(exist_ok=True)
         return Context(workspace, Settings(**settings), LocalHost(), self._pools[-1], Reporter())

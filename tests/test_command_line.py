@@ -61,10 +61,10 @@ def test_the_nearest_checkout_is_found(project):
     assert Workspace.nearest(project.root / "deep/er").root == project.root
 
 
-def test_an_empty_folder(project):
+def test_an_empty_directory(project):
     assert "no CMakeLists.txt" in project.run("build", status=2).stderr
     assert "cindex build" in project.run("def", "a", status=2).stderr
-    assert "not a folder" in project.run("-C", "absent", "status", status=2).stderr
+    assert "not a directory" in project.run("-C", "absent", "status", status=2).stderr
 
 
 def test_strict_and_a_unit_with_errors(project):

@@ -10,7 +10,7 @@ import pytest
 from indexing import Indexer
 from support import CINDEX, Project, need
 
-from cindex.services import build
+from cindex.services.build import build as run_build
 from cindex.store.writer import Writer
 
 
@@ -218,7 +218,7 @@ def test_files_that_change_during_a_build(project, monkeypatch, change):
             Writer.add_unit(*arguments)
 
         patch.setattr(Writer, "add_unit", change_and_add)
-        build.build(project.context(jobs=1))
+        run_build(project.context(jobs=1))
     assert {"u1.cc", "u3.cc", "u4.cc"} <= project.database().keys()
     assert project.places("def", "u1_0") == ["u1.cc:2"]
     assert_next_build_is_right(project)

@@ -26,7 +26,7 @@ from cindex.buildsystems.cmake.generated.includes import includes_of
 from cindex.buildsystems.cmake.generated.ninja_files import manifest_of, read_ninja
 from cindex.buildsystems.cmake.inputs import collect_inputs
 from cindex.buildsystems.cmake.presets import expand
-from cindex.buildsystems.cmake.profiles import read_profile, shipped_folder
+from cindex.buildsystems.cmake.profiles import read_profile, shipped_directory
 from cindex.buildsystems.make.log import LogReader
 from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.compdb.flags import gcc, nvcc
@@ -34,19 +34,19 @@ from cindex.compdb.io import quoting
 from cindex.compdb.io.read import read_database
 from cindex.deps import missing, urls
 from cindex.deps.cache.pack import read_pack
-from cindex.deps.cache.store import Cache
+from cindex.deps.cache.store import DependencyCache
 from cindex.deps.cmake_hook import declarations, discovered
 from cindex.deps.git.gitmodules import links_of_work_tree
 from cindex.deps.git.patches import Patches
 from cindex.deps.http.archives import screen
 from cindex.deps.model import Dependency, Unavailable
 from cindex.editors.jsonc import Document, Malformed
-from cindex.hosts import Finished, LocalHost
-from cindex.indexer.cxx.pch.predicted_includes import Forecast, Outlines
-from cindex.indexer.cxx.pch.unit_includes import Needs
-from cindex.indexer.cxx.search_path import Disk, SearchPath
-from cindex.libclang.probes import Environment
-from cindex.outputs.headers.preamble import Excerpt
+from cindex.hosts import LocalHost, ProcessResult
+from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph, ScannedFiles
+from cindex.indexer.cxx.pch.unit_includes import UnitIncludes
+from cindex.indexer.cxx.search_path import FileSystemCache, SearchPath
+from cindex.libclang.probes import PreprocessorEnvironment
+from cindex.outputs.headers.preamble import SyntheticPreamble
 from cindex.scan.comments import Comments
 from cindex.toolchain import compilers, cuda
 from cindex.workspace.checkout import Workspace
@@ -201,14 +201,16 @@ def assert_usable(*texts):
 
 
 def scan_source(text, file):
-    search = SearchPath([], Environment([], [str(file.parent)], [], {"B": " 1"}), Disk())
-    forecast = Forecast(search, Outlines())
-    Needs(forecast, [forecast.add_source(str(file))])
+    search = SearchPath(
+        [], PreprocessorEnvironment([], [str(file.parent)], [], {"B": " 1"}), FileSystemCache()
+    )
+    forecast = PredictedIncludeGraph(search, ScannedFiles())
+    UnitIncludes(forecast, [forecast.add_source(str(file))])
     includes_of(str(file))
     comments = Comments(file.read_bytes())
     for line in range(1, text.count("\n") + 2):
         comments.of(line, 20, "variable")
-    excerpt = Excerpt(text, text.count("\n"), {6: "<sample>"})
+    excerpt = SyntheticPreamble(text, text.count("\n"), {6: "<sample>"})
     excerpt.text(with_code=True)
     excerpt.blanking_macros_of(text)
 
@@ -278,7 +280,7 @@ def read_trace(text, file):
 
 def read_compilers_answer(text, file):
     host = LocalHost()
-    host.ask, host.real_path = lambda *words, **options: Finished(0, text), os.path.normpath
+    host.probe, host.real_path = lambda *words, **options: ProcessResult(0, text), os.path.normpath
     compilers.ask(host, "cc", "c++", [])
     cuda.toolkit_of(host, "/cuda/bin/nvcc")
 
@@ -314,7 +316,7 @@ def read_patches(text, file):
     context = SimpleNamespace(workspace=Workspace(file.parent), report=mock.Mock())
     with (
         mock.patch("cindex.deps.git.ask", return_value="edited"),
-        Patches(file, context, lambda folder: False).patching(file.parent) as is_allowed,
+        Patches(file, context, lambda directory: False).patching(file.parent) as is_allowed,
     ):
         assert not is_allowed
 
@@ -345,15 +347,15 @@ def read_wheel(text, file):
 
 def read_manifest(text, file):
     file.write_bytes(as_pack(text))
-    with mock.patch.object(Cache, "add_commit"):
-        read_pack(file, Cache(), file.parent)
+    with mock.patch.object(DependencyCache, "add_commit"):
+        read_pack(file, DependencyCache(), file.parent)
 
 
 def read_compressed_pack(text, file):
     with suppress(Unavailable):
         screen(file)
-    with mock.patch.object(Cache, "add_commit"):
-        read_pack(file, Cache(), file.parent)
+    with mock.patch.object(DependencyCache, "add_commit"):
+        read_pack(file, DependencyCache(), file.parent)
 
 
 PARSERS = {
@@ -365,7 +367,7 @@ PARSERS = {
     "database": (lambda text, file: read_database(file, Reporter()), DATABASE),
     "profile": (
         lambda text, file: read_profile(file),
-        json.dumps(json.loads((shipped_folder() / "paddle.json").read_text())),
+        json.dumps(json.loads((shipped_directory() / "paddle.json").read_text())),
     ),
     "presets": (read_presets, json.dumps(PRESETS)),
     "wheel": (read_wheel, json.dumps(WHEEL)),

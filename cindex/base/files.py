@@ -9,7 +9,7 @@ from pathlib import Path
 import xxhash
 
 
-def decode(content: bytes) -> str:
+def decode_text(content: bytes) -> str:
     """Text from UTF-8, -16 or -32, with or without a BOM.
 
     Bytes that are not UTF-8 become surrogates, so a file name still names the same file.
@@ -30,12 +30,12 @@ def content_digest(path: str) -> str | None:
         return None
 
 
-def is_within(path: str, folder: str | Path) -> bool:
-    """Whether it is the folder or lies below it, by their names alone."""
-    return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
+def is_within(path: str, directory: str | Path) -> bool:
+    """Whether it is the directory or lies below it, by their names alone."""
+    return f"{path}/".startswith(f"{str(directory).rstrip('/')}/")
 
 
-def stamp(path: str | Path) -> str | None:
+def file_stamp(path: str | Path) -> str | None:
     """What changes whenever a file does, without reading it. None when it is absent."""
     try:
         status = os.stat(path)
@@ -53,7 +53,7 @@ def changed_at(path: str) -> int:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_replacement(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -68,16 +68,16 @@ def write_if_changed(path: Path, content: bytes) -> bool:
     """Replace `path` atomically unless it already holds `content`, and tell whether it did."""
     if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
         return False
-    with replacing(path) as temporary:
+    with atomic_replacement(path) as temporary:
         temporary.write_bytes(content)
     return True
 
 
-def user_folder(variable: str, default: str) -> Path:
-    """Our folder under one of the XDG base folders."""
+def user_directory(variable: str, default: str) -> Path:
+    """Our directory under one of the XDG base directories."""
     return Path(os.environ.get(variable) or Path.home() / default) / "cindex"
 
 
-def cache_folder() -> Path:
+def cache_directory() -> Path:
     """What all of a user's checkouts share."""
-    return user_folder("XDG_CACHE_HOME", ".cache")
+    return user_directory("XDG_CACHE_HOME", ".cache")

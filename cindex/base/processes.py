@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import cindex
 
-# With -I, the current folder, which may be a checkout, supplies no modules. They come from where
+# With -I, the current directory, which may be a checkout, supplies no modules. They come from where
 # ours did.
 _START = (
     "import sys, importlib; _, path, module, function, *sys.argv[1:] = sys.argv;"
@@ -16,17 +16,19 @@ _START = (
 )
 
 
-def python_calling(module: str, function: str, *arguments: str) -> list[str]:
+def python_command(module: str, function: str, *arguments: str) -> list[str]:
     """A command that calls one of our functions, with `arguments` in `sys.argv`."""
     here = os.getcwd()
     home = os.path.dirname(os.path.dirname(cindex.__file__))
     path = [
-        os.path.abspath(folder) for folder in sys.path if folder == home or folder not in ("", here)
+        os.path.abspath(directory)
+        for directory in sys.path
+        if directory == home or directory not in ("", here)
     ]
     return [sys.executable, "-I", "-c", _START, "\n".join(path), module, function, *arguments]
 
 
-def when_parent_ends(action: Callable[[], object]) -> None:
+def on_parent_exit(action: Callable[[], object]) -> None:
     """For a process whose stdin is a pipe that is never written to. It sees even `kill -9`."""
 
     def wait() -> None:

@@ -51,7 +51,7 @@ class Reporter:
         return advance
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
+def pluralize(number: int, noun: str, plural: str = "") -> str:
     """'1 unit', '1,200 units'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

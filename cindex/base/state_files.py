@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from cindex import __version__
-from cindex.base.files import content_digest, digest, stamp, write_if_changed
+from cindex.base.files import content_digest, digest, file_stamp, write_if_changed
 
 _FORMAT = f"1/{__version__}"
 
-Snapshot = dict[str, list[str | None]]
+FileSnapshot = dict[str, list[str | None]]
 """The stamp and the digest of each file, both None for one that is absent."""
 
 
@@ -32,14 +32,14 @@ def fingerprint(*values: object) -> str:
     return digest(json.dumps(values, sort_keys=True, default=str).encode())
 
 
-def take_snapshot(paths: Iterable[str]) -> Snapshot:
-    return {path: [stamp(path), content_digest(path)] for path in paths}
+def take_snapshot(paths: Iterable[str]) -> FileSnapshot:
+    return {path: [file_stamp(path), content_digest(path)] for path in paths}
 
 
-def first_changed(snapshot: Snapshot) -> str | None:
+def first_changed(snapshot: FileSnapshot) -> str | None:
     """A file whose content differs now. Files that were only touched get their new stamps."""
     for path, known in snapshot.items():
-        if (now := stamp(path)) != known[0]:
+        if (now := file_stamp(path)) != known[0]:
             if content_digest(path) != known[1]:
                 return path
             known[0] = now

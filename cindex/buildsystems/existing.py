@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.compdb.io.quoting import without_colours
 from cindex.compdb.io.read import read_database
 from cindex.context import Context
-from cindex.model.commands import Build
-from cindex.workspace.outputs import Outputs
+from cindex.model.commands import BuildCommands
+from cindex.workspace.outputs import PublishedFiles
 
 MAX_LOG_BYTES = 2**30
 
@@ -18,9 +18,9 @@ _BYTES_SNIFFED = 4096
 _STARTS_AS_JSON = re.compile(r'\s*(//|/\*|\{\s*["}]|\[\s*([{\]"\[]|//|/\*|$))')
 
 
-def read_existing(context: Context, path: Path) -> Build:
+def read_existing(context: Context, path: Path) -> BuildCommands:
     """The commands of a compilation database or a make log, whichever `path` holds."""
-    outputs = Outputs(context.workspace)
+    outputs = PublishedFiles(context.workspace)
     stored = outputs.users_version(path)
     if outputs.is_ours(stored):
         raise CindexError(
@@ -32,7 +32,9 @@ def read_existing(context: Context, path: Path) -> Build:
     if not _is_log(stored):
         # A copy that we set aside means what it meant where it stood.
         is_copy = stored.is_relative_to(context.workspace.state) and stored != path
-        return Build(read_database(stored, context.report, path.parent if is_copy else None))
+        return BuildCommands(
+            read_database(stored, context.report, path.parent if is_copy else None)
+        )
     from cindex.buildsystems.make import read_log  # Most builds never need it.
 
     if stored.stat().st_size > MAX_LOG_BYTES:
@@ -40,7 +42,7 @@ def read_existing(context: Context, path: Path) -> Build:
             f"{path} is larger than the limit of {MAX_LOG_BYTES // 2**30} GB for a log.",
             "Save the commands alone, without the compiler's output: make -Bnkw > make.log",
         )
-    return read_log(context, path, without_colours(decode(stored.read_bytes())))
+    return read_log(context, path, without_colours(decode_text(stored.read_bytes())))
 
 
 def _is_log(path: Path) -> bool:
@@ -48,6 +50,6 @@ def _is_log(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        start = without_colours(decode(file.read(_BYTES_SNIFFED)))
+        start = without_colours(decode_text(file.read(_BYTES_SNIFFED)))
     is_broken_json = path.suffix == ".json" and not re.search(r"make|\s-c\s", start)
     return not _STARTS_AS_JSON.match(start) and not is_broken_json

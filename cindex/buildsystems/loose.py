@@ -1,4 +1,4 @@
-"""A folder of sources with no build system: the commands that its owner would type."""
+"""A directory of sources with no build system: the commands that its owner would type."""
 
 import os
 import re
@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from cindex.base.errors import CindexError
-from cindex.base.report import count
+from cindex.base.report import pluralize
 from cindex.buildsystems.wheels import Wheels
 from cindex.compdb.flags.languages import SOURCE_LANGUAGES
 from cindex.context import Context
-from cindex.model.commands import Build, RawCommand
+from cindex.model.commands import BuildCommands, RawCommand
 from cindex.scan.source_files import (
     HEADER_SUFFIXES,
     SOURCE_SUFFIXES,
@@ -20,21 +20,21 @@ from cindex.scan.source_files import (
 )
 
 MOST_SOURCES = 2000
-"""More than this is a home folder or a project whose flags can't be guessed."""
+"""More than this is a home directory or a project whose flags can't be guessed."""
 
 _COMPILERS = {"c": ("cc",), "c++": ("c++", "-std=gnu++20"), "cuda": ("nvcc", "-std=c++20")}
 _CUDA_HEADER = re.compile(r"cu(da|blas|dnn|fft|rand|solver|sparse|b/)|nv(rtc|ml|tx)|nccl|thrust/")
-_SYSTEM_SUBFOLDERS = ("sys/", "arpa/", "net/", "netinet/", "linux/", "bits/")
+_SYSTEM_SUBDIRECTORIES = ("sys/", "arpa/", "net/", "netinet/", "linux/", "bits/")
 _FIRST_STEPS = {
     "configure": "run ./configure and build again",
     "configure.ac": "run `autoreconf -i` and ./configure, and build again",
     "meson.build": "run `meson setup build` and give --from build/compile_commands.json",
-    "*/CMakeLists.txt": "name the folder that holds it",
-    "*/Makefile": "name the folder that holds it",
+    "*/CMakeLists.txt": "name the directory that holds it",
+    "*/Makefile": "name the directory that holds it",
 }
 
 
-def read_loose(context: Context) -> Build | None:
+def read_loose(context: Context) -> BuildCommands | None:
     """None if there are no sources."""
     root = context.workspace.root
     files, sources = [], []
@@ -50,13 +50,15 @@ def read_loose(context: Context) -> Build | None:
     if not sources:
         return None
     context.report.say(
-        f"No build system lists the sources: guessing the flags of {count(len(sources), 'source')}"
+        f"No build system lists the sources: guessing the flags of {pluralize(len(sources), 'source')}"
     )
     _point_to_real_flags(context)
     tree = _IncludeTree(str(root), Wheels(context), files)
     commands = [tree.command(source) for source in sources]
     commands = [each for each in commands if each.file not in tree.included] or commands
-    return Build(commands, trusted_drivers=frozenset(words[0] for words in _COMPILERS.values()))
+    return BuildCommands(
+        commands, trusted_drivers=frozenset(words[0] for words in _COMPILERS.values())
+    )
 
 
 def _point_to_real_flags(context: Context) -> None:
@@ -68,7 +70,7 @@ def _point_to_real_flags(context: Context) -> None:
 
 
 class _IncludeTree:
-    """Finds the folders that make a source's `#include` lines resolve."""
+    """Finds the directories that make a source's `#include` lines resolve."""
 
     def __init__(self, root: str, wheels: Wheels, files: list[str]) -> None:
         self.included: set[str] = set()
@@ -79,18 +81,18 @@ class _IncludeTree:
             self._by_name[os.path.basename(file)].append(file)
 
     def command(self, source: str) -> RawCommand:
-        folders: dict[str, None] = {}
-        unresolved = list(self._follow(source, folders))
+        directories: dict[str, None] = {}
+        unresolved = list(self._follow(source, directories))
         language = SOURCE_LANGUAGES[os.path.splitext(source)[1]]
         compiler = _COMPILERS[language]
         if language != "cuda" and any(map(_CUDA_HEADER.match, unresolved)):
             compiler = ("nvcc", *compiler[1:])  # Host code, but nvcc knows where the toolkit is.
-        search = (f"-I{folder}" for folder in folders)
+        search = (f"-I{directory}" for directory in directories)
         command = RawCommand(self._root, source, (*compiler, *search, "-c", source))
         return self._wheels.completed(command, unresolved)
 
-    def _follow(self, source: str, folders: dict[str, None]) -> Iterator[str]:
-        """Add to `folders` what `source` needs, and yield the names that the checkout lacks."""
+    def _follow(self, source: str, directories: dict[str, None]) -> Iterator[str]:
+        """Add to `directories` what `source` needs, and yield the names that the checkout lacks."""
         pending, seen = [source], {source}
         while pending:
             file = pending.pop()
@@ -99,22 +101,24 @@ class _IncludeTree:
             for name, quoted in self._includes[file]:
                 header = os.path.normpath(os.path.join(os.path.dirname(file), name))
                 if not (quoted and os.path.isfile(header)):
-                    if not (folder := self._folder_holding(name, quoted, file)):
+                    if not (directory := self._directory_holding(name, quoted, file)):
                         yield name
                         continue
-                    folders[folder], header = None, f"{folder}/{name}"
+                    directories[directory], header = None, f"{directory}/{name}"
                 if header not in seen and header.startswith(self._root):
                     seen.add(header)
                     self.included.add(header)
                     pending.append(header)
 
-    def _folder_holding(self, name: str, quoted: bool, includer: str) -> str | None:
+    def _directory_holding(self, name: str, quoted: bool, includer: str) -> str | None:
         files = self._by_name.get(os.path.basename(name), ())
-        folders = [file.removesuffix(f"/{name}") for file in files if file.endswith(f"/{name}")]
+        directories = [file.removesuffix(f"/{name}") for file in files if file.endswith(f"/{name}")]
         # A project's compat/string.h must not hide the system's <string.h>.
-        if not quoted and (name.startswith(_SYSTEM_SUBFOLDERS) or _is_system_header(name)):
+        if not quoted and (name.startswith(_SYSTEM_SUBDIRECTORIES) or _is_system_header(name)):
             return None
-        return max(folders, key=lambda folder: shared_depth(folder, includer), default=None)
+        return max(
+            directories, key=lambda directory: shared_depth(directory, includer), default=None
+        )
 
 
 def _is_system_header(name: str) -> bool:

@@ -4,7 +4,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from cindex.base.report import Reporter, count
+from cindex.base.report import Reporter, pluralize
 from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
 from cindex.cli.status import describe
 from cindex.context import Context
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
     return build_and_summarize(arguments, build.build)
 
 
-def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.Outcome]) -> int:
+def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.BuildResult]) -> int:
     started, report = time.monotonic(), Reporter()
     with (
         workspace_of(arguments).writing(report.say),  # First: the last writer may save new flags.
@@ -36,14 +36,16 @@ def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.O
     ):
         outcome = build(context)
     say, status = context.report.say, outcome.status
-    say(f"{context.workspace.database}: {count(outcome.entries, 'source')}")
+    say(f"{context.workspace.database}: {pluralize(outcome.entries, 'source')}")
     if status is None:
         say(f"Done in {time.monotonic() - started:.1f} s. Without --no-index, it indexes too.")
         return 0
     say(describe(status))
-    say(f"Parsed {count(status.parsed_last_run, 'unit')} in {time.monotonic() - started:.1f} s.")
+    say(
+        f"Parsed {pluralize(status.parsed_last_run, 'unit')} in {time.monotonic() - started:.1f} s."
+    )
     if status.with_errors or status.missing:
         say("Next: `cindex check` says what does not parse, and how to fix it.")
     else:
-        say("Next: open the folder in an editor with clangd, or try `cindex search NAME`.")
+        say("Next: open the directory in an editor with clangd, or try `cindex search NAME`.")
     return 1 if context.settings.strict and (status.with_errors or status.missing) else 0

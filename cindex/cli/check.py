@@ -3,10 +3,10 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from cindex.base.report import Reporter, count
+from cindex.base.report import Reporter, pluralize
 from cindex.cli.options import add_settings, context_of, workspace_of
-from cindex.model.facts import Error
-from cindex.services.check import Group, group_by_cause
+from cindex.model.facts import ParseError
+from cindex.services.check import FailureGroup, group_by_cause
 from cindex.services.check.failures import (
     Failure,
     changed_since_indexed,
@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "files",
         nargs="*",
         metavar="FILE",
-        help="sources, headers or folders to parse now (default: what the last build found)",
+        help="sources, headers or directories to parse now (default: what the last build found)",
     )
     parser.add_argument("--all", action="store_true", help="show every cause and name every file")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -52,10 +52,10 @@ def run(arguments: Namespace) -> int:
         for group in shown:
             print(_describe(group, workspace, noun, arguments.all))
         if hidden := len(groups) - len(shown):
-            print(f"and {count(hidden, 'more cause')}, which --all shows")
+            print(f"and {pluralize(hidden, 'more cause')}, which --all shows")
         if arguments.files and total == 1 and failures and len(failures[0].errors) > 1:
             print("\n".join(_placed(error, workspace) for error in failures[0].errors))
-    report.say(f"{clean:,} of {count(total, noun)} clean")
+    report.say(f"{clean:,} of {pluralize(total, noun)} clean")
     return int(any(not group.is_inferred for group in groups))
 
 
@@ -63,29 +63,29 @@ def _last_build(workspace: Workspace, report: Reporter) -> tuple[list[Failure], 
     with Store.reading(workspace) as store:
         status = read_status(store)
         if status.pending:
-            report.warn(f"{count(status.pending, 'unit')} not parsed yet: run `cindex build`")
+            report.warn(f"{pluralize(status.pending, 'unit')} not parsed yet: run `cindex build`")
         elif changed := next(changed_since_indexed(store), None):
             name = workspace.relative(changed)
             report.warn(f"{name} has changed since this was found: run `cindex build`")
         return list(stored_failures(store)), status.units, status.clean
 
 
-def _describe(group: Group, workspace: Workspace, noun: str, in_full: bool) -> str:
+def _describe(group: FailureGroup, workspace: Workspace, noun: str, in_full: bool) -> str:
     names = [workspace.relative(file) for file in group.files]
     if not in_full and len(names) > _FILES_NAMED:
         names[_FILES_NAMED:] = [f"and {len(names) - _FILES_NAMED:,} more"]
-    how_many = count(len(group.files), "inferred source" if group.is_inferred else noun)
+    how_many = pluralize(len(group.files), "inferred source" if group.is_inferred else noun)
     lines = [f"{how_many}: {group.cause}"]
     lines += [_placed(group.example, workspace)] if group.example else []
     return "\n  ".join([*lines, f"in: {', '.join(names)}", f"fix: {group.fix}\n"])
 
 
-def _placed(error: Error, workspace: Workspace) -> str:
+def _placed(error: ParseError, workspace: Workspace) -> str:
     place = f"{workspace.relative(error.path)}:{error.line}:{error.column}"
     return f"{place if error.path else 'command line'}: {error.message}"
 
 
-def _as_json(group: Group) -> dict[str, object]:
+def _as_json(group: FailureGroup) -> dict[str, object]:
     keys = ("file", "line", "column", "message")
     return {
         "cause": group.cause,

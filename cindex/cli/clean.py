@@ -9,7 +9,7 @@ from cindex.services.watch.control import stop_watcher
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "A build folder named with -B stays, and so does the cache of dependencies."
+    parser.epilog = "A build directory named with -B stays, and so does the cache of dependencies."
 
 
 def run(arguments: Namespace) -> int:

@@ -8,7 +8,7 @@ from cindex.cli.options import add_settings, context_of
 from cindex.context import Context
 from cindex.debugging import cuda, gdb, python, targets
 from cindex.debugging.cmake_setup import debug_setup
-from cindex.debugging.session import Request, existing_file
+from cindex.debugging.session import DebugRequest, existing_file
 from cindex.services import build
 
 _KINDS = {
@@ -43,7 +43,9 @@ def run(arguments: Namespace) -> int:
         if arguments.kind == "tf":
             script = existing_file(arguments.subject)
             return python.debug_tensorflow(context, script, arguments.passed)
-        request = Request(arguments.passed, arguments.points, arguments.commands, arguments.batch)
+        request = DebugRequest(
+            arguments.passed, arguments.points, arguments.commands, arguments.batch
+        )
         if arguments.kind == "python":
             return python.debug_python(context, existing_file(arguments.subject), request)
         build = _build_cuda if arguments.kind == "cuda" else _build_target

@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.report import Reporter, count
+from cindex.base.report import Reporter, pluralize
 from cindex.cli.options import add_settings, context_of, workspace_of
 from cindex.deps import missing, redact
-from cindex.deps.cache.inventory import Stock, take_stock
+from cindex.deps.cache.inventory import CacheInventory, fill_cache
 from cindex.deps.cache.pack import read_pack, write_pack
-from cindex.deps.cache.store import Cache
+from cindex.deps.cache.store import DependencyCache
 from cindex.deps.git import is_commit
-from cindex.deps.model import Result
+from cindex.deps.model import DependencyResult
 from cindex.services import build
 
 _TO_CONFIGURE = ("project", "preset", "define", "build_dir", "python")
@@ -70,41 +70,41 @@ def _fetch(arguments: Namespace, report: Reporter) -> None:
     stock = _stock(arguments, report, arguments.refresh)
     _require_all(stock, "")
     held = len(stock.commits) + len(stock.files) + len(stock.wheels)
-    report.say(f"The cache holds all that this checkout needs: {count(held, 'item')}.")
+    report.say(f"The cache holds all that this checkout needs: {pluralize(held, 'item')}.")
 
 
 def _pack(arguments: Namespace, report: Reporter) -> None:
     stock = _stock(arguments, report, refresh=False)
     held = write_pack(arguments.file, stock)
     megabytes = arguments.file.stat().st_size / 1e6
-    report.say(f"Wrote {count(held, 'item')} to {arguments.file} ({megabytes:.1f} MB).")
+    report.say(f"Wrote {pluralize(held, 'item')} to {arguments.file} ({megabytes:.1f} MB).")
     _require_all(stock, "The pack is not complete. ")
 
 
 def _unpack(arguments: Namespace, report: Reporter) -> None:
-    cache, checkout = Cache(), workspace_of(arguments).root
+    cache, checkout = DependencyCache(), workspace_of(arguments).root
     added = read_pack(arguments.file, cache, checkout)
-    report.say(f"Added {count(added.items, 'item')} to {cache.root}.")
+    report.say(f"Added {pluralize(added.items, 'item')} to {cache.root}.")
     if added.by_name:
         report.say(
-            f"The pack's maker matched {count(added.by_name, 'dependency', 'dependencies')} by name"
+            f"The pack's maker matched {pluralize(added.by_name, 'dependency', 'dependencies')} by name"
             f" alone, which only {checkout} will use. For another checkout, unpack it there too."
         )
 
 
-def _stock(arguments: Namespace, report: Reporter, refresh: bool) -> Stock:
+def _stock(arguments: Namespace, report: Reporter, refresh: bool) -> CacheInventory:
     with context_of(arguments, report) as context, context.workspace.writing(report.say):
-        return take_stock(build.gather_dependencies(context, False), refresh)
+        return fill_cache(build.gather_dependencies(context, False), refresh)
 
 
-def _require_all(stock: Stock, consequence: str) -> None:
+def _require_all(stock: CacheInventory, consequence: str) -> None:
     if stock.missing:
         raise CindexError(
             consequence + missing.listing(stock.missing), missing.remedy(stock.missing)
         )
 
 
-def _row(result: Result) -> dict[str, str]:
+def _row(result: DependencyResult) -> dict[str, str]:
     each = result.dependency
     facts = {"name": each.name, "kind": each.kind, "url": each.url, "pin": each.pin}
     facts |= {"state": result.state, "origin": result.origin, "version": result.version}

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from cindex.cli.options import add_settings, context_of
 from cindex.editors import clion, nvim, vscode
-from cindex.editors.files import Plan
+from cindex.editors.files import EditorChanges
 
 _EDITORS = {
     "vscode": "merge settings, tasks and launches into .vscode/",
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     with context_of(arguments) as context:
         say, workspace = context.report.say, context.workspace
         with nullcontext() if arguments.dry_run else workspace.writing(say):
-            plan = Plan(workspace, context.report)
+            plan = EditorChanges(workspace, context.report)
             if arguments.editor == "vscode":
                 advice = vscode.set_up(context, plan, arguments.module, arguments.target)
             else:

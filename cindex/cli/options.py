@@ -8,9 +8,9 @@ from typing import Any
 from cindex.base.report import Reporter
 from cindex.cli.checkout import workspace_of
 from cindex.context import Context
-from cindex.hosts.selection import FAR_SIDES, host_for
+from cindex.hosts.selection import REMOTE_SETTINGS, host_for
 from cindex.libclang.locate import find_libclang
-from cindex.libclang.pool import Pool
+from cindex.libclang.pool import WorkerPool
 from cindex.workspace.settings import OPTIONS
 from cindex.workspace.settings_sources import SettingsSources
 
@@ -35,8 +35,8 @@ def add_settings(parser: ArgumentParser, *names: str) -> None:
 
 def sources_of(arguments: Namespace, report: Reporter) -> SettingsSources:
     given = {name: value for name, value in vars(arguments).items() if name in OPTIONS}
-    if given.keys() & FAR_SIDES:  # One takes the place of whichever was named before.
-        given = dict.fromkeys(FAR_SIDES, "") | given
+    if given.keys() & REMOTE_SETTINGS:  # One takes the place of whichever was named before.
+        given = dict.fromkeys(REMOTE_SETTINGS, "") | given
     reset = getattr(arguments, "reset", False)
     return SettingsSources(workspace_of(arguments), given, report, reset)
 
@@ -49,7 +49,7 @@ def context_of(arguments: Namespace, report: Reporter | None = None) -> Iterator
     workspace = workspace_of(arguments)
     host = host_for(workspace, settings, report)
     libclang = find_libclang(settings.libclang)
-    pool = Pool(libclang, settings.jobs, settings.unit_timeout, settings.unit_memory)
+    pool = WorkerPool(libclang, settings.jobs, settings.unit_timeout, settings.unit_memory)
     try:
         yield Context(workspace, settings, host, pool, report)
     finally:

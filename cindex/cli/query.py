@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from cindex.cli.checkout import workspace_of
 from cindex.query import locations
-from cindex.query.files import Answer, NothingFound, source_lines
+from cindex.query.files import NothingFound, SymbolLocation, source_lines
 from cindex.query.search import search
 from cindex.services.watch.control import running_watcher
 from cindex.store.database import Store
@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> int:
     return 0 if answers else 1
 
 
-def _ask(store: Store, arguments: Namespace) -> list[Answer]:
+def _ask(store: Store, arguments: Namespace) -> list[SymbolLocation]:
     try:
         if arguments.command == "search":
             answers = search(store, arguments.subject, arguments.limit)
@@ -72,7 +72,7 @@ def _ask(store: Store, arguments: Namespace) -> list[Answer]:
     return answers
 
 
-def _line(answer: Answer, form: str, here: str) -> str:
+def _line(answer: SymbolLocation, form: str, here: str) -> str:
     code = b"".join(_lines(answer.file)[answer.line - 1 : answer.line]) if "code" in form else b""
     shown = code.strip().decode(errors="replace")[:_LONGEST_CODE]
     text = form.format(name=answer.name, kind=answer.kind, code=shown)

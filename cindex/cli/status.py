@@ -3,11 +3,11 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from cindex.base.report import count
+from cindex.base.report import pluralize
 from cindex.cli.checkout import workspace_of
 from cindex.services.watch.control import running_watcher, wait_until_idle
 from cindex.store.database import Store
-from cindex.store.status import Status, read_status
+from cindex.store.status import IndexStatus, read_status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
         wait_until_idle(workspace)
     watcher = running_watcher(workspace)
     if watcher and not workspace.index.exists():
-        status = Status._make([0] * len(Status._fields))
+        status = IndexStatus._make([0] * len(IndexStatus._fields))
     else:
         with Store.reading(workspace) as store:
             status = read_status(store)
@@ -43,10 +43,10 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def describe(status: Status) -> str:
+def describe(status: IndexStatus) -> str:
     others = {"with errors": status.with_errors, "missing": status.missing}
     parts = [f"{status.clean:,} clean", *(f"{n:,} {what}" for what, n in others.items() if n)]
-    line = f"{count(status.units, 'unit')}: {', '.join(parts)}"
+    line = f"{pluralize(status.units, 'unit')}: {', '.join(parts)}"
     for what, number in (("inferred", status.inferred), ("pending", status.pending)):
         line += f"; {number:,} {what}" if number else ""
-    return f"{line}\n{count(status.symbols, 'symbol')}, {count(status.references, 'reference')}"
+    return f"{line}\n{pluralize(status.symbols, 'symbol')}, {pluralize(status.references, 'reference')}"

@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
             raise CindexError("An import has to check the index.", "Leave out --no-index.")
         with staged_import(context, arguments.file) as install:
 
-            def build_from_export(context: Context) -> build.Outcome:
+            def build_from_export(context: Context) -> build.BuildResult:
                 entries = build.read_entries(context)
                 install()
                 return build.index_entries(context, entries)

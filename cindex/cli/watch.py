@@ -6,10 +6,10 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 
 from cindex.base.errors import CindexError
-from cindex.base.processes import when_parent_ends
+from cindex.base.processes import on_parent_exit
 from cindex.base.report import Reporter
 from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
-from cindex.services.watch.control import Post, running_watcher, stop_watcher
+from cindex.services.watch.control import WatcherLock, running_watcher, stop_watcher
 from cindex.services.watch.daemon import log_of, start_daemon
 from cindex.services.watch.refresh import RoundReporter, run_round, tell
 from cindex.workspace.settings import OPTIONS
@@ -53,8 +53,8 @@ def _start(arguments: Namespace, report: Reporter) -> None:
     else:
         from cindex.services.watch.watcher import Watcher  # A round should not pay for watchdog.
 
-        workspace.make_state_folder()
-        post = Post(workspace)
+        workspace.make_state_directory()
+        post = WatcherLock(workspace)
         with post.held() as is_ours, context_of(arguments, report) as context:
             if is_ours:
                 with suppress(KeyboardInterrupt):
@@ -71,11 +71,11 @@ def _try_and_remember(arguments: Namespace, report: Reporter) -> None:
         sources_of(arguments, report).remembering(),
     ):
         read_entries(context)
-    Post(context.workspace).request_round()
+    WatcherLock(context.workspace).request_round()
 
 
 def _run_round(arguments: Namespace) -> None:
-    when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    on_parent_exit(lambda: os.kill(os.getpid(), signal.SIGTERM))
     try:
         with (
             workspace_of(arguments).writing(lambda _: None),

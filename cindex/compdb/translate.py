@@ -6,29 +6,29 @@ from dataclasses import replace
 from functools import lru_cache
 
 from cindex.base.errors import CindexError
-from cindex.base.report import Reporter, count
+from cindex.base.report import Reporter, pluralize
 from cindex.compdb.flags.accepted import Acceptance
 from cindex.compdb.flags.assemble import Framer
-from cindex.compdb.flags.invocation import Invocation, invocation_of
+from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
 from cindex.compdb.flags.request import anonymous, request_of
 from cindex.compdb.flags.unity_and_pch import is_pch_source, unity_members
 from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
-from cindex.compdb.paths.globs import exclusion
+from cindex.compdb.paths.globs import exclusion_filter
 from cindex.compdb.paths.path_map import FarPathMap, PathMap, foreign_root
-from cindex.compdb.paths.resolver import Paths
+from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
-from cindex.model.commands import Build, Entry, RawCommand
+from cindex.model.commands import BuildCommands, CompileCommand, RawCommand
 
 _PROBLEMS_NAMED = 5
 _MAX_UNITY_PREDECESSORS = 64
 
 
-def translate(context: Context, build: Build) -> list[Entry]:
+def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
     """In the order of the commands. Those for assembly, Fortran and the like give no entry."""
     settings = context.settings
     translator = _Translator(context, build)
-    is_excluded = exclusion(context.workspace.root, settings.exclude)
-    candidates: dict[str, list[tuple[int, Entry]]] = {}
+    is_excluded = exclusion_filter(context.workspace.root, settings.exclude)
+    candidates: dict[str, list[tuple[int, CompileCommand]]] = {}
     for command in build.commands:
         rank = _rank(command, settings.prefer)
         for entry in translator.entries(command):
@@ -53,7 +53,7 @@ def translate(context: Context, build: Build) -> list[Entry]:
     return entries
 
 
-def path_map_of(context: Context, build: Build) -> PathMap:
+def path_map_of(context: Context, build: BuildCommands) -> PathMap:
     """The user's map, and the checkout's former place if the commands were made elsewhere."""
     root, host = str(context.workspace.root), context.host
     pairs = {there: os.path.join(root, here) for there, here in context.settings.path_map.items()}
@@ -69,9 +69,9 @@ def path_map_of(context: Context, build: Build) -> PathMap:
 
 
 class _Translator:
-    def __init__(self, context: Context, build: Build) -> None:
+    def __init__(self, context: Context, build: BuildCommands) -> None:
         self._report = context.report
-        self._paths = Paths(context.workspace, path_map_of(context, build))
+        self._paths = PathResolver(context.workspace, path_map_of(context, build))
         self._responses = ResponseFiles(self._paths)
         self._acceptance = Acceptance(context)
         self._frame = lru_cache(4096)(Framer(context, build, self._paths, self._acceptance).frame)
@@ -79,8 +79,8 @@ class _Translator:
         self._shared_flags: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._faults: list[str] = []
 
-    def entries(self, command: RawCommand) -> Iterator[Entry]:
-        invocation = invocation_of(command)
+    def entries(self, command: RawCommand) -> Iterator[CompileCommand]:
+        invocation = find_compiler_invocation(command)
         if not invocation:
             self._faults.append(f"left out {command.file}: its command runs no compiler")
             return
@@ -99,22 +99,22 @@ class _Translator:
             file, flags = real, (*flags, "-iquote", os.path.dirname(file))
         members = unity_members(file, command.directory, command.file, self._paths)
         if not members:
-            yield Entry(directory, file, driver, flags)
+            yield CompileCommand(directory, file, driver, flags)
         for position, member in enumerate(members):
-            yield Entry(directory, member, driver, flags)
+            yield CompileCommand(directory, member, driver, flags)
             if 0 < position <= _MAX_UNITY_PREDECESSORS:
                 # It may lean on those before it, as it is never compiled without them.
                 forced = [word for each in members[:position] for word in ("-include", each)]
-                yield Entry(directory, member, driver, (*flags, *forced))
+                yield CompileCommand(directory, member, driver, (*flags, *forced))
 
-    def _nameless_entry(self, invocation: Invocation, file: str) -> Entry | None:
+    def _nameless_entry(self, invocation: CompilerInvocation, file: str) -> CompileCommand | None:
         parsed = request_of(invocation, file, self._responses.expand)
         if not parsed:
             return None
         request, macros = parsed
         directory, driver, before, after = self._frame(request)
         flags = before + macros + after
-        return Entry(directory, "", driver, self._shared_flags.setdefault(flags, flags))
+        return CompileCommand(directory, "", driver, self._shared_flags.setdefault(flags, flags))
 
     def finish(self) -> None:
         self._acceptance.save()
@@ -130,7 +130,7 @@ def _warn_of(problems: list[str], report: Reporter) -> None:
     for problem in problems[:_PROBLEMS_NAMED]:
         report.warn(problem)
     if more := len(problems[_PROBLEMS_NAMED:]):
-        report.warn(f"and {count(more, 'more', 'more')} like that")
+        report.warn(f"and {pluralize(more, 'more', 'more')} like that")
 
 
 def _rank(command: RawCommand, prefer: tuple[str, ...]) -> int:
@@ -141,12 +141,12 @@ def _rank(command: RawCommand, prefer: tuple[str, ...]) -> int:
     return next((rank for rank, text in enumerate(prefer) if text in line), len(prefer))
 
 
-def _choice(ranked: list[tuple[int, Entry]]) -> Entry:
+def _choice(ranked: list[tuple[int, CompileCommand]]) -> CompileCommand:
     """The first of the best rank, with the others of that rank to fall back on."""
     if len(ranked) == 1:
         return ranked[0][1]
     best = min(rank for rank, _ in ranked)
-    distinct: dict[tuple[str, ...], Entry] = {}
+    distinct: dict[tuple[str, ...], CompileCommand] = {}
     for rank, entry in ranked:
         if rank == best:
             distinct.setdefault(entry.flags, entry)

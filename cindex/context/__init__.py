@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cindex.base.report import Reporter
 from cindex.hosts import Host
-from cindex.libclang.pool import Pool
+from cindex.libclang.pool import WorkerPool
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 
@@ -14,5 +14,5 @@ class Context:
     workspace: Workspace
     settings: Settings
     host: Host
-    pool: Pool
+    pool: WorkerPool
     report: Reporter

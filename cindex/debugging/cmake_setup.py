@@ -6,15 +6,15 @@ from posixpath import dirname
 from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake import invocation
 from cindex.buildsystems.cmake.build_directory import (
-    BuildFolder,
+    BuildDirectory,
     cache_entries,
     read_cache,
-    untyped,
+    without_cache_types,
 )
 from cindex.buildsystems.cmake.profiles import choose_profile
-from cindex.buildsystems.cmake.tools import Tools
+from cindex.buildsystems.cmake.tools import ConfigureTools
 from cindex.context import Context
-from cindex.deps import Supply
+from cindex.deps import DependencyManager
 from cindex.scan.source_files import project_files
 
 _COMPILERS = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER")
@@ -31,7 +31,7 @@ class DebugSetup:
     """A name may end in `:TYPE`."""
     environment: dict[str, str]
     extra_path: list[str]
-    supply: Supply
+    dependency_manager: DependencyManager
 
 
 def debug_setup(context: Context) -> DebugSetup:
@@ -40,12 +40,12 @@ def debug_setup(context: Context) -> DebugSetup:
         raise CindexError(
             f"{context.workspace.root} has no CMakeLists.txt.", "Name the checkout with -C DIR."
         )
-    profile, folder = choose_profile(context), BuildFolder.of(context)
-    supply = Supply(context, profile.mirrors if profile else {})
-    tools, cache = Tools(context, profile, supply), read_cache(folder.path)
+    profile, directory = choose_profile(context), BuildDirectory.of(context)
+    dependency_manager = DependencyManager(context, profile.mirrors if profile else {})
+    tools, cache = ConfigureTools(context, profile, dependency_manager), read_cache(directory.path)
     own = invocation.own_preset(context, profile)
     listing = invocation.describe_own_preset(context, tools.cmake, own) if own else ""
-    fresh = BuildFolder(folder.path, is_ours=True)  # So that no option is taken as kept.
+    fresh = BuildDirectory(directory.path, is_ours=True)  # So that no option is taken as kept.
     given = invocation.given_variables(context, fresh, listing)
     preset = None
     if profile and profile.presets:
@@ -57,10 +57,10 @@ def debug_setup(context: Context) -> DebugSetup:
     found = {name: cache[name] for name in _COMPILERS if cache.get(name, "").startswith("/")}
     if "CMAKE_CUDA_COMPILER" in found or any(project_files(context.workspace.root, (".cu",))):
         found = _cuda_variables(tools, call.environment) | found
-    decided = given.keys() | untyped(defined).keys()
+    decided = given.keys() | without_cache_types(defined).keys()
     variables = {name: value for name, value in found.items() if name not in decided} | defined
     variables |= {
-        name: value for name, value in _users_options(folder).items() if name not in given
+        name: value for name, value in _users_options(directory).items() if name not in given
     }
     variables = {
         name: v for name, v in variables.items() if not name.startswith("CMAKE_BUILD_TYPE")
@@ -73,11 +73,11 @@ def debug_setup(context: Context) -> DebugSetup:
         variables={"CMAKE_BUILD_TYPE": "Debug", **variables},
         environment={k: v for k, v in call.environment.items() if k not in _SAID_OTHERWISE},
         extra_path=[dirname(equipped)] if equipped and equipped != tools.python.executable else [],
-        supply=supply,
+        dependency_manager=dependency_manager,
     )
 
 
-def _cuda_variables(tools: Tools, hints: dict[str, str]) -> dict[str, str]:
+def _cuda_variables(tools: ConfigureTools, hints: dict[str, str]) -> dict[str, str]:
     if not tools.toolkit:
         return {}
     variables = {
@@ -90,10 +90,10 @@ def _cuda_variables(tools: Tools, hints: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value}
 
 
-def _users_options(folder: BuildFolder) -> dict[str, str]:
-    """The project's switches, and what was given without a type, in a folder of the user's."""
+def _users_options(directory: BuildDirectory) -> dict[str, str]:
+    """The project's switches, and what was given without a type, in a directory of the user's."""
     return {
         name: value
-        for name, kind, value in ([] if folder.is_ours else cache_entries(folder.path))
+        for name, kind, value in ([] if directory.is_ours else cache_entries(directory.path))
         if kind == "UNINITIALIZED" or (kind == "BOOL" and not name.startswith("CMAKE_"))
     }

@@ -7,7 +7,7 @@ from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.context import Context
 from cindex.debugging.breakpoints import Breakpoint, breakpoints_for
 from cindex.debugging.scripts import script_path
-from cindex.debugging.session import Request, attend
+from cindex.debugging.session import DebugRequest, attend
 
 _SETUP = ("set breakpoint pending on", "set print thread-events off", "set print pretty on")
 _REFUSAL = re.compile(r"ptrace: .*|Could not trace the inferior process")
@@ -20,10 +20,10 @@ _FOR_ANY_LIBRARY = (
 def find_gdb(context: Context) -> str:
     if found := context.host.which("gdb"):
         return found
-    raise CindexError(f"There is no gdb {context.host.place}.", "Install it: apt install gdb")
+    raise CindexError(f"There is no gdb {context.host.description}.", "Install it: apt install gdb")
 
 
-def debug(context: Context, gdb: str, program: list[str], request: Request) -> int:
+def debug(context: Context, gdb: str, program: list[str], request: DebugRequest) -> int:
     has_python = _try_out(context, gdb)
     points = [each for text in request.breakpoints for each in breakpoints_for(context, text)]
     commands = [*_SETUP, *_source_map(context)]
@@ -46,7 +46,7 @@ def _try_out(context: Context, gdb: str) -> bool:
     trial = context.host.run([gdb, "-batch", "-nx", *commands, "--args", "true"], timeout=60)
     if _REFUSAL.search(trial.output):
         raise CindexError(
-            f"ptrace is not allowed {context.host.place}, so no debugger can control a program.",
+            f"ptrace is not allowed {context.host.description}, so no debugger can control a program.",
             "Start a container with `--cap-add=SYS_PTRACE --security-opt seccomp=unconfined`. "
             "Outside one, `sysctl kernel.yama.ptrace_scope` must be 0 or 1.",
         )
@@ -64,7 +64,7 @@ def _guide(context: Context, points: list[Breakpoint]) -> str:
     root = context.workspace.root
     advice = {each.module: each.debug_build for each in known_wheels(root) if each.debug_build}
     places = {point.location: list(point.places) for point in points}
-    facts = (context.host.there(str(root)), places, {**advice, "": _FOR_ANY_LIBRARY})
+    facts = (context.host.to_remote(str(root)), places, {**advice, "": _FOR_ANY_LIBRARY})
     program = f"{script_path('gdb_guide').read_text()}\nGuide{facts!a}"
     return f"python exec({program!a}, {{}})"
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.files import is_within
 from cindex.compdb.flags import nvcc_options
-from cindex.compdb.flags.invocation import Invocation, invocation_of
+from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
 from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
-from cindex.compdb.paths.path_map import joined
-from cindex.compdb.paths.resolver import Paths
+from cindex.compdb.paths.path_map import join_path
+from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
-from cindex.model.commands import Build
+from cindex.model.commands import BuildCommands
 from cindex.scan.source_files import SOURCE_SUFFIXES, shared_depth
 from cindex.toolchain import cuda_choices
-from cindex.toolchain.cuda import Toolkit
+from cindex.toolchain.cuda import CudaToolkit
 
 # By their long names: the phase, the outputs, and what would optimise or contradict -G.
 _DROPPED = {
@@ -28,7 +28,9 @@ _PATH_OPTIONS = ("include-path", "system-include", "pre-include", "library-path"
 _FROM_ANY_COMPILER = {"-D": "-D", "-U": "-U", "-I": "-I", "-iquote": "-I", "-isystem": "-I"}
 
 
-def closest_command(build: Build, paths: Paths, source: Path) -> Invocation | None:
+def closest_command(
+    build: BuildCommands, paths: PathResolver, source: Path
+) -> CompilerInvocation | None:
     """The file's own, or else that of the nearest CUDA file, or else of any source."""
     real = str(source.resolve())
 
@@ -37,10 +39,12 @@ def closest_command(build: Build, paths: Paths, source: Path) -> Invocation | No
 
     files = [(paths.file(each.directory, each.file), each) for each in build.commands]
     closest = max(files, key=lambda pair: closeness(pair[0]), default=None)
-    return invocation_of(closest[1]) if closest else None
+    return find_compiler_invocation(closest[1]) if closest else None
 
 
-def flags_of(context: Context, model: Invocation, paths: Paths, by_nvcc: bool) -> list[str]:
+def flags_of(
+    context: Context, model: CompilerInvocation, paths: PathResolver, by_nvcc: bool
+) -> list[str]:
     try:
         words = ResponseFiles(paths).expand(model.words, model.directory)
     except BadResponseFile as fault:
@@ -61,11 +65,11 @@ def flags_of(context: Context, model: Invocation, paths: Paths, by_nvcc: bool) -
     return flags
 
 
-def _absolute(context: Context, paths: Paths, directory: str, written: str) -> str | None:
+def _absolute(context: Context, paths: PathResolver, directory: str, written: str) -> str | None:
     """We build from the root. None for what isn't there: it may be meant for the search path."""
     path = paths.file(directory, written)
     if context.host.is_remote and not is_within(path, context.workspace.root):
-        path = joined(directory, written)  # And not our copy of it.
+        path = join_path(directory, written)  # And not our copy of it.
     return path if context.host.exists(path) else None
 
 
@@ -92,7 +96,7 @@ def _portable(words: Sequence[str]) -> Iterator[str]:
             yield word.replace("gnu++", "c++")
 
 
-def missing_choices(context: Context, toolkit: Toolkit, flags: Sequence[str]) -> list[str]:
+def missing_choices(context: Context, toolkit: CudaToolkit, flags: Sequence[str]) -> list[str]:
     """Where the build chose none: this GPU's architecture, and a host compiler that nvcc takes."""
     host, named = context.host, {nvcc_options.VALUED.get(option) for option, _ in _options(flags)}
     choices = []

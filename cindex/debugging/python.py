@@ -10,10 +10,10 @@ from cindex.buildsystems.wheels.interpreters import Interpreter, find_interprete
 from cindex.context import Context
 from cindex.debugging import gdb
 from cindex.debugging.scripts import script_path
-from cindex.debugging.session import Request, attend, output_folder
+from cindex.debugging.session import DebugRequest, attend, output_directory
 
 
-def debug_python(context: Context, script: Path, request: Request) -> int:
+def debug_python(context: Context, script: Path, request: DebugRequest) -> int:
     debugger = gdb.find_gdb(context)
     python = _interpreter_for(context, script, _imports_of(script)).executable
     return gdb.debug(context, debugger, [python, str(script)], request)
@@ -29,21 +29,21 @@ def debug_tensorflow(context: Context, script: Path, arguments: list[str]) -> in
         )
     with context.workspace.writing(context.report.say):
         # A copy of the checkout keeps the dumps only while their parent exists here too.
-        output_folder(context).mkdir(exist_ok=True)
-    dumps = dump_folder(context)
+        output_directory(context).mkdir(exist_ok=True)
+    dumps = dump_directory(context)
     runner = ["-c", script_path("under_tfdbg").read_text()]  # The far side has no cindex.
     return attend(context, [interpreter.executable, *runner, str(dumps), str(script), *arguments])
 
 
-def dump_folder(context: Context) -> Path:
-    return output_folder(context) / "tfdbg.dumps"
+def dump_directory(context: Context) -> Path:
+    return output_directory(context) / "tfdbg.dumps"
 
 
 def _interpreter_for(context: Context, script: Path, modules: list[str]) -> Interpreter:
     installed = find_interpreter(context, modules)
     context.report.say(f"Using {installed.executable}")
-    host, folder = context.host, str(script.resolve().parent)
-    seen = locate_modules(host, installed.executable, modules, first_folder=folder).origins
+    host, directory = context.host, str(script.resolve().parent)
+    seen = locate_modules(host, installed.executable, modules, first_directory=directory).origins
     for name, origin in installed.origins.items():
         if host.real_path(seen.get(name, origin)) != host.real_path(origin):
             context.report.warn(

@@ -1,4 +1,4 @@
-"""What every kind of debugging shares: the request, the output folder and the terminal."""
+"""What every kind of debugging shares: the request, the output directory and the terminal."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ from cindex.context import Context
 
 
 @dataclass(frozen=True)
-class Request:
+class DebugRequest:
     """What the user asks of any gdb."""
 
     arguments: Sequence[str] = ()
@@ -24,14 +24,14 @@ class Request:
     is_batch: bool = False
 
 
-def output_folder(context: Context) -> Path:
+def output_directory(context: Context) -> Path:
     """Where programs built for debugging go, and dumps."""
     return context.workspace.state / "debug"
 
 
 def existing_file(path: str) -> Path:
     if not os.path.isfile(path):
-        raise CindexError(f"There is no file {path}.", "Name it from the current folder.")
+        raise CindexError(f"There is no file {path}.", "Name it from the current directory.")
     return Path(os.path.abspath(path))
 
 
@@ -40,8 +40,10 @@ def attend(
 ) -> int:
     """Run a program on the host with our terminal, and give its exit status."""
     host, workspace, here = context.host, context.workspace, os.getcwd()
-    folder = str(workspace.root) if host.is_remote and not is_within(here, workspace.root) else here
-    words = host.attended(arguments, folder, environment or {}, terminal=os.isatty(0))
+    directory = (
+        str(workspace.root) if host.is_remote and not is_within(here, workspace.root) else here
+    )
+    words = host.interactive_command(arguments, directory, environment or {}, terminal=os.isatty(0))
     # Ctrl-C is for the debugger. A handler, unlike ignoring, is not inherited.
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:

@@ -7,31 +7,31 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.base.state_files import fingerprint, read_record, write_record
-from cindex.buildsystems.cmake.build_directory import BuildFolder
-from cindex.buildsystems.cmake.inputs import read_reply
+from cindex.buildsystems.cmake.build_directory import BuildDirectory
+from cindex.buildsystems.cmake.inputs import read_file_api_reply
 from cindex.context import Context
 from cindex.debugging.cmake_setup import DebugSetup
-from cindex.debugging.session import attend, output_folder
+from cindex.debugging.session import attend, output_directory
 from cindex.deps import redact
 
 
 class Executable(NamedTuple):
     name: str
     artifact: str
-    """From the build folder, or absolute."""
+    """From the build directory, or absolute."""
     has_cuda: bool
 
 
-def executables(folder: Path) -> list[Executable]:
-    """Those of a configured folder, nearest the root first."""
-    configurations = read_reply(folder, "codemodel-v2").get("configurations") or [{}]
+def executables(directory: Path) -> list[Executable]:
+    """Those of a configured directory, nearest the root first."""
+    configurations = read_file_api_reply(directory, "codemodel-v2").get("configurations") or [{}]
     chosen = max(configurations, key=lambda each: each.get("name") == "Debug")
     found = []
     for listed in chosen.get("targets", []):
-        reply = folder / ".cmake/api/v1/reply" / listed["jsonFile"]
-        target = json.loads(decode(reply.read_bytes()))
+        reply = directory / ".cmake/api/v1/reply" / listed["jsonFile"]
+        target = json.loads(decode_text(reply.read_bytes()))
         if target["type"] == "EXECUTABLE":
             languages = {group["language"] for group in target.get("compileGroups", [])}
             program = Executable(
@@ -54,39 +54,42 @@ def pick(known: list[Executable], name: str) -> Executable:
 
 def program_of(context: Context, name: str) -> Path:
     """A link to the executable, whose real place is known only after a Debug configure."""
-    return output_folder(context) / "targets.d" / name
+    return output_directory(context) / "targets.d" / name
 
 
 def build_target(context: Context, setup: DebugSetup, name: str) -> Executable:
-    """In a folder of its own: the one that `cindex build` configures is not fit to compile in."""
-    host, folder = context.host, BuildFolder(output_folder(context) / "cmake.d", is_ours=True)
-    environment = {**setup.environment, **setup.supply.cmake_setup().environment}
-    _configure(context, setup, folder, environment)
-    target = pick(executables(folder.path), name)
+    """In a directory of its own: the one that `cindex build` configures is not fit to compile in."""
+    host, directory = (
+        context.host,
+        BuildDirectory(output_directory(context) / "cmake.d", is_ours=True),
+    )
+    environment = {**setup.environment, **setup.dependency_manager.cmake_setup().environment}
+    _configure(context, setup, directory, environment)
+    target = pick(executables(directory.path), name)
     jobs = str(context.settings.jobs or os.cpu_count())
-    build = ["--build", str(folder.path), "--config", "Debug", "--target", name, "-j", jobs]
+    build = ["--build", str(directory.path), "--config", "Debug", "--target", name, "-j", jobs]
     if attend(context, [setup.cmake, *build], environment):
         raise CindexError(f"{name} does not build.", "Correct the errors above.")
     link = program_of(context, name)
-    real = os.path.relpath(folder.path / host.here(target.artifact), link.parent)
+    real = os.path.relpath(directory.path / host.to_local(target.artifact), link.parent)
     for command in (["mkdir", "-p", str(link.parent)], ["ln", "-sfn", real, str(link)]):
         host.run(command)
     return target
 
 
 def _configure(
-    context: Context, setup: DebugSetup, folder: BuildFolder, environment: dict[str, str]
+    context: Context, setup: DebugSetup, directory: BuildDirectory, environment: dict[str, str]
 ) -> None:
     """Only when the options change: the build notices an edited CMakeLists.txt by itself."""
-    command = [setup.cmake, "-S", str(context.workspace.root), "-B", str(folder.path)]
+    command = [setup.cmake, "-S", str(context.workspace.root), "-B", str(directory.path)]
     command += [f"--preset={setup.preset}"] if setup.preset else ["-G", setup.generator]
     command += [f"-D{name}={value}" for name, value in setup.variables.items()]
-    record, key = folder.path / "cindex-options", fingerprint(command, setup.environment)
-    cache = str(folder.cache_file)  # Over SSH it may lie only on the far side.
+    record, key = directory.path / "cindex-options", fingerprint(command, setup.environment)
+    cache = str(directory.cache_file)  # Over SSH it may lie only on the far side.
     if read_record(record).get("key") == key and context.host.stamp(cache):
         return
-    context.report.say(f"Configuring a Debug build in {folder.path}")
-    folder.prepare()
+    context.report.say(f"Configuring a Debug build in {directory.path}")
+    directory.prepare()
     context.host.run(["rm", "-f", cache])
     finished = context.host.run(command, environment=environment)
     if not finished.ok:

@@ -1,6 +1,6 @@
 """Third-party sources: discovering them, getting them from the nearest place, and serving them."""
 
-from cindex.deps.manager import CMakeSetup, Supply
+from cindex.deps.manager import CMakeSetup, DependencyManager
 from cindex.deps.urls import redact
 
-__all__ = ["CMakeSetup", "Supply", "redact"]
+__all__ = ["CMakeSetup", "DependencyManager", "redact"]

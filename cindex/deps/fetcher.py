@@ -10,13 +10,13 @@ from pathlib import Path
 from cindex.base.files import is_within
 from cindex.context import Context
 from cindex.deps import git, urls
-from cindex.deps.cache.store import Cache, File
+from cindex.deps.cache.store import DependencyCache, File
 from cindex.deps.git import submodules, worktrees
 from cindex.deps.git.gitmodules import Link, links_of_work_tree
 from cindex.deps.git.repositories import Found, Repositories
 from cindex.deps.http.downloads import Downloads
 from cindex.deps.mirrors import Mirrors
-from cindex.deps.model import Dependency, Result, Unavailable
+from cindex.deps.model import Dependency, DependencyResult, Unavailable
 from cindex.deps.network import Network
 
 _AT_ONCE = 8
@@ -36,7 +36,7 @@ class Fetcher:
         self._staging = context.workspace.state / "deps/staging"
         self._unneeded = unneeded
         self._look_only = look_only
-        self.cache = Cache()
+        self.cache = DependencyCache()
         self.mirrors = Mirrors(self._root, settings.mirror, known_mirrors)
         self.network = Network(settings.offline or look_only, settings.network_timeout)
         self.repositories = Repositories(self.cache, self.mirrors, self.network, self._report)
@@ -44,15 +44,15 @@ class Fetcher:
         self.commits: dict[Dependency, Found] = {}
         self._files: dict[Dependency, File] = {}
         self._threads = ThreadPoolExecutor(_AT_ONCE)
-        self._started: dict[Dependency, Future[list[Result]]] = {}
+        self._started: dict[Dependency, Future[list[DependencyResult]]] = {}
 
-    def start(self, dependency: Dependency) -> Future[list[Result]]:
+    def start(self, dependency: Dependency) -> Future[list[DependencyResult]]:
         """Its result will come first, and then those of its submodules."""
         if dependency not in self._started:
             self._started[dependency] = self._threads.submit(self._fetch, dependency)
         return self._started[dependency]
 
-    def fetch(self, dependencies: Sequence[Dependency]) -> list[Result]:
+    def fetch(self, dependencies: Sequence[Dependency]) -> list[DependencyResult]:
         self.mirrors.expect([each.pin for each in dependencies if git.is_commit(each.pin)])
         futures = {self.start(each): each.name for each in dependencies}
         pending = {future for future in futures if not future.done()}
@@ -69,7 +69,7 @@ class Fetcher:
                     self._report.say(f"Still fetching {names}")
         return [result for future in futures for result in future.result()]
 
-    def hand_over(self, dependency: Dependency) -> list[Result]:
+    def hand_over(self, dependency: Dependency) -> list[DependencyResult]:
         """Fetch one, and put a file where the project wants it."""
         results = self.fetch([dependency])
         if file := self._files.get(dependency):
@@ -80,10 +80,10 @@ class Fetcher:
                 return self.hand_over(dependency)
         return results
 
-    def fetch_submodules(self) -> list[Result]:
+    def fetch_submodules(self) -> list[DependencyResult]:
         """Level by level, as a submodule's own are known only once it is there."""
-        results: list[Result] = []
-        # A checkout may be one folder of a larger repository, which then lists its submodules.
+        results: list[DependencyResult] = []
+        # A checkout may be one directory of a larger repository, which then lists its submodules.
         above = (each for each in (self._root, *self._root.parents) if (each / ".git").exists())
         parents = list(dict.fromkeys([next(above, self._root), self._root]))
         while parents:
@@ -125,23 +125,25 @@ class Fetcher:
         names = (dependency.name, dependency.url)
         return any(fnmatchcase(name, pattern) for name in names for pattern in self._unneeded)
 
-    def _links_of(self, folder: Path) -> list[Link]:
+    def _links_of(self, directory: Path) -> list[Link]:
         try:
-            return links_of_work_tree(folder)
+            return links_of_work_tree(directory)
         except Unavailable as failure:
-            self._report.warn(f"Cannot list the submodules of {folder}: {failure}")
+            self._report.warn(f"Cannot list the submodules of {directory}: {failure}")
             return []
 
-    def _as_it_stands(self, dependency: Dependency, parent: Path, link: Link) -> Result | None:
+    def _as_it_stands(
+        self, dependency: Dependency, parent: Path, link: Link
+    ) -> DependencyResult | None:
         result = submodules.as_it_stands(dependency, parent)
         is_absent = result is None or result.state == "missing"
         if is_absent and (not link.wanted or self.is_unneeded(dependency)):
-            return Result(dependency, "not needed")
+            return DependencyResult(dependency, "not needed")
         return result
 
-    def _fetch(self, dependency: Dependency) -> list[Result]:
+    def _fetch(self, dependency: Dependency) -> list[DependencyResult]:
         if self.is_unneeded(dependency):
-            return [Result(dependency, "not needed")]
+            return [DependencyResult(dependency, "not needed")]
         try:
             self.network.check_cancelled()
             result = self._commit(dependency) if dependency.is_git else self._file(dependency)
@@ -149,28 +151,28 @@ class Fetcher:
             reasons = failure.reasons if isinstance(failure, Unavailable) else (str(failure),)
             if dependency.in_checkout:
                 return [submodules.not_brought(dependency, reasons)]
-            return [Result(dependency, "missing", problems=reasons)]
+            return [DependencyResult(dependency, "missing", problems=reasons)]
         if result.state != "missing" and not result.origin.startswith("cache"):
             self._report.say(f"Fetched {dependency.name} from {result.origin}")
         if not dependency.is_git or (dependency.in_checkout and not self._look_only):
             return [result]
         return [result, *self._fetch_nested(dependency)]
 
-    def _commit(self, dependency: Dependency) -> Result:
+    def _commit(self, dependency: Dependency) -> DependencyResult:
         get = self.repositories.cached if self._look_only else self.repositories.obtain
         if not (found := get(dependency)):
             raise Unavailable
         self.commits[dependency] = found
         if dependency.in_checkout and self._look_only:
-            return Result(dependency, "cached", found.origin)
+            return DependencyResult(dependency, "cached", found.origin)
         if dependency.in_checkout:
             return submodules.bring(dependency, found, self._staging)
-        for folder in map(Path, dependency.places):
-            if (store := git.git_folder(folder)) and not worktrees.is_ready(store, found):
-                worktrees.add_commit(folder, found)
-        return Result(dependency, "cached", found.origin, found.commit.id)
+        for directory in map(Path, dependency.places):
+            if (store := git.git_directory(directory)) and not worktrees.is_ready(store, found):
+                worktrees.add_commit(directory, found)
+        return DependencyResult(dependency, "cached", found.origin, found.commit.id)
 
-    def _file(self, dependency: Dependency) -> Result:
+    def _file(self, dependency: Dependency) -> DependencyResult:
         get = self.downloads.cached if self._look_only else self.downloads.obtain
         if not (found := get(dependency)):
             raise Unavailable
@@ -178,9 +180,9 @@ class Fetcher:
         self._files[dependency] = file
         if dependency.kind == "ExternalProject":  # The others are handed over when CMake asks.
             self.downloads.deliver(dependency, file)
-        return Result(dependency, "cached", origin, file.sha256)
+        return DependencyResult(dependency, "cached", origin, file.sha256)
 
-    def _fetch_nested(self, parent: Dependency) -> Iterator[Result]:
+    def _fetch_nested(self, parent: Dependency) -> Iterator[DependencyResult]:
         for link in self.commits[parent].commit.links:
             url = urls.resolve(link.url, parent.url)
             name = f"{parent.name}/{link.path}"
@@ -192,5 +194,7 @@ class Fetcher:
                 is_within(link.path, path) for path in parent.submodules
             )
             yield from (
-                self._fetch(nested) if link.wanted and listed else [Result(nested, "not needed")]
+                self._fetch(nested)
+                if link.wanted and listed
+                else [DependencyResult(nested, "not needed")]
             )

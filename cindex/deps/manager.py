@@ -15,7 +15,7 @@ from cindex.deps.cmake_hook.replies import Answers
 from cindex.deps.fetcher import Fetcher
 from cindex.deps.git.patches import Patches
 from cindex.deps.git.redirects import Redirects
-from cindex.deps.model import Result
+from cindex.deps.model import DependencyResult
 
 if TYPE_CHECKING:
     from cindex.deps.python.environment import PythonEnvironment
@@ -39,7 +39,7 @@ class CMakeSetup:
     environment: dict[str, str]
 
 
-class Supply:
+class DependencyManager:
     def __init__(
         self,
         context: Context,
@@ -52,18 +52,18 @@ class Supply:
         self.python: PythonEnvironment | None = None
         self._context = context
         self._look_only = look_only
-        self._folder = context.workspace.state / "deps"
-        self._records = self._folder / "discovered.json"
-        self._redirects = Redirects(self._folder, context.host)
-        self._submodules: list[Result] = []
-        self._declared: list[Result] = []
-        self.patching = Patches(self._folder / "patched.json", context, self._is_moved).patching
+        self._directory = context.workspace.state / "deps"
+        self._records = self._directory / "discovered.json"
+        self._redirects = Redirects(self._directory, context.host)
+        self._submodules: list[DependencyResult] = []
+        self._declared: list[DependencyResult] = []
+        self.patching = Patches(self._directory / "patched.json", context, self._is_moved).patching
 
     def fetch(self) -> None:
         """Put the submodules in place, and get all that the last configure asked for."""
-        for mirror in self.fetcher.mirrors.folders:
+        for mirror in self.fetcher.mirrors.directories:
             if not mirror.path.is_dir():
-                self._context.report.warn(f"The mirror {mirror.path} is not a folder.")
+                self._context.report.warn(f"The mirror {mirror.path} is not a directory.")
         declared = discovered.read(self._records)
         self._submodules = self.fetcher.fetch_submodules()
         self._declared = self.fetcher.fetch(declared)
@@ -109,16 +109,18 @@ class Supply:
 
         `given` are the cache variables that it starts with.
         """
-        hook = self._folder / "hook.cmake"
+        hook = self._directory / "hook.cmake"
         write_if_changed(hook, (Path(__file__).parent / "cmake_hook" / hook.name).read_bytes())
-        answers = Answers(self.fetcher, self._redirects, self._folder, self._context.host)
+        answers = Answers(self.fetcher, self._redirects, self._directory, self._context.host)
         try:
             with (
-                requests.serving(self._folder / "exchange", answers, self._context.host) as folder,
+                requests.serving(
+                    self._directory / "exchange", answers, self._context.host
+                ) as directory,
                 self.fetcher.cancelling(),
             ):
                 variables = {
-                    "CINDEX_EXCHANGE": str(folder),
+                    "CINDEX_EXCHANGE": str(directory),
                     "CINDEX_INCLUDE_BEFORE": given.get(_HOOK_VARIABLE, ""),
                 }
                 yield CMakeSetup(
@@ -132,7 +134,7 @@ class Supply:
             hook.touch()  # The user's own build then configures again, without our stand-ins.
 
     @property
-    def results(self) -> list[Result]:
+    def results(self) -> list[DependencyResult]:
         return [*self._submodules, *self._declared, *(self.python.results() if self.python else ())]
 
     @property
@@ -171,7 +173,7 @@ class Supply:
                 problems = "; ".join(result.problems)
                 self._context.report.warn(urls.redact(f"{result.dependency.name}: {problems}"))
 
-    def _unless_a_step_moved_it(self, submodule: Result) -> Result:
+    def _unless_a_step_moved_it(self, submodule: DependencyResult) -> DependencyResult:
         """A version that the project's own step checks out is as right as the pin."""
         asked_for = ((each.dependency.places, each.version) for each in self._declared)
         where = (submodule.dependency.places, submodule.version)
@@ -179,11 +181,11 @@ class Supply:
             return submodule
         return replace(submodule, state="in place", version=submodule.dependency.pin, problems=())
 
-    def _is_moved(self, folder: Path) -> bool:
+    def _is_moved(self, directory: Path) -> bool:
         differing = (each for each in self._submodules if each.state == "differs")
-        return any(str(folder) in each.dependency.places for each in differing)
+        return any(str(directory) in each.dependency.places for each in differing)
 
-    def _is_for_later(self, result: Result) -> bool:
+    def _is_for_later(self, result: DependencyResult) -> bool:
         """Whether it is an external project or one of its submodules, which only its steps read."""
         projects = (
             e.dependency.name for e in self._declared if e.dependency.kind == "ExternalProject"
@@ -193,10 +195,10 @@ class Supply:
     def _settings_for_old_git(self) -> str:
         """Before 2.31, git takes settings only as `git -c` hands them to its children."""
         host = self._context.host
-        setting = f"include.path={host.there(str(self._redirects.file))}".replace("'", "'\\''")
+        setting = f"include.path={host.to_remote(str(self._redirects.file))}".replace("'", "'\\''")
         return f"{host.environment.get('GIT_CONFIG_PARAMETERS', '')} '{setting}'".lstrip()
 
 
-def _key(results: Sequence[Result]) -> str:
+def _key(results: Sequence[DependencyResult]) -> str:
     versions = sorted({(each.dependency.name, each.version) for each in results})
     return digest(os.fsencode(repr(versions)))

@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from cindex.deps import urls
-from cindex.deps.git import git_folder
-from cindex.deps.git.clones import Clone, clones_in, subfolders, submodule_stores
+from cindex.deps.git import git_directory
+from cindex.deps.git.clones import Clone, clones_in, subdirectories, submodule_stores
 from cindex.deps.model import Dependency
 
 _CLONE_DEPTH = 4  # host/group/subgroup/name
 _FILE_DEPTH = 3
 
 
-class Folder:
-    """A folder that the user filled. It is read once, and only when something is missing."""
+class Directory:
+    """A directory that the user filled. It is read once, and only when something is missing."""
 
     def __init__(self, path: Path, is_checkout: bool = False) -> None:
         self.path = path
@@ -28,7 +28,7 @@ class Folder:
     @cached_property
     def clones(self) -> list[Clone]:
         own = Clone.at(self.path)
-        stores = list(submodule_stores(own.git_folder)) if own else []
+        stores = list(submodule_stores(own.git_directory)) if own else []
         if self._is_checkout:
             return [*clones_in(self.path, 1), *stores]
         return (
@@ -60,21 +60,21 @@ class Mirrors:
     def __init__(
         self, root: Path, given: Sequence[str], known: Mapping[str, Sequence[str]]
     ) -> None:
-        self.folders = [
-            Folder(root / urls.local_path(each).expanduser())
+        self.directories = [
+            Directory(root / urls.local_path(each).expanduser())
             for each in given
             if not urls.is_remote(each)
         ]
         self.urls = [each for each in given if urls.is_remote(each)]
-        self.checkout = Folder(root, is_checkout=True)
+        self.checkout = Directory(root, is_checkout=True)
         self._known = known
 
-    def sources(self, dependency: Dependency) -> list[Folder | str]:
+    def sources(self, dependency: Dependency) -> list[Directory | str]:
         """Where to look for what is neither in place nor cached, in order."""
         upstream = [url for url in (dependency.url, *dependency.other_urls) if url]
         given = [copy for each in self.urls for copy in urls.under_mirror(each, dependency.url)]
         known = [copy for url in upstream for copy in urls.known_copies(url, self._known)]
-        return list(dict.fromkeys([*self.folders, *given, self.checkout, *known, *upstream]))
+        return list(dict.fromkeys([*self.directories, *given, self.checkout, *known, *upstream]))
 
     def goes_by_name(self, dependency: Dependency, address: str) -> bool:
         """Whether an address from `sources` has nothing of the dependency's URL but its name."""
@@ -82,16 +82,16 @@ class Mirrors:
         return address != dependency.url and address in copies
 
     def expect(self, hashes: list[str]) -> None:
-        for folder in (*self.folders, self.checkout):
-            folder.expect(hashes)
+        for directory in (*self.directories, self.checkout):
+            directory.expect(hashes)
 
 
-def _files_in(folder: Path, depth: int) -> Iterator[Path]:
+def _files_in(directory: Path, depth: int) -> Iterator[Path]:
     try:
-        with os.scandir(folder) as entries:
+        with os.scandir(directory) as entries:
             yield from sorted(Path(entry.path) for entry in entries if entry.is_file())
     except OSError:
         return
-    for child in subfolders(folder) if depth > 1 else ():
-        if not git_folder(child):
+    for child in subdirectories(directory) if depth > 1 else ():
+        if not git_directory(child):
             yield from _files_in(child, depth - 1)

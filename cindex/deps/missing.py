@@ -3,16 +3,16 @@
 import shlex
 from collections.abc import Sequence
 
-from cindex.base.report import count
+from cindex.base.report import pluralize
 from cindex.deps import git, urls
-from cindex.deps.model import Dependency, Result
+from cindex.deps.model import Dependency, DependencyResult
 from cindex.deps.network import OFFLINE
 
-_FOLDER = "cindex-mirror"
+_DIRECTORY = "cindex-mirror"
 
 
-def listing(missing: Sequence[Result]) -> str:
-    lines = [f"Missing {count(len(missing), 'dependency', 'dependencies')}:"]
+def listing(missing: Sequence[DependencyResult]) -> str:
+    lines = [f"Missing {pluralize(len(missing), 'dependency', 'dependencies')}:"]
     for result in missing:
         each = result.dependency
         lines.append(
@@ -22,11 +22,11 @@ def listing(missing: Sequence[Result]) -> str:
     return urls.redact("\n".join(lines))
 
 
-def remedy(missing: Sequence[Result]) -> str:
+def remedy(missing: Sequence[DependencyResult]) -> str:
     lines = ["On a machine that can reach them, run:"]
     lines += [f"  {command}" for command in commands([each.dependency for each in missing])]
     lines += [
-        f"Then bring that folder here, and run `cindex build --mirror {_FOLDER}`.",
+        f"Then bring that directory here, and run `cindex build --mirror {_DIRECTORY}`.",
         "Or run `cindex deps pack FILE` in a checkout there, and `cindex deps unpack FILE` here.",
     ]
     if any(OFFLINE in problem for each in missing for problem in each.problems):
@@ -42,14 +42,14 @@ def _lines(dependency: Dependency) -> list[str]:
     url, pin = urls.redact(dependency.url), dependency.pin
     if dependency.kind == "wheel":
         return [
-            f"pip download --only-binary :all: -d {_FOLDER} {shlex.quote(dependency.name + pin)}"
+            f"pip download --only-binary :all: -d {_DIRECTORY} {shlex.quote(dependency.name + pin)}"
         ]
     layout = urls.layouts(url)[0]
     if not dependency.is_git:
-        return [shlex.join(["curl", "-fL", "--create-dirs", "-o", f"{_FOLDER}/{layout}", url])]
+        return [shlex.join(["curl", "-fL", "--create-dirs", "-o", f"{_DIRECTORY}/{layout}", url])]
     if not pin:  # Nothing recognises a clone of it, so it has to go into the checkout.
         return [shlex.join(["git", "clone", "--recursive", url, dependency.name])]
-    place = "/".join([_FOLDER, *layout.split("/")[-3:]])
+    place = "/".join([_DIRECTORY, *layout.split("/")[-3:]])
     steps = [
         *([["fetch", "origin", pin]] if git.is_commit(pin) else []),  # It may be on no branch.
         ["checkout", "-q", pin],

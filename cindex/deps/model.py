@@ -27,7 +27,7 @@ class Dependency:
 
 
 @dataclass(frozen=True)
-class Result:
+class DependencyResult:
     dependency: Dependency
     state: State
     origin: str = ""

@@ -5,8 +5,8 @@ from typing import Any
 
 from cindex.context import Context
 from cindex.debugging.cmake_setup import DebugSetup, debug_setup
-from cindex.editors.files import Plan
-from cindex.hosts.host import Entrance
+from cindex.editors.files import EditorChanges
+from cindex.hosts.host import RemoteLaunch
 
 _FILE = "CMakeUserPresets.json"
 _PRESET = "cindex-debug"
@@ -15,7 +15,7 @@ _SCHEMA = 3  # CMake 3.21.
 _FIRST_WITH_BUILD_PRESETS = 2
 
 
-def set_up(context: Context, plan: Plan) -> str:
+def set_up(context: Context, plan: EditorChanges) -> str:
     if not (context.workspace.root / "CMakeLists.txt").is_file():
         return (
             "This is not a CMake project, so there are no presets to write. In CLion, choose "
@@ -27,16 +27,16 @@ def set_up(context: Context, plan: Plan) -> str:
         wanted["buildPresets"] = [{"name": _PRESET, "configurePreset": _PRESET}]
     plan.merge_json(_FILE, wanted)
     enable = f"Next: in Settings | Build, Execution, Deployment | CMake, enable {_PRESET}."
-    entrance = context.host.entrance()
+    entrance = context.host.remote_launch()
     return f"{_toolchain(context, setup, entrance)}\n{enable}" if entrance else enable
 
 
 def _preset(context: Context, setup: DebugSetup) -> dict[str, Any]:
-    root = context.host.there(str(context.workspace.root))
+    root = context.host.to_remote(str(context.workspace.root))
 
     def text(value: str) -> str:
         """A `$` would start a macro."""
-        pieces = context.host.there(value).split(f"{root}/")
+        pieces = context.host.to_remote(value).split(f"{root}/")
         return "${sourceDir}/".join(piece.replace("$", "${dollar}") for piece in pieces)
 
     variables: dict[str, object] = {}
@@ -59,12 +59,12 @@ def _preset(context: Context, setup: DebugSetup) -> dict[str, Any]:
     return preset | remote if context.host.is_remote else preset
 
 
-def _toolchain(context: Context, setup: DebugSetup, entrance: Entrance) -> str:
+def _toolchain(context: Context, setup: DebugSetup, entrance: RemoteLaunch) -> str:
     host, root = context.host, str(context.workspace.root)
     values: dict[str, str | None] = {
         "Name": _TOOLCHAIN,
         **_connection(context, entrance),
-        "Path mapping": f"{root} -> {host.there(root)}",
+        "Path mapping": f"{root} -> {host.to_remote(root)}",
         "CMake": setup.cmake,
         "Build Tool": host.which("ninja") or host.which("make"),
         "C Compiler": setup.variables.get("CMAKE_C_COMPILER") or host.which("cc"),
@@ -77,12 +77,12 @@ def _toolchain(context: Context, setup: DebugSetup, entrance: Entrance) -> str:
     )
 
 
-def _connection(context: Context, entrance: Entrance) -> dict[str, str | None]:
+def _connection(context: Context, entrance: RemoteLaunch) -> dict[str, str | None]:
     settings = context.settings
     if settings.ssh:
         return {"Type": "Remote Host", "Credentials": settings.ssh}
     if entrance.image:
-        mounts = (["-v", f"{here}:{there}"] for there, here in entrance.folders.items())
+        mounts = (["-v", f"{here}:{there}"] for there, here in entrance.directories.items())
         return {
             "Type": "Docker",
             "Server": entrance.engine,

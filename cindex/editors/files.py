@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode, replacing, write_if_changed
+from cindex.base.files import atomic_replacement, decode_text, write_if_changed
 from cindex.base.report import Reporter
 from cindex.editors.jsonc import Document, Malformed
 from cindex.editors.merge import Merge
@@ -24,7 +24,7 @@ _BLOCK = re.compile(rf"^-- cindex: begin.*?^{_END}(?:\r?\n|\Z)", re.DOTALL | re.
 _LINE = re.compile(r".*\n|.+")  # As patch sees them: `splitlines` also cuts at a form feed.
 
 
-class Plan:
+class EditorChanges:
     def __init__(self, workspace: Workspace, report: Reporter) -> None:
         self._workspace, self._report = workspace, report
         self._ledger_file = workspace.state / "editors.json"
@@ -115,7 +115,7 @@ class Plan:
             return ""
         if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
             raise CindexError(f"{path} is not a file of at most 1 MB.", "Correct or remove it.")
-        return decode(path.read_bytes())
+        return decode_text(path.read_bytes())
 
     def _write(self, path: Path, text: str) -> None:
         """In the encoding, and with the permissions, that the file had."""
@@ -128,15 +128,15 @@ class Plan:
         encoding = json.detect_encoding(old)
         if old.startswith(codecs.BOM_UTF16_BE):  # Plain UTF-16 is written in this machine's order.
             encoding, text = "utf-16-be", f"\ufeff{text}"
-        with replacing(path) as temporary:
+        with atomic_replacement(path) as temporary:
             temporary.write_bytes(text.encode(encoding, "surrogateescape"))
             if path.exists():
                 shutil.copymode(path, temporary)
 
 
-def withdraw_from_editors(workspace: Workspace, report: Reporter) -> None:
+def remove_editor_settings(workspace: Workspace, report: Reporter) -> None:
     """Take out what we added and the user has not edited. The caller holds the lock."""
-    plan = Plan(workspace, report)
+    plan = EditorChanges(workspace, report)
     plan.withdraw()
     plan.carry_out()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from string import Template
 
 from cindex.context import Context
-from cindex.editors.files import Plan
+from cindex.editors.files import EditorChanges
 from cindex.editors.programs import CLANGD_OPTIONS, cindex_command, clangd_path
 
 _BLOCK = Template("""\
@@ -28,7 +28,7 @@ end
 """)
 
 
-def set_up(context: Context, plan: Plan) -> str:
+def set_up(context: Context, plan: EditorChanges) -> str:
     root, clangd = str(context.workspace.root), clangd_path(context)
     if not clangd:
         context.report.warn("there is no clangd here: install one, or name it with --clangd PATH")

@@ -1,6 +1,6 @@
 """Where the project's toolchain runs."""
 
-from cindex.hosts.host import Finished, Host
+from cindex.hosts.host import Host, ProcessResult
 from cindex.hosts.local import LocalHost
 
-__all__ = ["Finished", "Host", "LocalHost"]
+__all__ = ["Host", "LocalHost", "ProcessResult"]

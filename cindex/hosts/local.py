@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
-from cindex.base.files import stamp
-from cindex.hosts.host import NOT_STARTED, TIMED_OUT, Entrance, Finished
+from cindex.base.files import file_stamp
+from cindex.hosts.host import NOT_STARTED, TIMED_OUT, ProcessResult, RemoteLaunch
 
 
 class LocalHost:
     is_remote = False
-    place = "on this machine"
+    description = "on this machine"
     identity = ""
     is_reachable = True
 
@@ -27,7 +27,7 @@ class LocalHost:
     def environment(self) -> Mapping[str, str]:
         return os.environ
 
-    def require(self) -> None:
+    def require_reachable(self) -> None:
         pass
 
     def run(
@@ -38,7 +38,7 @@ class LocalHost:
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
         log: Path | None = None,
-    ) -> Finished:
+    ) -> ProcessResult:
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("w+b") if log else tempfile.TemporaryFile() as output:
@@ -54,19 +54,21 @@ class LocalHost:
                     start_new_session=True,
                 )
             except OSError as error:
-                return Finished(NOT_STARTED, f"{error.filename or arguments[0]}: {error.strerror}")
+                return ProcessResult(
+                    NOT_STARTED, f"{error.filename or arguments[0]}: {error.strerror}"
+                )
             status = self._wait(process, timeout)
             output.seek(0)
-            return Finished(status, os.fsdecode(output.read()))
+            return ProcessResult(status, os.fsdecode(output.read()))
 
-    def ask(
+    def probe(
         self,
         arguments: Sequence[str],
         *,
         cwd: str | None = None,
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
-    ) -> Finished:
+    ) -> ProcessResult:
         return self.run(arguments, cwd=cwd, environment=environment, timeout=timeout)
 
     def stop(self) -> None:
@@ -86,24 +88,24 @@ class LocalHost:
         return os.path.realpath(path)
 
     def stamp(self, path: str) -> str | None:
-        return stamp(path)
+        return file_stamp(path)
 
-    def here(self, word: str) -> str:
+    def to_local(self, word: str) -> str:
         return word
 
-    def there(self, word: str) -> str:
+    def to_remote(self, word: str) -> str:
         return word
 
-    def fetch(self, path: str, parts: Sequence[str] = ()) -> str:
+    def local_copy(self, path: str, parts: Sequence[str] = ()) -> str:
         return path
 
-    def relaying(self, folder: Path) -> AbstractContextManager[None]:
+    def live_sync(self, directory: Path) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def entrance(self) -> Entrance | None:
+    def remote_launch(self) -> RemoteLaunch | None:
         return None
 
-    def attended(
+    def interactive_command(
         self, arguments: Sequence[str], cwd: str, environment: Mapping[str, str], terminal: bool
     ) -> list[str]:
         variables = (f"{name}={value}" for name, value in environment.items())

@@ -7,12 +7,12 @@ from cindex.hosts.local import LocalHost
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import OPTIONS, Settings
 
-FAR_SIDES = ("container", "ssh", "exec_prefix")
+REMOTE_SETTINGS = ("container", "ssh", "exec_prefix")
 """The settings that name one."""
 
 
 def host_for(workspace: Workspace, settings: Settings, report: Reporter) -> Host:
-    flags = [OPTIONS[name].flags[-1] for name in FAR_SIDES if getattr(settings, name)]
+    flags = [OPTIONS[name].flags[-1] for name in REMOTE_SETTINGS if getattr(settings, name)]
     if not flags:
         return LocalHost()
     if len(flags) > 1:

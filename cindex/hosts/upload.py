@@ -7,11 +7,11 @@ from cindex.base.files import digest, write_if_changed
 from cindex.hosts.host import Host
 
 
-def handed_over(host: Host, file: Path, state: Path) -> Path:
+def upload_file(host: Host, file: Path, state: Path) -> Path:
     """The file, or a copy that the host can read, with the CMake files beside it."""
     if not host.is_remote or file.is_relative_to(state.parent):
         return file
-    folder = state / "handed" / digest(os.fsencode(file.parent))
+    directory = state / "handed" / digest(os.fsencode(file.parent))
     for each in (file, *file.parent.glob("*.cmake")):
-        write_if_changed(folder / each.name, each.read_bytes())
-    return folder / file.name
+        write_if_changed(directory / each.name, each.read_bytes())
+    return directory / file.name

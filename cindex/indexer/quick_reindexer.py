@@ -11,11 +11,11 @@ from pathlib import Path
 from cindex.base.files import digest
 from cindex.context import Context
 from cindex.indexer.cxx.parse_task import ParseTask
-from cindex.indexer.cxx.pch.cache import Shelf, Shelved
+from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
 from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.staleness import spread_staleness
 from cindex.indexer.units import Command
-from cindex.libclang.pool import Lost
+from cindex.libclang.pool import WorkerFailure
 from cindex.scan.source_files import SOURCE_SUFFIXES
 from cindex.store.database import Store
 from cindex.store.writer import Writer, command_of_text, mark_readers_stale
@@ -23,7 +23,7 @@ from cindex.store.writer import Writer, command_of_text, mark_readers_stale
 _RECENT_SOURCES = 3
 
 
-class FirstAid:
+class QuickReindexer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.commands: set[Command] = set()
@@ -87,14 +87,14 @@ class FirstAid:
         start, parent = (str(prefix.precompiled), prefix.parse) if prefix else (None, None)
         parsed = self._context.pool.call(ParseTask(path, command, str(store.workspace.root), start))
         # A header's errors may only mean that it can't stand alone: its old facts are better then.
-        if not isinstance(parsed, Lost) and (is_source or not parsed.errors):
+        if not isinstance(parsed, WorkerFailure) and (is_source or not parsed.errors):
             writer.add_provisional(path, parsed, command, parent)
         if is_source:
             others = [each for each in self._recent.items() if each[0] != path]
             self._recent = dict([*others, (path, parent)][-_RECENT_SOURCES:])
 
-    def _usable(self, store: Store, command: Command, prefix: int | None) -> Shelved | None:
-        shelf = Shelf(store, self._context.settings.prefix_budget)
+    def _usable(self, store: Store, command: Command, prefix: int | None) -> CachedPch | None:
+        shelf = PchCache(store, self._context.settings.prefix_budget)
         usable = {each.parse: each for each in shelf.usable(command)}
         while prefix and prefix not in usable:
             prefix = next(

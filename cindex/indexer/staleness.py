@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from cindex.base.files import digest, stamp
+from cindex.base.files import digest, file_stamp
 from cindex.indexer.cxx.search_path import Origin, SearchPath, SearchPaths
 from cindex.indexer.units import Command
-from cindex.libclang.pool import Pool
-from cindex.model.facts import Directive, lost_message
+from cindex.libclang.pool import WorkerPool
+from cindex.model.facts import IncludeDirective, failure_message
 from cindex.store.database import Store
 from cindex.store.writer import command_text, drop_views_of, mark_readers_stale, save_lookups
 
@@ -41,7 +41,7 @@ def spread_staleness(store: Store) -> None:
         store.unsettle()
 
 
-def distrust(store: Store, pool: Pool, wants_exact: bool) -> None:
+def distrust(store: Store, pool: WorkerPool, wants_exact: bool) -> None:
     """Outdate what another libclang made, what is not as exact as wanted, and lost parses."""
     libclang = pool.libclang.library
     release = f"{libclang.name} {libclang.stat().st_size}"
@@ -52,7 +52,7 @@ def distrust(store: Store, pool: Pool, wants_exact: bool) -> None:
     store.rows(
         """UPDATE parses SET is_stale = 1 WHERE ? OR (? AND NOT is_exact) OR (roots = '[]'
            AND id NOT IN (SELECT parse FROM errors WHERE message IN (?, ?)))""",
-        *(is_other, wants_exact, *map(lost_message, (pool.too_slow, pool.too_large))),
+        *(is_other, wants_exact, *map(failure_message, (pool.too_slow, pool.too_large))),
     )
 
 
@@ -60,7 +60,7 @@ def _check_files(store: Store) -> None:
     query = "SELECT id, path, digest, stamp FROM files WHERE digest IS NOT NULL"
     for file, stored, known_digest, known_stamp in store.rows(query).fetchall():
         path = store.absolute(stored)
-        current = stamp(path)
+        current = file_stamp(path)
         if current and current == known_stamp:
             continue
         try:
@@ -137,7 +137,7 @@ def _search_again(store: Store, searches: SearchPaths, commands: set[Command]) -
 
 def _directives(
     store: Store, command: int, endings: tuple[str, ...]
-) -> Iterator[tuple[int, str, Directive]]:
+) -> Iterator[tuple[int, str, IncludeDirective]]:
     """Those of a command's fresh parses, with their view and file, that name such a file."""
     for view, includer, line, spelling, target in store.rows(
         """SELECT view, includer.path, line, spelling, found.path FROM includes
@@ -149,4 +149,4 @@ def _directives(
     ).fetchall():
         if (name := os.fsdecode(spelling)).endswith(endings):
             found = target and store.absolute(target)
-            yield view, store.absolute(includer), Directive(line, name, found)
+            yield view, store.absolute(includer), IncludeDirective(line, name, found)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cindex.base.files import cache_folder, digest
-from cindex.model.commands import Entry
+from cindex.base.files import cache_directory, digest
+from cindex.model.commands import CompileCommand
 from cindex.store.database import Store
 
 Command = tuple[str, ...]
@@ -15,7 +15,7 @@ Command = tuple[str, ...]
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    entry: Entry
+    entry: CompileCommand
     is_device: bool = False
     """CUDA's second pass."""
 
@@ -30,7 +30,7 @@ class Unit:
         return [_command(each.driver, each.flags, self.is_device) for each in entries]
 
 
-def all_commands(entries: Iterable[Entry]) -> set[Command]:
+def all_commands(entries: Iterable[CompileCommand]) -> set[Command]:
     """Those that the index may give to clang. One that is merely stored could load a plug-in."""
     return {
         _command(each.driver, each.flags, is_device)
@@ -73,7 +73,7 @@ def pending(store: Store, units: Iterable[Unit]) -> list[Unit]:
     return [unit for unit in units if (store.stored(unit.path), unit.is_device) in waiting]
 
 
-def chosen(store: Store, entries: Iterable[Entry]) -> list[Entry]:
+def chosen(store: Store, entries: Iterable[CompileCommand]) -> list[CompileCommand]:
     """The entries, with an alternative in the place of each that only parses so."""
     choices = dict(store.rows("SELECT path, choice FROM units WHERE choice AND NOT is_device"))
     return [
@@ -93,7 +93,7 @@ def _command(driver: str, flags: tuple[str, ...], is_device: bool) -> Command:
 @lru_cache(maxsize=4096)
 def _key(command: Command, root: str) -> str:
     """The same in any checkout, for any user."""
-    text = "\0".join(command).replace(root, "").replace(str(cache_folder()), "")
+    text = "\0".join(command).replace(root, "").replace(str(cache_directory()), "")
     return digest(os.fsencode(text))
 
 

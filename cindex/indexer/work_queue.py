@@ -10,7 +10,7 @@ from cindex.indexer.units import Unit
 _URGENT_UNITS = 16
 
 
-class Agenda:
+class WorkQueue:
     """First what leads to the sources edited last, and else what was added last.
 
     Finishing one branch of the tree before the next keeps few prefixes in use at a time.

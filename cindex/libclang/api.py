@@ -203,7 +203,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 
 clang = SimpleNamespace()
-"""The functions above once loaded, with `index` (a CXIndex) and `resource_folder`."""
+"""The functions above once loaded, with `index` (a CXIndex) and `resource_directory`."""
 
 
 def load(installation: Installation) -> None:
@@ -224,10 +224,10 @@ def load(installation: Installation) -> None:
     use_huge_pages(clang.createIndex)
     exclude_declarations_from_prefix, print_diagnostics = True, False
     clang.index = clang.createIndex(exclude_declarations_from_prefix, print_diagnostics)
-    clang.resource_folder = str(installation.resource_folder)
+    clang.resource_directory = str(installation.resource_directory)
 
 
-def take(string: String) -> str:
+def take_string(string: String) -> str:
     """The text of a string that libclang gave us, which is then freed."""
     return os.fsdecode(take_bytes(string))
 
@@ -238,7 +238,7 @@ def take_bytes(string: String) -> bytes:
     return text
 
 
-def take_valid(string: String) -> str:
+def take_utf8(string: String) -> str:
     """Without surrogates, which SQLite refuses."""
     return take_bytes(string).decode(errors="replace")
 

@@ -10,7 +10,7 @@ from cindex.base.errors import CindexError
 @dataclass(frozen=True)
 class Installation:
     library: Path
-    resource_folder: Path
+    resource_directory: Path
     """Holds `include/stddef.h` and the like. Those of another release don't work."""
 
 
@@ -20,8 +20,8 @@ def find_libclang(chosen: str | None = None) -> Installation:
 
 def _bundled() -> Installation:
     package = find_spec("clang")
-    for folder in (package and package.submodule_search_locations) or ():
-        native = Path(folder, "native")
+    for directory in (package and package.submodule_search_locations) or ():
+        native = Path(directory, "native")
         for library in native.glob("libclang.*"):
             if (native / "resource/include").is_dir():
                 return Installation(library, native / "resource")
@@ -44,8 +44,8 @@ def _users(library: Path) -> Installation:
         (real.parent.parent, f"llvm-{release}/lib/clang/*"),
         (real.parent.parent, "lib/clang/*"),
     ]
-    for folder, pattern in places:
-        for header in sorted(folder.glob(f"{pattern}/include/stddef.h"), reverse=True):
+    for directory, pattern in places:
+        for header in sorted(directory.glob(f"{pattern}/include/stddef.h"), reverse=True):
             return Installation(real, header.parents[1])
     raise CindexError(
         f"Found no builtin headers (clang/*/include/stddef.h) beside {library}.",

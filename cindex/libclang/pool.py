@@ -12,7 +12,7 @@ from multiprocessing.connection import Pipe, wait
 from typing import Any, TypeVar
 
 from cindex.base.errors import CindexError
-from cindex.base.processes import python_calling
+from cindex.base.processes import python_command
 from cindex.libclang.locate import Installation
 
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ _MALLOC_TUNING = ":".join(
 
 
 @dataclass(frozen=True)
-class Lost:
+class WorkerFailure:
     """Stands for the result of a task whose worker crashed or hung."""
 
     reason: str
@@ -52,7 +52,7 @@ class _Worker:
     def __init__(self, libclang: Installation) -> None:
         self.connection, theirs = Pipe()
         self.process = subprocess.Popen(
-            python_calling("cindex.libclang.worker", "serve", str(theirs.fileno())),
+            python_command("cindex.libclang.worker", "serve", str(theirs.fileno())),
             cwd="/",  # So that a relative path in a command means the same wherever we run.
             env={"GLIBC_TUNABLES": _MALLOC_TUNING, **os.environ},
             stdin=subprocess.PIPE,
@@ -72,7 +72,7 @@ class _Worker:
         self.connection.close()
 
 
-class Pool:
+class WorkerPool:
     """Starts workers as they are needed. Results are handled in the calling thread."""
 
     def __init__(
@@ -91,12 +91,12 @@ class Pool:
         return self._jobs
 
     @property
-    def too_slow(self) -> Lost:
-        return Lost(f"took over {self.timeout:g} s")
+    def too_slow(self) -> WorkerFailure:
+        return WorkerFailure(f"took over {self.timeout:g} s")
 
     @property
-    def too_large(self) -> Lost:
-        return Lost(f"needed over {self.megabytes:g} MB")
+    def too_large(self) -> WorkerFailure:
+        return WorkerFailure(f"needed over {self.megabytes:g} MB")
 
     @property
     def has_room(self) -> bool:
@@ -106,7 +106,9 @@ class Pool:
     def is_busy(self) -> bool:
         return bool(self._busy)
 
-    def start(self, task: Callable[[], Result], then: Callable[[Result | Lost], None]) -> None:
+    def start(
+        self, task: Callable[[], Result], then: Callable[[Result | WorkerFailure], None]
+    ) -> None:
         """Hand a picklable task to a worker. `collect` later gives its result to `then`."""
         while self._idle and self._idle[-1].process.poll() is not None:
             self._idle.pop().stop()
@@ -122,7 +124,7 @@ class Pool:
             return
         worker, result = ended
         self._busy.remove(worker)
-        if isinstance(result, Lost) or worker.tasks >= _TASKS_OF_A_LIFETIME:
+        if isinstance(result, WorkerFailure) or worker.tasks >= _TASKS_OF_A_LIFETIME:
             worker.stop()
         else:
             self._idle.append(worker)
@@ -130,16 +132,16 @@ class Pool:
             raise result
         worker.then(result)
 
-    def call(self, task: Callable[[], Result]) -> Result | Lost:
+    def call(self, task: Callable[[], Result]) -> Result | WorkerFailure:
         """Run one task and wait for it."""
-        results: list[Result | Lost] = []
+        results: list[Result | WorkerFailure] = []
         self.start(task, results.append)
         while not results:
             self.collect()
         return results[0]
 
     def run_all(
-        self, jobs: Iterable[tuple[Callable[[], Result], Callable[[Result | Lost], None]]]
+        self, jobs: Iterable[tuple[Callable[[], Result], Callable[[Result | WorkerFailure], None]]]
     ) -> None:
         """`start` each pair as a worker comes free, and wait for the last."""
         for task, then in jobs:
@@ -166,7 +168,7 @@ class Pool:
                 return worker, self._receive(worker)
         return None
 
-    def _excess(self, worker: _Worker) -> Lost | None:
+    def _excess(self, worker: _Worker) -> WorkerFailure | None:
         import psutil
 
         if time.monotonic() > worker.deadline:
@@ -182,4 +184,6 @@ class Pool:
             return worker.connection.recv()
         except (EOFError, OSError):
             status = worker.process.wait()
-            return Lost(f"was ended by signal {-status}" if status < 0 else f"exited with {status}")
+            return WorkerFailure(
+                f"was ended by signal {-status}" if status < 0 else f"exited with {status}"
+            )

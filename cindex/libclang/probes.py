@@ -10,8 +10,8 @@ from functools import partial
 from typing import IO
 
 from cindex.libclang import api
-from cindex.libclang.pool import Lost, Pool
-from cindex.libclang.unit import ParseFailed, Parsing, TranslationUnit, parse
+from cindex.libclang.pool import WorkerFailure, WorkerPool
+from cindex.libclang.unit import ParseFailed, ParseOptions, TranslationUnit, parse
 
 Flag = tuple[str, ...]
 
@@ -19,32 +19,32 @@ _NOT_TAKEN = re.compile(r"unknown (warning option|argument)|is not supported|uns
 
 
 @dataclass(frozen=True)
-class Environment:
-    """What a command means to the preprocessor. Folders are as clang spells them."""
+class PreprocessorEnvironment:
+    """What a command means to the preprocessor. Directories are as clang spells them."""
 
-    quoted_folders: tuple[str, ...] = ()
-    angled_folders: tuple[str, ...] = ()
-    absent_folders: tuple[str, ...] = ()
-    """Folders that would be searched if they existed."""
+    quoted_directories: tuple[str, ...] = ()
+    angled_directories: tuple[str, ...] = ()
+    absent_directories: tuple[str, ...] = ()
+    """Directories that would be searched if they existed."""
     macros: dict[str, str] = field(default_factory=dict)
     """What follows each name in its `#define`: ` 1`, or `( x ) x`."""
 
 
-def rejected_flags(pool: Pool, base: Sequence[str], candidates: Iterable[Flag]) -> set[Flag]:
+def rejected_flags(pool: WorkerPool, base: Sequence[str], candidates: Iterable[Flag]) -> set[Flag]:
     """The candidates that clang refuses, or doesn't know, when they are added to `base`."""
     flags = list(candidates)
     answer = pool.call(partial(_rejected, tuple(base), flags)) if flags else set()
-    if not isinstance(answer, Lost):
+    if not isinstance(answer, WorkerFailure):
         return answer
     if len(flags) == 1:
         return set(flags)
     return {flag for flag in flags if rejected_flags(pool, base, [flag])}
 
 
-def environment(pool: Pool, flags: Sequence[str]) -> Environment:
+def preprocessor_environment(pool: WorkerPool, flags: Sequence[str]) -> PreprocessorEnvironment:
     """Empty if clang refuses the flags."""
     answer = pool.call(partial(_environment, tuple(flags)))
-    return Environment() if isinstance(answer, Lost) else answer
+    return PreprocessorEnvironment() if isinstance(answer, WorkerFailure) else answer
 
 
 def _rejected(base: Flag, candidates: list[Flag]) -> set[Flag]:
@@ -60,7 +60,7 @@ def _complaints(flags: Flag) -> set[str]:
         return {str(failure)}
 
 
-def _environment(flags: Flag) -> Environment:
+def _environment(flags: Flag) -> PreprocessorEnvironment:
     macros: dict[str, str] = {}
 
     def note(cursor: api.Cursor) -> None:
@@ -74,7 +74,7 @@ def _environment(flags: Flag) -> Environment:
         printed = os.fsdecode(captured.read())
     listed = printed.partition('#include "..." search starts here:')[2]
     quoted, _, angled = listed.partition("End of search list.")[0].partition("#include <...>")
-    return Environment(
+    return PreprocessorEnvironment(
         tuple(re.findall(r"\n (.+)", quoted)),
         tuple(re.findall(r"\n (.+)", angled)),
         tuple(re.findall(r'^ignoring nonexistent directory "(.+)"$', printed, re.MULTILINE)),
@@ -84,7 +84,7 @@ def _environment(flags: Flag) -> Environment:
 
 def _parse_nothing(flags: Flag) -> AbstractContextManager[TranslationUnit]:
     # SINGLE_FILE skips forced includes, such as the second of parsing that CUDA's wrapper takes.
-    options = Parsing.SINGLE_FILE | Parsing.RECORD_PREPROCESSING
+    options = ParseOptions.SINGLE_FILE | ParseOptions.RECORD_PREPROCESSING
     return parse("/cindex-probe.cpp", ["clang", *flags], options, text=b"")
 
 

@@ -18,7 +18,7 @@ from struct import Struct, calcsize
 from typing import NamedTuple
 
 from cindex.libclang import api
-from cindex.libclang.api import Cursor, Location, clang, take
+from cindex.libclang.api import Cursor, Location, clang, take_string
 
 File = int
 """libclang's handle for a file; 0 for the command line and built-in text."""
@@ -27,7 +27,7 @@ _PLACE = Struct("PII")  # A file, a line and a column, which are read in one ste
 _LINE, _COLUMN = calcsize("P"), calcsize("PI")
 
 
-class Parsing(IntFlag):
+class ParseOptions(IntFlag):
     PLAIN = 0
     RECORD_PREPROCESSING = 0x01
     INCOMPLETE = 0x02
@@ -36,7 +36,7 @@ class Parsing(IntFlag):
     SINGLE_FILE = 0x400
 
 
-class Message(NamedTuple):
+class Diagnostic(NamedTuple):
     is_error: bool
     file: File
     line: int
@@ -50,10 +50,10 @@ class ParseFailed(Exception):
 
 @contextmanager
 def parse(
-    file: str, command: Sequence[str], options: Parsing, text: bytes | None = None
+    file: str, command: Sequence[str], options: ParseOptions, text: bytes | None = None
 ) -> Iterator["TranslationUnit"]:
     """Parse `file`, or `text` under its name. `command` is a driver's name and its flags."""
-    words = [*command, "-resource-dir", clang.resource_folder, "-fno-spell-checking"]
+    words = [*command, "-resource-dir", clang.resource_directory, "-fno-spell-checking"]
     arguments = (c_char_p * len(words))(*map(os.fsencode, words))
     name, handle = os.fsencode(file), c_void_p()
     unsaved = None if text is None else byref(api.UnsavedFile(name, text, len(text)))
@@ -89,13 +89,13 @@ class TranslationUnit:
         cursor: Cursor = clang.getCursor(self.handle, place)
         return cursor
 
-    def messages(self) -> Iterator[Message]:
+    def messages(self) -> Iterator[Diagnostic]:
         for number in range(clang.getNumDiagnostics(self.handle)):
             diagnostic = clang.getDiagnostic(self.handle, number)
-            yield Message(
+            yield Diagnostic(
                 clang.getDiagnosticSeverity(diagnostic) >= api.SEVERITY_ERROR,
                 *self.place(clang.getDiagnosticLocation(diagnostic)),
-                take(clang.getDiagnosticSpelling(diagnostic)),
+                take_string(clang.getDiagnosticSpelling(diagnostic)),
             )
             clang.disposeDiagnostic(diagnostic)
 
@@ -132,7 +132,9 @@ class TranslationUnit:
     def tokens(self, cursor: Cursor) -> list[str]:
         tokens, count = POINTER(api.Token)(), c_uint()
         clang.tokenize(self.handle, clang.getCursorExtent(cursor), byref(tokens), byref(count))
-        words = [take(clang.getTokenSpelling(self.handle, tokens[i])) for i in range(count.value)]
+        words = [
+            take_string(clang.getTokenSpelling(self.handle, tokens[i])) for i in range(count.value)
+        ]
         clang.disposeTokens(self.handle, tokens, count)
         return words
 

@@ -7,13 +7,13 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from cindex.base.errors import CindexError
-from cindex.base.processes import when_parent_ends
+from cindex.base.processes import on_parent_exit
 from cindex.libclang import api
-from cindex.libclang.pool import Lost
+from cindex.libclang.pool import WorkerFailure
 
 
 def serve() -> None:
-    when_parent_ends(lambda: os._exit(1))
+    on_parent_exit(lambda: os._exit(1))
     gc.disable()  # A parse makes millions of tuples, and none is garbage before its end.
     gc.freeze()
     connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
@@ -29,6 +29,6 @@ def serve() -> None:
         except CindexError as error:
             result = error
         except Exception as error:
-            result = Lost(f"failed with {error!r}")
+            result = WorkerFailure(f"failed with {error!r}")
         connection.send(result)
         gc.collect(0)  # Just what this task made: the caches are large, and hold no cycles.

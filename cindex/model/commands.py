@@ -15,18 +15,18 @@ class RawCommand:
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildCommands:
     """What a build system says of a checkout."""
 
     commands: list[RawCommand]
-    folder: Path | None = None
+    directory: Path | None = None
     """Where it keeps generated files, if that is known."""
     trusted_drivers: frozenset[str] = frozenset()
     """Compilers that our own configure chose, which may therefore be run."""
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CompileCommand:
     """A plain clang command for one file. Its paths are absolute, and of this machine."""
 
     directory: str
@@ -41,7 +41,7 @@ class Entry:
     """
     inferred: bool = False
     """The build doesn't list this source."""
-    alternatives: tuple["Entry", ...] = ()
+    alternatives: tuple["CompileCommand", ...] = ()
     """The build's other commands for the file, to try in order if this one gives errors."""
 
     @property
@@ -49,7 +49,7 @@ class Entry:
         return self.flags[self.flags.index("-x") + 1]
 
 
-class HeaderUse(NamedTuple):
+class HeaderContext(NamedTuple):
     """A header, and a unit that really includes it."""
 
     header: str

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cindex.base.files import digest
-from cindex.libclang.pool import Lost
+from cindex.libclang.pool import WorkerFailure
 
-MOST_ERRORS = 20
+MAX_ERRORS = 20
 
 _Row = tuple[object, ...]
 # nvcc lets these pass, so CUDA code has many.
@@ -25,7 +25,7 @@ _IN_ANY_ORDER = re.compile(
 _RESERVED = re.compile(r"::_[_A-Z]")
 
 
-class Directive(NamedTuple):
+class IncludeDirective(NamedTuple):
     line: int
     """0 for a name that `__has_include` asks about."""
     spelling: str
@@ -33,7 +33,7 @@ class Directive(NamedTuple):
     target: str | None
 
 
-class Error(NamedTuple):
+class ParseError(NamedTuple):
     path: str
     line: int
     column: int
@@ -44,7 +44,7 @@ class Error(NamedTuple):
         return self.message.endswith("file not found")
 
 
-class Details(NamedTuple):
+class SymbolDetails(NamedTuple):
     """Of a symbol that a header offers for completion, or of a specialization."""
 
     template_arguments: str
@@ -55,23 +55,23 @@ class Details(NamedTuple):
     is_deprecated: bool = False
 
 
-NO_DETAILS = Details("")
+NO_DETAILS = SymbolDetails("")
 
 
-class View(NamedTuple):
+class FileVariant(NamedTuple):
     """One way in which a file parses."""
 
     path: str
     content_digest: str
     digest: str
-    directives: tuple[Directive, ...]
+    directives: tuple[IncludeDirective, ...]
     macro_lines: tuple[int, ...]
     """The lines of its active `#define`s."""
     packed: bytes
-    """Its `Rows`. Most views are known already, and are never unpacked."""
+    """Its `VariantRows`. Most views are known already, and are never unpacked."""
 
 
-class Rows(NamedTuple):
+class VariantRows(NamedTuple):
     """A view's rows for the store, made ready in a worker as there is just one writer."""
 
     occurrences: bytes = b""
@@ -87,18 +87,18 @@ class Rows(NamedTuple):
         return marshal.dumps(tuple[Any, ...](self))
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Rows":
+    def unpack(cls, packed: bytes) -> "VariantRows":
         return cls(*marshal.loads(packed))
 
 
 @dataclass(frozen=True)
-class Parsed:
+class ParseResult:
     roots: list[str]
     """The files entered from outside any file: forced includes, then the source or, for a prefix,
     its headers."""
-    views: list[View]
-    errors: list[Error]
-    """The first `MOST_ERRORS`."""
+    views: list[FileVariant]
+    errors: list[ParseError]
+    """The first `MAX_ERRORS`."""
     lines_with_errors: set[int]
     """The lines of the parsed file whose includes led to errors."""
 
@@ -106,19 +106,19 @@ class Parsed:
     def order_may_explain_errors(self) -> bool:
         """A place that is wrong in any order of headers accounts for all the errors at it."""
         wrong = {error[:3] for error in self.errors if _IN_ANY_ORDER.match(error.message)}
-        return len(self.errors) == MOST_ERRORS or any(e[:3] not in wrong for e in self.errors)
+        return len(self.errors) == MAX_ERRORS or any(e[:3] not in wrong for e in self.errors)
 
 
-def lost_parse(source: str, lost: Lost) -> Parsed:
+def failed_parse(source: str, lost: WorkerFailure) -> ParseResult:
     """No facts, but a view of the source, so that an edit to it is noticed."""
     views = []
     with suppress(OSError):
-        content, packed = digest(Path(source).read_bytes()), Rows().pack()
-        views.append(View(os.path.realpath(source), content, digest(packed), (), (), packed))
-    return Parsed([], views, [Error(source, 1, 1, lost_message(lost))], set())
+        content, packed = digest(Path(source).read_bytes()), VariantRows().pack()
+        views.append(FileVariant(os.path.realpath(source), content, digest(packed), (), (), packed))
+    return ParseResult([], views, [ParseError(source, 1, 1, failure_message(lost))], set())
 
 
-def lost_message(lost: Lost) -> str:
+def failure_message(lost: WorkerFailure) -> str:
     return f"the parse {lost.reason}"
 
 

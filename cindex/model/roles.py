@@ -1,3 +1,3 @@
 """The bits of an occurrence's role. The values are libclang's."""
 
-DECLARES, DEFINES, REFERS, CALLS = 1, 2, 4, 32
+DECLARATION, DEFINITION, REFERENCE, CALL = 1, 2, 4, 32

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cindex.model.roles import CALLS, DECLARES, DEFINES
+from cindex.model.roles import CALL, DECLARATION, DEFINITION
 from cindex.store.database import Store
 
 
@@ -11,9 +11,9 @@ def occurrences(store: Store) -> Iterator[dict[str, object]]:
         path = store.absolute(stored)
         for line, column, usr, role, name, kind, is_call in store.rows(
             f"""SELECT line, col, usr,
-                       CASE WHEN role & {DEFINES} THEN 'definition'
-                            WHEN role & {DECLARES} THEN 'declaration' ELSE 'reference' END,
-                       scope || name, kind, max(role & {CALLS})
+                       CASE WHEN role & {DEFINITION} THEN 'definition'
+                            WHEN role & {DECLARATION} THEN 'declaration' ELSE 'reference' END,
+                       scope || name, kind, max(role & {CALL})
                 FROM views CROSS JOIN occurrences ON view = views.id
                 CROSS JOIN symbols ON symbols.id = symbol
                 WHERE file = ? GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4""",

@@ -21,7 +21,7 @@ class Symbol(NamedTuple):
         return self.scope + self.name
 
 
-class Answer(NamedTuple):
+class SymbolLocation(NamedTuple):
     file: str
     line: int
     column: int

@@ -2,7 +2,7 @@
 
 import re
 
-from cindex.model.roles import DEFINES
+from cindex.model.roles import DEFINITION
 from cindex.query.files import (
     PLACES,
     SYMBOL_COLUMNS,
@@ -65,7 +65,7 @@ def _in_scope(symbols: list[Symbol], scope: str) -> list[Symbol]:
 def _enumerators_of(store: Store, symbols: list[Symbol], scope: str) -> list[Symbol]:
     """A plain enum is no part of its enumerators' names, but may be written so."""
     query = f"""SELECT 1 FROM occurrences JOIN symbols ON symbols.id = container
-                WHERE symbol = ? AND role & {DEFINES}
+                WHERE symbol = ? AND role & {DEFINITION}
                 AND substr('::' || scope || name || '::', -length(?2)) = ?2"""
     ending = "::" + scope.removeprefix("::")
     return [s for s in symbols if s.kind == "enumerator" and store.row(query, s.id, ending)]

@@ -2,7 +2,7 @@
 
 import re
 
-from cindex.query.files import SYMBOL_COLUMNS, Answer, Symbol
+from cindex.query.files import SYMBOL_COLUMNS, Symbol, SymbolLocation
 from cindex.query.locations import homes
 from cindex.query.names import split_name
 from cindex.store.database import Store
@@ -31,7 +31,7 @@ _BEST = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols
              LIMIT :count"""
 
 
-def search(store: Store, text: str, limit: int) -> list[Answer]:
+def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
     """Symbols whose names hold the text's letters in order, the closest first."""
     scope, name = split_name(text[:_LONGEST_TEXT])
     name = "".join(name.split()) if not name.startswith("operator") else name

@@ -6,19 +6,19 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP", ".cu")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc")
 
-# A folder that holds one of these is a build tree, an environment or another repository.
+# A directory that holds one of these is a build tree, an environment or another repository.
 _FOREIGN_MARKS = frozenset({"CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta", ".git"})
 _FOREIGN_NAMES = frozenset({"CMakeFiles", "node_modules", "site-packages", "__pycache__"})
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
 
 
 def shared_depth(one: str, other: str) -> int:
-    """How many leading folders two absolute paths have in common."""
+    """How many leading directories two absolute paths have in common."""
     return os.path.commonpath([one, other]).rstrip("/").count("/")
 
 
@@ -28,12 +28,12 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
     skipped = {os.path.join(root, name.rstrip("/")) for name in ignored}
     pending = [str(root)]
     while pending:
-        folder = pending.pop()
+        directory = pending.pop()
         try:
-            children = sorted(os.scandir(folder), key=lambda child: child.name)
+            children = sorted(os.scandir(directory), key=lambda child: child.name)
         except OSError:
             continue
-        if folder != str(root) and any(child.name in _FOREIGN_MARKS for child in children):
+        if directory != str(root) and any(child.name in _FOREIGN_MARKS for child in children):
             continue
         for child in children:
             if child.name.startswith(".") or child.name in _FOREIGN_NAMES or child.path in skipped:
@@ -47,7 +47,7 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
 def written_includes(path: str) -> list[tuple[str, bool]]:
     """The names in a file's `#include` lines, whatever the conditions, and whether quoted."""
     try:
-        text = decode(Path(path).read_bytes())
+        text = decode_text(Path(path).read_bytes())
     except (OSError, UnicodeError):
         return []
     return [(name, opening == '"') for opening, name in _INCLUDE.findall(text)]

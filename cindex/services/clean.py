@@ -3,20 +3,20 @@
 import shutil
 
 from cindex.base.report import Reporter
-from cindex.editors.files import withdraw_from_editors
+from cindex.editors.files import remove_editor_settings
 from cindex.outputs.clangd.manifest import remove_shards
 from cindex.workspace.checkout import Workspace
-from cindex.workspace.outputs import Outputs
+from cindex.workspace.outputs import PublishedFiles
 
 
 def clean(workspace: Workspace, report: Reporter) -> None:
-    """A build folder of the user's stays, and so do the caches that all checkouts share."""
+    """A build directory of the user's stays, and so do the caches that all checkouts share."""
     if not workspace.state.exists():
         report.say(f"Nothing of cindex's is in {workspace.root}")
         return
     with workspace.writing(report.say):
-        Outputs(workspace).withdraw(report)
-        withdraw_from_editors(workspace, report)
+        PublishedFiles(workspace).withdraw(report)
+        remove_editor_settings(workspace, report)
         remove_shards(workspace)
         shutil.rmtree(workspace.state)
     report.say(f"Removed what cindex made in {workspace.root}")

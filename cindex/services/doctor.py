@@ -12,8 +12,8 @@ from cindex.base.errors import CindexError
 from cindex.buildsystems.make import has_makefile
 from cindex.hosts import Host, LocalHost
 from cindex.libclang.locate import find_libclang
-from cindex.libclang.pool import Pool
-from cindex.libclang.probes import environment
+from cindex.libclang.pool import WorkerPool
+from cindex.libclang.probes import preprocessor_environment
 from cindex.toolchain.cuda import find_toolkit
 from cindex.toolchain.cuda_choices import choose_host_compiler
 from cindex.toolchain.programs import find_program, version_of
@@ -28,7 +28,7 @@ _GET_CUDA = (
 
 
 @dataclass(frozen=True)
-class Finding:
+class ToolStatus:
     name: str
     purpose: str
     path: str | None
@@ -39,7 +39,7 @@ class Finding:
     """This checkout can't be built without it."""
 
 
-def examine(host: Host, settings: Settings, root: Path) -> Iterator[Finding]:
+def check_tools(host: Host, settings: Settings, root: Path) -> Iterator[ToolStatus]:
     uses_cmake = not settings.from_file and (root / "CMakeLists.txt").is_file()
     uses_make = not settings.from_file and not uses_cmake and has_makefile(root)
     python = locate_python(host, settings.python)
@@ -48,11 +48,11 @@ def examine(host: Host, settings: Settings, root: Path) -> Iterator[Finding]:
 
     def program(
         purpose: str, package: str, *names: str, required: bool = False, on: Host = host
-    ) -> Finding:
+    ) -> ToolStatus:
         path = next(filter(None, map(on.which, names)), None)
         return _runs(on, names[0], purpose, path, f"apt install {package}", required)
 
-    yield Finding("cindex", "this program", sys.executable, __version__)
+    yield ToolStatus("cindex", "this program", sys.executable, __version__)
     yield from _libclang(settings, needs_library=not host.is_remote)
     yield program("configuring", "g++", "c++", "g++", "clang++")
     for name in ("cmake", "ninja"):
@@ -65,7 +65,7 @@ def examine(host: Host, settings: Settings, root: Path) -> Iterator[Finding]:
     yield from _cuda(host, python)
     # Not run: Bazelisk would download a release in order to tell its version.
     bazel = host.which("bazel") or host.which("bazelisk")
-    yield Finding("bazel", "Bazel projects", bazel, fix="install Bazelisk")
+    yield ToolStatus("bazel", "Bazel projects", bazel, fix="install Bazelisk")
     yield program("`cindex debug`", "gdb", "gdb")
     releases = (f"clangd-{number}" for number in range(30, 13, -1))
     yield program(
@@ -75,11 +75,11 @@ def examine(host: Host, settings: Settings, root: Path) -> Iterator[Finding]:
 
 def _runs(
     host: Host, name: str, purpose: str, path: str | None, fix: str, required: bool = False
-) -> Finding:
+) -> ToolStatus:
     version = ".".join(map(str, version_of(host, path))) if path else ""
     if path and not version:
         fix = f"{path} does not run; {fix}"
-    return Finding(name, purpose, path if version else None, version, fix, required)
+    return ToolStatus(name, purpose, path if version else None, version, fix, required)
 
 
 def _ours_or_theirs(host: Host, name: str) -> str | None:
@@ -89,42 +89,42 @@ def _ours_or_theirs(host: Host, name: str) -> str | None:
         return None
 
 
-def _libclang(settings: Settings, needs_library: bool) -> Iterator[Finding]:
+def _libclang(settings: Settings, needs_library: bool) -> Iterator[ToolStatus]:
     """It is loaded, in a worker, and asked where it would look for the standard library."""
     try:
         libclang = find_libclang(settings.libclang)
-        with closing(Pool(libclang, jobs=1, timeout=60)) as pool:
-            answer = environment(pool, ["-x", "c++"])
+        with closing(WorkerPool(libclang, jobs=1, timeout=60)) as pool:
+            answer = preprocessor_environment(pool, ["-x", "c++"])
     except CindexError as error:
-        yield Finding("libclang", "parsing", None, fix=" ".join(error.args), required=True)
+        yield ToolStatus("libclang", "parsing", None, fix=" ".join(error.args), required=True)
         return
     parts = (
         answer.macros.get(f"__clang_{part}__", "") for part in ("major", "minor", "patchlevel")
     )
     version = ".".join(filter(None, map(str.strip, parts)))
     path = str(libclang.library) if version else None
-    yield Finding("libclang", "parsing", path, version, _REINSTALL, required=True)
+    yield ToolStatus("libclang", "parsing", path, version, _REINSTALL, required=True)
     if version and needs_library:
-        holders = (each for each in answer.angled_folders if Path(each, "vector").is_file())
-        folder = next((str(Path(each).resolve()) for each in holders), None)
-        yield Finding("C++ library", "parsing C++", folder, fix="apt install g++")
+        holders = (each for each in answer.angled_directories if Path(each, "vector").is_file())
+        directory = next((str(Path(each).resolve()) for each in holders), None)
+        yield ToolStatus("C++ library", "parsing C++", directory, fix="apt install g++")
 
 
-def _compiledb(required: bool) -> Finding:
+def _compiledb(required: bool) -> ToolStatus:
     try:
         package = metadata.distribution("compiledb")
         path, version = str(package.locate_file("compiledb")), package.version
     except metadata.PackageNotFoundError:
         path, version = None, ""
-    return Finding("compiledb", "Make projects and logs", path, version, _REINSTALL, required)
+    return ToolStatus("compiledb", "Make projects and logs", path, version, _REINSTALL, required)
 
 
-def _cuda(host: Host, python: str | None) -> Iterator[Finding]:
+def _cuda(host: Host, python: str | None) -> Iterator[ToolStatus]:
     toolkit = find_toolkit(host, python)
     if not toolkit:
-        yield Finding("CUDA", "CUDA code", None, fix=_GET_CUDA)
+        yield ToolStatus("CUDA", "CUDA code", None, fix=_GET_CUDA)
         return
-    yield Finding("CUDA", "CUDA code", toolkit.root, ".".join(map(str, toolkit.version)))
+    yield ToolStatus("CUDA", "CUDA code", toolkit.root, ".".join(map(str, toolkit.version)))
     fix = "install a g++ of a release that this nvcc supports"
     compiler = choose_host_compiler(host, toolkit)
     yield _runs(host, "CUDA host compiler", "configuring CUDA projects", compiler, fix)

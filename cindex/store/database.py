@@ -16,7 +16,7 @@ _ROOM_FOR_READING = 2**15  # The least that the -shm file of an open index has.
 _NOT_DAMAGE = ("full", "readonly", "disk I/O", "unable to open", "locked")
 
 
-class DamagedIndex(CindexError):
+class CorruptIndex(CindexError):
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(f"The index {path} is damaged: {cause}.", "`cindex build` rebuilds it.")
 
@@ -41,7 +41,7 @@ class Store:
                 if store._version() == 0:
                     raise absent  # A first build is just making it.
                 yield store
-        except DamagedIndex:
+        except CorruptIndex:
             _note_damage(workspace)
             raise
 
@@ -50,9 +50,9 @@ class Store:
     def writing(cls, workspace: Workspace) -> Iterator["Store"]:
         """For the holder of the workspace's lock, who commits."""
         if _damage_note(workspace).exists():
-            raise DamagedIndex(workspace.index, "a query could not read it")
+            raise CorruptIndex(workspace.index, "a query could not read it")
         if workspace.index.is_symlink():
-            raise DamagedIndex(workspace.index, "it is a link")
+            raise CorruptIndex(workspace.index, "it is a link")
         with cls._opened(workspace, "mode=rwc") as store:
             is_new = store._version() == 0
             store.connection.executescript(
@@ -124,7 +124,7 @@ class Store:
                     f"Cannot use {workspace.index}: {error}.",
                     "Check its permissions and the free space, and run the command again.",
                 ) from error
-            raise DamagedIndex(workspace.index, error) from error
+            raise CorruptIndex(workspace.index, error) from error
 
     def _version(self) -> int:
         version: int = self.row("PRAGMA user_version")[0]

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from cindex.model.roles import REFERS
+from cindex.model.roles import REFERENCE
 from cindex.store.database import Store
 
 
-class Status(NamedTuple):
+class IndexStatus(NamedTuple):
     units: int
     """Sources that the build lists. `clean`, `with_errors` and `missing` count among these."""
     clean: int
@@ -19,7 +19,7 @@ class Status(NamedTuple):
     parsed_last_run: int
 
 
-def read_status(store: Store) -> Status:
+def read_status(store: Store) -> IndexStatus:
     units, parsed, with_errors, missing = store.row(
         """SELECT count(*), count(parse), total(parse IN (SELECT parse FROM errors)),
                   total(is_missing)
@@ -30,7 +30,7 @@ def read_status(store: Store) -> Status:
     symbols, references = store.get("symbols"), store.get("references")
     if symbols is None or references is None:
         symbols, references = count_facts(store)
-    return Status(
+    return IndexStatus(
         units=units,
         clean=parsed - int(with_errors),
         with_errors=int(with_errors),
@@ -46,7 +46,7 @@ def read_status(store: Store) -> Status:
 def count_facts(store: Store) -> tuple[int, int]:
     """The symbols and the references, each counted once however many views hold it."""
     query = f"""SELECT count(*) FROM (SELECT DISTINCT line, col, symbol FROM views
-                CROSS JOIN occurrences ON view = views.id WHERE file = ? AND role & {REFERS})"""
+                CROSS JOIN occurrences ON view = views.id WHERE file = ? AND role & {REFERENCE})"""
     files = store.column("SELECT DISTINCT file FROM views")  # Many small sets beat a large one.
     references = sum(store.row(query, file)[0] for file in files)
     return store.row("SELECT count(*) FROM symbols")[0], references

@@ -18,9 +18,9 @@ from typing import Any
 import orjson
 
 from cindex.base.errors import CindexError
-from cindex.base.files import cache_folder, replacing
+from cindex.base.files import atomic_replacement, cache_directory
 from cindex.context import Context
-from cindex.store.database import DamagedIndex, Store, create_tables
+from cindex.store.database import CorruptIndex, Store, create_tables
 
 _FORMAT, _VERSION = "cindex-index", 1
 _ROWS_A_LINE = 2000
@@ -57,13 +57,13 @@ def export_index(context: Context, file: Path) -> None:
     places = _places(context)
 
     def portable(text: str) -> str:
-        for name, folder in places.items():
-            text = text.replace(f"{folder}/", f"{name}/")
+        for name, directory in places.items():
+            text = text.replace(f"{directory}/", f"{name}/")
         return text
 
     with (
         Store.reading(context.workspace) as store,
-        replacing(file) as temporary,
+        atomic_replacement(file) as temporary,
         gzip.open(temporary, "wb", compresslevel=3) as output,
     ):
         output.write(orjson.dumps({"format": _FORMAT, "version": _VERSION}) + b"\n")
@@ -80,8 +80,8 @@ def export_index(context: Context, file: Path) -> None:
 def staged_import(context: Context, file: Path) -> Iterator[Callable[[], None]]:
     """Read and check all of an export. Yields the function that makes it the checkout's index."""
     with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(sqlite3.connect(f"{folder}/import.sqlite")) as staged,
+        tempfile.TemporaryDirectory() as directory,
+        closing(sqlite3.connect(f"{directory}/import.sqlite")) as staged,
     ):
         staged.execute("PRAGMA journal_mode = OFF")
         create_tables(staged)
@@ -101,7 +101,7 @@ def _install(context: Context, staged: sqlite3.Connection) -> None:
     try:
         with Store.writing(context.workspace) as store:
             staged.backup(store.connection)
-    except DamagedIndex:
+    except CorruptIndex:
         Store.discard(context.workspace)
         with Store.writing(context.workspace) as store:
             staged.backup(store.connection)
@@ -123,8 +123,8 @@ def _lines(file: Path) -> Iterator[Any]:
 def _load(staged: sqlite3.Connection, lines: Iterator[Any], places: dict[str, str]) -> None:
     def local(value: str) -> bytes:
         text = os.fsdecode(value.encode("latin-1"))
-        for name, folder in places.items():
-            text = text.replace(f"{name}/", f"{folder}/")
+        for name, directory in places.items():
+            text = text.replace(f"{name}/", f"{directory}/")
         if "\0" in text:
             raise ValueError("a path holds a NUL")
         return os.fsencode(text)
@@ -152,10 +152,10 @@ def _check(staged: sqlite3.Connection) -> None:
 
 
 def _places(context: Context) -> dict[str, str]:
-    """Folders of cindex's own, which lie elsewhere for each user."""
+    """Directories of cindex's own, which lie elsewhere for each user."""
     return {
-        "${clang}": os.path.realpath(context.pool.libclang.resource_folder),
-        "${cache}": os.path.realpath(cache_folder()),
+        "${clang}": os.path.realpath(context.pool.libclang.resource_directory),
+        "${cache}": os.path.realpath(cache_directory()),
     }
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.units import Command, Unit
-from cindex.model.facts import Parsed, Rows, View
+from cindex.model.facts import FileVariant, ParseResult, VariantRows
 from cindex.store.database import Store
 from cindex.store.status import count_facts
 
@@ -41,7 +41,12 @@ class Writer:
         self._next_commit = time.monotonic() + min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
     def add_prefix(
-        self, parsed: Parsed, command: Command, parent: int | None, name: str, stamp: str | None
+        self,
+        parsed: ParseResult,
+        command: Command,
+        parent: int | None,
+        name: str,
+        stamp: str | None,
     ) -> int:
         parse = self._add_parse(parsed, command, parent, is_exact=False)
         self._store.rows(
@@ -51,7 +56,7 @@ class Writer:
         return parse
 
     def add_unit(
-        self, unit: Unit, choice: int, parsed: Parsed, parent: int | None, is_exact: bool
+        self, unit: Unit, choice: int, parsed: ParseResult, parent: int | None, is_exact: bool
     ) -> None:
         self._searches.disk.real(unit.path)  # Notes the links on the way to it.
         parse = self._add_parse(parsed, unit.commands[choice], parent, is_exact)
@@ -62,7 +67,7 @@ class Writer:
         )
 
     def add_provisional(
-        self, path: str, parsed: Parsed, command: Command, parent: int | None
+        self, path: str, parsed: ParseResult, command: Command, parent: int | None
     ) -> None:
         """Facts that answer until a build has parsed the file, or its includers, properly."""
         parse = self._add_parse(parsed, command, parent, is_exact=False)
@@ -74,7 +79,7 @@ class Writer:
         self.commit()
 
     def _add_parse(
-        self, parsed: Parsed, command: Command, parent: int | None, is_exact: bool
+        self, parsed: ParseResult, command: Command, parent: int | None, is_exact: bool
     ) -> int:
         store, insert = self._store, self._store.connection.executemany
         store.unsettle()
@@ -105,7 +110,7 @@ class Writer:
         save_lookups(store, self._searches)
         return parse
 
-    def _view_id(self, view: View) -> int:
+    def _view_id(self, view: FileVariant) -> int:
         content, views = self._views.get(view.path, ("", {}))
         if content != view.content_digest:
             views = self._views_of_content(self._file_id(view.path), view.content_digest)
@@ -124,9 +129,9 @@ class Writer:
             )
         return dict(self._store.rows("SELECT digest, id FROM views WHERE file = ?", file))
 
-    def _add_view(self, view: View) -> int:
+    def _add_view(self, view: FileVariant) -> int:
         insert = self._store.connection.executemany
-        rows = Rows.unpack(view.packed)
+        rows = VariantRows.unpack(view.packed)
         new = self._store.insert(
             "INSERT INTO views (file, digest, macro_lines) VALUES (?, ?, ?)",
             *(self._file_id(view.path), view.digest, json.dumps(view.macro_lines)),
@@ -147,7 +152,7 @@ class Writer:
         self._add_symbols(rows)
         return new
 
-    def _add_symbols(self, rows: Rows) -> None:
+    def _add_symbols(self, rows: VariantRows) -> None:
         """In whatever order units are parsed, a definition has the last word on a symbol's kind,
         and a declaration on its scope: a view that only refers to it may be from before an edit."""
         insert, into = self._store.connection.executemany, "INTO symbols VALUES (?, ?, ?, ?, ?)"

@@ -26,7 +26,7 @@ _CXX_ENDINGS = ("++", "cxx", "cpc", "cpx", "hipcc")
 _TRIPLE = re.compile(
     r"avr|msp430|\w[\w.]*(?:-\w+)*?-(?:linux|none|elf|eabi|w64|apple|unknown|wasi|\w*bsd|rtems).*"
 )
-_BUILTIN_FOLDER = re.compile(
+_BUILTIN_DIRECTORY = re.compile(
     r".*/(?:lib\w*/gcc(?:-cross)?/[^/]+/[^/]+|lib\w*/clang/[\d.]+)/include(?:-fixed(?:/[^/]+)?)?"
 )
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:(.*?)End of search list", re.S)
@@ -43,7 +43,7 @@ class Name(NamedTuple):
     target: str | None = None
     version: str | None = None
     is_wrapper: bool = False
-    """It adds folders of its own, as `mpicc` does."""
+    """It adds directories of its own, as `mpicc` does."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Answer:
     """What a compiler says of itself, for one language."""
 
     target: str | None
-    folders: tuple[str, ...]
+    directories: tuple[str, ...]
     """Its search list for `#include <...>`."""
     standard: str | None
     """Its default for `-std`, unless that is also clang's."""
@@ -88,13 +88,13 @@ def name_of(driver: str) -> Name:
     )
 
 
-def is_builtin_folder(path: str) -> bool:
+def is_builtin_directory(path: str) -> bool:
     """Whether it holds one compiler's own `stddef.h` and intrinsics, which no other can read."""
-    return _BUILTIN_FOLDER.fullmatch(path) is not None
+    return _BUILTIN_DIRECTORY.fullmatch(path) is not None
 
 
 def gcc_installation(host: Host, driver: str) -> str | None:
-    """GCC's `lib/gcc/TRIPLE/VERSION` folder, judged by where the driver lies."""
+    """GCC's `lib/gcc/TRIPLE/VERSION` directory, judged by where the driver lies."""
     real = host.real_path(driver)
     name = name_of(real)
     prefix = escape(dirname(dirname(real)).rstrip("/"))
@@ -110,10 +110,10 @@ def numbers_in(path: str) -> list[int]:
 
 
 def ask(host: Host, driver: str, language: str, flags: Sequence[str]) -> Answer | None:
-    """Run a compiler, which the caller must be allowed to. None if it lists no folders."""
-    finished = host.ask(
+    """Run a compiler, which the caller must be allowed to. None if it lists no directories."""
+    finished = host.probe(
         [driver, *flags, "-E", "-dM", "-v", "-x", language, "/dev/null"],
-        cwd="/",  # GCC would take a specs file from the current folder.
+        cwd="/",  # GCC would take a specs file from the current directory.
         environment={"LC_ALL": "C"},
         timeout=_SECONDS_TO_ANSWER,
     )
@@ -124,7 +124,7 @@ def ask(host: Host, driver: str, language: str, flags: Sequence[str]) -> Answer 
     target = re.search(r"^Target: (\S+)", finished.output, re.MULTILINE)
     return Answer(
         target=target[1] if target else name_of(driver).target,
-        folders=tuple(_tidy(host, line) for line in lines if not line.endswith("directory)")),
+        directories=tuple(_tidy(host, line) for line in lines if not line.endswith("directory)")),
         standard=_default_standard(finished.output),
     )
 
@@ -137,9 +137,9 @@ def _family(tool: str) -> Family:
     return "clang" if "clang" in tool or tool.startswith("em") else "gcc"
 
 
-def _tidy(host: Host, folder: str) -> str:
+def _tidy(host: Host, directory: str) -> str:
     """GCC's `lib/gcc/x/12/../../../../include` may pass through links."""
-    short, real = normpath(folder), host.real_path(folder) if ".." in folder else None
+    short, real = normpath(directory), host.real_path(directory) if ".." in directory else None
     return real if real and host.real_path(short) != real else short
 
 

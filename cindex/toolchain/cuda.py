@@ -16,24 +16,24 @@ _SECONDS_TO_ANSWER = 30
 
 
 @dataclass(frozen=True)
-class Toolkit:
+class CudaToolkit:
     nvcc: str
     root: str
-    """The folder for clang's --cuda-path."""
+    """The directory for clang's --cuda-path."""
     version: tuple[int, ...]
     """Major, minor and build."""
-    include_folders: tuple[str, ...]
+    include_directories: tuple[str, ...]
     """Those that nvcc adds by itself."""
 
 
-def find_toolkit(host: Host, python: str | None = None) -> Toolkit | None:
+def find_toolkit(host: Host, python: str | None = None) -> CudaToolkit | None:
     """The first toolkit whose nvcc runs. That of `python`'s wheels comes last."""
     return next(filter(None, (toolkit_of(host, each) for each in _candidates(host, python))), None)
 
 
-def toolkit_of(host: Host, nvcc: str) -> Toolkit | None:
+def toolkit_of(host: Host, nvcc: str) -> CudaToolkit | None:
     """Ask an nvcc, which may be a link or a wrapper script. None if it isn't one."""
-    banner = host.ask([nvcc, "--version"], timeout=_SECONDS_TO_ANSWER)
+    banner = host.probe([nvcc, "--version"], timeout=_SECONDS_TO_ANSWER)
     version = re.search(r"release .*\bV(\d+)\.(\d+)\.(\d+)", banner.output)
     if not version:
         return None
@@ -41,26 +41,26 @@ def toolkit_of(host: Host, nvcc: str) -> Toolkit | None:
     # nvcc seeks its profile beside the name that it was called by, so a link is followed first.
     # It prints the profile even where it then finds no host compiler.
     called = real if real.endswith("/nvcc") else nvcc
-    steps = host.ask(
+    steps = host.probe(
         [called, "--dryrun", "-E", "-x", "cu", "/dev/null"], timeout=_SECONDS_TO_ANSWER
     )
     profile = dict(re.findall(r"^#\$ (\w+)=(.*)$", steps.output, re.MULTILINE))
     binaries = profile.get("_HERE_", dirname(real))
     includes = profile.get("INCLUDES", "") + " " + profile.get("SYSTEM_INCLUDES", "")
-    folders = re.findall(r'"(?:-I)?(/[^"]*)"|-I(/\S*)', includes)
-    return Toolkit(
+    directories = re.findall(r'"(?:-I)?(/[^"]*)"|-I(/\S*)', includes)
+    return CudaToolkit(
         nvcc=f"{binaries}/nvcc" if host.exists(f"{binaries}/nvcc.profile") else called,
         root=_root(host, normpath(profile.get("TOP", dirname(binaries))), dirname(binaries)),
         version=tuple(map(int, version.groups())),
-        include_folders=tuple(normpath(quoted or bare) for quoted, bare in folders),
+        include_directories=tuple(normpath(quoted or bare) for quoted, bare in directories),
     )
 
 
 def _root(host: Host, top: str, above_binaries: str) -> str:
     """clang wants `bin` and `include` side by side: conda has them under `targets`."""
-    for folder in (top, above_binaries):
-        if host.exists(f"{folder}/include/cuda_runtime.h") and host.exists(f"{folder}/bin"):
-            return folder
+    for directory in (top, above_binaries):
+        if host.exists(f"{directory}/include/cuda_runtime.h") and host.exists(f"{directory}/bin"):
+            return directory
     # Debian spreads the toolkit over /usr, and keeps a skeleton for programs that want a root.
     is_debians = above_binaries in ("/usr", dirname(dirname(_DEBIAN_NVCC)))
     return _DEBIAN_ROOT if is_debians and host.exists(_DEBIAN_ROOT) else above_binaries

@@ -18,7 +18,7 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
     version = f" {'.'.join(map(str, oldest))} or later" if any(oldest) else ""
     if host.is_remote:
         raise CindexError(
-            f"There is no {name}{version} on PATH {host.place}.",
+            f"There is no {name}{version} on PATH {host.description}.",
             f"Install {name}{version} there, where the project is configured.",
         )
     raise CindexError(
@@ -41,7 +41,7 @@ def find_release(
 
 def version_of(host: Host, program: str) -> tuple[int, ...]:
     """The first version that `--version` prints. Empty if the program doesn't run."""
-    answer = host.ask([program, "--version"], timeout=30)
+    answer = host.probe([program, "--version"], timeout=30)
     version = re.search(r"\d+(\.\d+)+", answer.output) if answer.ok else None
     return tuple(map(int, version[0].split("."))) if version else ()
 
@@ -51,8 +51,8 @@ def _candidates(host: Host, name: str) -> Iterator[str]:
     yield from filter(None, map(host.which, (name, _OTHER_NAMES[name])))
     if not host.is_remote:
         yield from _our_own(name)
-    folders = filter(None, host.environment.get("PATH", "").split(":"))
-    yield from filter(None, (host.which(f"{folder}/{name}") for folder in folders))
+    directories = filter(None, host.environment.get("PATH", "").split(":"))
+    yield from filter(None, (host.which(f"{directory}/{name}") for directory in directories))
 
 
 def _our_own(name: str) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _our_own(name: str) -> Iterator[str]:
 
     package = find_spec(name)
     packages = (package and package.submodule_search_locations) or ()
-    folders = [Path(each, "data/bin") for each in packages]
-    folders.append(Path(sysconfig.get_path("scripts")))
-    folders.append(Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))))
-    yield from (str(folder / name) for folder in folders)
+    directories = [Path(each, "data/bin") for each in packages]
+    directories.append(Path(sysconfig.get_path("scripts")))
+    directories.append(Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))))
+    yield from (str(directory / name) for directory in directories)

@@ -11,7 +11,7 @@ from cindex.hosts.host import TIMED_OUT
 
 _MARK = "\ncindex: "  # Start-up files and exit handlers may print too.
 
-# The current folder must not count: a framework's sources there would pass for its package.
+# The current directory must not count: a framework's sources there would pass for its package.
 _FRAME = """
 import sys
 sys.path = [each for each in sys.path if each]
@@ -22,9 +22,9 @@ print({mark!r} + json.dumps(answer))
 _DESCRIBE = """
 import os, sysconfig
 value = lambda name: sysconfig.get_config_var(name) or ""
-folders = [value("LIBDIR"), value("LIBPL"), os.path.join(sys.base_prefix, "lib")]
+directories = [value("LIBDIR"), value("LIBPL"), os.path.join(sys.base_prefix, "lib")]
 names = [value("LDLIBRARY"), value("INSTSONAME"), "libpython%s.so" % value("LDVERSION")]
-libraries = [os.path.join(folder, name) for name in names for folder in folders]
+libraries = [os.path.join(directory, name) for name in names for directory in directories]
 answer = [
     sys.executable,
     "%d.%d" % sys.version_info[:2],
@@ -35,16 +35,16 @@ answer = [
 
 
 @dataclass(frozen=True)
-class Python:
+class PythonInstallation:
     executable: str
     version: str
     """Major and minor, as in 3.11."""
-    include_folder: str
+    include_directory: str
     library: str
     """Empty where the installation has none."""
 
 
-class NoAnswer(Exception):
+class PythonProbeError(Exception):
     """The text is the last line that Python printed."""
 
 
@@ -59,25 +59,25 @@ def locate_python(host: Host, chosen: str | None) -> str | None:
     return host.which("python3") or host.which("python")
 
 
-def describe_python(host: Host, path: str | None) -> Python:
+def describe_python(host: Host, path: str | None) -> PythonInstallation:
     next_step = "Name a Python 3 interpreter with --python PATH."
     if path is None:
         raise CindexError("This project needs Python, and there is none on PATH.", next_step)
     try:
-        return Python(*ask_python(host, path, _DESCRIBE, isolated=True))
-    except NoAnswer as error:
+        return PythonInstallation(*run_python_probe(host, path, _DESCRIBE, isolated=True))
+    except PythonProbeError as error:
         raise CindexError(f"{path} is not a working Python 3: {error}", next_step) from error
 
 
-def ask_python(
+def run_python_probe(
     host: Host, python: str, code: str, *arguments: str, isolated: bool = False, timeout: int = 120
 ) -> Any:
     """The value that `code` leaves in `answer`. `isolated` hides PYTHONPATH and the user's site."""
     script = _FRAME.format(code=code, mark=_MARK)
-    finished = host.ask([python, *["-I"] * isolated, "-c", script, *arguments], timeout=timeout)
+    finished = host.probe([python, *["-I"] * isolated, "-c", script, *arguments], timeout=timeout)
     _, mark, rest = finished.output.rpartition(_MARK)
     if not mark and finished.status == TIMED_OUT:
-        raise NoAnswer(f"it took over {timeout} s")
+        raise PythonProbeError(f"it took over {timeout} s")
     if not mark:
-        raise NoAnswer(last_line(finished.output) or "it gave no answer")
+        raise PythonProbeError(last_line(finished.output) or "it gave no answer")
     return json.JSONDecoder().raw_decode(rest)[0]

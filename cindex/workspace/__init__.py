@@ -1,1 +1,1 @@
-"""The checkout: its settings, its state folder, and the files that we put into it."""
+"""The checkout: its settings, its state directory, and the files that we put into it."""

@@ -1,4 +1,4 @@
-"""A checkout and the folder in which cindex keeps its state."""
+"""A checkout and the directory in which cindex keeps its state."""
 
 import errno
 import fcntl
@@ -10,37 +10,37 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
 
-STATE_FOLDER = ".cindex"
+STATE_DIRECTORY = ".cindex"
 SETTINGS_FILE = "cindex.toml"
 
 
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self.state = self.root / STATE_FOLDER
+        self.state = self.root / STATE_DIRECTORY
         self.database = self.root / "compile_commands.json"
         self.index = self.state / "index.sqlite"
         self.logs = self.state / "logs"
         self._root_prefix = os.path.join(self.root, "")
 
     @classmethod
-    def at(cls, folder: Path) -> "Workspace":
-        if not folder.is_dir():
-            raise CindexError(f"{folder} is not a folder.", "Name the root of the checkout.")
-        return cls(folder)
+    def at(cls, directory: Path) -> "Workspace":
+        if not directory.is_dir():
+            raise CindexError(f"{directory} is not a directory.", "Name the root of the checkout.")
+        return cls(directory)
 
     @classmethod
     def nearest(cls, start: Path) -> "Workspace":
-        """The closest folder at or above `start` that cindex knows, or that is a repository."""
+        """The closest directory at or above `start` that cindex knows, or that is a repository."""
         repository = None
-        for folder in (start, *start.parents):
-            if (folder / STATE_FOLDER).is_dir() or (folder / SETTINGS_FILE).is_file():
-                return cls(repository or folder)
+        for directory in (start, *start.parents):
+            if (directory / STATE_DIRECTORY).is_dir() or (directory / SETTINGS_FILE).is_file():
+                return cls(repository or directory)
             # A submodule has a `.git` file, and belongs to the checkout around it.
-            if (folder / ".git").is_dir():
-                return cls(folder)
-            if repository is None and _is_linked_work_tree(folder):
-                repository = folder
+            if (directory / ".git").is_dir():
+                return cls(directory)
+            if repository is None and _is_linked_work_tree(directory):
+                repository = directory
         return cls(repository or start)
 
     def contains(self, path: str) -> bool:
@@ -67,10 +67,10 @@ class Workspace:
                 if not say:
                     raise
                 say(f"Waiting for another cindex that is writing to {self.root}")
-                self.make_state_folder()
+                self.make_state_directory()
                 with _locked(self.state, fcntl.LOCK_SH):  # Shows a watcher that we wait.
                     locks.enter_context(_locked(self.root, fcntl.LOCK_EX))
-            self.make_state_folder()
+            self.make_state_directory()
             for unfinished in self.root.glob(f".{self.database.name}.*.tmp"):  # Of a killed run.
                 unfinished.unlink()
             yield
@@ -96,11 +96,11 @@ class Workspace:
         except BlockingIOError:
             return True
 
-    def make_state_folder(self) -> None:
+    def make_state_directory(self) -> None:
         if self.state.is_symlink():
             raise CindexError(
                 f"{self.state} is a symbolic link, and cindex writes only inside the checkout.",
-                "Remove the link. To keep the build folder elsewhere, use -B.",
+                "Remove the link. To keep the build directory elsewhere, use -B.",
             )
         try:
             self.state.mkdir(exist_ok=True)
@@ -124,8 +124,8 @@ def _locked(path: Path, mode: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _is_linked_work_tree(folder: Path) -> bool:
-    link = folder / ".git"
+def _is_linked_work_tree(directory: Path) -> bool:
+    link = directory / ".git"
     return (
         link.is_file() and Path(os.fsdecode(link.read_bytes()).strip()).parent.name == "worktrees"
     )

@@ -16,7 +16,7 @@ from cindex.workspace.checkout import Workspace
 _EXCLUDE_NOTE = b"# written by cindex\n"
 
 
-class Outputs:
+class PublishedFiles:
     """Tells our files from the user's by the digests of what we wrote."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -68,7 +68,7 @@ class Outputs:
 
     def _copies(self, name: str) -> list[Path]:
         """The user's versions of a file, oldest first."""
-        copies = (folder / name for folder in sorted(self._originals.glob("*")))
+        copies = (directory / name for directory in sorted(self._originals.glob("*")))
         return [copy for copy in copies if os.path.lexists(copy)]
 
     def _set_aside(self, path: Path) -> Path:

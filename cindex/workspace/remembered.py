@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cindex.base.errors import CindexError
-from cindex.base.files import is_within, replacing, user_folder, write_if_changed
+from cindex.base.files import atomic_replacement, is_within, user_directory, write_if_changed
 from cindex.base.report import Reporter
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import OPTIONS
@@ -96,10 +96,10 @@ def _is_signed(record: dict[str, Any]) -> bool:
 
 
 def _signature(flags: dict[str, Any]) -> str | None:
-    key = user_folder("XDG_STATE_HOME", ".local/state") / "key"
+    key = user_directory("XDG_STATE_HOME", ".local/state") / "key"
     with suppress(OSError):  # With no home to write to, such flags are just not remembered.
         if not key.exists():
-            with replacing(key) as temporary:
+            with atomic_replacement(key) as temporary:
                 temporary.touch(mode=0o600)
                 temporary.write_bytes(os.urandom(32))
         return hmac.digest(key.read_bytes(), json.dumps(flags).encode(), "sha256").hex()

@@ -46,7 +46,7 @@ class Settings:
     preset: str | None = _setting("--preset NAME", "text", "one of the project's own CMake presets")
     define: dict[str, str] = _setting("-D --define KEY=VALUE", "table", "set a CMake variable")
     build_dir: str | None = _setting(
-        "-B --build-dir DIR", "path", "the CMake build folder (default: .cindex/build)"
+        "-B --build-dir DIR", "path", "the CMake build directory (default: .cindex/build)"
     )
     python: str | None = _setting(
         "--python PATH",
@@ -68,7 +68,7 @@ class Settings:
     query_driver: tuple[str, ...] = _setting(
         "--query-driver GLOB",
         "list",
-        "compilers that may be run to learn their system folders",
+        "compilers that may be run to learn their system directories",
         names_program=True,
     )
     path_map: dict[str, str] = _setting(

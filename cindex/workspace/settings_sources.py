@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode, user_folder
+from cindex.base.files import decode_text, user_directory
 from cindex.base.report import Reporter
 from cindex.workspace import remembered
 from cindex.workspace.checkout import SETTINGS_FILE, Workspace
@@ -65,7 +65,7 @@ class SettingsSources:
 
 
 def users_settings_file() -> Path:
-    return user_folder("XDG_CONFIG_HOME", ".config") / SETTINGS_FILE
+    return user_directory("XDG_CONFIG_HOME", ".config") / SETTINGS_FILE
 
 
 def _merged(*sources: Values) -> Values:
@@ -112,7 +112,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
         raise CindexError(f"{path} is not a file of at most 1 MB.", "Correct or remove it.")
     try:
-        return tomli.loads(decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
+        return tomli.loads(decode_text(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise CindexError(f"{path} is not valid TOML: {error}", "Correct that place.") from error
 
@@ -133,8 +133,8 @@ def _checked(option: Option, value: object, base: Path, where: str) -> object:
             is_program = option.names_program and "/" not in value and not (base / value).is_file()
             return value if is_program or not value else _absolute(value, base)
         case "list", list() if strings:
-            folders = option.metavar == "DIR_OR_URL"
-            return [_absolute(v, base) if folders and ":" not in v else v for v in value if v]
+            directories = option.metavar == "DIR_OR_URL"
+            return [_absolute(v, base) if directories and ":" not in v else v for v in value if v]
         case "table", list() if strings and all(each.find("=") > 0 for each in value):
             return _table(option, dict(each.split("=", 1) for each in value), base)
         case "table", dict() if all(isinstance(v, int) or _is_text(v) for v in value.values()):

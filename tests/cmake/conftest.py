@@ -16,7 +16,7 @@ class Checkout:
 
     def __init__(self, project, capsys):
         self.root = project.root
-        self.folder = project.root / ".cindex/build"
+        self.directory = project.root / ".cindex/build"
 
         self.settings = {}
         self._project = project
@@ -48,7 +48,7 @@ class Checkout:
 
     def seen(self):
         """What the project noted with `file(WRITE ${CMAKE_BINARY_DIR}/seen ...)`."""
-        return (self.folder / "seen").read_text()
+        return (self.directory / "seen").read_text()
 
     def runs(self):
         """The words that commands appended to the file `runs` since this was last asked."""
@@ -62,11 +62,11 @@ class Checkout:
         finished = subprocess.run(["cmake", *arguments], cwd=self.root, capture_output=True)
         assert finished.returncode == 0, (finished.stdout + finished.stderr).decode()
 
-    def use_folder(self, generator, *options):
-        """Go on in a folder that the user has configured."""
-        self.folder = self.root / "their build"
-        self.cmake("-S", ".", "-B", self.folder, "-G", generator, *options)
-        self.settings["build_dir"] = str(self.folder)
+    def use_directory(self, generator, *options):
+        """Go on in a directory that the user has configured."""
+        self.directory = self.root / "their build"
+        self.cmake("-S", ".", "-B", self.directory, "-G", generator, *options)
+        self.settings["build_dir"] = str(self.directory)
 
 
 @pytest.fixture(autouse=True)
@@ -92,11 +92,11 @@ def only_on_path(tmp_path, monkeypatch):
     """Leave on PATH just the named programs."""
 
     def restrict(*names):
-        folder = tmp_path / "only"
-        folder.mkdir()
+        directory = tmp_path / "only"
+        directory.mkdir()
         for name in names:
-            (folder / name).symlink_to(need(name))
-        monkeypatch.setenv("PATH", str(folder))
+            (directory / name).symlink_to(need(name))
+        monkeypatch.setenv("PATH", str(directory))
         assert not shutil.which("cmake") or "cmake" in names
 
     return restrict

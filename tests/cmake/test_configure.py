@@ -83,7 +83,7 @@ def test_an_environment_variable_that_the_project_reads_is_an_input(checkout, mo
     assert checkout.seen() == "mint"
 
 
-def test_our_folder_forgets_a_dropped_option_and_an_edited_default(checkout):
+def test_our_directory_forgets_a_dropped_option_and_an_edited_default(checkout):
     checkout.write(noting("${A} ${B}", "option(A a OFF)\noption(B b OFF)"))
     checkout.build(define={"A:BOOL": "ON"})
     assert checkout.seen() == "ON OFF"
@@ -125,23 +125,23 @@ def test_a_preset_of_the_project_is_used_and_watched(checkout):
         checkout.build(preset="absent")
 
 
-def test_an_existing_folder_keeps_its_generator_and_options(checkout, generator):
+def test_an_existing_directory_keeps_its_generator_and_options(checkout, generator):
     checkout.write(PLAIN)
-    checkout.use_folder(generator, "-DCMAKE_C_FLAGS=-DTHEIRS")
-    before = read_cache(checkout.folder)
+    checkout.use_directory(generator, "-DCMAKE_C_FLAGS=-DTHEIRS")
+    before = read_cache(checkout.directory)
     checkout.build()
     assert "-DTHEIRS" in checkout.commands["a.c"].arguments
-    after = read_cache(checkout.folder)
+    after = read_cache(checkout.directory)
     assert {key for key in after if before.get(key) != after[key]} == {
         "CMAKE_EXPORT_COMPILE_COMMANDS"
     }
     assert not checkout.configures()
-    checkout.cmake("-DCMAKE_C_FLAGS=-DLATER", checkout.folder)
+    checkout.cmake("-DCMAKE_C_FLAGS=-DLATER", checkout.directory)
     checkout.build()
     assert "-DLATER" in checkout.commands["a.c"].arguments
 
 
-def test_a_build_in_the_source_folder_settles(project):
+def test_a_build_in_the_source_directory_settles(project):
     project.write(PLAIN).run("build", "--no-index", "-B", ".")
     assert "Configuring" not in project.run("build", "--no-index").stderr
     assert project.database()["a.c"][0] == "clang"
@@ -151,7 +151,7 @@ def test_the_wheels_stand_in_for_cmake_and_ninja(checkout, only_on_path):
     only_on_path("git")
     checkout.write("//- CMakeLists.txt\ncmake_minimum_required(VERSION 2.8)\nproject(p NONE)\n")
     checkout.build()
-    cache = read_cache(checkout.folder)
+    cache = read_cache(checkout.directory)
     assert cache["CMAKE_COMMAND"].startswith(sys.prefix)
     assert cache["CMAKE_MAKE_PROGRAM"].startswith(sys.prefix)
 
@@ -159,7 +159,7 @@ def test_the_wheels_stand_in_for_cmake_and_ninja(checkout, only_on_path):
 def test_a_project_too_new_for_the_users_cmake_gets_ours(checkout):
     checkout.write("//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.30)\nproject(p NONE)\n")
     checkout.build()
-    cache = read_cache(checkout.folder)
+    cache = read_cache(checkout.directory)
     assert (int(cache["CMAKE_CACHE_MAJOR_VERSION"]), int(cache["CMAKE_CACHE_MINOR_VERSION"])) >= (
         3,
         30,
@@ -198,7 +198,7 @@ def test_a_failure_shows_cmakes_error_and_keeps_the_last_database(project):
         ("enable_language(C)", {"define": {"CMAKE_C_COMPILER": "nocc"}}, "-D CMAKE_C_COMPILER="),
         ("add_subdirectory(empty)", {}, "cindex deps list"),
         ("", {"python": "/absent/python"}, "--python"),
-        ("", {"build_dir": "/dev/null/build"}, "writable folder"),
+        ("", {"build_dir": "/dev/null/build"}, "writable directory"),
         ("", {"project": "padle"}, "Did you mean paddle"),
     ],
 )
@@ -208,7 +208,7 @@ def test_a_known_cause_comes_with_its_fix(checkout, code, settings, fix):
         checkout.build(**settings)
 
 
-def test_a_folder_of_another_checkout_is_refused(checkout):
+def test_a_directory_of_another_checkout_is_refused(checkout):
     checkout.write(noting("") + "//- other/CMakeLists.txt\nproject(o NONE)\n")
     checkout.cmake("-S", "other", "-B", "theirs")
     with pytest.raises(CindexError, match="another checkout"):
@@ -222,7 +222,7 @@ def test_a_moved_checkout_configures_again(project):
     assert list(project.database()) == ["a.c"]
 
 
-def test_a_folder_with_nothing_to_build_says_what_to_do(project):
+def test_a_directory_with_nothing_to_build_says_what_to_do(project):
     said = project.write("//- README\n").run("build", status=2).stderr
     assert "no CMakeLists.txt" in said
     assert "--from" in said

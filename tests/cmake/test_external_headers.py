@@ -53,8 +53,8 @@ target_include_directories(a PRIVATE ${{I}}/include ${{CMAKE_BINARY_DIR}})
 """
 
 
-def objects(folder):
-    return sorted(path.name for path in folder.rglob("*.c.o"))
+def objects(directory):
+    return sorted(path.name for path in directory.rglob("*.c.o"))
 
 
 def test_headers_come_patched_without_a_build_and_the_real_build_follows(checkout, generator):
@@ -64,23 +64,25 @@ def test_headers_come_patched_without_a_build_and_the_real_build_follows(checkou
     )
     shutil.make_archive(checkout.root / "dep", "gztar", checkout.root, "dep")
     options = f"URL ${{S}}/dep.tar.gz PATCH_COMMAND patch -N -p1 -i ${{S}}/fix.patch {WITH_CMAKE}"
-    checkout.write(user_of(options, "#include <dep/dep.h>\nint a = PATCHED;")).use_folder(generator)
+    checkout.write(user_of(options, "#include <dep/dep.h>\nint a = PATCHED;")).use_directory(
+        generator
+    )
     checkout.build()
     assert checkout.compiles("a.c")
-    assert checkout.runs() == objects(checkout.folder) == []
-    assert not (checkout.folder / "installed/lib").exists()
-    stamps = {path.name for path in checkout.folder.glob("dep-prefix/src/dep-stamp/*")}
+    assert checkout.runs() == objects(checkout.directory) == []
+    assert not (checkout.directory / "installed/lib").exists()
+    stamps = {path.name for path in checkout.directory.glob("dep-prefix/src/dep-stamp/*")}
     assert stamps.isdisjoint({"dep-configure", "dep-build", "dep-install", "dep-done"})
     assert checkout.build() == ""
-    checkout.cmake("--build", checkout.folder)
-    assert list(checkout.folder.glob("installed/lib*/libdep.a"))
+    checkout.cmake("--build", checkout.directory)
+    assert list(checkout.directory.glob("installed/lib*/libdep.a"))
 
 
 def test_a_patch_in_place_is_not_applied_again_by_the_real_build(checkout, generator):
     options = f"SOURCE_DIR ${{S}}/dep PATCH_COMMAND echo patch >> ${{S}}/runs {WITH_CMAKE}"
-    checkout.write(DEPENDENCY + user_of(options)).use_folder(generator)
+    checkout.write(DEPENDENCY + user_of(options)).use_directory(generator)
     checkout.build()
-    checkout.cmake("--build", checkout.folder)
+    checkout.cmake("--build", checkout.directory)
     assert checkout.runs() == ["patch", "unused"]
 
 
@@ -92,16 +94,16 @@ def test_a_patch_is_not_applied_again_after_a_kill(checkout):
     assert checkout.runs() == ["patch"]
 
 
-def test_a_folder_with_several_configurations_is_read(checkout):
+def test_a_directory_with_several_configurations_is_read(checkout):
     fixture = user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}", "#include <x.h>", GENERATED)
-    checkout.write(DEPENDENCY + fixture).use_folder("Ninja Multi-Config")
+    checkout.write(DEPENDENCY + fixture).use_directory("Ninja Multi-Config")
     checkout.build()
     assert checkout.compiles("a.c")
 
 
 def test_headers_follow_their_sources_and_come_back_when_removed(checkout):
     checkout.write(DEPENDENCY + user_of(f"SOURCE_DIR ${{S}}/dep {WITH_CMAKE}")).build()
-    installed = checkout.folder / "installed/include/dep"
+    installed = checkout.directory / "installed/include/dep"
     checkout.write('//- dep/include/dep/dep.h\n#include "version.h"\nint more;\n').build()
     assert "more" in (installed / "dep.h").read_text()
     shutil.rmtree(installed)
@@ -169,11 +171,11 @@ def test_a_generator_is_built_only_when_none_of_its_version_is_there(
     )
     (checkout.root / "bin/depc").chmod(0o755)
     monkeypatch.setenv("PATH", f"{checkout.root}/bin:{os.environ['PATH']}")
-    checkout.use_folder(generator)
+    checkout.use_directory(generator)
     checkout.build()
-    assert used in (checkout.folder / "x.h").read_text()
+    assert used in (checkout.directory / "x.h").read_text()
     assert objects(checkout.root) == (["depc.c.o"] if used == "BUILT" else [])
-    assert not (checkout.folder / "installed/bin/depc").exists()
+    assert not (checkout.directory / "installed/bin/depc").exists()
     assert checkout.build() == ""
 
 

@@ -64,26 +64,26 @@ int main(void) { puts(TEXT); return 0; }
 
 
 def test_only_what_units_need_is_run_and_again_only_when_stale(checkout, generator):
-    checkout.write(SCHEMA).use_folder(generator)
+    checkout.write(SCHEMA).use_directory(generator)
     checkout.build()
     assert checkout.runs() == ["inner", "middle", "outer", "source"]
     assert checkout.compiles("a.c")
-    assert not list(checkout.folder.rglob("*.c.o"))
+    assert not list(checkout.directory.rglob("*.c.o"))
     checkout.write("//- inner.txt\nenum { FIELDS = 4 };\n").build()
     assert checkout.runs() == []
     checkout.write('//- schema.txt\n#include "inner.h"\n// more\n').build()
     assert checkout.runs() == ["middle", "outer"]
-    (checkout.folder / "inner.h").unlink()
+    (checkout.directory / "inner.h").unlink()
     checkout.build()
     assert checkout.runs() == ["inner"]
     checkout.write("//- slow.c\n#include <unused.h>\n").build()
     assert checkout.runs() == ["unused"]
-    checkout.cmake("--build", checkout.folder)
+    checkout.cmake("--build", checkout.directory)
 
 
 def test_what_the_users_build_made_is_left_alone(checkout, generator):
-    checkout.write(SCHEMA).use_folder(generator)
-    checkout.cmake("--build", checkout.folder)
+    checkout.write(SCHEMA).use_directory(generator)
+    checkout.cmake("--build", checkout.directory)
     checkout.runs()
     checkout.build()
     assert checkout.runs() == []
@@ -94,12 +94,12 @@ def test_a_failure_costs_its_units_and_is_tried_again(checkout, generator):
     with (checkout.root / "CMakeLists.txt").open("a") as file:
         file.write("add_custom_command(OUTPUT broken.h COMMAND my-generator > broken.h)\n")
         file.write("target_sources(slow PRIVATE broken.h)\n")
-    checkout.use_folder(generator)
+    checkout.use_directory(generator)
     said = checkout.build()
     assert "Could not make broken.h" in said
     assert "my-generator" in said
     assert checkout.compiles("a.c")
-    assert not (checkout.folder / "broken.h").exists()
+    assert not (checkout.directory / "broken.h").exists()
     checkout.runs()
     assert "Could not make broken.h" in checkout.build()
     assert checkout.runs() == []
@@ -128,7 +128,7 @@ int in;
 #include <stdio.h>
 #include "named.h"
 """
-    ).use_folder(generator)
+    ).use_directory(generator)
     checkout.build()
     assert checkout.runs() == ["fill", "gen"]
     assert not checkout.configures()
@@ -158,12 +158,12 @@ echo 'int one;' > hidden.h
 #  include <hidden.h>
 #endif
 """
-    ).use_folder(generator)
+    ).use_directory(generator)
     checkout.build()
     assert checkout.compiles("a.c")
     checkout.write("//- gen.sh\necho 'int two;' > hidden.h\n").build()
-    assert (checkout.folder / "hidden.h").read_text() == "int two;\n"
-    (checkout.folder / "hidden.h").unlink()
+    assert (checkout.directory / "hidden.h").read_text() == "int two;\n"
+    (checkout.directory / "hidden.h").unlink()
     checkout.build()
     assert checkout.compiles("a.c")
     assert checkout.runs() == []
@@ -187,11 +187,11 @@ add_dependencies(a first)
 
 def test_a_damaged_build_file_costs_only_the_generated_files(checkout):
     checkout.write(SCHEMA).build()
-    (checkout.folder / "inner.h").unlink()
-    (checkout.folder / "build.ninja").write_text("build inner.h")
+    (checkout.directory / "inner.h").unlink()
+    (checkout.directory / "build.ninja").write_text("build inner.h")
     assert "Could not make the generated files" in checkout.build()
     assert checkout.compiles("slow.c")
-    shutil.rmtree(checkout.folder)
+    shutil.rmtree(checkout.directory)
     checkout.build()
     assert checkout.compiles("a.c")
 
@@ -210,16 +210,16 @@ cp @ROOT@/part.txt x.h && echo "x.h: @ROOT@/part.txt" > x.d
 """
     ).build()
     checkout.write("//- part.txt\nint new;\n").build()
-    assert (checkout.folder / "x.h").read_text() == "int new;\n"
+    assert (checkout.directory / "x.h").read_text() == "int new;\n"
 
 
 def test_a_generator_of_the_project_is_built_and_follows_its_headers(checkout, generator):
-    checkout.write(TOOL).use_folder(generator)
+    checkout.write(TOOL).use_directory(generator)
     checkout.build()
-    assert [path.name for path in checkout.folder.rglob("*.c.o")] == ["tool.c.o"]
+    assert [path.name for path in checkout.directory.rglob("*.c.o")] == ["tool.c.o"]
     assert "Building" not in checkout.build()
     checkout.write('//- tool.h\n#define TEXT "enum { TWO };"\n').build()
-    assert "TWO" in (checkout.folder / "by_tool.h").read_text()
+    assert "TWO" in (checkout.directory / "by_tool.h").read_text()
 
 
 def test_a_generator_that_takes_much_of_the_build_is_left_to_the_user(checkout, monkeypatch):
@@ -227,7 +227,7 @@ def test_a_generator_that_takes_much_of_the_build_is_left_to_the_user(checkout, 
     fixture = TOOL.replace("DEPENDS tool)", "DEPENDS tool data)\ncopy(data ${S}/a.c ${B}/data)")
     said = checkout.write(fixture).build()
     assert checkout.runs() == []
-    assert not list(checkout.folder.rglob("*.c.o"))
+    assert not list(checkout.directory.rglob("*.c.o"))
     assert checkout.build() == ""
     subprocess.run(said.split("`")[1], shell=True, check=True)
     checkout.build()

@@ -7,9 +7,11 @@ import pytest
 from support import need
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.cmake.profiles import choose_profile, read_profile, shipped_folder
+from cindex.buildsystems.cmake.profiles import choose_profile, read_profile, shipped_directory
 
-SHIPPED = [path for path in sorted(shipped_folder().glob("*.json")) if read_profile(path).presets]
+SHIPPED = [
+    path for path in sorted(shipped_directory().glob("*.json")) if read_profile(path).presets
+]
 NOTING = """
 //- CMakeLists.txt
 cmake_minimum_required(VERSION 3.16)
@@ -69,8 +71,8 @@ def test_cuda_is_left_out_if_it_is_not_found(toy, monkeypatch):
     assert toy.seen().startswith("OFF common")
 
 
-def test_an_existing_folder_keeps_its_options_against_a_profile(toy):
-    toy.use_folder("Ninja", "-DA=theirs", "-DGPU=OFF")
+def test_an_existing_directory_keeps_its_options_against_a_profile(toy):
+    toy.use_directory("Ninja", "-DA=theirs", "-DGPU=OFF")
     toy.build()
     assert toy.seen() == "OFF theirs  project"
     toy.build(project="toy")
@@ -91,7 +93,7 @@ def test_the_active_python_is_the_default_and_not_ours(toy, tmp_path, monkeypatc
 def test_requirements_are_checked_before_configure_starts(toy, needs, named):
     with pytest.raises(CindexError, match=named):
         toy.write(profile(**needs)).build(offline=True)
-    assert not toy.folder.exists()
+    assert not toy.directory.exists()
 
 
 def test_flags_are_added_to_the_sources_that_match(checkout):

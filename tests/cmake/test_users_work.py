@@ -32,7 +32,7 @@ def server(tmp_path):
     server.close()
 
 
-def user_of(declaration, folder="${CMAKE_BINARY_DIR}"):
+def user_of(declaration, directory="${CMAKE_BINARY_DIR}"):
     return f"""
 //- CMakeLists.txt
 cmake_minimum_required(VERSION 3.20)
@@ -40,7 +40,7 @@ project(p C)
 include(ExternalProject)
 include(FetchContent)
 add_library(a a.c)
-target_include_directories(a PRIVATE {folder})
+target_include_directories(a PRIVATE {directory})
 {declaration}
 //- a.c
 #include <dep.h>
@@ -50,31 +50,31 @@ target_include_directories(a PRIVATE {folder})
 def in_submodule(checkout, upstream, options):
     link(checkout.root, "dep", upstream, git(upstream, "rev-parse", "v1^{}"))
     git(checkout.root, "-c", "protocol.file.allow=always", "submodule", "update", "--init")
-    folder = "${CMAKE_SOURCE_DIR}/dep"
-    declaration = f"ExternalProject_Add(dep SOURCE_DIR {folder} {options} {NO_STEPS})"
-    checkout.write(user_of(declaration, folder))
+    directory = "${CMAKE_SOURCE_DIR}/dep"
+    declaration = f"ExternalProject_Add(dep SOURCE_DIR {directory} {options} {NO_STEPS})"
+    checkout.write(user_of(declaration, directory))
     return checkout.root / "dep"
 
 
 def test_a_download_step_deletes_no_submodule(checkout, upstream):
-    folder = in_submodule(checkout, upstream, f"GIT_REPOSITORY {upstream} GIT_TAG v2")
-    (folder / "dep.h").write_text("int edited;")
-    (folder / "notes.txt").write_text("mine")
+    directory = in_submodule(checkout, upstream, f"GIT_REPOSITORY {upstream} GIT_TAG v2")
+    (directory / "dep.h").write_text("int edited;")
+    (directory / "notes.txt").write_text("mine")
     for _ in range(2):
         checkout.build()
-        assert (folder / "dep.h").read_text() + (
-            folder / "notes.txt"
+        assert (directory / "dep.h").read_text() + (
+            directory / "notes.txt"
         ).read_text() == "int edited;mine"
 
 
 @pytest.mark.parametrize("is_committed", [False, True])
 def test_a_patch_step_discards_no_new_file_or_commit(checkout, upstream, is_committed):
-    folder = in_submodule(checkout, upstream, "PATCH_COMMAND git clean -fd && git checkout v2")
-    (folder / "new.h").write_text("mine")
+    directory = in_submodule(checkout, upstream, "PATCH_COMMAND git clean -fd && git checkout v2")
+    (directory / "new.h").write_text("mine")
     if is_committed:
-        commit(folder, {"new.h": "mine"})
+        commit(directory, {"new.h": "mine"})
     assert "left as it is" in checkout.build()
-    assert (folder / "new.h").read_text() == "mine"
+    assert (directory / "new.h").read_text() == "mine"
 
 
 @pytest.mark.parametrize("update", ["", 'UPDATE_COMMAND ""'])
@@ -85,7 +85,7 @@ def test_a_new_tag_reaches_the_clone_and_the_copied_headers(checkout, upstream, 
             CONFIGURE_COMMAND "" BUILD_COMMAND make
             INSTALL_COMMAND make install PREFIX={installed})"""
         checkout.write(user_of(declaration, f"{installed}/include")).build()
-        assert (checkout.folder / "installed/include/dep.h").read_text() == text
+        assert (checkout.directory / "installed/include/dep.h").read_text() == text
 
 
 @pytest.mark.parametrize("address", ["{}/dep.h", "dep.h?key={}"])
@@ -102,18 +102,20 @@ def test_a_download_without_a_hash_follows_its_url(checkout, server, address):
 def test_an_archive_that_the_users_cmake_unpacked_stays(checkout, server):
     digest = write_archive(server.root / "dep.tar.gz", {"top/dep.h": b"int packed;"})
     declaration = f"FetchContent_Declare(dep URL {server.url}/dep.tar.gz URL_HASH SHA256={digest})"
-    checkout.write(user_of(f"{declaration}\nFetchContent_MakeAvailable(dep)")).use_folder("Ninja")
-    (header := checkout.folder / "_deps/dep-src/dep.h").write_text("int edited;")
+    checkout.write(user_of(f"{declaration}\nFetchContent_MakeAvailable(dep)")).use_directory(
+        "Ninja"
+    )
+    (header := checkout.directory / "_deps/dep-src/dep.h").write_text("int edited;")
     assert "Missing" not in checkout.build()
     assert header.read_text() == "int edited;"
 
 
-def test_the_users_own_hook_stays_in_their_folder(checkout):
+def test_the_users_own_hook_stays_in_their_directory(checkout):
     checkout.write(user_of("") + "//- mine.cmake\nadd_compile_definitions(MINE)\n")
-    checkout.use_folder("Ninja", f"-DCMAKE_PROJECT_INCLUDE_BEFORE={checkout.root}/mine.cmake")
+    checkout.use_directory("Ninja", f"-DCMAKE_PROJECT_INCLUDE_BEFORE={checkout.root}/mine.cmake")
     checkout.build()
     assert "-DMINE" in checkout.commands["a.c"].arguments
-    assert "mine.cmake" in (checkout.folder / "CMakeCache.txt").read_text()
+    assert "mine.cmake" in (checkout.directory / "CMakeCache.txt").read_text()
 
 
 def test_a_generator_that_fails_leaves_the_file_that_came_with_the_checkout(checkout):
@@ -138,4 +140,4 @@ def test_a_git_that_lacks_git_config_count_is_redirected_too(
     checkout.build(
         offline=True, mirror=(str(tmp_path / "mirror"),), define={"GIT_EXECUTABLE": str(old)}
     )
-    assert (checkout.folder / "_deps/dep-src/dep.h").read_text() == "int one;"
+    assert (checkout.directory / "_deps/dep-src/dep.h").read_text() == "int one;"

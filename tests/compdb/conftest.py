@@ -7,7 +7,7 @@ from support import need
 
 from cindex.compdb.io.write import write_database
 from cindex.compdb.translate import translate
-from cindex.model.commands import Build, RawCommand
+from cindex.model.commands import BuildCommands, RawCommand
 
 
 class Translation:
@@ -24,7 +24,7 @@ class Translation:
             words = tuple(shlex.split(self.rooted(line)))
             commands.append(RawCommand(self.rooted(directory), words[-1], words))
         context = self.project.context(**settings)
-        entries = translate(context, Build(commands, trusted_drivers=frozenset(trusted)))
+        entries = translate(context, BuildCommands(commands, trusted_drivers=frozenset(trusted)))
         write_database(context, entries)
         return entries
 

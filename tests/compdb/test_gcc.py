@@ -251,7 +251,7 @@ def test_a_driver_is_not_run_unless_allowed(translation, cross, capsys, allowed)
     assert "--query-driver" in capsys.readouterr().err
 
 
-def test_an_allowed_driver_gives_its_folders_and_sees_only_harmless_flags(translation, cross):
+def test_an_allowed_driver_gives_its_directories_and_sees_only_harmless_flags(translation, cross):
     flags = "-mcpu=cortex-m4 --specs=nano.specs -specs=./evil.specs -fplugin=evil -B evil"
     translation.check(
         f"tc/bin/arm-none-eabi-gcc {flags} -c a.c", query_driver=(f"{cross}/**/*gcc",)

@@ -45,7 +45,7 @@ def test_a_database_reads_alike_however_it_was_saved(commands_in, form):
     assert commands_in(SAVED_FORMS[form]) == [COMMAND]
 
 
-def test_relative_folders_start_at_the_database(commands_in, tmp_path):
+def test_relative_directories_start_at_the_database(commands_in, tmp_path):
     commands = commands_in(
         json.dumps([{**ENTRY, "directory": "b/../c"}, {**ENTRY, "directory": None}])
     )

@@ -4,8 +4,8 @@ import pytest
 
 from cindex.base.errors import CindexError
 from cindex.compdb.io import response_files
-from cindex.compdb.io.write import mark_database, write_database
-from cindex.compdb.paths.globs import exclusion
+from cindex.compdb.io.write import notify_clangd, write_database
+from cindex.compdb.paths.globs import exclusion_filter
 
 
 @pytest.mark.parametrize(
@@ -30,14 +30,14 @@ def test_launchers_change_nothing(translation, start):
 @pytest.mark.parametrize(
     "command", ["cd sub && gcc -Iinc -c a.c && touch done", "sh -c 'cd sub; gcc -Iinc -c a.c'"]
 )
-def test_a_command_may_change_folder(translation, command):
+def test_a_command_may_change_directory(translation, command):
     translation.project.write("//- sub/a.c\n")
     path = translation.save([{"directory": "@ROOT@", "file": "a.c", "command": command}])
     translation.project.run("build", "--from", path, "--no-index")
     assert f"-I{translation.root}/sub/inc" in translation.project.database()["sub/a.c"]
 
 
-def test_assignments_supply_include_folders(translation):
+def test_assignments_supply_include_directories(translation):
     translation.project.write("//- x/x.h\n//- y/y.h\n//- a.cpp\n#include <x.h>\n#include <y.h>\n")
     entry = translation.check("CPATH=x CPLUS_INCLUDE_PATH=y C_INCLUDE_PATH=z g++ -c a.cpp")
     assert f"{translation.root}/z" not in entry.flags
@@ -129,7 +129,7 @@ def test_duplicates_become_alternatives_unless_one_is_preferred(translation):
     ],
 )
 def test_exclude_globs(glob, excluded):
-    is_excluded = exclusion("/p", [glob])
+    is_excluded = exclusion_filter("/p", [glob])
     files = ["test/a.c", "src/test/b.c", "src/a_test.c"]
     assert [file for file in files if is_excluded(f"/p/{file}")] == excluded
 
@@ -152,11 +152,11 @@ def test_a_mark_changes_the_bytes_and_not_the_entries(translation):
     context, unmarked = project.context(), project.database()
     contents = []
     for mark in ("one", "two", "one"):
-        mark_database(context, mark)
+        notify_clangd(context, mark)
         assert not write_database(context, entries)
         assert project.database() == unmarked
         contents.append(context.workspace.database.read_bytes())
     assert contents[0] == contents[2] != contents[1]
     context.workspace.database.write_text("[]")
-    mark_database(context, "one")
+    notify_clangd(context, "one")
     assert context.workspace.database.read_text() == "[]"

@@ -44,7 +44,7 @@ def debug(project, *words, **options):
 
 @pytest.fixture(scope="module")
 def indexed(tmp_path_factory):
-    """Its library was built in a folder that is gone."""
+    """Its library was built in a directory that is gone."""
     project = checkout(tmp_path_factory.mktemp("debug"), "-g", "-ffile-prefix-map=@ROOT@=/gone/a b")
     project.run("build", "--python", project.python, "--strict")
     return project

@@ -5,7 +5,7 @@ import pytest
 from deps.world import git, link, result, states
 from support import CINDEX
 
-from cindex.deps.cache.store import Cache
+from cindex.deps.cache.store import DependencyCache
 from cindex.deps.model import Dependency
 
 
@@ -124,12 +124,12 @@ def test_a_kill_in_mid_fetch_leaves_the_cache_sound(world, path, faults):
     with start_fetch(world.root) as killed:
         assert world.server.is_stalling.wait(120)
         killed.kill()
-    assert Cache().file(url) is None
+    assert DependencyCache().file(url) is None
     world.server.go_on.set()
     world.project.run("deps", "fetch")
-    assert Cache().file(url).sha256 == digest
-    git(Cache().commit(pin).folder, "fsck")
-    assert [each for each in (Cache().root / "scratch").iterdir() if each.is_dir()] == []
+    assert DependencyCache().file(url).sha256 == digest
+    git(DependencyCache().commit(pin).directory, "fsck")
+    assert [each for each in (DependencyCache().root / "scratch").iterdir() if each.is_dir()] == []
 
 
 def test_two_builds_at_once_download_each_thing_once(world, tmp_path):

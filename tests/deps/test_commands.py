@@ -13,8 +13,8 @@ from support import Project
 from cindex.base.errors import CindexError
 
 
-def write_wheel(folder, name, version="1.0", needs=""):
-    folder.mkdir(parents=True, exist_ok=True)
+def write_wheel(directory, name, version="1.0", needs=""):
+    directory.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
     files = {
         f"{name}.py": f"VERSION = {version!r}\ndef main(): print('ran')\n",
@@ -24,7 +24,7 @@ def write_wheel(folder, name, version="1.0", needs=""):
         f"{info}/entry_points.txt": f"[console_scripts]\n{name}-tool = {name}:main\n",
         f"{info}/RECORD": "",
     }
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+    with zipfile.ZipFile(directory / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
         for path, text in files.items():
             wheel.writestr(path, text)
 
@@ -63,8 +63,8 @@ def test_a_pack_carries_everything_to_a_machine_without_a_network(world, tmp_pat
     world.project.run("deps", "pack", tmp_path / "pack", "--mirror", world.mirror)
 
     world.forget()
-    for folder in (world.root / "ext/a", world.root / ".git/modules", world.mirror):
-        shutil.rmtree(folder)
+    for directory in (world.root / "ext/a", world.root / ".git/modules", world.mirror):
+        shutil.rmtree(directory)
     world.project.run("deps", "unpack", tmp_path / "pack")
     assert "missing" not in world.project.run("build", "--offline").stderr.lower()
     assert world.project.places("def", "all_there") == ["app.c:2"]

@@ -1,4 +1,4 @@
-"""Archives and packs stay in their folders, and credentials stay out of sight."""
+"""Archives and packs stay in their directories, and credentials stay out of sight."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from deps.world import link, states
 from cindex.base.errors import CindexError
 from cindex.deps import redact
 from cindex.deps.cache.pack import read_pack
-from cindex.deps.cache.store import Cache
+from cindex.deps.cache.store import DependencyCache
 from cindex.deps.http.archives import screen
 from cindex.deps.model import Unavailable
 
@@ -50,8 +50,8 @@ def write_tar(path, members):
         ["l -> ..", "h => l/out"],
     ],
 )
-def test_an_archive_that_leaves_its_folder_is_refused(tmp_path, members):
-    with pytest.raises(Unavailable, match="outside its folder"):
+def test_an_archive_that_leaves_its_directory_is_refused(tmp_path, members):
+    with pytest.raises(Unavailable, match="outside its directory"):
         screen(write_tar(tmp_path / "a.tar", members))
 
 
@@ -61,7 +61,7 @@ def test_so_is_a_zip_file(tmp_path):
         link.external_attr = stat.S_IFLNK << 16
         archive.writestr(link, "..")
         archive.writestr("l/out", "")
-    with pytest.raises(Unavailable, match="outside its folder"):
+    with pytest.raises(Unavailable, match="outside its directory"):
         screen(tmp_path / "a.zip")
 
 
@@ -99,7 +99,7 @@ def test_a_forged_pack_adds_nothing(tmp_path, item, members):
     manifest = json.dumps({"version": 1, "items": [{**item, "sha256": EMPTY}]}).encode()
     pack = write_tar(tmp_path / "pack", [("cindex-deps.json", manifest), *members])
     with pytest.raises(CindexError, match="not a whole pack"):
-        read_pack(pack, Cache(), tmp_path)
+        read_pack(pack, DependencyCache(), tmp_path)
     home = Path(os.environ["XDG_CACHE_HOME"]).parent
     assert [each for each in home.rglob("*") if each.is_file() and each.suffix != ".lock"] == []
 
@@ -111,7 +111,7 @@ def test_a_pack_that_was_compressed_and_damaged_is_refused(tmp_path):
     start = gzip.compress(pack.read_bytes()[: 1 << 19]) + gzip.flush(zlib.Z_FULL_FLUSH)
     pack.write_bytes(start + b"\xff" * 99)
     with pytest.raises(CindexError, match="not a whole pack"):
-        read_pack(pack, Cache(), tmp_path)
+        read_pack(pack, DependencyCache(), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -149,6 +149,10 @@ def test_credentials_are_used_and_reach_no_log_output_cache_or_pack(world, tmp_p
     runs = [world.project.run(*command, status=None) for command in commands]
     seen = "".join(run.stdout + run.stderr for run in runs).encode()
     assert b"Missing 2 dependencies" in seen and (world.build / "c").exists()
-    kept = [tmp_path / "pack", *Cache().root.rglob("*"), *(world.root / ".cindex/logs").rglob("*")]
+    kept = [
+        tmp_path / "pack",
+        *DependencyCache().root.rglob("*"),
+        *(world.root / ".cindex/logs").rglob("*"),
+    ]
     seen += b"".join(path.read_bytes() for path in kept if path.is_file())
     assert b"The project names" in seen and b"hunter" not in seen

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from deps.world import commit, git, link, result, sha256, states, write_archive
 
-from cindex.deps.cache.store import Cache
+from cindex.deps.cache.store import DependencyCache
 from cindex.deps.model import Dependency
 
 
@@ -39,7 +39,7 @@ def test_a_clone_without_the_commit_is_not_used_whatever_its_name(world):
     assert obtain(world, url, pin, mirror=[world.mirror], offline=True).state == "missing"
 
 
-def test_a_tag_is_taken_by_remote_then_by_folder_name_and_from_no_other_clone(world):
+def test_a_tag_is_taken_by_remote_then_by_directory_name_and_from_no_other_clone(world):
     url, pin = world.upstream("a")
     options = {"mirror": [world.mirror], "offline": True}
     commit(world.mirror / "a-like", tag="v1")
@@ -106,23 +106,23 @@ def test_a_file_is_known_by_its_hash_and_a_wrong_one_is_passed_over_aloud(world,
 
 def test_files_without_a_hash_that_share_a_name_are_not_used(world, capsys):
     url, _ = world.archive("a")
-    for folder in ("x", "y"):
-        write_archive(world.mirror / folder / "a.tar.gz", {folder: b""})
+    for directory in ("x", "y"):
+        write_archive(world.mirror / directory / "a.tar.gz", {directory: b""})
     assert obtain(world, url, "", False, mirror=[world.mirror], offline=True).state == "missing"
     assert "is ambiguous" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("is_git", [False, True])
-@pytest.mark.parametrize("where", ["checkout", "folder", "url"])
+@pytest.mark.parametrize("where", ["checkout", "directory", "url"])
 def test_a_namesake_serves_only_the_checkout_that_took_it(world, serve, tmp_path, is_git, where):
     server = serve("given")
-    folder = {"checkout": world.root, "folder": world.mirror, "url": server.root}[where]
+    directory = {"checkout": world.root, "directory": world.mirror, "url": server.root}[where]
     if is_git:
         (url, real), pin = world.upstream("a"), "v1"
-        namesake = commit(folder / "a", tag="v1")
+        namesake = commit(directory / "a", tag="v1")
     else:
         (url, real), pin = world.archive("a"), ""
-        namesake = write_archive(folder / "a.tar.gz", {"other": b""})
+        namesake = write_archive(directory / "a.tar.gz", {"other": b""})
     assert obtain(world, url, pin, is_git, mirror=[world.mirror, server.url]).version == namesake
     again = obtain(world, url, pin, is_git, offline=True)
     assert again.version == namesake and again.origin.startswith("cache")
@@ -137,7 +137,7 @@ def test_a_namesake_that_the_project_has_cloned_stays_with_its_checkout(world, t
     idle = "CONFIGURE_COMMAND true BUILD_COMMAND true INSTALL_COMMAND true"
     world.lists(f"ExternalProject_Add(a GIT_REPOSITORY {url} GIT_TAG v1 {idle})")
     world.run_steps(world.configure(mirror=[world.mirror]))
-    shutil.rmtree(Cache().root)
+    shutil.rmtree(DependencyCache().root)
     assert result(world.fetch(offline=True), "a").version == namesake
     world.project.root = tmp_path / "second"
     world.project.root.mkdir()
@@ -153,7 +153,7 @@ def test_a_file_at_its_urls_path_in_a_mirror_serves_every_checkout(world, tmp_pa
     assert obtain(world, url, "", False, offline=True).version == digest
 
 
-def test_an_escaped_slash_in_a_url_leads_out_of_no_folder(world, tmp_path):
+def test_an_escaped_slash_in_a_url_leads_out_of_no_directory(world, tmp_path):
     write_archive(tmp_path / "a.tar.gz", {})
     url = f"{world.server.url}/%2F{str(tmp_path)[1:]}/a.tar.gz"
     assert obtain(world, url, "", False, offline=True).state == "missing"
@@ -164,7 +164,7 @@ def test_a_damaged_file_in_the_cache_is_fetched_again(world, damage):
     url, digest = world.archive("a")
     obtain(world, url, f"sha256={digest}", is_git=False)
     (world.root / "got").unlink()
-    cached = Cache().file(f"sha256={digest}").path
+    cached = DependencyCache().file(f"sha256={digest}").path
     cached.write_bytes(damage(cached.read_bytes()))
     obtain(world, url, f"sha256={digest}", is_git=False)
     assert (world.root / "got").read_bytes() == (world.server.root / "a.tar.gz").read_bytes()
@@ -175,7 +175,7 @@ def test_a_damaged_file_that_cannot_be_had_again_is_missing(world):
     world.lists(f"file(DOWNLOAD {url} got EXPECTED_HASH SHA256={digest})")
     world.configure()
     (world.build / "got").unlink()
-    cached = Cache().file(f"sha256={digest}").path
+    cached = DependencyCache().file(f"sha256={digest}").path
     cached.write_bytes(bytes(cached.stat().st_size))
     assert states(world.configure(offline=True)) == {"got": "missing"}
 

@@ -2,7 +2,7 @@ import shutil
 
 from deps.world import commit, git, link, result, states
 
-from cindex.deps.cache.store import Cache
+from cindex.deps.cache.store import DependencyCache
 
 
 def test_nested_submodules_arrive_as_git_would_leave_them(world):
@@ -12,7 +12,7 @@ def test_nested_submodules_arrive_as_git_would_leave_them(world):
     link(world.root, "ext/outer", url, outer)
     supply = world.fetch()
     assert states(supply) == {"ext/outer": "in place", "ext/outer/deep/inner": "in place"}
-    shutil.rmtree(Cache().root)
+    shutil.rmtree(DependencyCache().root)
     nested = world.root / "ext/outer/deep/inner"
     assert (nested / "inner.h").read_text() == "one"
     assert (nested / ".git").is_file()
@@ -35,7 +35,7 @@ def test_a_second_checkout_is_served_from_the_cache(world, tmp_path):
     assert world.server.requests == []
 
 
-def test_a_folder_of_a_repository_gets_its_own_submodules_only(world):
+def test_a_directory_of_a_repository_gets_its_own_submodules_only(world):
     world.submodule("a")
     link(world.root, "other", *world.upstream("b"))
     world.project.root = world.root / "ext"
@@ -156,11 +156,11 @@ def test_a_clone_that_lacks_a_big_file_is_the_last_resort(world, capsys):
 
 def test_patches_are_told_from_the_users_edits(world):
     world.submodule("a")
-    supply, folder = world.fetch(), world.root / "ext/a"
+    supply, directory = world.fetch(), world.root / "ext/a"
     for _ in range(2):
-        with supply.patching(folder) as allowed:
+        with supply.patching(directory) as allowed:
             assert allowed
-            (folder / "a.h").write_text("patched")
-    (folder / "a.h").write_text("patched, and then edited")
-    with supply.patching(folder) as allowed:
+            (directory / "a.h").write_text("patched")
+    (directory / "a.h").write_text("patched, and then edited")
+    with supply.patching(directory) as allowed:
         assert not allowed

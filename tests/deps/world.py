@@ -10,42 +10,42 @@ import tarfile
 
 from support import need
 
-from cindex.deps import Supply
-from cindex.deps.cache.store import Cache
+from cindex.deps import DependencyManager
+from cindex.deps.cache.store import DependencyCache
 
 
-def git(folder, *arguments):
+def git(directory, *arguments):
     finished = subprocess.run(
-        ["git", *map(str, arguments)], cwd=folder, capture_output=True, text=True
+        ["git", *map(str, arguments)], cwd=directory, capture_output=True, text=True
     )
     assert finished.returncode == 0, finished.stderr
     return finished.stdout.strip()
 
 
-def commit(folder, files=(), tag=None):
-    if not (folder / ".git").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        git(folder, "init", "-q", "-b", "main")
+def commit(directory, files=(), tag=None):
+    if not (directory / ".git").exists():
+        directory.mkdir(parents=True, exist_ok=True)
+        git(directory, "init", "-q", "-b", "main")
     for name, text in dict(files).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-        git(folder, "add", name)
-    git(folder, "commit", "-q", "--allow-empty", "-m", folder.name)
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(text)
+        git(directory, "add", name)
+    git(directory, "commit", "-q", "--allow-empty", "-m", directory.name)
     if tag:
-        git(folder, "tag", "-a", "-m", tag, tag)
-    return git(folder, "rev-parse", "HEAD")
+        git(directory, "tag", "-a", "-m", tag, tag)
+    return git(directory, "rev-parse", "HEAD")
 
 
-def link(folder, path, url, pin, more=""):
+def link(directory, path, url, pin, more=""):
     """Commit a submodule that is not checked out, as a fresh clone has it."""
-    listing = folder / ".gitmodules"
+    listing = directory / ".gitmodules"
     text = listing.read_text() if listing.exists() else ""
     if f'"{path}"' not in text:
         text += f'[submodule "{path}"]\npath = {path}\nurl = {url}\n{more}\n'
-    commit(folder, {".gitmodules": text})
-    (folder / path).mkdir(parents=True, exist_ok=True)
-    git(folder, "update-index", "--add", "--cacheinfo", f"160000,{pin},{path}")
-    return commit(folder)
+    commit(directory, {".gitmodules": text})
+    (directory / path).mkdir(parents=True, exist_ok=True)
+    git(directory, "update-index", "--add", "--cacheinfo", f"160000,{pin},{path}")
+    return commit(directory)
 
 
 def sha256(path):
@@ -64,18 +64,18 @@ def write_archive(path, files):
 
 
 class World:
-    def __init__(self, project, server, folder):
+    def __init__(self, project, server, directory):
         self.project, self.root, self.server = project, project.root, server
-        self.mirror = folder / "a mirror"
+        self.mirror = directory / "a mirror"
         self.mirror.mkdir()
         self.build = self.root / ".cindex/build"
         self.cmake = need("cmake")
 
     def upstream(self, name, **files):
         """A repository whose tag v1 is not its newest commit. Returns its URL and that commit."""
-        folder = self.server.root / name
-        pin = commit(folder, {f"{name}.h": "one", **files}, tag="v1")
-        commit(folder, {f"{name}.h": "two"}, tag="v2")
+        directory = self.server.root / name
+        pin = commit(directory, {f"{name}.h": "one", **files}, tag="v1")
+        commit(directory, {f"{name}.h": "two"}, tag="v2")
         return f"{self.server.url}/{name}", pin
 
     def archive(self, name):
@@ -99,7 +99,7 @@ class World:
 
     def fetch(self, known=None, unneeded=(), mirror=(), **settings):
         context = self.project.context(mirror=tuple(map(str, mirror)), **settings)
-        supply = Supply(context, known or {}, unneeded)
+        supply = DependencyManager(context, known or {}, unneeded)
         supply.fetch()
         return supply
 
@@ -122,8 +122,8 @@ class World:
 
     def forget(self, cache=True):
         """Become a machine that has never built this."""
-        for folder in (self.root / ".cindex", *[Cache().root] * cache):
-            shutil.rmtree(folder, ignore_errors=True)
+        for directory in (self.root / ".cindex", *[DependencyCache().root] * cache):
+            shutil.rmtree(directory, ignore_errors=True)
         self.server.requests.clear()
 
 

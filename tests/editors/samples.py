@@ -9,7 +9,7 @@ from pathlib import Path
 from support import need
 
 AWKWARD = 'it\'s a "big" $one'
-# CMake and nvcc themselves fail in a folder with a double quote or a dollar in its name.
+# CMake and nvcc themselves fail in a directory with a double quote or a dollar in its name.
 SPACED = "it's a (big) one"
 
 EXTENSION = """
@@ -65,10 +65,10 @@ def need_cuda():
     need("cuda-gdb", "/usr/local/cuda/bin/cuda-gdb")
 
 
-def make_environment(folder):
-    """A virtual environment: its interpreter, and its folder of packages."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    return folder / "bin/python", next(folder.glob("lib/python*/site-packages"))
+def make_environment(directory):
+    """A virtual environment: its interpreter, and its directory of packages."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", directory], check=True)
+    return directory / "bin/python", next(directory.glob("lib/python*/site-packages"))
 
 
 def install_extension(project, packages, *flags):

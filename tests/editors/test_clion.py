@@ -46,8 +46,8 @@ def test_presets_carry_the_options_and_leave_the_users_own(project):
 def test_cuda_is_found_without_the_terminals_path(project):
     need("nvcc", "/usr/local/cuda/bin/nvcc")
     project.write(samples.CUDA_PROJECT).run("ide", "clion")
-    folders = [each for each in os.get_exec_path() if not os.path.exists(f"{each}/nvcc")]
-    configured(project, env={"PATH": ":".join([*folders, "/usr/bin"])})
+    directories = [each for each in os.get_exec_path() if not os.path.exists(f"{each}/nvcc")]
+    configured(project, env={"PATH": ":".join([*directories, "/usr/bin"])})
     database = project.root / "cmake-build-cindex-debug/compile_commands.json"
     assert " -G " in json.loads(database.read_text())[0]["command"]
 

@@ -43,7 +43,7 @@ def test_only_what_fits_is_written(project):
     assert stage.read("settings.json")["files.associations"]["*.cuh"] == "cuda-cpp"
 
 
-def test_the_folders_task_starts_the_watcher(project):
+def test_the_directories_task_starts_the_watcher(project):
     project.write("//- main.c\nint main;\n").run("ide", "vscode")
     with Stage(project) as stage:
         (task,) = stage.read("tasks.json")["tasks"]

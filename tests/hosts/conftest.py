@@ -22,10 +22,10 @@ def project(tmp_path):
 
 @pytest.fixture(autouse=True)
 def programs(tmp_path, monkeypatch):
-    """A folder that is first on PATH. No test reaches an engine that it did not start."""
-    folder = tmp_path / "bin"
-    folder.mkdir()
-    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    """A directory that is first on PATH. No test reaches an engine that it did not start."""
+    directory = tmp_path / "bin"
+    directory.mkdir()
+    monkeypatch.setenv("PATH", f"{directory}:{os.environ['PATH']}")
     monkeypatch.setenv("DOCKER_HOST", "unix:///dev/null/none")
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
     for name in ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "CONTAINER_HOST", "CONTAINER_CONNECTION"):
@@ -36,7 +36,7 @@ def programs(tmp_path, monkeypatch):
         f'rootless_storage_path = "{tmp_path}/images"\nrunroot = "{tmp_path}/run"\n'
     )
     monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(storage))
-    return folder
+    return directory
 
 
 @pytest.fixture

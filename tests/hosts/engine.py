@@ -22,8 +22,8 @@ class Engine(ThreadingUnixStreamServer):
         self.sandbox = sandbox
         self.containers = {}
         self.execs = []
-        self._folder = tempfile.TemporaryDirectory(dir="/tmp")  # A socket's path must be short.
-        super().__init__(f"{self._folder.name}/socket", _Handler)
+        self._directory = tempfile.TemporaryDirectory(dir="/tmp")  # A socket's path must be short.
+        super().__init__(f"{self._directory.name}/socket", _Handler)
         threading.Thread(target=self.serve_forever, args=[0.02]).start()
 
     def run(self, name, *mounts, image="a" * 64):
@@ -42,7 +42,7 @@ class Engine(ThreadingUnixStreamServer):
     def stop(self):
         self.shutdown()
         self.server_close()
-        self._folder.cleanup()
+        self._directory.cleanup()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""A far side: this machine's /usr in a bubblewrap sandbox, with folders that only it has."""
+"""A far side: this machine's /usr in a bubblewrap sandbox, with directories that only it has."""
 
 import os
 import pwd
@@ -12,8 +12,8 @@ PATH = "/opt/sdk/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 
 
 class Sandbox:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, directory):
+        self.directory = directory
         self.hidden = []
         """Programs that it lacks."""
         self.write("/usr/local/include/far_local.h", "int far_local(void);\n")
@@ -21,7 +21,7 @@ class Sandbox:
         self.path("/home").mkdir()
 
     def path(self, there):
-        return self.folder / there.lstrip("/")
+        return self.directory / there.lstrip("/")
 
     def write(self, there, text, mode=0o644):
         self.path(there).parent.mkdir(parents=True, exist_ok=True)
@@ -51,32 +51,32 @@ class Sandbox:
 
 
 class Sshd:
-    """It runs in a sandbox, and so sees none of the test's folders unless they are mounted."""
+    """It runs in a sandbox, and so sees none of the test's directories unless they are mounted."""
 
-    def __init__(self, sandbox, folder, mounts=()):
-        folder.mkdir()
-        self.log = folder / "log"
+    def __init__(self, sandbox, directory, mounts=()):
+        directory.mkdir()
+        self.log = directory / "log"
         self.user = pwd.getpwuid(os.getuid()).pw_name
         for key in ("host", "user"):
-            generate = [need("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", folder / key]
+            generate = [need("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", directory / key]
             subprocess.run(generate, check=True)
         with socket.create_server(("127.0.0.1", 0)) as unused:
             self.port = unused.getsockname()[1]
-        (folder / "passwd").write_text(
+        (directory / "passwd").write_text(
             f"{self.user}:*:{os.getuid()}:{os.getgid()}::/home:/bin/sh\nsshd:*:65533:65533::/:\n"
         )
-        (folder / "server").write_text(
+        (directory / "server").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey /ssh/host\nPidFile none\n"
             "StrictModes no\n"
             f"AuthorizedKeysFile /ssh/user.pub\nPasswordAuthentication no\nSetEnv PATH={PATH}\n"
         )
-        self.config = folder / "client"
+        self.config = directory / "client"
         self.config.write_text(
             f"Host far\nPort {self.port}\nUser {self.user}\n"
-            f"Host *\nHostName 127.0.0.1\nIdentityFile {folder}/user\nIdentitiesOnly yes\n"
+            f"Host *\nHostName 127.0.0.1\nIdentityFile {directory}/user\nIdentitiesOnly yes\n"
             "IdentityAgent none\nUserKnownHostsFile /dev/null\nStrictHostKeyChecking no\n"
         )
-        mounts = [*mounts, (folder, "/ssh"), (folder / "passwd", "/etc/passwd")]
+        mounts = [*mounts, (directory, "/ssh"), (directory / "passwd", "/etc/passwd")]
         alone = ["--dir", "/run/sshd", "--unshare-pid", "--die-with-parent"]
         server = [need("sshd", "/usr/sbin/sshd"), "-D", "-e", "-f", "/ssh/server"]
         with self.log.open("wb") as log:

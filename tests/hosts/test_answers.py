@@ -15,7 +15,7 @@ def test_a_damaged_record_of_a_listing_is_dropped(damaged):
 
 def test_a_mount_point_may_hold_what_python_takes_for_a_line_end(project, sandbox, connect):
     host = connect(exec_prefix=sandbox.prefix((project.root, "/a\fb\u2028c")))
-    assert host.there(str(project.root)) == "/a\fb\u2028c"
+    assert host.to_remote(str(project.root)) == "/a\fb\u2028c"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from deps.server import Server
 from deps.world import commit, write_archive
 from support import CINDEX, need, until, write_script
 
-from cindex.base.files import cache_folder
+from cindex.base.files import cache_directory
 
 CMAKE_PROJECT = """
     //- CMakeLists.txt
@@ -54,7 +54,7 @@ def cmake_project(project, sandbox):
 def assert_clean_and_ours(project, units):
     status = project.json("status")
     assert (status["units"], status["clean"]) == (units, units), project.run("check").stdout
-    ours = (str(project.root), str(cache_folder() / "systems"))
+    ours = (str(project.root), str(cache_directory() / "systems"))
     for entry in json.loads((project.root / "compile_commands.json").read_text()):
         words = [entry["directory"], entry["file"], *entry["arguments"]]
         paths = [word[word.index("/") :] for word in words if "/" in word]
@@ -122,7 +122,7 @@ def test_a_cuda_project_needs_no_toolchain_here(project, sandbox, programs):
     """)
     prefix = sandbox.prefix((project.root, "/src"), (toolkit, "/opt/cuda", "ro"))
     project.run("build", "--exec", prefix, env={**os.environ, "PATH": str(programs)})
-    shutil.rmtree(sandbox.folder)
+    shutil.rmtree(sandbox.directory)
     assert_clean_and_ours(project, units=1)
     assert_clangd_accepts(project, "k.cu")
 
@@ -225,7 +225,7 @@ def test_wheels_are_installed_for_the_far_python(project, sandbox, tmp_path):
     # These seeds put a set of the two compilers in different orders.
     project.run("build", "--no-index", *flags, env={**os.environ, "PYTHONHASHSEED": "5"})
     assert (project.root / "made.h").read_text() == "int made;// /s rc/.cindex/deps/python\n"
-    shutil.rmtree(sandbox.folder)
+    shutil.rmtree(sandbox.directory)
     project.run("build", "--no-index", env={**os.environ, "PYTHONHASHSEED": "6"})
 
 
@@ -254,7 +254,7 @@ def test_each_obstacle_has_its_message(cmake_project, sandbox, programs):
     assert f"{project.root} is not mounted" in error("--exec", sandbox.prefix())
     assert "not mounted at /usr" in error("--exec", sandbox.prefix(mount), "--map", "/usr=.")
     assert "cannot be written" in error("--exec", sandbox.prefix((*mount, "ro")))
-    assert "/far is not mounted" in error("--exec", sandbox.prefix(mount), "-B", sandbox.folder)
+    assert "/far is not mounted" in error("--exec", sandbox.prefix(mount), "-B", sandbox.directory)
     write_script(programs / "deaf", 'exec "$@" </dev/null')
     assert "must pass its input on" in error("--exec", "deaf")
     assert "No such file" in error("--exec", "no-such-program")

@@ -15,7 +15,7 @@ from cindex.hosts.transports.container import Container, mounts_of
 
 def reason(host):
     with pytest.raises(CindexError) as failure:
-        host.require()
+        host.require_reachable()
     return str(failure.value)
 
 
@@ -23,9 +23,9 @@ def test_mounts_make_the_map(project, engine, connect, tmp_path):
     (tmp_path / "kit").mkdir()
     engine.run("dev", (project.root.parent, "/work"), (tmp_path / "kit", "/kit"))
     host = connect(container="dev")
-    assert host.there(str(project.root)) == "/work/check out"
-    assert host.fetch("/kit/include") == f"{tmp_path}/kit/include"
-    assert (host.entrance().engine, host.entrance().image) == ("docker", "builder:1")
+    assert host.to_remote(str(project.root)) == "/work/check out"
+    assert host.local_copy("/kit/include") == f"{tmp_path}/kit/include"
+    assert (host.remote_launch().engine, host.remote_launch().image) == ("docker", "builder:1")
     assert [(each["Cmd"], each["Tty"]) for each in engine.execs] == [(["sh"], False)]
 
 
@@ -34,9 +34,9 @@ def test_checkouts_of_one_image_share_its_headers(project, engine, connect, tmp_
         (tmp_path / name).mkdir(exist_ok=True)
         engine.run(name, (tmp_path / name, "/src"), image=image)
         host = connect(tmp_path / name, container=name)
-        folder = host.fetch("/opt/sdk/include")
+        directory = host.local_copy("/opt/sdk/include")
         host.stop()
-        return folder, "Copying" in capsys.readouterr().err
+        return directory, "Copying" in capsys.readouterr().err
 
     old, _ = headers_for("first", "1")
     assert headers_for("second", "1") == (old, False)
@@ -66,10 +66,13 @@ def test_each_obstacle_has_its_message(project, engine, connect, tmp_path):
 def test_an_engine_that_is_absent_or_silent(connect, monkeypatch, programs):
     (programs / "docker").symlink_to(need("docker"))
     monkeypatch.setenv("PATH", str(programs))
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as mute:
-        monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/socket")
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as directory,
+        socket.socket(socket.AF_UNIX) as mute,
+    ):
+        monkeypatch.setenv("DOCKER_HOST", f"unix://{directory}/socket")
         assert "The docker engine does not answer" in reason(connect(container="dev"))
-        mute.bind(f"{folder}/socket")
+        mute.bind(f"{directory}/socket")
         mute.listen()
         assert "silent for 1 sec" in reason(connect(container="dev", network_timeout=1))
     (programs / "docker").unlink()

@@ -1,4 +1,4 @@
-"""Building for a debugger on a machine that shares no folder with this one."""
+"""Building for a debugger on a machine that shares no directory with this one."""
 
 import os
 import subprocess
@@ -27,7 +27,7 @@ def test_a_cmake_executable(project, start_sshd):
     assert not list(project.root.rglob("tool.c.o"))
 
 
-def test_a_cuda_file_with_a_far_include_folder(project, sandbox, start_sshd):
+def test_a_cuda_file_with_a_far_include_directory(project, sandbox, start_sshd):
     toolkit = os.path.dirname(os.path.dirname(toolkit_of(LocalHost(), need("nvcc")).nvcc))
     sandbox.path("/opt/cuda").mkdir()
     start_sshd((toolkit, "/opt/cuda", "ro"))

@@ -1,4 +1,4 @@
-"""Naming shared folders, and copying the others."""
+"""Naming shared directories, and copying the others."""
 
 import os
 import shutil
@@ -8,9 +8,9 @@ import pytest
 
 from cindex.base.errors import CindexError
 from cindex.hosts.remote import header_copies
-from cindex.hosts.remote.shared_directories import SharedFolders
+from cindex.hosts.remote.shared_directories import SharedDirectories
 
-SHARED = SharedFolders(
+SHARED = SharedDirectories(
     {"/data": "/opt", "/paddle/deps": "/mnt/deps", "/paddle/volume": None}, {"/my src": "/paddle"}
 )
 
@@ -30,7 +30,7 @@ def test_whole_names_are_mapped_both_ways(there, here):
     assert SHARED.there(here) == SHARED.there(there) == there
 
 
-def test_the_longest_folder_wins():
+def test_the_longest_directory_wins():
     assert SHARED.path_here("/paddle/deps/a") == SHARED.here("/paddle/deps/a") == "/mnt/deps/a"
     assert SHARED.path_here("/paddle/volume/a") is None
     assert SHARED.path_here("/paddle/../usr/include") is None
@@ -39,15 +39,15 @@ def test_the_longest_folder_wins():
 
 def test_a_checkout_mounted_at_its_own_parent(tmp_path):
     root = tmp_path / "lib"
-    for folder in ("lib/core", "docs"):
-        (root / folder).mkdir(parents=True)
-    shared = SharedFolders({}, {str(root): str(tmp_path)})
+    for directory in ("lib/core", "docs"):
+        (root / directory).mkdir(parents=True)
+    shared = SharedDirectories({}, {str(root): str(tmp_path)})
     assert shared.here(f"{tmp_path}/lib/core") == f"{root}/lib/core"
     assert shared.here(f"{tmp_path}/docs") == shared.here(f"{root}/docs") == f"{root}/docs"
 
 
-def names_in(folder):
-    return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file())
+def names_in(directory):
+    return sorted(str(p.relative_to(directory)) for p in Path(directory).rglob("*") if p.is_file())
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def fetch(project, sandbox, connect):
     def fetch(*arguments):
         host = connect(exec_prefix=sandbox.prefix((project.root, "/src")))
         try:
-            return Path(host.fetch(*arguments))
+            return Path(host.local_copy(*arguments))
         finally:
             host.stop()
 
@@ -96,7 +96,7 @@ def test_copies_follow_the_far_side(fetch, sandbox, capsys):
     assert names_in(fetch("/opt/kit")) == []
 
 
-def test_a_header_becomes_a_folder_and_back(fetch, sandbox):
+def test_a_header_becomes_a_directory_and_back(fetch, sandbox):
     sandbox.write("/opt/kit/Core", "")
     fetch("/opt/kit")
     sandbox.path("/opt/kit/Core").unlink()
@@ -109,18 +109,18 @@ def test_a_header_becomes_a_folder_and_back(fetch, sandbox):
 
 def test_a_removed_file_leaves_the_headers_beside_it(fetch, sandbox):
     sandbox.write("/opt/sdk/include/forced.h", "")
-    folder = fetch("/opt/sdk/include/forced.h").parent
+    directory = fetch("/opt/sdk/include/forced.h").parent
     sandbox.path("/opt/sdk/include/forced.h").unlink()
     fetch("/opt/sdk/include/forced.h")
-    assert names_in(folder) == ["sdk.h"]
+    assert names_in(directory) == ["sdk.h"]
 
 
-def test_a_folder_that_only_we_have_is_not_used(fetch):
+def test_a_directory_that_only_we_have_is_not_used(fetch):
     ours = os.path.dirname(__file__)
     assert not fetch(ours).exists()
 
 
-def test_parts_of_a_folder_keep_their_links(fetch, sandbox):
+def test_parts_of_a_directory_keep_their_links(fetch, sandbox):
     for name in ("targets/x/include/cuda.h", "samples/big.h"):
         sandbox.write(f"/opt/cuda-1/{name}", "")
     sandbox.path("/opt/cuda-1/include").symlink_to("targets/x/include")
@@ -130,7 +130,7 @@ def test_parts_of_a_folder_keep_their_links(fetch, sandbox):
     assert (root / "include/cuda.h").samefile(fetch("/opt/cuda/include") / "cuda.h")
 
 
-def test_a_folder_past_the_limit_is_left(fetch, sandbox, monkeypatch, capsys):
+def test_a_directory_past_the_limit_is_left(fetch, sandbox, monkeypatch, capsys):
     monkeypatch.setattr(header_copies, "MOST_FILES", 1)
     sandbox.write("/opt/sdk/include/second.h", "")
     assert not fetch("/opt/sdk/include").exists()
@@ -139,7 +139,7 @@ def test_a_folder_past_the_limit_is_left(fetch, sandbox, monkeypatch, capsys):
 
 def test_an_emptied_cache_needs_the_far_side(fetch, sandbox):
     copy = fetch("/opt/sdk/include")
-    shutil.rmtree(sandbox.folder)
+    shutil.rmtree(sandbox.directory)
     assert fetch("/opt/sdk/include") == copy
     shutil.rmtree(copy)
     with pytest.raises(CindexError, match="started no shell"):

@@ -50,17 +50,19 @@ def test_words_and_files_arrive_as_they_are(host, project):
     assert host.run(["cp", f"{project.root}/in put", "out'put"], cwd=str(project.root)).ok
     assert (project.root / "out'put").read_text() == "text"
     assert host.run(["pwd"], cwd=str(project.root)).output == f"{THERE}\n"
-    assert host.here(f"-I{THERE}/a") == f"-I{project.root}/a"
+    assert host.to_local(f"-I{THERE}/a") == f"-I{project.root}/a"
 
     failed = host.run(["sh", "-c", "echo out; echo error >&2; cat; exit 3"])
     assert (failed.status, failed.output) == (3, "out\nerror\n")
     assert host.run(["no-such-program"]).status == NOT_STARTED
-    assert host.run(["true"], cwd="/no/such/folder").status == NOT_STARTED
+    assert host.run(["true"], cwd="/no/such/directory").status == NOT_STARTED
     assert host.run(["seq", "200000"]).output.split() == [str(n) for n in range(1, 200001)]
 
-    attended = host.attended(["cat", "in put", "-"], str(project.root), {}, terminal=False)
+    attended = host.interactive_command(
+        ["cat", "in put", "-"], str(project.root), {}, terminal=False
+    )
     assert subprocess.check_output(attended, input=b" and input") == b"text and input"
-    assert subprocess.check_output([*host.entrance().shell, "ls /opt"]) == b"sdk\n"
+    assert subprocess.check_output([*host.remote_launch().shell, "ls /opt"]) == b"sdk\n"
 
 
 def test_questions_are_about_the_far_side(project, sandbox, connect):
@@ -114,8 +116,8 @@ def test_what_root_makes_over_there_belongs_to_the_user(
     # The far side must be started by root, so only the files that we make are the user's.
     monkeypatch.setattr("pathlib.Path.touch", touch_as_user)
     (project.root / ".cindex").mkdir()
-    for folder in (project.root, project.root / ".cindex"):
-        os.chown(folder, 1234, 567)
+    for directory in (project.root, project.root / ".cindex"):
+        os.chown(directory, 1234, 567)
     if kind == "exec":
         host = connect(exec_prefix=sandbox.prefix((project.root, "/src")))
     else:

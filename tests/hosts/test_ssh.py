@@ -1,4 +1,4 @@
-"""The copy of the checkout on a machine that shares no folder with this one."""
+"""The copy of the checkout on a machine that shares no directory with this one."""
 
 import os
 import threading
@@ -30,7 +30,7 @@ def test_changes_go_both_ways(far, project, sandbox):
     project.write("""
         //- kept.c
         //- removed.c
-        //- becomes-a-folder
+        //- becomes-a-directory
         //- .git/HEAD
         //- .cindex/index.sqlite
         //- .cache/clangd/x
@@ -40,14 +40,14 @@ def test_changes_go_both_ways(far, project, sandbox):
     build = project.root / ".cindex/build"
     assert (build / "a.h").read_text() == "1\n" and (build / "empty").is_dir()
     assert (build / "b").samefile(project.root / "kept.c")
-    for name in ("removed.c", "becomes-a-folder"):
+    for name in ("removed.c", "becomes-a-directory"):
         (project.root / name).unlink()
-    project.write("//- becomes-a-folder/new.c\n")
+    project.write("//- becomes-a-directory/new.c\n")
     assert sorted(far("find . -type f").split()) == [
         "./.cindex/build/a.h",
         "./.cindex/copy-of",
         "./.git/HEAD",
-        "./becomes-a-folder/new.c",
+        "./becomes-a-directory/new.c",
         "./kept.c",
     ]
     far("rm .cindex/build/a.h kept.c; echo changed > .git/HEAD")
@@ -84,7 +84,7 @@ def test_what_another_cindex_sent_is_not_taken_for_a_programs_output(far, projec
     assert not (project.root / "brief.c").exists()
 
 
-def test_a_folder_with_other_files_is_not_taken(far, sandbox):
+def test_a_directory_with_other_files_is_not_taken(far, sandbox):
     sandbox.write("/home/copy/thesis.tex", "years of work")
     with pytest.raises(CindexError, match="holds other files"):
         far("true")
@@ -113,7 +113,9 @@ def test_no_connection_and_no_rsync(sandbox, start_sshd, connect):
 
 
 @pytest.mark.parametrize("build", [".cache/build", ".cindex/builds/debug"])
-def test_what_programs_need_is_copied_from_folders_that_stay(build, project, start_sshd, connect):
+def test_what_programs_need_is_copied_from_directories_that_stay(
+    build, project, start_sshd, connect
+):
     start_sshd()
     project.write(f"//- {build}/in\n//- .cindex/bazel/targets\n//- .cache/clangd/x\n")
     host = connect(ssh="far", build_dir=str(project.root / build))

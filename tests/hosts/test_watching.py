@@ -24,7 +24,7 @@ PROJECT = """
 def test_it_follows_changes_and_outlives_the_far_side(kind, request, project, sandbox):
     if kind == "exec":
         flags = ["--exec", sandbox.prefix((project.root, "/src"))]
-        stop = partial(shutil.rmtree, sandbox.folder)
+        stop = partial(shutil.rmtree, sandbox.directory)
     else:
         flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
 

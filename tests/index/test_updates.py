@@ -65,7 +65,7 @@ def test_a_change_parses_what_it_affects(built, change, parsed):
     built.assert_equals_exact()
 
 
-def test_a_file_appears_in_a_folder_that_appeared_earlier(built):
+def test_a_file_appears_in_a_directory_that_appeared_earlier(built):
     assert built.write("//- late/maybe/other.h\n").build().parsed_last_run == 0
     assert built.write("//- late/maybe/optional.h\n").build().parsed_last_run == 1
     assert "has_optional" in built.names()

@@ -25,7 +25,7 @@ nvcc -c k.cu
 
 
 def read(log, files=()):
-    """Each command as `folder: words`, in a checkout at /r that holds `files`."""
+    """Each command as `directory: words`, in a checkout at /r that holds `files`."""
 
     def exists(path):
         return os.path.normpath(path) in files
@@ -105,7 +105,7 @@ def test_interleaved_sub_makes(enter, leave):
     ]
 
 
-def test_folders_that_cannot_be_told_apart_are_warned_of(capsys):
+def test_directories_that_cannot_be_told_apart_are_warned_of(capsys):
     log = """
         make[1]: Entering directory '/r/a'
         make[1]: Entering directory '/r/b'

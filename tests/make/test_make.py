@@ -1,4 +1,4 @@
-"""Folders with a Makefile, through the real make and compiledb."""
+"""Directories with a Makefile, through the real make and compiledb."""
 
 import os
 
@@ -22,7 +22,7 @@ def tree(project):
     return {path: path.stat().st_mtime_ns for path in files if ".cindex" not in path.parts}
 
 
-def test_recursive_make_gives_each_source_its_own_folder_and_flags(project):
+def test_recursive_make_gives_each_source_its_own_directory_and_flags(project):
     project.write("""
         //- Makefile
         MAKEFLAGS += --no-print-directory -j4

@@ -262,7 +262,7 @@ def test_a_new_source_goes_ahead_of_a_queue(watched):
     until(lambda: watched.json("def", "in_new"))
 
 
-def test_polling_follows_a_database_in_a_build_folder_that_was_named_later(watched):
+def test_polling_follows_a_database_in_a_build_directory_that_was_named_later(watched):
     def write_database(flag):
         entry = {"directory": str(watched.root), "file": "b.cc", "command": f"g++ {flag} -c b.cc"}
         watched.write(f"//- build/CMakeCache.txt\n//- build/db.json\n{json.dumps([entry])}\n")
@@ -282,8 +282,8 @@ def test_a_save_is_answered_while_cmake_runs(project):
     try:
         settle(project)
         wait = "touch .cindex/started; until test -e .cindex/go; do sleep 0.1; done"
-        folder = "WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}"
-        project.write(f'{lists}execute_process(COMMAND sh -c "{wait}" {folder})\n')
+        directory = "WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}"
+        project.write(f'{lists}execute_process(COMMAND sh -c "{wait}" {directory})\n')
         until((project.root / ".cindex/started").exists)
         project.write("//- a.cc\nint meanwhile;\n")
         until(lambda: project.json("def", "meanwhile"))

@@ -37,7 +37,7 @@ class Layout:
     def anchored(self, word: str) -> str:
         """A word with its path made absolute, unless that is a path in the checkout.
 
-        Every build replants the execution root with links to only what it needs. The folders
+        Every build replants the execution root with links to only what it needs. The directories
         behind those links stay.
         """
         if not (match := _BAZELS_PATH.fullmatch(word)):

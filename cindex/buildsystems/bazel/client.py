@@ -65,7 +65,7 @@ def union_of(patterns: Sequence[str]) -> str:
 
 
 def _supply_flags(context: Context) -> list[str]:
-    """Bazel fetches its own dependencies, but can honour --mirror folders and --offline."""
+    """Bazel fetches its own dependencies, but can honour --mirror directories and --offline."""
     settings = context.settings
     flags = [f"--distdir={mirror}" for mirror in settings.mirror if mirror.startswith("/")]
     return flags + ["--experimental_repository_disable_download"] * settings.offline

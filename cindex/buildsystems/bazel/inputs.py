@@ -36,11 +36,13 @@ def analysis_key(context: Context, request: object, repositories: Iterable[str])
 
 
 def local_repositories(commands: Sequence[RawCommand], layout: Layout) -> list[str]:
-    """External repositories that are folders of the user's, and not downloads."""
+    """External repositories that are directories of the user's, and not downloads."""
     external = f"{layout.output_base}/external/"
     sources = (each.file for each in commands if each.file.startswith(external))
-    folders = {external + source.removeprefix(external).partition("/")[0] for source in sources}
-    return sorted(os.path.realpath(folder) for folder in folders if os.path.islink(folder))
+    directories = {external + source.removeprefix(external).partition("/")[0] for source in sources}
+    return sorted(
+        os.path.realpath(directory) for directory in directories if os.path.islink(directory)
+    )
 
 
 def generator_inputs(bazel: Bazel, targets: str, root: Path) -> list[str]:
@@ -56,7 +58,7 @@ def generator_inputs(bazel: Bazel, targets: str, root: Path) -> list[str]:
 
 
 def present_outputs(commands: Sequence[RawCommand], layout: Layout) -> list[str]:
-    """What the commands use of Bazel's own folders, which `bazel clean` empties."""
+    """What the commands use of Bazel's own directories, which `bazel clean` empties."""
     words = {word.removeprefix("-I") for command in commands for word in command.arguments}
     ours = (word for word in words if word.startswith(layout.output_base) and "/_objs/" not in word)
     return sorted(filter(os.path.exists, ours))

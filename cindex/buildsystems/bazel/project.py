@@ -12,7 +12,7 @@ from cindex.buildsystems.bazel.actions import Layout, compiles_in, graph_in, hid
 from cindex.buildsystems.bazel.client import Bazel, union_of
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.context import Context
-from cindex.model.commands import Build, RawCommand
+from cindex.model.commands import BuildCommands, RawCommand
 
 # The sources and headers of a target, with those of its dependencies, and no object files.
 _PREREQUISITES = "--output_groups=compilation_prerequisites_INTERNAL_"
@@ -22,7 +22,7 @@ _NEXT_STEP = (
 )
 
 
-def read_bazel(context: Context) -> Build:
+def read_bazel(context: Context) -> BuildCommands:
     return _Project(context).read()
 
 
@@ -35,7 +35,7 @@ class _Project:
         self._bazel = Bazel(context, [*defaults.get("flags", []), *settings.bazel_flag])
         self._state = context.workspace.state / "bazel"
 
-    def read(self) -> Build:
+    def read(self) -> BuildCommands:
         analysis, generation = (read_record(self._state / name) for name in ("actions", "inputs"))
         if not all(map(os.path.exists, generation.get("outputs", []))):
             analysis = generation = {}
@@ -49,7 +49,9 @@ class _Project:
         if not generation or first_changed(generation["snapshot"]):
             generation = self._generate(analysis["labels"], commands, layout)
         write_record(self._state / "inputs", generation)
-        return Build(commands, trusted_drivers=frozenset(each.arguments[0] for each in commands))
+        return BuildCommands(
+            commands, trusted_drivers=frozenset(each.arguments[0] for each in commands)
+        )
 
     def _key(self, repositories: list[str]) -> str:
         # Being offline changes what can be had, but not what was had.

@@ -1,11 +1,11 @@
-"""A CMake build folder: ours, or one that -B names."""
+"""A CMake build directory: ours, or one that -B names."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.context import Context
 
 _ENTRY = re.compile(r'^(?!//|#)"?([^:="\n\0]+)"?:(\w+)=([^\n\0]*?)\r?$', re.MULTILINE)
@@ -13,12 +13,12 @@ _FALSE = {"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"}
 
 
 @dataclass(frozen=True)
-class BuildFolder:
+class BuildDirectory:
     path: Path
     is_ours: bool
 
     @classmethod
-    def of(cls, context: Context) -> "BuildFolder":
+    def of(cls, context: Context) -> "BuildDirectory":
         ours = context.workspace.state / "build"
         path = Path(context.settings.build_dir or ours).resolve()
         return cls(path, path == ours)
@@ -28,7 +28,7 @@ class BuildFolder:
         return self.path / "CMakeCache.txt"
 
     def kept_options(self) -> dict[str, str]:
-        """What an existing folder of the user's was configured with."""
+        """What an existing directory of the user's was configured with."""
         return {} if self.is_ours else read_cache(self.path)
 
     def prepare(self) -> None:
@@ -47,21 +47,21 @@ class BuildFolder:
                 (queries / query).touch()
         except OSError as error:
             raise CindexError(
-                f"Cannot use {self.path} as a build folder: {error.strerror}.",
-                "Name a writable folder with -B, or forget -B with --reset.",
+                f"Cannot use {self.path} as a build directory: {error.strerror}.",
+                "Name a writable directory with -B, or forget -B with --reset.",
             ) from error
 
 
-def cache_entries(folder: Path) -> list[tuple[str, str, str]]:
-    """The name, type and value of each variable in a folder's CMakeCache.txt."""
+def cache_entries(directory: Path) -> list[tuple[str, str, str]]:
+    """The name, type and value of each variable in a directory's CMakeCache.txt."""
     try:
-        return _ENTRY.findall(decode((folder / "CMakeCache.txt").read_bytes()))
+        return _ENTRY.findall(decode_text((directory / "CMakeCache.txt").read_bytes()))
     except OSError:
         return []
 
 
-def read_cache(folder: Path) -> dict[str, str]:
-    return {name: value for name, _, value in cache_entries(folder)}
+def read_cache(directory: Path) -> dict[str, str]:
+    return {name: value for name, _, value in cache_entries(directory)}
 
 
 def is_true(value: str) -> bool:
@@ -69,6 +69,6 @@ def is_true(value: str) -> bool:
     return value.upper() not in _FALSE and not value.endswith("-NOTFOUND")
 
 
-def untyped(definitions: dict[str, str]) -> dict[str, str]:
+def without_cache_types(definitions: dict[str, str]) -> dict[str, str]:
     """`-D NAME:TYPE=VALUE` options by name alone."""
     return {key.partition(":")[0]: value for key, value in definitions.items()}

@@ -50,7 +50,7 @@ _FIXES = [
     ),
     (
         r"is different than the directory|does not match the source|Does not match the generator",
-        "That build folder was made for another checkout or generator. Name another with -B.",
+        "That build directory was made for another checkout or generator. Name another with -B.",
     ),
     (
         r"No such [a-z ]*preset|Could not read presets|Could not use (?:disabled|hidden) preset",
@@ -70,13 +70,13 @@ _FIXES = [
     ),
     (
         r"(?:Could NOT find |package configuration file provided by \")([\w.+-]+)",
-        r"Install the development package of \1, or add its folder to -D CMAKE_PREFIX_PATH=DIR.",
+        r"Install the development package of \1, or add its directory to -D CMAKE_PREFIX_PATH=DIR.",
     ),
     (
         r"(?i)could(?:n't| not) resolve host|failed to clone|download(?:ing)? (?:\S+ )?failed"
         r"|No download info given|does not contain a CMakeLists.txt",
         "A dependency seems to be missing. `cindex deps list` shows which, and --mirror DIR "
-        "supplies it from a folder of clones.",
+        "supplies it from a directory of clones.",
     ),
 ]
 

@@ -18,9 +18,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.base.shapes import fits
-from cindex.base.state_files import Snapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.state_files import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.hosts import Host
 from cindex.workspace.checkout import Workspace
 
@@ -34,7 +34,7 @@ _VOLATILE_VARIABLES = {"PATH", "PWD", "OLDPWD", "SHLVL", "TERM", "LD_LIBRARY_PAT
 
 @dataclass
 class Inputs:
-    files: Snapshot = field(default_factory=dict)
+    files: FileSnapshot = field(default_factory=dict)
     present: dict[str, bool] = field(default_factory=dict)
     """Paths in the checkout that were only tested for."""
     globs: dict[str, str] = field(default_factory=dict)
@@ -67,13 +67,13 @@ class Inputs:
         self.globs = {pattern: _matches(pattern, build) for pattern in self.globs}
 
 
-def read_reply(build: Path, query: str) -> dict[str, Any]:
+def read_file_api_reply(build: Path, query: str) -> dict[str, Any]:
     """The File API's answer to one of our queries; empty from a CMake too old to give it."""
     replies = build / ".cmake/api/v1/reply"
     with suppress(OSError, ValueError, KeyError):
         index = json.loads(max(replies.glob("index-*.json")).read_bytes())
         answer = replies / index["reply"]["client-cindex"][query]["jsonFile"]
-        return dict(json.loads(decode(answer.read_bytes())))
+        return dict(json.loads(decode_text(answer.read_bytes())))
     return {}
 
 
@@ -88,19 +88,23 @@ def collect_inputs(
     def is_source(path: str) -> bool:
         return workspace.contains(path) and not path.startswith(made)
 
-    listed = read_reply(build, "cmakeFiles-v1").get("inputs", [])
+    listed = read_file_api_reply(build, "cmakeFiles-v1").get("inputs", [])
     scripts = {
-        workspace.absolute(host.here(each["path"])) for each in listed if not each.get("isCMake")
+        workspace.absolute(host.to_local(each["path"]))
+        for each in listed
+        if not each.get("isCMake")
     }
     scripts = {path for path in scripts if not path.startswith(made)}
     scripts.add(str(workspace.root / "CMakeLists.txt"))
     files = scripts | {str(build / "CMakeCache.txt")}
     written = {
-        workspace.absolute(host.here(each["path"])) for each in listed if each.get("isGenerated")
+        workspace.absolute(host.to_local(each["path"]))
+        for each in listed
+        if each.get("isGenerated")
     }
     inputs = Inputs()
     for kind, traced in _traced_paths(trace, workspace.root):
-        path = host.here(traced)
+        path = host.to_local(traced)
         if is_source(path) and path != str(workspace.database):
             if kind == "glob":
                 inputs.globs[path] = ""
@@ -112,7 +116,7 @@ def collect_inputs(
                 files.add(path)
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
-        if _was_saved_after_reading(path, host.there(path), trace, started):
+        if _was_saved_after_reading(path, host.to_remote(path), trace, started):
             inputs.files[path] = ["", ""]
     inputs.settle(build)
     names = {name for path in scripts if is_source(path) for name in _variables_in(path)}
@@ -135,7 +139,7 @@ def _was_saved_after_reading(path: str, traced_as: str, trace: Path, started: in
 
 def _variables_in(script: str) -> list[str]:
     with suppress(OSError):
-        return re.findall(r"\bENV\{(\w+)\}", decode(Path(script).read_bytes()))
+        return re.findall(r"\bENV\{(\w+)\}", decode_text(Path(script).read_bytes()))
     return []
 
 
@@ -160,7 +164,7 @@ def _traced_paths(trace: Path, root: Path) -> Iterator[tuple[str, str]]:
                 continue
             for kind, path in _paths_of(call["cmd"], call["args"]):
                 if not path.startswith("/"):
-                    path = os.path.join(_current_folder(text, match.start(), call) or root, path)
+                    path = os.path.join(_current_directory(text, match.start(), call) or root, path)
                 yield kind, os.path.normpath(path)
 
 
@@ -184,12 +188,12 @@ def _paths_of(command: str, arguments: list[str]) -> Iterator[tuple[str, str]]:
         for before, word in pairwise(rest):
             is_option = word in ("RELATIVE", "LIST_DIRECTORIES", "CONFIGURE_DEPENDS")
             if not is_option and before not in ("RELATIVE", "LIST_DIRECTORIES"):
-                folder, name = os.path.split(word)
-                yield "glob", os.path.join(folder, "**", name) if mode != "GLOB" else word
+                directory, name = os.path.split(word)
+                yield "glob", os.path.join(directory, "**", name) if mode != "GLOB" else word
 
 
-def _current_folder(text: mmap.mmap, position: int, call: dict[str, Any]) -> str | None:
-    """CMAKE_CURRENT_SOURCE_DIR at a call: the folder of the outermost call that led to it."""
+def _current_directory(text: mmap.mmap, position: int, call: dict[str, Any]) -> str | None:
+    """CMAKE_CURRENT_SOURCE_DIR at a call: the directory of the outermost call that led to it."""
     marker = '"frame":1,'
     if call.get("global_frame"):
         marker += f'"global_frame":{call["global_frame"] - call["frame"] + 1},'
@@ -201,7 +205,7 @@ def _current_folder(text: mmap.mmap, position: int, call: dict[str, Any]) -> str
 def _call_in(line: bytes) -> dict[str, Any] | None:
     """None for a line that can't be read, which must not cost those after it."""
     with suppress(ValueError):
-        if fits(call := json.loads(decode(line)), _CALL):
+        if fits(call := json.loads(decode_text(line)), _CALL):
             return dict(call)
     return None
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from posixpath import dirname
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.cmake.build_directory import BuildFolder, is_true, untyped
+from cindex.buildsystems.cmake.build_directory import BuildDirectory, is_true, without_cache_types
 from cindex.buildsystems.cmake.presets import Preset, expand, standard_macros
 from cindex.buildsystems.cmake.profiles import Profile
-from cindex.buildsystems.cmake.tools import Tools
+from cindex.buildsystems.cmake.tools import ConfigureTools
 from cindex.buildsystems.wheels import cmake_environment
 from cindex.context import Context
 from cindex.hosts import Host
-from cindex.hosts.upload import handed_over
+from cindex.hosts.upload import upload_file
 from cindex.toolchain.programs import find_program
 
 _PYTHON_VARIABLES = ("Python_EXECUTABLE", "Python3_EXECUTABLE", "PYTHON_EXECUTABLE")
@@ -26,7 +26,7 @@ class Invocation:
     options: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     extra_path: list[str] = field(default_factory=list)
-    """Folders to put at the end of PATH."""
+    """Directories to put at the end of PATH."""
 
     def environment_with(self, supplied: Mapping[str, str], host: Host) -> dict[str, str]:
         environment = {**self.environment, **supplied}
@@ -43,11 +43,11 @@ def own_preset(context: Context, profile: Profile | None) -> str | None:
 def describe_own_preset(context: Context, cmake: str, name: str) -> str:
     """CMake's own listing of the variables that a preset of the project's sets."""
     ask = [cmake, "-S", str(context.workspace.root), f"--preset={name}", "-N"]
-    return context.host.ask([*ask, "--log-level=VERBOSE"]).output  # CMake 4 is silent otherwise.
+    return context.host.probe([*ask, "--log-level=VERBOSE"]).output  # CMake 4 is silent otherwise.
 
 
 def candidate_presets(
-    context: Context, profile: Profile, tools: Tools, given: dict[str, str]
+    context: Context, profile: Profile, tools: ConfigureTools, given: dict[str, str]
 ) -> list[Preset]:
     """The profile's preset to use, and after it the one to fall back to if CUDA won't do."""
     if named := [each for each in profile.presets if each.name == context.settings.preset]:
@@ -60,41 +60,43 @@ def candidate_presets(
     return (with_cuda + without if with_cuda and tools.toolkit else without) or with_cuda
 
 
-def given_variables(context: Context, folder: BuildFolder, preset_listing: str) -> dict[str, str]:
+def given_variables(
+    context: Context, directory: BuildDirectory, preset_listing: str
+) -> dict[str, str]:
     """What the user has decided already, which a profile must leave alone."""
     variables = preset_listing.partition("Preset environment variables")[0]
     of_preset = dict(re.findall(r'^  ([^:=\s]+)(?::\w+)?="(.*)"$', variables, re.MULTILINE))
-    return folder.kept_options() | of_preset | untyped(context.settings.define)
+    return directory.kept_options() | of_preset | without_cache_types(context.settings.define)
 
 
 def compose(
     context: Context,
-    folder: BuildFolder,
-    tools: Tools,
+    directory: BuildDirectory,
+    tools: ConfigureTools,
     profile: Profile | None,
     preset: Preset | None,
     given: dict[str, str],
 ) -> Invocation:
-    host, settings, kept = context.host, context.settings, folder.kept_options()
+    host, settings, kept = context.host, context.settings, directory.kept_options()
     invocation = Invocation(
-        tools.cmake, ["-S", str(context.workspace.root), "-B", str(folder.path)]
+        tools.cmake, ["-S", str(context.workspace.root), "-B", str(directory.path)]
     )
     if name := own_preset(context, profile):
         invocation.options.append(f"--preset={name}")
     if kept:
-        # Another release would rewrite the folder, and make the user's next build start over.
+        # Another release would rewrite the directory, and make the user's next build start over.
         if host.exists(theirs := kept.get("CMAKE_COMMAND", "")):
             invocation.cmake = theirs
         if settings.preset and "CMAKE_GENERATOR" in kept:
             invocation.options.append(f"-G{kept['CMAKE_GENERATOR']}")
     elif host.is_remote and not host.which("ninja"):
         invocation.environment["CMAKE_GENERATOR"] = "Unix Makefiles"  # Our ninja is not there.
-    elif folder.is_ours or not host.environment.get("CMAKE_GENERATOR"):
+    elif directory.is_ours or not host.environment.get("CMAKE_GENERATOR"):
         invocation.environment["CMAKE_GENERATOR"] = "Ninja"  # A preset's generator wins over this.
         if not host.which("ninja"):
             invocation.extra_path.append(dirname(find_program(host, "ninja")))
     # CMake 4 otherwise refuses a project, or a dependency, written for 3.4 or older.
-    if folder.is_ours or not kept:  # It would stay in the cache of a folder that did without.
+    if directory.is_ours or not kept:  # It would stay in the cache of a directory that did without.
         invocation.environment["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
     invocation.environment |= tools.cuda_environment()
     invocation.environment |= cmake_environment(context)
@@ -108,7 +110,7 @@ def compose(
             if not host.environment.get(key) or f"env{{{key}}}" in text
         }
         invocation.environment |= _expanded(context, tools, profile, preset, unset)
-        # An existing folder gets even the options that it lacks only when --project asks for it.
+        # An existing directory gets even the options that it lacks only when --project asks for it.
         if not kept or settings.project:
             open_ones = {key: value for key, value in preset.variables.items() if key not in given}
             variables |= _expanded(context, tools, profile, preset, open_ones)
@@ -119,11 +121,15 @@ def compose(
 
 
 def _expanded(
-    context: Context, tools: Tools, profile: Profile, preset: Preset, values: dict[str, str]
+    context: Context,
+    tools: ConfigureTools,
+    profile: Profile,
+    preset: Preset,
+    values: dict[str, str],
 ) -> dict[str, str]:
     """Without the values that stand for something that wasn't found: CMake then searches."""
-    source = Path(context.host.there(str(context.workspace.root)))
-    file = handed_over(context.host, profile.path, context.workspace.state)
+    source = Path(context.host.to_remote(str(context.workspace.root)))
+    file = upload_file(context.host, profile.path, context.workspace.state)
     standard = standard_macros(source, file, preset)
 
     def macro(name: str) -> str:

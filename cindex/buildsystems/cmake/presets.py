@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.base.shapes import is_text
 
 Value = TypeVar("Value")
@@ -31,7 +31,7 @@ class PresetsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            document = json.loads(decode(path.read_bytes()))
+            document = json.loads(decode_text(path.read_bytes()))
         except OSError as error:
             self.reject(error.strerror or "it cannot be read")
         except (ValueError, RecursionError) as error:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import cindex
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.buildsystems.cmake.build_directory import is_true
 from cindex.buildsystems.cmake.presets import Preset, PresetsFile
 from cindex.context import Context
 
-FOLDER_NAME = "cmake_presets"
+DIRECTORY_NAME = "cmake_presets"
 NO_PROFILE = "none"
 _FORMAT = 1
 _KEYS = (
@@ -81,22 +81,24 @@ def choose_profile(context: Context) -> Profile | None:
     root, name = context.workspace.root, context.settings.project
     if name == NO_PROFILE:
         return None
-    own, shipped = _files_in(root / FOLDER_NAME), _files_in(shipped_folder())
+    own, shipped = _files_in(root / DIRECTORY_NAME), _files_in(shipped_directory())
     if name:
         return read_profile(_named(name, root, shipped | own))
     for path in own.values():
-        # A folder of this name may also hold presets that have nothing to do with us.
+        # A directory of this name may also hold presets that have nothing to do with us.
         if _holds(path, '"cindex"') and (profile := read_profile(path)).recognises(root):
             return profile
     profiles = map(read_profile, shipped.values())
     return next((each for each in profiles if each.recognises(root)), None)
 
 
-def shipped_folder() -> Path:
+def shipped_directory() -> Path:
     """Inside the package in a wheel, and beside it in a checkout of cindex."""
     package = Path(cindex.__file__).parent
     return (
-        package / FOLDER_NAME if (package / FOLDER_NAME).is_dir() else package.parent / FOLDER_NAME
+        package / DIRECTORY_NAME
+        if (package / DIRECTORY_NAME).is_dir()
+        else package.parent / DIRECTORY_NAME
     )
 
 
@@ -135,8 +137,8 @@ def read_profile(path: Path) -> Profile:
     )
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
-    return {path.stem.lower(): path for path in sorted(folder.glob("*.json"))}
+def _files_in(directory: Path) -> dict[str, Path]:
+    return {path.stem.lower(): path for path in sorted(directory.glob("*.json"))}
 
 
 def _named(name: str, root: Path, known: dict[str, Path]) -> Path:
@@ -150,7 +152,7 @@ def _named(name: str, root: Path, known: dict[str, Path]) -> Path:
     raise CindexError(
         f"There is no profile named {name}.{guess}",
         f"Give --project one of {', '.join(sorted(known))} or {NO_PROFILE}, "
-        f"or write {FOLDER_NAME}/{name}.json in the checkout.",
+        f"or write {DIRECTORY_NAME}/{name}.json in the checkout.",
     )
 
 
@@ -158,6 +160,6 @@ def _holds(path: Path, pattern: str) -> bool:
     if not pattern:
         return os.path.exists(path)
     try:
-        return bool(re.search(pattern, decode(path.read_bytes()), re.MULTILINE))
+        return bool(re.search(pattern, decode_text(path.read_bytes()), re.MULTILINE))
     except OSError:
         return False

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
-from cindex.buildsystems.cmake.build_directory import BuildFolder, untyped
+from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
 from cindex.buildsystems.cmake.failures import CMAKE_TOO_OLD, UNUSABLE_ARCHITECTURE, ConfigureError
 from cindex.buildsystems.cmake.invocation import Invocation
-from cindex.buildsystems.cmake.tools import Tools
+from cindex.buildsystems.cmake.tools import ConfigureTools
 from cindex.context import Context
-from cindex.deps import Supply, redact
-from cindex.hosts.upload import handed_over
+from cindex.deps import DependencyManager, redact
+from cindex.hosts.upload import upload_file
 from cindex.toolchain.programs import find_program, version_of
 
 _FIRST_WITH_JSON_TRACE = (3, 17)
@@ -23,26 +23,26 @@ _FIRST_WITH_JSON_TRACE = (3, 17)
 @dataclass(frozen=True)
 class Runner:
     context: Context
-    folder: BuildFolder
-    tools: Tools
-    supply: Supply
+    directory: BuildDirectory
+    tools: ConfigureTools
+    dependency_manager: DependencyManager
     trace: Path
     given: dict[str, str]
     """The variables that the user has set."""
 
     def run(self, call: Invocation) -> None:
-        """A remedy changes `call`. None is tried in a folder of the user's, where it would stay."""
+        """A remedy changes `call`. None is tried in a directory of the user's, where it would stay."""
         while True:
             try:
                 return self._run_once(call)
             except ConfigureError as error:
                 remedies = (self._use_newer_cmake, self._use_accepted_architecture)
-                if not self.folder.is_ours or not any(each(call, error) for each in remedies):
+                if not self.directory.is_ours or not any(each(call, error) for each in remedies):
                     raise
 
     def _run_once(self, call: Invocation) -> None:
         host, workspace = self.context.host, self.context.workspace
-        self.folder.prepare()
+        self.directory.prepare()
         self.trace.parent.mkdir(exist_ok=True)
         arguments = [call.cmake, *call.options]
         header = f"$ {shlex.join(arguments)}\n"
@@ -52,7 +52,7 @@ class Runner:
                 "--trace-format=json-v1",
                 f"--trace-redirect={self.trace}",
             ]
-        with self.supply.configuring(self.given) as setup:
+        with self.dependency_manager.configuring(self.given) as setup:
             finished = host.run(
                 [*arguments, *setup.arguments],
                 cwd=str(workspace.root),
@@ -63,7 +63,7 @@ class Runner:
             if not finished.ok:
                 raise ConfigureError(output, log)
         unused = output.partition("Manually-specified variables were not used")[2].split()
-        for name in sorted(untyped(self.context.settings.define).keys() & unused):
+        for name in sorted(without_cache_types(self.context.settings.define).keys() & unused):
             self.context.report.warn(f"The project makes no use of -D {name}.")
 
     def _use_newer_cmake(self, call: Invocation, error: ConfigureError) -> bool:
@@ -78,9 +78,11 @@ class Runner:
         return False
 
     def _use_accepted_architecture(self, call: Invocation, error: ConfigureError) -> bool:
-        asked = untyped(self.context.settings.define).get("CMAKE_CUDA_ARCHITECTURES", "native")
+        asked = without_cache_types(self.context.settings.define).get(
+            "CMAKE_CUDA_ARCHITECTURES", "native"
+        )
         shipped = Path(__file__).with_name("accepted_architecture.cmake")
-        hook = handed_over(self.context.host, shipped, self.context.workspace.state)
+        hook = upload_file(self.context.host, shipped, self.context.workspace.state)
         option = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={hook}"
         if asked != "native" or option in call.options or not error.match(UNUSABLE_ARCHITECTURE):
             return False

@@ -5,23 +5,25 @@ from functools import cached_property
 from posixpath import dirname
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.cmake.build_directory import untyped
+from cindex.buildsystems.cmake.build_directory import without_cache_types
 from cindex.buildsystems.cmake.profiles import Profile
 from cindex.context import Context
-from cindex.deps import Supply
+from cindex.deps import DependencyManager
 from cindex.toolchain import cuda, cuda_choices
 from cindex.toolchain.programs import find_program, find_release
-from cindex.toolchain.python import Python, describe_python, locate_python
+from cindex.toolchain.python import PythonInstallation, describe_python, locate_python
 
 _OLDEST_CMAKE = (3, 20)  # The first whose File API names the compilers.
 
 
-class Tools:
-    def __init__(self, context: Context, profile: Profile | None, supply: Supply) -> None:
+class ConfigureTools:
+    def __init__(
+        self, context: Context, profile: Profile | None, dependency_manager: DependencyManager
+    ) -> None:
         self._host = context.host
         self._settings = context.settings
         self._profile = profile
-        self._supply = supply
+        self._dependency_manager = dependency_manager
 
     @cached_property
     def users_python(self) -> str | None:
@@ -30,7 +32,7 @@ class Tools:
         return locate_python(self._host, self._settings.python) if is_needed else None
 
     @cached_property
-    def python(self) -> Python:
+    def python(self) -> PythonInstallation:
         return describe_python(self._host, self.users_python)
 
     @cached_property
@@ -53,7 +55,7 @@ class Tools:
         wheels = {name: wheel for name, wheel in programs.items() if wheel}
         if not requirements and not wheels:
             return self.python.executable if self._settings.python else None
-        return self._supply.provide_python(self.python.executable, requirements, wheels)
+        return self._dependency_manager.provide_python(self.python.executable, requirements, wheels)
 
     @cached_property
     def cmake(self) -> str:
@@ -62,8 +64,8 @@ class Tools:
         return find_program(self._host, "cmake", _OLDEST_CMAKE)
 
     @cached_property
-    def toolkit(self) -> cuda.Toolkit | None:
-        if named := untyped(self._settings.define).get("CMAKE_CUDA_COMPILER"):
+    def toolkit(self) -> cuda.CudaToolkit | None:
+        if named := without_cache_types(self._settings.define).get("CMAKE_CUDA_COMPILER"):
             return cuda.toolkit_of(self._host, named)
         return cuda.find_toolkit(self._host, self.users_python)
 
@@ -80,7 +82,7 @@ class Tools:
         values = {
             "python": lambda: self.equipped_python or self.python.executable,
             "pythonVersion": lambda: self.python.version,
-            "pythonInclude": lambda: self.python.include_folder,
+            "pythonInclude": lambda: self.python.include_directory,
             "pythonLibrary": lambda: self.python.library,
             "nvcc": lambda: self.toolkit.nvcc if self.toolkit else "",
             "cudaRoot": lambda: self.toolkit.root if self.toolkit else "",

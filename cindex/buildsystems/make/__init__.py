@@ -10,11 +10,11 @@ from cindex.base.errors import CindexError
 from cindex.buildsystems.make.compiledb import through_compiledb
 from cindex.buildsystems.make.dry_run import MAKEFILE_NAMES, dry_run
 from cindex.buildsystems.make.log import LogReader
-from cindex.compdb.flags.invocation import invocation_of
+from cindex.compdb.flags.invocation import find_compiler_invocation
 from cindex.compdb.io.quoting import without_colours
 from cindex.compdb.translate import path_map_of
 from cindex.context import Context
-from cindex.model.commands import Build, RawCommand
+from cindex.model.commands import BuildCommands, RawCommand
 
 _MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
 # One sub-make links what another has only pretended to build. Its sources are listed all the same.
@@ -26,7 +26,7 @@ def has_makefile(root: Path) -> bool:
     return any((root / name).is_file() for name in MAKEFILE_NAMES)
 
 
-def read_make(context: Context) -> Build:
+def read_make(context: Context) -> BuildCommands:
     """The commands that the checkout's Makefile would run. Nothing is compiled."""
     log = context.workspace.logs / "make.log"
     log_of_all = log.with_stem("make-all")
@@ -48,17 +48,17 @@ def read_make(context: Context) -> Build:
         )
     if error := next((each for each in errors if not _UNBUILT_LIBRARY.search(each)), None):
         context.report.warn(f"some sources may be missing, as make said: {error} (see {log})")
-    compilers = frozenset(step.driver for step in map(invocation_of, commands) if step)
-    return Build(through_compiledb(context, commands), trusted_drivers=compilers)
+    compilers = frozenset(step.driver for step in map(find_compiler_invocation, commands) if step)
+    return BuildCommands(through_compiledb(context, commands), trusted_drivers=compilers)
 
 
-def read_log(context: Context, path: Path, text: str) -> Build:
+def read_log(context: Context, path: Path, text: str) -> BuildCommands:
     """The commands in a saved log. Nothing in it is run."""
     workspace, saved_at = context.workspace, os.path.realpath(path)
     starts = [os.path.dirname(saved_at), str(workspace.root)]
     if not workspace.contains(saved_at):
         starts.reverse()
-    path_map = path_map_of(context, Build([]))
+    path_map = path_map_of(context, BuildCommands([]))
     reader = LogReader(
         path, context.report, starts=starts, exists=lambda file: os.path.exists(path_map.here(file))
     )
@@ -68,10 +68,10 @@ def read_log(context: Context, path: Path, text: str) -> Build:
             f"{path} is not a compilation database, and holds no command that compiles a source.",
             "Save a log that shows every command in full: make -Bnkw > make.log",
         )
-    return Build(through_compiledb(context, commands))
+    return BuildCommands(through_compiledb(context, commands))
 
 
-def _as_python_package(context: Context) -> Build | None:
+def _as_python_package(context: Context) -> BuildCommands | None:
     """Beside a setup.py, a Makefile often only lints and packages."""
     from cindex.buildsystems.loose import read_loose
 
@@ -84,12 +84,12 @@ def _ask_make(context: Context, log: Path, *goals: str) -> tuple[list[RawCommand
     """The commands of a dry run, and make's errors."""
 
     @cache
-    def substitute(command: str, folder: str) -> str | None:
+    def substitute(command: str, directory: str) -> str | None:
         """Recipes often ask pkg-config or its like for flags. Anything else might change files."""
         if not _PRINTS_FLAGS.fullmatch(command):
             return None
         try:
-            finished = context.host.ask(shlex.split(command), cwd=folder, timeout=60)
+            finished = context.host.probe(shlex.split(command), cwd=directory, timeout=60)
         except ValueError:
             return None
         return finished.output.strip() if finished.ok else None
@@ -97,7 +97,7 @@ def _ask_make(context: Context, log: Path, *goals: str) -> tuple[list[RawCommand
     reader = LogReader(
         log,
         context.report,
-        starts=[context.host.there(str(context.workspace.root))],
+        starts=[context.host.to_remote(str(context.workspace.root))],
         exists=context.host.exists,
         variables=context.host.environment,
         substitute=substitute,

@@ -1,24 +1,24 @@
-"""Following the folders that make works in, through a log."""
+"""Following the directories that make works in, through a log."""
 
 import os
 import re
 from collections.abc import Sequence
 
-from cindex.compdb.paths.path_map import joined
+from cindex.compdb.paths.path_map import join_path
 
 MARK = "cindex: in "
-"""Our own dry run prints this, and the folder, before each command."""
+"""Our own dry run prints this, and the directory, before each command."""
 
-# make translates its messages, so they are known by their shape: a quoted folder.
+# make translates its messages, so they are known by their shape: a quoted directory.
 _MESSAGE = re.compile(
     r"(?:^|[\s/])(?:[\w-]*make(?:\.exe)?|ninja)(?:\[(?P<level>\d+)\])?\s?[:：] ?"  # noqa: RUF001
-    r"(?P<before>[^*:`'\"‘“„«»]*)[`'\"‘“„«»]\s?(?P<folder>.*?)\s?['\"’”“«»](?P<after>[^'\"]*)$"  # noqa: RUF001
+    r"(?P<before>[^*:`'\"‘“„«»]*)[`'\"‘“„«»]\s?(?P<directory>.*?)\s?['\"’”“«»](?P<after>[^'\"]*)$"  # noqa: RUF001
 )
 _MOST_CANDIDATES = 256
 
 
-class Folders:
-    """With `make -j`, several folders are open at once, and their lines are interleaved."""
+class Directories:
+    """With `make -j`, several directories are open at once, and their lines are interleaved."""
 
     def __init__(self, starts: Sequence[str]) -> None:
         self.visited = set(starts)
@@ -39,12 +39,12 @@ class Folders:
         if not message:
             return False
         phrase = (message["before"] + message["after"]).strip()
-        if not message["folder"].startswith("/") and not phrase.endswith(" directory"):
+        if not message["directory"].startswith("/") and not phrase.endswith(" directory"):
             return False
         if not self._language_known and phrase != "Leaving directory":
             self._entering.add(phrase)  # The first such message is about entering.
         self._language_known, self._marked = True, None
-        place = int(message["level"] or 0), joined(self._starts[0], message["folder"])
+        place = int(message["level"] or 0), join_path(self._starts[0], message["directory"])
         if phrase in self._entering:
             self._open.append(place)
             self.visited.add(place[1])
@@ -52,21 +52,29 @@ class Folders:
             self._open.remove(place)
         return True
 
-    def note_sub_make(self, folder: str) -> None:
-        """A command starts make in `folder`, which it may enter without saying so."""
-        self._named.append(os.path.join(self.candidates()[0], folder))
+    def note_sub_make(self, directory: str) -> None:
+        """A command starts make in `directory`, which it may enter without saying so."""
+        self._named.append(os.path.join(self.candidates()[0], directory))
 
     def candidates(self) -> list[str]:
         """Where the next command may be running, the likeliest first."""
         if self._marked:
             return [self._marked]
-        opened = [folder for _, folder in self._open[-_MOST_CANDIDATES:]]
-        named = [folder for folder in self._named[-_MOST_CANDIDATES:] if folder not in self.visited]
+        opened = [directory for _, directory in self._open[-_MOST_CANDIDATES:]]
+        named = [
+            directory
+            for directory in self._named[-_MOST_CANDIDATES:]
+            if directory not in self.visited
+        ]
         return list(dict.fromkeys([*opened[::-1], *self._starts, *named[::-1]]))
 
     def side_by_side(self) -> list[str]:
-        """The open folders that the likeliest one was not entered from."""
+        """The open directories that the likeliest one was not entered from."""
         if self._marked or not self._open:
             return []
         latest_level = self._open[-1][0]
-        return [folder for level, folder in self._open[-_MOST_CANDIDATES:] if level >= latest_level]
+        return [
+            directory
+            for level, directory in self._open[-_MOST_CANDIDATES:]
+            if level >= latest_level
+        ]

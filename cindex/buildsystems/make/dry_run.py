@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import changed_at, content_digest, digest, stamp, write_if_changed
+from cindex.base.files import changed_at, content_digest, digest, file_stamp, write_if_changed
 from cindex.buildsystems.make.directories import MARK
 from cindex.context import Context
 from cindex.hosts.host import TIMED_OUT
@@ -27,13 +27,13 @@ _NO_INPUTS = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
 _BUILT_IN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
 
 # make expands .SHELLFLAGS before each command, and hands it down to sub-makes, so it is a hook.
-_SAY_FOLDER = f"$(info {MARK}$(CURDIR))"  # Makefiles often turn make's own messages off.
+_SAY_DIRECTORY = f"$(info {MARK}$(CURDIR))"  # Makefiles often turn make's own messages off.
 _SAY_MAKEFILES = f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_READ_MARK}$(MAKEFILE_LIST)))"
 # Even under -n, make really remakes the makefiles, and under -B all of them: Autotools would run
 # again. While it does so MAKEFLAGS lacks the n, and `sh -n` skips all but what is truly missing.
 _NOT_NEEDED = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPENDENCY_FILES)},$@)"
 _KEEP_MAKEFILES = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_NOT_NEEDED}, -n))"
-_HOOK = f".SHELLFLAGS=-c$(if $@,{_SAY_FOLDER}{_SAY_MAKEFILES}{_KEEP_MAKEFILES})"
+_HOOK = f".SHELLFLAGS=-c$(if $@,{_SAY_DIRECTORY}{_SAY_MAKEFILES}{_KEEP_MAKEFILES})"
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Inputs:
     """What a dry run's output depends on, as far as can be told."""
 
     makefiles: list[str]
-    folders: list[str]
+    directories: list[str]
     """A new file in one may be a source for `$(wildcard)`, or an optional makefile."""
     variables: list[str]
 
     def contents(self) -> dict[str, object]:
-        listings = {folder: _listing(folder) for folder in self.folders}
+        listings = {directory: _listing(directory) for directory in self.directories}
         return {**listings, **{makefile: content_digest(makefile) for makefile in self.makefiles}}
 
 
@@ -80,7 +80,7 @@ def _run_make(context: Context, arguments: list[str], log: Path) -> str:
     make = context.host.which("gmake") or context.host.which("make")
     if not make:
         raise CindexError(
-            f"This is a Make project, but make is not installed {context.host.place}.",
+            f"This is a Make project, but make is not installed {context.host.description}.",
             "Install GNU make (apt install make), or give a log of a build with --from.",
         )
     context.report.say("Asking make for its commands")
@@ -101,21 +101,21 @@ def _run_make(context: Context, arguments: list[str], log: Path) -> str:
 
 
 def _inputs(context: Context, output: str) -> Inputs:
-    folder = str(context.workspace.root)
-    folders, makefiles = {folder}, set()
+    directory = str(context.workspace.root)
+    directories, makefiles = {directory}, set()
     for line in output.splitlines():
         if line.startswith(MARK):
-            folders.add(folder := line.removeprefix(MARK))
+            directories.add(directory := line.removeprefix(MARK))
         elif line.startswith(_READ_MARK):
             names = line.removeprefix(_READ_MARK).split()
-            makefiles |= {os.path.normpath(os.path.join(folder, name)) for name in names}
+            makefiles |= {os.path.normpath(os.path.join(directory, name)) for name in names}
     # A make that stopped before its first command has named no makefile.
-    folders.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
-    makefiles |= {os.path.join(each, name) for each in folders for name in MAKEFILE_NAMES}
-    here = context.host.here
+    directories.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
+    makefiles |= {os.path.join(each, name) for each in directories for name in MAKEFILE_NAMES}
+    here = context.host.to_local
     makefiles = {here(each) for each in makefiles if not each.endswith(_DEPENDENCY_FILES)}
     return Inputs(
-        sorted(makefiles), sorted(set(map(here, folders))), _variables_named_in(makefiles)
+        sorted(makefiles), sorted(set(map(here, directories))), _variables_named_in(makefiles)
     )
 
 
@@ -146,17 +146,17 @@ def _key(context: Context, request: object, inputs: Inputs, log: Path) -> str:
         _VERSION,
         context.host.identity,
         request,
-        stamp(log),
-        [stamp(makefile) for makefile in inputs.makefiles],
-        [_listing(folder) for folder in inputs.folders],
+        file_stamp(log),
+        [file_stamp(makefile) for makefile in inputs.makefiles],
+        [_listing(directory) for directory in inputs.directories],
         [context.host.environment.get(name) for name in inputs.variables],
     ]
     return digest(json.dumps(state).encode())
 
 
-def _listing(folder: str) -> list[str]:
+def _listing(directory: str) -> list[str]:
     try:
-        names = set(os.listdir(folder)) - _NO_INPUTS
+        names = set(os.listdir(directory)) - _NO_INPUTS
     except OSError:
         return []
     return sorted(name for name in names if not name.endswith(_BY_PRODUCTS))

@@ -1,4 +1,4 @@
-"""The compile commands in a log of make, each with its own folder and a single source."""
+"""The compile commands in a log of make, each with its own directory and a single source."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter
 from cindex.buildsystems.make.compiles import SOURCE_SUFFIXES, Compile, as_compile
-from cindex.buildsystems.make.directories import Folders
+from cindex.buildsystems.make.directories import Directories
 from cindex.buildsystems.make.shell import NotShellError, Simple, Substitute, simple_commands
 from cindex.model.commands import RawCommand
 
@@ -32,9 +32,9 @@ class LogReader:
         starts: Sequence[str],
         exists: Callable[[str], bool],
         variables: Mapping[str, str] | None = None,
-        substitute: Substitute = lambda command, folder: None,
+        substitute: Substitute = lambda command, directory: None,
     ) -> None:
-        self.folders = Folders(starts)
+        self.directories = Directories(starts)
         self._path = path
         self._report = report
         self._exists = exists
@@ -46,7 +46,7 @@ class LogReader:
 
     def read(self, text: str) -> list[RawCommand]:
         for number, line, ended in self._lines(text):
-            if self.folders.follow(line):
+            if self.directories.follow(line):
                 continue
             if ended and "make" not in line and not _NAMES_SOURCE.search(line):
                 continue
@@ -60,8 +60,8 @@ class LogReader:
                     if not ended and not found.sources and "-c" in found.words:
                         raise self._truncated(number)
                     self._add(command, found)
-                elif folder := _sub_make_folder(command):
-                    self.folders.note_sub_make(folder)
+                elif directory := _sub_make_directory(command):
+                    self.directories.note_sub_make(directory)
         for expansion in list(self._lost)[:_EXPANSIONS_NAMED]:
             self._report.warn(
                 f"{self._path.name}: {expansion[:80]} is not run or expanded, so its flags are "
@@ -94,43 +94,45 @@ class LogReader:
         if parts:
             raise self._truncated(len(lines))
 
-    def _output(self, command: str, folder: str) -> str | None:
-        folder = os.path.normpath(os.path.join(self.folders.candidates()[0], folder))
-        return folder if command == "pwd" else self._substitute(command, folder)
+    def _output(self, command: str, directory: str) -> str | None:
+        directory = os.path.normpath(os.path.join(self.directories.candidates()[0], directory))
+        return directory if command == "pwd" else self._substitute(command, directory)
 
     def _add(self, command: Simple, found: Compile) -> None:
         for source in found.sources:
             if any(expansion in source for expansion in command.unknown):
                 continue
-            folder = self._folder_of(command.folder, source)
-            self._commands[RawCommand(folder, source, (*found.words, source))] = None
-            self._taken.add((folder, source))
+            directory = self._directory_of(command.directory, source)
+            self._commands[RawCommand(directory, source, (*found.words, source))] = None
+            self._taken.add((directory, source))
         if found.sources:
             self._lost.update(dict.fromkeys(found.lost))
 
-    def _folder_of(self, after_cd: str, source: str) -> str:
+    def _directory_of(self, after_cd: str, source: str) -> str:
         def holding(starts: list[str]) -> Iterator[str]:
-            folders = (os.path.normpath(os.path.join(start, after_cd)) for start in starts)
-            return (each for each in folders if self._exists(os.path.join(each, source)))
+            directories = (os.path.normpath(os.path.join(start, after_cd)) for start in starts)
+            return (each for each in directories if self._exists(os.path.join(each, source)))
 
-        candidates = self.folders.candidates()
+        candidates = self.directories.candidates()
         likeliest = os.path.normpath(os.path.join(candidates[0], after_cd))
         if len(candidates) == 1:
             return likeliest
-        rivals = holding(self.folders.side_by_side()[::-1])
+        rivals = holding(self.directories.side_by_side()[::-1])
         places = {os.path.normpath(os.path.join(each, source)): each for each in rivals}
         if len(places) > 1:
             return self._settle(source, list(places.values()))
         return next(holding(candidates), likeliest)
 
-    def _settle(self, source: str, folders: list[str]) -> str:
-        """Sub-makes ran at once in folders that each hold `source`: give each one command."""
+    def _settle(self, source: str, directories: list[str]) -> str:
+        """Sub-makes ran at once in directories that each hold `source`: give each one command."""
         self._report.warn(
-            f"{self._path.name} mixes the output of folders that each hold a {source}, so their "
+            f"{self._path.name} mixes the output of directories that each hold a {source}, so their "
             "flags may be swapped. Make the log without -j, or with --output-sync=recurse."
         )
-        free = (folder for folder in folders[::-1] if (folder, source) not in self._taken)
-        return next(free, folders[0])
+        free = (
+            directory for directory in directories[::-1] if (directory, source) not in self._taken
+        )
+        return next(free, directories[0])
 
     def _skip_unreadable(self, number: int, line: str, ended: bool) -> None:
         found = as_compile(line.split())
@@ -146,12 +148,12 @@ class LogReader:
         )
 
 
-def _sub_make_folder(command: Simple) -> str | None:
+def _sub_make_directory(command: Simple) -> str | None:
     if os.path.basename(command.words[0]) not in ("make", "gmake"):
         return None
-    folder = command.folder
+    directory = command.directory
     for word, following in zip(command.words, (*command.words[1:], ""), strict=True):
         if word.startswith(("-C", "--directory=")):
             named = word.removeprefix("-C").removeprefix("--directory=")
-            folder = os.path.join(folder, named or following)
-    return folder
+            directory = os.path.join(directory, named or following)
+    return directory

@@ -19,8 +19,8 @@ _NEEDS_EXPANDING = re.compile(r"""['"\\`$]""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "export"})
 _SHELLS = frozenset({"sh", "bash", "dash"})
-# How Automake names a source that may be in the build folder or in the source folder.
-_AUTOMAKE_SOURCE_FOLDER = re.compile(r"test -f '[^']*' \|\| echo '([^']*)'")
+# How Automake names a source that may be in the build directory or in the source directory.
+_AUTOMAKE_SOURCE_DIRECTORY = re.compile(r"test -f '[^']*' \|\| echo '([^']*)'")
 _MOST_STEPS = 100_000
 _MOST_NESTING = 20
 _LONGEST_VALUE = 2**20
@@ -34,7 +34,7 @@ class NotShellError(ValueError):
 class Simple:
     """One program and its arguments."""
 
-    folder: str
+    directory: str
     """Where `cd` has led: absolute, or from where the line started."""
     words: tuple[str, ...]
     unknown: tuple[str, ...]
@@ -42,7 +42,7 @@ class Simple:
 
 
 Substitute = Callable[[str, str], str | None]
-"""Gives the output of a command run in a folder, or None if that can't be had."""
+"""Gives the output of a command run in a directory, or None if that can't be had."""
 
 
 def simple_commands(
@@ -72,7 +72,7 @@ class _Shell:
     def __init__(self, variables: Mapping[str, str], substitute: Substitute) -> None:
         self._variables = dict(variables)
         self._substitute = substitute
-        self._folders = [""]  # One for each open subshell.
+        self._directories = [""]  # One for each open subshell.
         self._unknown: list[str] = []
         self._steps = 0
 
@@ -84,9 +84,9 @@ class _Shell:
                 raise NotShellError("its loops are too long or too deep")
             match pending.pop():
                 case ["("]:
-                    self._folders.append(self._folders[-1])
+                    self._directories.append(self._directories[-1])
                 case [")"]:
-                    self._folders = self._folders[:-1] or self._folders
+                    self._directories = self._directories[:-1] or self._directories
                 case ["for", name, "in", *values]:
                     body = _take_loop_body(pending)
                     for value in self._expand_all(values):
@@ -104,12 +104,12 @@ class _Shell:
                     del self._variables[name]
             return
         match self._expand_all(written):
-            case ["cd" | "pushd", *_, folder]:
-                self._folders[-1] = os.path.join(self._folders[-1], folder)
+            case ["cd" | "pushd", *_, directory]:
+                self._directories[-1] = os.path.join(self._directories[-1], directory)
             case [shell, "-c" | "-ec", script, *_] if os.path.basename(shell) in _SHELLS:
                 yield from self.run([["("], *_statements(script), [")"]], depth + 1)
             case [_, *_] as words:
-                yield Simple(self._folders[-1], tuple(words), tuple(self._unknown))
+                yield Simple(self._directories[-1], tuple(words), tuple(self._unknown))
 
     def _expand_all(self, written: list[str]) -> list[str]:
         return [word for each in written for word in self._expand(each)]
@@ -148,9 +148,9 @@ class _Shell:
         return value
 
     def _output(self, command: str) -> str | None:
-        if automake := _AUTOMAKE_SOURCE_FOLDER.fullmatch(command):
+        if automake := _AUTOMAKE_SOURCE_DIRECTORY.fullmatch(command):
             return automake[1]
-        return self._substitute(command, self._folders[-1])
+        return self._substitute(command, self._directories[-1])
 
 
 def _take_loop_body(pending: list[list[str]]) -> list[list[str]]:

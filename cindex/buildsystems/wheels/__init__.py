@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.buildsystems.wheels.catalogue import Wheel, known_wheels
 from cindex.buildsystems.wheels.installed import Installed, installed
 from cindex.context import Context
@@ -51,14 +51,14 @@ class Wheels:
             return fault
 
     def _finds(self, flags: list[str], header: str) -> bool:
-        folders = ["/usr/include", *(flag[2:] for flag in flags if flag.startswith("-I"))]
-        return any(self._context.host.exists(f"{folder}/{header}") for folder in folders)
+        directories = ["/usr/include", *(flag[2:] for flag in flags if flag.startswith("-I"))]
+        return any(self._context.host.exists(f"{directory}/{header}") for directory in directories)
 
 
 def cmake_environment(context: Context) -> dict[str, str]:
     """What lets `find_package` in the top CMakeLists.txt find the packages that wheels carry."""
     root = context.workspace.root
-    listing = decode((root / "CMakeLists.txt").read_bytes())
+    listing = decode_text((root / "CMakeLists.txt").read_bytes())
     sought = set(re.findall(r"(?im)^[ \t]*find_package\s*\(\s*(\w+)", listing))
     prefixes = []
     for wheel in known_wheels(root) if sought else ():

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.base.shapes import fits
-from cindex.buildsystems.cmake.profiles import FOLDER_NAME, shipped_folder
+from cindex.buildsystems.cmake.profiles import DIRECTORY_NAME, shipped_directory
 
 _FORMAT = 1
 _TEXTS = ("module", "requirement", "debugBuild")
@@ -39,14 +39,14 @@ class Wheel:
 
 def known_wheels(root: Path) -> list[Wheel]:
     """A file in the checkout takes the place of a shipped one of the same name."""
-    folders = (shipped_folder(), root / FOLDER_NAME)
-    files = {path.name: path for each in folders for path in sorted(each.glob("wheels/*.json"))}
+    directories = (shipped_directory(), root / DIRECTORY_NAME)
+    files = {path.name: path for each in directories for path in sorted(each.glob("wheels/*.json"))}
     return [_read(path) for path in files.values()]
 
 
 def _read(path: Path) -> Wheel:
     try:
-        given = json.loads(decode(path.read_bytes()))
+        given = json.loads(decode_text(path.read_bytes()))
         _check(given)
     except (ValueError, RecursionError) as error:
         raise CindexError(

@@ -7,7 +7,7 @@ from cindex.base.state_files import fingerprint, read_record, write_record
 from cindex.buildsystems.wheels.catalogue import Wheel
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
-from cindex.toolchain.python import NoAnswer, ask_python, locate_python
+from cindex.toolchain.python import PythonProbeError, locate_python, run_python_probe
 
 _SECONDS_TO_ANSWER = 300  # Frameworks are slow to import.
 _DEFAULTS = "nvcc_flags, cmake_prefix = [], ''\n"
@@ -39,8 +39,10 @@ def installed(context: Context, wheel: Wheel) -> Installed:
         )
     code = _DEFAULTS + wheel.ask + _ANSWER
     try:
-        answer = Installed(python, *ask_python(host, python, code, timeout=_SECONDS_TO_ANSWER))
-    except NoAnswer as error:
+        answer = Installed(
+            python, *run_python_probe(host, python, code, timeout=_SECONDS_TO_ANSWER)
+        )
+    except PythonProbeError as error:
         raise CindexError(
             f"{wheel.module} did not tell its flags to {python}: {error}",
             "Repair that installation, or name another with --python PATH.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cindex.base.errors import CindexError
 from cindex.context import Context
 from cindex.hosts import Host
-from cindex.toolchain.python import NoAnswer, ask_python, locate_python
+from cindex.toolchain.python import PythonProbeError, locate_python, run_python_probe
 
 _LOCATE = """
 from importlib.util import find_spec
@@ -31,7 +31,7 @@ def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:
     for path in _candidates(context):
         try:
             found = locate_modules(context.host, path, modules)
-        except NoAnswer as error:
+        except PythonProbeError as error:
             fault = f"{path}: {error}"
             continue
         if best is None or len(found.origins) > len(best.origins):
@@ -44,10 +44,10 @@ def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:
 
 
 def locate_modules(
-    host: Host, python: str, modules: Sequence[str], first_folder: str = ""
+    host: Host, python: str, modules: Sequence[str], first_directory: str = ""
 ) -> Interpreter:
-    """Nothing is imported. `first_folder` is searched before all others, as a script's is."""
-    return Interpreter(*ask_python(host, python, _LOCATE, first_folder, *modules))
+    """Nothing is imported. `first_directory` is searched before all others, as a script's is."""
+    return Interpreter(*run_python_probe(host, python, _LOCATE, first_directory, *modules))
 
 
 def _candidates(context: Context) -> Iterator[str]:
@@ -55,6 +55,8 @@ def _candidates(context: Context) -> Iterator[str]:
     if first := locate_python(host, chosen):
         yield first
     if not chosen:
-        folders = (each for each in host.environment.get("PATH", "").split(":") if each[:1] == "/")
-        others = dict.fromkeys(f"{folder}/python3" for folder in folders)
+        directories = (
+            each for each in host.environment.get("PATH", "").split(":") if each[:1] == "/"
+        )
+        others = dict.fromkeys(f"{directory}/python3" for directory in directories)
         yield from (each for each in others if each != first and host.exists(each))

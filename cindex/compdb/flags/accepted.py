@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 
-from cindex.base.files import stamp, write_if_changed
+from cindex.base.files import file_stamp, write_if_changed
 from cindex.context import Context
 
 _VERSION = 1
@@ -14,7 +14,7 @@ class Acceptance:
     def __init__(self, context: Context) -> None:
         self._pool = context.pool
         self._file = context.workspace.state / "flags.json"
-        self._header = {"version": _VERSION, "libclang": stamp(context.pool.libclang.library)}
+        self._header = {"version": _VERSION, "libclang": file_stamp(context.pool.libclang.library)}
         self._verdicts = self._load()
         self._has_learned = False
 

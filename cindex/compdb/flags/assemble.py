@@ -15,9 +15,9 @@ from cindex.compdb.flags.request import Request
 from cindex.compdb.flags.search_path import Pair, Search
 from cindex.compdb.flags.substitute_headers import StandIns
 from cindex.compdb.flags.unity_and_pch import ForcedHeaders
-from cindex.compdb.paths.resolver import Paths
+from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
-from cindex.model.commands import Build
+from cindex.model.commands import BuildCommands
 
 # Read here, and not for clang to be asked about.
 _CONSUMED = ("--target=", "-specs=", "--cuda-gpu-arch=", "-fgpu-rdc")
@@ -36,7 +36,7 @@ class Framer:
     """Knows the machine: its compilers, its CUDA toolkits, and what its clang takes."""
 
     def __init__(
-        self, context: Context, build: Build, paths: Paths, acceptance: Acceptance
+        self, context: Context, build: BuildCommands, paths: PathResolver, acceptance: Acceptance
     ) -> None:
         stand_ins = StandIns(context.workspace.state)
         self._root, self._report = str(context.workspace.root), context.report
@@ -72,7 +72,7 @@ class Framer:
 
     def _existing_directory(self, directory: str) -> str:
         """clang refuses to start in one that is gone. The flags don't depend on it."""
-        here = self._paths.folder("/", directory)
+        here = self._paths.directory("/", directory)
         return here if os.path.isdir(here) else self._root
 
     def _with_cuda(
@@ -90,12 +90,14 @@ class Framer:
         own = [pair for pair in pairs if pair[0] != "--cuda-path"]
         # Debian's is /usr/include, which the C++ library needs to find behind itself.
         implicit = (
-            [each for each in toolkit.include_folders if each != "/usr/include"] if toolkit else []
+            [each for each in toolkit.include_directories if each != "/usr/include"]
+            if toolkit
+            else []
         )
-        return flags, own + [("-isystem", self._host.fetch(each)) for each in implicit]
+        return flags, own + [("-isystem", self._host.local_copy(each)) for each in implicit]
 
     def _host_compiler(self, device: Device, directory: str) -> str:
-        """-ccbin names a compiler, or the folder that holds `gcc`."""
+        """-ccbin names a compiler, or the directory that holds `gcc`."""
         path = self._drivers.path_of(device.host_compiler or "gcc", directory)
         return f"{path}/gcc" if device.host_compiler and self._host.exists(f"{path}/gcc") else path
 

@@ -10,7 +10,7 @@ from cindex.compdb.flags.drivers import Drivers
 from cindex.compdb.flags.nvcc import Device
 from cindex.compdb.flags.substitute_headers import StandIns
 from cindex.context import Context
-from cindex.toolchain.cuda import Toolkit, find_toolkit, toolkit_of
+from cindex.toolchain.cuda import CudaToolkit, find_toolkit, toolkit_of
 
 # Those of clangd 19, the oldest reader that we write for. Any other leaves no parse at all.
 _KNOWN_TO_CLANG = (35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90)
@@ -49,7 +49,7 @@ class Cuda:
         self.toolkit = cache(self._toolkit)
         self.flags = cache(self._flags)
 
-    def _toolkit(self, nvcc: str | None) -> Toolkit | None:
+    def _toolkit(self, nvcc: str | None) -> CudaToolkit | None:
         """That of the nvcc at a path, or else the one found here."""
         if nvcc and self._drivers.may_run(nvcc) and (named := toolkit_of(self._host, nvcc)):
             return named
@@ -70,7 +70,7 @@ class Cuda:
             )
         return found
 
-    def _flags(self, toolkit: Toolkit | None, device: Device, by_nvcc: bool) -> tuple[str, ...]:
+    def _flags(self, toolkit: CudaToolkit | None, device: Device, by_nvcc: bool) -> tuple[str, ...]:
         """For a CUDA file."""
         architecture = _architectures(device, toolkit)[-1]
         known = _known_to_clang(architecture)
@@ -79,13 +79,13 @@ class Cuda:
             flags += ("-fgpu-rdc", "-D__CUDACC_RDC__") if by_nvcc else ("-fgpu-rdc",)
         if not toolkit:
             return (*flags, "-nocudainc", "-nocudalib")
-        root = self._host.fetch(toolkit.root, ("include", "bin", "nvvm/libdevice"))
+        root = self._host.local_copy(toolkit.root, ("include", "bin", "nvvm/libdevice"))
         flags.append(f"--cuda-path={root}")
         if not self._host.exists(f"{toolkit.root}/nvvm/libdevice"):
             # Without the library, clang doesn't tell its device pass how kernels are launched.
             version = ".".join(map(str, toolkit.version[:2]))
             flags += ("-nocudalib", "-Xclang", f"-target-sdk-version={version}")
-        flags += ("-idirafter", self._stand_ins.folder("cuda", _WANTED_BY_CLANG))
+        flags += ("-idirafter", self._stand_ins.directory("cuda", _WANTED_BY_CLANG))
         if by_nvcc:
             flags += (f"-D{macro}" for macro in device.macros)
             prelude = files(__package__).joinpath("nvcc_prelude.h").read_text()
@@ -94,7 +94,7 @@ class Cuda:
         return tuple(flags)
 
 
-def nvcc_macros(toolkit: Toolkit | None, device: Device) -> list[str]:
+def nvcc_macros(toolkit: CudaToolkit | None, device: Device) -> list[str]:
     """What nvcc defines in every file that it compiles, CUDA or not."""
     numbers = sorted({_number(each) * 10 for each in _architectures(device, toolkit)})
     macros = ["__NVCC__", f"__CUDA_ARCH_LIST__={','.join(map(str, numbers))}"]
@@ -111,7 +111,7 @@ def nvcc_macros(toolkit: Toolkit | None, device: Device) -> list[str]:
     return ["-U__CUDA_ARCH_LIST__", *(f"-D{macro}" for macro in macros)]
 
 
-def _architectures(device: Device, toolkit: Toolkit | None) -> list[str]:
+def _architectures(device: Device, toolkit: CudaToolkit | None) -> list[str]:
     """Oldest first. The newest is the one parsed, as it sees the most code."""
 
     def for_toolkit(table: dict[tuple[int, int], str]) -> list[str]:
@@ -155,15 +155,15 @@ def _architecture_macros(architecture: str, known: str) -> str:
     return "\n".join(["#ifdef __CUDA_ARCH__", *lines, "#endif", ""]) if lines else ""
 
 
-def _toolkit_by_its_files(nvcc: str) -> Toolkit | None:
+def _toolkit_by_its_files(nvcc: str) -> CudaToolkit | None:
     """For an nvcc that we may not run. Its build number is not written anywhere."""
     top = Path(dirname(dirname(nvcc)))
     for header in (top / "include/cuda.h", *sorted(top.glob("targets/*/include/cuda.h"))):
         text = header.read_bytes() if header.is_file() else b""
         if version := re.search(rb"#define CUDA_VERSION (\d+)(\d\d)\d\b", text):
-            folders = (
+            directories = (
                 str(each) for each in (header.parent, header.parent / "cccl") if each.is_dir()
             )
             numbers = (int(version[1]), int(version[2]), 0)
-            return Toolkit(nvcc, str(header.parents[1]), numbers, tuple(folders))
+            return CudaToolkit(nvcc, str(header.parents[1]), numbers, tuple(directories))
     return None

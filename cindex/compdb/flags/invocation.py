@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cindex.compdb.io.quoting import split_shell
-from cindex.compdb.paths.path_map import joined
+from cindex.compdb.paths.path_map import join_path
 from cindex.model.commands import RawCommand
 from cindex.toolchain.compilers import is_compiler, program_name
 
@@ -20,7 +20,7 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _MAX_NESTED_SHELLS = 8
 
 
-class Invocation(NamedTuple):
+class CompilerInvocation(NamedTuple):
     directory: str
     driver: str
     words: Sequence[str]
@@ -28,35 +28,35 @@ class Invocation(NamedTuple):
     environment: tuple[tuple[str, str], ...] = ()
 
 
-def invocation_of(command: RawCommand) -> Invocation | None:
+def find_compiler_invocation(command: RawCommand) -> CompilerInvocation | None:
     """The step of a command that compiles its file. None if it runs no program at all."""
     words = command.arguments
     at = 1 if words and program_name(words[0]) in _LAUNCHERS else 0
     starts_plainly = len(words) > at + 1 and words[at + 1][:1] == "-" and is_compiler(words[at])
     if starts_plainly and _OPERATORS.isdisjoint(words):
-        return Invocation(command.directory, words[at], words[at + 1 :])
+        return CompilerInvocation(command.directory, words[at], words[at + 1 :])
     steps = list(_steps(command.directory, words, 0))
     if len(steps) == 1:
         return steps[0]
     name = re.split(r"[\\/]", command.file)[-1]
 
-    def likelihood(step: Invocation) -> tuple[bool, bool]:
+    def likelihood(step: CompilerInvocation) -> tuple[bool, bool]:
         return is_compiler(step.driver), any(word.endswith(name) for word in step.words)
 
     return max(steps, key=likelihood, default=None)
 
 
-def _steps(directory: str, words: Sequence[str], depth: int) -> Iterator[Invocation]:
+def _steps(directory: str, words: Sequence[str], depth: int) -> Iterator[CompilerInvocation]:
     exported: tuple[tuple[str, str], ...] = ()
     for step in _simple_commands(words):
         if step[0] == "cd":
-            directory = joined(directory, step[-1])
+            directory = join_path(directory, step[-1])
         elif step[0] == "export":
             exported += _assignments(step)
         elif script := depth < _MAX_NESTED_SHELLS and _script(step):
             yield from _steps(directory, split_shell(script), depth + 1)
         elif (at := _driver_position(step)) is not None:
-            yield Invocation(
+            yield CompilerInvocation(
                 directory, step[at], step[at + 1 :], exported + _assignments(step[:at])
             )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cindex.compdb.flags import gcc, msvc, nvcc
-from cindex.compdb.flags.invocation import Invocation
+from cindex.compdb.flags.invocation import CompilerInvocation
 from cindex.compdb.flags.languages import is_cxx, language_of
 from cindex.compdb.io.quoting import split_shell
 from cindex.toolchain.compilers import name_of
@@ -26,7 +26,7 @@ class Request(NamedTuple):
     """Set for nvcc's commands."""
 
 
-def anonymous(invocation: Invocation, file: str) -> tuple[Invocation, str]:
+def anonymous(invocation: CompilerInvocation, file: str) -> tuple[CompilerInvocation, str]:
     """The same request without the names of its source and outputs, so that it can be shared."""
     words = list(invocation.words)
     tail = words[-14:]  # Where build systems put them. Elsewhere they only cost the sharing.
@@ -40,11 +40,11 @@ def anonymous(invocation: Invocation, file: str) -> tuple[Invocation, str]:
         if words[at] == file and words[at - 1] in ("-c", "output"):
             words[at] = file = "source" + file[file.rfind(".") :]
     directory, driver, _, environment = invocation
-    return Invocation(directory, driver, tuple(words), environment), file
+    return CompilerInvocation(directory, driver, tuple(words), environment), file
 
 
 def request_of(
-    invocation: Invocation, file: str, expand: Expand
+    invocation: CompilerInvocation, file: str, expand: Expand
 ) -> tuple[Request, tuple[str, ...]] | None:
     """The request and its `-D` and `-U` flags. None if the file is in no language of clang's."""
     directory, driver, words, assignments = invocation
@@ -72,9 +72,9 @@ def request_of(
 def _from_environment(environment: dict[str, str], language: str) -> tuple[tuple[str, str], ...]:
     for_language = "CPLUS_INCLUDE_PATH" if is_cxx(language) else "C_INCLUDE_PATH"
     return tuple(
-        (option, folder or ".")
+        (option, directory or ".")
         for option, variable in (("-I", "CPATH"), ("-isystem", for_language))
         if environment.get(variable)
-        for folder in environment[variable].split(os.pathsep)
-        if not folder.startswith("$")
+        for directory in environment[variable].split(os.pathsep)
+        if not directory.startswith("$")
     )

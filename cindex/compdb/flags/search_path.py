@@ -7,8 +7,8 @@ from functools import cache
 from cindex.compdb.flags.drivers import System
 from cindex.compdb.flags.substitute_headers import StandIns
 from cindex.compdb.flags.unity_and_pch import ForcedHeaders
-from cindex.compdb.paths.resolver import Paths
-from cindex.toolchain.compilers import is_builtin_folder
+from cindex.compdb.paths.resolver import PathResolver
+from cindex.toolchain.compilers import is_builtin_directory
 
 Pair = tuple[str, str]
 """An option and its path."""
@@ -19,7 +19,7 @@ _JOINED = ("-I", "-F")
 
 
 class Search:
-    def __init__(self, paths: Paths, forced: ForcedHeaders, stand_ins: StandIns) -> None:
+    def __init__(self, paths: PathResolver, forced: ForcedHeaders, stand_ins: StandIns) -> None:
         self._paths = paths
         self._readable = cache(forced.readable)
         self._borrowed = cache(stand_ins.borrowed_from_gcc)
@@ -35,7 +35,7 @@ class Search:
             if option == "-iprefix":
                 prefix = path
             elif option == "-I-":
-                pairs = [("-iquote" if each == "-I" else each, folder) for each, folder in pairs]
+                pairs = [("-iquote" if each == "-I" else each, value) for each, value in pairs]
             elif option in ("-include", "-imacros"):
                 pairs.append((option, self._readable(directory, path)))
             elif option == "-include-pch":
@@ -45,31 +45,31 @@ class Search:
             elif path.startswith(("=", "$SYSROOT")):
                 pairs.append((option, "=" + path.removeprefix("$SYSROOT").removeprefix("=")))
             else:
-                folder = self._paths.folder(directory, path)
-                if option not in _USELESS_IF_ABSENT or os.path.exists(folder):
-                    pairs.append((option, folder))
+                resolved = self._paths.directory(directory, path)
+                if option not in _USELESS_IF_ABSENT or os.path.exists(resolved):
+                    pairs.append((option, resolved))
         return _under_sysroot(pairs)
 
     def flags(self, pairs: Sequence[Pair], system: System, switches: Sequence[str]) -> list[str]:
-        """The command's own `pairs`, then the compiler's folders."""
+        """The command's own `pairs`, then the compiler's directories."""
         own = [pair for pair in pairs if not self._is_builtin(pair[1])]
         named = (path for _, path in pairs if self._is_builtin(path) and self._borrowed(path))
-        lender = next(named, system.builtin_folder)
+        lender = next(named, system.builtin_directory)
         options = {option for option, _ in pairs}
         flags = []
         if "-nostdinc" in switches:
             # A command that names its compiler's builtin headers gets clang's in their place.
             flags += ["-nostdinc"] if len(own) == len(pairs) else ["-nostdlibinc"]
         else:
-            own += (("-isystem", folder) for folder in system.extra_folders)
+            own += (("-isystem", directory) for directory in system.extra_directories)
             if "-nostdinc++" not in switches and "-stdlib++-isystem" not in options:
                 # Unlike -isystem, this leaves clang's CUDA wrappers ahead of the library.
-                own += (("-stdlib++-isystem", folder) for folder in system.cxx_folders)
+                own += (("-stdlib++-isystem", directory) for directory in system.cxx_directories)
             if system.gcc_installation and not options & {"--gcc-toolchain", "--gcc-install-dir"}:
                 own.append(("--gcc-install-dir", system.gcc_installation))
-            if system.c_folders and "-nostdlibinc" not in switches:
+            if system.c_directories and "-nostdlibinc" not in switches:
                 flags.append("-nostdlibinc")
-                own += (("-idirafter", folder) for folder in system.c_folders)
+                own += (("-idirafter", directory) for directory in system.c_directories)
             if lender and (lent := self._borrowed(lender)):
                 own.append(("-idirafter", lent))
         for option, path in dict.fromkeys(own):
@@ -88,9 +88,9 @@ class Search:
         return [("-include", header)] if os.path.isabs(header) and os.path.isfile(header) else []
 
 
-def _is_builtin(folder: str) -> bool:
-    """A copy of GCC's folder is known by a header that no other has."""
-    return is_builtin_folder(folder) or os.path.exists(f"{folder}/stdint-gcc.h")
+def _is_builtin(directory: str) -> bool:
+    """A copy of GCC's directory is known by a header that no other has."""
+    return is_builtin_directory(directory) or os.path.exists(f"{directory}/stdint-gcc.h")
 
 
 def _under_sysroot(pairs: list[Pair]) -> list[Pair]:

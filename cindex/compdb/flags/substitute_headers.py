@@ -31,27 +31,27 @@ _LENDING = """\
 
 
 class StandIns:
-    """A folder is named for what it holds, so equal headers make equal flags."""
+    """A directory is named for what it holds, so equal headers make equal flags."""
 
     def __init__(self, state: Path) -> None:
         self._root = state / "include"
 
-    def folder(self, label: str, headers: Mapping[str, str]) -> str:
+    def directory(self, label: str, headers: Mapping[str, str]) -> str:
         contents = {name: os.fsencode(text) for name, text in sorted(headers.items())}
-        folder = self._root / f"{label}-{digest(repr(contents).encode())[:8]}"
+        directory = self._root / f"{label}-{digest(repr(contents).encode())[:8]}"
         for name, content in contents.items():
-            write_if_changed(folder / name, content)
-        return str(folder)
+            write_if_changed(directory / name, content)
+        return str(directory)
 
     def header(self, label: str, name: str, text: str) -> str:
-        return f"{self.folder(label, {name: text})}/{name}"
+        return f"{self.directory(label, {name: text})}/{name}"
 
-    def borrowed_from_gcc(self, builtin_folder: str) -> str | None:
-        """A folder that shows just those of GCC's own headers that clang has no version of."""
-        found = [path for glob in _LENT_BY_GCC for path in Path(builtin_folder).glob(glob)]
+    def borrowed_from_gcc(self, builtin_directory: str) -> str | None:
+        """A directory that shows just those of GCC's own headers that clang has no version of."""
+        found = [path for glob in _LENT_BY_GCC for path in Path(builtin_directory).glob(glob)]
         headers = {
-            str(path.relative_to(builtin_folder)): _SYSTEM_HEADER + _LENDING.format(header=path)
+            str(path.relative_to(builtin_directory)): _SYSTEM_HEADER + _LENDING.format(header=path)
             for path in found
             if '"' not in str(path) and "\n" not in str(path)
         }
-        return self.folder("gcc", headers) if headers else None
+        return self.directory("gcc", headers) if headers else None

@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.compdb.flags.languages import SOURCE_LANGUAGES
 from cindex.compdb.flags.substitute_headers import StandIns
-from cindex.compdb.paths.path_map import is_absolute, joined
-from cindex.compdb.paths.resolver import Paths
+from cindex.compdb.paths.path_map import is_absolute, join_path
+from cindex.compdb.paths.resolver import PathResolver
 from cindex.model.commands import RawCommand
 
 _MAX_BYTES = 4 * 2**20
@@ -26,15 +26,15 @@ def is_pch_source(file: str) -> bool:
     return "/cmake_pch" in file and bool(_CMAKE_PCH.match(os.path.basename(file)))
 
 
-def unity_members(file: str, directory: str, file_there: str, paths: Paths) -> list[str]:
+def unity_members(file: str, directory: str, file_there: str, paths: PathResolver) -> list[str]:
     """The sources that a unity file does nothing but include. Empty for any other file."""
     if not _UNITY_NAME.search(file, file.rfind("/")):
         return []
     text = _text_of(file)
     if not _CMAKE_UNITY.search(file) and _COMMENT.sub("", _INCLUDE.sub("", text)).strip():
         return []
-    folder = os.path.dirname(joined(directory, file_there))
-    members = [paths.file(folder, quoted or angled) for quoted, angled in _INCLUDE.findall(text)]
+    parent = os.path.dirname(join_path(directory, file_there))
+    members = [paths.file(parent, quoted or angled) for quoted, angled in _INCLUDE.findall(text)]
     if not all(os.path.splitext(member)[1] in SOURCE_LANGUAGES for member in members):
         return []
     return members if any(map(os.path.exists, members)) else []
@@ -43,7 +43,9 @@ def unity_members(file: str, directory: str, file_there: str, paths: Paths) -> l
 class ForcedHeaders:
     """Finds for `-include` a header that clang reads as text, whatever was precompiled from it."""
 
-    def __init__(self, commands: Sequence[RawCommand], paths: Paths, stand_ins: StandIns) -> None:
+    def __init__(
+        self, commands: Sequence[RawCommand], paths: PathResolver, stand_ins: StandIns
+    ) -> None:
         self._commands, self._paths, self._stand_ins = commands, paths, stand_ins
         self._sources: dict[str, str] | None = None
 
@@ -51,10 +53,12 @@ class ForcedHeaders:
         path = self._paths.file(directory, name)
         if not os.path.isfile(path):
             if not (source := self._source_of(path)):
-                return path if is_absolute(name) else name  # It is sought in the include folders.
+                return (
+                    path if is_absolute(name) else name
+                )  # It is sought in the include directories.
             path = source
         if _CMAKE_PCH.fullmatch(os.path.basename(path)):
-            return self._copy(path, os.path.dirname(joined(directory, name)))
+            return self._copy(path, os.path.dirname(join_path(directory, name)))
         if any(os.path.exists(path + suffix) for suffix in _PRECOMPILED) and '"' not in path:
             # Given the header itself, clang would try to load the file beside it.
             return self._stand_ins.header("forced", "forced.h", f'#include "{path}"\n')
@@ -72,13 +76,13 @@ class ForcedHeaders:
                     self._sources[made] = self._paths.file(command.directory, command.file)
         return self._sources.get(stem)
 
-    def _copy(self, path: str, folder_there: str) -> str:
+    def _copy(self, path: str, directory_there: str) -> str:
         """With this machine's paths. Targets that precompile the same headers share the copy."""
 
         def moved(include: re.Match[str]) -> str:
             if not (name := include[1]):
                 return include[0]
-            header = self._paths.file(folder_there, name)
+            header = self._paths.file(directory_there, name)
             return (
                 f'#include "{header}"'
                 if is_absolute(name) or os.path.exists(header)
@@ -93,6 +97,6 @@ class ForcedHeaders:
 def _text_of(path: str) -> str:
     try:
         is_plausible = os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES
-        return decode(Path(path).read_bytes()).replace("\0", "") if is_plausible else ""
+        return decode_text(Path(path).read_bytes()).replace("\0", "") if is_plausible else ""
     except OSError:
         return ""

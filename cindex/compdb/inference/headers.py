@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable
 
-from cindex.model.commands import Entry, HeaderUse
+from cindex.model.commands import CompileCommand, HeaderContext
 
 
-def header_entries(entries: list[Entry], uses: Iterable[HeaderUse]) -> list[Entry]:
+def header_entries(
+    entries: list[CompileCommand], uses: Iterable[HeaderContext]
+) -> list[CompileCommand]:
     """Only the new entries."""
     units = {entry.file: entry for entry in entries}
     for_headers: dict[str, tuple[str, ...]] = {}
@@ -18,11 +20,11 @@ def header_entries(entries: list[Entry], uses: Iterable[HeaderUse]) -> list[Entr
             for_headers[file] = _as_header(unit)
         flags = _without_forced(for_headers[file], not_forced) if not_forced else for_headers[file]
         flags += tuple(word for name in before for word in ("-include", name))
-        made.append(Entry(unit.directory, header, unit.driver, flags))
+        made.append(CompileCommand(unit.directory, header, unit.driver, flags))
     return made
 
 
-def _as_header(unit: Entry) -> tuple[str, ...]:
+def _as_header(unit: CompileCommand) -> tuple[str, ...]:
     if unit.language not in ("c", "c++", "objective-c", "objective-c++"):
         # clang has no such language as cuda-header.
         return (*unit.flags, "-Wno-pragma-once-outside-header")

@@ -8,7 +8,7 @@ from cindex.compdb.inference.neighbours import Neighbours
 from cindex.compdb.inference.unlisted import wanted_sources
 from cindex.compdb.translate import translate
 from cindex.context import Context
-from cindex.model.commands import Build, Entry, RawCommand
+from cindex.model.commands import BuildCommands, CompileCommand, RawCommand
 from cindex.toolchain.cuda import find_toolkit
 
 _BARE_COMPILERS = {"c": "cc", "c++": "c++", "cuda": "nvcc"}
@@ -17,7 +17,9 @@ _JOINED = ("-D", "-U", "-I", "--sysroot=", "--target=", "-fopenmp", "-pthread")
 _NVCC_MACROS = ("-D__NVCC", "-D__CUDA")
 
 
-def infer_entries(context: Context, build: Build, entries: list[Entry]) -> list[Entry]:
+def infer_entries(
+    context: Context, build: BuildCommands, entries: list[CompileCommand]
+) -> list[CompileCommand]:
     """Only the new entries."""
     if context.settings.no_infer or not entries:
         return []
@@ -28,7 +30,7 @@ def infer_entries(context: Context, build: Build, entries: list[Entry]) -> list[
     if not sources:
         return []
     neighbours = Neighbours(entries)
-    bare: dict[str, Entry | None] = {}
+    bare: dict[str, CompileCommand | None] = {}
     inferred = []
     for source in sources:
         language = SOURCE_LANGUAGES[os.path.splitext(source)[1]]
@@ -40,26 +42,28 @@ def infer_entries(context: Context, build: Build, entries: list[Entry]) -> list[
                 continue
             flags = start.flags + _flags_for_another_language(entry, language)
             entry = replace(entry, driver=start.driver, flags=flags)
-        inferred.append(Entry(entry.directory, source, entry.driver, entry.flags, inferred=True))
+        inferred.append(
+            CompileCommand(entry.directory, source, entry.driver, entry.flags, inferred=True)
+        )
     return inferred
 
 
-def _has_cuda(context: Context, entries: list[Entry]) -> bool:
+def _has_cuda(context: Context, entries: list[CompileCommand]) -> bool:
     is_built = any(entry.language == "cuda" for entry in entries)
     return is_built or bool(find_toolkit(context.host, context.settings.python))
 
 
-def _bare_entry(context: Context, source: str, language: str) -> Entry | None:
+def _bare_entry(context: Context, source: str, language: str) -> CompileCommand | None:
     """What a compiler of this language makes of a source when it is given no flags."""
     compiler = _BARE_COMPILERS[language]
     command = RawCommand(os.path.dirname(source), source, (compiler, "-c", source))
     here = replace(context, settings=replace(context.settings, path_map={}))
-    entries = translate(here, Build([command], trusted_drivers=frozenset({compiler})))
+    entries = translate(here, BuildCommands([command], trusted_drivers=frozenset({compiler})))
     return next(iter(entries), None)
 
 
-def _flags_for_another_language(entry: Entry, language: str) -> tuple[str, ...]:
-    """Its macros and search folders, and between C++ and CUDA its standard and forced includes."""
+def _flags_for_another_language(entry: CompileCommand, language: str) -> tuple[str, ...]:
+    """Its macros and search directories, and between C++ and CUDA its standard and forced includes."""
     both_cxx = "c" not in (language, entry.language)
     shared = (*_JOINED, "-std=", "-stdlib=") if both_cxx else _JOINED
     kept: list[str] = []

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from cindex.base.files import write_if_changed
-from cindex.base.report import count
-from cindex.compdb.paths.globs import exclusion
+from cindex.base.report import pluralize
+from cindex.compdb.paths.globs import exclusion_filter
 from cindex.context import Context
-from cindex.model.commands import Build, Entry
+from cindex.model.commands import BuildCommands, CompileCommand
 from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES, ask_git, project_files
 
 MANY = 20
@@ -24,9 +24,14 @@ _NINJA_CUSTOM_OBJECT = re.compile(rb"\.o: CUSTOM_COMMAND (.*)")
 _MAKE_CUSTOM_OBJECT = re.compile(rb"\.o: (.*\.cu)$", re.MULTILINE)
 
 
-def wanted_sources(context: Context, build: Build, entries: list[Entry]) -> list[str]:
+def wanted_sources(
+    context: Context, build: BuildCommands, entries: list[CompileCommand]
+) -> list[str]:
     root, settings = context.workspace.root, context.settings
-    is_excluded, is_asked_for = exclusion(root, settings.exclude), exclusion(root, settings.infer)
+    is_excluded, is_asked_for = (
+        exclusion_filter(root, settings.exclude),
+        exclusion_filter(root, settings.infer),
+    )
     everything = list(project_files(root))
     listed = {entry.file for entry in entries}
     unlisted = [each for each in everything if each not in listed and not is_excluded(each)]
@@ -37,7 +42,7 @@ def wanted_sources(context: Context, build: Build, entries: list[Entry]) -> list
         wanted = [each for each in unlisted if each in chosen or is_asked_for(each)]
         if left := len(unlisted) - len(wanted):
             context.report.say(
-                f"Leaving out {count(left, 'source')} that this configuration doesn't build; "
+                f"Leaving out {pluralize(left, 'source')} that this configuration doesn't build; "
                 "those that you add or edit are indexed, and --infer GLOB takes more"
             )
     parts = _included_sources(wanted, listed)
@@ -53,7 +58,7 @@ def _changed_by_user(context: Context, sources: list[str]) -> set[str]:
 
 
 def _changed_in_git(root: Path) -> list[str] | None:
-    """Untracked, uncommitted or not yet pushed. None if git doesn't keep this folder."""
+    """Untracked, uncommitted or not yet pushed. None if git doesn't keep this directory."""
     if not ask_git(root, "ls-tree", "-z", "--name-only", "HEAD"):
         return None
     differ = ("diff", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules")
@@ -81,24 +86,24 @@ def _changed_since_first_build(context: Context, sources: list[str]) -> set[str]
     return set()
 
 
-def _custom_compiled(build: Build, unlisted: list[str]) -> set[str]:
+def _custom_compiled(build: BuildCommands, unlisted: list[str]) -> set[str]:
     """The `.cu` files that CMake's custom commands make objects of, as FindCUDA's do."""
-    if not build.folder or not any(each.endswith(".cu") for each in unlisted):
+    if not build.directory or not any(each.endswith(".cu") for each in unlisted):
         return set()
     names = (
         os.fsdecode(re.sub(rb"[$\\]([ :$])", rb"\1", name))
-        for inputs in _inputs_of_objects(build.folder)
+        for inputs in _inputs_of_objects(build.directory)
         for name in re.split(rb"(?<![$\\]) ", inputs)
         if name.endswith(b".cu")
     )
-    return {os.path.realpath(build.folder / name) for name in names}
+    return {os.path.realpath(build.directory / name) for name in names}
 
 
-def _inputs_of_objects(folder: Path) -> Iterator[bytes]:
-    if ninja := _content(folder / "build.ninja"):
+def _inputs_of_objects(directory: Path) -> Iterator[bytes]:
+    if ninja := _content(directory / "build.ninja"):
         yield from _NINJA_CUSTOM_OBJECT.findall(ninja)
         return
-    for target in _content(folder / "CMakeFiles/TargetDirectories.txt").splitlines():
+    for target in _content(directory / "CMakeFiles/TargetDirectories.txt").splitlines():
         yield from _MAKE_CUSTOM_OBJECT.findall(_content(Path(os.fsdecode(target), "build.make")))
 
 
@@ -106,12 +111,12 @@ def _included_sources(wanted: list[str], listed: set[str]) -> tuple[str, ...]:
     """The path endings of sources that other files `#include`. They are treated as headers."""
     if not wanted:
         return ()
-    folders = {os.path.dirname(each) for each in wanted}
+    directories = {os.path.dirname(each) for each in wanted}
     includers = set(listed)
-    for folder in folders | set(map(os.path.dirname, folders)):
+    for directory in directories | set(map(os.path.dirname, directories)):
         with suppress(OSError):
-            names = os.listdir(folder)
-            includers |= {f"{folder}/{name}" for name in names if name.endswith(HEADER_SUFFIXES)}
+            names = os.listdir(directory)
+            includers |= {f"{directory}/{name}" for name in names if name.endswith(HEADER_SUFFIXES)}
     matches = (_INCLUDED_SOURCE.findall(_content(Path(each))) for each in includers | set(wanted))
     return tuple({"/" + os.fsdecode(name) for found in matches for name in found})
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import orjson
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode
-from cindex.base.report import Reporter, count
+from cindex.base.files import decode_text
+from cindex.base.report import Reporter, pluralize
 from cindex.compdb.io.quoting import ShellSplitter, split_windows, without_colours
 from cindex.compdb.paths.path_map import is_absolute, is_windows_path
 from cindex.model.commands import RawCommand
@@ -31,12 +31,12 @@ class _BadEntry(Exception):
     pass
 
 
-def read_database(path: Path, report: Reporter, folder: Path | None = None) -> list[RawCommand]:
-    """The usable entries. Relative directories start from `folder`, by default the file's own."""
+def read_database(path: Path, report: Reporter, directory: Path | None = None) -> list[RawCommand]:
+    """The usable entries. Relative directories start from `directory`, by default the file's own."""
     entries = _load(path)
     if not isinstance(entries, list):
         raise CindexError(f"{path} holds no list of compile commands.", _WRITE_IT_AGAIN)
-    start = os.path.abspath(folder or path.parent)
+    start = os.path.abspath(directory or path.parent)
     commands, faults = [], []
     shell = ShellSplitter()
     for index, entry in enumerate(entries):
@@ -51,7 +51,7 @@ def read_database(path: Path, report: Reporter, folder: Path | None = None) -> l
     for message in faults[:_BAD_ENTRIES_NAMED]:
         report.warn(f"{path}: {message}, and is left out")
     if unnamed := len(faults[_BAD_ENTRIES_NAMED:]):
-        report.warn(f"{path}: left out {count(unnamed, 'more bad entry', 'more bad entries')}")
+        report.warn(f"{path}: left out {pluralize(unnamed, 'more bad entry', 'more bad entries')}")
     return commands
 
 
@@ -61,7 +61,7 @@ def _load(path: Path) -> object:
         if isinstance(entries := orjson.loads(content), list):
             return entries
     try:
-        text = without_colours(decode(content))
+        text = without_colours(decode_text(content))
     except UnicodeError as error:
         raise CindexError(f"{path} is not text: {error}.", _WRITE_IT_AGAIN) from error
     del content

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from cindex.base.files import decode
+from cindex.base.files import decode_text
 from cindex.compdb.io.quoting import split_response_file, split_windows
 from cindex.compdb.paths.path_map import is_windows_path
-from cindex.compdb.paths.resolver import Paths
+from cindex.compdb.paths.resolver import PathResolver
 
 MAX_DEPTH = 32
 MAX_BYTES = 16 * 2**20
@@ -22,7 +22,7 @@ class BadResponseFile(Exception):
 
 
 class ResponseFiles:
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: PathResolver) -> None:
         self.absent: dict[str, None] = {}
         self._paths = paths
         self._read = lru_cache(maxsize=256)(_words_of)
@@ -84,7 +84,7 @@ def _words_of(path: str, is_from_windows: bool) -> list[str] | None:
     try:
         if os.path.getsize(path) > MAX_BYTES:
             raise BadResponseFile(f"the response file {path} is over {MAX_BYTES // 2**20} MB")
-        text = decode(Path(path).read_bytes())
+        text = decode_text(Path(path).read_bytes())
     except OSError as error:
         raise BadResponseFile(f"the response file {path}: {error.strerror}") from error
     if "\0" in text:

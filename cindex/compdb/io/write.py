@@ -9,15 +9,15 @@ import orjson
 
 from cindex.base.files import digest
 from cindex.context import Context
-from cindex.model.commands import Entry
-from cindex.workspace.outputs import Outputs
+from cindex.model.commands import CompileCommand
+from cindex.workspace.outputs import PublishedFiles
 
 _MARK_LENGTH = 32
 
 
-def write_database(context: Context, entries: Iterable[Entry]) -> bool:
+def write_database(context: Context, entries: Iterable[CompileCommand]) -> bool:
     """Publish the entries at the root of the checkout, and tell whether the file changed."""
-    path, outputs = context.workspace.database, Outputs(context.workspace)
+    path, outputs = context.workspace.database, PublishedFiles(context.workspace)
     content = render(entries)
     is_marked = path.is_file() and path.stat().st_size == len(content) + _MARK_LENGTH
     if is_marked and outputs.is_ours(path) and path.read_bytes().startswith(content):
@@ -25,19 +25,19 @@ def write_database(context: Context, entries: Iterable[Entry]) -> bool:
     return outputs.publish(path, content, context.report)
 
 
-def mark_database(context: Context, mark: str) -> None:
+def notify_clangd(context: Context, mark: str) -> None:
     """End our database in white space that stands for `mark`.
 
     A running clangd reloads its index only when the database's bytes change.
     """
-    path, outputs = context.workspace.database, Outputs(context.workspace)
+    path, outputs = context.workspace.database, PublishedFiles(context.workspace)
     if outputs.is_ours(path):
         bits = f"{int(digest(os.fsencode(mark)), 16):064b}"[:_MARK_LENGTH]
         blanks = bits.replace("0", " ").replace("1", "\t").encode()
         outputs.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)
 
 
-def render(entries: Iterable[Entry]) -> bytes:
+def render(entries: Iterable[CompileCommand]) -> bytes:
     """One entry a line, sorted by file: the order of a build's commands is no change."""
     content = io.BytesIO()
     content.write(b"[")
@@ -48,7 +48,7 @@ def render(entries: Iterable[Entry]) -> bytes:
     return content.getvalue()
 
 
-def _line(entry: Entry) -> bytes:
+def _line(entry: CompileCommand) -> bytes:
     arguments = (entry.driver, *entry.flags, "-c", entry.file)
     fields = {"directory": entry.directory, "file": entry.file, "arguments": arguments}
     try:

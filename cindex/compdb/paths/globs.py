@@ -8,10 +8,10 @@ _PIECE = re.compile(r"\*\*/|\*\*|\[!?[^\]/]+\]|.", re.S)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def exclusion(root: Path, globs: Iterable[str]) -> Callable[[str], bool]:
+def exclusion_filter(root: Path, globs: Iterable[str]) -> Callable[[str], bool]:
     """Whether an absolute path matches, as for `--exclude` and `--infer`.
 
-    As in .gitignore, a folder stands for all that it holds, and a glob with no slash matches a
+    As in .gitignore, a directory stands for all that it holds, and a glob with no slash matches a
     name at any depth.
     """
     inside = re.escape(str(root).rstrip("/")) + "/"

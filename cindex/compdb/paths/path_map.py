@@ -23,7 +23,7 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or is_windows_path(path)
 
 
-def joined(directory: str, path: str) -> str:
+def join_path(directory: str, path: str) -> str:
     """`path` as seen from `directory`, with forward slashes. Any `..` is still there."""
     if is_windows_path(path):
         return path.replace("\\", "/")
@@ -65,14 +65,14 @@ class PathMap:
 
 
 class FarPathMap(PathMap):
-    """For a container or a remote machine. What no shared folder holds is read from a copy."""
+    """For a container or a remote machine. What no shared directory holds is read from a copy."""
 
     def __init__(self, host: Host, pairs: Mapping[str, str]) -> None:
         super().__init__(pairs)
         self._host = host
 
     def rewritten(self, path: str) -> str | None:
-        return super().rewritten(path) or self._host.fetch(path)
+        return super().rewritten(path) or self._host.local_copy(path)
 
 
 def foreign_root(
@@ -82,7 +82,7 @@ def foreign_root(
     sample = commands[:: max(1, len(commands) // _COMMANDS_SAMPLED)]
     votes: Counter[str] = Counter()
     for command in sample:
-        file = host.here(_tidy(joined(command.directory, command.file)))
+        file = host.to_local(_tidy(join_path(command.directory, command.file)))
         is_at_home = is_within(os.path.realpath(path_map.here(file)), root)
         if is_at_home or path_map.rewritten(file):
             return None

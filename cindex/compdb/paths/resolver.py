@@ -3,45 +3,45 @@
 import os
 from functools import cache
 
-from cindex.compdb.paths.path_map import PathMap, is_absolute, joined
+from cindex.compdb.paths.path_map import PathMap, is_absolute, join_path
 from cindex.workspace.checkout import Workspace
 
 
-class Paths:
+class PathResolver:
     """Remembers its answers, so it serves one run. `directory` is always a command's own."""
 
     def __init__(self, workspace: Workspace, path_map: PathMap) -> None:
         self.map = path_map
         self._workspace = workspace
-        self._canonical = cache(self._canonical_folder)
+        self._canonical = cache(self._canonical_directory)
         self._links_in = cache(_links_in)
-        self._absolute_folder = cache(lambda path: self._canonical(self._here("/", path)))
+        self._absolute_directory = cache(lambda path: self._canonical(self._here("/", path)))
 
-    def folder(self, directory: str, path: str) -> str:
+    def directory(self, directory: str, path: str) -> str:
         if path.startswith("/"):
-            return self._absolute_folder(path)
+            return self._absolute_directory(path)
         return self._canonical(self._here(directory, path))
 
     def file(self, directory: str, path: str) -> str:
-        folder, _, name = self._here(directory, path).rpartition("/")
-        return f"{self._canonical(folder or '/').rstrip('/')}/{name}"
+        parent, _, name = self._here(directory, path).rpartition("/")
+        return f"{self._canonical(parent or '/').rstrip('/')}/{name}"
 
     def behind_link(self, file: str) -> str:
         """The file in the checkout that `file` is a link to, or else `file`."""
-        folder, _, name = file.rpartition("/")
-        is_link = name in self._links_in(folder or "/")
+        directory, _, name = file.rpartition("/")
+        is_link = name in self._links_in(directory or "/")
         return (
             real if is_link and self._workspace.contains(real := os.path.realpath(file)) else file
         )
 
     def _here(self, directory: str, path: str) -> str:
-        there = joined(directory, path)
+        there = join_path(directory, path)
         if is_absolute(path) or not self.map.rewritten(directory):
             return self.map.here(there)
-        # `..` may lead out of every mapped folder, to a neighbour that has moved along with them.
+        # `..` may lead out of every mapped directory, to a neighbour that has moved along with them.
         return self.map.rewritten(there) or self.map.here(directory) + there[len(directory) :]
 
-    def _canonical_folder(self, path: str) -> str:
+    def _canonical_directory(self, path: str) -> str:
         """Links are followed into the checkout, whose root is a real path, but not out of it."""
         real, written = os.path.realpath(path), os.path.normpath(path)
         if self._workspace.contains(real + "/"):
@@ -49,10 +49,10 @@ class Paths:
         return written if ".." not in path or os.path.realpath(written) == real else real
 
 
-def _links_in(folder: str) -> frozenset[str]:
+def _links_in(directory: str) -> frozenset[str]:
     """One listing costs less than a look at each source."""
     try:
-        with os.scandir(folder) as entries:
+        with os.scandir(directory) as entries:
             return frozenset(entry.name for entry in entries if entry.is_symlink())
     except OSError:
         return frozenset()

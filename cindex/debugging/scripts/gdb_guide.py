@@ -47,15 +47,15 @@ class Guide:
     def _explain_library(self, library: str) -> None:
         if library not in self._explained:
             self._explained.add(library)
-            folders = reversed(os.path.dirname(library).split("/")[1:])
-            package = next((each for each in folders if each in self._advice), "")
+            directories = reversed(os.path.dirname(library).split("/")[1:])
+            package = next((each for each in directories if each in self._advice), "")
             _say(
                 f"{library} has no debug information: `bt` works, but there are no source lines"
                 f" or variables.\n{self._advice[package]}"
             )
 
     def _find_source(self, built_from: str) -> None:
-        """The library was built in another folder: the longest end of its path that is here."""
+        """The library was built in another directory: the longest end of its path that is here."""
         cuts = (at for at, character in enumerate(built_from) if character == "/" and at)
         cut = next((at for at in cuts if os.path.isfile(self._root + built_from[at:])), 0)
         if cut and built_from not in self._explained:

@@ -1,4 +1,4 @@
-"""Usage: under_tfdbg.py DUMP_FOLDER SCRIPT [ARGUMENT...]
+"""Usage: under_tfdbg.py DUMP_DIRECTORY SCRIPT [ARGUMENT...]
 
 Runs an unmodified TensorFlow script. Its sessions get tfdbg's prompt; eager code gets a dump.
 """
@@ -52,8 +52,8 @@ class AfterImport:
 class Debugger:
     """Replaces `run` and not the classes, so that subclasses and `Tensor.eval` are caught too."""
 
-    def __init__(self, dump_folder: str | None) -> None:
-        self._dump_folder = dump_folder
+    def __init__(self, dump_directory: str | None) -> None:
+        self._dump_directory = dump_directory
         self._is_muted = False
 
     def install(self) -> None:
@@ -65,10 +65,10 @@ class Debugger:
         saver = import_module("tensorflow.python.training.saver").Saver
         for owner, name in ((creator, "create_session"), (saver, "save"), (saver, "restore")):
             setattr(owner, name, self._muted(getattr(owner, name)))
-        if self._dump_folder:
-            _dumping().enable_dump_debug_info(self._dump_folder, "FULL_HEALTH", -1)
-            _say(f"the script makes no session, so its operations go to {self._dump_folder}")
-            _say("to see them, give that folder to `tensorboard --logdir` and open Debugger V2")
+        if self._dump_directory:
+            _dumping().enable_dump_debug_info(self._dump_directory, "FULL_HEALTH", -1)
+            _say(f"the script makes no session, so its operations go to {self._dump_directory}")
+            _say("to see them, give that directory to `tensorboard --logdir` and open Debugger V2")
 
     def _prompting(self, plain_run: Any) -> Any:
         @wraps(plain_run)
@@ -94,9 +94,9 @@ class Debugger:
         return muted
 
     def _wrapper_of(self, session: Any) -> Any:
-        if self._dump_folder:  # A module that the script imports has made a session after all.
+        if self._dump_directory:  # A module that the script imports has made a session after all.
             _dumping().disable_dump_debug_info()
-            self._dump_folder = None
+            self._dump_directory = None
         if not hasattr(session, "_tfdbg"):
             wrappers = import_module("tensorflow.python.debug.wrappers.local_cli_wrapper")
             session._tfdbg = wrappers.LocalCLIDebugWrapperSession(session, ui_type="readline")
@@ -121,8 +121,8 @@ def main() -> None:
     dumps, script = sys.argv[1:3]
     del sys.argv[:2]
     sys.path[0] = os.path.dirname(os.path.realpath(script))
-    folder = os.path.join(dumps, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
-    debugger = Debugger(None if uses_sessions(script) else folder)
+    directory = os.path.join(dumps, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+    debugger = Debugger(None if uses_sessions(script) else directory)
     finders: list[Any] = sys.meta_path
     finders.insert(0, AfterImport("tensorflow", debugger.install))
     runpy.run_path(script, run_name="__main__")

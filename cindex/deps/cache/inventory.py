@@ -6,22 +6,22 @@ from pathlib import Path
 from cindex.deps import git
 from cindex.deps.cache.store import File
 from cindex.deps.git.repositories import Found
-from cindex.deps.manager import Supply
-from cindex.deps.model import Dependency, Result, Unavailable
+from cindex.deps.manager import DependencyManager
+from cindex.deps.model import Dependency, DependencyResult, Unavailable
 
 
 @dataclass
-class Stock:
+class CacheInventory:
     commits: dict[Dependency, Found] = field(default_factory=dict)
     files: list[File] = field(default_factory=list)
     wheels: list[Path] = field(default_factory=list)
-    missing: list[Result] = field(default_factory=list)
+    missing: list[DependencyResult] = field(default_factory=list)
 
 
-def take_stock(supply: Supply, refresh: bool = False) -> Stock:
+def fill_cache(dependency_manager: DependencyManager, refresh: bool = False) -> CacheInventory:
     """With `refresh`, ask anew what each tag, branch and URL without a hash stands for."""
-    stock, fetcher = Stock(), supply.fetcher
-    for result in supply.results:
+    stock, fetcher = CacheInventory(), dependency_manager.fetcher
+    for result in dependency_manager.results:
         dependency = result.dependency
         is_vendored = dependency.in_checkout and not git.is_commit(dependency.pin)
         try:
@@ -34,8 +34,8 @@ def take_stock(supply: Supply, refresh: bool = False) -> Stock:
             else:
                 stock.files.append(fetcher.downloads.obtain(dependency, refresh)[0])
         except Unavailable as failure:
-            stock.missing.append(Result(dependency, "missing", problems=failure.reasons))
-    if python := supply.python:
+            stock.missing.append(DependencyResult(dependency, "missing", problems=failure.reasons))
+    if python := dependency_manager.python:
         # All of them, as the Python of another machine may have none.
         stock.wheels, problems = python.wheels.obtain(python.requirements)
         for requirement, result in zip(python.requirements, python.results(), strict=True):

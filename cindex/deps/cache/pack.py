@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cindex.base.errors import CindexError
-from cindex.base.files import replacing
+from cindex.base.files import atomic_replacement
 from cindex.base.shapes import fits
 from cindex.deps import git, urls
-from cindex.deps.cache.inventory import Stock
-from cindex.deps.cache.store import Cache, Target, hash_of
+from cindex.deps.cache.inventory import CacheInventory
+from cindex.deps.cache.store import DependencyCache, Target, hash_of
 from cindex.deps.http import downloads
 from cindex.deps.model import Unavailable
 from cindex.deps.python.wheels import WHEEL_NAME
@@ -43,7 +43,7 @@ class Unpacked(NamedTuple):
     """How many dependencies serve only the checkout."""
 
 
-def write_pack(path: Path, stock: Stock) -> int:
+def write_pack(path: Path, stock: CacheInventory) -> int:
     """Returns how many commits, files and wheels it holds."""
     items: dict[Path, dict[str, Any]] = {}
     for dependency, found in stock.commits.items():
@@ -57,19 +57,20 @@ def write_pack(path: Path, stock: Stock) -> int:
     listed = [{**item, "sha256": hash_of(source, "sha256")} for source, item in items.items()]
     manifest = json.dumps({"version": _VERSION, "items": listed}, indent=1).encode()
     try:
-        with replacing(path) as temporary, tarfile.open(temporary, "w") as archive:
+        with atomic_replacement(path) as temporary, tarfile.open(temporary, "w") as archive:
             archive.addfile(_header(_MANIFEST, len(manifest)), io.BytesIO(manifest))
             for number, source in enumerate(items):
                 with source.open("rb") as content:
                     archive.addfile(_header(str(number), source.stat().st_size), content)
     except OSError as error:
         raise CindexError(
-            f"Cannot write {path}: {error.strerror}.", "Name a file in a folder with room for it."
+            f"Cannot write {path}: {error.strerror}.",
+            "Name a file in a directory with room for it.",
         ) from error
     return len(items)
 
 
-def read_pack(path: Path, cache: Cache, checkout: Path) -> Unpacked:
+def read_pack(path: Path, cache: DependencyCache, checkout: Path) -> Unpacked:
     """Add a pack's contents to the cache."""
     try:
         with tarfile.open(path) as archive, cache.working_on("unpack") as scratch:
@@ -113,7 +114,9 @@ def _items(archive: tarfile.TarFile) -> list[dict[str, Any]]:
     return list(manifest["items"])
 
 
-def _add(item: dict[str, Any], content: Path, cache: Cache, origin: str, checkout: Path) -> None:
+def _add(
+    item: dict[str, Any], content: Path, cache: DependencyCache, origin: str, checkout: Path
+) -> None:
     def owner(part: dict[str, Any]) -> Path | None:
         return checkout if part.get("by_name") else None
 

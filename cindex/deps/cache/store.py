@@ -1,6 +1,6 @@
 """The cache that all checkouts share.
 
-An entry is made in a scratch folder, checked, renamed into place and never changed again. So a
+An entry is made in a scratch directory, checked, renamed into place and never changed again. So a
 killed run leaves no half entry, and readers need no lock.
 
 Any project may have a `v1.0.tar.gz`, or a clone named `json`. So what was matched by its name alone
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cindex.base.errors import CindexError
-from cindex.base.files import cache_folder, write_if_changed
+from cindex.base.files import cache_directory, write_if_changed
 from cindex.base.shapes import read_shaped
 from cindex.deps import git, urls
 from cindex.deps.git.gitmodules import Link, links_of_commit
@@ -42,7 +42,7 @@ _Entry = TypeVar("_Entry")
 class Commit:
     """One commit without its history, as a bare repository."""
 
-    folder: Path
+    directory: Path
     id: str
     origin: str
     tags: dict[str, str]
@@ -53,7 +53,7 @@ class Commit:
 
     @property
     def pack(self) -> Path:
-        return self.folder / _PACK
+        return self.directory / _PACK
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,14 @@ class Target:
     """The full name of the tag or branch, as upstream has it."""
 
 
-class Cache:
+class DependencyCache:
     def __init__(self) -> None:
-        self.root = cache_folder() / _FORMAT
+        self.root = cache_directory() / _FORMAT
         self.wheels = self.root / "wheels"
 
     @contextmanager
     def working_on(self, key: str) -> Iterator[Path]:
-        """Yield a scratch folder, once no other thread or build is fetching the same thing."""
+        """Yield a scratch directory, once no other thread or build is fetching the same thing."""
         area = self.root / "scratch" / _slot(key)
         try:
             area.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,7 @@ class Cache:
         except OSError as error:
             raise CindexError(
                 f"Cannot write to the cache {self.root}: {error.strerror}.",
-                "Set XDG_CACHE_HOME to a folder that you can write to.",
+                "Set XDG_CACHE_HOME to a directory that you can write to.",
             ) from error
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -101,25 +101,25 @@ class Cache:
                 shutil.rmtree(area, ignore_errors=True)
 
     def commit(self, id: str, partial: bool = False) -> Commit | None:
-        folder = self._commit_folder(id, partial)
-        if facts := _sound_facts(folder, _PACK):
+        directory = self._commit_directory(id, partial)
+        if facts := _sound_facts(directory, _PACK):
             links = [Link(**{key: link[key] for key in _LINK}) for link in facts["links"]]
-            return Commit(folder, id, facts["origin"], facts["tags"], links, facts["absent"])
+            return Commit(directory, id, facts["origin"], facts["tags"], links, facts["absent"])
         return None
 
     def add_commit(self, pack: Path, id: str, tags: dict[str, str], origin: str) -> Commit:
-        """Take over a pack in a scratch folder. Indexing it proves the hash of every object."""
-        folder = Path(tempfile.mkdtemp(dir=pack.parent))
-        git.lay_out(folder, [id], {git.branch_for(id): id, **tags})
-        pack.rename(folder / _PACK)
-        git.git(folder, "index-pack", _PACK)
-        peeled = git.git(folder, "rev-parse", *(f"{name}^{{commit}}" for name in (id, *tags)))
+        """Take over a pack in a scratch directory. Indexing it proves the hash of every object."""
+        directory = Path(tempfile.mkdtemp(dir=pack.parent))
+        git.lay_out(directory, [id], {git.branch_for(id): id, **tags})
+        pack.rename(directory / _PACK)
+        git.git(directory, "index-pack", _PACK)
+        peeled = git.git(directory, "rev-parse", *(f"{name}^{{commit}}" for name in (id, *tags)))
         if set(peeled.split()) != {id}:
             raise Unavailable(f"a tag of {id} points elsewhere")
-        links = [asdict(link) for link in links_of_commit(folder, id)]
-        absent = _absent_files(folder, id)
+        links = [asdict(link) for link in links_of_commit(directory, id)]
+        absent = _absent_files(directory, id)
         facts = {"origin": origin, "tags": tags, "links": links, "absent": absent}
-        _publish(folder, self._commit_folder(id, bool(absent)), _PACK, facts)
+        _publish(directory, self._commit_directory(id, bool(absent)), _PACK, facts)
         return _stored(self.commit(id, bool(absent)))
 
     def target(self, url: str, pin: str, owner: Path | None = None) -> Target | None:
@@ -135,22 +135,22 @@ class Cache:
             write_if_changed(self._target_file(url, pin, owner), content)
 
     def file(self, key: str, owner: Path | None = None) -> File | None:
-        folder = self.root / "files" / _slot(key, owner)
-        if facts := _sound_facts(folder, _CONTENT):
-            return File(folder / _CONTENT, key, facts["sha256"], facts["origin"], owner)
+        directory = self.root / "files" / _slot(key, owner)
+        if facts := _sound_facts(directory, _CONTENT):
+            return File(directory / _CONTENT, key, facts["sha256"], facts["origin"], owner)
         return None
 
     def add_file(self, content: Path, key: str, origin: str, owner: Path | None = None) -> File:
-        """Take over a file in a scratch folder, in place of any other of that key and owner."""
-        folder = Path(tempfile.mkdtemp(dir=content.parent))
+        """Take over a file in a scratch directory, in place of any other of that key and owner."""
+        directory = Path(tempfile.mkdtemp(dir=content.parent))
         facts = {"origin": origin, "sha256": hash_of(content, "sha256")}
-        content.rename(folder / _CONTENT)
+        content.rename(directory / _CONTENT)
         if (old := self.file(key, owner)) and hash_of(old.path, "sha256") != facts["sha256"]:
-            old.path.parent.rename(folder.with_suffix(".old"))
-        _publish(folder, self.root / "files" / _slot(key, owner), _CONTENT, facts)
+            old.path.parent.rename(directory.with_suffix(".old"))
+        _publish(directory, self.root / "files" / _slot(key, owner), _CONTENT, facts)
         return _stored(self.file(key, owner))
 
-    def _commit_folder(self, id: str, partial: bool) -> Path:
+    def _commit_directory(self, id: str, partial: bool) -> Path:
         return self.root / "commits" / (f"{id}-partial" if partial else id)
 
     def _target_file(self, url: str, pin: str, owner: Path | None) -> Path:
@@ -170,26 +170,26 @@ def _slot(key: str, owner: Path | None = None) -> str:
     return hashlib.sha256(os.fsencode(f"{key}\0{owner}" if owner else key)).hexdigest()[:32]
 
 
-def _sound_facts(folder: Path, payload: str) -> dict[str, Any] | None:
+def _sound_facts(directory: Path, payload: str) -> dict[str, Any] | None:
     """An entry's facts, unless it is absent or a full disk or a cleaner has cut it short."""
     try:
-        size = (folder / payload).stat().st_size
+        size = (directory / payload).stat().st_size
     except OSError:
         return None
     shape = {"size": size, "origin": str, **_FACTS_BY_PAYLOAD[payload]}
-    facts: dict[str, Any] | None = read_shaped(folder / _FACTS, shape)
+    facts: dict[str, Any] | None = read_shaped(directory / _FACTS, shape)
     return facts
 
 
-def _publish(folder: Path, place: Path, payload: str, facts: dict[str, Any]) -> None:
-    facts |= {"size": (folder / payload).stat().st_size, "origin": urls.redact(facts["origin"])}
-    (folder / _FACTS).write_text(json.dumps(facts))
-    folder.chmod(folder.parent.parent.stat().st_mode)  # mkdtemp ignores the umask.
+def _publish(directory: Path, place: Path, payload: str, facts: dict[str, Any]) -> None:
+    facts |= {"size": (directory / payload).stat().st_size, "origin": urls.redact(facts["origin"])}
+    (directory / _FACTS).write_text(json.dumps(facts))
+    directory.chmod(directory.parent.parent.stat().st_mode)  # mkdtemp ignores the umask.
     place.parent.mkdir(parents=True, exist_ok=True)
     if place.exists() and not _sound_facts(place, payload):
         shutil.rmtree(place, ignore_errors=True)
     try:
-        folder.rename(place)
+        directory.rename(place)
     except OSError:
         if not place.exists():  # Otherwise another build got there first, with the same.
             raise

@@ -102,19 +102,19 @@ def declared(kind: Kind, name: str, call: Call, source: str, inbox: Path) -> Dep
     addresses = call.addresses
     if not addresses or not _can_be_downloaded(addresses[0], call):
         return None
-    folder = Path(call.value("DOWNLOAD_DIR") or inbox)
-    place = (folder if folder.is_absolute() else inbox) / _archive_name(call, addresses[0])
+    directory = Path(call.value("DOWNLOAD_DIR") or inbox)
+    place = (directory if directory.is_absolute() else inbox) / _archive_name(call, addresses[0])
     return Dependency(
         kind, name, addresses[0], call.hash, False, (str(place),), tuple(addresses[1:])
     )
 
 
-def downloaded(arguments: Sequence[str], binary_folder: str) -> Dependency | None:
+def downloaded(arguments: Sequence[str], binary_directory: str) -> Dependency | None:
     """What `file(DOWNLOAD URL FILE ...)` fetches."""
     call = Call(arguments[2:])
     if len(arguments) < 3 or call.is_left_to_cmake or _KEYWORD.fullmatch(arguments[2]):
         return None
-    url, place = arguments[1], Path(binary_folder, arguments[2])
+    url, place = arguments[1], Path(binary_directory, arguments[2])
     if not arguments[2] or not _can_be_downloaded(url, call):
         return None
     return Dependency("download", place.name, url, call.hash, False, (str(place),))
@@ -131,7 +131,7 @@ def used_by_steps(name: str, call: Call, source: str) -> Iterator[Dependency]:
             yield Dependency("ExternalProject", urls.base_name(url).removesuffix(".git"), url, pin)
     own = takewhile(lambda command: command[0] != "clone", commands)
     for pin in filter(None, map(_checked_out, own)) if "GIT_REPOSITORY" not in call else ():
-        store = git.git_folder(Path(source))
+        store = git.git_directory(Path(source))
         if store and not _is_own_version(store, pin):
             url = git.ask(store, "config", "--local", "remote.origin.url")
             if _can_be_cloned(url) and not os.path.exists(Path(source, pin)):

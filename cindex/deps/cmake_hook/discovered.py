@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
 
-from cindex.base.files import replacing
+from cindex.base.files import atomic_replacement
 from cindex.base.shapes import read_shaped
 from cindex.deps.model import Dependency, Kind
 
@@ -30,7 +30,7 @@ def read(path: Path) -> list[Dependency]:
 
 def write(path: Path, dependencies: Sequence[Dependency]) -> None:
     stored = {"version": _VERSION, "dependencies": [asdict(each) for each in dependencies]}
-    with replacing(path) as temporary:
+    with atomic_replacement(path) as temporary:
         temporary.touch(0o600)  # A project's URL may hold a password.
         temporary.write_text(json.dumps(stored, indent=1))
 

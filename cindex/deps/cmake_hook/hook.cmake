@@ -219,7 +219,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
   variable_watch(FETCHCONTENT_FULLY_DISCONNECTED _cindex_on_population)
 endif()
 
-# The build folder keeps no trace of the hook, and gets back the file that the user named here.
+# The build directory keeps no trace of the hook, and gets back the file that the user named here.
 if("$CACHE{CMAKE_PROJECT_INCLUDE_BEFORE}" STREQUAL CMAKE_CURRENT_LIST_FILE)
   unset(CMAKE_PROJECT_INCLUDE_BEFORE CACHE)
   if(NOT "$ENV{CINDEX_INCLUDE_BEFORE}" STREQUAL "")

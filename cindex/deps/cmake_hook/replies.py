@@ -28,11 +28,11 @@ _STAND_IN_FOR_TARGETS = (
 class Answers:
     """Serves one run of configure, and notes what it needs."""
 
-    def __init__(self, fetcher: Fetcher, redirects: Redirects, folder: Path, host: Host) -> None:
+    def __init__(self, fetcher: Fetcher, redirects: Redirects, directory: Path, host: Host) -> None:
         self.discovered: dict[Dependency, None] = {}
         self._fetcher = fetcher
         self._redirects = redirects
-        self._folder = folder
+        self._directory = directory
         self._host = host
         self._declared: set[str] = set()
 
@@ -50,21 +50,21 @@ class Answers:
 
     def _with_hosts_paths(self, quoted: re.Match[str]) -> str:
         text = re.sub(r"\\(.)", lambda escape: _UNESCAPED.get(escape[1], escape[1]), quoted[1])
-        there = self._host.there(text)
+        there = self._host.to_remote(text)
         return quoted[0] if there == text else _quoted([there])
 
     def _add_external_project(self, request: Request) -> str:
-        """Its folders are known only once it is added, so the hook then asks again."""
+        """Its directories are known only once it is added, so the hook then asks again."""
         name, *given = request.arguments
         call = Call(given)
         dependency = declarations.declared("ExternalProject", name, call, "", self._inbox(call))
         if stamps.has_external_project(request, name, call):
             return _command("__ExternalProject_Add", *request.arguments)
-        folders = '"${source_dir}" "${download_dir}"'
+        directories = '"${source_dir}" "${download_dir}"'
         return (
             _command("__ExternalProject_Add", name, *_redirected(given, dependency))
             + _command("ExternalProject_Get_Property", name, "source_dir", "download_dir")
-            + f"_cindex_tell(added {folders} {_quoted(request.arguments)})\n"
+            + f"_cindex_tell(added {directories} {_quoted(request.arguments)})\n"
             + 'cmake_language(EVAL CODE "${_cindex_answer}")\n'
         )
 
@@ -94,13 +94,13 @@ class Answers:
 
     def _expect(self, request: Request) -> str:
         name, *given = request.arguments
-        if dependency := self._content(request, name, given, request.fetch_content_folder):
+        if dependency := self._content(request, name, given, request.fetch_content_directory):
             self._fetcher.start(dependency)
         return ""
 
     def _populate_declared(self, request: Request) -> str:
         name, details = request.arguments
-        dependency = self._content(request, name, [details], request.fetch_content_folder)
+        dependency = self._content(request, name, [details], request.fetch_content_directory)
         if not dependency or stamps.has_content(request, name, Call([details])):
             return ""
         if self._wait_for(dependency) == "cached":
@@ -116,11 +116,11 @@ class Answers:
         source, binary, populated = (
             f"{name.lower()}_{each}" for each in ("SOURCE_DIR", "BINARY_DIR", "POPULATED")
         )
-        dependency = self._content(request, name, given, request.binary_folder)
+        dependency = self._content(request, name, given, request.binary_directory)
         if dependency and self._wait_for(dependency) != "cached":
             return (
                 _hand_back(source, self._empty_project(name))
-                + _hand_back(binary, f"{request.binary_folder}/{name.lower()}-build")
+                + _hand_back(binary, f"{request.binary_directory}/{name.lower()}-build")
                 + _STAND_IN_FOR_TARGETS
             )
         return _command("_FetchContent_Populate", name, *_redirected(given, dependency)) + (
@@ -131,7 +131,7 @@ class Answers:
         )
 
     def _download(self, request: Request) -> str:
-        dependency = declarations.downloaded(request.arguments, request.binary_folder)
+        dependency = declarations.downloaded(request.arguments, request.binary_directory)
         if not dependency:
             return _command("__file", *request.arguments)
         failed = self._wait_for(dependency) == "missing"
@@ -146,7 +146,7 @@ class Answers:
         call = Call(given)
         kind: Kind = "CPM" if request.cpm_package.lower() == name.lower() else "FetchContent"
         source = Path(
-            request.binary_folder, call.value("SOURCE_DIR") or f"{base}/{name.lower()}-src"
+            request.binary_directory, call.value("SOURCE_DIR") or f"{base}/{name.lower()}-src"
         )
         return declarations.declared(kind, name.lower(), call, str(source), self._inbox(call))
 
@@ -158,15 +158,15 @@ class Answers:
 
     def _inbox(self, call: Call) -> Path:
         return (
-            self._folder
+            self._directory
             / "files"
             / digest(os.fsencode(urls.identity(call.value("URL")) + call.hash))
         )
 
     def _empty_project(self, name: str) -> str:
-        folder = self._folder / "missing" / digest(os.fsencode(name.lower()))
-        write_if_changed(folder / "CMakeLists.txt", b"# Stands in for a missing dependency.\n")
-        return str(folder)
+        directory = self._directory / "missing" / digest(os.fsencode(name.lower()))
+        write_if_changed(directory / "CMakeLists.txt", b"# Stands in for a missing dependency.\n")
+        return str(directory)
 
 
 def _redirected(arguments: list[str], dependency: Dependency | None) -> list[str]:

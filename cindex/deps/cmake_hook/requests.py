@@ -1,4 +1,4 @@
-"""The folder through which the hook in a running configure asks, and is answered.
+"""The directory through which the hook in a running configure asks, and is answered.
 
 Files, unlike a socket or a child process, work with the network cut off and from a container.
 """
@@ -23,24 +23,24 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 @dataclass(frozen=True)
 class Request:
     verb: str
-    binary_folder: str
-    fetch_content_folder: str
+    binary_directory: str
+    fetch_content_directory: str
     cpm_package: str
     arguments: list[str]
 
 
 @contextmanager
 def serving(parent: Path, answer: Callable[[Request], str], host: Host) -> Iterator[Path]:
-    """Yield the folder. An error in `answer` stops configure, and is raised here."""
+    """Yield the directory. An error in `answer` stops configure, and is raised here."""
     shutil.rmtree(parent, ignore_errors=True)
     parent.mkdir(parents=True)
-    folder = Path(tempfile.mkdtemp(dir=parent))
+    directory = Path(tempfile.mkdtemp(dir=parent))
     finished = threading.Event()
     errors: list[Exception] = []
 
     def serve() -> None:
         for number in count(1):
-            request = folder / f"{number}.request"
+            request = directory / f"{number}.request"
             pause = _SHORTEST_PAUSE
             while not request.exists():
                 if finished.wait(pause):
@@ -53,13 +53,13 @@ def serving(parent: Path, answer: Callable[[Request], str], host: Host) -> Itera
                 code = 'message(FATAL_ERROR "cindex could not supply this dependency.")'
             write_if_changed(request.with_suffix(".answer"), os.fsencode(code))
 
-    with (folder / "alive").open("w") as alive:
+    with (directory / "alive").open("w") as alive:
         fcntl.lockf(alive, fcntl.LOCK_EX)  # The hook stops waiting when it gets this lock.
         server = threading.Thread(target=serve)
         server.start()
         try:
-            with host.relaying(folder):
-                yield folder
+            with host.live_sync(directory):
+                yield directory
         finally:
             finished.set()
             server.join()
@@ -69,6 +69,8 @@ def serving(parent: Path, answer: Callable[[Request], str], host: Host) -> Itera
 
 
 def _read(path: Path, host: Host) -> Request:
-    words = [host.here(os.fsdecode(bytes.fromhex(line))) for line in path.read_text().splitlines()]
-    verb, binary_folder, fetch_content_folder, cpm_package, *arguments = words
-    return Request(verb, binary_folder, fetch_content_folder, cpm_package, arguments)
+    words = [
+        host.to_local(os.fsdecode(bytes.fromhex(line))) for line in path.read_text().splitlines()
+    ]
+    verb, binary_directory, fetch_content_directory, cpm_package, *arguments = words
+    return Request(verb, binary_directory, fetch_content_directory, cpm_package, arguments)

@@ -9,14 +9,16 @@ from cindex.deps.cmake_hook.requests import Request
 
 
 def has_external_project(request: Request, name: str, call: Call) -> bool:
-    prefix = Path(request.binary_folder, call.value("PREFIX") or f"{name}-prefix")
-    folder = Path(request.binary_folder, call.value("STAMP_DIR") or prefix / f"src/{name}-stamp")
-    return _was_downloaded(folder / name, call)
+    prefix = Path(request.binary_directory, call.value("PREFIX") or f"{name}-prefix")
+    directory = Path(
+        request.binary_directory, call.value("STAMP_DIR") or prefix / f"src/{name}-stamp"
+    )
+    return _was_downloaded(directory / name, call)
 
 
 def has_content(request: Request, name: str, call: Call) -> bool:
     step = f"{name.lower()}-populate"
-    build = Path(request.fetch_content_folder, f"{name.lower()}-subbuild")
+    build = Path(request.fetch_content_directory, f"{name.lower()}-subbuild")
     return _was_downloaded(build / f"{step}-prefix/src/{step}-stamp/{step}", call)
 
 

@@ -35,15 +35,15 @@ def environment() -> dict[str, str]:
     return {**inherited, **NEVER_PROMPT, "LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
 
 
-def git(folder: Path, *arguments: str, given: str = "", into: Path | None = None) -> str:
-    """Run git in a work tree or a git folder. Raises Unavailable with its complaint."""
-    # Naming a git folder outright also reads one that another user owns, as on a shared disk.
-    where = ["--git-dir=.", "--work-tree=."] if is_git_folder(folder) else []
+def git(directory: Path, *arguments: str, given: str = "", into: Path | None = None) -> str:
+    """Run git in a work tree or a git directory. Raises Unavailable with its complaint."""
+    # Naming a git directory outright also reads one that another user owns, as on a shared disk.
+    where = ["--git-dir=.", "--work-tree=."] if is_git_directory(directory) else []
     try:
         with into.open("wb") if into else nullcontext(subprocess.PIPE) as output:
             finished = subprocess.run(
                 ["git", *where, "-c", "core.fsmonitor=false", *arguments],
-                cwd=folder,
+                cwd=directory,
                 env=environment() | _STAY_LOCAL,
                 input=os.fsencode(given),
                 stdout=output,
@@ -56,10 +56,10 @@ def git(folder: Path, *arguments: str, given: str = "", into: Path | None = None
     return os.fsdecode(finished.stdout or b"")
 
 
-def ask(folder: Path, *arguments: str, given: str = "") -> str:
+def ask(directory: Path, *arguments: str, given: str = "") -> str:
     """git's answer, or nothing if it has none."""
     try:
-        return git(folder, *arguments, given=given).rstrip("\n")
+        return git(directory, *arguments, given=given).rstrip("\n")
     except Unavailable:
         return ""
 
@@ -79,29 +79,29 @@ def may_be_commit(pin: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{7,64}", pin) is not None
 
 
-def is_git_folder(folder: Path) -> bool:
-    has_store = os.path.isdir(folder / "objects") or os.path.isfile(folder / "commondir")
-    return has_store and os.path.isfile(folder / "HEAD")
+def is_git_directory(directory: Path) -> bool:
+    has_store = os.path.isdir(directory / "objects") or os.path.isfile(directory / "commondir")
+    return has_store and os.path.isfile(directory / "HEAD")
 
 
-def git_folder(clone: Path) -> Path | None:
+def git_directory(clone: Path) -> Path | None:
     """Where a bare clone, a work tree or a submodule keeps its history."""
-    folder = clone / ".git"
-    if os.path.isfile(folder):
-        folder = clone / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
-    return next((each for each in (folder, clone) if is_git_folder(each)), None)
+    directory = clone / ".git"
+    if os.path.isfile(directory):
+        directory = clone / os.fsdecode(directory.read_bytes()).removeprefix("gitdir:").strip()
+    return next((each for each in (directory, clone) if is_git_directory(each)), None)
 
 
-def head(folder: Path) -> str:
+def head(directory: Path) -> str:
     """The commit that is checked out. A detached one costs no process."""
-    text = os.fsdecode((folder / "HEAD").read_bytes()).strip()
-    return text if is_commit(text) else ask(folder, "rev-parse", "--verify", "HEAD")
+    text = os.fsdecode((directory / "HEAD").read_bytes()).strip()
+    return text if is_commit(text) else ask(directory, "rev-parse", "--verify", "HEAD")
 
 
-def lay_out(folder: Path, commits: list[str], refs: Mapping[str, str]) -> None:
+def lay_out(directory: Path, commits: list[str], refs: Mapping[str, str]) -> None:
     """Make a bare repository, as yet without objects, whose history stops at these commits."""
-    (folder / "objects/pack").mkdir(parents=True, exist_ok=True)
-    (folder / "refs").mkdir(exist_ok=True)
+    (directory / "objects/pack").mkdir(parents=True, exist_ok=True)
+    (directory / "refs").mkdir(exist_ok=True)
     config = "[core]\nbare = true\n"
     if len(commits[0]) == 64:
         config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
@@ -112,7 +112,7 @@ def lay_out(folder: Path, commits: list[str], refs: Mapping[str, str]) -> None:
         "HEAD": f"ref: {branch_for(commits[0])}\n",
     }
     for name, text in files.items():
-        write_if_changed(folder / name, os.fsencode(text))
+        write_if_changed(directory / name, os.fsencode(text))
 
 
 def branch_for(commit: str) -> str:
@@ -120,7 +120,7 @@ def branch_for(commit: str) -> str:
     return f"refs/heads/cindex/{commit[:12]}"
 
 
-def init(folder: Path, like: str, *options: str) -> None:
+def init(directory: Path, like: str, *options: str) -> None:
     """Start a repository whose hashes are of the kind of the commit `like`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    git(folder, "init", "--quiet", *options, *(["--object-format=sha256"] * (len(like) == 64)))
+    directory.mkdir(parents=True, exist_ok=True)
+    git(directory, "init", "--quiet", *options, *(["--object-format=sha256"] * (len(like) == 64)))

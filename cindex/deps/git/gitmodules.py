@@ -29,21 +29,21 @@ def links_of_commit(repository: Path, commit: str) -> list[Link]:
     return [link for link in _links(declared, pins) if link.commit]
 
 
-def links_of_work_tree(folder: Path) -> list[Link]:
+def links_of_work_tree(directory: Path) -> list[Link]:
     """The pins are the index's, and the user's own settings win, as in `git submodule update`."""
-    if not (folder / ".gitmodules").is_file():
+    if not (directory / ".gitmodules").is_file():
         return []
     # A search would fail on finding nothing, just as on a file that git cannot read.
-    listed = _parse(git(folder, "config", "--file", ".gitmodules", "--null", "--list"))
+    listed = _parse(git(directory, "config", "--file", ".gitmodules", "--null", "--list"))
     declared = {key: value for key, value in listed.items() if key.startswith("submodule.")}
-    if not (folder / ".git").exists():
+    if not (directory / ".git").exists():
         return _links(declared, {})
-    own = _parse(ask(folder, "config", "--local", *_SETTINGS))
+    own = _parse(ask(directory, "config", "--local", *_SETTINGS))
     remotes = [url for key, url in own.items() if key.startswith("remote.")]
-    parent = own.get("remote.origin.url", remotes[0] if remotes else str(folder))
+    parent = own.get("remote.origin.url", remotes[0] if remotes else str(directory))
     resolved = {k: urls.resolve(v, parent) for k, v in declared.items() if k.endswith(".url")}
     paths = [path for key, path in declared.items() if key.endswith(".path") and _is_inside(path)]
-    listing = git(folder, "--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths)
+    listing = git(directory, "--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths)
     links = _links(declared | resolved | own, _pins(listing, column=1))
     return [link for link in links if link.commit]
 

@@ -23,19 +23,19 @@ class Patches:
         self._is_moved = is_moved
 
     @contextmanager
-    def patching(self, folder: Path, removes_untracked: bool = False) -> Iterator[bool]:
+    def patching(self, directory: Path, removes_untracked: bool = False) -> Iterator[bool]:
         """Yield whether the project's steps may change a work tree, and note what they did."""
-        if not (folder / ".git").exists():
+        if not (directory / ".git").exists():
             yield True
             return
-        changes, untracked = _changes(folder), _untracked(folder)
-        ours = set(self._read("added").get(str(folder), ()))
+        changes, untracked = _changes(directory), _untracked(directory)
+        ours = set(self._read("added").get(str(directory), ()))
         if (
-            self._is_moved(folder)
-            or (changes and changes != self._read("patched").get(str(folder)))
+            self._is_moved(directory)
+            or (changes and changes != self._read("patched").get(str(directory)))
             or (removes_untracked and not untracked <= ours)
         ):
-            name = self._context.workspace.relative(str(folder))
+            name = self._context.workspace.relative(str(directory))
             self._context.report.warn(
                 f"{name} has changes that cindex did not make, so it is left as it is: the "
                 "project's own steps neither fetch nor patch it again."
@@ -45,11 +45,11 @@ class Patches:
         try:
             yield True
         finally:
-            added = sorted(_untracked(folder) - (untracked - ours))
+            added = sorted(_untracked(directory) - (untracked - ours))
             record = {
                 "version": 1,
-                "patched": self._read("patched") | {str(folder): _changes(folder)},
-                "added": self._read("added") | {str(folder): added},
+                "patched": self._read("patched") | {str(directory): _changes(directory)},
+                "added": self._read("added") | {str(directory): added},
             }
             write_if_changed(self._ledger, json.dumps(record).encode())
 
@@ -59,12 +59,12 @@ class Patches:
         return stored[part] if stored else {}
 
 
-def _changes(folder: Path) -> str:
+def _changes(directory: Path) -> str:
     options = ["--no-ext-diff", "--no-textconv", "--binary", "--ignore-submodules"]
-    difference = git.ask(folder, "diff", *options, "HEAD")
+    difference = git.ask(directory, "diff", *options, "HEAD")
     return digest(os.fsencode(difference)) if difference else ""
 
 
-def _untracked(folder: Path) -> set[str]:
-    listing = git.ask(folder, "ls-files", "-z", "--others", "--exclude-standard")
+def _untracked(directory: Path) -> set[str]:
+    listing = git.ask(directory, "ls-files", "-z", "--others", "--exclude-standard")
     return set(listing.split("\0")) - {""}

@@ -10,11 +10,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cindex.base.files import digest, replacing, write_if_changed
+from cindex.base.files import atomic_replacement, digest, write_if_changed
 from cindex.deps import git
 from cindex.deps.git import worktrees
 from cindex.deps.git.repositories import Found
-from cindex.deps.model import Dependency, Result
+from cindex.deps.model import Dependency, DependencyResult
 from cindex.hosts import Host
 
 _IN_A_NAME = string.ascii_letters + string.digits + "-_+"
@@ -22,14 +22,14 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": ""})
 
 
 class Redirects:
-    def __init__(self, folder: Path, host: Host) -> None:
+    def __init__(self, directory: Path, host: Host) -> None:
         self._host = host
-        self.file = folder / "gitconfig"
+        self.file = directory / "gitconfig"
         """git reads it anew each time, so it can grow while configure runs."""
-        self._views = folder / "git"
-        self._results: dict[Dependency, Result] = {}
+        self._views = directory / "git"
+        self._results: dict[Dependency, DependencyResult] = {}
 
-    def add(self, results: Sequence[Result], commits: Mapping[Dependency, Found]) -> None:
+    def add(self, results: Sequence[DependencyResult], commits: Mapping[Dependency, Found]) -> None:
         self._results |= {each.dependency: each for each in results if each.dependency.is_git}
         served: dict[str, list[tuple[Dependency, Found]]] = defaultdict(list)
         for dependency, result in self._results.items():
@@ -42,7 +42,7 @@ class Redirects:
             view = self._views / digest(os.fsencode(url)) if versions else self._views / "missing"
             if versions:
                 _write_view(view, versions, can_borrow=not self._host.is_remote)
-            rules.append(_rule(Path(self._host.there(str(view))).as_uri(), url))
+            rules.append(_rule(Path(self._host.to_remote(str(view))).as_uri(), url))
             # A rule holds for every URL that starts so, and `dep` is not `dep2`.
             longer = () if url.endswith((".git", "/")) else (url + each for each in _IN_A_NAME)
             rules += [_rule(other, other) for other in longer if other not in served]
@@ -58,7 +58,7 @@ class Redirects:
 
     def _write(self, content: bytes) -> None:
         if not self.file.exists() or self.file.read_bytes() != content:
-            with replacing(self.file) as temporary:
+            with atomic_replacement(self.file) as temporary:
                 temporary.touch(0o600)  # A project's URL may hold a password.
                 temporary.write_bytes(content)
 
@@ -69,7 +69,9 @@ def _rule(replacement: str, prefix: str) -> str:
     )
 
 
-def _write_view(folder: Path, versions: list[tuple[Dependency, Found]], can_borrow: bool) -> None:
+def _write_view(
+    directory: Path, versions: list[tuple[Dependency, Found]], can_borrow: bool
+) -> None:
     """A repository of a few text files, which borrows the cache's objects if it can see them."""
     # A plain clone checks out the first.
     found = [each for _, each in sorted(versions, key=lambda pair: pair[0].pin != "HEAD")]
@@ -79,9 +81,9 @@ def _write_view(folder: Path, versions: list[tuple[Dependency, Found]], can_borr
     for each in found:
         if each.target.ref.startswith("refs/"):
             refs[each.target.ref] = each.commit.tags.get(each.target.ref, each.commit.id)
-    git.lay_out(folder, list(dict.fromkeys(each.commit.id for each in found)), refs)
+    git.lay_out(directory, list(dict.fromkeys(each.commit.id for each in found)), refs)
     for each in found:
-        if not can_borrow and not (folder / f"objects/pack/pack-{each.commit.id}.idx").exists():
-            worktrees.copy_objects(each.commit, folder)
-    stores = dict.fromkeys(f"{each.commit.folder}/objects\n" for each in found if can_borrow)
-    write_if_changed(folder / "objects/info/alternates", os.fsencode("".join(stores)))
+        if not can_borrow and not (directory / f"objects/pack/pack-{each.commit.id}.idx").exists():
+            worktrees.copy_objects(each.commit, directory)
+    stores = dict.fromkeys(f"{each.commit.directory}/objects\n" for each in found if can_borrow)
+    write_if_changed(directory / "objects/info/alternates", os.fsencode("".join(stores)))

@@ -29,7 +29,7 @@ _WORTH_A_RETRY = re.compile(
 def fetch(url: str, pin: str, scratch: Path, network: Network) -> tuple[Clone, Target]:
     """Bring a pin into a new repository in `scratch`: without history, if the server allows."""
     scratch.mkdir()
-    # The user's `insteadOf` may lead to another host, or to a folder.
+    # The user's `insteadOf` may lead to another host, or to a directory.
     address = git.ask(scratch, "ls-remote", "--get-url", "--", url) or url
 
     def run(arguments: list[str], silence: float, if_silent: type[Unavailable]) -> str:
@@ -67,7 +67,7 @@ def fetch(url: str, pin: str, scratch: Path, network: Network) -> tuple[Clone, T
 
 
 def _talk(
-    folder: Path,
+    directory: Path,
     arguments: list[str],
     network: Network,
     silence: float,
@@ -82,7 +82,7 @@ def _talk(
     command += arguments
     with subprocess.Popen(
         command,
-        cwd=folder,
+        cwd=directory,
         env=git.environment() | tracing,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cindex.base.report import Reporter, count
+from cindex.base.report import Reporter, pluralize
 from cindex.deps import git, urls
-from cindex.deps.cache.store import Cache, Commit, Target
+from cindex.deps.cache.store import Commit, DependencyCache, Target
 from cindex.deps.git import remote
 from cindex.deps.git.clones import Clone
-from cindex.deps.mirrors import Folder, Mirrors
+from cindex.deps.mirrors import Directory, Mirrors
 from cindex.deps.model import Dependency, Unavailable
 from cindex.deps.network import Network
 
@@ -37,7 +37,9 @@ class _Offer:
 
 
 class Repositories:
-    def __init__(self, cache: Cache, mirrors: Mirrors, network: Network, report: Reporter) -> None:
+    def __init__(
+        self, cache: DependencyCache, mirrors: Mirrors, network: Network, report: Reporter
+    ) -> None:
         self._cache = cache
         self._mirrors = mirrors
         self._network = network
@@ -74,7 +76,9 @@ class Repositories:
                 sources = [*dependency.places, *sources]
             return self._search(dependency, sources, scratch)
 
-    def _search(self, dependency: Dependency, sources: list[Folder | str], scratch: Path) -> Found:
+    def _search(
+        self, dependency: Dependency, sources: list[Directory | str], scratch: Path
+    ) -> Found:
         reasons: list[str] = []
         partial: Found | None = None
         for source in sources:
@@ -87,7 +91,7 @@ class Repositories:
                         return replace(found, owner=owner)
                     partial = partial or found
             except Unavailable as failure:
-                place = source.path if isinstance(source, Folder) else source
+                place = source.path if isinstance(source, Directory) else source
                 reasons.append(f"{place}: {failure}")
         if dependency.in_checkout:
             kept = self._cache.commit(dependency.pin, partial=True)
@@ -106,15 +110,15 @@ class Repositories:
             reasons.append(f"{offer.origin}: {failure}")
             return None
         if commit.absent:
-            absent = count(len(commit.absent), "file")
+            absent = pluralize(len(commit.absent), "file")
             reasons.append(f"{offer.origin}: a partial clone, without {absent}")
         return Found(commit, offer.target, urls.redact(offer.origin))
 
     def _offers(
-        self, dependency: Dependency, source: Folder | str, scratch: Path
+        self, dependency: Dependency, source: Directory | str, scratch: Path
     ) -> Iterator[_Offer]:
         pin = dependency.pin
-        if isinstance(source, Folder):
+        if isinstance(source, Directory):
             named = [] if git.is_commit(pin) else self._by_name(dependency, source.clones)
             yield from named
             for clone in source.holders(pin) if git.may_be_commit(pin) and not named else ():
@@ -137,8 +141,10 @@ class Repositories:
         key, pin = urls.repository_key(dependency.url), dependency.pin
         names = {urls.base_name(dependency.url).removesuffix(".git"), dependency.name}
         by_remote = [(clone, clone.remotes[key], "") for clone in clones if key in clone.remotes]
-        by_folder = [(clone, "origin", " (by its name)") for clone in clones if clone.name in names]
-        for candidates in (by_remote, by_folder):
+        by_directory = [
+            (clone, "origin", " (by its name)") for clone in clones if clone.name in names
+        ]
+        for candidates in (by_remote, by_directory):
             offers = [
                 _Offer(clone, target, f"{clone.place}{how}", is_guess=bool(how))
                 for clone, remote, how in candidates
@@ -154,15 +160,15 @@ class Repositories:
         return []
 
 
-def _in_place(dependency: Dependency, folder: Path) -> Iterator[_Offer]:
+def _in_place(dependency: Dependency, directory: Path) -> Iterator[_Offer]:
     """What the work tree that the project has made for it can give."""
-    if clone := Clone.at(folder):
+    if clone := Clone.at(directory):
         remote = clone.remotes.get(urls.repository_key(dependency.url))
         if remote and (target := clone.target(dependency.pin, remote)):
             # Its remote proves nothing: the project's clone may have been led to a namesake.
-            yield _Offer(clone, target, str(folder), is_guess=True)
+            yield _Offer(clone, target, str(directory), is_guess=True)
         elif git.may_be_commit(dependency.pin) and (commit := clone.commit(dependency.pin)):
-            yield _Offer(clone, Target(commit), str(folder))
+            yield _Offer(clone, Target(commit), str(directory))
 
 
 def _local_clone(url: str) -> Clone | None:

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from cindex.base.files import replacing, write_if_changed
+from cindex.base.files import atomic_replacement, write_if_changed
 from cindex.base.shapes import read_shaped
 from cindex.deps import git
 from cindex.deps.cache.store import Commit
@@ -17,17 +17,17 @@ from cindex.deps.git.repositories import Found
 _NOTE = "cindex-placed.json"
 
 
-def create(folder: Path, url: str, found: Found, staging: Path) -> None:
-    """Fill an empty folder. It is checked out elsewhere and moved, so it is never half there."""
+def create(directory: Path, url: str, found: Found, staging: Path) -> None:
+    """Fill an empty directory. It is checked out elsewhere and moved, so it is never half there."""
     staging.mkdir(parents=True, exist_ok=True)
     tree = Path(tempfile.mkdtemp(dir=staging), "tree")
     git.init(tree, found.commit.id)
     git.git(tree, "remote", "add", "--", "origin", url)
     check_out_first(tree, found)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    if folder.exists():
-        folder.rmdir()
-    shutil.move(tree, folder)
+    directory.parent.mkdir(parents=True, exist_ok=True)
+    if directory.exists():
+        directory.rmdir()
+    shutil.move(tree, directory)
 
 
 def check_out_first(tree: Path, found: Found) -> None:
@@ -55,7 +55,7 @@ def add_commit(tree: Path, found: Found) -> None:
     clone, commit = Clone.at(tree), found.commit
     assert clone
     if not clone.commit(commit.id):
-        copy_objects(commit, clone.git_folder)
+        copy_objects(commit, clone.git_directory)
     refs = {**commit.tags}
     if found.target.ref.startswith("refs/tags/"):
         refs.setdefault(found.target.ref, commit.id)
@@ -80,7 +80,7 @@ def is_ready(store: Path, found: Found) -> bool:
 def register(parent: Path, links: list[Link]) -> None:
     """Make the submodules that we created look as `git submodule update --init` leaves them."""
     created = [link for link in links if (parent / link.path / ".git" / _NOTE).is_file()]
-    if not created or not (store := git.git_folder(parent)):
+    if not created or not (store := git.git_directory(parent)):
         return
     submodule = ["--literal-pathspecs", "submodule"]
     git.ask(parent, *submodule, "init", "--", *(link.path for link in created))
@@ -89,13 +89,13 @@ def register(parent: Path, links: list[Link]) -> None:
         git.ask(parent, *submodule, "absorbgitdirs", "--", *free)
 
 
-def placed(git_folder: Path) -> dict[str, str]:
+def placed(git_directory: Path) -> dict[str, str]:
     """The `commit` that we checked out here and its `origin`, if we did."""
-    return read_shaped(git_folder / _NOTE, {"commit": str, "origin": str}) or {}
+    return read_shaped(git_directory / _NOTE, {"commit": str, "origin": str}) or {}
 
 
 def _note(tree: Path, found: Found) -> None:
-    store = git.git_folder(tree)
+    store = git.git_directory(tree)
     assert store
     note = {"version": 1, "commit": found.commit.id, "origin": found.origin}
     write_if_changed(store / _NOTE, json.dumps(note).encode())
@@ -108,7 +108,7 @@ def copy_objects(commit: Commit, store: Path) -> None:
     if commit.id.encode() not in roots:
         write_if_changed(shallow, roots + f"{commit.id}\n".encode())
     for suffix in (".pack", ".idx"):
-        with replacing(store / f"objects/pack/pack-{commit.id}{suffix}") as temporary:
+        with atomic_replacement(store / f"objects/pack/pack-{commit.id}{suffix}") as temporary:
             try:
                 os.link(commit.pack.with_suffix(suffix), temporary)
             except OSError:

@@ -1,4 +1,4 @@
-"""Refusing an archive that would write outside its folder, as older CMake releases let it."""
+"""Refusing an archive that would write outside its directory, as older CMake releases let it."""
 
 import stat
 import tarfile
@@ -38,7 +38,7 @@ def _check(members: Iterator[tuple[str, bool]]) -> None:
         path = PurePosixPath(name.replace("\\", "/").casefold())
         through = {*path.parents, *([] if is_link else [path])}
         if path.is_absolute() or ".." in path.parts or links & through:
-            raise Unavailable(f"the archive would write outside its folder, to {name!r}")
+            raise Unavailable(f"the archive would write outside its directory, to {name!r}")
         if is_link:
             links.add(path)
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.base.files import replacing
+from cindex.base.files import atomic_replacement
 from cindex.base.report import Reporter
 from cindex.deps import urls
-from cindex.deps.cache.store import Cache, File, hash_of
-from cindex.deps.mirrors import Folder, Mirrors
+from cindex.deps.cache.store import DependencyCache, File, hash_of
+from cindex.deps.mirrors import Directory, Mirrors
 from cindex.deps.model import Dependency, Unavailable
 from cindex.deps.network import Network
 
@@ -33,7 +33,9 @@ def _key_of(dependency: Dependency) -> str:
 
 
 class Downloads:
-    def __init__(self, cache: Cache, mirrors: Mirrors, network: Network, report: Reporter) -> None:
+    def __init__(
+        self, cache: DependencyCache, mirrors: Mirrors, network: Network, report: Reporter
+    ) -> None:
         self._cache = cache
         self._mirrors = mirrors
         self._network = network
@@ -58,11 +60,11 @@ class Downloads:
                 return found
             # Without a hash, what lies in its place may be the rest of a failed download.
             places = [p for p in dependency.places if dependency.pin and os.path.isfile(p)]
-            sources: list[Folder | str] = (
+            sources: list[Directory | str] = (
                 [dependency.url] if anew and is_own else self._mirrors.sources(dependency)
             )
-            if refresh:  # A folder's file of that name may be as old as the cache's.
-                sources.sort(key=lambda source: isinstance(source, Folder))
+            if refresh:  # A directory's file of that name may be as old as the cache's.
+                sources.sort(key=lambda source: isinstance(source, Directory))
             return self._search(dependency, [*places, *sources], scratch / "content")
 
     def deliver(self, dependency: Dependency, file: File) -> None:
@@ -73,11 +75,11 @@ class Downloads:
             if hash_of(file.path, "sha256") != file.sha256:
                 file.path.unlink(missing_ok=True)
                 file = self.obtain(dependency)[0]
-            with self._delivering, replacing(place) as temporary:
+            with self._delivering, atomic_replacement(place) as temporary:
                 shutil.copy2(file.path, temporary)
 
     def _search(
-        self, dependency: Dependency, sources: list[Folder | str], content: Path
+        self, dependency: Dependency, sources: list[Directory | str], content: Path
     ) -> tuple[File, str]:
         reasons: list[str] = []
         for address, origin, is_guess in self._offers(dependency, sources, reasons):
@@ -95,7 +97,7 @@ class Downloads:
         raise Unavailable(*reasons)
 
     def _offers(
-        self, dependency: Dependency, sources: list[Folder | str], reasons: list[str]
+        self, dependency: Dependency, sources: list[Directory | str], reasons: list[str]
     ) -> Iterator[_Offer]:
         for source in sources:
             if isinstance(source, str):
@@ -107,10 +109,10 @@ class Downloads:
                 yield from self._without_hash(dependency, source, reasons)
 
     def _without_hash(
-        self, dependency: Dependency, folder: Folder, reasons: list[str]
+        self, dependency: Dependency, directory: Directory, reasons: list[str]
     ) -> Iterator[_Offer]:
-        laid_out = _by_path(dependency, folder)
-        paths = laid_out or _by_name(dependency, folder)
+        laid_out = _by_path(dependency, directory)
+        paths = laid_out or _by_name(dependency, directory)
         # What lies in its place may be from the URL that the project had before.
         paths = [path for path in paths if str(path) not in dependency.places]
         if len({hash_of(path, "sha256") for path in paths}) > 1:
@@ -119,7 +121,7 @@ class Downloads:
             self._report.warn(f"{reasons[-1]}. None of them is used; keep only the right one.")
         elif paths:
             # A checkout's word on what a URL holds is good for that checkout alone.
-            is_guess = not laid_out or folder is self._mirrors.checkout
+            is_guess = not laid_out or directory is self._mirrors.checkout
             yield _Offer(str(paths[0]), f"{paths[0]} (by its name)", is_guess)
 
     def _copy(self, address: str, content: Path, resume: bool) -> None:
@@ -148,27 +150,27 @@ def check(path: Path, pin: str, name: str = "") -> bool:
         raise WrongContent(*failure.reasons) from failure
 
 
-def _by_path(dependency: Dependency, folder: Folder) -> list[Path]:
+def _by_path(dependency: Dependency, directory: Directory) -> list[Path]:
     """The file at the URL's path, with or without its host, if there is one."""
     for layout in urls.layouts(dependency.url)[:-1]:
         for name in (layout, urls.unescaped(layout)):
-            if {"", ".."}.isdisjoint(name.split("/")) and os.path.isfile(folder.path / name):
-                return [folder.path / name]
+            if {"", ".."}.isdisjoint(name.split("/")) and os.path.isfile(directory.path / name):
+                return [directory.path / name]
     return []
 
 
-def _by_name(dependency: Dependency, folder: Folder) -> list[Path]:
+def _by_name(dependency: Dependency, directory: Directory) -> list[Path]:
     name = urls.unescaped(urls.layouts(dependency.url)[-1])
-    return [path for path in folder.files if path.name == name]
+    return [path for path in directory.files if path.name == name]
 
 
-def _by_hash(dependency: Dependency, folder: Folder) -> Iterator[Path]:
+def _by_hash(dependency: Dependency, directory: Directory) -> Iterator[Path]:
     """Those of the right name, even if wrong; then any that a browser or a person has renamed."""
-    named = _by_path(dependency, folder) or _by_name(dependency, folder)
+    named = _by_path(dependency, directory) or _by_name(dependency, directory)
     yield from named
     algorithm, _, expected = dependency.pin.partition("=")
     suffix = Path(urls.base_name(dependency.url)).suffix
-    for path in folder.files:
+    for path in directory.files:
         alike = path.suffix in (suffix, ".gz", ".tgz", ".zip") and os.access(path, os.R_OK)
         if alike and path not in named and hash_of(path, algorithm) == expected:
             yield path

@@ -12,9 +12,9 @@ from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
 from cindex.context import Context
 from cindex.deps import missing
-from cindex.deps.model import Dependency, Result, State, Unavailable
+from cindex.deps.model import Dependency, DependencyResult, State, Unavailable
 from cindex.deps.python.wheels import Wheels
-from cindex.toolchain.python import NoAnswer, ask_python
+from cindex.toolchain.python import PythonProbeError, run_python_probe
 
 _DESCRIBE = """
 import platform, site, sysconfig
@@ -29,17 +29,17 @@ def version(name):
     except Exception:
         return None
 
-folders = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
+directories = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
 versions = {name: version(name) for name in sys.argv[1:]}
-answer = [platform.python_version(), folders, sysconfig.get_path("purelib"), versions]
+answer = [platform.python_version(), directories, sysconfig.get_path("purelib"), versions]
 """
 
 
 @dataclass(frozen=True)
 class _Interpreter:
     version: str
-    site_folders: list[str]
-    own_site_folder: str
+    site_directories: list[str]
+    own_site_directory: str
     packages: dict[str, str | None]
 
 
@@ -54,20 +54,25 @@ class PythonEnvironment:
     ) -> None:
         self.wheels = wheels
         self.scripts: Path | None = None
-        """The folder of our environment's programs, if that is in use."""
+        """The directory of our environment's programs, if that is in use."""
         self._context = context
         self._interpreter = interpreter
-        self._folder = context.workspace.state / "deps/python"
-        self._marker = self._folder / "cindex.json"
+        self._directory = context.workspace.state / "deps/python"
+        self._marker = self._directory / "cindex.json"
         self._parsed = {each: _parse(each) for each in (*requirements, *programs.values())}
         self._users = self._describe(interpreter)
         self.requirements = [each for each in self._parsed if self._applies(each)]
         lacking = [each for each in requirements if not self._is_met(each)]
         lacking += [each for program, each in programs.items() if not context.host.which(program)]
         self._lacking = [each for each in self.requirements if each in lacking]
-        base = [context.host.identity, interpreter, self._users.version, self._users.site_folders]
-        # The folder too, as its programs start with their interpreter's absolute path.
-        self._recipe = json.dumps([1, *base, str(self._folder), self._lacking]).encode()
+        base = [
+            context.host.identity,
+            interpreter,
+            self._users.version,
+            self._users.site_directories,
+        ]
+        # The directory too, as its programs start with their interpreter's absolute path.
+        self._recipe = json.dumps([1, *base, str(self._directory), self._lacking]).encode()
         self._problems: dict[str, tuple[str, ...]] = {}
 
     def provide(self, look_only: bool) -> str:
@@ -75,20 +80,20 @@ class PythonEnvironment:
             self._build()
         if not self._lacking or not self._is_built():
             return self._interpreter
-        self.scripts = self._folder / "bin"
+        self.scripts = self._directory / "bin"
         return str(self.scripts / "python")
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[DependencyResult]:
         return [self._result(each) for each in self.requirements]
 
-    def _result(self, requirement: str) -> Result:
+    def _result(self, requirement: str) -> DependencyResult:
         parsed = self._parsed[requirement]
         dependency = Dependency("wheel", parsed.name, "", str(parsed.specifier), is_git=False)
         state: State = "in place" if requirement not in self._lacking or self.scripts else "missing"
-        origin = str(self._folder) if requirement in self._lacking else self._interpreter
+        origin = str(self._directory) if requirement in self._lacking else self._interpreter
         if state == "missing":
-            return Result(dependency, state, problems=self._problems.get(requirement, ()))
-        return Result(dependency, state, origin)
+            return DependencyResult(dependency, state, problems=self._problems.get(requirement, ()))
+        return DependencyResult(dependency, state, origin)
 
     def _applies(self, requirement: str) -> bool:
         marker, full = self._parsed[requirement].marker, self._users.version.rstrip("+")
@@ -105,15 +110,15 @@ class PythonEnvironment:
 
     def _build(self) -> None:
         names = ", ".join(self._lacking)
-        self._context.report.say(f"Installing {names} into {self._folder}")
+        self._context.report.say(f"Installing {names} into {self._directory}")
         self._problems = self.wheels.obtain(self._lacking)[1]
         if self._problems:
             lost = [self._result(each) for each in self._problems]
             remedy = f"{missing.remedy(lost)}\nOr name a Python that has them with --python."
             raise CindexError(missing.listing(lost), remedy)
-        shutil.rmtree(self._folder, ignore_errors=True)
-        python = str(self._folder / "bin/python")
-        venv = [self._interpreter, "-m", "venv", "--without-pip", str(self._folder)]
+        shutil.rmtree(self._directory, ignore_errors=True)
+        python = str(self._directory / "bin/python")
+        venv = [self._interpreter, "-m", "venv", "--without-pip", str(self._directory)]
         try:
             made = self._context.host.run(venv, cwd=str(self._context.workspace.state), timeout=120)
             if not made.ok:
@@ -121,22 +126,22 @@ class PythonEnvironment:
             self.wheels.install(python, self._lacking)
         except Unavailable as failure:
             raise CindexError(
-                f"Could not install {names} into {self._folder}: {failure}",
+                f"Could not install {names} into {self._directory}: {failure}",
                 "Name a Python that has them with --python.",
             ) from failure
         # The user's packages come after ours, and may be those of a virtual environment.
         link = "".join(
-            f"import site; site.addsitedir({each!a})\n" for each in self._users.site_folders
+            f"import site; site.addsitedir({each!a})\n" for each in self._users.site_directories
         )
-        packages = self._context.host.here(self._describe(python).own_site_folder)
+        packages = self._context.host.to_local(self._describe(python).own_site_directory)
         write_if_changed(Path(packages, "users.pth"), link.encode())
         write_if_changed(self._marker, self._recipe)
 
     def _describe(self, python: str) -> _Interpreter:
         names = (each.name for each in self._parsed.values())
         try:
-            return _Interpreter(*ask_python(self._context.host, python, _DESCRIBE, *names))
-        except NoAnswer as error:
+            return _Interpreter(*run_python_probe(self._context.host, python, _DESCRIBE, *names))
+        except PythonProbeError as error:
             raise CindexError(
                 f"Cannot ask {python} for its packages: {error}",
                 "Name a working Python 3 with --python.",

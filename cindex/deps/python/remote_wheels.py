@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cindex.deps.model import Unavailable
 from cindex.deps.python.wheels import Wheels
-from cindex.hosts import Finished, LocalHost
-from cindex.toolchain.python import NoAnswer, ask_python
+from cindex.hosts import LocalHost, ProcessResult
+from cindex.toolchain.python import PythonProbeError, run_python_probe
 
 _DESCRIBE = """
 import os, platform, sysconfig
@@ -28,16 +28,16 @@ _OLDEST_GLIBC = 5
 class FarWheels(Wheels):
     def install(self, python: str, requirements: Sequence[str]) -> None:
         host = self._context.host
-        packages = Path(host.here(self._describe(python)["packages"]))
+        packages = Path(host.to_local(self._describe(python)["packages"]))
         self._install(python, requirements, "--target", str(packages))
         for script in packages.glob("bin/*"):
-            _move_script(script, Path(python).with_name(script.name), host.there(python))
+            _move_script(script, Path(python).with_name(script.name), host.to_remote(python))
 
     def _pip_command(self, python: str, verb: str, options: list[str]) -> list[str]:
         return [sys.executable, "-m", "pip", *options, verb, *self._target]
 
-    def _run(self, command: list[str], variables: dict[str, str]) -> Finished:
-        return LocalHost().run(command, cwd=str(self._folder), environment=variables)
+    def _run(self, command: list[str], variables: dict[str, str]) -> ProcessResult:
+        return LocalHost().run(command, cwd=str(self._directory), environment=variables)
 
     @cached_property
     def _target(self) -> list[str]:
@@ -50,8 +50,8 @@ class FarWheels(Wheels):
 
     def _describe(self, python: str) -> dict[str, str]:
         try:
-            return dict(ask_python(self._context.host, python, _DESCRIBE, isolated=True))
-        except NoAnswer as error:
+            return dict(run_python_probe(self._context.host, python, _DESCRIBE, isolated=True))
+        except PythonProbeError as error:
             raise Unavailable(f"{python} does not say which wheels it takes: {error}") from error
 
 

@@ -11,7 +11,7 @@ from cindex.deps import urls
 from cindex.deps.fetcher import Fetcher
 from cindex.deps.model import Unavailable
 from cindex.deps.network import Unreachable
-from cindex.hosts import Finished
+from cindex.hosts import ProcessResult
 
 WHEEL_NAME = re.compile(r"\w[\w.+!-]*\.whl", re.ASCII)
 
@@ -21,14 +21,14 @@ class Wheels:
         self._context = context
         self._fetcher = fetcher
         self._interpreter = interpreter
-        self._folder = fetcher.cache.wheels
+        self._directory = fetcher.cache.wheels
 
     def obtain(self, requirements: Sequence[str]) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
         """The wheels that meet the requirements, and for each that none meets, the reasons."""
         with self._fetcher.cache.working_on("wheels") as scratch:
-            self._folder.mkdir(exist_ok=True)
+            self._directory.mkdir(exist_ok=True)
             lacking = list(requirements)
-            reasons = ["neither the cache nor a mirror folder has a wheel for this Python"]
+            reasons = ["neither the cache nor a mirror directory has a wheel for this Python"]
             # pip gives up at the first that it cannot find, so after all at once it is one by one.
             for batch in (lacking, *([each] for each in lacking if len(lacking) > 1)):
                 if lacking and self._download_locally(batch, scratch):
@@ -41,7 +41,7 @@ class Wheels:
                 except Unavailable as failure:
                     reasons.append(urls.redact(f"{source or 'the package index'}: {failure}"))
             wheels = [wheel for wheel in scratch.iterdir() if WHEEL_NAME.fullmatch(wheel.name)]
-            kept = sorted(wheel.replace(self._folder / wheel.name) for wheel in wheels)
+            kept = sorted(wheel.replace(self._directory / wheel.name) for wheel in wheels)
         return kept, dict.fromkeys(lacking, tuple(reasons))
 
     def install(self, python: str, requirements: Sequence[str]) -> None:
@@ -56,15 +56,19 @@ class Wheels:
             "--no-index",
         ]
         finished = self._pip(
-            python, "install", *options, "-f", str(self._folder), "--", *requirements, local=True
+            python, "install", *options, "-f", str(self._directory), "--", *requirements, local=True
         )
         if not finished.ok:
             raise Unavailable(_complaint(finished.output))
 
     def _download_locally(self, requirements: list[str], scratch: Path) -> bool:
-        mirrors = (*self._fetcher.mirrors.folders, self._fetcher.mirrors.checkout)
-        folders = {file.parent for each in mirrors for file in each.files if file.suffix == ".whl"}
-        links = [f"--find-links={folder}" for folder in (self._folder, *sorted(folders))]
+        mirrors = (*self._fetcher.mirrors.directories, self._fetcher.mirrors.checkout)
+        directories = {
+            file.parent for each in mirrors for file in each.files if file.suffix == ".whl"
+        }
+        links = [
+            f"--find-links={directory}" for directory in (self._directory, *sorted(directories))
+        ]
         arguments = ["download", "--no-index", *links, "-d", str(scratch), "--", *requirements]
         return self._pip(self._interpreter, *arguments, local=True).ok
 
@@ -84,7 +88,7 @@ class Wheels:
 
     def _pip(
         self, python: str, verb: str, *arguments: str, local: bool = False, links: str | None = None
-    ) -> Finished:
+    ) -> ProcessResult:
         """Our own pip, acting for another interpreter, which need have none."""
         options = ["--no-input", "--disable-pip-version-check"]
         variables = {"PIP_FIND_LINKS": links} if links else {}  # Keeps a password out of `ps`.
@@ -97,8 +101,8 @@ class Wheels:
     def _pip_command(self, python: str, verb: str, options: list[str]) -> list[str]:
         return [sys.executable, "-m", "pip", "--python", python, *options, verb]
 
-    def _run(self, command: list[str], variables: dict[str, str]) -> Finished:
-        return self._context.host.run(command, cwd=str(self._folder), environment=variables)
+    def _run(self, command: list[str], variables: dict[str, str]) -> ProcessResult:
+        return self._context.host.run(command, cwd=str(self._directory), environment=variables)
 
 
 def _complaint(output: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cindex.context import Context
-from cindex.editors.files import Plan
+from cindex.editors.files import EditorChanges
 from cindex.editors.programs import CLANGD_OPTIONS, clangd_path
 from cindex.editors.traits import Traits, traits_of
 from cindex.editors.vscode.entries import Entries, cindex_task
@@ -19,7 +19,9 @@ _EXTENSION_OF_TYPE = {
 }
 
 
-def set_up(context: Context, plan: Plan, modules: Sequence[str], targets: Sequence[str]) -> str:
+def set_up(
+    context: Context, plan: EditorChanges, modules: Sequence[str], targets: Sequence[str]
+) -> str:
     traits, entries = traits_of(context, modules), Entries()
     entries.tasks.append(_watch_task())
     if traits.python:
@@ -35,14 +37,16 @@ def set_up(context: Context, plan: Plan, modules: Sequence[str], targets: Sequen
     plan.merge_json(".vscode/extensions.json", {"recommendations": extensions})
     plan.merge_json(".vscode/tasks.json", {"version": "2.0.0", "tasks": entries.tasks})
     plan.merge_json(".vscode/launch.json", {"version": "0.2.0", **launches} if launches else {})
-    return "Next: open the folder, install the recommended extensions, and allow automatic tasks."
+    return (
+        "Next: open the directory, install the recommended extensions, and allow automatic tasks."
+    )
 
 
 def _settings(context: Context, traits: Traits) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if clangd := clangd_path(context):  # Without one, the extension offers to fetch it.
         settings["clangd.path"] = clangd
-    # Headers outside the folder, a wheel's for one, would otherwise find no database.
+    # Headers outside the directory, a wheel's for one, would otherwise find no database.
     settings["clangd.arguments"] = [*CLANGD_OPTIONS, "--compile-commands-dir=${workspaceFolder}"]
     settings["C_Cpp.intelliSenseEngine"] = "disabled"  # That extension is here for its debugger.
     settings["files.watcherExclude"] = {"**/.cindex/**": True, "**/.cache/clangd/**": True}

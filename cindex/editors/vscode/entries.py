@@ -12,7 +12,7 @@ from cindex.editors.programs import cindex_command
 
 Entry = dict[str, Any]
 
-FOLDER = "${workspaceFolder}"
+DIRECTORY = "${workspaceFolder}"
 
 _SETUP = ("-enable-pretty-printing", "-gdb-set breakpoint pending on")
 
@@ -35,7 +35,7 @@ def cindex_task(title: str, words: Sequence[str], matchers: Sequence[object]) ->
         "label": named(title),
         "type": "process",
         "command": program,
-        "args": [*before, "-C", FOLDER, *words],
+        "args": [*before, "-C", DIRECTORY, *words],
         "problemMatcher": list(matchers),
     }
 
@@ -44,13 +44,13 @@ def on_host(context: Context, path: object) -> str:
     """A path of ours as the debugger must be given it."""
     host, workspace = context.host, context.workspace
     if host.is_remote or not is_within(str(path), workspace.root):
-        return host.there(str(path))
-    return FOLDER + str(path).removeprefix(str(workspace.root))
+        return host.to_remote(str(path))
+    return DIRECTORY + str(path).removeprefix(str(workspace.root))
 
 
 def gdb_launch(context: Context, title: str, gdb: str, program: str, **more: object) -> Entry:
-    folder = on_host(context, context.workspace.root)
-    return _cppdbg(context, title, gdb, request="launch", program=program, cwd=folder, **more)
+    directory = on_host(context, context.workspace.root)
+    return _cppdbg(context, title, gdb, request="launch", program=program, cwd=directory, **more)
 
 
 def gdb_attach(context: Context, title: str, gdb: str, program: str) -> Entry:
@@ -71,13 +71,13 @@ def _cppdbg(context: Context, title: str, gdb: str, **particulars: object) -> En
     host, root = context.host, str(context.workspace.root)
     entry: Entry = {"name": named(title), "type": "cppdbg", **particulars, "MIMode": "gdb"}
     sources = dict(context.settings.path_map)
-    if entrance := host.entrance():
+    if entrance := host.remote_launch():
         entry["pipeTransport"] = _transport(entrance.shell, gdb)
-        sources |= entrance.folders
+        sources |= entrance.directories
     else:
         entry["miDebuggerPath"] = gdb
     entry["setupCommands"] = [{"text": text, "ignoreFailures": True} for text in _SETUP]
-    moved = {there: FOLDER if here == root else here for there, here in sources.items()}
+    moved = {there: DIRECTORY if here == root else here for there, here in sources.items()}
     return entry | {"sourceFileMap": moved} if moved else entry
 
 
@@ -85,7 +85,7 @@ def _transport(shell: list[str], gdb: str) -> Entry:
     """cppdbg joins the words, with quotes around those that have spaces, and .NET splits them."""
     program, *words = shell
     return {
-        "pipeCwd": FOLDER,
+        "pipeCwd": DIRECTORY,
         "pipeProgram": program,
         "pipeArgs": list(map(_for_dotnet, words)),
         "debuggerPath": _for_dotnet(shlex.quote(gdb)),

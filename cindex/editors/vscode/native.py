@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from cindex.buildsystems.cmake.build_directory import BuildFolder
+from cindex.buildsystems.cmake.build_directory import BuildDirectory
 from cindex.context import Context
 from cindex.debugging.cuda import locate_cuda_gdb
-from cindex.debugging.session import output_folder
+from cindex.debugging.session import output_directory
 from cindex.debugging.targets import executables, pick, program_of
 from cindex.editors.vscode.entries import (
-    FOLDER,
+    DIRECTORY,
     Entries,
     cindex_task,
     gdb_attach,
@@ -19,7 +19,7 @@ from cindex.editors.vscode.entries import (
 from cindex.toolchain.cuda import find_toolkit
 
 _MOST_TARGETS = 10
-# `$nvcc` alone would put the folder in front of CMake's paths, which are absolute already.
+# `$nvcc` alone would put the directory in front of CMake's paths, which are absolute already.
 _NVCC_UNDER_CMAKE = {"base": "$nvcc", "fileLocation": "absolute"}
 
 
@@ -30,14 +30,14 @@ def add_cuda(context: Context, entries: Entries, python: str | None) -> None:
     task = cindex_task("nvcc -g -G, with this file's flags", words, ["$nvcc", "$gcc"])
     task["group"] = "build"
     entries.tasks.append(task)
-    program = on_host(context, output_folder(context)) + "/${fileBasenameNoExtension}"
+    program = on_host(context, output_directory(context)) + "/${fileBasenameNoExtension}"
     built = {"preLaunchTask": task["label"]}
     entries.launches.append(gdb_launch(context, "CUDA file", debugger, program, **built))
     if context.host.is_remote:  # The type cuda-gdb has no transport and no source map.
         entries.launches.append(gdb_attach(context, "attach cuda-gdb", debugger, python or program))
         return
     nsight = {"type": "cuda-gdb", "debuggerPath": debugger}
-    launch = {"request": "launch", "program": program, "cwd": FOLDER, **built}
+    launch = {"request": "launch", "program": program, "cwd": DIRECTORY, **built}
     attach = {"request": "attach", "processId": "${command:cuda.pickProcess}"}
     entries.launches += [
         {"name": named("CUDA file, with Nsight"), **nsight, **launch},
@@ -46,12 +46,12 @@ def add_cuda(context: Context, entries: Entries, python: str | None) -> None:
 
 
 def add_targets(context: Context, entries: Entries, names: Sequence[str]) -> None:
-    folder = BuildFolder.of(context)
+    directory = BuildDirectory.of(context)
     is_cmake = (context.workspace.root / "CMakeLists.txt").is_file()
-    if is_cmake and not folder.cache_file.is_file():
+    if is_cmake and not directory.cache_file.is_file():
         context.report.warn("for launches of CMake executables, run this after `cindex build`")
         return
-    known = executables(folder.path) if is_cmake else []
+    known = executables(directory.path) if is_cmake else []
     if not names and len(known) > _MOST_TARGETS:
         context.report.say(f"Of {len(known):,} executables, --target NAME chooses other ones")
     for target in [pick(known, name) for name in names] or known[:_MOST_TARGETS]:
@@ -70,7 +70,7 @@ def add_targets(context: Context, entries: Entries, names: Sequence[str]) -> Non
 
 def _cuda_gdb(context: Context) -> str | None:
     """Where it is, or will be once installed. None without a toolkit."""
-    place, toolkit = context.host.place, find_toolkit(context.host, context.settings.python)
+    place, toolkit = context.host.description, find_toolkit(context.host, context.settings.python)
     if not toolkit:
         context.report.warn(f"there is no CUDA toolkit {place}, so there are no CUDA launches")
         return None

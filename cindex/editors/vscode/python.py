@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from cindex.base.files import digest
 from cindex.context import Context
-from cindex.debugging.python import dump_folder
+from cindex.debugging.python import dump_directory
 from cindex.debugging.scripts import script_path
 from cindex.editors.vscode.entries import (
-    FOLDER,
+    DIRECTORY,
     Entries,
     Entry,
     cindex_task,
@@ -30,7 +30,9 @@ _SCRIPT_VARIABLE = [{"name": "CINDEX_SCRIPT", "value": "${relativeFile}"}]
 def add_python(context: Context, entries: Entries, python: str, frameworks: Sequence[str]) -> None:
     gdb = context.host.which("gdb")
     if not gdb:
-        context.report.warn(f"there is no gdb {context.host.place}: install it to stop in C++")
+        context.report.warn(
+            f"there is no gdb {context.host.description}: install it to stop in C++"
+        )
     add = _add_remote if context.host.is_remote else _add_local
     add(context, entries, python, gdb or "/usr/bin/gdb")
     entries.launches.append(gdb_attach(context, "attach gdb to Python", gdb or "gdb", python))
@@ -39,7 +41,7 @@ def add_python(context: Context, entries: Entries, python: str, frameworks: Sequ
     if context.host.is_remote:
         entries.tasks.append(cindex_task("tfdbg", ["debug", "tf", "${file}"], []))
     else:
-        runner, dumps = str(script_path("under_tfdbg")), on_host(context, dump_folder(context))
+        runner, dumps = str(script_path("under_tfdbg")), on_host(context, dump_directory(context))
         launch = _debugpy_launch("TensorFlow file under tfdbg", python, runner)
         entries.launches.append(launch | {"args": [dumps, "${file}"]})
 
@@ -62,7 +64,7 @@ def _add_local(context: Context, entries: Entries, python: str, gdb: str) -> Non
 
 def _add_remote(context: Context, entries: Entries, python: str, gdb: str) -> None:
     """debugpy has no transport but a port, which the user must open or forward."""
-    roots = {"localRoot": FOLDER, "remoteRoot": on_host(context, context.workspace.root)}
+    roots = {"localRoot": DIRECTORY, "remoteRoot": on_host(context, context.workspace.root)}
     address = {"host": "127.0.0.1", "port": _DEBUGPYS_USUAL_PORT}
     entries.launches += [
         _debugpy_attach("attach to debugpy", connect=address, pathMappings=[roots]),
@@ -79,7 +81,7 @@ def _debugpy_launch(title: str, python: str, program: str) -> Entry:
         "request": "launch",
         "program": program,
         "python": python,
-        "cwd": FOLDER,
+        "cwd": DIRECTORY,
         "console": "integratedTerminal",
         "justMyCode": False,
     }

@@ -3,7 +3,7 @@
 import os
 import threading
 
-from cindex.hosts.host import Finished
+from cindex.hosts.host import ProcessResult
 from cindex.hosts.remote.shell import Hangup, Shell, Sink
 from cindex.hosts.transports.transport import Transport
 
@@ -46,10 +46,10 @@ class Connection:
             self._idle.append(shell)
             return status
 
-    def run(self, script: str, timeout: float | None = None) -> Finished:
+    def run(self, script: str, timeout: float | None = None) -> ProcessResult:
         chunks: list[bytes] = []
         status = self.stream(script, chunks.append, timeout)
-        return Finished(status, os.fsdecode(b"".join(chunks)))
+        return ProcessResult(status, os.fsdecode(b"".join(chunks)))
 
     def close(self) -> None:
         self._is_closed = True

@@ -11,12 +11,12 @@ from typing import Any
 
 from cindex.base.files import digest, is_within
 from cindex.base.report import Reporter
-from cindex.hosts.host import Finished
+from cindex.hosts.host import ProcessResult
 from cindex.hosts.remote.connection import Connection
 from cindex.hosts.remote.header_copies import Copies
-from cindex.hosts.remote.probe_cache import Memory, remove_unused_systems, systems_folder
+from cindex.hosts.remote.probe_cache import Memory, remove_unused_systems, systems_directory
 from cindex.hosts.remote.relative_paths import make_relative
-from cindex.hosts.remote.shared_directories import SharedFolders
+from cindex.hosts.remote.shared_directories import SharedDirectories
 from cindex.hosts.remote.sync import Sync
 from cindex.hosts.remote.system_info import Layout, survey
 from cindex.hosts.transports.transport import OutOfReach, Transport
@@ -51,8 +51,8 @@ class Visit:
                 self._link.close()
                 raise
         self.root = self.layout.own[str(workspace.root)]
-        self.shared = SharedFolders(self.layout.folders, self.layout.own)
-        self._system = systems_folder() / self.layout.system
+        self.shared = SharedDirectories(self.layout.directories, self.layout.own)
+        self._system = systems_directory() / self.layout.system
         self._fetched: dict[tuple[str, ...], str] = {}
         self._fetching = threading.Lock()
         self._workspace = workspace
@@ -88,14 +88,16 @@ class Visit:
                     since, self._mended = self._mended - _CLOCK_ERROR, time.time()
                     make_relative(self._build, self._workspace.root, self.root, since)
 
-    def ask(self, script: str, timeout: float | None = None, of_checkout: bool = False) -> Finished:
+    def ask(
+        self, script: str, timeout: float | None = None, of_checkout: bool = False
+    ) -> ProcessResult:
         def answer() -> list[object]:
             if of_checkout and self.sync:
                 self.sync.push()
             finished = self.connection().run(script, timeout)
             return [finished.status, finished.output]
 
-        return Finished(*self._recall(script, answer))
+        return ProcessResult(*self._recall(script, answer))
 
     def fetch(self, path: str, parts: Sequence[str]) -> str:
         if is_within(path, self._system):
@@ -127,7 +129,7 @@ class Visit:
     def _copy(self, path: str, parts: Sequence[str]) -> list[object]:
         """Where it is here, and whether there is anything at that place."""
         kind, real = self._copies.resolve(path)
-        here = self.shared.path_here(real)  # A link may lead into a shared folder.
+        here = self.shared.path_here(real)  # A link may lead into a shared directory.
         if not here:
             here = self._copies.place_of(real)
             if not parts:

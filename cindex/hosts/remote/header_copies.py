@@ -14,8 +14,8 @@ from posixpath import basename, dirname
 from shlex import quote
 
 from cindex.base.errors import CindexError
-from cindex.base.files import digest, is_within, replacing, write_if_changed
-from cindex.base.report import Reporter, count
+from cindex.base.files import atomic_replacement, digest, is_within, write_if_changed
+from cindex.base.report import Reporter, pluralize
 from cindex.hosts.remote.connection import Connection
 from cindex.hosts.remote.listing import PRINT_FILES, File, file_at, parse_files, printing
 
@@ -25,7 +25,7 @@ MOST_BYTES = 4 * 2**30
 _SECONDS_TO_LIST = 120
 _NO_HEADERS = ("/proc", "/sys", "/dev")
 _SUFFIXES = "h|hh|hp|hpp|hxx|h[+][+]|cuh|inc|inl|ipp|tcc|tpp|txx|def|c|cc|cpp|cxx|cu|bc"
-# An include folder holds little else. Elsewhere a name without a suffix may be <Eigen/Dense>.
+# An include directory holds little else. Elsewhere a name without a suffix may be <Eigen/Dense>.
 _IS_HEADER = (
     rf"\( -iregex '.*\.({_SUFFIXES})' -o ! -name '*.*' ! -perm /111 -perm -004"
     r" -o -path '*/include/*' ! -regex '.*\.(a|o|so|so\.[0-9.]*|gch|pch|pyc)' \) -size -32M"
@@ -39,11 +39,11 @@ class Copies:
         self._root = f"{system}/root"
         # Containers of one image differ in what was installed since, so each removes only its own.
         self._lists = system / "lists" / digest(os.fsencode(owner))
-        self._whole_folders: list[str] = []
+        self._whole_directories: list[str] = []
         self._looked_into: set[tuple[str, str]] = set()
 
     def resolve(self, path: str) -> tuple[str, str]:
-        """What is at a path (d, f or nothing), and the path with no links among its folders."""
+        """What is at a path (d, f or nothing), and the path with no links among its directories."""
         script = f"""path={quote(path)}
         if [ -f "$path" ]; then printf f; path={quote(dirname(path))}
         elif [ -d "$path" ]; then printf d; else printf -; fi
@@ -57,57 +57,57 @@ class Copies:
 
     def refresh(self, kind: str, real: str) -> None:
         """A file comes with the headers beside it, which it may include."""
-        folder, name = os.path.split(real) if kind == "f" else (real, "")
-        is_done = any(is_within(folder, each) for each in self._whole_folders)
-        if (is_done and not name) or (folder, name) in self._looked_into:
+        directory, name = os.path.split(real) if kind == "f" else (real, "")
+        is_done = any(is_within(directory, each) for each in self._whole_directories)
+        if (is_done and not name) or (directory, name) in self._looked_into:
             return
-        self._looked_into.add((folder, name))
-        if real == "/" or any(is_within(folder, each) for each in _NO_HEADERS):
+        self._looked_into.add((directory, name))
+        if real == "/" or any(is_within(directory, each) for each in _NO_HEADERS):
             return
-        files = self._list(folder, name) if kind else {}
+        files = self._list(directory, name) if kind else {}
         if files is None:
             return
-        # First, as a name may have turned from a header's into a folder's.
-        self._remove_all_but(real, kind, [self.place_of(f"{folder}/{path}") for path in files])
+        # First, as a name may have turned from a header's into a directory's.
+        self._remove_all_but(real, kind, [self.place_of(f"{directory}/{path}") for path in files])
         if kind:
-            os.makedirs(self.place_of(folder), exist_ok=True)
+            os.makedirs(self.place_of(directory), exist_ok=True)
         stale = {
             path: file
             for path, file in files.items()
-            if not file.is_like(file_at(self.place_of(f"{folder}/{path}")))
+            if not file.is_like(file_at(self.place_of(f"{directory}/{path}")))
         }
         if stale:
-            source = f"{folder} {self._connection.transport.place}"
-            self._report.say(f"Copying {count(len(stale), 'header')} from {source}")
-            self._copy(folder, stale)
+            source = f"{directory} {self._connection.transport.place}"
+            self._report.say(f"Copying {pluralize(len(stale), 'header')} from {source}")
+            self._copy(directory, stale)
         if kind == "d":
-            self._whole_folders.append(folder)
+            self._whole_directories.append(directory)
 
-    def _list(self, folder: str, name: str) -> dict[str, File] | None:
-        """None for a folder that is too large."""
-        start = f"find -L {quote(folder)} -mindepth 1 {'-maxdepth 1' * bool(name)}"
-        named = f"-samefile {quote(f'{folder}/{name}')} -o" if name else ""
+    def _list(self, directory: str, name: str) -> dict[str, File] | None:
+        """None for a directory that is too large."""
+        start = f"find -L {quote(directory)} -mindepth 1 {'-maxdepth 1' * bool(name)}"
+        named = f"-samefile {quote(f'{directory}/{name}')} -o" if name else ""
         tests = rf"-type d -name '.*' -prune -o -type f -readable \( {named} {_IS_HEADER} \)"
         script = f"exec {start} -regextype posix-extended {tests} {PRINT_FILES} 2>/dev/null"
         listed = self._connection.run(script, _SECONDS_TO_LIST)
         files = parse_files(listed.output)
         size = sum(each.size for each in files.values())
         if listed.status <= 1 and len(files) <= MOST_FILES and size <= MOST_BYTES:
-            return files  # find exits with 1 after a loop of links, or a folder it may not read.
+            return files  # find exits with 1 after a loop of links, or a directory it may not read.
         self._report.warn(
-            f"{folder} {self._connection.transport.place} holds too much to copy. "
+            f"{directory} {self._connection.transport.place} holds too much to copy. "
             "Mount it, or copy it yourself and add --map THERE=HERE"
         )
         return None
 
-    def _copy(self, folder: str, files: dict[str, File]) -> None:
+    def _copy(self, directory: str, files: dict[str, File]) -> None:
         pack = "tar -c -f - --dereference --hard-dereference --ignore-failed-read --null -T -"
         with tempfile.TemporaryFile(dir=self._root) as archive:
-            script = f"cd {quote(folder)} && {printing(files)} | {pack}"
+            script = f"cd {quote(directory)} && {printing(files)} | {pack}"
             status = self._connection.stream(script, archive.write)
             if status > 1:  # 1 is for a file that changed meanwhile, which the next build sees.
                 raise CindexError(
-                    f"Cannot copy {folder}: tar exited with {status}.",
+                    f"Cannot copy {directory}: tar exited with {status}.",
                     f"Install GNU tar {self._connection.transport.place}.",
                 )
             archive.seek(0)
@@ -117,13 +117,13 @@ class Copies:
                     if path in files and member.isfile():
                         content = members.extractfile(member)
                         assert content
-                        self._store(f"{folder}/{path}", content.read(), files[path].modified)
+                        self._store(f"{directory}/{path}", content.read(), files[path].modified)
 
     def _store(self, path: str, content: bytes, modified: int) -> None:
         copy = Path(self.place_of(path))
         if copy.is_dir():
             shutil.rmtree(copy)
-        with replacing(copy) as temporary:
+        with atomic_replacement(copy) as temporary:
             temporary.write_bytes(content)
             temporary.chmod(0o444)  # An edit here would change nothing over there.
             os.utime(temporary, ns=(modified, modified))

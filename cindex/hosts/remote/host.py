@@ -12,7 +12,7 @@ from shlex import join, quote
 from cindex.base.errors import CindexError
 from cindex.base.files import digest, is_within
 from cindex.base.report import Reporter
-from cindex.hosts.host import NOT_STARTED, Entrance, Finished
+from cindex.hosts.host import NOT_STARTED, ProcessResult, RemoteLaunch
 from cindex.hosts.remote.context import Visit
 from cindex.hosts.transports.transport import OutOfReach, Transport
 from cindex.workspace.checkout import Workspace
@@ -31,7 +31,7 @@ class RemoteHost:
     def __init__(
         self, transport: Transport, workspace: Workspace, settings: Settings, report: Reporter
     ) -> None:
-        self.place = transport.place
+        self.description = transport.place
         self._root = workspace.root
         self._begin = partial(Visit, transport, workspace, settings, report)
         self._current: Visit | None = None
@@ -53,7 +53,7 @@ class RemoteHost:
     def environment(self) -> Mapping[str, str]:
         return self._visit.layout.environment
 
-    def require(self) -> None:
+    def require_reachable(self) -> None:
         self._visit.connection()
 
     def run(
@@ -64,7 +64,7 @@ class RemoteHost:
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
         log: Path | None = None,
-    ) -> Finished:
+    ) -> ProcessResult:
         script, visit = self._script(arguments, cwd, environment), self._visit
         with visit.changing_files():
             finished = visit.connection().run(script, timeout)
@@ -73,14 +73,14 @@ class RemoteHost:
             log.write_bytes(os.fsencode(finished.output))
         return finished
 
-    def ask(
+    def probe(
         self,
         arguments: Sequence[str],
         *,
         cwd: str | None = None,
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
-    ) -> Finished:
+    ) -> ProcessResult:
         script = self._script(arguments, cwd, environment)
         return self._visit.ask(script, timeout, self._names_checkout(*arguments, cwd or ""))
 
@@ -94,7 +94,7 @@ class RemoteHost:
         return self._ask_about(program, script).output or None
 
     def glob(self, pattern: str) -> list[str]:
-        parts = _WILDCARD.split(self.there(pattern))
+        parts = _WILDCARD.split(self.to_remote(pattern))
         word = "".join(part if at % 2 else quote(part) for at, part in enumerate(parts))
         script = rf"""for each in {word}; do [ -e "$each" ] && printf '%s\0' "$each"; done"""
         found = self._visit.ask(script, of_checkout=self._names_checkout(pattern))
@@ -112,22 +112,22 @@ class RemoteHost:
     def stamp(self, path: str) -> str | None:
         return self._ask_about(path, 'find -H "$1" -maxdepth 0 -printf %s:%T@').output or None
 
-    def here(self, word: str) -> str:
+    def to_local(self, word: str) -> str:
         return self._visit.shared.here(word)
 
-    def there(self, word: str) -> str:
+    def to_remote(self, word: str) -> str:
         return self._visit.shared.there(word)
 
-    def fetch(self, path: str, parts: Sequence[str] = ()) -> str:
+    def local_copy(self, path: str, parts: Sequence[str] = ()) -> str:
         return self._visit.fetch(path, parts)
 
     @contextmanager
-    def relaying(self, folder: Path) -> Iterator[None]:
+    def live_sync(self, directory: Path) -> Iterator[None]:
         visit, ended = self._visit, threading.Event()
         if not (sync := visit.sync):
             yield
             return
-        inside, failures = str(folder.relative_to(self._root)), list[CindexError]()
+        inside, failures = str(directory.relative_to(self._root)), list[CindexError]()
 
         def relay() -> None:
             try:
@@ -150,15 +150,15 @@ class RemoteHost:
                 if failures:
                     raise failures[0]
 
-    def entrance(self) -> Entrance | None:
+    def remote_launch(self) -> RemoteLaunch | None:
         layout, connection = self._visit.layout, self._visit.connection()
-        folders = {there: here for there, here in layout.folders.items() if here}
-        folders |= {there: here for here, there in layout.own.items()}
+        directories = {there: here for there, here in layout.directories.items() if here}
+        directories |= {there: here for here, there in layout.own.items()}
         transport = connection.transport
         shell = transport.line_command(connection.user, terminal=False)
-        return Entrance(shell, folders, transport.engine, transport.image_name)
+        return RemoteLaunch(shell, directories, transport.engine, transport.image_name)
 
-    def attended(
+    def interactive_command(
         self, arguments: Sequence[str], cwd: str, environment: Mapping[str, str], terminal: bool
     ) -> list[str]:
         visit, connection = self._visit, self._visit.connection()
@@ -179,10 +179,10 @@ class RemoteHost:
             return self._current
 
     def _names_checkout(self, *words: str) -> bool:
-        return any(self._visit.root in self.there(word) for word in words)
+        return any(self._visit.root in self.to_remote(word) for word in words)
 
-    def _ask_about(self, path: str, script: str) -> Finished:
-        script = f"exec 2>/dev/null; set -- {quote(self.there(path))}; {script}"
+    def _ask_about(self, path: str, script: str) -> ProcessResult:
+        script = f"exec 2>/dev/null; set -- {quote(self.to_remote(path))}; {script}"
         return self._visit.ask(script, of_checkout=self._names_checkout(path))
 
     def _script(
@@ -199,15 +199,15 @@ class RemoteHost:
         environment: Mapping[str, str] | None,
         launcher: str,
     ) -> str:
-        words = list(map(self.there, arguments))
+        words = list(map(self.to_remote, arguments))
         if os.path.basename(words[0]) == "sh" and words[1:2] == ["-c"]:
             words[2] = arguments[2]  # A build's own line, written over there.
         variables = {**self._visit.layout.additions, **(environment or {})}
         exports = []
         for name, value in variables.items():
             if _VARIABLE.fullmatch(name):
-                exports.append(f"export {name}={quote(self.there(value))}")
+                exports.append(f"export {name}={quote(self.to_remote(value))}")
             else:
-                words = ["env", "--", f"{name}={self.there(value)}", *words]
-        enter = f"cd -- {quote(self.there(cwd or '/'))} || exit {NOT_STARTED}"
+                words = ["env", "--", f"{name}={self.to_remote(value)}", *words]
+        enter = f"cd -- {quote(self.to_remote(cwd or '/'))} || exit {NOT_STARTED}"
         return "; ".join([enter, *exports, f"exec {launcher} {join(words)}"])

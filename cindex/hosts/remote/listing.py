@@ -15,7 +15,7 @@ _SECOND = 10**9
 
 class File(NamedTuple):
     kind: str
-    """f for a plain file, d for a folder and l for a link."""
+    """f for a plain file, d for a directory and l for a link."""
     size: int = 0
     modified: int = 0
     target: str = ""
@@ -29,7 +29,7 @@ class File(NamedTuple):
 
 
 def parse_files(printed: str) -> dict[str, File]:
-    """By their paths from the folder listed. One that would lead out of it is dropped."""
+    """By their paths from the directory listed. One that would lead out of it is dropped."""
     files = {}
     fields = printed.split("\0")
     for facts, target in zip(fields[:-1:2], fields[1::2], strict=False):

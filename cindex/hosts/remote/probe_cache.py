@@ -11,20 +11,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cindex.base.files import cache_folder, digest, replacing
+from cindex.base.files import atomic_replacement, cache_directory, digest
 
 _VERSION = 1
 
 
-def systems_folder() -> Path:
-    """Holds a folder of copied headers for each image or machine."""
-    return cache_folder().resolve() / "systems"
+def systems_directory() -> Path:
+    """Holds a directory of copied headers for each image or machine."""
+    return cache_directory().resolve() / "systems"
 
 
 class Memory:
     def __init__(self, root: Path, far_side: str) -> None:
         name = digest(os.fsencode(f"{root}\0{far_side}"))
-        self._file = systems_folder() / "checkouts" / f"{name}.json"
+        self._file = systems_directory() / "checkouts" / f"{name}.json"
         self._root = root
         self._stored = _read(self._file)
         self.layout: dict[str, Any] = self._stored.get("layout", {})
@@ -45,7 +45,7 @@ class Memory:
             "answers": dict(self.answers),
         }
         if record != self._stored:
-            with replacing(self._file) as temporary:
+            with atomic_replacement(self._file) as temporary:
                 temporary.touch(0o600)
                 temporary.write_text(json.dumps(record))
             self._stored = record
@@ -54,12 +54,12 @@ class Memory:
 def remove_unused_systems() -> None:
     """One is in use while a checkout last reached it, or has a database that names it."""
     records = []
-    for file in (systems_folder() / "checkouts").glob("*.json"):
+    for file in (systems_directory() / "checkouts").glob("*.json"):
         if not (record := _read(file)):
             return  # A newer cindex's, which may use any.
         records.append(record)
     reached = {each["layout"]["system"] for each in records if os.path.isdir(each["root"])}
-    for system in systems_folder().iterdir():
+    for system in systems_directory().iterdir():
         if system.name not in {*reached, "checkouts"} and not any(
             _is_named(system, Path(each["root"], "compile_commands.json")) for each in records
         ):

@@ -1,6 +1,6 @@
 """Links and `#include` lines that a build wrote with the checkout's far-side path.
 
-They lead nowhere here. Made relative, they lead to the same file on both sides, so the folder still
+They lead nowhere here. Made relative, they lead to the same file on both sides, so the directory still
 builds. What CMake keeps in CMakeFiles is left alone: a change there would cost a user's build every
 object, and translation reads those files through the path map.
 """
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cindex.base.files import is_within, replacing
+from cindex.base.files import atomic_replacement, is_within
 from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _CODE = SOURCE_SUFFIXES + HEADER_SUFFIXES
@@ -19,7 +19,7 @@ _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<](/[^">\n]*)[">]', re.MU
 
 
 def make_relative(build: Path, root: Path, root_there: str, since: float) -> None:
-    """Mend what was written in the build folder after a moment."""
+    """Mend what was written in the build directory after a moment."""
     if root_there == str(root) or root not in build.parents:
         return
 
@@ -34,21 +34,21 @@ def make_relative(build: Path, root: Path, root_there: str, since: float) -> Non
 
         text = os.fsdecode(file.read_bytes())
         if root_there in text and (changed := _INCLUDE.sub(mended, text)) != text:
-            with replacing(file) as temporary:
+            with atomic_replacement(file) as temporary:
                 temporary.write_bytes(os.fsencode(changed))
 
     for entry in _files_in(str(build)):
         with suppress(OSError):
             if entry.is_symlink():
                 if target := relative(os.readlink(entry), Path(entry)):
-                    with replacing(Path(entry)) as temporary:
+                    with atomic_replacement(Path(entry)) as temporary:
                         temporary.symlink_to(target)
             elif entry.name.endswith(_CODE) and entry.stat().st_ctime >= since:
                 mend_includes(Path(entry))
 
 
-def _files_in(folder: str) -> Iterator[os.DirEntry[str]]:
-    with suppress(OSError), os.scandir(folder) as entries:
+def _files_in(directory: str) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(directory) as entries:
         for entry in list(entries):
             if not entry.is_dir(follow_symlinks=False):
                 yield entry

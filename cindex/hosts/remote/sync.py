@@ -1,4 +1,4 @@
-"""A copy of the checkout on a machine that shares no folder with this one.
+"""A copy of the checkout on a machine that shares no directory with this one.
 
 Changes go there before each program and come back after it. A plain rsync each way would undo what
 the user saves meanwhile, so both sides are compared with what they last agreed on, and rsync is
@@ -20,15 +20,15 @@ from shlex import quote
 
 from cindex.base.errors import CindexError
 from cindex.base.files import is_within
-from cindex.base.report import Reporter, count, last_line
+from cindex.base.report import Reporter, last_line, pluralize
 from cindex.hosts.remote.connection import Connection
 from cindex.hosts.remote.listing import PRINT_FILES, File, file_at, parse_files, printing
 from cindex.hosts.remote.sync_lock import Turns
 from cindex.hosts.transports.ssh import Ssh
-from cindex.workspace.checkout import STATE_FOLDER
+from cindex.workspace.checkout import STATE_DIRECTORY
 
-_MARKER = f"{STATE_FOLDER}/copy-of"
-_OUTPUTS = {STATE_FOLDER, ".cache", "compile_commands.json"}
+_MARKER = f"{STATE_DIRECTORY}/copy-of"
+_OUTPUTS = {STATE_DIRECTORY, ".cache", "compile_commands.json"}
 # What both sides read. Of a Debug build that is only CMake's description of it: the rest is large.
 _STATE_NEEDED = ("cmake", "deps", "handed", "bazel/targets", "debug/cmake.d/.cmake")
 _FILES_WORTH_A_WORD = 100
@@ -43,13 +43,13 @@ class Sync:
         self._connection, self._ssh = connection, connection.transport
         self._root, self._there = root, there
         self._build = os.path.relpath(build, root)
-        self._needed = [self._build, *(f"{STATE_FOLDER}/{name}" for name in _STATE_NEEDED)]
+        self._needed = [self._build, *(f"{STATE_DIRECTORY}/{name}" for name in _STATE_NEEDED)]
         self._report = report
         self._lock = threading.Lock()
         self._agreed: dict[str, File] = {}
         self._made_there: set[str] = set()
         self._has_started = False
-        self.turns = Turns(root / STATE_FOLDER / "copy.lock", self._tell_of_wait, self._forget)
+        self.turns = Turns(root / STATE_DIRECTORY / "copy.lock", self._tell_of_wait, self._forget)
 
     @contextmanager
     def around_program(self) -> Iterator[None]:
@@ -59,7 +59,7 @@ class Sync:
             self.pull()
 
     def push(self, last: str | None = None) -> None:
-        """With `last`, a folder: only if that has changed, and its files after all others."""
+        """With `last`, a directory: only if that has changed, and its files after all others."""
         with self.turns.ours(), self._lock:
             if not self._has_started:
                 self._start()
@@ -74,10 +74,10 @@ class Sync:
                 self._send(others, self._agreed.keys() - agreed)
                 self._send(inside, agreed)
 
-    def pull(self, folder: str = "") -> None:
+    def pull(self, directory: str = "") -> None:
         with self._lock:
-            files = self._files_there(folder, with_git=False)
-            gone = sorted(self._agreed_in(folder).keys() - files.keys(), reverse=True)
+            files = self._files_there(directory, with_git=False)
+            gone = sorted(self._agreed_in(directory).keys() - files.keys(), reverse=True)
             for path in gone:
                 if not is_within(path, ".git"):
                     self._remove_here(path)
@@ -103,18 +103,18 @@ class Sync:
         ):
             if not has_rsync:
                 raise CindexError(
-                    f"{self._ssh.name} shares no folder with us, and there is no rsync {place}.",
+                    f"{self._ssh.name} shares no directory with us, and there is no rsync {place}.",
                     "Install rsync on both machines.",
                 )
-        ours, folder = quote(f"{platform.node()}:{self._root}"), quote(self._there)
-        script = f"""mkdir -p {folder} && cd {folder} || exit
-        [ -z "$(ls -A)" ] && mkdir {STATE_FOLDER} && printf %s {ours} > {_MARKER}
+        ours, directory = quote(f"{platform.node()}:{self._root}"), quote(self._there)
+        script = f"""mkdir -p {directory} && cd {directory} || exit
+        [ -z "$(ls -A)" ] && mkdir {STATE_DIRECTORY} && printf %s {ours} > {_MARKER}
         [ "$(cat {_MARKER})" = {ours} ]"""
         if not self._connection.run(script).ok:
             raise CindexError(
                 f"The checkout cannot be copied to {self._there} {self._ssh.place}: it holds other"
                 " files, or may not be written to.",
-                f"Name a new or empty folder there with --map THERE={quote(str(self._root))}",
+                f"Name a new or empty directory there with --map THERE={quote(str(self._root))}",
             )
         self._agreed = self._files_there("", with_git=True)
         self._has_started = True
@@ -127,7 +127,7 @@ class Sync:
             del self._agreed[path]
         changed = {p: file for p, file in files.items() if not file.is_like(self._agreed.get(p))}
         if len(changed) >= _FILES_WORTH_A_WORD:
-            self._report.say(f"Copying {count(len(changed), 'file')} to {self._ssh.name}")
+            self._report.say(f"Copying {pluralize(len(changed), 'file')} to {self._ssh.name}")
         self._rsync(list(changed), "./", "far:.")
         self._agreed |= changed
 
@@ -141,14 +141,14 @@ class Sync:
 
     def _remove_here(self, path: str) -> None:
         """A file of the user's stays, and is sent again."""
-        is_made = path in self._made_there or path.startswith(f"{STATE_FOLDER}/")
+        is_made = path in self._made_there or path.startswith(f"{STATE_DIRECTORY}/")
         if (is_made or path.startswith(f"{self._build}/")) and self._is_unchanged_here(path):
             with suppress(OSError):
                 (os.rmdir if self._agreed[path].kind == "d" else os.unlink)(self._root / path)
         del self._agreed[path]
 
-    def _agreed_in(self, folder: str) -> dict[str, File]:
-        prefix = os.path.join(folder, "")
+    def _agreed_in(self, directory: str) -> dict[str, File]:
+        prefix = os.path.join(directory, "")
         return {path: file for path, file in self._agreed.items() if path.startswith(prefix)}
 
     def _is_left_out(self, path: str) -> bool:
@@ -156,32 +156,34 @@ class Sync:
             is_within(path, each) or is_within(each, path) for each in self._needed
         )
 
-    def _files_here(self, folder: str) -> Iterator[tuple[str, File]]:
+    def _files_here(self, directory: str) -> Iterator[tuple[str, File]]:
         with suppress(OSError):
-            for name in os.listdir(self._root / folder):
-                path = os.path.join(folder, name)
+            for name in os.listdir(self._root / directory):
+                path = os.path.join(directory, name)
                 if self._is_left_out(path) or not (file := file_at(f"{self._root}/{path}")):
                     continue
                 yield path, file
-                if file.kind == "d" and (folder or not self._is_another_build(path)):
+                if file.kind == "d" and (directory or not self._is_another_build(path)):
                     yield from self._files_here(path)
 
-    def _is_another_build(self, folder: str) -> bool:
-        has = (self._root / folder).joinpath
+    def _is_another_build(self, directory: str) -> bool:
+        has = (self._root / directory).joinpath
         is_build = has("CMakeCache.txt").exists() and not has("CMakeLists.txt").exists()
-        return is_build and not is_within(self._build, folder)
+        return is_build and not is_within(self._build, directory)
 
-    def _files_there(self, folder: str, with_git: bool) -> dict[str, File]:
-        start = quote(os.path.join(self._there, folder))
+    def _files_there(self, directory: str, with_git: bool) -> dict[str, File]:
+        start = quote(os.path.join(self._there, directory))
         skip = "" if with_git else "-path ./.git -prune -o"
         listed = self._connection.run(
             f"cd {start} || exit 2; find . -mindepth 1 {skip} {PRINT_FILES}"
         )
-        if listed.status > 1 and not folder:
+        if listed.status > 1 and not directory:
             raise CindexError(
                 f"{self._there} {self._ssh.place} was removed while it was in use.", "Build again."
             )
-        files = ((os.path.join(folder, p), file) for p, file in parse_files(listed.output).items())
+        files = (
+            (os.path.join(directory, p), file) for p, file in parse_files(listed.output).items()
+        )
         return {path: file for path, file in files if not self._is_left_out(path)}
 
     def _rsync(self, paths: list[str], source: str, destination: str) -> None:
@@ -189,7 +191,7 @@ class Sync:
             return
         options = ["--links", "--perms", "--times", "--omit-dir-times", "--ignore-times"]
         options += ["--compress", "--from0", "--files-from=-", "--ignore-missing-args"]
-        # Going to the folder first spares its name the quoting, which differs between releases.
+        # Going to the directory first spares its name the quoting, which differs between releases.
         options += [
             f"--rsh={self._ssh.rsync_shell()}",
             f"--rsync-path=cd {quote(self._there)} && rsync",

@@ -13,7 +13,7 @@ from cindex.base.report import Reporter
 from cindex.hosts.remote import mounts
 from cindex.hosts.remote.connection import Connection
 from cindex.hosts.transports.ssh import Ssh
-from cindex.workspace.checkout import STATE_FOLDER, Workspace
+from cindex.workspace.checkout import STATE_DIRECTORY, Workspace
 
 # With no image to go by. Inodes tell apart two roots of one release, and outlast an upgrade.
 _DESCRIBE_SYSTEM = "uname -m; grep -E '^(VERSION_)?ID=' /etc/os-release; ls -diL /usr/bin /usr/lib"
@@ -25,9 +25,9 @@ _VOLATILE = re.compile(r"SSH_(CLIENT|CONNECTION|AUTH_SOCK)|XDG_SESSION_ID|SHLVL|
 class Layout:
     system: str
     """The same for every container of an image."""
-    folders: dict[str, str | None]
+    directories: dict[str, str | None]
     own: dict[str, str]
-    """Both are as `SharedFolders` takes them."""
+    """Both are as `SharedDirectories` takes them."""
     is_copy: bool
     """The checkout is not shared, and must be copied there."""
     environment: dict[str, str]
@@ -55,7 +55,7 @@ def survey(
     )
     is_copy = there is None
     if there:
-        mounts.act_as_user(connection, workspace.state, f"{there}/{STATE_FOLDER}", report)
+        mounts.act_as_user(connection, workspace.state, f"{there}/{STATE_DIRECTORY}", report)
     elif isinstance(transport, Ssh):
         there = _place_for_copy(connection, root, named)
     elif named:
@@ -67,14 +67,14 @@ def survey(
         raise transport.not_mounted(str(root))
     own = {str(root): there}
     if not build.is_relative_to(root):
-        own[str(build)] = _outside_folder(connection, build, mapped)
+        own[str(build)] = _outside_directory(connection, build, mapped)
     additions = {"CINDEX_REMOTE": "1"}
-    home = f"{there}/{STATE_FOLDER}/home"
+    home = f"{there}/{STATE_DIRECTORY}/home"
     if not is_copy and not connection.run(f'[ -w "$HOME" ] || ! mkdir -p {quote(home)}').ok:
         additions["HOME"] = home  # The image knows no such user, and ccache for one needs a home.
     return Layout(
         system=_system(connection),
-        folders={**transport.mounts, **mapped},
+        directories={**transport.mounts, **mapped},
         own=own,
         is_copy=is_copy,
         environment=_environment(connection) | additions,
@@ -87,19 +87,19 @@ def _place_for_copy(connection: Connection, root: Path, named: list[str]) -> str
     name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)
     unique = digest(os.fsencode(f"{platform.node()}:{root}"))[:8]
     default = f'"${{XDG_CACHE_HOME:-$HOME/.cache}}"/cindex/checkouts/{name}-{unique}'
-    folder = quote(named[0]) if named else default
-    return connection.run(f"readlink -m -- {folder}").output.removesuffix("\n")
+    directory = quote(named[0]) if named else default
+    return connection.run(f"readlink -m -- {directory}").output.removesuffix("\n")
 
 
-def _outside_folder(connection: Connection, folder: Path, mapped: dict[str, str]) -> str:
+def _outside_directory(connection: Connection, directory: Path, mapped: dict[str, str]) -> str:
     """It may not have been made yet."""
-    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    existing = next(each for each in (directory, *directory.parents) if each.is_dir())
     names = mounts.names_for(str(existing), mapped) or mounts.likely_names(
         connection, str(existing)
     )
     if there := mounts.find(connection, existing, existing, names):
-        return os.path.normpath(f"{there}/{folder.relative_to(existing)}")
-    raise connection.transport.not_mounted(str(folder))
+        return os.path.normpath(f"{there}/{directory.relative_to(existing)}")
+    raise connection.transport.not_mounted(str(directory))
 
 
 def _system(connection: Connection) -> str:

@@ -57,11 +57,11 @@ class Container(Transport):
             f"Check that `{self.engine} exec {self._container} sh -c pwd` works.",
         )
 
-    def not_mounted(self, folder: str) -> CindexError:
+    def not_mounted(self, directory: str) -> CindexError:
         mounted = ", ".join(f"{here} at {there}" for there, here in self.mounts.items() if here)
-        volume = shlex.quote(f"{folder}:/{os.path.basename(folder)}")
+        volume = shlex.quote(f"{directory}:/{os.path.basename(directory)}")
         return CindexError(
-            f"{folder} is not mounted {self.place}, which has {mounted or 'no folder of ours'}.",
+            f"{directory} is not mounted {self.place}, which has {mounted or 'no directory of ours'}.",
             f"Create the container again with `{self.engine} run -v {volume} ...`.",
         )
 
@@ -120,7 +120,7 @@ class Container(Transport):
 
 
 def mounts_of(facts: dict[str, Any]) -> dict[str, str | None]:
-    """A volume's files are the engine's, and Docker Desktop names folders of its own machine."""
+    """A volume's files are the engine's, and Docker Desktop names directories of its own machine."""
     mounts: dict[str, str | None] = {}
     for mount in facts.get("Mounts") or ():
         source = mount.get("Source") or ""

@@ -31,16 +31,16 @@ class Ssh(Transport):
             words[at] = f"ssh://{self.name}"
         self._target = words
         self._timeout = timeout
-        self._folder: Path | None = None
+        self._directory: Path | None = None
         self._sharing: list[str] = []
 
     def open(self) -> None:
         """The first shell's connection carries the others, unless the user has one open."""
         # Not in TMPDIR, as the path of a socket may have only about 100 bytes.
-        self._folder = Path(tempfile.mkdtemp(prefix="cindex-ssh-", dir="/tmp"))
+        self._directory = Path(tempfile.mkdtemp(prefix="cindex-ssh-", dir="/tmp"))
         self._sharing = [
             "-oControlMaster=auto",
-            f"-oControlPath={self._folder}/socket",
+            f"-oControlPath={self._directory}/socket",
             "-oControlPersist=no",
         ]
         with suppress(OSError, subprocess.TimeoutExpired):
@@ -50,8 +50,8 @@ class Ssh(Transport):
                 self._sharing = []
 
     def close(self) -> None:
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        if self._directory:
+            shutil.rmtree(self._directory, ignore_errors=True)
 
     def shell_command(self, user: str | None) -> list[str]:
         return [*self._command(), *shell_as(user)]
@@ -61,7 +61,7 @@ class Ssh(Transport):
 
     def rsync_shell(self) -> str:
         """For --rsh. It drops the host that rsync names, as rsync can't spell every target."""
-        script = f"{self._folder}/rsh"
+        script = f"{self._directory}/rsh"
         Path(script).write_bytes(os.fsencode(f'shift\nexec {shlex.join(self._command())} "$@"\n'))
         return f"sh {script}"
 
@@ -72,10 +72,10 @@ class Ssh(Transport):
             + ("." if self.may_prompt else " and asks nothing."),
         )
 
-    def not_mounted(self, folder: str) -> CindexError:
+    def not_mounted(self, directory: str) -> CindexError:
         return CindexError(
-            f"{folder} is not shared with {self.name}, and only the checkout is copied there.",
-            "Keep the build folder inside the checkout.",
+            f"{directory} is not shared with {self.name}, and only the checkout is copied there.",
+            "Keep the build directory inside the checkout.",
         )
 
     def _command(self) -> list[str]:

@@ -23,7 +23,7 @@ class Transport(ABC):
         self.may_prompt = os.isatty(0) and os.isatty(2)
         """ssh and sudo may want the terminal, for a password."""
         self.mounts: dict[str, str | None] = {}
-        """Each folder mounted over there, with ours behind it if it is one of ours."""
+        """Each directory mounted over there, with ours behind it if it is one of ours."""
         self.image: str | None = None
         self.image_name: str | None = None
 
@@ -49,7 +49,7 @@ class Transport(ABC):
     def not_started(self, complaint: str) -> OutOfReach: ...
 
     @abstractmethod
-    def not_mounted(self, folder: str) -> CindexError: ...
+    def not_mounted(self, directory: str) -> CindexError: ...
 
     def lost(self, complaint: str) -> OutOfReach:
         return OutOfReach(
@@ -71,14 +71,14 @@ class Prefix(Transport):
     def not_started(self, complaint: str) -> OutOfReach:
         return OutOfReach(
             f"The --exec prefix started no shell: {complaint or 'it ended at once'}.",
-            f"Check that `echo pwd | {shlex.join(self._words)} sh` prints a folder. The prefix must"
+            f"Check that `echo pwd | {shlex.join(self._words)} sh` prints a directory. The prefix must"
             " pass its input on and use no terminal, as `docker exec -i` does.",
         )
 
-    def not_mounted(self, folder: str) -> CindexError:
+    def not_mounted(self, directory: str) -> CindexError:
         return CindexError(
-            f"{folder} is not mounted {self.place}.",
-            f"Have the prefix mount it, and say where with --map THERE={shlex.quote(folder)}",
+            f"{directory} is not mounted {self.place}.",
+            f"Have the prefix mount it, and say where with --map THERE={shlex.quote(directory)}",
         )
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_valid
-from cindex.model.facts import NO_DETAILS, Details
+from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_utf8
+from cindex.model.facts import NO_DETAILS, SymbolDetails
 
 _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # Kinds of chunks.
 _FIXED_TEXTS = {_NAME: "", 6: "(", 7: ")", 12: "<", 13: ">", 14: ", "}
@@ -11,7 +11,7 @@ _DEPRECATED = 1
 _SNIPPET_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "$}\\"})
 
 
-def describe(cursor: Cursor, comment: str) -> Details:
+def describe(cursor: Cursor, comment: str) -> SymbolDetails:
     if cursor.kind == MACRO_DEFINITION and not clang.Cursor_isMacroFunctionLike(cursor):
         return NO_DETAILS
     signature = snippet = result_type = ""
@@ -29,13 +29,13 @@ def describe(cursor: Cursor, comment: str) -> Details:
             signature += text
             snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
     is_deprecated = clang.getCursorAvailability(cursor) == _DEPRECATED
-    return Details("", signature, snippet, result_type, comment, is_deprecated)
+    return SymbolDetails("", signature, snippet, result_type, comment, is_deprecated)
 
 
-def describe_specialization(cursor: Cursor) -> Details:
+def describe_specialization(cursor: Cursor) -> SymbolDetails:
     """An editor offers only the template, and tells its specializations by their arguments."""
-    _, bracket, arguments = take_valid(clang.getCursorDisplayName(cursor)).partition("<")
-    return Details(bracket + arguments or "<>")
+    _, bracket, arguments = take_utf8(clang.getCursorDisplayName(cursor)).partition("<")
+    return SymbolDetails(bracket + arguments or "<>")
 
 
 def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
@@ -47,4 +47,4 @@ def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
         elif kind in _FIXED_TEXTS:
             yield kind, _FIXED_TEXTS[kind]
         else:
-            yield kind, take_valid(clang.getCompletionChunkText(completion, number))
+            yield kind, take_utf8(clang.getCompletionChunkText(completion, number))

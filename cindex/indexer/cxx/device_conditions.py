@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cindex.base.files import content_digest
 from cindex.base.state_files import read_record, write_record
-from cindex.indexer.cxx.pch.scanned_file import OPENERS, Outline, words_in
+from cindex.indexer.cxx.pch.scanned_file import OPENERS, ScannedFile, words_in
 from cindex.indexer.cxx.search_path import Origin
 
 _DEVICE_MACROS = frozenset(
@@ -55,7 +55,7 @@ def _summaries(files: Mapping[int, tuple[str, str]], record: Path) -> dict[int, 
 
 
 def _summarize(path: str) -> _Summary:
-    file = Outline(path, Origin.PROJECT)
+    file = ScannedFile(path, Origin.PROJECT)
     return _Summary(
         any(not _DEVICE_MACROS.isdisjoint(segment.words) for segment in file.segments),
         list(words_in(" ".join(line.rest for line in file.lines if _is_test(line.keyword)))),
@@ -63,7 +63,7 @@ def _summarize(path: str) -> _Summary:
     )
 
 
-def _definitions(file: Outline) -> Iterator[tuple[str, set[str]]]:
+def _definitions(file: ScannedFile) -> Iterator[tuple[str, set[str]]]:
     """Each macro, with the words of its body and of the conditions around it."""
     tested: list[set[str]] = []  # For each open condition.
     for line in file.lines:

@@ -10,11 +10,11 @@ import orjson
 
 from cindex.indexer.cxx.device_conditions import that_depend_on_the_side
 from cindex.indexer.units import Unit
-from cindex.model.commands import Entry
+from cindex.model.commands import CompileCommand
 from cindex.store.database import Store
 
 
-def device_units(store: Store, entries: list[Entry]) -> list[Unit]:
+def device_units(store: Store, entries: list[CompileCommand]) -> list[Unit]:
     cuda = sorted((e for e in entries if e.language == "cuda"), key=lambda e: (e.inferred, e.file))
     if not cuda:
         return []

@@ -11,12 +11,19 @@ from typing import Any
 
 from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.symbols import CLASS_KINDS, METHOD_KINDS, Symbols, is_class_scope, is_local
-from cindex.indexer.cxx.variant_cache import KnownViews
+from cindex.indexer.cxx.variant_cache import VariantCache
 from cindex.libclang import api
-from cindex.libclang.api import Cursor, clang, take
+from cindex.libclang.api import Cursor, clang, take_string
 from cindex.libclang.unit import File, TranslationUnit
-from cindex.model.facts import MOST_ERRORS, Directive, Error, Parsed, View, is_reserved
-from cindex.model.roles import DECLARES, DEFINES, REFERS
+from cindex.model.facts import (
+    MAX_ERRORS,
+    FileVariant,
+    IncludeDirective,
+    ParseError,
+    ParseResult,
+    is_reserved,
+)
+from cindex.model.roles import DECLARATION, DEFINITION, REFERENCE
 
 _WITH_LOCALS = 0x2
 _SPECIALIZATIONS = (2, 3)  # CXIdxEntityCXXTemplateKind
@@ -25,7 +32,7 @@ _MACRO_CURSORS = (api.MACRO_DEFINITION, api.MACRO_EXPANSION)
 _TAG_KINDS = frozenset({*CLASS_KINDS, 13, 15})  # With enums and unions.
 _MEMBER_FUNCTION_KINDS = frozenset(range(20, 25))
 _CLASS_OR_METHOD_KINDS = frozenset({*CLASS_KINDS, 15, *_MEMBER_FUNCTION_KINDS})
-_KNOWN = KnownViews()
+_KNOWN = VariantCache()
 
 Callback = Callable[[object, Any], None]
 
@@ -39,26 +46,28 @@ class Extractor:
         self._inside = os.path.join(root, "")
         self._symbols = Symbols()
         self._files: dict[File, FileFacts] = {0: FileFacts("", bytes, gives_references=False)}
-        self._real_folder = lru_cache(maxsize=None)(os.path.realpath)
+        self._real_directory = lru_cache(maxsize=None)(os.path.realpath)
 
-    def extract(self, is_prefix: bool, batch: object) -> Parsed:
+    def extract(self, is_prefix: bool, batch: object) -> ParseResult:
         self._index(self._on_declaration, self._on_reference)
         entered = self._unit.entered_files()
         self._unit.visit_preprocessing(self._on_preprocessing)
         failures = [message for message in self._unit.messages() if message.is_error]
-        errors = [Error(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
+        errors = [ParseError(self._of(m.file).path, m.line, m.column, m.text) for m in failures]
         files = [f for f in {**entered, **self._files} if f in entered or self._of(f).occurrences]
         views = {view.path: view for view in self._views(filter(None, files), entered, batch)}
         roots = _targets(self._files[0].directives)
         roots += _targets(list(views.pop(self._source).directives)) if is_prefix else [self._source]
-        return Parsed(
+        return ParseResult(
             roots,
             list(views.values()),
-            list(islice(dict.fromkeys(errors), MOST_ERRORS)),
+            list(islice(dict.fromkeys(errors), MAX_ERRORS)),
             {entered.get(m.file, 0) for m in failures},
         )
 
-    def _views(self, files: Iterable[File], entered: Container[File], batch: object) -> list[View]:
+    def _views(
+        self, files: Iterable[File], entered: Container[File], batch: object
+    ) -> list[FileVariant]:
         symbols = self._symbols.rows
         drafts = {file: self._of(file).draft(symbols, self._inside) for file in files}
         views = {file: _KNOWN.recall(draft.view, batch) for file, draft in drafts.items()}
@@ -122,8 +131,8 @@ class Extractor:
     def _of(self, file: File) -> FileFacts:
         if facts := self._files.get(file):
             return facts
-        folder, name = os.path.split(take(clang.getFileName(file)))
-        path = os.path.join(self._real_folder(folder), name)
+        directory, name = os.path.split(take_string(clang.getFileName(file)))
+        path = os.path.join(self._real_directory(directory), name)
         if os.path.islink(path):
             path = os.path.realpath(path)
         is_ours = path.startswith(self._inside) or path == self._source
@@ -135,7 +144,7 @@ class Extractor:
         file, line, _column = self._unit.indexed_place(inclusion.location)
         spelling = ("<" if inclusion.is_angled else '"') + os.fsdecode(inclusion.spelling)
         target = self._of(inclusion.file).path if inclusion.file else None
-        self._of(file).directives.append(Directive(line, spelling, target))
+        self._of(file).directives.append(IncludeDirective(line, spelling, target))
 
     def _on_reference(self, _: object, pointer: Any) -> None:
         reference = pointer[0]
@@ -152,7 +161,7 @@ class Extractor:
         facts, entity = self._files.get(file) or self._of(file), declaration.entity[0]
         symbol, scope = self._symbols.of_entity(entity), declaration.semantic_container[0]
         container = self._symbols.of_container(scope)
-        role = DECLARES | DEFINES if declaration.is_definition else DECLARES
+        role = DECLARATION | DEFINITION if declaration.is_definition else DECLARATION
         facts.occurrences[line, column, symbol, role, container] = None
         if entity.kind in METHOD_KINDS:
             facts.relations.update((symbol, b) for b in self._symbols.overridden_by(entity.cursor))
@@ -175,14 +184,14 @@ class Extractor:
         facts = self._files.get(file) or self._of(file)
         if cursor.kind == api.MACRO_DEFINITION and file:
             symbol = self._symbols.of_macro(cursor)
-            facts.occurrences[line, column, symbol, DECLARES | DEFINES, 0] = None
+            facts.occurrences[line, column, symbol, DECLARATION | DEFINITION, 0] = None
             facts.macro_lines.add(line)
             self._offer(facts, symbol, cursor)
         elif cursor.kind == api.MACRO_EXPANSION and facts.gives_references:
             definition = clang.getCursorReferenced(cursor)
             if definition.kind == api.MACRO_DEFINITION:
                 symbol = self._symbols.of_macro(definition)
-                facts.occurrences[line, column, symbol, REFERS, 0] = None
+                facts.occurrences[line, column, symbol, REFERENCE, 0] = None
 
     def _offer(self, facts: FileFacts, symbol: int, cursor: Cursor) -> None:
         """Note a symbol that other files could use. A library's reserved names are its own."""
@@ -205,5 +214,5 @@ def _content(unit: TranslationUnit, file: File, path: str) -> bytes:
     return content
 
 
-def _targets(directives: list[Directive]) -> list[str]:
+def _targets(directives: list[IncludeDirective]) -> list[str]:
     return [directive.target for directive in directives if directive.target]

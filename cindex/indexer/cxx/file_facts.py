@@ -14,8 +14,8 @@ from cindex.base.files import digest
 from cindex.indexer.cxx.details import describe, describe_specialization
 from cindex.indexer.cxx.symbols import SymbolRow
 from cindex.libclang.api import Cursor
-from cindex.model.facts import Directive, Rows, View
-from cindex.model.roles import DECLARES, DEFINES, REFERS
+from cindex.model.facts import FileVariant, IncludeDirective, VariantRows
+from cindex.model.roles import DECLARATION, DEFINITION, REFERENCE
 from cindex.scan.comments import Comments
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
@@ -24,7 +24,7 @@ _OCCURRENCE = struct.Struct("5q")
 
 
 class Draft(NamedTuple):
-    view: View
+    view: FileVariant
     """With its digests, but no rows."""
     occurrences: bytes
 
@@ -35,7 +35,7 @@ class FileFacts:
         self.occurrences: dict[tuple[int, int, int, int, int], None] = {}
         """A set that keeps their order, which is nearly sorted."""
         self.relations: set[tuple[int, int]] = set()
-        self.directives: list[Directive] = []
+        self.directives: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
         self.class_lines: set[int] = set()
         self.offered: dict[int, Cursor] = {}
@@ -57,26 +57,28 @@ class FileFacts:
         """Once they are gathered: give the references at these places other containers."""
         found, self.occurrences = self.occurrences, {}
         for line, column, symbol, role, old in found:
-            container = containers.get((line, column), old) if role & REFERS else old
+            container = containers.get((line, column), old) if role & REFERENCE else old
             self.occurrences[line, column, symbol, role, container] = None
 
     def draft(self, symbols: Mapping[int, SymbolRow], inside: str) -> Draft:
         """Just enough to tell whether the view is known."""
-        asked = (Directive(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content))
+        asked = (
+            IncludeDirective(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content)
+        )
         directives = tuple(dict.fromkeys((*self.directives, *asked)))
         movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
         offered, flat = [symbols[symbol] for symbol in sorted(self.offered)], self._flat()
         # Version 2 of the format gives equal bytes for equal values.
         facts = marshal.dumps((flat, sorted(self.relations), movable, offered), 2)
         digests, lines = (digest(self.content), digest(facts)), tuple(sorted(self.macro_lines))
-        return Draft(View(self.path, *digests, directives, lines, b""), flat)
+        return Draft(FileVariant(self.path, *digests, directives, lines, b""), flat)
 
-    def view(self, draft: Draft, symbols: Mapping[int, SymbolRow]) -> View:
+    def view(self, draft: Draft, symbols: Mapping[int, SymbolRow]) -> FileVariant:
         defined, declared, referred = (
             [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
         )
         relations, details = sorted(self.relations), self._details(symbols)
-        rows = Rows(draft.occurrences, relations, defined, declared, referred, details)
+        rows = VariantRows(draft.occurrences, relations, defined, declared, referred, details)
         return draft.view._replace(packed=rows.pack())
 
     def _flat(self) -> bytes:
@@ -89,8 +91,8 @@ class FileFacts:
         return b"".join(starmap(_OCCURRENCE.pack, occurrences))
 
     def _symbols_by_role(self) -> tuple[set[int], set[int], set[int]]:
-        declarations = [each[2:4] for each in self.occurrences if each[3] & DECLARES]
-        defined = {symbol for symbol, role in declarations if role & DEFINES}
+        declarations = [each[2:4] for each in self.occurrences if each[3] & DECLARATION]
+        defined = {symbol for symbol, role in declarations if role & DEFINITION}
         declared = {symbol for symbol, _ in declarations}
         return defined, declared - defined, {each[2] for each in self.occurrences} - declared
 
@@ -104,7 +106,7 @@ class FileFacts:
         """For each offered symbol, that of its first declaration with one."""
         comments = Comments(self.content)
         texts: dict[int, str] = {}
-        declarations = (o for o in self.occurrences if o[3] & DECLARES and o[2] in self.offered)
+        declarations = (o for o in self.occurrences if o[3] & DECLARATION and o[2] in self.offered)
         for line, column, symbol, _, _ in sorted(declarations):
             texts[symbol] = texts.get(symbol) or comments.of(line, column, symbols[symbol][4])
         return texts

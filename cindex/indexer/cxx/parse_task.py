@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
 from cindex.indexer.cxx.extractor import Extractor
-from cindex.libclang.pool import Lost
-from cindex.libclang.unit import ParseFailed, Parsing, parse
-from cindex.model.facts import Parsed
+from cindex.libclang.pool import WorkerFailure
+from cindex.libclang.unit import ParseFailed, ParseOptions, parse
+from cindex.model.facts import ParseResult
 
 _OUR_FLAGS = (
     *("-w", "-ferror-limit=0"),
@@ -30,12 +30,12 @@ class ParseTask:
     batch: UUID = field(default_factory=uuid4)
     """The same for tasks between which the files are taken not to change."""
 
-    def __call__(self) -> Parsed | Lost:
-        options = Parsing.RECORD_PREPROCESSING | Parsing.KEEP_GOING
+    def __call__(self) -> ParseResult | WorkerFailure:
+        options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
         if not self.exact:
-            options |= Parsing.INCOMPLETE  # Spares instantiating templates at the unit's end.
+            options |= ParseOptions.INCOMPLETE  # Spares instantiating templates at the unit's end.
         if self.save_as:
-            options |= Parsing.FOR_SERIALIZATION
+            options |= ParseOptions.FOR_SERIALIZATION
         start = ("-include-pch", self.prefix) if self.prefix else ()
         try:
             with parse(self.source, (*self.command, *_OUR_FLAGS, *start), options) as unit:
@@ -43,7 +43,7 @@ class ParseTask:
                 parsed = extractor.extract(bool(self.save_as), self.batch)
                 is_wanted = self.saves_errors or not parsed.errors
                 if self.save_as and is_wanted and not unit.save(self.save_as):
-                    return Lost("could not be saved")
+                    return WorkerFailure("could not be saved")
                 return parsed
         except ParseFailed as failure:
-            return Lost(f"did not start: {failure}")
+            return WorkerFailure(f"did not start: {failure}")

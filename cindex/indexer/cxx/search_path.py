@@ -6,10 +6,10 @@ from enum import Enum
 from itertools import pairwise
 
 from cindex.libclang import probes
-from cindex.libclang.pool import Pool
-from cindex.model.facts import Directive
+from cindex.libclang.pool import WorkerPool
+from cindex.model.facts import IncludeDirective
 
-# A folder with one of these holds a toolchain's own headers, even if a flag names it.
+# A directory with one of these holds a toolchain's own headers, even if a flag names it.
 _SIGNS_OF_TOOLCHAIN = ("stdio.h", "stddef.h", "cstdio", "bits", "cuda_runtime.h")
 _CUDA_WRAPPER = "__clang_cuda_runtime_wrapper.h"
 
@@ -21,7 +21,7 @@ class Origin(Enum):
     TOOLCHAIN = "toolchain"
 
 
-class Disk:
+class FileSystemCache:
     """Which paths exist and where they lead, asked once each."""
 
     def __init__(self) -> None:
@@ -50,8 +50,8 @@ class Disk:
 
     def real(self, path: str) -> str:
         if path not in self._real:
-            folder, _, name = path.rpartition("/")
-            real = inside = os.path.normpath(f"{self.real(folder).rstrip('/')}/{name}")
+            directory, _, name = path.rpartition("/")
+            real = inside = os.path.normpath(f"{self.real(directory).rstrip('/')}/{name}")
             if os.path.islink(inside):
                 real = os.path.realpath(inside)
                 self.link_targets.add(real)
@@ -61,25 +61,30 @@ class Disk:
 
 
 class SearchPath:
-    def __init__(self, flags: Sequence[str], environment: probes.Environment, disk: Disk) -> None:
+    def __init__(
+        self,
+        flags: Sequence[str],
+        environment: probes.PreprocessorEnvironment,
+        disk: FileSystemCache,
+    ) -> None:
         self.flags, self.predefined, self.disk = flags, environment.macros, disk
-        for folder in environment.absent_folders:
-            disk.is_absent(folder)
-        self._angled = [disk.real(folder) for folder in environment.angled_folders]
-        self._quoted = [*map(disk.real, environment.quoted_folders), *self._angled]
+        for directory in environment.absent_directories:
+            disk.is_absent(directory)
+        self._angled = [disk.real(directory) for directory in environment.angled_directories]
+        self._quoted = [*map(disk.real, environment.quoted_directories), *self._angled]
         self._origins = dict.fromkeys(self._quoted, Origin.PROJECT)
         plain = {disk.real(flag[2:]) for flag in flags if flag.startswith("-I")}
         named = {
-            disk.real(folder)
-            for flag, folder in pairwise(flags)
+            disk.real(directory)
+            for flag, directory in pairwise(flags)
             if flag in ("-isystem", "-idirafter")
         }
-        for folder in self._angled:
-            if folder in named:
-                signs = (os.path.exists(f"{folder}/{sign}") for sign in _SIGNS_OF_TOOLCHAIN)
-                self._origins[folder] = Origin.TOOLCHAIN if any(signs) else Origin.LIBRARY
-            elif folder not in plain or folder == "/usr/include":
-                self._origins[folder] = Origin.TOOLCHAIN
+        for directory in self._angled:
+            if directory in named:
+                signs = (os.path.exists(f"{directory}/{sign}") for sign in _SIGNS_OF_TOOLCHAIN)
+                self._origins[directory] = Origin.TOOLCHAIN if any(signs) else Origin.LIBRARY
+            elif directory not in plain or directory == "/usr/include":
+                self._origins[directory] = Origin.TOOLCHAIN
         self._found: dict[str, str | None] = {}
         self._passed_over: dict[tuple[str | None, ...], list[str]] = {}
 
@@ -99,8 +104,8 @@ class SearchPath:
             return
         if spelling[0] == '"' and includer:
             yield f"{os.path.dirname(includer)}/{name}"
-        for folder in self._quoted if spelling[0] == '"' else self._angled:
-            yield f"{folder}/{name}"
+        for directory in self._quoted if spelling[0] == '"' else self._angled:
+            yield f"{directory}/{name}"
 
     def find(self, spelling: str, includer: str | None = None) -> str | None:
         beside = spelling[0] == '"' and includer and next(self.candidates(spelling, includer))
@@ -111,14 +116,14 @@ class SearchPath:
         return self._found[spelling]
 
     def find_next(self, spelling: str, includer: str) -> str | None:
-        """What `#include_next` finds: the search goes on after the includer's own folder."""
-        folders = list(dict.fromkeys(self._quoted))
-        if home := self._folder_of(includer):
-            del folders[: folders.index(home) + 1]
-        files = (self.disk.file(f"{folder}/{spelling[1:]}") for folder in folders)
+        """What `#include_next` finds: the search goes on after the includer's own directory."""
+        directories = list(dict.fromkeys(self._quoted))
+        if home := self._directory_of(includer):
+            del directories[: directories.index(home) + 1]
+        files = (self.disk.file(f"{directory}/{spelling[1:]}") for directory in directories)
         return next(filter(None, files), None)
 
-    def passed_over(self, directive: Directive, includer: str) -> list[str]:
+    def passed_over(self, directive: IncludeDirective, includer: str) -> list[str]:
         """Files that now come before the one that clang found. The disk notes what is absent."""
         beside = os.path.dirname(includer) if directive.spelling[0] == '"' else None
         key = directive.spelling, directive.target, beside
@@ -134,9 +139,9 @@ class SearchPath:
         return self._passed_over[key]
 
     def origin(self, path: str) -> Origin:
-        return self._origins.get(self._folder_of(path), Origin.PROJECT)
+        return self._origins.get(self._directory_of(path), Origin.PROJECT)
 
-    def _folder_of(self, path: str) -> str:
+    def _directory_of(self, path: str) -> str:
         """The nearest searched one above it, or ""."""
         while (path := path.rpartition("/")[0]) and path not in self._origins:
             pass
@@ -149,14 +154,14 @@ class SearchPath:
 class SearchPaths:
     """The search path of each command, over one look at the disk."""
 
-    def __init__(self, pool: Pool) -> None:
-        self.disk = Disk()
+    def __init__(self, pool: WorkerPool) -> None:
+        self.disk = FileSystemCache()
         self._pool = pool
         self._known: dict[tuple[str, ...], SearchPath] = {}
 
     def of(self, command: tuple[str, ...]) -> SearchPath:
         if command not in self._known:
             flags = command[1:]
-            environment = probes.environment(self._pool, flags)
+            environment = probes.preprocessor_environment(self._pool, flags)
             self._known[command] = SearchPath(flags, environment, self.disk)
         return self._known[command]

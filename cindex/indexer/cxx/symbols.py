@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from ctypes import POINTER, byref, c_uint
 
-from cindex.libclang.api import Base, Cursor, Entity, clang, take_bytes, take_valid
+from cindex.libclang.api import Base, Cursor, Entity, clang, take_bytes, take_utf8
 from cindex.model.facts import symbol_id
 
 SymbolRow = tuple[int, str, str, str, str]
@@ -136,7 +136,7 @@ class Symbols:
         if (scope := self._scopes.get(cursor.node)) is None:
             scope = self._scope(clang.getCursorSemanticParent(cursor))
             if not _is_unwritten(cursor):
-                scope += f"{take_valid(clang.getCursorSpelling(cursor))}::"
+                scope += f"{take_utf8(clang.getCursorSpelling(cursor))}::"
             self._scopes[cursor.node] = scope
         return scope
 

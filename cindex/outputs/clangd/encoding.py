@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cindex.base.errors import CindexError
 from cindex.context import Context
-from cindex.libclang.pool import Lost
+from cindex.libclang.pool import WorkerFailure
 from cindex.outputs.clangd.locate import Dialect
 from cindex.outputs.clangd.plan import Layout, Planned
 from cindex.outputs.clangd.shard import Shard
@@ -60,8 +60,8 @@ def encode_shards(
         shards = {path: layout.shards[path] for path in part}
         return _Task(context.workspace, dialect, layout.paths, layout.sources, shards)
 
-    def take(result: list[Encoded] | Lost) -> None:
-        if isinstance(result, Lost):
+    def take(result: list[Encoded] | WorkerFailure) -> None:
+        if isinstance(result, WorkerFailure):
             raise CindexError(
                 f"Making clangd's index {result.reason}.",
                 "Build again, or do without it: --clangd none.",

@@ -24,7 +24,7 @@ _DIALECTS = {
 }
 KNOWN_RELEASES = f"{min(_DIALECTS)} to {max(_DIALECTS)}"
 
-_EDITOR_FOLDERS = (".config/*", ".*-server*/data", "Library/Application Support/*")
+_EDITOR_DIRECTORIES = (".config/*", ".*-server*/data", "Library/Application Support/*")
 _DOWNLOADED = "User/globalStorage/llvm-vs-code-extensions.vscode-clangd/install/*/*/bin/clangd"
 
 
@@ -36,7 +36,9 @@ def find_clangd(chosen: str | None) -> str | None:
         raise CindexError(f"There is no clangd at {chosen}.", "Correct --clangd, or give `none`.")
     if found := shutil.which("clangd"):
         return found
-    downloads = [p for base in _EDITOR_FOLDERS for p in Path.home().glob(f"{base}/{_DOWNLOADED}")]
+    downloads = [
+        p for base in _EDITOR_DIRECTORIES for p in Path.home().glob(f"{base}/{_DOWNLOADED}")
+    ]
     if downloads:
         return str(max(downloads, key=lambda path: _numbers(path.parents[2].name)))
     names = (f"clangd-{release}" for release in range(40, 9, -1))

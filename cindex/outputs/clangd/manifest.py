@@ -13,7 +13,7 @@ from cindex.workspace.checkout import Workspace
 _VERSION = 1
 
 
-def shard_folder(workspace: Workspace) -> Path:
+def shard_directory(workspace: Workspace) -> Path:
     return workspace.root / ".cache/clangd/index"
 
 
@@ -48,10 +48,10 @@ class Ledger:
 
 
 def sound_shards(workspace: Workspace) -> set[str]:
-    """The names in the folder. Those that changed after the ledger must prove to be whole."""
+    """The names in the directory. Those that changed after the ledger must prove to be whole."""
     try:
         noted = _path(workspace).stat().st_mtime_ns
-        with os.scandir(shard_folder(workspace)) as entries:
+        with os.scandir(shard_directory(workspace)) as entries:
             return {each.name for each in entries if _is_sound(each, noted)}
     except OSError:
         return set()
@@ -66,17 +66,20 @@ def _is_sound(shard: os.DirEntry[str], noted: int) -> bool:
 
 
 def remove_shards(workspace: Workspace) -> None:
-    """Remove ours, and the folders that this leaves empty. Those that clangd added stay."""
-    folder, ledger = shard_folder(workspace), Ledger.read(workspace)
-    if not ledger.shards or folder.resolve() != folder:
+    """Remove ours, and the directories that this leaves empty. Those that clangd added stay."""
+    directory, ledger = shard_directory(workspace), Ledger.read(workspace)
+    if not ledger.shards or directory.resolve() != directory:
         return
-    for path in (*(folder / name for name in ledger.shards), *folder.glob("cindex-carrier-*")):
+    for path in (
+        *(directory / name for name in ledger.shards),
+        *directory.glob("cindex-carrier-*"),
+    ):
         path.unlink(missing_ok=True)
     _path(workspace).unlink()
-    if not any(folder.glob("*.idx")):
+    if not any(directory.glob("*.idx")):
         with suppress(OSError):
-            (folder / ".gitignore").unlink()
-            for emptied in (folder, folder.parent, folder.parent.parent):
+            (directory / ".gitignore").unlink()
+            for emptied in (directory, directory.parent, directory.parent.parent):
                 emptied.rmdir()
 
 

@@ -33,7 +33,7 @@ class Planned:
 
 
 class Layout:
-    def __init__(self, store: Store, folder: Path) -> None:
+    def __init__(self, store: Store, directory: Path) -> None:
         self._store = store
         self._root = str(store.workspace.root)
         self._is_ours = lru_cache(maxsize=None)(self._has_our_database)
@@ -41,7 +41,7 @@ class Layout:
         self.paths: dict[int, str] = {}
         self.sources: set[int] = set()
         self.shards: dict[str, Planned] = defaultdict(Planned)
-        self.carriers = [f"{folder}/cindex-carrier-{number}.h" for number in range(_CARRIERS)]
+        self.carriers = [f"{directory}/cindex-carrier-{number}.h" for number in range(_CARRIERS)]
         self.shards[self.carriers[0]].includes.update(self.carriers[1:])
         self.shards.update({carrier: Planned() for carrier in self.carriers[1:]})
         for file, stored, content in files:
@@ -86,11 +86,11 @@ class Layout:
             shard.digest = _NEVER_CURRENT if has_errors else self._store.row(query, ids[real])[0]
         self.shards[self.carriers[0]].includes |= self.shards.keys() - reached - {self.carriers[0]}
 
-    def _has_our_database(self, folder: str) -> bool:
-        if folder == self._root:
+    def _has_our_database(self, directory: str) -> bool:
+        if directory == self._root:
             return True
         return (
-            self._store.workspace.contains(folder)
-            and not any(os.path.exists(f"{folder}/{name}") for name in _DATABASES)
-            and self._is_ours(os.path.dirname(folder))
+            self._store.workspace.contains(directory)
+            and not any(os.path.exists(f"{directory}/{name}") for name in _DATABASES)
+            and self._is_ours(os.path.dirname(directory))
         )

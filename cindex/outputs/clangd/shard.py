@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import xxhash
 
-from cindex.model.facts import Details
+from cindex.model.facts import SymbolDetails
 from cindex.outputs.clangd.locate import Dialect
 
 IS_UNIT, HAD_ERRORS = 1, 2  # Of a file.
@@ -62,7 +62,7 @@ class Symbol(NamedTuple):
     definition: Span | None
     declaration: Span
     flags: int
-    details: Details
+    details: SymbolDetails
     header: str | None
     """What to include for it: a URI, or `<name>`."""
 

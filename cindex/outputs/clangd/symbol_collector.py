@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import orjson
 
-from cindex.model.facts import NO_DETAILS, Details, is_reserved
-from cindex.model.roles import DECLARES, DEFINES, REFERS
+from cindex.model.facts import NO_DETAILS, SymbolDetails, is_reserved
+from cindex.model.roles import DECLARATION, DEFINITION, REFERENCE
 from cindex.outputs.clangd.shard import (
     CALLABLE,
     COMPLETED,
@@ -30,7 +30,7 @@ _TAGS = {"class", "struct", "union", "enum"}
 # An array a column, as the sqlite3 module takes locks for each value that it fetches.
 _OCCURRENCES = f"""
     SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
-           json_group_array(role & {DECLARES | DEFINES | REFERS}),
+           json_group_array(role & {DECLARATION | DEFINITION | REFERENCE}),
            json_group_array(container), json_group_array(view)
     FROM views CROSS JOIN occurrences ON view = views.id WHERE file = ?"""
 
@@ -101,7 +101,7 @@ class Contents:
             if not (named := referable.get(symbol)):
                 continue
             spelling, flags = named
-            flags += DEFINES if role & DEFINES else role
+            flags += DEFINITION if role & DEFINITION else role
             if token == spelling:
                 flags += SPELLED
             if line in wide_lines:
@@ -113,10 +113,10 @@ class Contents:
         firsts: dict[int, _Place] = {}
         definitions: dict[int, _Place] = {}
         for line, column, symbol, role, _, view in rows:
-            if role & DECLARES:
+            if role & DECLARATION:
                 place = file, line, column, view
                 firsts.setdefault(symbol, place)
-                if role & DEFINES and self._names[symbol][2] not in ("macro", "namespace"):
+                if role & DEFINITION and self._names[symbol][2] not in ("macro", "namespace"):
                     definitions.setdefault(symbol, place)
         homes, guard = self._homes(file, firsts, definitions), self._text(file).guard
         files = set()
@@ -158,9 +158,9 @@ class Contents:
             self._header(file) if is_offered and kind != "namespace" else None,
         )
 
-    def _details_in(self, view: int) -> dict[int, Details]:
+    def _details_in(self, view: int) -> dict[int, SymbolDetails]:
         rows = self._store.rows("SELECT * FROM details WHERE view = ?", view)
-        return {row[1]: Details._make(row[2:]) for row in rows}
+        return {row[1]: SymbolDetails._make(row[2:]) for row in rows}
 
     def _comment(self, place: _Place, kind: str) -> str:
         file, line, column, _ = place
@@ -188,7 +188,7 @@ class Contents:
         places = defaultdict(list)
         for row in self._store.rows(
             f"""SELECT symbol, file, line, col, view FROM json_each(?)
-                CROSS JOIN occurrences ON symbol = value AND role = {DECLARES}
+                CROSS JOIN occurrences ON symbol = value AND role = {DECLARATION}
                 CROSS JOIN views ON views.id = view""",
             str(symbols),
         ):

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from cindex.base.files import digest, stamp, write_if_changed
+from cindex.base.files import digest, file_stamp, write_if_changed
 from cindex.context import Context
-from cindex.model.roles import DECLARES, DEFINES
+from cindex.model.roles import DECLARATION, DEFINITION
 from cindex.outputs.clangd.encoding import Encoded, encode_shards
 from cindex.outputs.clangd.locate import (
     KNOWN_RELEASES,
@@ -14,7 +14,7 @@ from cindex.outputs.clangd.locate import (
     find_clangd,
     version_of,
 )
-from cindex.outputs.clangd.manifest import Ledger, remove_shards, shard_folder, sound_shards
+from cindex.outputs.clangd.manifest import Ledger, remove_shards, shard_directory, sound_shards
 from cindex.outputs.clangd.plan import Layout
 from cindex.outputs.clangd.shard import shard_name
 from cindex.store.database import Store
@@ -23,14 +23,14 @@ from cindex.store.database import Store
 def update_shards(context: Context, generation: str) -> bool:
     """Tell whether any shard changed."""
     workspace, report = context.workspace, context.report
-    folder, ledger = shard_folder(workspace), Ledger.read(workspace)
+    directory, ledger = shard_directory(workspace), Ledger.read(workspace)
     if context.settings.clangd == "none":
         remove_shards(workspace)
         return False
     if not (clangd := find_clangd(context.settings.clangd)):
         report.warn("no clangd was found. Install it and build again, and it will open warm.")
         return False
-    if ledger.clangd != (identity := f"{clangd} {stamp(clangd)} {workspace.root}"):
+    if ledger.clangd != (identity := f"{clangd} {file_stamp(clangd)} {workspace.root}"):
         ledger.clangd, ledger.clangd_version, ledger.generation = identity, version_of(clangd), ""
     if not (dialect := dialect_of(ledger.clangd_version)):
         remove_shards(workspace)
@@ -39,17 +39,17 @@ def update_shards(context: Context, generation: str) -> bool:
             f" writes its index for releases {KNOWN_RELEASES}. --clangd names another."
         )
         return False
-    if folder.resolve() != folder:
-        report.warn(f"{folder} is reached through a link, so clangd will index by itself")
+    if directory.resolve() != directory:
+        report.warn(f"{directory} is reached through a link, so clangd will index by itself")
         return False
     present = sound_shards(workspace)
     if ledger.generation == generation and present >= ledger.shards.keys():
         return False
-    for unfinished in folder.glob(".*.tmp"):
+    for unfinished in directory.glob(".*.tmp"):
         unfinished.unlink()
-    write_if_changed(folder / ".gitignore", b"*\n")
+    write_if_changed(directory / ".gitignore", b"*\n")
     with Store.reading(workspace) as store:
-        changed = _Update(context, store, ledger, dialect).run(folder, present)
+        changed = _Update(context, store, ledger, dialect).run(directory, present)
     ledger.generation = generation
     ledger.write(workspace)
     return changed
@@ -59,9 +59,9 @@ class _Update:
     def __init__(self, context: Context, store: Store, ledger: Ledger, dialect: Dialect) -> None:
         self._context, self._store = context, store
         self._ledger, self._dialect = ledger, dialect
-        self._layout = Layout(store, shard_folder(store.workspace))
+        self._layout = Layout(store, shard_directory(store.workspace))
 
-    def run(self, folder: Path, present: set[str]) -> bool:
+    def run(self, directory: Path, present: set[str]) -> bool:
         ledger, layout = self._ledger, self._layout
         for carrier in layout.carriers:
             write_if_changed(Path(carrier), b"")
@@ -80,23 +80,23 @@ class _Update:
         ]
         gone = ledger.shards.keys() - recipes.keys()
         for name in gone:
-            (folder / name).unlink(missing_ok=True)
+            (directory / name).unlink(missing_ok=True)
             ledger.borrowed.pop(name, None)
         # Noted first, so that the shards of a killed run are known as ours, and as unfinished.
         ledger.shards = recipes | {names[path]: "" for path in outdated}
         ledger.generation, ledger.files = "", files
         ledger.write(self._store.workspace)
-        changed = self._write(folder, outdated)
+        changed = self._write(directory, outdated)
         ledger.shards = recipes
         return changed or bool(gone)
 
-    def _write(self, folder: Path, paths: list[str]) -> bool:
+    def _write(self, directory: Path, paths: list[str]) -> bool:
         changes = []
 
         def write(shard: Encoded) -> None:
             name = shard_name(shard.path)
             self._ledger.borrowed[name] = sorted(self._layout.paths[f] for f in shard.borrowed)
-            changes.append(write_if_changed(folder / name, shard.content))
+            changes.append(write_if_changed(directory / name, shard.content))
             advance()
 
         report = self._context.report
@@ -127,8 +127,8 @@ class _Update:
                    CROSS JOIN occurrences AS declared ON declared.view = ours.id
                    CROSS JOIN occurrences AS defined ON defined.symbol = declared.symbol
                    CROSS JOIN views AS theirs ON theirs.id = defined.view
-                   WHERE ours.file = ? AND declared.role = {DECLARES}
-                   AND defined.role = {DECLARES | DEFINES}"""
+                   WHERE ours.file = ? AND declared.role = {DECLARATION}
+                   AND defined.role = {DECLARATION | DEFINITION}"""
         paths = self._layout.paths
         files = (file for file, path in paths.items() if path in edited)
         return {paths[definer] for file in files for definer in self._store.column(query, file)}

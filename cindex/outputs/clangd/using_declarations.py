@@ -1,6 +1,6 @@
 """Symbols for `using a::b;`. clangd has them, but libclang only tells what each refers to."""
 
-from cindex.model.facts import Details, symbol_id
+from cindex.model.facts import SymbolDetails, symbol_id
 from cindex.outputs.clangd.shard import Symbol
 from cindex.outputs.clangd.source_text import Text
 from cindex.store.database import Store
@@ -24,6 +24,6 @@ def using_declarations(store: Store, file: int, text: Text) -> list[Symbol]:
                 context = "@aN"
             symbol = symbol_id(f"c:{context}@UD@{name}".encode())
             span = text.token(line, column)[0]
-            made = Symbol(symbol, "using", name, scope, None, span, 0, Details(""), None)
+            made = Symbol(symbol, "using", name, scope, None, span, 0, SymbolDetails(""), None)
             symbols.setdefault(symbol, made)
     return list(symbols.values())

@@ -5,43 +5,43 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cindex.base.files import changed_at, content_digest, stamp, write_if_changed
+from cindex.base.files import changed_at, content_digest, file_stamp, write_if_changed
 from cindex.base.state_files import read_record, write_record
 from cindex.context import Context
-from cindex.model.commands import Entry, HeaderUse
+from cindex.model.commands import CompileCommand, HeaderContext
 from cindex.store.database import Store
 from cindex.workspace.checkout import Workspace
 
 if TYPE_CHECKING:
-    from cindex.indexer.update import Indexed
+    from cindex.indexer.update import IndexResult
     from cindex.outputs.headers.cache import Memo
 
 
-def header_uses(context: Context, indexed: "Indexed") -> list[HeaderUse]:
+def header_contexts(context: Context, indexed: "IndexResult") -> list[HeaderContext]:
     """Worked out again only when the index has changed."""
     workspace = context.workspace
     record, key = workspace.state / "header-uses", [str(workspace.root), indexed.generation]
     stored = read_record(record)
     if stored.get("key") == key and all(map(os.path.exists, stored["excerpts"])):
-        return [HeaderUse(*use) for use in stored["uses"]]
+        return [HeaderContext(*use) for use in stored["uses"]]
     memo = _survey(workspace, indexed.entries)
     uses, is_sure = list(memo.uses.values()), all(memo.files.values())
     write_record(record, {"key": is_sure and key, "uses": uses, "excerpts": list(memo.excerpts)})
     return uses
 
 
-def _survey(workspace: Workspace, entries: list[Entry]) -> "Memo":
+def _survey(workspace: Workspace, entries: list[CompileCommand]) -> "Memo":
     from cindex.outputs.headers.cache import Memo  # Neither is needed when nothing has changed.
-    from cindex.outputs.headers.context_builder import Survey
+    from cindex.outputs.headers.context_builder import HeaderContextBuilder
 
-    memo, folder = workspace.state / "header-survey", workspace.state / "excerpts"
+    memo, directory = workspace.state / "header-survey", workspace.state / "excerpts"
     with Store.reading(workspace) as store:
         started = time.time_ns()
-        survey = Survey(store, entries, folder, Memo.read(memo))
+        survey = HeaderContextBuilder(store, entries, directory, Memo.read(memo))
         survey.memo.files.update(dict.fromkeys(_unlike_their_facts(store, started), ""))
     for path, content in survey.new_excerpts.items():
         write_if_changed(path, content)
-    for path in folder.glob("before-*.h"):
+    for path in directory.glob("before-*.h"):
         if str(path) not in survey.memo.excerpts:
             path.unlink()
     survey.memo.write(memo)
@@ -53,7 +53,7 @@ def _unlike_their_facts(store: Store, since: int) -> Iterator[int]:
     query = "SELECT id, path, digest, stamp FROM files WHERE digest NOT NULL"
     for file, stored, known_digest, known_stamp in store.rows(query):
         path = store.absolute(stored)
-        if stamp(path) != known_stamp and (
+        if file_stamp(path) != known_stamp and (
             changed_at(path) >= since or content_digest(path) != known_digest
         ):
             yield file

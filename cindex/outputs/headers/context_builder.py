@@ -5,27 +5,31 @@ from functools import reduce
 from operator import or_
 from pathlib import Path
 
-from cindex.base.files import decode, digest
-from cindex.model.commands import Entry, HeaderUse
+from cindex.base.files import decode_text, digest
+from cindex.model.commands import CompileCommand, HeaderContext
 from cindex.outputs.headers.cache import Memo, differing
 from cindex.outputs.headers.include_graph import Directive, Files, Graph, as_set
-from cindex.outputs.headers.missing_declarations import Lacks
-from cindex.outputs.headers.preamble import Excerpt
+from cindex.outputs.headers.missing_declarations import MissingDeclarations
+from cindex.outputs.headers.preamble import SyntheticPreamble
 from cindex.outputs.headers.representative_units import Step, Unit, Units
 from cindex.outputs.headers.required_includes import Needs
 from cindex.store.database import Store
 from cindex.workspace.checkout import Workspace
 
 
-class Survey:
+class HeaderContextBuilder:
     """A header gets nothing, or what its donor included before it, or else an excerpt."""
 
     def __init__(
-        self, store: Store, entries: list[Entry], excerpt_folder: Path, last: Memo
+        self, store: Store, entries: list[CompileCommand], excerpt_directory: Path, last: Memo
     ) -> None:
         """What the `last` survey found is kept wherever nothing that it rests on has changed."""
         self.new_excerpts: dict[Path, bytes] = {}
-        self._workspace, self._excerpt_folder, self._last = store.workspace, excerpt_folder, last
+        self._workspace, self._excerpt_directory, self._last = (
+            store.workspace,
+            excerpt_directory,
+            last,
+        )
         self._graph = graph = Graph(store)
         self._units = Units(store, graph, {entry.file: entry for entry in entries})
         self.memo = Memo(files=graph.digests())
@@ -36,14 +40,14 @@ class Survey:
             if path not in sources and is_projects_own(store.workspace, path)
         }
         changed = differing(last.files, self.memo.files)
-        self._needs = self._needs_of(headers, Lacks(store, graph), changed)
+        self._needs = self._needs_of(headers, MissingDeclarations(store, graph), changed)
         self.memo.needs = self._needs.digests()
         changed |= differing(last.needs, self.memo.needs)
         for header in sorted(headers, key=graph.paths.__getitem__):
             if donor := self._units.donor(header, self._needs):
                 self._add(header, *donor, changed)
 
-    def _needs_of(self, headers: set[int], lacks: Lacks, changed: Files) -> Needs:
+    def _needs_of(self, headers: set[int], lacks: MissingDeclarations, changed: Files) -> Needs:
         for view, file in self._graph.file_of.items():
             if file in headers:
                 known = None if self._graph.closure[file] & changed else self._last.lacks.get(view)
@@ -55,7 +59,7 @@ class Survey:
         use = None if self._brought_by([header, *unit.roots]) & changed else self._recall(key)
         self.memo.uses[key] = use or self._use(header, unit, view)
 
-    def _recall(self, key: str) -> HeaderUse | None:
+    def _recall(self, key: str) -> HeaderContext | None:
         """Unless its excerpt is no longer as it was written."""
         if (use := self._last.uses.get(key)) and use.before:
             path = use.before[0]
@@ -65,12 +69,14 @@ class Survey:
                 self.memo.excerpts[path] = written
         return use
 
-    def _use(self, header: int, unit: Unit, view: int) -> HeaderUse:
+    def _use(self, header: int, unit: Unit, view: int) -> HeaderContext:
         graph, forced = self._graph, unit.roots[:-1]
         circular = [root for root in forced if graph.reaches(root, header)]
         given = self._brought_by([root for root in forced if root not in circular])
         before = self._context(header, unit, view, given)
-        return HeaderUse(graph.paths[header], unit.file, before, [graph.paths[f] for f in circular])
+        return HeaderContext(
+            graph.paths[header], unit.file, before, [graph.paths[f] for f in circular]
+        )
 
     def _context(self, header: int, unit: Unit, view: int, given: Files) -> list[str]:
         if way := self._way_round_a_cycle(header, unit):
@@ -115,10 +121,10 @@ class Survey:
         text = "// Written by cindex: what comes before a header in a unit that includes it.\n"
         for step in way:
             targets = {each.line: self._operand(each) for each in step.before}
-            excerpt = Excerpt(_text_of(self._graph.paths[step.file]), step.line, targets)
+            excerpt = SyntheticPreamble(_text_of(self._graph.paths[step.file]), step.line, targets)
             text += excerpt.text(with_code=with_code) + excerpt.blanking_macros_of(_text_of(path))
         name = digest(os.fsencode(self._workspace.relative(path)))
-        file = self._excerpt_folder / f"before-{os.path.basename(path)[:100]}-{name}.h"
+        file = self._excerpt_directory / f"before-{os.path.basename(path)[:100]}-{name}.h"
         self.new_excerpts[file] = content = os.fsencode(text)
         self.memo.excerpts[str(file)] = digest(content)
         return str(file)
@@ -138,7 +144,7 @@ class Survey:
 
 
 def is_projects_own(workspace: Workspace, path: str) -> bool:
-    """In the checkout or its build folder, and none of our stand-ins or copies of system files."""
+    """In the checkout or its build directory, and none of our stand-ins or copies of system files."""
     is_ours = path.startswith(f"{workspace.state}/")
     return workspace.contains(path) and (
         not is_ours or path.startswith(f"{workspace.state}/build/")
@@ -147,6 +153,6 @@ def is_projects_own(workspace: Workspace, path: str) -> bool:
 
 def _text_of(path: str) -> str:
     try:
-        return decode(Path(path).read_bytes())
+        return decode_text(Path(path).read_bytes())
     except (OSError, UnicodeError):
         return ""

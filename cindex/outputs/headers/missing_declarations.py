@@ -6,7 +6,7 @@ from functools import cache, lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from cindex.model.roles import DEFINES, REFERS
+from cindex.model.roles import DEFINITION, REFERENCE
 from cindex.outputs.headers.class_mentions import Records
 from cindex.outputs.headers.include_graph import Files, Graph, as_set
 from cindex.store.database import Store
@@ -14,7 +14,7 @@ from cindex.store.database import Store
 _RECORDS = ("class", "struct", "union")
 
 
-class Lack(NamedTuple):
+class MissingDeclaration(NamedTuple):
     """It names no supplier, so it holds until the header, or what that includes, changes."""
 
     symbols: Sequence[int]
@@ -29,20 +29,20 @@ class Homes(NamedTuple):
     defined_in: Files
 
 
-class Lacks:
+class MissingDeclarations:
     def __init__(self, store: Store, graph: Graph) -> None:
         self._store, self._graph = store, graph
         self.homes = cache(self._homes_of)
         self._name_and_kind = cache(self._name_and_kind_of)
         self._records = lru_cache(maxsize=1)(Records)  # The views of a file come together.
 
-    def of(self, view: int) -> list[Lack]:
+    def of(self, view: int) -> list[MissingDeclaration]:
         return list(dict.fromkeys(self._of_each_use(view)))
 
     def declaring(self, symbols: Sequence[int]) -> Files:
         return reduce(or_, (self.homes(symbol).declared_in for symbol in symbols))
 
-    def _of_each_use(self, view: int) -> Iterator[Lack]:
+    def _of_each_use(self, view: int) -> Iterator[MissingDeclaration]:
         """Only includes above a use count: `#ifdef __GLIBC__` may guard the one that defines it."""
         graph, file = self._graph, self._graph.file_of[view]
         included, below = 1 << file, graph.directives(view)[::-1]
@@ -51,7 +51,7 @@ class Lacks:
             for line, symbol in self._store.rows(
                 """SELECT min(line), symbol FROM occurrences WHERE view = ? AND role & ?
                    GROUP BY symbol ORDER BY 1""",
-                *(view, REFERS),
+                *(view, REFERENCE),
             )
         ]
         # A call in a template refers to every overload in sight, and needs just one.
@@ -72,12 +72,14 @@ class Lacks:
                 of_definition = records.is_used_by_value(name)
                 of_declaration = of_declaration and name not in records.introduced
             if of_definition or of_declaration:
-                yield Lack(tuple(symbols), of_definition, of_declaration, kind == "macro")
+                yield MissingDeclaration(
+                    tuple(symbols), of_definition, of_declaration, kind == "macro"
+                )
 
     def _homes_of(self, symbol: int) -> Homes:
-        query = f"SELECT view, role FROM occurrences WHERE symbol = ? AND role < {REFERS}"
+        query = f"SELECT view, role FROM occurrences WHERE symbol = ? AND role < {REFERENCE}"
         rows, file_of = self._store.rows(query, symbol).fetchall(), self._graph.file_of
-        defined_in = as_set(file_of[view] for view, role in rows if role & DEFINES)
+        defined_in = as_set(file_of[view] for view, role in rows if role & DEFINITION)
         return Homes(as_set(file_of[view] for view, _ in rows), defined_in)
 
     def _name_and_kind_of(self, symbol: int) -> tuple[str, str]:

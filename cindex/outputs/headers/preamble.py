@@ -18,7 +18,7 @@ _FUNCTION_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\(", re.MULTILINE)
 _CONDITIONS = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1}
 
 
-class Excerpt:
+class SyntheticPreamble:
     def __init__(self, text: str, line: int, targets: Mapping[int, str]) -> None:
         """`targets` says, by line, what each active `#include` should name from elsewhere."""
         lines = text.replace("\r\n", "\n").split("\n")[: line - 1]

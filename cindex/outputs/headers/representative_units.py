@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import orjson
 
-from cindex.model.commands import Entry
+from cindex.model.commands import CompileCommand
 from cindex.outputs.headers.include_graph import Directive, Graph
 from cindex.outputs.headers.required_includes import Needs
 from cindex.scan.source_files import shared_depth
@@ -20,7 +20,7 @@ from cindex.store.database import Store
 @dataclass(frozen=True)
 class Unit:
     file: str
-    folder: str
+    directory: str
     stem: str
     command: str
     """A digest of its commands, and which of them parsed."""
@@ -43,7 +43,7 @@ class Step(NamedTuple):
 
 
 class Units:
-    def __init__(self, store: Store, graph: Graph, entries: Mapping[str, Entry]) -> None:
+    def __init__(self, store: Store, graph: Graph, entries: Mapping[str, CompileCommand]) -> None:
         self._store, self._graph = store, graph
         self._shared_depth = cache(shared_depth)
         self._views_in = lru_cache(maxsize=256)(self._read_views)
@@ -57,12 +57,16 @@ class Units:
     def donor(self, header: int, needs: Needs) -> tuple[Unit, int] | None:
         """The best of the units that include `header`, and the view that it has of it."""
         path = self._graph.paths[header]
-        folder, stem, is_cuda = os.path.dirname(path), _stem(path), path.endswith((".cuh", ".cu.h"))
+        directory, stem, is_cuda = (
+            os.path.dirname(path),
+            _stem(path),
+            path.endswith((".cuh", ".cu.h")),
+        )
         readers = self._readers_of(header)
         best = [
             (parse, view)
             for view, parses in readers.items()
-            for parse in self._shortlist.of(parses, folder, stem, is_cuda)
+            for parse in self._shortlist.of(parses, directory, stem, is_cuda)
         ]
         choices = [(self._best_of_parse[parse], view) for parse, view in sorted(best)]
         choices += [
@@ -77,7 +81,11 @@ class Units:
             unit, view = choice
             suits = unit.is_cuda or not is_cuda, unit.trust, -len(needs.of_view[view])
             # CUDA takes longer to open, so it is the second choice for other headers.
-            nearness = unit.stem == stem, not unit.is_cuda, self._shared_depth(unit.folder, folder)
+            nearness = (
+                unit.stem == stem,
+                not unit.is_cuda,
+                self._shared_depth(unit.directory, directory),
+            )
             return *suits, *nearness, unit.file
 
         return max(choices, key=rank, default=None)
@@ -116,7 +124,7 @@ class Units:
         query = "SELECT file, view FROM parse_views JOIN views ON views.id = view WHERE parse = ?"
         return dict(self._store.rows(query, parse))
 
-    def _read(self, store: Store, entries: Mapping[str, Entry]) -> Iterator[Unit]:
+    def _read(self, store: Store, entries: Mapping[str, CompileCommand]) -> Iterator[Unit]:
         parents = dict(store.rows("SELECT id, parent FROM parses"))
         for path, is_device, is_inferred, key, choice, parse, roots, has_errors in store.rows(
             """SELECT path, is_device, is_inferred, key, choice, parse, roots,
@@ -131,7 +139,7 @@ class Units:
             root_ids = (self._graph.ids.get(store.workspace.absolute(r)) for r in json.loads(roots))
             yield Unit(
                 file=entry.file,
-                folder=os.path.dirname(entry.file),
+                directory=os.path.dirname(entry.file),
                 stem=_stem(entry.file),
                 command=f"{key} {choice}",
                 parses=tuple(parses),
@@ -156,14 +164,14 @@ class _Shortlist:
         self._under: dict[str, set[int]] = defaultdict(set)
         for parse, unit in units.items():
             self._named[unit.stem].add(parse)
-            for folder in _and_above(unit.folder):
-                self._under[folder].add(parse)
+            for directory in _and_above(unit.directory):
+                self._under[directory].add(parse)
 
-    def of(self, parses: set[int], folder: str, stem: str, is_cuda: bool) -> list[int]:
+    def of(self, parses: set[int], directory: str, stem: str, is_cuda: bool) -> list[int]:
         """Those of the best unit."""
         parses = parses & self._all
         suited = [self._cuda] if is_cuda else []
-        near = [self._under[each] for each in _and_above(folder)]
+        near = [self._under[each] for each in _and_above(directory)]
         for preferred in (*suited, *self._trusted, self._named[stem], self._not_cuda, *near):
             parses = parses & preferred or parses
         last = max((self._units[parse].file for parse in parses), default=None)
@@ -171,9 +179,9 @@ class _Shortlist:
 
 
 @lru_cache(maxsize=4096)
-def _and_above(folder: str) -> tuple[str, ...]:
-    parent = os.path.dirname(folder)
-    return () if parent == folder else (folder, *_and_above(parent))
+def _and_above(directory: str) -> tuple[str, ...]:
+    parent = os.path.dirname(directory)
+    return () if parent == directory else (directory, *_and_above(parent))
 
 
 def _stem(path: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cindex.base.files import digest
 from cindex.outputs.headers.include_graph import Files, Graph, as_set
-from cindex.outputs.headers.missing_declarations import Lack, Lacks
+from cindex.outputs.headers.missing_declarations import MissingDeclaration, MissingDeclarations
 
 
 class Need(NamedTuple):
@@ -16,7 +16,12 @@ class Need(NamedTuple):
 
 
 class Needs:
-    def __init__(self, graph: Graph, lacks: Lacks, of_views: Mapping[int, list[Lack]]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        lacks: MissingDeclarations,
+        of_views: Mapping[int, list[MissingDeclaration]],
+    ) -> None:
         self._graph = graph
         self.of_view = {view: set(_needs(lacks, each)) for view, each in of_views.items()}
         """What the header's own text uses, and nothing that it has included by then declares."""
@@ -60,7 +65,7 @@ class Needs:
         return {file: digest(" ".join(each).encode()) for file, each in parts.items()}
 
 
-def _needs(lacks: Lacks, of_view: list[Lack]) -> Iterator[Need]:
+def _needs(lacks: MissingDeclarations, of_view: list[MissingDeclaration]) -> Iterator[Need]:
     for symbols, of_definition, of_declaration, is_macro in of_view:
         if of_definition and (providers := lacks.homes(symbols[0]).defined_in):
             yield Need(providers, is_macro=False)

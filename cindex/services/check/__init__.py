@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cindex.model.facts import Error
+from cindex.model.facts import ParseError
 from cindex.services.check.failures import Failure
 from cindex.services.check.fixes import Adviser
 from cindex.workspace.checkout import Workspace
@@ -16,16 +16,16 @@ _DETAILS = re.compile(r" \(aka '[^']*'\)|; did you mean .*| with <angled> includ
 
 
 @dataclass(frozen=True)
-class Group:
+class FailureGroup:
     cause: str
     fix: str
     files: list[str]
-    example: Error | None
+    example: ParseError | None
     is_inferred: bool
     """The build doesn't list these sources, so their errors fail nothing."""
 
 
-def group_by_cause(workspace: Workspace, failures: Iterable[Failure]) -> list[Group]:
+def group_by_cause(workspace: Workspace, failures: Iterable[Failure]) -> list[FailureGroup]:
     """The build's own units first, and of those the largest group first."""
     members: dict[tuple[bool, str], list[Failure]] = defaultdict(list)
     for failure in failures:
@@ -35,11 +35,13 @@ def group_by_cause(workspace: Workspace, failures: Iterable[Failure]) -> list[Gr
     for (is_inferred, cause), alike in members.items():
         example = _root_error(alike[0])
         files = [failure.file for failure in alike]
-        groups.append(Group(cause, adviser.fix(alike[0], example), files, example, is_inferred))
+        groups.append(
+            FailureGroup(cause, adviser.fix(alike[0], example), files, example, is_inferred)
+        )
     return sorted(groups, key=lambda group: (group.is_inferred, -len(group.files), group.cause))
 
 
-def _root_error(failure: Failure) -> Error | None:
+def _root_error(failure: Failure) -> ParseError | None:
     """Parsing goes on past a missing header, and most other errors then follow from it."""
     missing = (error for error in failure.errors if error.is_missing_file)
     return next(missing, next(iter(failure.errors), None))

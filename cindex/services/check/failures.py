@@ -7,33 +7,35 @@ from functools import partial
 from typing import NamedTuple
 
 from cindex.base.errors import CindexError
-from cindex.base.files import content_digest, is_within, stamp
+from cindex.base.files import content_digest, file_stamp, is_within
 from cindex.compdb.io.read import read_database
 from cindex.context import Context
 from cindex.indexer.cxx.parse_task import ParseTask
-from cindex.libclang.pool import Lost
+from cindex.libclang.pool import WorkerFailure
 from cindex.model.commands import RawCommand
-from cindex.model.facts import Error, Parsed, lost_message
+from cindex.model.facts import ParseError, ParseResult, failure_message
 from cindex.scan.source_files import SOURCE_SUFFIXES
 from cindex.store.database import Store
 from cindex.store.writer import command_of_text
-from cindex.workspace.outputs import Outputs
+from cindex.workspace.outputs import PublishedFiles
 
 
 class Failure(NamedTuple):
     file: str
-    errors: list[Error]
+    errors: list[ParseError]
     """None at all if the file is absent or empty."""
     command: Sequence[str] = ()
     is_inferred: bool = False
 
 
 def stored_failures(store: Store) -> Iterator[Failure]:
-    errors: dict[int, list[Error]] = defaultdict(list)
+    errors: dict[int, list[ParseError]] = defaultdict(list)
     for parse, path, line, column, message in store.rows(
         "SELECT parse, path, line, col, message FROM errors ORDER BY rowid"
     ):
-        errors[parse].append(Error(store.absolute(path) if path else "", line, column, message))
+        errors[parse].append(
+            ParseError(store.absolute(path) if path else "", line, column, message)
+        )
     texts = store.rows("SELECT id, words FROM commands")
     commands = {id: command_of_text(store, words) for id, words in texts}
     for path, parse, command, is_inferred, is_missing in store.rows(
@@ -50,16 +52,16 @@ def changed_since_indexed(store: Store) -> Iterator[str]:
     for stored, known_digest, known_stamp in store.rows(query):
         path = store.absolute(stored)
         if (
-            not (known_stamp and stamp(path) == known_stamp)
+            not (known_stamp and file_stamp(path) == known_stamp)
             and content_digest(path) != known_digest
         ):
             yield path
 
 
 def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
-    """The database's entries for these files, and for all files in these folders."""
+    """The database's entries for these files, and for all files in these directories."""
     workspace = context.workspace
-    if not Outputs(workspace).is_ours(workspace.database):
+    if not PublishedFiles(workspace).is_ours(workspace.database):
         raise CindexError(
             f"{workspace.root} has no compile_commands.json from cindex.",
             "Run `cindex build` there.",
@@ -89,14 +91,14 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
     """Parse each file alone and as it is now, which serves for headers too."""
     failures, pool = [], context.pool
 
-    def note(file: str, words: Sequence[str], parsed: Parsed | Lost) -> None:
-        if isinstance(parsed, Lost):
-            failures.append(Failure(file, [Error(file, 1, 1, lost_message(parsed))], words))
+    def note(file: str, words: Sequence[str], parsed: ParseResult | WorkerFailure) -> None:
+        if isinstance(parsed, WorkerFailure):
+            failures.append(Failure(file, [ParseError(file, 1, 1, failure_message(parsed))], words))
         elif parsed.errors:
             failures.append(Failure(file, parsed.errors, words))
         advance()
 
-    def jobs() -> Iterator[tuple[ParseTask, Callable[[Parsed | Lost], None]]]:
+    def jobs() -> Iterator[tuple[ParseTask, Callable[[ParseResult | WorkerFailure], None]]]:
         for command in commands:
             is_source = command.file.endswith(SOURCE_SUFFIXES)
             if not os.path.isfile(command.file) or (

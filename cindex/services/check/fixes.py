@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from cindex.model.facts import Error
+from cindex.model.facts import ParseError
 from cindex.scan.source_files import project_files
 from cindex.services.check.failures import Failure
 from cindex.workspace.checkout import Workspace
@@ -36,7 +36,7 @@ class Adviser:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def fix(self, failure: Failure, error: Error | None) -> str:
+    def fix(self, failure: Failure, error: ParseError | None) -> str:
         if error is None:
             return (
                 "If the build generates it, build that target once. If the commands were made "
@@ -57,7 +57,7 @@ class Adviser:
             return "Install a CUDA toolkit, or point CUDA_HOME at one; see `cindex doctor`."
         return self._fix_for_code(failure, error)
 
-    def _fix_for_code(self, failure: Failure, error: Error) -> str:
+    def _fix_for_code(self, failure: Failure, error: ParseError) -> str:
         if not error.path:
             return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
         if failure.is_inferred:
@@ -81,22 +81,24 @@ class Adviser:
         """The likeliest first."""
         short = self._workspace.relative
         base = os.path.basename(name)
-        if folder := self._makefile_folder_making(base, failure.file):
-            goal = base if folder == str(self._workspace.root) else f"-C {short(folder)} {base}"
+        if directory := self._makefile_directory_making(base, failure.file):
+            goal = (
+                base if directory == str(self._workspace.root) else f"-C {short(directory)} {base}"
+            )
             yield f"The Makefile generates it: run `make {goal}`, {_THEN_BUILD}."
         if template := self._template_of(base):
             yield f"It is generated from {short(template)}: run that step, {_THEN_BUILD}."
         if found := next((f for f in self._files[base] if f.endswith(f"/{name}")), None):
-            folder = short(found.removesuffix(name)).rstrip("/") or "the root"
-            yield f"It is in {folder}, which the command doesn't search: add that to the build."
+            directory = short(found.removesuffix(name)).rstrip("/") or "the root"
+            yield f"It is in {directory}, which the command doesn't search: add that to the build."
         for pattern, package in _LIBRARIES.items():
             if re.fullmatch(pattern, name):
                 yield f"Install {package}, {_THEN_BUILD}."
         if _GENERATED_NAME.search(base):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
-        if folder := _bare_folder(failure.command):
+        if directory := _bare_directory(failure.command):
             yield (
-                f"The command searches {short(folder)}, which is absent or empty. For a dependency "
+                f"The command searches {short(directory)}, which is absent or empty. For a dependency "
                 "run `cindex deps fetch`; for a build made elsewhere give --map THERE=HERE."
             )
         yield f"Install the package that has it (`apt-file search {name}` tells), {_THEN_BUILD}."
@@ -108,17 +110,17 @@ class Adviser:
             names += [stem + suffix for suffix in (".proto", ".fbs", ".y", ".capnp")]
         return next((file for name in names for file in self._files[name]), None)
 
-    def _makefile_folder_making(self, base: str, source: str) -> str | None:
+    def _makefile_directory_making(self, base: str, source: str) -> str | None:
         rule = re.compile(
             rf"^(?:[^\s:=#]+ +)*{re.escape(base)}(?: +[^\s:=]+)* *:(?!=)", re.MULTILINE
         )
-        for folder in Path(source).parents:
+        for directory in Path(source).parents:
             with suppress(OSError):
-                makefile = folder / "Makefile"
+                makefile = directory / "Makefile"
                 if self._workspace.contains(str(makefile)) and rule.search(
                     makefile.read_text("latin-1")
                 ):
-                    return str(folder)
+                    return str(directory)
         return None
 
     @cached_property
@@ -130,18 +132,18 @@ class Adviser:
         return files
 
 
-def _bare_folder(command: Sequence[str]) -> str | None:
+def _bare_directory(command: Sequence[str]) -> str | None:
     for previous, word in pairwise(command):
         if word.startswith("-I") or previous in ("-isystem", "-iquote"):
-            folder = word.removeprefix("-I")
+            directory = word.removeprefix("-I")
             with suppress(OSError):
-                if os.listdir(folder):
+                if os.listdir(directory):
                     continue
-            return folder
+            return directory
     return None
 
 
-def _line_of(error: Error) -> str:
+def _line_of(error: ParseError) -> str:
     with suppress(OSError, IndexError):
         return Path(error.path).read_text("latin-1").split("\n")[error.line - 1]
     return ""

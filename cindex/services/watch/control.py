@@ -27,7 +27,7 @@ class Watching(NamedTuple):
         return self.state != IDLE
 
 
-class Post:
+class WatcherLock:
     """The one watcher's place in a checkout. A lock holds it, so a killed one leaves it free."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -67,7 +67,7 @@ class Post:
 
 
 def running_watcher(workspace: Workspace) -> Watching | None:
-    post = Post(workspace)
+    post = WatcherLock(workspace)
     if post.is_taken():
         with suppress(OSError, ValueError, TypeError):
             return Watching(*json.loads(post.record.read_bytes()))
@@ -76,7 +76,7 @@ def running_watcher(workspace: Workspace) -> Watching | None:
 
 def wait_until_idle(workspace: Workspace) -> None:
     """Until all that was on disk at this call is indexed. With no watcher, until no build runs."""
-    post = Post(workspace)
+    post = WatcherLock(workspace)
     if post.is_taken():
         request = post.request_round()
         try:

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.processes import python_calling
-from cindex.services.watch.control import Post, running_watcher
+from cindex.base.processes import python_command
+from cindex.services.watch.control import WatcherLock, running_watcher
 from cindex.workspace.checkout import Workspace
 
 _LONGEST_LOG = 2**20
@@ -18,11 +18,11 @@ def log_of(workspace: Workspace) -> Path:
 
 def start_daemon(workspace: Workspace, flags: list[str]) -> int:
     """Gives its pid once it sees every change."""
-    workspace.make_state_folder()
+    workspace.make_state_directory()
     workspace.logs.mkdir(exist_ok=True)
     with log_of(workspace).open("ab") as log:
         daemon = subprocess.Popen(
-            python_calling("cindex.cli", "main", "-C", str(workspace.root), "watch", *flags),
+            python_command("cindex.cli", "main", "-C", str(workspace.root), "watch", *flags),
             cwd=workspace.root,
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -30,7 +30,7 @@ def start_daemon(workspace: Workspace, flags: list[str]) -> int:
             start_new_session=True,
         )
     while not (watcher := running_watcher(workspace)):
-        if daemon.poll() is not None and not Post(workspace).is_taken():
+        if daemon.poll() is not None and not WatcherLock(workspace).is_taken():
             raise CindexError("The watcher could not start.", f"{log_of(workspace)} says why.")
         time.sleep(0.02)
     return watcher.pid

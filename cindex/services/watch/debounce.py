@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from cindex.services.watch.path_filter import git_folder
+from cindex.services.watch.path_filter import git_directory
 
 MOST_FILES_OF_A_SAVE = 8
 _GIT_AT_WORK = ("index.lock", "HEAD.lock")
@@ -20,7 +20,7 @@ _BETWEEN_ROUNDS_FOR_NOISE = 30
 class Backlog:
     def __init__(self, root: Path) -> None:
         self.paths: set[str] = set()
-        self._git = git_folder(root)
+        self._git = git_directory(root)
         self._due_since: float | None = time.monotonic()  # Catches up on the time it was off.
         self._last_round = 0.0
         self._idle_rounds: Counter[str] = Counter()

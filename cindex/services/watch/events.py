@@ -89,10 +89,12 @@ class Changes(events.FileSystemEventHandler):
         observer.start()
         self._observer = observer
 
-    def _listing(self, folder: str | None) -> Iterator[os.DirEntry[str]]:
+    def _listing(self, directory: str | None) -> Iterator[os.DirEntry[str]]:
         relevance = self._relevance
-        is_open = not folder or not relevance.leads_to_input(folder) or relevance.matters(folder)
-        with os.scandir(folder) as entries:
+        is_open = (
+            not directory or not relevance.leads_to_input(directory) or relevance.matters(directory)
+        )
+        with os.scandir(directory) as entries:
             for entry in entries:
                 is_shut = entry.is_dir() and (entry.is_symlink() or relevance.is_output(entry.path))
                 if relevance.leads_to_input(entry.path) or (is_open and not is_shut):

@@ -5,9 +5,17 @@ import re
 from pathlib import Path
 
 from cindex.base.files import is_within
-from cindex.workspace.checkout import STATE_FOLDER, Workspace
+from cindex.workspace.checkout import STATE_DIRECTORY, Workspace
 
-_FOLDERS = {".git", STATE_FOLDER, ".cache", ".idea", ".vscode", "__pycache__", "node_modules"}
+_DIRECTORIES = {
+    ".git",
+    STATE_DIRECTORY,
+    ".cache",
+    ".idea",
+    ".vscode",
+    "__pycache__",
+    "node_modules",
+}
 _SIGNS_OF_OUTPUT = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta")
 _NAMES = re.compile(
     r"""
@@ -19,17 +27,17 @@ _NAMES = re.compile(
 
 
 class Relevance:
-    def __init__(self, workspace: Workspace, build_folder: str | None, read_from: str | None):
+    def __init__(self, workspace: Workspace, build_directory: str | None, read_from: str | None):
         self._root = str(workspace.root)
         self._database = str(workspace.database)
-        self.follow(build_folder, read_from)
+        self.follow(build_directory, read_from)
 
-    def follow(self, build_folder: str | None, read_from: str | None) -> None:
+    def follow(self, build_directory: str | None, read_from: str | None) -> None:
         """The settings may change while the watcher runs."""
-        self._build_folder, self._read_from = build_folder, read_from
+        self._build_directory, self._read_from = build_directory, read_from
 
     def leads_to_input(self, path: str) -> bool:
-        """Whether it is the file of `--from`, or a folder above that."""
+        """Whether it is the file of `--from`, or a directory above that."""
         return self._read_from is not None and is_within(self._read_from, path)
 
     def matters(self, path: str) -> bool:
@@ -43,19 +51,19 @@ class Relevance:
             path = os.path.dirname(path)
         return True
 
-    def is_output(self, folder: str) -> bool:
-        """Whether a folder below the root holds what programs write, and not sources."""
+    def is_output(self, directory: str) -> bool:
+        """Whether a directory below the root holds what programs write, and not sources."""
         return (
-            os.path.basename(folder) in _FOLDERS
-            or folder == self._build_folder
-            or any(os.path.exists(f"{folder}/{sign}") for sign in _SIGNS_OF_OUTPUT)
+            os.path.basename(directory) in _DIRECTORIES
+            or directory == self._build_directory
+            or any(os.path.exists(f"{directory}/{sign}") for sign in _SIGNS_OF_OUTPUT)
         )
 
 
-def git_folder(root: Path) -> Path | None:
-    for folder in (root, *root.parents):
-        if (link := folder / ".git").is_dir():
+def git_directory(root: Path) -> Path | None:
+    for directory in (root, *root.parents):
+        if (link := directory / ".git").is_dir():
             return link
         if link.is_file():
-            return folder / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+            return directory / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
     return None

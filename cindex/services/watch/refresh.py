@@ -15,8 +15,8 @@ from typing import Any
 import psutil
 
 from cindex.base.errors import CindexError
-from cindex.base.processes import python_calling
-from cindex.base.report import Reporter, count
+from cindex.base.processes import python_command
+from cindex.base.report import Reporter, pluralize
 from cindex.context import Context
 from cindex.indexer.units import Command, all_commands
 from cindex.store.database import Store
@@ -38,7 +38,7 @@ class Round:
         self.said: set[str] = set()
         self._said_before = said_before
         self._process = subprocess.Popen(
-            python_calling("cindex.cli", "main", "-C", str(workspace.root), "watch", "--round"),
+            python_command("cindex.cli", "main", "-C", str(workspace.root), "watch", "--round"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -46,7 +46,7 @@ class Round:
         self.commands: set[Command] = set()
         """The build's, once it has been read."""
         self.places: tuple[str | None, str | None] | None = None
-        """Its build folder, and the file of `--from`."""
+        """Its build directory, and the file of `--from`."""
         self.summary: str | None = None
         """None if it changed nothing."""
         self.error: str | None = "The build ended unexpectedly."
@@ -120,7 +120,7 @@ def tell(**news: object) -> None:
 
 def run_round(context: Context) -> None:
     """The side of the process, which holds the workspace's lock."""
-    from cindex.compdb.io.write import mark_database
+    from cindex.compdb.io.write import notify_clangd
     from cindex.services import build  # The watcher itself stays small without it.
 
     workspace = context.workspace
@@ -131,10 +131,10 @@ def run_round(context: Context) -> None:
     tell(commands=list(all_commands(entries)))
     with workspace.indexing(waits=True):
         outcome = build.index_entries(context, entries)
-    mark_database(context, outcome.generation)
+    notify_clangd(context, outcome.generation)
     status, summary = outcome.status, None
     if status and outcome.generation != generation:
-        summary = f"parsed {count(status.parsed_last_run, 'unit')}"
+        summary = f"parsed {pluralize(status.parsed_last_run, 'unit')}"
         summary += f"; {status.clean:,} of {status.units:,} clean"
     elif status:
         with Store.writing(workspace) as store:  # A look that finds nothing is not a run.

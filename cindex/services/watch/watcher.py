@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from cindex.base.errors import CindexError
 from cindex.context import Context
-from cindex.indexer.quick_reindexer import FirstAid
+from cindex.indexer.quick_reindexer import QuickReindexer
 from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES
-from cindex.services.watch.control import IDLE, REFRESHING, Post
+from cindex.services.watch.control import IDLE, REFRESHING, WatcherLock
 from cindex.services.watch.daemon import trim_log
 from cindex.services.watch.debounce import MOST_FILES_OF_A_SAVE, Backlog
 from cindex.services.watch.events import Changes
@@ -26,13 +26,13 @@ _BUILD_FILES = ("/CMakeLists.txt", ".cmake", "/Makefile", "/cindex.toml")
 
 
 class Watcher:
-    def __init__(self, context: Context, post: Post) -> None:
+    def __init__(self, context: Context, post: WatcherLock) -> None:
         self._context, self._post = context, post
         self._workspace, self._report = context.workspace, context.report
         settings = context.settings
         self._relevance = Relevance(self._workspace, settings.build_dir, settings.from_file)
         self._changes = Changes(self._workspace.root, self._relevance, self._report)
-        self._first_aid = FirstAid(context)
+        self._first_aid = QuickReindexer(context)
         self._backlog = Backlog(self._workspace.root)
         self._saved: set[str] = set()
         """Changed paths that first aid has not looked at."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cindex.base.files import stamp
+from cindex.base.files import file_stamp
 from cindex.base.state_files import (
     fingerprint,
     first_changed,
@@ -10,18 +10,18 @@ from cindex.base.state_files import (
     take_snapshot,
     write_record,
 )
-from cindex.buildsystems.cmake.configure import Configuration
+from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
-from cindex.compdb.paths.globs import exclusion
+from cindex.compdb.paths.globs import exclusion_filter
 from cindex.context import Context
-from cindex.deps import Supply
+from cindex.deps import DependencyManager
 from cindex.model.commands import RawCommand
 
 
 def generate(
     context: Context,
-    configuration: Configuration,
-    supply: Supply,
+    configuration: CMakeConfiguration,
+    dependency_manager: DependencyManager,
     commands: list[RawCommand],
     recipes: dict[str, list[str]],
 ) -> None:
@@ -29,14 +29,14 @@ def generate(
     record_file = configuration.state / "generated"
     record = read_record(record_file)
     request = fingerprint(
-        configuration.identity, supply.generate_key, context.settings.exclude, recipes
+        configuration.identity, dependency_manager.generate_key, context.settings.exclude, recipes
     )
     if record.get("request") == request and _nothing_changed(record):
         write_record(record_file, record)  # With the stamps of files that were only touched.
         return
     if not context.host.is_reachable:
         context.report.warn(
-            f"generated files may be stale, as nothing can run {context.host.place}"
+            f"generated files may be stale, as nothing can run {context.host.description}"
         )
         return
     # Slow to import, and most builds end above.
@@ -45,12 +45,12 @@ def generate(
     from cindex.buildsystems.cmake.generated.jobs import Jobs, Ledger
 
     ledger = Ledger(record.get("ledger", {}))
-    jobs = Jobs(context, configuration, supply, ledger)
-    is_excluded = exclusion(context.workspace.root, context.settings.exclude)
+    jobs = Jobs(context, configuration, dependency_manager, ledger)
+    is_excluded = exclusion_filter(context.workspace.root, context.settings.exclude)
     record = {"ledger": ledger.entries}
     try:
         generation = Generation(
-            jobs, [c for c in commands if not is_excluded(context.host.here(c.file))], recipes
+            jobs, [c for c in commands if not is_excluded(context.host.to_local(c.file))], recipes
         )
         is_complete = generation.run()
         ledger.close()
@@ -62,8 +62,8 @@ def generate(
             record["sought"] = take_snapshot(generation.sought)
             record["request"] = request
     except UnreadableGraph as fault:
-        folder = configuration.folder
-        cure = f"Remove {folder.path}" if folder.is_ours else f"Run CMake in {folder.path}"
+        directory = configuration.directory
+        cure = f"Remove {directory.path}" if directory.is_ours else f"Run CMake in {directory.path}"
         context.report.warn(
             f"Could not make the generated files: {fault}. {cure}, and build again."
         )
@@ -76,7 +76,7 @@ def generate(
 def _nothing_changed(record: dict[str, Any]) -> bool:
     """An edit that leaves a file's includes as they were is no change here."""
     for path, known in record["scanned"].items():
-        if (now := stamp(path)) != known[0]:
+        if (now := file_stamp(path)) != known[0]:
             if now is None or includes_fingerprint(includes_of(path)) != known[1]:
                 return False
             known[0] = now

@@ -14,17 +14,17 @@ from cindex.buildsystems.cmake.generated.jobs import Jobs
 
 
 def copy_from_sources(
-    jobs: Jobs, external: External, folders: list[str], wanted: Iterable[str]
+    jobs: Jobs, external: External, directories: list[str], wanted: Iterable[str]
 ) -> bool:
     """Copy each wanted header to where units look for it, and after it those that it includes."""
-    if not folders:
+    if not directories:
         return False
     built = (str(path) for path in Path(external.binary).rglob("*.h"))
     headers = sorted({*external.headers(), *built}, key=lambda path: (path.count("/"), path))
     pending, copies = list(wanted), {}
     for name in pending:
-        copy = os.path.normpath(os.path.join(folders[0], name))
-        if os.path.exists(copy) or not is_within(copy, folders[0]):
+        copy = os.path.normpath(os.path.join(directories[0], name))
+        if os.path.exists(copy) or not is_within(copy, directories[0]):
             continue
         endings = [f"/{name}"]
         # Many projects install `x.h` as `project/x.h`.

@@ -25,8 +25,8 @@ class Dependencies:
         self._prepared: set[External] = set()
         self._installed: set[External] = set()
         self._built: set[External] = set()
-        self._folders: dict[External, dict[str, None]] = {each: {} for each in self.externals}
-        """The include folders that each has a hand in."""
+        self._directories: dict[External, dict[str, None]] = {each: {} for each in self.externals}
+        """The include directories that each has a hand in."""
         self._owners = cache(self._claimants)
         self._headers: Callable[[External], list[str]] = cache(External.headers)
 
@@ -50,22 +50,22 @@ class Dependencies:
         if external in self.failures and not self._headers(external):
             raise self.failures[external]
 
-    def prepare_those_in_use(self, folders: list[str], reach: Reach) -> None:
-        """Download and patch each that an include folder or a file of the units lies in."""
-        for folder in folders:
-            for external in self._owners(folder):
-                self._folders[external][folder] = None
-        in_use = {each for each in self.externals if self._folders[each]}
-        # `-I parent`, and the project's folder as the first part of the name.
+    def prepare_those_in_use(self, directories: list[str], reach: Reach) -> None:
+        """Download and patch each that an include directory or a file of the units lies in."""
+        for directory in directories:
+            for external in self._owners(directory):
+                self._directories[external][directory] = None
+        in_use = {each for each in self.externals if self._directories[each]}
+        # `-I parent`, and the project's directory as the first part of the name.
         parts = {
-            (name.partition("/")[0], folder)
+            (name.partition("/")[0], directory)
             for name, places in reach.unresolved.items()
             if "/" in name
-            for folder in places.intersection(folders)
+            for directory in places.intersection(directories)
         }
-        for part, folder in parts:
-            for external in self._owners(os.path.join(folder, part)):
-                self._folders[external].setdefault(folder)
+        for part, directory in parts:
+            for external in self._owners(os.path.join(directory, part)):
+                self._directories[external].setdefault(directory)
                 in_use.add(external)
         for external in self.externals:
             is_read = any(is_within(path, external.source) for path in reach.files)
@@ -81,7 +81,7 @@ class Dependencies:
             if external not in self._prepared or external in self._installed:
                 continue
             job = self._job(external)
-            is_the_users = not self._jobs.folder.is_ours and external.has_done("install")
+            is_the_users = not self._jobs.directory.is_ours and external.has_done("install")
             if is_the_users or ledger.is_current(job, self._commands(external)):
                 self._installed.add(external)
             elif (names := self._wanted_of(external, reach)) or self._has_ours(external):
@@ -104,14 +104,14 @@ class Dependencies:
         )
 
     def build_one_as_last_resort(self) -> bool:
-        """One whose include folders are still empty may write its headers only as it builds."""
+        """One whose include directories are still empty may write its headers only as it builds."""
         for external in self.externals:
-            folders = self._destinations(external)
+            directories = self._destinations(external)
             is_open = external not in self._built and external not in self.failures
             if (
                 is_open
-                and folders
-                and not headers.files_in(folders)
+                and directories
+                and not headers.files_in(directories)
                 and not external.has_done("install")
             ):
                 try:
@@ -129,11 +129,11 @@ class Dependencies:
 
     def _install(self, external: External, wanted: list[str]) -> None:
         self._jobs.ledger.forget(self._job(external))
-        folders = self._destinations(external)
+        directories = self._destinations(external)
         headers.install_headers(
-            self._jobs, external, folders, wanted, self._recipes.get(external.name)
+            self._jobs, external, directories, wanted, self._recipes.get(external.name)
         )
-        files = [*self._headers(external), *headers.files_in(folders)]
+        files = [*self._headers(external), *headers.files_in(directories)]
         self._jobs.ledger.note(self._job(external), self._commands(external), {}, files)
 
     def _has_ours(self, external: External) -> bool:
@@ -148,25 +148,27 @@ class Dependencies:
         stems = {Path(path).name.partition(".")[0] for path in self._headers(external)}
         return [
             name
-            for name, folders in reach.unresolved.items()
+            for name, directories in reach.unresolved.items()
             if Path(name).name.partition(".")[0] in stems
-            and not folders.isdisjoint(self._folders[external])
+            and not directories.isdisjoint(self._directories[external])
         ]
 
     def _destinations(self, external: External) -> list[str]:
-        """The likeliest first. Never its sources, and never a folder of the checkout's own."""
-        folders = [each for each in self._folders[external] if not is_within(each, external.source)]
-        folders = [
+        """The likeliest first. Never its sources, and never a directory of the checkout's own."""
+        directories = [
+            each for each in self._directories[external] if not is_within(each, external.source)
+        ]
+        directories = [
             each
-            for each in folders
-            if is_within(each, self._jobs.folder.path)
+            for each in directories
+            if is_within(each, self._jobs.directory.path)
             or not os.path.isdir(each)
             or each.startswith(f"{external.prefix}/")
         ]
-        return sorted(folders, key=lambda each: (not each.endswith("/include"), len(each)))
+        return sorted(directories, key=lambda each: (not each.endswith("/include"), len(each)))
 
     def _claimants(self, path: str) -> list[External]:
-        roots = (str(self._jobs.folder.path), str(self._jobs.context.workspace.root))
+        roots = (str(self._jobs.directory.path), str(self._jobs.context.workspace.root))
         return [each for each in self.externals if each.claims(path, roots)]
 
     def _commands(self, external: External) -> object:

@@ -35,10 +35,12 @@ class External:
     def script(self, step: str) -> str:
         """A step's commands as text, with the files that LOG_* and CMAKE_CACHE_ARGS put them in."""
         text = "\n".join(self.steps[step].commands)
-        folders = Path(self.stamps).parents[:2]  # Each configuration may have a folder of stamps.
-        files = [path for each in folders for path in each.glob(f"{self.name}-{step}-*.cmake")]
+        directories = Path(self.stamps).parents[
+            :2
+        ]  # Each configuration may have a directory of stamps.
+        files = [path for each in directories for path in each.glob(f"{self.name}-{step}-*.cmake")]
         files += (
-            Path(self.host.here(word[2:]))
+            Path(self.host.to_local(word[2:]))
             for word in shell_words(text)
             if re.match(r"-C/.*\.cmake$", word)
         )
@@ -62,24 +64,26 @@ class External:
         return os.path.exists(f"{self.stamps}-{step}")
 
     def claims(self, path: str, roots: tuple[str, ...]) -> bool:
-        """Whether a path lies in one of its folders, or in one that its commands name."""
+        """Whether a path lies in one of its directories, or in one that its commands name."""
         while path.startswith(tuple(f"{root}/" for root in roots)) and path not in roots:
             if path in (self.source, self.binary, self.prefix):
                 return True
-            if re.search(re.escape(self.host.there(path)) + r"/?(?![\w./+-])", self.all_scripts):
+            if re.search(
+                re.escape(self.host.to_remote(path)) + r"/?(?![\w./+-])", self.all_scripts
+            ):
                 return True
             path = os.path.dirname(path)
         return bool(
             re.search(
-                rf'(?i)prefix\S*[= ]"?{re.escape(self.host.there(path))}/?(?![\w./+-])',
+                rf'(?i)prefix\S*[= ]"?{re.escape(self.host.to_remote(path))}/?(?![\w./+-])',
                 self.all_scripts,
             )
         )
 
     def files(self) -> Iterator[str]:
-        for folder, subfolders, names in os.walk(self.source):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            yield from (f"{folder}/{name}" for name in sorted(names))
+        for directory, subdirectories, names in os.walk(self.source):
+            subdirectories[:] = sorted(name for name in subdirectories if not name.startswith("."))
+            yield from (f"{directory}/{name}" for name in sorted(names))
 
     def headers(self) -> list[str]:
         """With the templates of headers."""
@@ -101,19 +105,19 @@ def find_externals(graph: Graph) -> list[External]:
         steps = {
             path[len(stamps) + 1 :]: step for path, step in outputs if path.startswith(f"{stamps}-")
         }
-        folders = _folders_made_by(first, graph.host)
-        if len(folders) >= 3 and steps.keys() >= {"download", "configure", "build", "install"}:
-            name, (source, binary, prefix) = os.path.basename(stamps), folders[:3]
+        directories = _directories_made_by(first, graph.host)
+        if len(directories) >= 3 and steps.keys() >= {"download", "configure", "build", "install"}:
+            name, (source, binary, prefix) = os.path.basename(stamps), directories[:3]
             externals.append(External(name, stamps, steps, source, binary, prefix, graph.host))
     return externals
 
 
-def _folders_made_by(step: Step, host: Host) -> list[str]:
-    """The source, binary and install folders come first: in a script, or in older CMake inline."""
+def _directories_made_by(step: Step, host: Host) -> list[str]:
+    """The source, binary and install directories come first: in a script, or in older CMake inline."""
     words = shell_words(" ".join(step.commands))
     pairs = list(pairwise(words))
-    folders = [word for before, word in pairs if before == "make_directory"]
-    for script in (Path(host.here(word)) for before, word in pairs if before == "-P"):
+    directories = [word for before, word in pairs if before == "make_directory"]
+    for script in (Path(host.to_local(word)) for before, word in pairs if before == "-P"):
         text = os.fsdecode(script.read_bytes()) if script.is_file() else ""
-        folders += re.findall(r'^\s*(?:file\(MAKE_DIRECTORY )?"(/.*)"\)?$', text, re.MULTILINE)
-    return [os.path.normpath(host.here(each)) for each in folders]
+        directories += re.findall(r'^\s*(?:file\(MAKE_DIRECTORY )?"(/.*)"\)?$', text, re.MULTILINE)
+    return [os.path.normpath(host.to_local(each)) for each in directories]

@@ -16,7 +16,7 @@ from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
 
 def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
     """Run the project's own download and patch steps. Their stamps are true, and stay."""
-    if not jobs.folder.is_ours and external.has_done("configure"):
+    if not jobs.directory.is_ours and external.has_done("configure"):
         return  # The user's build has been here.
     own = set(external.steps.values()) - {external.steps["configure"]}
     steps = [step for step in graph.closure([external.steps["configure"]]) if step in own]
@@ -28,7 +28,7 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
         is_known = job in jobs.ledger.entries
         commands = step.commands
         if external.fetches(step):  # CMake's own record of a clone leaves out the tag.
-            commands = [*commands, jobs.supply.version_of(external.name)]
+            commands = [*commands, jobs.dependency_manager.version_of(external.name)]
         is_done = jobs.ledger.is_current(job, commands) if is_known else step.is_fresh()
         if has_changed or not is_done:
             jobs.ledger.forget(job)
@@ -40,7 +40,7 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
         elif is_known:
             continue
         watched = [path for path in graph.mentions(step) if path.endswith((".patch", ".diff"))]
-        is_in_checkout = not is_within(external.source, jobs.folder.path)
+        is_in_checkout = not is_within(external.source, jobs.directory.path)
         if (
             external.edits_sources(step)
             and is_in_checkout
@@ -55,18 +55,18 @@ def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
 def _fetch_sources(jobs: Jobs, external: External, is_again: bool) -> bool:
     """CMake first deletes whatever is there. Tell whether the step ran."""
     source = Path(external.source)
-    is_exposed = not source.is_relative_to(jobs.folder.path) and any(source.glob("*"))
+    is_exposed = not source.is_relative_to(jobs.directory.path) and any(source.glob("*"))
     if is_exposed and not is_again:
         jobs.context.report.warn(
             f"{source} is used as it is for {external.name}, since fetching would delete it. To"
             " get the version that the project names, move it away and build again."
         )
         return False
-    guard = jobs.supply.patching(source, removes_untracked=True)
+    guard = jobs.dependency_manager.patching(source, removes_untracked=True)
     with guard if is_exposed else nullcontext(True) as is_allowed:
         if is_allowed:
-            for folder in Path(external.stamps).parents[:2]:
-                (folder / f"{external.name}-gitclone-lastrun.txt").unlink(missing_ok=True)
+            for directory in Path(external.stamps).parents[:2]:
+                (directory / f"{external.name}-gitclone-lastrun.txt").unlink(missing_ok=True)
             _run_for_real(jobs, external, external.steps["download"])
     return is_allowed
 
@@ -77,7 +77,9 @@ def _run_on_sources(jobs: Jobs, external: External, step: Step) -> bool:
         _run_for_real(jobs, external, step)
         return False
     cleans = bool(re.search(r"\bgit\b.*\bclean\b", " ".join(step.commands)))
-    with jobs.supply.patching(Path(external.source), removes_untracked=cleans) as is_allowed:
+    with jobs.dependency_manager.patching(
+        Path(external.source), removes_untracked=cleans
+    ) as is_allowed:
         if is_allowed:
             _run_for_real(jobs, external, step)
     return True
@@ -88,11 +90,11 @@ def _run_for_real(jobs: Jobs, external: External, step: Step) -> None:
         jobs.shell(external.name, step.commands)
         return
     # Ninja runs again what its log doesn't hold, stamp or no stamp, and a patch seldom applies
-    # twice. So Ninja itself runs the step, and its record of that joins the folder's log.
+    # twice. So Ninja itself runs the step, and its record of that joins the directory's log.
     scratch = jobs.configuration.state / "ninja"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    manifest = manifest_of(step, external.host.there(str(scratch)))
+    manifest = manifest_of(step, external.host.to_remote(str(scratch)))
     (scratch / "step.ninja").write_bytes(os.fsencode(manifest))
     try:
         jobs.run(
@@ -101,5 +103,5 @@ def _run_for_real(jobs: Jobs, external: External, step: Step) -> None:
         header, *records = (scratch / ".ninja_log").read_bytes().splitlines(keepends=True)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    with (jobs.folder.path / ".ninja_log").open("ab") as log:
+    with (jobs.directory.path / ".ninja_log").open("ab") as log:
         log.write(b"".join(records if log.tell() else [header, *records]))

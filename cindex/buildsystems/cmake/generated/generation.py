@@ -30,8 +30,8 @@ class Generation:
         of_externals = {s for each in self._dependencies.externals for s in each.steps.values()}
         self._makers = Makers(jobs, self._graph, of_externals)
         self._steps = Steps(jobs, self._graph, self._makers, self._dependencies, self._with_headers)
-        system_folders, host = jobs.configuration.system_folders, jobs.context.host
-        self.scanner = Scanner(jobs.is_in_project, self._is_promised, system_folders, host)
+        system_directories, host = jobs.configuration.system_directories, jobs.context.host
+        self.scanner = Scanner(jobs.is_in_project, self._is_promised, system_directories, host)
         self.sought: list[str] = []
         """Where the headers that are still missing would be found."""
 
@@ -41,14 +41,16 @@ class Generation:
         if not self._makers.by_path and not opaque and not self._dependencies.externals:
             return True
         self._groups = group_by_search(self._commands, self._jobs.context.host)
-        folders = list(dict.fromkeys(each for search in self._groups for each in search.folders))
+        directories = list(
+            dict.fromkeys(each for search in self._groups for each in search.directories)
+        )
         with self._steps:
             self._steps.bring_up_to_date(
                 s for s in opaque if s.outputs[0] in self._jobs.ledger.entries
             )
             while True:
                 reach, runs = self.scanner.scan(self._groups), self._jobs.runs
-                self._dependencies.prepare_those_in_use(folders, reach)
+                self._dependencies.prepare_those_in_use(directories, reach)
                 if self._jobs.runs > runs:
                     continue
                 self._dependencies.install_those_wanted(reach)
@@ -124,7 +126,9 @@ class Generation:
 
 
 def _read_graph(jobs: Jobs) -> Graph:
-    folder: Path = jobs.folder.path
+    directory: Path = jobs.directory.path
     if "Ninja" in jobs.cache.get("CMAKE_GENERATOR", ""):
-        return read_ninja(folder, jobs.context.host)
-    return read_makefiles(folder, jobs.cache.get("CMAKE_MAKE_PROGRAM", "make"), jobs.context.host)
+        return read_ninja(directory, jobs.context.host)
+    return read_makefiles(
+        directory, jobs.cache.get("CMAKE_MAKE_PROGRAM", "make"), jobs.context.host
+    )

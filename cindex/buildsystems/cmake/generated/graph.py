@@ -37,7 +37,7 @@ class Step:
     waits_for: list[str] = field(default_factory=list)
     """What the real build makes first. That may be half of the project, none of it read."""
     commands: list[str] = field(default_factory=list)
-    """Shell lines, each run from the build folder."""
+    """Shell lines, each run from the build directory."""
     target: str = ""
     """The name that `cmake --build --target` knows it by."""
     depfile: str | None = None
@@ -59,9 +59,9 @@ class Step:
 
 
 class Graph:
-    def __init__(self, folder: str, steps: Iterable[Step], host: Host) -> None:
+    def __init__(self, directory: str, steps: Iterable[Step], host: Host) -> None:
         self.host = host
-        self.folder = folder
+        self.directory = directory
         self.steps = list(steps)
         self.maker = {output: step for step in self.steps for output in step.outputs}
         self._mentions: dict[Step, list[str]] = {}
@@ -109,8 +109,8 @@ class Graph:
     def mentions(self, step: Step) -> list[str]:
         """Every word of a step's commands that could be a path, made absolute."""
         if step not in self._mentions:
-            paths = (path for line in step.commands for path in _paths_in(line, self.folder))
-            self._mentions[step] = list(dict.fromkeys(map(self.host.here, paths)))
+            paths = (path for line in step.commands for path in _paths_in(line, self.directory))
+            self._mentions[step] = list(dict.fromkeys(map(self.host.to_local, paths)))
         return self._mentions[step]
 
 
@@ -132,13 +132,13 @@ def shell_words(line: str) -> list[str]:
         return line.split()
 
 
-def _paths_in(line: str, folder: str) -> Iterator[str]:
+def _paths_in(line: str, directory: str) -> Iterator[str]:
     words = shell_words(line)
     for before, word in zip(["", *words], words, strict=False):
         if before == "cd":
-            folder = os.path.join(folder, word)
+            directory = os.path.join(directory, word)
             continue
         for piece in {word, *re.split("[=,;]", word)}:
             piece = _OPERATORS.sub("", piece)
             if ("/" in piece or "." in piece) and not piece.startswith("-"):
-                yield os.path.normpath(os.path.join(folder, piece))
+                yield os.path.normpath(os.path.join(directory, piece))

@@ -13,7 +13,7 @@ from cindex.buildsystems.cmake.generated.jobs import Jobs, StepFailed
 _INSTALL = re.compile(
     r'^\s*file\(INSTALL DESTINATION "([^"]*)" TYPE (FILE|DIRECTORY) (.*?)\)$', re.M | re.S
 )
-_SUBFOLDER = re.compile(r'^\s*include\("([^"]*/cmake_install\.cmake)"\)$', re.MULTILINE)
+_SUBDIRECTORY = re.compile(r'^\s*include\("([^"]*/cmake_install\.cmake)"\)$', re.MULTILINE)
 # With these installed and the libraries absent, a find_package() would fail instead of pass by.
 _DESCRIBES_LIBRARIES = re.compile(r"/(cmake|pkgconfig|man|doc)(/|$)", re.IGNORECASE)
 _MOVES_FILES = {
@@ -23,35 +23,39 @@ _MOVES_FILES = {
 
 
 def install_headers(
-    jobs: Jobs, external: External, folders: list[str], wanted: list[str], recipe: list[str] | None
+    jobs: Jobs,
+    external: External,
+    directories: list[str],
+    wanted: list[str],
+    recipe: list[str] | None,
 ) -> None:
-    """`folders` are the include folders that it should fill, and `wanted` the names looked for."""
+    """`directories` are the include directories that it should fill, and `wanted` the names looked for."""
     earlier, failure = remove_copies(jobs, external), None
     if recipe is not None:
-        for folder in folders[:1]:
-            os.makedirs(folder, exist_ok=True)
-            jobs.shell(external.name, recipe, external.source, CINDEX_INCLUDE=folder)
+        for directory in directories[:1]:
+            os.makedirs(directory, exist_ok=True)
+            jobs.shell(external.name, recipe, external.source, CINDEX_INCLUDE=directory)
         return
     try:
         if _install_by_its_own_steps(jobs, external):
             return
     except StepFailed as error:  # It may have wanted another's libraries. Copies can still do.
         failure = error
-    system = jobs.configuration.system_folders
+    system = jobs.configuration.system_directories
     # A portability header of its own must not hide the system's <stdint.h>.
     safe = [
         name
         for name in wanted
         if re.split("[./]", name)[0].lower() in external.name.lower()
-        or not any(Path(folder, name).exists() for folder in system)
+        or not any(Path(directory, name).exists() for directory in system)
     ]
-    if not copy_from_sources(jobs, external, folders, [*safe, *earlier]) and failure:
+    if not copy_from_sources(jobs, external, directories, [*safe, *earlier]) and failure:
         raise failure
 
 
-def files_in(folders: list[str]) -> list[str]:
-    walks = (step for folder in folders for step in os.walk(folder))
-    return [f"{folder}/{name}" for folder, _, names in walks for name in names]
+def files_in(directories: list[str]) -> list[str]:
+    walks = (step for directory in directories for step in os.walk(directory))
+    return [f"{directory}/{name}" for directory, _, names in walks for name in names]
 
 
 def _install_by_its_own_steps(jobs: Jobs, external: External) -> bool:
@@ -94,12 +98,12 @@ def _install_by_cmake(jobs: Jobs, external: External) -> None:
     for script in scripts:
         text = os.fsdecode(script.read_bytes())
         scripts += filter(
-            Path.is_file, map(Path, map(external.host.here, _SUBFOLDER.findall(text)))
+            Path.is_file, map(Path, map(external.host.to_local, _SUBDIRECTORY.findall(text)))
         )
         for spelled, kind, rest in _INSTALL.findall(text):
             destination = os.path.normpath(spelled.replace("${CMAKE_INSTALL_PREFIX}", prefix))
             is_wanted = not _DESCRIBES_LIBRARIES.search(destination.removeprefix(prefix))
-            if is_wanted and jobs.is_in_project(external.host.here(destination)):
+            if is_wanted and jobs.is_in_project(external.host.to_local(destination)):
                 statements.append(
                     f'file(INSTALL DESTINATION "{spelled}" TYPE {kind} OPTIONAL {rest})'
                 )

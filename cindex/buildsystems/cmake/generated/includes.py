@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.base.files import stamp
+from cindex.base.files import file_stamp
 from cindex.base.state_files import fingerprint
 from cindex.compdb.io.quoting import split_response_file
 from cindex.hosts import Host
@@ -40,7 +40,7 @@ class Search(NamedTuple):
     """The part of a command that decides what gets included."""
 
     directory: str
-    folders: tuple[str, ...]
+    directories: tuple[str, ...]
     macros: frozenset[str]
     forced: tuple[str, ...]
 
@@ -50,7 +50,7 @@ class Reach:
     files: dict[str, None] = field(default_factory=dict)
     """Sources and headers in the order met, with those that a step has yet to make."""
     unresolved: dict[str, set[str]] = field(default_factory=dict)
-    """Each name that the project's folders lack, with those folders."""
+    """Each name that the project's directories lack, with those directories."""
     missing: dict[str, str] = field(default_factory=dict)
     """Those that are certainly included and that the system lacks too, each with a unit."""
 
@@ -88,20 +88,20 @@ def includes_fingerprint(includes: list[Include]) -> str:
 
 def group_by_search(commands: Iterable[RawCommand], host: Host) -> dict[Search, list[str]]:
     groups: dict[Search, list[str]] = {}
-    fetch = cache(host.fetch)
+    fetch = cache(host.local_copy)
     for command in commands:
-        directory = host.here(command.directory)
-        folders, macros, forced = [], [], []
+        directory = host.to_local(command.directory)
+        directories, macros, forced = [], [], []
         for option, value in _options(directory, command.arguments, host):
             if option == "-D":
                 macros += [] if value.endswith("=0") else [value.partition("=")[0]]
                 forced += _HEADER_MACRO.findall(value)
             elif option in ("-include", "-imacros"):
-                forced.append(host.here(value))
+                forced.append(host.to_local(value))
             else:
-                folders.append(fetch(_joined(directory, value)))
-        search = Search(directory, tuple(folders), frozenset(macros), tuple(forced))
-        groups.setdefault(search, []).append(_joined(directory, host.here(command.file)))
+                directories.append(fetch(_joined(directory, value)))
+        search = Search(directory, tuple(directories), frozenset(macros), tuple(forced))
+        groups.setdefault(search, []).append(_joined(directory, host.to_local(command.file)))
     return groups
 
 
@@ -115,12 +115,12 @@ def _options(
             yield match[1], value
         elif depth < 4:
             with suppress(OSError):
-                text = os.fsdecode(Path(directory, host.here(value)).read_bytes())
+                text = os.fsdecode(Path(directory, host.to_local(value)).read_bytes())
                 yield from _options(directory, split_response_file(text), host, depth + 1)
 
 
-def _joined(folder: str, name: str) -> str:
-    return os.path.normpath(os.path.join(folder, name))
+def _joined(directory: str, name: str) -> str:
+    return os.path.normpath(os.path.join(directory, name))
 
 
 class Scanner:
@@ -128,14 +128,14 @@ class Scanner:
         self,
         is_in_project: Callable[[str], bool],
         is_promised: Callable[[str], bool],
-        system_folders: list[str],
+        system_directories: list[str],
         host: Host,
     ) -> None:
         self.read: dict[str, tuple[str | None, list[Include]]] = {}
         """The stamp and the includes of each file that was read."""
         self._is_in_project = is_in_project
         self._is_promised = is_promised
-        self._system_folders = list(map(host.fetch, system_folders))
+        self._system_directories = list(map(host.local_copy, system_directories))
         self._host = host
 
     def scan(self, groups: dict[Search, list[str]]) -> Reach:
@@ -143,13 +143,13 @@ class Scanner:
         includes = cache(self._includes)
 
         @cache
-        def at(folder: str, name: str) -> str | None:
-            path = _joined(folder, self._host.here(name) if name.startswith("/") else name)
+        def at(directory: str, name: str) -> str | None:
+            path = _joined(directory, self._host.to_local(name) if name.startswith("/") else name)
             return path if os.path.isfile(path) or self._is_promised(path) else None
 
         @cache
-        def among(folders: tuple[str, ...], name: str) -> str | None:
-            return next(filter(None, (at(folder, name) for folder in folders)), None)
+        def among(directories: tuple[str, ...], name: str) -> str | None:
+            return next(filter(None, (at(directory, name) for directory in directories)), None)
 
         for search, units in groups.items():
             resolved: dict[str, str | None] = {}
@@ -162,15 +162,17 @@ class Scanner:
                 if seen.get(path) in (True, is_certain):
                     continue
                 seen[path] = is_certain
-                folder = os.path.dirname(path)
+                directory = os.path.dirname(path)
                 for name, is_quoted, conditions in forced if path.endswith("/") else includes(path):
                     if name not in resolved:
-                        resolved[name] = among(search.folders, name)
-                    target = (is_quoted and at(folder, name)) or resolved[name]
+                        resolved[name] = among(search.directories, name)
+                    target = (is_quoted and at(directory, name)) or resolved[name]
                     is_sure = is_certain and conditions <= search.macros
                     if target is None:
-                        reach.unresolved.setdefault(name, set()).update(search.folders, [folder])
-                        if is_sure and not among(tuple(self._system_folders), name):
+                        reach.unresolved.setdefault(name, set()).update(
+                            search.directories, [directory]
+                        )
+                        if is_sure and not among(tuple(self._system_directories), name):
                             reach.missing.setdefault(name, unit)
                     elif not seen.get(target) and self._is_in_project(target):
                         pending.append((target, unit, is_sure))
@@ -178,7 +180,7 @@ class Scanner:
         return reach
 
     def _includes(self, path: str) -> list[Include]:
-        now = stamp(path)
+        now = file_stamp(path)
         if path not in self.read or self.read[path][0] != now:
             self.read[path] = now, includes_of(path)
         return self.read[path][1]

@@ -8,12 +8,12 @@ from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
 
-from cindex.base.files import is_within, stamp, write_if_changed
-from cindex.base.state_files import Snapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.files import file_stamp, is_within, write_if_changed
+from cindex.base.state_files import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.buildsystems.cmake.build_directory import read_cache
-from cindex.buildsystems.cmake.configure import Configuration
+from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.context import Context
-from cindex.deps import Supply, redact
+from cindex.deps import DependencyManager, redact
 
 Item = TypeVar("Item")
 
@@ -42,7 +42,7 @@ class Ledger:
             return False
         return not first_changed(entry["inputs"]) and not first_changed(entry["others"])
 
-    def note(self, job: str, commands: object, inputs: Snapshot, others: Iterable[str]) -> None:
+    def note(self, job: str, commands: object, inputs: FileSnapshot, others: Iterable[str]) -> None:
         """`inputs` is from before the job ran, so that an edit made meanwhile is not lost."""
         self._in_use.add(job)
         files = take_snapshot(path for path in others if path not in inputs)
@@ -60,26 +60,30 @@ class Ledger:
             self.forget(job)
         for entry in self.entries.values():
             files = entry["others"]
-            files |= take_snapshot([path for path in files if stamp(path) != files[path][0]])
+            files |= take_snapshot([path for path in files if file_stamp(path) != files[path][0]])
 
 
 class Jobs:
     def __init__(
-        self, context: Context, configuration: Configuration, supply: Supply, ledger: Ledger
+        self,
+        context: Context,
+        configuration: CMakeConfiguration,
+        dependency_manager: DependencyManager,
+        ledger: Ledger,
     ) -> None:
         self.context = context
         self.configuration = configuration
-        self.supply = supply
+        self.dependency_manager = dependency_manager
         self.ledger = ledger
-        self.folder = configuration.folder
-        self.cache = read_cache(self.folder.path)
+        self.directory = configuration.directory
+        self.cache = read_cache(self.directory.path)
         self.runs = 0
         self._is_cancelled = False
         self._lock = Lock()
         self._logged: set[str] = set()
 
     def is_in_project(self, path: str) -> bool:
-        return self.context.workspace.contains(path) or is_within(path, self.folder.path)
+        return self.context.workspace.contains(path) or is_within(path, self.directory.path)
 
     def shell(
         self, title: str, lines: Iterable[str], cwd: str | None = None, **variables: str
@@ -96,7 +100,7 @@ class Jobs:
             environment = self._environment | variables
             self.runs += 1
         finished = self.context.host.run(
-            arguments, cwd=cwd or str(self.folder.path), environment=environment
+            arguments, cwd=cwd or str(self.directory.path), environment=environment
         )
         name = re.sub(r"[^\w.-]", "_", title)[:100]
         log = self.context.workspace.logs / "generate" / f"{name}.log"
@@ -114,11 +118,11 @@ class Jobs:
             shown = "".join(f"\n    {line}" for line in last_lines)
             raise StepFailed(f"its command exited with {finished.status}; the log is {log}{shown}")
 
-    def build(self, title: str, folder: str, target: str) -> None:
+    def build(self, title: str, directory: str, target: str) -> None:
         """Have the build tool make one target, with all that it depends on."""
         jobs = str(self.context.pool.jobs)
         self.run(
-            title, [self.configuration.cmake, "--build", folder, "--target", target, "-j", jobs]
+            title, [self.configuration.cmake, "--build", directory, "--target", target, "-j", jobs]
         )
 
     def in_parallel(
@@ -146,5 +150,5 @@ class Jobs:
 
     @cached_property
     def _environment(self) -> dict[str, str]:
-        # Generators would otherwise leave __pycache__ folders in the checkout.
+        # Generators would otherwise leave __pycache__ directories in the checkout.
         return self.configuration.environment() | {"PYTHONDONTWRITEBYTECODE": "1"}

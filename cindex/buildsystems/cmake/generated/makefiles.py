@@ -15,18 +15,18 @@ _VARIABLE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
 _BOOKKEEPING = ("/build.make", "/flags.make", "/link.txt", "/compiler_depend.ts", "/cmake_force")
 
 
-def read_makefiles(folder: Path, make: str, host: Host) -> Graph:
+def read_makefiles(directory: Path, make: str, host: Host) -> Graph:
     def absolute(word: str) -> str:
         name = re.sub(r"\\([ #:])", r"\1", word).replace("$(EQUALS)", "=").replace("$$", "$")
-        return os.path.normpath(os.path.join(folder, host.here(name)))
+        return os.path.normpath(os.path.join(directory, host.to_local(name)))
 
     order = defaultdict(list)
-    for target, needed, _ in _RULE.findall(_text(folder / "CMakeFiles/Makefile2")):
+    for target, needed, _ in _RULE.findall(_text(directory / "CMakeFiles/Makefile2")):
         if target.endswith(".dir/all") and needed.endswith(".dir/all"):
             order[absolute(target)].append(absolute(needed))
     steps: dict[str, Step] = {}
-    homes = _text(folder / "CMakeFiles/TargetDirectories.txt").splitlines()
-    for home in map(host.here, filter(None, homes)):
+    homes = _text(directory / "CMakeFiles/TargetDirectories.txt").splitlines()
+    for home in map(host.to_local, filter(None, homes)):
         text = _text(Path(home, "build.make"))
         variables = {"MAKE": make, **dict(_VARIABLE.findall(text))}
         rules: dict[str, Step] = {}
@@ -41,7 +41,7 @@ def read_makefiles(folder: Path, make: str, host: Host) -> Graph:
                 step.commands += _commands(recipe, variables)
         # A custom command is repeated in each target that uses it.
         steps = {step.outputs[0]: step for step in _of_target(home, rules, order)} | steps
-    return Graph(str(folder), steps.values(), host)
+    return Graph(str(directory), steps.values(), host)
 
 
 def _of_target(home: str, rules: dict[str, Step], order: dict[str, list[str]]) -> Iterator[Step]:
@@ -86,12 +86,12 @@ def _text(path: Path) -> str:
     return build_file_text(path) if os.path.isfile(path) else ""
 
 
-def read_depfile(path: str | None, folder: str) -> list[str]:
+def read_depfile(path: str | None, directory: str) -> list[str]:
     """The files that a command says it has read."""
     if not path or not os.path.isfile(path):
         return []
     text = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\0", " ")
     words = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\.|\S)+", text))
     return [
-        os.path.normpath(os.path.join(folder, word)) for word in words if not word.endswith(":")
+        os.path.normpath(os.path.join(directory, word)) for word in words if not word.endswith(":")
     ]

@@ -62,7 +62,9 @@ class Makers:
 
 def _look_generated(jobs: Jobs, paths: list[str]) -> set[str]:
     """Leaves out what people wrote, which a formatter's or a linter's command names too."""
-    in_build = f"{jobs.folder.path}/" if jobs.folder.path != jobs.context.workspace.root else "\0"
+    in_build = (
+        f"{jobs.directory.path}/" if jobs.directory.path != jobs.context.workspace.root else "\0"
+    )
     written_by_us = {path for entry in jobs.ledger.entries.values() for path in entry["others"]}
     generated = {
         path
@@ -73,8 +75,8 @@ def _look_generated(jobs: Jobs, paths: list[str]) -> set[str]:
     for start in range(0, len(doubtful), _PATHS_PER_QUESTION):
         ask = ["git", "-c", "core.quotePath=false", "check-ignore", "--"]
         ask += doubtful[start : start + _PATHS_PER_QUESTION]
-        answer = jobs.context.host.ask(ask, cwd=str(jobs.context.workspace.root))
-        generated.update(map(jobs.context.host.here, answer.output.splitlines()))
+        answer = jobs.context.host.probe(ask, cwd=str(jobs.context.workspace.root))
+        generated.update(map(jobs.context.host.to_local, answer.output.splitlines()))
     return generated
 
 

@@ -23,35 +23,35 @@ _HIDDEN = {"$$": "\0", "$ ": "\1", "$:": "\2"}
 _SHOWN = str.maketrans({"\0": "$$", "\1": "$ ", "\2": "$:"})
 
 
-def read_ninja(folder: Path, host: Host) -> Graph:
-    return Graph(str(folder), _Reader(folder, host).steps("build.ninja"), host)
+def read_ninja(directory: Path, host: Host) -> Graph:
+    return Graph(str(directory), _Reader(directory, host).steps("build.ninja"), host)
 
 
-def manifest_of(step: Step, log_folder: str) -> str:
+def manifest_of(step: Step, log_directory: str) -> str:
     """A build file with this one step, and none of what it waits for."""
 
     def path(text: str) -> str:
         return re.sub(r"([$ :])", r"$\1", text)
 
     return (
-        f"builddir = {path(log_folder)}\n"
+        f"builddir = {path(log_directory)}\n"
         f"rule run\n  command = {step.commands[0].replace('$', '$$')}\n  restat = 1\n"
         f"build {' '.join(map(path, step.spelled_outputs))}: run\n"
     )
 
 
 class _Reader:
-    def __init__(self, folder: Path, host: Host) -> None:
-        self._folder = folder
+    def __init__(self, directory: Path, host: Host) -> None:
+        self._directory = directory
         self._variables: dict[str, str] = {}
         self._absolute = cache(
-            lambda word: os.path.normpath(os.path.join(folder, host.here(self._path(word))))
+            lambda word: os.path.normpath(os.path.join(directory, host.to_local(self._path(word))))
         )
 
     def steps(self, name: str, includers: tuple[str, ...] = ()) -> Iterator[Step]:
         if name in includers:
-            raise UnreadableGraph(f"{self._folder / name} includes itself")
-        text = build_file_text(self._folder / name)
+            raise UnreadableGraph(f"{self._directory / name} includes itself")
+        text = build_file_text(self._directory / name)
         for head, bindings in _STATEMENT.findall(text):
             keyword, _, rest = head.partition(" ")
             if keyword == "build":
@@ -69,7 +69,7 @@ class _Reader:
         outputs = [word for word in made.split(" ") if word not in ("", "|")]
         rule, *inputs = [word for word in needed.split(" ") if word not in ("", "|")] or [""]
         if not outputs or not rule:
-            raise UnreadableGraph(f"a Ninja file in {self._folder} has a broken `build` line")
+            raise UnreadableGraph(f"a Ninja file in {self._directory} has a broken `build` line")
         step = Step(
             _kind(rule),
             list(dict.fromkeys(map(self._absolute, outputs))),

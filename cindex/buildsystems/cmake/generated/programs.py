@@ -38,18 +38,18 @@ def build_in_project(
     if is_too_much(graph, externals, step):
         if os.path.exists(step.outputs[0]):
             return
-        command = shlex.join(["cmake", "--build", graph.folder, "--target", step.target])
+        command = shlex.join(["cmake", "--build", graph.directory, "--target", step.target])
         raise OutOfReach(
             f"it takes {name}, which is too much of the build. For that, run `{command}`"
         )
     with ExitStack() as stack:
         for external in _unbuilt(externals, graph.closure([step])):
-            if not stack.enter_context(jobs.supply.patching(Path(external.source))):
+            if not stack.enter_context(jobs.dependency_manager.patching(Path(external.source))):
                 raise StepFailed(
                     f"building {name} would overwrite your changes in {external.source}"
                 )
         jobs.context.report.say(f"Building {name}, as units need what it writes")
-        jobs.build(name, graph.folder, step.target)
+        jobs.build(name, graph.directory, step.target)
 
 
 def program_of_external(jobs: Jobs, external: External, name: str) -> str | None:
@@ -64,8 +64,8 @@ def program_of_external(jobs: Jobs, external: External, name: str) -> str | None
     cache = read_cache(Path(external.binary))
     if "CMAKE_HOME_DIRECTORY" not in cache:
         return None
-    # A folder of our own, as a generator that runs once is best built unoptimised.
-    folder = jobs.configuration.state / "generators" / external.name
+    # A directory of our own, as a generator that runs once is best built unoptimised.
+    directory = jobs.configuration.state / "generators" / external.name
     entries = cache_entries(Path(external.binary))
     options = [
         f"-D{key}:{kind}={value}"
@@ -86,18 +86,20 @@ def program_of_external(jobs: Jobs, external: External, name: str) -> str | None
     jobs.context.report.say(
         f"Building {name} from {external.name}, as none of its version is on PATH"
     )
-    jobs.run(name, [jobs.configuration.cmake, *options, "-B", str(folder)])
+    jobs.run(name, [jobs.configuration.cmake, *options, "-B", str(directory)])
     try:
-        jobs.build(name, str(folder), name)
+        jobs.build(name, str(directory), name)
     except StepFailed:
-        if "CMAKE_CXX_STANDARD" in read_cache(folder):
+        if "CMAKE_CXX_STANDARD" in read_cache(directory):
             raise
         # Old code often names no standard, and compilers have since gone over to C++17.
         jobs.context.report.say(f"Building {name} again, as C++14")
-        jobs.run(name, [jobs.configuration.cmake, "-DCMAKE_CXX_STANDARD=14", str(folder)])
-        jobs.build(name, str(folder), name)
+        jobs.run(name, [jobs.configuration.cmake, "-DCMAKE_CXX_STANDARD=14", str(directory)])
+        jobs.build(name, str(directory), name)
     built = (
-        path for path in sorted(folder.rglob(name)) if path.is_file() and os.access(path, os.X_OK)
+        path
+        for path in sorted(directory.rglob(name))
+        if path.is_file() and os.access(path, os.X_OK)
     )
     return next(map(str, built), None)
 
@@ -127,7 +129,7 @@ def _versions(jobs: Jobs, external: External) -> list[tuple[int, ...]]:
     """Every version that its sources go by."""
     names = [read_cache(Path(external.binary)).get("CMAKE_PROJECT_VERSION", "")]
     if Path(external.source, ".git").exists():
-        tags = jobs.context.host.ask(["git", "tag", "--points-at", "HEAD"], cwd=external.source)
+        tags = jobs.context.host.probe(["git", "tag", "--points-at", "HEAD"], cwd=external.source)
         names += tags.output.split() if tags.ok else []
     numbers = filter(None, (re.search(r"\d+(\.\d+)+$", name) for name in names))
     return [tuple(map(int, number[0].split("."))) for number in numbers]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from cindex.base.files import is_within, stamp
+from cindex.base.files import file_stamp, is_within
 from cindex.base.state_files import take_snapshot
 from cindex.buildsystems.cmake.generated import programs
 from cindex.buildsystems.cmake.generated.dependencies import Dependencies
@@ -70,7 +70,7 @@ class Steps(ExitStack):
 
     def _is_stale(self, step: Step) -> bool:
         ledger, job = self._jobs.ledger, step.outputs[0]
-        is_theirs = job not in ledger.entries and not self._jobs.folder.is_ours
+        is_theirs = job not in ledger.entries and not self._jobs.directory.is_ours
         # An empty file is what configure leaves in the place of one that is yet to be made.
         if is_theirs and step.is_fresh() and any(map(os.path.getsize, step.outputs)):
             ledger.note(job, step.commands, {}, self._files_of(step, {}))
@@ -122,7 +122,9 @@ class Steps(ExitStack):
                 self._program_sources[path] = external.headers()
                 name = os.path.basename(path)
                 if program := programs.program_of_external(self._jobs, external, name):
-                    self.enter_context(programs.standing_in(path, self._graph.host.there(program)))
+                    self.enter_context(
+                        programs.standing_in(path, self._graph.host.to_remote(program))
+                    )
                 else:
                     self._dependencies.build_whole(external)
 
@@ -134,12 +136,12 @@ class Steps(ExitStack):
     def _run(self, step: Step) -> None:
         sources = [path for path in step.inputs if path not in self._graph.maker]
         inputs = take_snapshot(path for path in sources if path not in self._program_sources)
-        before = {path: stamp(path) for path in (*step.outputs, *self._graph.mentions(step))}
+        before = {path: file_stamp(path) for path in (*step.outputs, *self._graph.mentions(step))}
         # An output in the checkout may be tracked, for those who lack the generator.
         originals = {
             path: Path(path).read_bytes()
             for path in step.outputs
-            if os.path.isfile(path) and not is_within(path, self._jobs.folder.path)
+            if os.path.isfile(path) and not is_within(path, self._jobs.directory.path)
         }
         try:
             for path in step.outputs:
@@ -147,7 +149,7 @@ class Steps(ExitStack):
             self._jobs.shell(step.name, step.commands if step.kind is Kind.CUSTOM else ())
         except BaseException:
             # make would take a half-written file for a finished one.
-            for path in (path for path in step.outputs if stamp(path) != before[path]):
+            for path in (path for path in step.outputs if file_stamp(path) != before[path]):
                 with suppress(OSError):
                     if path in originals:
                         Path(path).write_bytes(originals[path])
@@ -182,13 +184,15 @@ class Steps(ExitStack):
 
         def matters(path: str) -> bool:
             """Not so a log or a scratch file, which the command itself wrote."""
-            was_read = stamp(path) is not None and before.get(path, stamp(path)) == stamp(path)
+            was_read = file_stamp(path) is not None and before.get(
+                path, file_stamp(path)
+            ) == file_stamp(path)
             return was_read or bool(CODE.search(path)) or path in self._program_sources
 
         named = list(filter(matters, filter(self._jobs.is_in_project, self._graph.mentions(step))))
         files = [
             *step.outputs,
-            *map(self._graph.host.here, read_depfile(step.depfile, self._graph.folder)),
+            *map(self._graph.host.to_local, read_depfile(step.depfile, self._graph.directory)),
         ]
         files += self._known_files.get(step, ()) if self._makers.is_opaque(step) else ()
         for path in (*step.inputs, *named):

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
-from cindex.indexer.cxx.pch.scanned_file import Outline, Segment
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
 
 class Edge(NamedTuple):
@@ -11,10 +11,10 @@ class Edge(NamedTuple):
 
     after: int
     """The index of the segment that it ends."""
-    target: Outline
+    target: ScannedFile
 
 
-Graph = Mapping[Outline, tuple[Edge, ...]]
+Graph = Mapping[ScannedFile, tuple[Edge, ...]]
 Pair = tuple[Segment, Segment]
 
 
@@ -24,11 +24,11 @@ class Walk:
     def __init__(
         self,
         graph: Graph,
-        roots: Iterable[Outline],
-        source: Outline | None = None,
-        skipping: Container[Outline] = (),
+        roots: Iterable[ScannedFile],
+        source: ScannedFile | None = None,
+        skipping: Container[ScannedFile] = (),
     ) -> None:
-        self.files: dict[Outline, None] = {}
+        self.files: dict[ScannedFile, None] = {}
         self.segments: list[Segment] = []
         self.pinned: list[Pair] = []
         """Code, and a header that it encloses or that a source includes below it."""
@@ -40,7 +40,7 @@ class Walk:
     def positions(self) -> dict[Segment, int]:
         return dict(zip(self.segments, range(len(self.segments)), strict=True))
 
-    def _enter(self, file: Outline, pin: Segment | None) -> None:
+    def _enter(self, file: ScannedFile, pin: Segment | None) -> None:
         files, segments, done = self.files, file.segments, 0
         files[file] = None
         if pin and (pin.file is self._source or (file.is_guarded and not file.is_toolchain)):

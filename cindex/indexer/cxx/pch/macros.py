@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 from cindex.indexer.cxx.pch.macro_bodies import Bodies, words_and_pasting
-from cindex.indexer.cxx.pch.scanned_file import Definition, Outline, Segment, words_in
+from cindex.indexer.cxx.pch.scanned_file import Definition, ScannedFile, Segment, words_in
 
-_Place = tuple[Outline, int]
+_Place = tuple[ScannedFile, int]
 # What the forecast may get wrong: calls, characters, signs, and clang's own changing macros.
 _GUESSED = re.compile(
     r"\b(?!defined\b)\w+\s*\(|['~-]|\b__(?:has_|is_|building_|LINE__|COUNTER__|INCLUDE_LEVEL__)"
@@ -22,26 +22,26 @@ class Macros:
     def __init__(self, outdate: Callable[[Segment | None], None]) -> None:
         """`outdate` is told of a segment whose words have changed, or None for all answers."""
         self._outdate = outdate
-        self.sources: set[Outline] = set()
+        self.sources: set[ScannedFile] = set()
         """Files that units start from. They are never in a prefix."""
         self._defining: dict[str, dict[_Place, Definition]] = {}
         self._undefining: dict[str, list[_Place]] = defaultdict(list)
         self._changed_by_others: set[str] = set()
         """Than the toolchain, whose headers need no order among themselves."""
         self._predefined: set[str] = set()
-        self._forced: set[Outline] | None = None
-        self._skipped: dict[Outline, dict[int, str]] = {}
+        self._forced: set[ScannedFile] | None = None
+        self._skipped: dict[ScannedFile, dict[int, str]] = {}
         """For a test or an `#undef` that every forecast found inactive, the conditions why."""
         self._bodies = Bodies()
-        self._known: dict[Outline, set[int]] = {}
-        self._always: dict[Outline, set[int]] = {}
+        self._known: dict[ScannedFile, set[int]] = {}
+        self._always: dict[ScannedFile, set[int]] = {}
         """The lines of `#define`s that were active at some time, and those that always were."""
         self._asked: set[str] = set()
-        self._skips_relied_on: set[Outline] = set()
-        self._relied_on: dict[Outline, set[int]] = {}
+        self._skips_relied_on: set[ScannedFile] = set()
+        self._relied_on: dict[ScannedFile, set[int]] = {}
         """The names, and the lines taken as always or never active, that the answers rest on."""
 
-    def learn(self, file: Outline, active_lines: Sequence[int]) -> None:
+    def learn(self, file: ScannedFile, active_lines: Sequence[int]) -> None:
         """Note the `#define`s of a file that a forecast or a parse has found active."""
         news = []
         if file not in self._known:
@@ -72,7 +72,7 @@ class Macros:
                     news += self._bodies.learn_name(name)
         self._forget_answers_about(news)
 
-    def learn_skipped(self, file: Outline, conditions: dict[int, str]) -> None:
+    def learn_skipped(self, file: ScannedFile, conditions: dict[int, str]) -> None:
         """Note the tests and `#undef`s that a forecast has found inactive. clang does not tell."""
         before = self._skipped.get(file, conditions)
         self._skipped[file] = {
@@ -93,14 +93,14 @@ class Macros:
                 news += name, *self._bodies.learn_name(name)
         self._forget_answers_about(news)
 
-    def learn_forced(self, files: Iterable[Outline]) -> None:
+    def learn_forced(self, files: Iterable[ScannedFile]) -> None:
         """Note what was read before the source. Only what always is counts."""
         before = self._forced
         self._forced = set(files) if before is None else before.intersection(files)
         if self._forced != before:
             self._forget_answers()
 
-    def may_be_defined(self, name: str, source: Outline) -> bool:
+    def may_be_defined(self, name: str, source: ScannedFile) -> bool:
         """In a unit that includes no other source."""
         definers = {file for file, _ in self._defining.get(name, ())}
         return name in self._predefined or source in definers or not definers <= self.sources
@@ -121,7 +121,7 @@ class Macros:
             ):
                 yield name, changers
 
-    def is_defined_by(self, name: str, files: Container[Outline]) -> bool:
+    def is_defined_by(self, name: str, files: Container[ScannedFile]) -> bool:
         return any(
             file in files and self._rely_on(file, line) for file, line in self._defining[name]
         )
@@ -149,7 +149,7 @@ class Macros:
             if line.keyword != "define"
         )
 
-    def _may_be_active(self, file: Outline, line: int) -> bool:
+    def _may_be_active(self, file: ScannedFile, line: int) -> bool:
         """A forecast is sure only of conditions that depend on the command alone."""
         conditions = self._skipped.get(file, {}).get(line)
         if conditions is None or _GUESSED.search(conditions):
@@ -158,7 +158,7 @@ class Macros:
         self._skips_relied_on.add(file)
         return not all(self._is_settled(word, file) for word in words)
 
-    def _is_settled(self, name: str, file: Outline) -> bool:
+    def _is_settled(self, name: str, file: ScannedFile) -> bool:
         """Whether the command, with what it forces in, decides a macro before a file is read."""
         definitions = self._defining.get(name, {})
         if not definitions and name not in self._predefined:
@@ -171,7 +171,7 @@ class Macros:
             and all(not each.body and self._rely_on(*at) for at, each in definitions.items())
         )
 
-    def _rely_on(self, file: Outline, line: int) -> bool:
+    def _rely_on(self, file: ScannedFile, line: int) -> bool:
         """Whether a `#define` has always been active. If that changes, the answers do."""
         if is_active := line in self._always[file]:
             self._relied_on.setdefault(file, set()).add(line)

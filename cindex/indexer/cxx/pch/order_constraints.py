@@ -10,18 +10,18 @@ from itertools import chain, combinations, product
 
 from cindex.indexer.cxx.pch.include_order import Edge, Graph, Pair, Walk
 from cindex.indexer.cxx.pch.macros import Macros
-from cindex.indexer.cxx.pch.scanned_file import Outline, Segment
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
 
-class Pairs:
+class OrderConstraints:
     def __init__(self) -> None:
         self.macros = Macros(self._forget)
         self._of_segments: dict[Segment, set[Pair]] = {}
         self._standard: dict[Segment, list[tuple[str, set[Pair]]]] = {}
         """Those that a segment needs only if its file includes no definition of a macro."""
-        self._of_files: dict[tuple[Outline, tuple[Edge, ...]], list[Pair]] = {}
+        self._of_files: dict[tuple[ScannedFile, tuple[Edge, ...]], list[Pair]] = {}
 
-    def of(self, file: Outline, graph: Graph) -> list[Pair]:
+    def of(self, file: ScannedFile, graph: Graph) -> list[Pair]:
         """Those whose order the file's meaning depends on."""
         edges = graph.get(file, ())
         if (pairs := self._of_files.get((file, edges))) is None:
@@ -40,7 +40,7 @@ class Pairs:
             ]
         return pairs
 
-    def _felt_by(self, unguarded: Outline, graph: Graph) -> set[Segment]:
+    def _felt_by(self, unguarded: ScannedFile, graph: Graph) -> set[Segment]:
         """The changes that a second reading depends on, without those that it makes sure of."""
         again = [unguarded]
         for file in again:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from cindex.indexer.cxx.pch.clusters import Cluster, cluster
 from cindex.indexer.cxx.pch.include_order import Walk
-from cindex.indexer.cxx.pch.scanned_file import Outline
-from cindex.indexer.cxx.pch.unit_includes import Files, Needs, Units, numbers
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile
+from cindex.indexer.cxx.pch.unit_includes import Files, UnitIncludes, Units, numbers
 from cindex.indexer.cxx.search_path import Origin
 
 # A chained prefix doubles its record of skipped ranges at each level.
@@ -20,11 +20,11 @@ _FAILURES_OF_A_BROKEN_FILE = 6
 
 
 @dataclass(eq=False)
-class Node:
+class PlannedPch:
     members: Units
-    headers: list[Outline] = field(default_factory=list)
+    headers: list[ScannedFile] = field(default_factory=list)
     weight: int = 0
-    children: list["Node"] = field(default_factory=list)
+    children: list["PlannedPch"] = field(default_factory=list)
 
     @property
     def own_units(self) -> Units:
@@ -33,31 +33,31 @@ class Node:
 
 
 class _Draft(NamedTuple):
-    node: Node
-    read: set[Outline]
+    node: PlannedPch
+    read: set[ScannedFile]
     bits: Files
     """Both are all that its prefix has read."""
 
 
-class Planner:
-    def __init__(self, needs: Needs) -> None:
+class PchPlanner:
+    def __init__(self, needs: UnitIncludes) -> None:
         self.needs = needs
         self._graph = needs.forecast.graph
         self._includers = Counter(edge.target for edges in self._graph.values() for edge in edges)
-        self._not_alone: set[Outline] = set()
+        self._not_alone: set[ScannedFile] = set()
         self._failures: Counter[str] = Counter()
         self._broken: Files = 0
 
-    def plan(self, members: Units, roots: Sequence[Outline], depth: int) -> Node:
+    def plan(self, members: Units, roots: Sequence[ScannedFile], depth: int) -> PlannedPch:
         """An empty node for the existing prefix that has read `roots`, with a tree under it."""
         start = [*self.needs.forecast.forced, *roots]
         read, bits = set(Walk(self._graph, start).files), self.needs.closure_of(start)
-        top = _Draft(Node(members), read, bits)
+        top = _Draft(PlannedPch(members), read, bits)
         # Every prefix holds the forced includes.
         self._grow(top, DEEPEST_CHAIN - depth, 0 if depth else bits.bit_count())
         return top.node
 
-    def avoid(self, headers: Sequence[Outline], paths: set[str]) -> None:
+    def avoid(self, headers: Sequence[ScannedFile], paths: set[str]) -> None:
         """These headers gave a prefix errors in `paths`.
 
         They may just need something before them. But a file that keeps failing is taken for broken.
@@ -84,7 +84,7 @@ class Planner:
             for child in children:
                 self._regrow(child, draft, levels - 1)
 
-    def _regrow(self, node: Node, parent: _Draft, levels: int) -> None:
+    def _regrow(self, node: PlannedPch, parent: _Draft, levels: int) -> None:
         read = parent.read.union(Walk(self._graph, node.headers, skipping=parent.read).files)
         draft = _Draft(node, read, parent.bits | self.needs.closure_of(node.headers))
         for child in node.children:
@@ -106,19 +106,19 @@ class Planner:
                     continue
             parts += part.parts
 
-    def _fill(self, members: Units, read: set[Outline], bits: Files) -> _Draft:
+    def _fill(self, members: Units, read: set[ScannedFile], bits: Files) -> _Draft:
         """A node with all that its members can take next, in the order of two of them."""
-        node, read = Node(members), set(read)
+        node, read = PlannedPch(members), set(read)
         visited = set()
 
-        def take(header: Outline) -> bool:
+        def take(header: ScannedFile) -> bool:
             if self.needs.objectors(header, read, members):
                 return False
             node.headers.append(header)
             read.update(Walk(self._graph, [header], skipping=read).files)
             return True
 
-        def visit(file: Outline, is_source: bool = False) -> None:
+        def visit(file: ScannedFile, is_source: bool = False) -> None:
             is_whole = True
             for index, header in self._graph.get(file, ()):
                 # What comes below code is likely to depend on it, and so is a part of a library
@@ -141,18 +141,18 @@ class Planner:
         node.weight = (grown ^ bits).bit_count()
         return _Draft(node, read, grown)
 
-    def _may_stand(self, header: Outline) -> bool:
+    def _may_stand(self, header: ScannedFile) -> bool:
         return header not in self._not_alone and not self.needs.closure(header) & self._broken
 
 
-def _worth_making(top: Node, levels: int) -> list[Node]:
+def _worth_making(top: PlannedPch, levels: int) -> list[PlannedPch]:
     """The nodes that spare the most in chains no longer than `levels`.
 
     The children of one that is left out parse its headers instead.
     """
 
     @cache
-    def best(node: Node, inherited: int, levels: int) -> tuple[int, bool]:
+    def best(node: PlannedPch, inherited: int, levels: int) -> tuple[int, bool]:
         """What the best choices from here down spare, and whether they keep this node."""
         if levels <= 0:
             return 0, False
@@ -163,11 +163,13 @@ def _worth_making(top: Node, levels: int) -> list[Node]:
         kept = gain + sum(best(child, 0, levels - 1)[0] for child in node.children)
         return max(kept, without), kept > without
 
-    def chosen(node: Node, headers: list[Outline], inherited: int, levels: int) -> list[Node]:
+    def chosen(
+        node: PlannedPch, headers: list[ScannedFile], inherited: int, levels: int
+    ) -> list[PlannedPch]:
         headers, weight = headers + node.headers, inherited + node.weight
         if not best(node, inherited, levels)[1]:
             return [n for child in node.children for n in chosen(child, headers, weight, levels)]
         children = [n for child in node.children for n in chosen(child, [], 0, levels - 1)]
-        return [Node(node.members, headers, weight, children)]
+        return [PlannedPch(node.members, headers, weight, children)]
 
     return chosen(top, [], 0, levels)

@@ -8,20 +8,20 @@ from itertools import chain
 from pathlib import Path
 
 from cindex.indexer.cxx.pch.include_order import Edge, Graph, Pair, Walk
-from cindex.indexer.cxx.pch.order_constraints import Pairs
-from cindex.indexer.cxx.pch.predicted_includes import Forecast
-from cindex.indexer.cxx.pch.scanned_file import Outline, Segment
-from cindex.model.facts import View
+from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
+from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
+from cindex.model.facts import FileVariant
 
 
 @dataclass(frozen=True, eq=False)
-class Prefix:
+class PrecompiledHeader:
     """Its roots and graph include those of its parent."""
 
     parse: int
-    parent: "Prefix | None"
+    parent: "PrecompiledHeader | None"
     precompiled: Path
-    roots: list[Outline]
+    roots: list[ScannedFile]
     graph: Graph
 
     @cached_property
@@ -32,15 +32,15 @@ class Prefix:
     def _positions(self) -> dict[Segment, int]:
         return self.walk.positions()
 
-    def lineage(self) -> Iterator["Prefix"]:
+    def lineage(self) -> Iterator["PrecompiledHeader"]:
         """Itself, then its ancestors."""
         yield self
         if self.parent:
             yield from self.parent.lineage()
 
     def deepest_that_suits(
-        self, source: Outline, walk: Walk, graph: Graph, all_pairs: Pairs
-    ) -> "Prefix | None":
+        self, source: ScannedFile, walk: Walk, graph: Graph, all_pairs: OrderConstraints
+    ) -> "PrecompiledHeader | None":
         """The longest part of this prefix that changes nothing for a unit read as `walk` says.
 
         If a unit differed from its plain parse, the first difference would be the use of a macro
@@ -70,11 +70,11 @@ class Prefix:
 class RealGraphs:
     """Turns what clang read into a graph, and teaches the forecast's macros what they lacked."""
 
-    def __init__(self, forecast: Forecast) -> None:
+    def __init__(self, forecast: PredictedIncludeGraph) -> None:
         self._forecast = forecast
         self._edges: dict[tuple[str, str], tuple[Edge, ...]] = {}
 
-    def extended(self, prefix: Prefix | None, views: Iterable[View]) -> Graph:
+    def extended(self, prefix: PrecompiledHeader | None, views: Iterable[FileVariant]) -> Graph:
         graph = dict(prefix.graph) if prefix else {}
         for view in views:
             file = self._forecast.outline(view.path)
@@ -83,7 +83,7 @@ class RealGraphs:
             graph[file] = _in_order((*graph[file], *edges)) if file in graph else edges
         return graph
 
-    def _edges_of(self, file: Outline, view: View) -> tuple[Edge, ...]:
+    def _edges_of(self, file: ScannedFile, view: FileVariant) -> tuple[Edge, ...]:
         key = view.path, view.digest
         if key not in self._edges:
             self._forecast.macros.learn(file, view.macro_lines)

@@ -10,32 +10,32 @@ from collections.abc import Iterator, MutableMapping
 
 from cindex.indexer.cxx.pch.conditions import Conditions
 from cindex.indexer.cxx.pch.include_order import Edge, Graph, Walk
-from cindex.indexer.cxx.pch.order_constraints import Pairs
-from cindex.indexer.cxx.pch.scanned_file import INCLUDES, OPENERS, PUSH_OR_POP, Line, Outline
+from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
+from cindex.indexer.cxx.pch.scanned_file import INCLUDES, OPENERS, PUSH_OR_POP, Line, ScannedFile
 from cindex.indexer.cxx.search_path import Origin, SearchPath
 from cindex.scan.source_files import HEADER_SUFFIXES
 
 _DEEPEST_INCLUDE = 200  # As in clang.
 
 
-class Outlines:
+class ScannedFiles:
     """The files scanned so far, which all commands share, and the order that they need."""
 
     def __init__(self) -> None:
-        self.pairs: dict[tuple[str, ...], Pairs] = defaultdict(Pairs)
+        self.pairs: dict[tuple[str, ...], OrderConstraints] = defaultdict(OrderConstraints)
         """By the forced includes of the commands that share them."""
-        self._by_path: dict[str, Outline] = {}
+        self._by_path: dict[str, ScannedFile] = {}
 
-    def get(self, path: str, search: SearchPath) -> Outline:
+    def get(self, path: str, search: SearchPath) -> ScannedFile:
         if path not in self._by_path:
-            self._by_path[path] = Outline(path, search.origin(path))
+            self._by_path[path] = ScannedFile(path, search.origin(path))
         return self._by_path[path]
 
 
-class Forecast:
-    def __init__(self, search: SearchPath, files: Outlines) -> None:
-        self.graph: dict[Outline, tuple[Edge, ...]] = {}
-        self.spellings: dict[Outline, str] = {}
+class PredictedIncludeGraph:
+    def __init__(self, search: SearchPath, files: ScannedFiles) -> None:
+        self.graph: dict[ScannedFile, tuple[Edge, ...]] = {}
+        self.spellings: dict[ScannedFile, str] = {}
         """How a prefix can include each header that may stand in one."""
         self.pairs = files.pairs[tuple(search.forced)]
         self.macros = self.pairs.macros
@@ -48,10 +48,10 @@ class Forecast:
             self._evaluate(file, self._defined, 0)
         self.macros.learn_forced(Walk(self.graph, self.forced).files)
 
-    def outline(self, path: str) -> Outline:
+    def outline(self, path: str) -> ScannedFile:
         return self._files.get(path, self._search)
 
-    def add_source(self, path: str) -> Outline:
+    def add_source(self, path: str) -> ScannedFile:
         source = self.outline(os.path.realpath(path))
         if source not in self.graph and not path.endswith(HEADER_SUFFIXES):
             self.macros.sources.add(source)
@@ -59,7 +59,7 @@ class Forecast:
         self._evaluate(source, ChainMap({}, self._defined), 0)
         return source
 
-    def walk(self, source: Outline, graph: Graph | None = None) -> Walk:
+    def walk(self, source: ScannedFile, graph: Graph | None = None) -> Walk:
         """A unit as forecast, or as `graph` says that it was read."""
         graph = self.graph if graph is None else graph
         if source.has_optional_start:
@@ -68,7 +68,7 @@ class Forecast:
             source.find_code(lambda name: not is_alone or self.macros.may_be_defined(name, source))
         return Walk(graph, [*self.forced, source], source)
 
-    def _evaluate(self, file: Outline, defined: MutableMapping[str, str], depth: int) -> None:
+    def _evaluate(self, file: ScannedFile, defined: MutableMapping[str, str], depth: int) -> None:
         if file in self.graph or depth > _DEEPEST_INCLUDE:
             return
         self.graph[file] = ()
@@ -102,7 +102,7 @@ class Forecast:
             if (body := self._pushed[name].pop()) is not None:
                 defined[name] = body
 
-    def _target(self, line: Line, file: Outline, conditions: Conditions) -> Outline | None:
+    def _target(self, line: Line, file: ScannedFile, conditions: Conditions) -> ScannedFile | None:
         written = line.rest if line.rest[:1] in '<"' else "".join(conditions.expand(line.rest))
         spelling = os.fsdecode(written[:-1].encode("latin-1", "replace"))
         if len(spelling) < 2 or "\0" in spelling:
@@ -115,15 +115,15 @@ class Forecast:
             return None
         target = self.outline(path)
         if path in self._search.disk.link_targets:
-            self.spellings.pop(target, None)  # Its own includes start from the link's folder.
+            self.spellings.pop(target, None)  # Its own includes start from the link's directory.
         elif file.origin is Origin.PROJECT and target not in self.spellings:
             self._note_spelling(target, spelling[1:])
         return target
 
-    def _find(self, spelling: str, includer: Outline) -> str | None:
+    def _find(self, spelling: str, includer: ScannedFile) -> str | None:
         return self._search.find(spelling, includer.path)
 
-    def _note_spelling(self, header: Outline, name: str) -> None:
+    def _note_spelling(self, header: ScannedFile, name: str) -> None:
         if not (header.is_guarded or header.is_toolchain or header.is_umbrella):
             return
         # Only a search makes it a system header, and lets its `#include_next` work.
@@ -138,7 +138,7 @@ def _undefine(name: str, defined: MutableMapping[str, str]) -> None:
 
 
 def _lines_and_exclusions(
-    file: Outline, conditions: Conditions
+    file: ScannedFile, conditions: Conditions
 ) -> Iterator[tuple[Line, str | None]]:
     """Each directive, and if it is inactive, the conditions that make it so.
 

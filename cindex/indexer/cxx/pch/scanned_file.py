@@ -42,7 +42,7 @@ class Line(NamedTuple):
 class Segment:
     """The text between two includes: the unit in which we reason about order."""
 
-    file: "Outline"
+    file: "ScannedFile"
     index: int
     words: tuple[str, ...] = ()
     """What may be expanded here. The bodies of macros count where they are used."""
@@ -63,7 +63,7 @@ class Definition(NamedTuple):
     """The same segment undefines it again."""
 
 
-class Outline:
+class ScannedFile:
     def __init__(self, path: str, origin: Origin) -> None:
         self.path = path
         self.origin = origin

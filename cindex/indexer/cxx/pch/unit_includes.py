@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from cindex.indexer.cxx.pch.include_order import Pair, Walk
-from cindex.indexer.cxx.pch.predicted_includes import Forecast
-from cindex.indexer.cxx.pch.scanned_file import Outline, Segment
+from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 from cindex.indexer.cxx.search_path import Origin
 
 # A project's headers have more that is instantiated, and their references are taken.
@@ -27,45 +27,45 @@ def numbers(units: Units) -> Iterator[int]:
         units ^= lowest
 
 
-class Needs:
-    def __init__(self, forecast: Forecast, sources: Sequence[Outline]) -> None:
+class UnitIncludes:
+    def __init__(self, forecast: PredictedIncludeGraph, sources: Sequence[ScannedFile]) -> None:
         self.forecast = forecast
         self.sources = sources
-        self._readers: dict[Outline, Units] = defaultdict(int)
+        self._readers: dict[ScannedFile, Units] = defaultdict(int)
         """The units that include a file, and do nothing themselves that must come before it."""
-        self._splits: dict[Outline, set[Units]] = {}
+        self._splits: dict[ScannedFile, set[Units]] = {}
         self._earlier: dict[Segment, dict[Segment, Units]] = defaultdict(dict)
-        self._vetoes: dict[Outline, Pair] = {}
-        self._bits: dict[Outline, Files] = {}
+        self._vetoes: dict[ScannedFile, Pair] = {}
+        self._bits: dict[ScannedFile, Files] = {}
         self._bits_given = 0
-        self._closures: dict[Outline, Files] = {}
-        self._loose_pairs: dict[Outline, list[Pair]] = {}
+        self._closures: dict[ScannedFile, Files] = {}
+        self._loose_pairs: dict[ScannedFile, list[Pair]] = {}
         for number, source in enumerate(sources):
             self._add(1 << number, source)
         self.takers = {h: units for h, units in self._readers.items() if h in forecast.spellings}
         """The same for the headers that a prefix can name."""
 
-    def bits(self, file: Outline) -> Files:
+    def bits(self, file: ScannedFile) -> Files:
         if file not in self._bits:
             width = 1 + file.size // _BYTES_PER_BIT[file.origin]
             self._bits[file] = ((1 << width) - 1) << self._bits_given
             self._bits_given += width
         return self._bits[file]
 
-    def closure(self, file: Outline) -> Files:
+    def closure(self, file: ScannedFile) -> Files:
         """The file and all that it includes. A cycle may hide some, which only costs sharing."""
         if file not in self._closures:
             self._closures[file] = self.bits(file)
             self._closures[file] |= self.closure_of(e.target for e in self.forecast.graph[file])
         return self._closures[file]
 
-    def closure_of(self, files: Iterable[Outline]) -> Files:
+    def closure_of(self, files: Iterable[ScannedFile]) -> Files:
         found = 0
         for file in files:
             found |= self.closure(file) if file in self.forecast.graph else 0
         return found
 
-    def objectors(self, header: Outline, read: Container[Outline], members: Units) -> Units:
+    def objectors(self, header: ScannedFile, read: Container[ScannedFile], members: Units) -> Units:
         """The members that need something else before a header, when just `read` has been read."""
         if veto := self._vetoes.get(header):  # The same pair often says no all down the tree.
             first, second = veto
@@ -85,7 +85,7 @@ class Needs:
         return units & members
 
     def common_code(
-        self, members: Units, read: Container[Outline], broken: Files
+        self, members: Units, read: Container[ScannedFile], broken: Files
     ) -> dict[Units, int]:
         """For sets of members, the weight of the unread files that just they need in one way."""
         sizes: dict[Units, int] = defaultdict(int)
@@ -100,7 +100,7 @@ class Needs:
                 sizes[way] += self.bits(file).bit_count()
         return sizes
 
-    def _splits_of(self, file: Outline, depth: int = 0) -> set[Units]:
+    def _splits_of(self, file: ScannedFile, depth: int = 0) -> set[Units]:
         """Sets of its readers that need something before it, or before a part, unlike the rest."""
         if depth > _DEEPEST_NEED:
             return set()
@@ -116,7 +116,7 @@ class Needs:
             self._splits[file] = {each & readers for each in found} - {0, readers}
         return self._splits[file]
 
-    def _add(self, unit: Units, source: Outline) -> None:
+    def _add(self, unit: Units, source: ScannedFile) -> None:
         walk = self.forecast.walk(source)
         positions, held_back = walk.positions(), 0
         for pairs in (walk.pinned, *map(self._loose_pairs_of, walk.files)):
@@ -134,7 +134,7 @@ class Needs:
             if file is not source and not (held_back and self.closure(file) & held_back):
                 self._readers[file] |= unit
 
-    def _loose_pairs_of(self, file: Outline) -> list[Pair]:
+    def _loose_pairs_of(self, file: ScannedFile) -> list[Pair]:
         """Its pairs, without the many whose order its own includes settle."""
         if file not in self._loose_pairs:
             edges = self.forecast.graph.get(file, ())

@@ -7,7 +7,7 @@ from support import need
 
 from cindex.compdb.inference.sources import infer_entries
 from cindex.compdb.inference.unlisted import MANY
-from cindex.model.commands import Build, Entry
+from cindex.model.commands import BuildCommands, CompileCommand
 from cindex.toolchain import cuda
 
 LEFT_OUT = "".join(f"//- tests/t{number}.cc\nint t{number};\n" for number in range(MANY + 2))
@@ -128,6 +128,6 @@ def test_the_toolkit_of_the_named_python_serves_an_unlisted_cuda_file(project, m
     nvcc = need("nvcc", "/usr/local/cuda/bin/nvcc")
     monkeypatch.setattr(cuda, "_candidates", lambda host, python: [nvcc] if python else [])
     root = project.write("//- a.cc\n//- k.cu\n").root
-    listed = Entry(str(root), f"{root}/a.cc", "clang++", ("-x", "c++"))
-    inferred = infer_entries(project.context(python="/env/bin/python"), Build([]), [listed])
+    listed = CompileCommand(str(root), f"{root}/a.cc", "clang++", ("-x", "c++"))
+    inferred = infer_entries(project.context(python="/env/bin/python"), BuildCommands([]), [listed])
     assert [entry.language for entry in inferred] == ["cuda"]

@@ -4,7 +4,7 @@ import pytest
 from support import need
 
 from cindex.indexer.cxx.pch.conditions import Conditions
-from cindex.indexer.cxx.pch.scanned_file import Outline
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.indexer.cxx.search_path import Origin
 
 MACROS = {
@@ -49,4 +49,4 @@ def test_nonsense_is_false(nonsense):
 )
 def test_guards(tmp_path, text, is_guarded):
     (tmp_path / "a.h").write_text(text, newline="")
-    assert Outline(str(tmp_path / "a.h"), Origin.PROJECT).is_guarded == is_guarded
+    assert ScannedFile(str(tmp_path / "a.h"), Origin.PROJECT).is_guarded == is_guarded

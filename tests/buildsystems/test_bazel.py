@@ -64,11 +64,11 @@ def workspace(tmp_path):
     options += [
         f"startup --host_jvm_args=-XX:{each}" for each in ("TieredStopAtLevel=1", "+UseSerialGC")
     ]
-    for folder, rules in STAND_INS.items():
-        name = folder.partition("/")[0]
+    for directory, rules in STAND_INS.items():
+        name = directory.partition("/")[0]
         macros = (f"def {rule}(**given):\n  native.{rule}(**given)\n" for rule in rules.split())
-        outer.write(f"//- {name}/WORKSPACE\n//- {folder}/BUILD\n//- {folder}/defs.bzl\n")
-        (tmp_path / folder / "defs.bzl").write_text("".join(macros))
+        outer.write(f"//- {name}/WORKSPACE\n//- {directory}/BUILD\n//- {directory}/defs.bzl\n")
+        (tmp_path / directory / "defs.bzl").write_text("".join(macros))
         options.append(f"build --override_repository={name}={tmp_path / name}")
     project = Project(outer.root / "main")
     (project.root / ".bazelrc").write_text("\n".join(options))

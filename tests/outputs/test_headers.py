@@ -10,10 +10,10 @@ import pytest
 from indexing import Indexer
 from support import Project, need
 
-from cindex.indexer.update import Indexed
-from cindex.outputs.headers import header_uses
-from cindex.outputs.headers.context_builder import Survey
-from cindex.outputs.headers.missing_declarations import Lacks
+from cindex.indexer.update import IndexResult
+from cindex.outputs.headers import header_contexts
+from cindex.outputs.headers.context_builder import HeaderContextBuilder
+from cindex.outputs.headers.missing_declarations import MissingDeclarations
 from cindex.store.database import Store
 from cindex.store.status import read_status
 
@@ -140,11 +140,11 @@ def assert_opens(project, *arguments):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("headers").resolve()
+    directory = tmp_path_factory.mktemp("headers").resolve()
     with pytest.MonkeyPatch.context() as patch:
         for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
-            patch.setenv(variable, str(folder / "home"))
-        return build(Project(folder / "a project").write(FIXTURE), *COMMANDS)
+            patch.setenv(variable, str(directory / "home"))
+        return build(Project(directory / "a project").write(FIXTURE), *COMMANDS)
 
 
 def test_every_included_header_has_an_entry_and_opens_in_clangd(built):
@@ -210,9 +210,9 @@ def test_an_unchanged_index_is_not_read_again(project):
     build(project, "g++ -c a.cc")
     context = project.context()
     with Store.reading(context.workspace) as store:
-        unchanged = Indexed([], read_status(store), store.get("generation"))
+        unchanged = IndexResult([], read_status(store), store.get("generation"))
     context.workspace.index.unlink()
-    assert [use.header for use in header_uses(context, unchanged)] == [f"{project.root}/a.h"]
+    assert [use.header for use in header_contexts(context, unchanged)] == [f"{project.root}/a.h"]
 
 
 EDITED = """
@@ -253,7 +253,7 @@ EDITS = (
 
 def surveyed(indexer):
     indexer.build()
-    uses = header_uses(indexer.context, indexer.indexed)
+    uses = header_contexts(indexer.context, indexer.indexed)
     excerpts = indexer.context.workspace.state.glob("excerpts/*")
     return uses, {path.name: path.read_text() for path in excerpts}
 
@@ -272,8 +272,8 @@ def test_after_each_edit_the_survey_equals_a_first_one(project):
 def test_an_edit_leaves_other_headers_alone(project, monkeypatch):
     indexer = Indexer(project).write(EDITED)
     before = surveyed(indexer)
-    monkeypatch.delattr(Lacks, "of")
-    monkeypatch.delattr(Survey, "_use")
+    monkeypatch.delattr(MissingDeclarations, "of")
+    monkeypatch.delattr(HeaderContextBuilder, "_use")
     assert surveyed(indexer.write("//- d.cc\nint d;\n")) == before
 
 
@@ -287,6 +287,6 @@ def test_an_excerpt_that_was_changed_is_written_again(project):
 def test_text_that_was_another_during_the_survey_is_not_remembered(project):
     indexer = Indexer(project).write(EDITED)
     indexer.build()
-    header_uses(indexer.write(EDITS[0]).context, indexer.indexed)
+    header_contexts(indexer.write(EDITS[0]).context, indexer.indexed)
     _, excerpts = surveyed(indexer.write(EDITED))
     assert "#define TYPE int" in "".join(excerpts.values())

@@ -1,4 +1,4 @@
-"""Folders with no build system."""
+"""Directories with no build system."""
 
 from support import need
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cindex.indexer.cxx.pch.order_constraints import Pairs
+from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
 
 
 def header(name, body):
@@ -110,7 +110,7 @@ def test_a_header_tests_a_macro_that_it_does_not_name(indexer, test):
     assert check(indexer, *files, source("odd.cc", "#define OPT_fast 1", "a.h")) == PLAIN
 
 
-def test_a_linked_header_includes_from_the_folder_of_the_link(indexer):
+def test_a_linked_header_includes_from_the_directory_of_the_link(indexer):
     indexer.write("//- inc/cfg.h\nint beside_link;\n//- real/cfg.h\nint beside_target;\n")
     (indexer.project.root / "inc/l.h").symlink_to("../real/l.h")
     check(indexer, header("real/l.h", '#include "cfg.h"'), plain_users("inc/l.h"))
@@ -393,8 +393,10 @@ def test_a_feature_that_one_unit_turns_on(indexer, config, outer):
 
 
 def test_a_macro_that_every_source_defines_gives_few_pairs(indexer, monkeypatch):
-    found, of = set(), Pairs.of
-    monkeypatch.setattr(Pairs, "of", lambda *all: found.update(pairs := of(*all)) or pairs)
+    found, of = set(), OrderConstraints.of
+    monkeypatch.setattr(
+        OrderConstraints, "of", lambda *all: found.update(pairs := of(*all)) or pairs
+    )
     log = header("log.h", "void put(int);\n#define LOG() put(TAG)")
     users = [
         source(f"s{n}.cc", f"#define TAG {n}", "log.h", f"void f{n}() {{ LOG(); }}")
