@@ -1,4 +1,5 @@
 import pytest
+from indexing import Indexer
 from support import Project
 
 
@@ -27,3 +28,8 @@ def project(tmp_path):
     project = Project(tmp_path.resolve() / "project")
     yield project
     project.close()
+
+
+@pytest.fixture
+def indexer(project):
+    return Indexer(project)

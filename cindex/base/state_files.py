@@ -1,50 +1,86 @@
-"""What one build remembers for the next, and how it tells that a file has changed since."""
+"""Reads and writes JSON as typed values: msgspec structs, dataclasses, lists and dictionaries.
+
+A cache file holds results that can be computed again, so any other release of cindex ignores it.
+A state file holds what must survive an upgrade, and has a format version of its own.
+
+The standard library does the encoding, because msgspec rejects file names that are not UTF-8.
+"""
 
 import json
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+import msgspec
 
 from cindex import __version__
-from cindex.base.files import content_digest, digest, file_stamp, write_if_changed
+from cindex.base.errors import CindexError
+from cindex.base.files import digest, write_if_changed
 
-_FORMAT = f"1/{__version__}"
+Value = TypeVar("Value")
 
-FileSnapshot = dict[str, list[str | None]]
-"""The stamp and the digest of each file, both None for one that is absent."""
+OsString = Annotated[str, msgspec.Meta(pattern=r"^[^\x00\ud800-\udc7f\udd00-\udfff]*\Z")]
+"""A string that can be a path, an argument or an environment variable. JSON can spell others."""
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    """Empty when it is absent, damaged or of another version: the work is then done again."""
+def parse_json(content: str | bytes, schema: type[Value]) -> Value:
+    """Raises ValueError, with the place and the cause, if the content does not fit the schema."""
     try:
+        return msgspec.convert(json.loads(content), schema)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
+def dump_json(value: object, indent: int | None = None) -> bytes:
+    return json.dumps(msgspec.to_builtins(value), indent=indent).encode()
+
+
+def read_json(path: Path, schema: type[Value]) -> Value | None:
+    """None if the file is absent, damaged, or does not fit the schema."""
+    try:
+        return parse_json(path.read_bytes(), schema)
+    except (OSError, ValueError):
+        return None
+
+
+def read_cache_file(path: Path, schema: type[Value]) -> Value | None:
+    """None if the file is absent, damaged or from another release."""
+    with suppress(OSError, ValueError):
         header, _, body = path.read_bytes().partition(b"\n")
-    except OSError:
-        return {}
-    return dict(json.loads(body)) if header == _header(body) else {}
-
-
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    body = json.dumps(record).encode()  # Not orjson, which rejects names that aren't UTF-8.
-    write_if_changed(path, _header(body) + b"\n" + body)
-
-
-def fingerprint(*values: object) -> str:
-    return digest(json.dumps(values, sort_keys=True, default=str).encode())
-
-
-def take_snapshot(paths: Iterable[str]) -> FileSnapshot:
-    return {path: [file_stamp(path), content_digest(path)] for path in paths}
-
-
-def first_changed(snapshot: FileSnapshot) -> str | None:
-    """A file whose content differs now. Files that were only touched get their new stamps."""
-    for path, known in snapshot.items():
-        if (now := file_stamp(path)) != known[0]:
-            if content_digest(path) != known[1]:
-                return path
-            known[0] = now
+        if header == _cache_header(body):
+            return parse_json(body, schema)
     return None
 
 
-def _header(body: bytes) -> bytes:
-    return f"{_FORMAT} {digest(body)}".encode()
+def write_cache_file(path: Path, value: object) -> None:
+    body = dump_json(value)
+    write_if_changed(path, _cache_header(body) + b"\n" + body)
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def read_state_file(path: Path, schema: type[Value], version: int = 1) -> Value | None:
+    """None if the file is absent or damaged. Refuses a file with a later format version."""
+    if not (stored := read_json(path, _Versioned)):
+        return None
+    if stored.version > version:
+        raise CindexError(f"{path} is from a newer cindex.", "Upgrade cindex, or remove the file.")
+    return read_json(path, schema)
+
+
+def write_state_file(path: Path, value: object, version: int = 1) -> None:
+    """`value` must encode as a JSON object. The key `version` is added to it."""
+    write_if_changed(path, dump_json({"version": version, **msgspec.to_builtins(value)}))
+
+
+def _cache_header(body: bytes) -> bytes:
+    return f"{__version__} {digest(body)}".encode()
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    return read_cache_file(path, dict[str, Any]) or {}
+
+
+write_record = write_cache_file

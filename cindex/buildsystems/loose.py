@@ -8,16 +8,10 @@ from collections.abc import Iterator
 from cindex.base.errors import CindexError
 from cindex.base.report import pluralize
 from cindex.buildsystems.wheels import Wheels
-from cindex.compdb.flags.languages import SOURCE_LANGUAGES
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
-from cindex.scan.source_files import (
-    HEADER_SUFFIXES,
-    SOURCE_SUFFIXES,
-    project_files,
-    shared_depth,
-    written_includes,
-)
+from cindex.scan.source_files import project_files, shared_depth, written_includes
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_LANGUAGES, SOURCE_SUFFIXES
 
 MOST_SOURCES = 2000
 """More than this is a home directory or a project whose flags can't be guessed."""

@@ -12,7 +12,8 @@ from cindex.compdb.paths.path_map import join_path
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
 from cindex.model.commands import BuildCommands
-from cindex.scan.source_files import SOURCE_SUFFIXES, shared_depth
+from cindex.scan.source_files import shared_depth
+from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.toolchain import cuda_choices
 from cindex.toolchain.cuda import CudaToolkit
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
-from cindex.base.state_files import fingerprint, read_record, write_record
+from cindex.base.snapshots import fingerprint
+from cindex.base.state_files import read_record, write_record
 from cindex.buildsystems.cmake.build_directory import BuildDirectory
 from cindex.buildsystems.cmake.inputs import read_file_api_reply
 from cindex.context import Context

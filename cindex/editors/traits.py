@@ -10,7 +10,8 @@ from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
-from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES, project_files
+from cindex.scan.source_files import project_files
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _FILES_READ = 2000
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)

@@ -16,7 +16,7 @@ from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.staleness import spread_staleness
 from cindex.indexer.units import Command
 from cindex.libclang.pool import WorkerFailure
-from cindex.scan.source_files import SOURCE_SUFFIXES
+from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.store.database import Store
 from cindex.store.writer import Writer, command_of_text, mark_readers_stale
 

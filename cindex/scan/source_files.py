@@ -1,20 +1,16 @@
 """The C, C++ and CUDA files of a checkout, found without asking its build system."""
 
 import os
-import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from cindex.base.files import decode_text
-
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP", ".cu")
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc")
+from cindex.scan.directives import find_includes, read_source
+from cindex.scan.suffixes import SOURCE_SUFFIXES
 
 # A directory that holds one of these is a build tree, an environment or another repository.
 _FOREIGN_MARKS = frozenset({"CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta", ".git"})
 _FOREIGN_NAMES = frozenset({"CMakeFiles", "node_modules", "site-packages", "__pycache__"})
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
 
 
 def shared_depth(one: str, other: str) -> int:
@@ -46,11 +42,7 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
 
 def written_includes(path: str) -> list[tuple[str, bool]]:
     """The names in a file's `#include` lines, whatever the conditions, and whether quoted."""
-    try:
-        text = decode_text(Path(path).read_bytes())
-    except (OSError, UnicodeError):
-        return []
-    return [(name, opening == '"') for opening, name in _INCLUDE.findall(text)]
+    return [include[1:] for include in find_includes(read_source(path))]
 
 
 def ask_git(root: Path, *arguments: str) -> list[str] | None:

@@ -145,7 +145,7 @@ def test_a_header_is_renewed_after_an_upgrade(checkout, monkeypatch, install):
     steps = f'BUILD_IN_SOURCE ON CONFIGURE_COMMAND "" BUILD_COMMAND make INSTALL_COMMAND {install}'
     checkout.write(user_of(f"SOURCE_DIR ${{S}}/dep {steps}", "#include <dep.h>\nint a = NEW;"))
     checkout.write("//- dep/dep.h\nenum { OLD };\n").build()
-    monkeypatch.setattr("cindex.base.state_files._FORMAT", "later")
+    monkeypatch.setattr("cindex.base.state_files.__version__", "later")
     checkout.write("//- dep/dep.h\nenum { NEW };\n").build()
     assert checkout.compiles("a.c")
 

@@ -17,7 +17,7 @@ from cindex.outputs.headers.missing_declarations import MissingDeclarations
 from cindex.store.database import Store
 from cindex.store.status import read_status
 
-CLANGD_OPENS = Path(__file__).parents[1] / "benchmarks/clangd_opens.py"
+CLANGD_OPENS = Path(__file__).parents[2] / "benchmarks/clangd_opens.py"
 
 FIXTURE = """
     //- net/server.cc

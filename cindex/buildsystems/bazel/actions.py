@@ -11,7 +11,7 @@ import orjson
 
 from cindex.base.shapes import fits
 from cindex.model.commands import RawCommand
-from cindex.scan.source_files import HEADER_SUFFIXES
+from cindex.scan.suffixes import HEADER_SUFFIXES
 
 _BAZELS_PATH = re.compile(
     r"(|@|-[IFB]|-i(?:quote|system|dirafter|nclude|sysroot)|--?[a-z-]+=)"

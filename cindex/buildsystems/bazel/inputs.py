@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cindex.base.files import content_digest
-from cindex.base.state_files import fingerprint
+from cindex.base.snapshots import fingerprint
 from cindex.buildsystems.bazel.actions import Layout, as_written
 from cindex.buildsystems.bazel.client import Bazel
 from cindex.context import Context

@@ -6,7 +6,8 @@ from typing import Any
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
-from cindex.base.state_files import first_changed, read_record, take_snapshot, write_record
+from cindex.base.snapshots import first_changed, take_snapshot
+from cindex.base.state_files import read_record, write_record
 from cindex.buildsystems.bazel import inputs
 from cindex.buildsystems.bazel.actions import Layout, compiles_in, graph_in, hides_arguments
 from cindex.buildsystems.bazel.client import Bazel, union_of

@@ -8,7 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from cindex.base.files import write_if_changed
-from cindex.base.state_files import fingerprint, read_record, write_record
+from cindex.base.snapshots import fingerprint
+from cindex.base.state_files import read_record, write_record
 from cindex.buildsystems.cmake import failures, invocation
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, read_cache
 from cindex.buildsystems.cmake.inputs import Inputs, collect_inputs, read_file_api_reply

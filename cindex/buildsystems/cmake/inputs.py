@@ -20,7 +20,7 @@ from typing import Any
 
 from cindex.base.files import decode_text
 from cindex.base.shapes import fits
-from cindex.base.state_files import FileSnapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.hosts import Host
 from cindex.workspace.checkout import Workspace
 
@@ -117,7 +117,7 @@ def collect_inputs(
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
         if _was_saved_after_reading(path, host.to_remote(path), trace, started):
-            inputs.files[path] = ["", ""]
+            inputs.files[path] = "", ""
     inputs.settle(build)
     names = {name for path in scripts if is_source(path) for name in _variables_in(path)}
     for name in sorted(names - _VOLATILE_VARIABLES):

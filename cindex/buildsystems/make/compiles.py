@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cindex.compdb.flags.languages import SOURCE_LANGUAGES
+from cindex.scan.suffixes import SOURCE_LANGUAGES
 from cindex.toolchain.compilers import is_compiler
 
 SOURCE_SUFFIXES = tuple(SOURCE_LANGUAGES)

@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass
 
 from cindex.base.errors import CindexError
-from cindex.base.state_files import fingerprint, read_record, write_record
+from cindex.base.snapshots import fingerprint
+from cindex.base.state_files import read_record, write_record
 from cindex.buildsystems.wheels.catalogue import Wheel
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context

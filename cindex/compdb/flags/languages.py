@@ -1,27 +1,9 @@
 """Which language a file is in, by clang's names for `-x`."""
 
+from cindex.scan.suffixes import HEADER_LANGUAGES, SOURCE_LANGUAGES
 
-def _all(language: str, suffixes: str) -> dict[str, str]:
-    return dict.fromkeys(suffixes.split(), language)
-
-
-SOURCE_LANGUAGES = {
-    ".c": "c",
-    ".i": "c",
-    **_all("c++", ".cc .cp .cpp .cxx .c++ .C .CC .CPP .CXX .ii .ino"),
-    **_all("c++", ".cppm .ccm .cxxm .c++m .ixx .mpp"),
-    ".cu": "cuda",
-    ".m": "objective-c",
-    ".mm": "objective-c++",
-    ".M": "objective-c++",
-}
-_HEADER_LANGUAGES = {
-    ".h": "c-header",
-    **_all("c++-header", ".hh .hp .hpp .hxx .h++ .H .HPP .tcc .inl .ipp .tpp"),
-    ".cuh": "cuda",
-}
 _NAMED = {
-    **{name: name for name in (*SOURCE_LANGUAGES.values(), *_HEADER_LANGUAGES.values())},
+    **{name: name for name in (*SOURCE_LANGUAGES.values(), *HEADER_LANGUAGES.values())},
     "objective-c-header": "objective-c-header",
     "objective-c++-header": "objective-c++-header",
     "cu": "cuda",
@@ -42,7 +24,7 @@ def language_of(file: str, named: str | None, by_cxx_driver: bool) -> str | None
     if named and named.startswith(("assembler", "f77", "f95")):
         return None
     suffix = file[file.rfind(".") :]
-    language = SOURCE_LANGUAGES.get(suffix) or _HEADER_LANGUAGES.get(suffix)
+    language = SOURCE_LANGUAGES.get(suffix) or HEADER_LANGUAGES.get(suffix)
     return _FOR_CXX_DRIVERS.get(language, language) if language and by_cxx_driver else language
 
 

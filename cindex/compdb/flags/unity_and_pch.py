@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cindex.base.files import decode_text
-from cindex.compdb.flags.languages import SOURCE_LANGUAGES
 from cindex.compdb.flags.substitute_headers import StandIns
 from cindex.compdb.paths.path_map import is_absolute, join_path
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.model.commands import RawCommand
+from cindex.scan.suffixes import SOURCE_LANGUAGES
 
 _MAX_BYTES = 4 * 2**20
 _UNITY_NAME = re.compile(r"unity|jumbo|unified", re.IGNORECASE)

@@ -3,12 +3,12 @@
 import os
 from dataclasses import replace
 
-from cindex.compdb.flags.languages import SOURCE_LANGUAGES
 from cindex.compdb.inference.neighbours import Neighbours
 from cindex.compdb.inference.unlisted import wanted_sources
 from cindex.compdb.translate import translate
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, CompileCommand, RawCommand
+from cindex.scan.suffixes import SOURCE_LANGUAGES
 from cindex.toolchain.cuda import find_toolkit
 
 _BARE_COMPILERS = {"c": "cc", "c++": "c++", "cuda": "nvcc"}

@@ -12,7 +12,8 @@ from cindex.base.report import pluralize
 from cindex.compdb.paths.globs import exclusion_filter
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, CompileCommand
-from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES, ask_git, project_files
+from cindex.scan.source_files import ask_git, project_files
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 MANY = 20
 """A build that leaves out more sources than this is taken to do so on purpose."""

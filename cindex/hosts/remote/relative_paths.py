@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cindex.base.files import atomic_replacement, is_within
-from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _CODE = SOURCE_SUFFIXES + HEADER_SUFFIXES
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<](/[^">\n]*)[">]', re.MULTILINE)

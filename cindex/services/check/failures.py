@@ -14,7 +14,7 @@ from cindex.indexer.cxx.parse_task import ParseTask
 from cindex.libclang.pool import WorkerFailure
 from cindex.model.commands import RawCommand
 from cindex.model.facts import ParseError, ParseResult, failure_message
-from cindex.scan.source_files import SOURCE_SUFFIXES
+from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.store.database import Store
 from cindex.store.writer import command_of_text
 from cindex.workspace.outputs import PublishedFiles

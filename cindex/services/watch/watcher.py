@@ -8,7 +8,7 @@ from contextlib import suppress
 from cindex.base.errors import CindexError
 from cindex.context import Context
 from cindex.indexer.quick_reindexer import QuickReindexer
-from cindex.scan.source_files import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.services.watch.control import IDLE, REFRESHING, WatcherLock
 from cindex.services.watch.daemon import trim_log
 from cindex.services.watch.debounce import MOST_FILES_OF_A_SAVE, Backlog

@@ -3,13 +3,8 @@
 from typing import Any
 
 from cindex.base.files import file_stamp
-from cindex.base.state_files import (
-    fingerprint,
-    first_changed,
-    read_record,
-    take_snapshot,
-    write_record,
-)
+from cindex.base.snapshots import fingerprint, first_changed, take_snapshot
+from cindex.base.state_files import read_record, write_record
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
 from cindex.compdb.paths.globs import exclusion_filter

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from cindex.base.files import is_within
-from cindex.base.state_files import take_snapshot
+from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.generated.external import External
 from cindex.buildsystems.cmake.generated.graph import Graph, Step
 from cindex.buildsystems.cmake.generated.jobs import Jobs

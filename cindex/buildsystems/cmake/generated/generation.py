@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from cindex.base.state_files import take_snapshot
+from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.generated.dependencies import Dependencies
 from cindex.buildsystems.cmake.generated.graph import Graph, Step
 from cindex.buildsystems.cmake.generated.includes import Reach, Scanner, group_by_search

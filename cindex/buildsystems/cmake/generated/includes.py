@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cindex.base.files import file_stamp
-from cindex.base.state_files import fingerprint
+from cindex.base.snapshots import fingerprint
 from cindex.compdb.io.quoting import split_response_file
 from cindex.hosts import Host
 from cindex.model.commands import RawCommand

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 from cindex.base.files import file_stamp, is_within, write_if_changed
-from cindex.base.state_files import FileSnapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.context import Context

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from cindex.base.files import file_stamp, is_within
-from cindex.base.state_files import take_snapshot
+from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.generated import programs
 from cindex.buildsystems.cmake.generated.dependencies import Dependencies
 from cindex.buildsystems.cmake.generated.external import External

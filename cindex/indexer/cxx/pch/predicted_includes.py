@@ -13,7 +13,7 @@ from cindex.indexer.cxx.pch.include_order import Edge, Graph, Walk
 from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
 from cindex.indexer.cxx.pch.scanned_file import INCLUDES, OPENERS, PUSH_OR_POP, Line, ScannedFile
 from cindex.indexer.cxx.search_path import Origin, SearchPath
-from cindex.scan.source_files import HEADER_SUFFIXES
+from cindex.scan.suffixes import HEADER_SUFFIXES
 
 _DEEPEST_INCLUDE = 200  # As in clang.
 

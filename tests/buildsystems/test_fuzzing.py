@@ -1,0 +1,44 @@
+"""Parsers refuse damaged input with a clear error, and never crash."""
+
+import json
+
+import pytest
+from fuzzing import assert_usable, copy_to, fuzz
+
+from cindex.buildsystems.bazel import actions
+from cindex.buildsystems.wheels.catalogue import known_wheels
+
+ACTIONS = {
+    "targets": [{"id": 1, "label": "//a:é"}],
+    "actions": [
+        {"targetId": 1, "arguments": ["cc", "-Iexternal/z", "-c", "a.c", "-o", "bazel-out/host/a"]},
+        {"targetId": 1, "arguments": ["cc", "@bazel-out/a.params"]},
+    ],
+}
+WHEEL = {"version": 1, "module": "flow", "includes": ["flow/"], "ask": ["x"], "ownTree": ["flow"]}
+
+
+def read_actions(text, file):
+    graph = actions.graph_in(text)
+    actions.hides_arguments(graph)
+    for each in actions.compiles_in(graph, actions.Layout("/r", "/exec", "/base")):
+        assert_usable(each.label, *each.command.arguments)
+
+
+def read_wheel(text, file):
+    copy_to(file, "cmake_presets/wheels/flow.json")
+    wheel = known_wheels(file.parent)[-1]
+    wheel.is_built_from(file.parent)
+    assert_usable(wheel.ask)
+    assert (file.parent / wheel.module).resolve().parent == file.parent
+
+
+PARSERS = {
+    "wheel": (read_wheel, json.dumps(WHEEL)),
+    "aquery": (read_actions, json.dumps(ACTIONS)),
+}
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_a_damaged_sample(name, tmp_path):
+    fuzz(*PARSERS[name], tmp_path)

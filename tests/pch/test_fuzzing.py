@@ -1,0 +1,54 @@
+"""Parsers refuse damaged input with a clear error, and never crash."""
+
+import pytest
+from fuzzing import fuzz
+
+from cindex.buildsystems.cmake.generated.includes import includes_of
+from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph, ScannedFiles
+from cindex.indexer.cxx.pch.unit_includes import UnitIncludes
+from cindex.indexer.cxx.search_path import FileSystemCache, SearchPath
+from cindex.libclang.probes import PreprocessorEnvironment
+from cindex.outputs.headers.preamble import SyntheticPreamble
+from cindex.scan.comments import Comments
+
+SOURCE = r"""#ifndef GUARD
+#define GUARD
+#define JOIN(a, b) a##b
+#define NAME <sample>
+#if defined(A) && JOIN(1, 0) / (2 << 1) > 0x1u || __has_include("sample")
+#include NAME
+#elif !B ? 1 : 'c'
+#pragma pop_macro("NAME")
+#else
+#undef JOIN
+#endif
+/** Text. */ namespace n { const char* s = R"x(")x"; // More.
+#include "sample"
+}
+#endif
+"""
+
+
+def scan_source(text, file):
+    search = SearchPath(
+        [], PreprocessorEnvironment([], [str(file.parent)], [], {"B": " 1"}), FileSystemCache()
+    )
+    forecast = PredictedIncludeGraph(search, ScannedFiles())
+    UnitIncludes(forecast, [forecast.add_source(str(file))])
+    includes_of(str(file))
+    comments = Comments(file.read_bytes())
+    for line in range(1, text.count("\n") + 2):
+        comments.of(line, 20, "variable")
+    excerpt = SyntheticPreamble(text, text.count("\n"), {6: "<sample>"})
+    excerpt.text(with_code=True)
+    excerpt.blanking_macros_of(text)
+
+
+PARSERS = {
+    "source": (scan_source, SOURCE),
+}
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_a_damaged_sample(name, tmp_path):
+    fuzz(*PARSERS[name], tmp_path)
