@@ -1,4 +1,4 @@
-"""A checkout to write files into and to run cindex on."""
+"""Helpers for all tests: a checkout to run cindex on, required programs, and waiting."""
 
 import json
 import os
@@ -21,25 +21,36 @@ from cindex.workspace.settings import Settings
 
 CINDEX = [sys.executable, "-m", "cindex"]
 
+# The quick tier skips a test that needs any other program, even if that program is installed.
+QUICK_TIER_PROGRAMS = {"cc", "c++", "gcc", "g++", "cmake", "ninja", "git", "make"}
+
 
 def need(*names, path=None):
-    """The path of the first of these programs. Its absence skips a test, but fails one in CI."""
+    """Return the path of the first installed program of `names`, or else skip the test.
+
+    In CI's full run the test fails instead, so that a failed installation cannot go unnoticed.
+    """
+    is_quick_tier = bool(os.environ.get("CINDEX_QUICK_TESTS"))
+    if is_quick_tier and names[0] not in QUICK_TIER_PROGRAMS:
+        pytest.skip(f"the quick tier does not use {names[0]}")
     for name in names:
         if found := shutil.which(name, path=path):
             return found
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    if os.environ.get("CI") and not is_quick_tier:
+        pytest.fail(f"{names[0]} is not installed")
+    pytest.skip(f"{names[0]} is not installed")
 
 
 def until(condition, pause=0.05):
-    """Wait for something that another process brings about. The limit is only against a hang."""
+    """Wait until `condition()` is true. The time limit only guards against a hang."""
     deadline = time.monotonic() + 180
     while not condition():
-        assert time.monotonic() < deadline, "it never came about"
+        assert time.monotonic() < deadline, "the condition was still false after 180 seconds"
         time.sleep(pause)
 
 
 def write_script(path, text):
-    """A stand-in for a program."""
+    """Write a shell script that stands in for a program, and return its path."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
@@ -47,13 +58,15 @@ def write_script(path, text):
 
 
 class Project:
+    """A checkout in a temporary directory, to write files into and to run cindex on."""
+
     def __init__(self, root):
         self.root = root
         self._pools = []
         root.mkdir(parents=True, exist_ok=True)
 
     def write(self, fixture):
-        """Write the files of a fixture, in which a line `//- PATH` starts each."""
+        """Write several files. A line `//- PATH` starts each, and `@ROOT@` is the checkout."""
         parts = re.split(r"^//- (.+)\n", dedent(fixture), flags=re.MULTILINE)
         for name, text in zip(parts[1::2], parts[2::2], strict=True):
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -72,6 +85,7 @@ class Project:
         return finished
 
     def json(self, *arguments):
+        """Run cindex with --json, and return the parsed output."""
         finished = self.run(*arguments, "--json", status=None)
         assert finished.returncode in (0, 1), finished.stderr
         return json.loads(finished.stdout)
@@ -81,7 +95,7 @@ class Project:
         return subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
 
     def places(self, *query):
-        """A query's answers as `file:line`."""
+        """Run a query, and return its results as `file:line`."""
         return [f"{os.path.relpath(p['file'], self.root)}:{p['line']}" for p in self.json(*query)]
 
     def database(self):
@@ -90,7 +104,7 @@ class Project:
         return {os.path.relpath(e["file"], self.root): e["arguments"] for e in entries}
 
     def context(self, **settings):
-        """What a stage needs in order to be called directly."""
+        """Make a Context, for calling a stage of the build in the test's own process."""
         self._pools.append(WorkerPool(find_libclang(), jobs=settings.get("jobs", 2), timeout=120))
         workspace = Workspace(self.root)
         workspace.state.mkdir(exist_ok=True)
