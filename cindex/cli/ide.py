@@ -1,4 +1,4 @@
-"""`cindex ide`."""
+"""The command `cindex ide`, which sets up an editor for the checkout."""
 
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
@@ -8,9 +8,13 @@ from cindex.editors import clion, nvim, vscode
 from cindex.editors.files import EditorChanges
 
 _EDITORS = {
-    "vscode": "merge settings, tasks and launches into .vscode/",
-    "clion": "write CMakeUserPresets.json, and print the toolchain's values",
+    "vscode": "merge settings, tasks and launch configurations into .vscode/",
+    "clion": "write CMakeUserPresets.json, and print the values for a remote toolchain",
     "nvim": "write .nvim.lua",
+}
+_VSCODE_OPTIONS = {
+    "--module": "a package that the Python interpreter must have (default: detected)",
+    "--target": "a CMake executable to write a launch for (default: the ten nearest the root)",
 }
 
 
@@ -18,28 +22,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     editors = parser.add_subparsers(dest="editor", metavar="EDITOR", required=True)
     for name, summary in _EDITORS.items():
         editor = editors.add_parser(name, help=summary, description=summary)
-        editor.add_argument("--dry-run", action="store_true", help="show the difference instead")
+        editor.add_argument("--dry-run", action="store_true", help="print a diff and write nothing")
         add_settings(editor, "python", "clangd", "path_map")
-        if name == "vscode":
-            for flag, summary in (
-                ("--module", "a package that the interpreter must have (default: recognised)"),
-                ("--target", "a CMake executable to write a launch for (default: the first ten)"),
-            ):
-                editor.add_argument(flag, action="append", default=[], metavar="NAME", help=summary)
+    vscode_parser = editors.choices["vscode"]
+    for flag, summary in _VSCODE_OPTIONS.items():
+        vscode_parser.add_argument(flag, action="append", default=[], metavar="NAME", help=summary)
 
 
 def run(arguments: Namespace) -> int:
     with context_of(arguments) as context:
-        say, workspace = context.report.say, context.workspace
-        with nullcontext() if arguments.dry_run else workspace.writing(say):
-            plan = EditorChanges(workspace, context.report)
+        workspace, report = context.workspace, context.report
+        with nullcontext() if arguments.dry_run else workspace.writing(report.say):
+            changes = EditorChanges(workspace, report)
             if arguments.editor == "vscode":
-                advice = vscode.set_up(context, plan, arguments.module, arguments.target)
+                instructions = vscode.set_up(context, changes, arguments.module, arguments.target)
+            elif arguments.editor == "clion":
+                instructions = clion.set_up(context, changes)
             else:
-                advice = (clion if arguments.editor == "clion" else nvim).set_up(context, plan)
+                instructions = nvim.set_up(context, changes)
             if arguments.dry_run:
-                print(plan.difference(), end="")
+                print(changes.unified_diff(), end="")
                 return 0
-            plan.carry_out()
-        print(advice)
+            changes.apply()
+        print(instructions)
     return 0

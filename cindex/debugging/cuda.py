@@ -1,4 +1,4 @@
-"""Finding cuda-gdb, and building one CUDA file with device debug information for it."""
+"""Finds cuda-gdb, and builds one CUDA file into a program with device debug information."""
 
 import os
 import shlex
@@ -11,70 +11,72 @@ from cindex.base.files import is_within
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.compdb.translate import path_map_of
 from cindex.context import Context
-from cindex.debugging.nvcc_flags import closest_command, flags_of, missing_choices
-from cindex.debugging.session import output_directory
+from cindex.debugging.nvcc_flags import closest_invocation, debug_flags, default_flags
+from cindex.debugging.session import debug_directory
 from cindex.model.commands import BuildCommands
 from cindex.toolchain.compilers import name_of
 from cindex.toolchain.cuda import CudaToolkit, find_toolkit, toolkit_of
 
 
-def require_toolkit(context: Context) -> CudaToolkit:
-    if toolkit := find_toolkit(context.host, context.settings.python):
-        return toolkit
-    raise CindexError(
-        f"There is no CUDA toolkit {context.host.description}.",
-        "Install one, or set CUDA_HOME to one.",
-    )
-
-
-def locate_cuda_gdb(context: Context, toolkit: CudaToolkit) -> str | None:
-    own = (f"{dirname(toolkit.nvcc)}/cuda-gdb", f"{toolkit.root}/bin/cuda-gdb")
-    return next(filter(context.host.exists, own), None) or context.host.which("cuda-gdb")
+def find_cuda_gdb(context: Context, toolkit: CudaToolkit) -> str | None:
+    in_toolkit = (f"{dirname(toolkit.nvcc)}/cuda-gdb", f"{toolkit.root}/bin/cuda-gdb")
+    return next(filter(context.host.exists, in_toolkit), None) or context.host.which("cuda-gdb")
 
 
 def require_cuda_gdb(context: Context) -> str:
-    if found := locate_cuda_gdb(context, require_toolkit(context)):
-        return found
+    if cuda_gdb := find_cuda_gdb(context, _require_toolkit(context)):
+        return cuda_gdb
     raise CindexError(
-        f"There is no cuda-gdb beside nvcc, or on PATH, {context.host.description}.",
-        "Install it: NVIDIA's cuda-gdb package, or `conda install -c conda-forge cuda-gdb`.",
+        f"There is no cuda-gdb {context.host.description}, either beside nvcc or on PATH.",
+        "Install NVIDIA's cuda-gdb package, or run `conda install -c conda-forge cuda-gdb`.",
     )
 
 
-def build_cuda(context: Context, build: BuildCommands, source: Path, extra: Sequence[str]) -> Path:
-    """Give the program. `extra` are more words for nvcc: sources, libraries or flags."""
-    host, toolkit = context.host, require_toolkit(context)
+def build_cuda_file(
+    context: Context, build: BuildCommands, source: Path, extra_arguments: Sequence[str]
+) -> Path:
+    """Return the program's path. `extra_arguments` are further sources, libraries or flags."""
+    host, toolkit = context.host, _require_toolkit(context)
     paths = PathResolver(context.workspace, path_map_of(context, build))
     flags: list[str] = []
-    if model := closest_command(build, paths, source):
-        by_nvcc = name_of(model.driver).family == "nvcc"
-        if by_nvcc and model.driver in build.trusted_drivers:
-            toolkit = toolkit_of(host, model.driver) or toolkit
-        flags = flags_of(context, model, paths, by_nvcc)
-    flags += missing_choices(context, toolkit, [*flags, *extra])
-    program = output_directory(context) / source.stem
+    if invocation := closest_invocation(build, paths, source):
+        is_nvcc = name_of(invocation.driver).family == "nvcc"
+        if is_nvcc and invocation.driver in build.trusted_drivers:
+            toolkit = toolkit_of(host, invocation.driver) or toolkit
+        flags = debug_flags(context, invocation, paths, is_nvcc)
+    flags += default_flags(context, toolkit, [*flags, *extra_arguments])
+    program = debug_directory(context) / source.stem
     program.parent.mkdir(exist_ok=True)
     program.unlink(missing_ok=True)
-    words = [*flags, str(source.resolve()), *extra, "-o", str(program)]
-    # nvcc garbles quotes and dollars, so those in the checkout's own path are kept from it.
-    command = [toolkit.nvcc, "-g", "-G", *(_from_root(context, word) for word in words)]
+    arguments = [*flags, str(source.resolve()), *extra_arguments, "-o", str(program)]
+    command = [toolkit.nvcc, "-g", "-G", *(_relative_to_root(context, arg) for arg in arguments)]
     context.report.say(shlex.join(command))
-    finished = host.run(command, cwd=str(context.workspace.root))
-    if said := "\n".join(map(host.to_local, finished.output.splitlines())):
-        context.report.say(said)
-    if "undefined reference" in said.lower():
+    result = host.run(command, cwd=str(context.workspace.root))
+    if output := "\n".join(map(host.to_local, result.output.splitlines())):
+        context.report.say(output)
+    if "undefined reference" in output.lower():
         raise CindexError(
             f"{source.name} compiles, but is not a whole program.",
             "Add the sources and libraries that it needs, as in --with main.cu --with=-lcublas, "
             "or debug a CMake target with `cindex debug target NAME`.",
         )
-    if not finished.ok:
+    if not result.ok:
         raise CindexError(f"nvcc could not build {source.name}.", "Correct the errors above.")
     return program
 
 
-def _from_root(context: Context, word: str) -> str:
-    if not is_within(word, context.workspace.root):
-        return word
-    path = os.path.relpath(word, context.workspace.root)
+def _require_toolkit(context: Context) -> CudaToolkit:
+    if toolkit := find_toolkit(context.host, context.settings.python):
+        return toolkit
+    raise CindexError(
+        f"There is no CUDA toolkit {context.host.description}.",
+        "Install the toolkit, or set CUDA_HOME to its directory.",
+    )
+
+
+def _relative_to_root(context: Context, argument: str) -> str:
+    """Hide the checkout's own path from nvcc, which garbles quotes and dollar signs in paths."""
+    if not is_within(argument, context.workspace.root):
+        return argument
+    path = os.path.relpath(argument, context.workspace.root)
     return f"./{path}" if path.startswith(("-", "@")) else path

@@ -1,73 +1,77 @@
-"""Starting gdb or cuda-gdb on a program, with its breakpoints set and its sources mapped."""
+"""Starts gdb or cuda-gdb on a program, with its breakpoints set and its source paths mapped."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.catalogue import known_wheels
 from cindex.context import Context
 from cindex.debugging.breakpoints import Breakpoint, breakpoints_for
 from cindex.debugging.scripts import script_path
-from cindex.debugging.session import DebugRequest, attend
+from cindex.debugging.session import run_in_terminal
 
-_SETUP = ("set breakpoint pending on", "set print thread-events off", "set print pretty on")
-_REFUSAL = re.compile(r"ptrace: .*|Could not trace the inferior process")
-_FOR_ANY_LIBRARY = (
-    "Build it with `-g -O0`: CMAKE_BUILD_TYPE=Debug for CMake, `-c dbg` for Bazel, "
-    "`python setup.py build_ext --debug --inplace --force` for setuptools."
-)
+_SETTINGS = ("set breakpoint pending on", "set print thread-events off", "set print pretty on")
+_PTRACE_ERROR = re.compile(r"ptrace: .*|Could not trace the inferior process")
 
 
-def find_gdb(context: Context) -> str:
-    if found := context.host.which("gdb"):
-        return found
+@dataclass
+class GdbOptions:
+    program_arguments: Sequence[str]
+    breakpoints: Sequence[str]
+    commands_at_first_stop: Sequence[str]
+    is_batch: bool
+
+
+def require_gdb(context: Context) -> str:
+    if gdb := context.host.which("gdb"):
+        return gdb
     raise CindexError(f"There is no gdb {context.host.description}.", "Install it: apt install gdb")
 
 
-def debug(context: Context, gdb: str, program: list[str], request: DebugRequest) -> int:
-    has_python = _try_out(context, gdb)
-    points = [each for text in request.breakpoints for each in breakpoints_for(context, text)]
-    commands = [*_SETUP, *_source_map(context)]
+def run_gdb(context: Context, gdb: str, program: list[str], options: GdbOptions) -> int:
+    """Debug `program`, an executable with any leading arguments. Return gdb's exit status."""
+    host, has_python = context.host, _check_ptrace_and_python(context, gdb)
+    breakpoints = [each for text in options.breakpoints for each in breakpoints_for(context, text)]
+    commands = list(_SETTINGS)
+    if not host.is_remote:  # A remote gdb finds the sources where the compiler did.
+        for old, new in context.settings.path_map.items():
+            commands.append(f"set substitute-path {_quote(old)} {_quote(new)}")
     if has_python:
-        commands.append(_guide(context, points))
+        commands.append(_install_hooks_command(context, breakpoints))
     else:
-        commands += [f"break {point.location}" for point in points]
-    commands += ["run", *request.commands]
-    options = [word for command in commands for word in ("-ex", command)]
-    # CPython ships `py-bt` and its like beside the interpreter, where gdb doesn't trust them.
-    if context.host.exists(extras := f"{context.host.real_path(program[0])}-gdb.py"):
-        options += ["-iex", f"add-auto-load-safe-path {extras}"]
-    mode = "-batch" if request.is_batch else "-quiet"
-    return attend(context, [gdb, mode, *options, "--args", *program, *request.arguments])
+        commands += [f"break {each.location}" for each in breakpoints]
+    commands += ["run", *options.commands_at_first_stop]
+    flags = ["-batch" if options.is_batch else "-quiet"]
+    flags += [flag for command in commands for flag in ("-ex", command)]
+    # CPython ships commands such as `py-bt` beside the interpreter, where gdb distrusts them.
+    if host.exists(extension := f"{host.real_path(program[0])}-gdb.py"):
+        flags += ["-iex", f"add-auto-load-safe-path {extension}"]
+    return run_in_terminal(context, [gdb, *flags, "--args", *program, *options.program_arguments])
 
 
-def _try_out(context: Context, gdb: str) -> bool:
-    """Raise unless it can control a program, and tell whether it has Python."""
+def _check_ptrace_and_python(context: Context, gdb: str) -> bool:
+    """Raise if gdb may not control a program. Return whether it has Python support."""
     commands = ("-ex", "python print('python', 'works')", "-ex", "run")
     trial = context.host.run([gdb, "-batch", "-nx", *commands, "--args", "true"], timeout=60)
-    if _REFUSAL.search(trial.output):
+    if _PTRACE_ERROR.search(trial.output):
         raise CindexError(
-            f"ptrace is not allowed {context.host.description}, so no debugger can control a program.",
+            f"ptrace is not allowed {context.host.description}, so gdb cannot control a program.",
             "Start a container with `--cap-add=SYS_PTRACE --security-opt seccomp=unconfined`. "
-            "Outside one, `sysctl kernel.yama.ptrace_scope` must be 0 or 1.",
+            "Outside a container, `sysctl kernel.yama.ptrace_scope` must be 0 or 1.",
         )
     return "python works" in trial.output
 
 
-def _source_map(context: Context) -> list[str]:
-    """On the far side, gdb sees the sources where the compiler did."""
-    pairs = {} if context.host.is_remote else context.settings.path_map
-    return [f"set substitute-path {_quoted(old)} {_quoted(new)}" for old, new in pairs.items()]
-
-
-def _guide(context: Context, points: list[Breakpoint]) -> str:
-    """The script goes as text, as the far side has no cindex."""
+def _install_hooks_command(context: Context, breakpoints: list[Breakpoint]) -> str:
+    """The command contains the whole script, because a remote host has no copy of cindex."""
     root = context.workspace.root
-    advice = {each.module: each.debug_build for each in known_wheels(root) if each.debug_build}
-    places = {point.location: list(point.places) for point in points}
-    facts = (context.host.to_remote(str(root)), places, {**advice, "": _FOR_ANY_LIBRARY})
-    program = f"{script_path('gdb_guide').read_text()}\nGuide{facts!a}"
-    return f"python exec({program!a}, {{}})"
+    advice = {wheel.module: wheel.debug_build for wheel in known_wheels(root) if wheel.debug_build}
+    definitions = {each.location: list(each.places) for each in breakpoints}
+    call = f"GdbHooks({context.host.to_remote(str(root))!a}, {definitions!a}, {advice!a})"
+    script = f"{script_path('gdb_hooks').read_text()}\n{call}"
+    return f"python exec({script!a}, {{}})"
 
 
-def _quoted(path: str) -> str:
+def _quote(path: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", path) + '"'

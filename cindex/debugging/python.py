@@ -1,69 +1,67 @@
-"""Python scripts: under gdb, to stop in the C++ behind them, or under TensorFlow's debugger."""
+"""Runs a Python script under gdb, to stop in the C++ that it calls, or under TensorFlow's tfdbg."""
 
 import ast
-import os
 import sys
 from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.interpreters import Interpreter, find_interpreter, locate_modules
 from cindex.context import Context
-from cindex.debugging import gdb
+from cindex.debugging.gdb import GdbOptions, require_gdb, run_gdb
 from cindex.debugging.scripts import script_path
-from cindex.debugging.session import DebugRequest, attend, output_directory
+from cindex.debugging.session import debug_directory, run_in_terminal
 
 
-def debug_python(context: Context, script: Path, request: DebugRequest) -> int:
-    debugger = gdb.find_gdb(context)
-    python = _interpreter_for(context, script, _imports_of(script)).executable
-    return gdb.debug(context, debugger, [python, str(script)], request)
+def debug_python(context: Context, script: Path, options: GdbOptions) -> int:
+    gdb = require_gdb(context)
+    python = _choose_interpreter(context, script, _third_party_imports(script))
+    return run_gdb(context, gdb, [python.executable, str(script)], options)
 
 
 def debug_tensorflow(context: Context, script: Path, arguments: list[str]) -> int:
-    modules = sorted({"tensorflow", *_imports_of(script)})
-    interpreter = _interpreter_for(context, script, modules)
-    if "tensorflow" not in interpreter.origins:
+    modules = sorted({"tensorflow", *_third_party_imports(script)})
+    python = _choose_interpreter(context, script, modules)
+    if "tensorflow" not in python.origins:
         raise CindexError(
-            f"{interpreter.executable} does not have TensorFlow.",
-            "Name the Python that does with --python PATH.",
+            f"{python.executable} does not have TensorFlow.",
+            "Name a Python that has it with --python PATH.",
         )
     with context.workspace.writing(context.report.say):
-        # A copy of the checkout keeps the dumps only while their parent exists here too.
-        output_directory(context).mkdir(exist_ok=True)
-    dumps = dump_directory(context)
-    runner = ["-c", script_path("under_tfdbg").read_text()]  # The far side has no cindex.
-    return attend(context, [interpreter.executable, *runner, str(dumps), str(script), *arguments])
+        # Syncing a remote copy of the checkout deletes the dumps unless this exists locally.
+        debug_directory(context).mkdir(exist_ok=True)
+    runner = script_path("under_tfdbg").read_text()  # A remote host has no copy of cindex.
+    command = [python.executable, "-c", runner, str(tfdbg_dump_directory(context)), str(script)]
+    return run_in_terminal(context, [*command, *arguments])
 
 
-def dump_directory(context: Context) -> Path:
-    return output_directory(context) / "tfdbg.dumps"
+def tfdbg_dump_directory(context: Context) -> Path:
+    return debug_directory(context) / "tfdbg.dumps"
 
 
-def _interpreter_for(context: Context, script: Path, modules: list[str]) -> Interpreter:
-    installed = find_interpreter(context, modules)
-    context.report.say(f"Using {installed.executable}")
+def _choose_interpreter(context: Context, script: Path, modules: list[str]) -> Interpreter:
+    """Find a Python that has `modules`, and warn if sources beside the script shadow any."""
+    python = find_interpreter(context, modules)
+    context.report.say(f"Using {python.executable}")
     host, directory = context.host, str(script.resolve().parent)
-    seen = locate_modules(host, installed.executable, modules, first_directory=directory).origins
-    for name, origin in installed.origins.items():
-        if host.real_path(seen.get(name, origin)) != host.real_path(origin):
+    from_script = locate_modules(host, python.executable, modules, first_directory=directory)
+    for name, installed in python.origins.items():
+        imported = from_script.origins.get(name, installed)
+        if host.real_path(imported) != host.real_path(installed):
             context.report.warn(
-                f"{_home(seen[name])} shadows the installed {name} in {_home(origin)}: Python looks"
-                " beside the script first, and sources there lack the compiled libraries unless"
-                " built in place. Move the script, or set PYTHONSAFEPATH=1 (Python 3.11)."
+                f"{imported.removesuffix('/__init__.py')} shadows the installed {name} in "
+                f"{installed.removesuffix('/__init__.py')}. Python looks beside the script first, "
+                "and a source tree has no compiled libraries unless it was built in place. "
+                "Move the script, or set PYTHONSAFEPATH=1 (Python 3.11 or later)."
             )
-    return installed
+    return python
 
 
-def _home(origin: str) -> str:
-    return os.path.dirname(origin) if os.path.basename(origin) == "__init__.py" else origin
-
-
-def _imports_of(script: Path) -> list[str]:
-    """The top-level packages that it imports, but for the standard library."""
+def _third_party_imports(script: Path) -> list[str]:
+    """The top-level packages that the script imports, except those of the standard library."""
     try:
         tree = ast.parse(script.read_bytes())
     except (SyntaxError, ValueError):
-        return []  # Its own interpreter may be newer than ours, or else will say what is wrong.
+        return []  # The script's Python may accept newer syntax, or else will report the error.
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

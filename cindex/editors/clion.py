@@ -1,92 +1,99 @@
-"""CLion: a CMake preset with what cindex found, and the values for its toolchain dialog."""
+"""Sets up CLion: writes a CMake preset, and lists the values for the Toolchains dialog."""
 
 import shlex
 from typing import Any
 
 from cindex.context import Context
-from cindex.debugging.cmake_setup import DebugSetup, debug_setup
+from cindex.debugging.cmake_options import DebugBuildOptions, debug_build_options
 from cindex.editors.files import EditorChanges
 from cindex.hosts.host import RemoteLaunch
 
-_FILE = "CMakeUserPresets.json"
-_PRESET = "cindex-debug"
-_TOOLCHAIN = "cindex"
-_SCHEMA = 3  # CMake 3.21.
-_FIRST_WITH_BUILD_PRESETS = 2
+_PRESETS_FILE = "CMakeUserPresets.json"
+_PRESET_NAME = "cindex-debug"
+_TOOLCHAIN_NAME = "cindex"
+_SCHEMA_VERSION = 3  # Needs CMake 3.21.
+_SCHEMA_WITHOUT_BUILD_PRESETS = 1
 
 
-def set_up(context: Context, plan: EditorChanges) -> str:
+def set_up(context: Context, changes: EditorChanges) -> str:
+    """Add the preset to `changes`, and return the instructions for the user."""
     if not (context.workspace.root / "CMakeLists.txt").is_file():
         return (
             "This is not a CMake project, so there are no presets to write. In CLion, choose "
             f"File | Open, pick {context.workspace.database}, and open it as a project."
         )
-    setup = debug_setup(context)
-    wanted: dict[str, Any] = {"version": _SCHEMA, "configurePresets": [_preset(context, setup)]}
-    if plan.current(_FILE).get("version") != _FIRST_WITH_BUILD_PRESETS - 1:
-        wanted["buildPresets"] = [{"name": _PRESET, "configurePreset": _PRESET}]
-    plan.merge_json(_FILE, wanted)
-    enable = f"Next: in Settings | Build, Execution, Deployment | CMake, enable {_PRESET}."
-    entrance = context.host.remote_launch()
-    return f"{_toolchain(context, setup, entrance)}\n{enable}" if entrance else enable
+    options = debug_build_options(context)
+    preset = _configure_preset(context, options)
+    presets: dict[str, Any] = {"version": _SCHEMA_VERSION, "configurePresets": [preset]}
+    if changes.existing_json(_PRESETS_FILE).get("version") != _SCHEMA_WITHOUT_BUILD_PRESETS:
+        presets["buildPresets"] = [{"name": _PRESET_NAME, "configurePreset": _PRESET_NAME}]
+    changes.merge_json(_PRESETS_FILE, presets)
+    next_step = f"Next: in Settings | Build, Execution, Deployment | CMake, enable {_PRESET_NAME}."
+    if remote := context.host.remote_launch():
+        return f"{_toolchain_instructions(context, options, remote)}\n{next_step}"
+    return next_step
 
 
-def _preset(context: Context, setup: DebugSetup) -> dict[str, Any]:
+def _configure_preset(context: Context, options: DebugBuildOptions) -> dict[str, Any]:
     root = context.host.to_remote(str(context.workspace.root))
 
-    def text(value: str) -> str:
-        """A `$` would start a macro."""
+    def preset_string(value: str) -> str:
+        """Spell the checkout as ${sourceDir}, and escape `$`, which would start a macro."""
         pieces = context.host.to_remote(value).split(f"{root}/")
         return "${sourceDir}/".join(piece.replace("$", "${dollar}") for piece in pieces)
 
     variables: dict[str, object] = {}
-    for typed_name, value in setup.variables.items():
-        name, _, kind = typed_name.partition(":")
-        variables[name] = {"type": kind, "value": text(value)} if kind else text(value)
-    environment = {name: text(value) for name, value in setup.environment.items()}
-    if setup.extra_path:
-        environment["PATH"] = ":".join(["$penv{PATH}", *map(text, setup.extra_path)])
+    for typed_name, value in options.cache_variables.items():
+        name, _, cache_type = typed_name.partition(":")
+        text = preset_string(value)
+        variables[name] = {"type": cache_type, "value": text} if cache_type else text
+    environment = {name: preset_string(value) for name, value in options.environment.items()}
+    if options.python_directory:
+        environment["PATH"] = "$penv{PATH}:" + preset_string(options.python_directory)
     preset = {
-        "name": _PRESET,
+        "name": _PRESET_NAME,
         "displayName": "Debug, with what cindex found",
-        **({"inherits": setup.preset} if setup.preset else {}),
-        "generator": setup.generator,
-        "binaryDir": "${sourceDir}/cmake-build-" + _PRESET,
+        **({"inherits": options.project_preset} if options.project_preset else {}),
+        "generator": options.generator,
+        "binaryDir": "${sourceDir}/cmake-build-" + _PRESET_NAME,
         "cacheVariables": variables,
         "environment": environment,
     }
-    remote = {"vendor": {"jetbrains.com/clion": {"toolchain": _TOOLCHAIN}}}
-    return preset | remote if context.host.is_remote else preset
+    if context.host.is_remote:
+        preset["vendor"] = {"jetbrains.com/clion": {"toolchain": _TOOLCHAIN_NAME}}
+    return preset
 
 
-def _toolchain(context: Context, setup: DebugSetup, entrance: RemoteLaunch) -> str:
+def _toolchain_instructions(
+    context: Context, options: DebugBuildOptions, remote: RemoteLaunch
+) -> str:
     host, root = context.host, str(context.workspace.root)
-    values: dict[str, str | None] = {
-        "Name": _TOOLCHAIN,
-        **_connection(context, entrance),
+    fields: dict[str, str | None] = {
+        "Name": _TOOLCHAIN_NAME,
+        **_connection_fields(context, remote),
         "Path mapping": f"{root} -> {host.to_remote(root)}",
-        "CMake": setup.cmake,
+        "CMake": options.cmake,
         "Build Tool": host.which("ninja") or host.which("make"),
-        "C Compiler": setup.variables.get("CMAKE_C_COMPILER") or host.which("cc"),
-        "C++ Compiler": setup.variables.get("CMAKE_CXX_COMPILER") or host.which("c++"),
+        "C Compiler": options.cache_variables.get("CMAKE_C_COMPILER") or host.which("cc"),
+        "C++ Compiler": options.cache_variables.get("CMAKE_CXX_COMPILER") or host.which("c++"),
         "Debugger": host.which("gdb"),
     }
-    rows = (f"  {name:<14}{value or '(none: install it there)'}" for name, value in values.items())
-    return "\n".join(
-        ["In Settings | Build, Execution, Deployment | Toolchains, add one with:", *rows]
-    )
+    missing = f"(not found: install it {host.description})"
+    rows = "\n".join(f"  {name:<14}{value or missing}" for name, value in fields.items())
+    return f"In Settings | Build, Execution, Deployment | Toolchains, add this toolchain:\n{rows}"
 
 
-def _connection(context: Context, entrance: RemoteLaunch) -> dict[str, str | None]:
-    settings = context.settings
-    if settings.ssh:
-        return {"Type": "Remote Host", "Credentials": settings.ssh}
-    if entrance.image:
-        mounts = (["-v", f"{here}:{there}"] for there, here in entrance.directories.items())
+def _connection_fields(context: Context, remote: RemoteLaunch) -> dict[str, str | None]:
+    if context.settings.ssh:
+        return {"Type": "Remote Host", "Credentials": context.settings.ssh}
+    if remote.image:
+        run_options = ["--cap-add=SYS_PTRACE"]
+        for remote_directory, local_directory in remote.directories.items():
+            run_options += ["-v", f"{local_directory}:{remote_directory}"]
         return {
             "Type": "Docker",
-            "Server": entrance.engine,
-            "Image": entrance.image,
-            "Run options": " ".join(["--cap-add=SYS_PTRACE", *map(shlex.join, mounts)]),
+            "Server": remote.engine,
+            "Image": remote.image,
+            "Run options": shlex.join(run_options),
         }
     return {"Type": "Docker or Remote Host, whichever the --exec prefix reaches"}

@@ -1,4 +1,4 @@
-"""The changes to an editor's files: all worked out first, so that a fault in one changes none."""
+"""Merges cindex's settings into an editor's files, and removes them again for `cindex clean`."""
 
 import codecs
 import difflib
@@ -10,102 +10,123 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, field
+
 from cindex.base.errors import CindexError
-from cindex.base.files import atomic_replacement, decode_text, write_if_changed
+from cindex.base.files import atomic_replacement, decode_text
 from cindex.base.report import Reporter
-from cindex.editors.jsonc import Document, Malformed
-from cindex.editors.merge import Merge
+from cindex.base.state_files import read_state_file, write_state_file
+from cindex.editors.jsonc import JsoncDocument, JsoncError
+from cindex.editors.merge import ThreeWayMerge
 from cindex.workspace.checkout import Workspace
 
-_FORMAT = 1
-_LARGEST_FILE = 2**20
-_BEGIN, _END = "-- cindex: begin. This block is rewritten; add your own outside.", "-- cindex: end"
-_BLOCK = re.compile(rf"^-- cindex: begin.*?^{_END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
-_LINE = re.compile(r".*\n|.+")  # As patch sees them: `splitlines` also cuts at a form feed.
+_MAX_FILE_SIZE = 2**20
+_LUA_BEGIN = "-- cindex: begin. This block is rewritten; add your own outside."
+_LUA_END = "-- cindex: end"
+_LUA_BLOCK = re.compile(rf"^-- cindex: begin.*?^{_LUA_END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_LINE = re.compile(r".*\n|.+")  # Unlike `splitlines` and like patch, it ignores form feeds.
+
+
+class _MergedFile(Struct):
+    """What cindex has added to one file. For a Lua file, the markers in the file tell that."""
+
+    owned_values: dict[str, Any] = field(name="ours", default_factory=dict)
+    created_by_cindex: bool = field(name="is_new", default=False)
+
+
+class _EditorState(Struct):
+    files: dict[str, _MergedFile]
 
 
 class EditorChanges:
+    """Pending changes to editor files, which are named relative to the checkout.
+
+    Nothing is written before `apply`, so an error in one file leaves all of them unchanged.
+    """
+
     def __init__(self, workspace: Workspace, report: Reporter) -> None:
         self._workspace, self._report = workspace, report
-        self._ledger_file = workspace.state / "editors.json"
-        self._ledger = _read_ledger(self._ledger_file)
-        self._texts: dict[str, tuple[str, str]] = {}
-        """Each file's text before and after."""
+        self._state_file = workspace.state / "editors.json"
+        # Without a readable state file every value counts as the user's, so none is lost.
+        self._state = read_state_file(self._state_file, _EditorState) or _EditorState({})
+        self._old_and_new_text: dict[str, tuple[str, str]] = {}
 
-    def current(self, name: str) -> dict[str, Any]:
-        with suppress(Malformed):  # Reported by the merge.
-            if isinstance(value := Document(self._read(name)).get(), dict):
+    def existing_json(self, name: str) -> dict[str, Any]:
+        with suppress(JsoncError):  # `merge_json` reports the error.
+            if isinstance(value := JsoncDocument(self._read(name)).get(), dict):
                 return value
         return {}
 
     def merge_json(self, name: str, wanted: dict[str, Any]) -> None:
-        old, record = self._read(name), self._ledger.get(name, {})
+        old_text, path = self._read(name), self._workspace.root / name
+        record = self._state.files.get(name, _MergedFile())
+        # Never remove `version`, even if cindex wrote it: the user's entries need it too.
+        previous = {key: value for key, value in record.owned_values.items() if key != "version"}
         try:
-            document = Document(old)
-            merge = Merge(document)
-            # The rest of the file can't do without a version, even one that we put there.
-            before = {key: v for key, v in record.get("ours", {}).items() if key != "version"}
-            ours = merge.run(before, wanted)
-        except Malformed as fault:
+            document = JsoncDocument(old_text)
+            merge = ThreeWayMerge(document)
+            owned_values = merge.run(previous, wanted)
+        except JsoncError as error:
             raise CindexError(
-                f"{self._workspace.root / name}:{fault.line}: {fault}.",
-                f"Nothing was changed. Correct line {fault.line}, and run the command again.",
-            ) from fault
-        for route in merge.kept:
-            place = f"{name}:{document.line_of(route)}"
-            self._report.say(f"{place}: kept your value; remove it to get cindex's")
-        is_new = record.get("is_new", False) or not (self._workspace.root / name).exists()
-        is_spent = is_new and document.get().keys() <= {"version"} and "/" not in document.text
-        self._texts[name] = old, "" if is_spent else document.text
-        self._ledger[name] = {"ours": ours, "is_new": is_new}
+                f"{path}:{error.line}: {error}.",
+                f"Nothing was changed. Correct line {error.line}, and run the command again.",
+            ) from error
+        for conflict in merge.conflicts:
+            location = f"{name}:{document.line_of(conflict)}"
+            self._report.say(f"{location}: kept your value; remove it to get cindex's")
+        created = record.created_by_cindex or not path.exists()
+        # A slash would be the start of a comment that the user has added.
+        is_empty = document.get().keys() <= {"version"} and "/" not in document.text
+        self._old_and_new_text[name] = old_text, "" if created and is_empty else document.text
+        self._state.files[name] = _MergedFile(owned_values, created)
 
-    def merge_lua(self, name: str, block: str) -> None:
-        """The block goes first: Lua allows nothing after a `return`, and later settings win."""
-        old = self._read(name)
-        marked = f"{_BEGIN}\n{block}{_END}\n" if block else ""
-        marked = marked.replace("\n", "\r\n") if "\r\n" in old else marked
-        new, found = _BLOCK.subn(lambda _: marked, old, count=1)
-        self._texts[name] = old, new if found else marked + old
-        self._ledger[name] = {}
+    def merge_lua(self, name: str, code: str) -> None:
+        """Put `code` between cindex's markers. Empty code removes the markers too."""
+        old_text = self._read(name)
+        block = f"{_LUA_BEGIN}\n{code}{_LUA_END}\n" if code else ""
+        if "\r\n" in old_text:
+            block = block.replace("\n", "\r\n")
+        new_text, replaced = _LUA_BLOCK.subn(lambda _: block, old_text, count=1)
+        # A new block goes first: Lua allows nothing after a `return`, and later settings win.
+        self._old_and_new_text[name] = old_text, new_text if replaced else block + old_text
+        self._state.files[name] = _MergedFile()
 
-    def withdraw(self) -> None:
-        for name in list(self._ledger):
+    def remove_owned_settings(self) -> None:
+        for name in list(self._state.files):
+            if not (self._workspace.root / name).exists():
+                continue
             try:
-                if not (self._workspace.root / name).exists():
-                    continue
                 if name.endswith(".lua"):
                     self.merge_lua(name, "")
                 else:
                     self.merge_json(name, {})
             except CindexError as error:
-                self._report.warn(f"left as it is: {error.cause}")
+                self._report.warn(f"{name} is left as it is: {error.cause}")
 
-    def difference(self) -> str:
-        lines = (
+    def unified_diff(self) -> str:
+        return "".join(
             line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            for name, (old, new) in self._texts.items()
+            for name, (old, new) in self._old_and_new_text.items()
             for line in difflib.unified_diff(
                 _LINE.findall(old), _LINE.findall(new), f"a/{name}", f"b/{name}"
             )
         )
-        return "".join(lines)
 
-    def carry_out(self) -> None:
-        changed = {name: new for name, (old, new) in self._texts.items() if new != old}
+    def apply(self) -> None:
+        changed = {name: new for name, (old, new) in self._old_and_new_text.items() if new != old}
         for name, text in changed.items():
-            self._write(self._real_path(name), text)
+            self._write_or_remove(self._real_path(name), text)
             self._report.say(f"{'Wrote' if text else 'Removed'} {name}")
-        if self._texts and not changed:
-            self._report.say(f"Nothing to change in {', '.join(self._texts)}")
-        ledger = {"version": _FORMAT, "files": self._ledger}
-        write_if_changed(self._ledger_file, json.dumps(ledger).encode())
+        if self._old_and_new_text and not changed:
+            self._report.say(f"Nothing to change in {', '.join(self._old_and_new_text)}")
+        write_state_file(self._state_file, self._state)
 
     def _real_path(self, name: str) -> Path:
         path = os.path.realpath(self._workspace.root / name)
         if not self._workspace.contains(path):
             raise CindexError(
                 f"{name} leads to {path}, and cindex writes only inside the checkout.",
-                "Put a copy in place of the link.",
+                "Replace the symbolic link with a copy.",
             )
         return Path(path)
 
@@ -113,20 +134,20 @@ class EditorChanges:
         path = self._real_path(name)
         if not path.exists():
             return ""
-        if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+        if not path.is_file() or path.stat().st_size > _MAX_FILE_SIZE:
             raise CindexError(f"{path} is not a file of at most 1 MB.", "Correct or remove it.")
         return decode_text(path.read_bytes())
 
-    def _write(self, path: Path, text: str) -> None:
-        """In the encoding, and with the permissions, that the file had."""
+    def _write_or_remove(self, path: Path, text: str) -> None:
+        """Empty text removes the file. Otherwise the file keeps its encoding and permissions."""
         if not text:
             path.unlink()
             if path.parent != self._workspace.root and not any(path.parent.iterdir()):
                 path.parent.rmdir()
             return
-        old = path.read_bytes() if path.exists() else b""
-        encoding = json.detect_encoding(old)
-        if old.startswith(codecs.BOM_UTF16_BE):  # Plain UTF-16 is written in this machine's order.
+        old_content = path.read_bytes() if path.exists() else b""
+        encoding = json.detect_encoding(old_content)
+        if old_content.startswith(codecs.BOM_UTF16_BE):  # "utf-16" would write the native order.
             encoding, text = "utf-16-be", f"\ufeff{text}"
         with atomic_replacement(path) as temporary:
             temporary.write_bytes(text.encode(encoding, "surrogateescape"))
@@ -135,16 +156,7 @@ class EditorChanges:
 
 
 def remove_editor_settings(workspace: Workspace, report: Reporter) -> None:
-    """Take out what we added and the user has not edited. The caller holds the lock."""
-    plan = EditorChanges(workspace, report)
-    plan.withdraw()
-    plan.carry_out()
-
-
-def _read_ledger(path: Path) -> dict[str, dict[str, Any]]:
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        stored = json.loads(path.read_bytes())
-        records = stored["files"].items()
-        if stored["version"] == _FORMAT:
-            return {name: each for name, each in records if isinstance(each.get("ours", {}), dict)}
-    return {}  # Everything then counts as the user's, which loses nothing.
+    """Remove what cindex added and the user has not edited. The caller holds the workspace lock."""
+    changes = EditorChanges(workspace, report)
+    changes.remove_owned_settings()
+    changes.apply()

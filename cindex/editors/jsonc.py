@@ -1,4 +1,4 @@
-"""JSON with comments and trailing commas, edited in place so that all else stays as written."""
+"""Edits JSON with comments and trailing commas (JSONC), leaving all other text as it was."""
 
 import json
 import re
@@ -6,180 +6,190 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-Route = Sequence[str | int]
-"""The keys and positions that lead to a value."""
+JsonPath = Sequence[str | int]
+"""The object keys and list indices that lead from the root to a value."""
 
-_BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_SPACE_AND_COMMENTS = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _SCALAR = re.compile(
     r'"(?:[^"\\\r\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
     r"|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|true|false|null"
 )
-_CLOSERS = {"{": "}", "[": "]"}
-_DEEPEST = 100
-_LONGEST_INLINE_LIST = 72
+_CLOSING_BRACKETS = {"{": "}", "[": "]"}
+_MAX_DEPTH = 100
+_MAX_ONE_LINE_LIST_LENGTH = 72
 
 
-class Malformed(Exception):
-    def __init__(self, line: int, fault: str) -> None:
-        super().__init__(fault)
+class JsoncError(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
         self.line = line
 
 
 @dataclass
-class _Node:
+class _JsonNode:
+    """A value, with its offsets in the text."""
+
     start: int
     end: int = 0
     value: Any = None
-    members: list["_Member"] = field(default_factory=list)
+    members: list["_JsonMember"] = field(default_factory=list)
+
+    def member(self, key: str | int) -> "_JsonMember":
+        """If a key occurs twice the last one counts, as it does in VS Code."""
+        return next(member for member in reversed(self.members) if member.key == key)
 
 
 @dataclass
-class _Member:
+class _JsonMember:
+    """A member of an object, which starts at its key, or a list element, whose key is its index."""
+
     key: str | int
     start: int
-    node: _Node
-    comma: int | None
+    node: _JsonNode
+    comma_offset: int | None
 
 
-class Document:
+class JsoncDocument:
+    """The text of a JSONC file. Each edit changes `text`, which is then parsed again."""
+
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        if _skip(text, 0) == len(text):  # Nothing but comments is a valid settings file.
+        if _next_token(text, 0) == len(text):  # A settings file may hold nothing but comments.
             text += (self._newline if text.strip() else "") + "{}" + self._newline
-        first_indented = re.search(r'^([ \t]+)"', text, re.MULTILINE)
-        self._step = first_indented[1] if first_indented else "    "
-        self._read(text)
+        first_indented_key = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+        self._indent_step = first_indented_key[1] if first_indented_key else "    "
+        self._set_text(text)
 
-    def get(self, route: Route = ()) -> Any:
-        return self._node(route).value
+    def get(self, path: JsonPath = ()) -> Any:
+        return self._node(path).value
 
-    def line_of(self, route: Route) -> int:
-        return _line(self.text, self._node(route).start)
+    def line_of(self, path: JsonPath) -> int:
+        return _line_number(self.text, self._node(path).start)
 
-    def has_comments(self, route: Route) -> bool:
-        node = self._node(route)
-        pieces = re.finditer(rf"{_SCALAR.pattern}|/", self.text[node.start : node.end])
-        return any(piece[0] == "/" for piece in pieces)
+    def has_comments(self, path: JsonPath) -> bool:
+        node = self._node(path)
+        return "/" in _SCALAR.sub("", self.text[node.start : node.end])
 
-    def replace(self, route: Route, value: object) -> None:
-        node = self._node(route)
-        written = self._written(value, self._indent_at(node.start))
-        self._read(self.text[: node.start] + written + self.text[node.end :])
+    def replace(self, path: JsonPath, value: object) -> None:
+        node = self._node(path)
+        replacement = self._format(value, self._indent_at(node.start))
+        self._set_text(self.text[: node.start] + replacement + self.text[node.end :])
 
-    def add(self, route: Route, value: object, key: str | None = None) -> None:
-        """At the end of an object, or with no key of a list."""
-        node, text = self._node(route), self.text
+    def append(self, path: JsonPath, value: object, key: str | None = None) -> None:
+        """Add a last member to the object at `path`, or without `key` to the list at `path`."""
+        node, text = self._node(path), self.text
         last = node.members[-1] if node.members else None
-        outer = self._indent_at(node.start)
-        inner = outer + self._step
+        outer_indent = self._indent_at(node.start)
+        indent = outer_indent + self._indent_step
         if last and "\n" in text[node.start : last.start]:
-            inner = self._indent_at(last.start)
-        item = ("" if key is None else f"{_scalar(key)}: ") + self._written(value, inner)
-        item += "," if last and last.comma is not None else ""
-        # After any comment, which stays beside what it is about.
-        at = len(text[: node.end - 1].rstrip())
-        before, after = text[:at], text[at:]
-        if "\n" not in text[at : node.end]:
-            after = self._newline + outer + text[node.end - 1 :]
-        if last and last.comma is None:
+            indent = self._indent_at(last.start)
+        addition = ("" if key is None else f"{_one_line(key)}: ") + self._format(value, indent)
+        # Insert after any trailing comment, so that the comment stays beside its member.
+        offset = len(text[: node.end - 1].rstrip())
+        before, after = text[:offset], text[offset:]
+        if "\n" not in text[offset : node.end]:  # Move the closing bracket to a line of its own.
+            after = self._newline + outer_indent + text[node.end - 1 :]
+        if last and last.comma_offset is None:
             before = f"{before[: last.node.end]},{before[last.node.end :]}"
-        self._read(before + self._newline + inner + item + after)
+        elif last:
+            addition += ","  # The user writes trailing commas.
+        self._set_text(before + self._newline + indent + addition + after)
 
-    def remove(self, route: Route) -> None:
-        members = self._node(route[:-1]).members
-        member = _member(members, route[-1])
-        start, end = member.start, member.node.end
-        stays = "" if member.comma is None else self.text[end : member.comma]
-        end = end if member.comma is None else member.comma + 1
-        if not stays and re.match(r"[ \t]*\r?\n", self.text[end:]):
-            start = len(self.text[:start].rstrip())
-        text = self.text[:start] + stays + self.text[end:]
-        if member.comma is None and len(members) > 1 and (comma := members[-2].comma):
-            text = text[:comma] + text[comma + 1 :]
-        self._read(text)
+    def remove(self, path: JsonPath) -> None:
+        parent = self._node(path[:-1])
+        member = parent.member(path[-1])
+        start, end, text_before_comma = member.start, member.node.end, ""
+        if member.comma_offset is not None:
+            text_before_comma, end = self.text[end : member.comma_offset], member.comma_offset + 1
+        if not text_before_comma and re.match(r"[ \t]*\r?\n", self.text[end:]):
+            start = len(self.text[:start].rstrip())  # Leave no blank line.
+        text = self.text[:start] + text_before_comma + self.text[end:]
+        was_last_of_several = member.comma_offset is None and len(parent.members) > 1
+        if was_last_of_several and (comma := parent.members[-2].comma_offset):
+            text = text[:comma] + text[comma + 1 :]  # Strict JSON allows no trailing comma.
+        self._set_text(text)
 
-    def _read(self, text: str) -> None:
-        self.text, self._root = text, _parse(text, _skip(text, 0), 0)
-        if (rest := _skip(text, self._root.end)) < len(text):
-            _expected(text, rest, "the end of the file")
+    def _set_text(self, text: str) -> None:
+        self.text, self._root = text, _parse_value(text, _next_token(text, 0), depth=0)
+        if (offset := _next_token(text, self._root.end)) < len(text):
+            _raise_expected("the end of the file", text, offset)
 
-    def _node(self, route: Route) -> _Node:
+    def _node(self, path: JsonPath) -> _JsonNode:
         node = self._root
-        for step in route:
-            node = _member(node.members, step).node
+        for key in path:
+            node = node.member(key).node
         return node
 
-    def _indent_at(self, position: int) -> str:
-        line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
+    def _indent_at(self, offset: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def _written(self, value: object, indent: str) -> str:
-        inner = indent + self._step
+    def _format(self, value: object, indent: str) -> str:
+        inner = indent + self._indent_step
         if isinstance(value, dict) and value:
-            items = [f"{_scalar(key)}: {self._written(each, inner)}" for key, each in value.items()]
-        elif isinstance(value, list) and not _fits_on_a_line(value):
-            items = [self._written(each, inner) for each in value]
+            opening = "{"
+            items = [f"{_one_line(key)}: {self._format(value[key], inner)}" for key in value]
+        elif isinstance(value, list) and not _fits_on_one_line(value):
+            opening = "["
+            items = [self._format(item, inner) for item in value]
         else:
-            return _scalar(value)
-        opener = "{" if isinstance(value, dict) else "["
+            return _one_line(value)
         body = ",".join(f"{self._newline}{inner}{item}" for item in items)
-        return f"{opener}{body}{self._newline}{indent}{_CLOSERS[opener]}"
+        return f"{opening}{body}{self._newline}{indent}{_CLOSING_BRACKETS[opening]}"
 
 
-def _parse(text: str, at: int, depth: int) -> _Node:
-    if scalar := _SCALAR.match(text, at):
-        return _Node(at, scalar.end(), json.loads(scalar[0], strict=False))
-    closer = _CLOSERS.get(text[at : at + 1])
-    if not closer:
-        _expected(text, at, "a value")
-    if depth > _DEEPEST:
-        raise Malformed(_line(text, at), f"values are nested more than {_DEEPEST} deep")
-    node, at = _Node(at), _skip(text, at + 1)
-    while not text.startswith(closer, at):
-        start, key = at, len(node.members)
-        if closer == "}":
-            if not text.startswith('"', at):
-                _expected(text, at, "a name in double quotes, or }")
-            name = _parse(text, at, depth)
-            key, at = name.value, _skip(text, name.end)
-            if not text.startswith(":", at):
-                _expected(text, at, "a colon")
-            at = _skip(text, at + 1)
-        child = _parse(text, at, depth + 1)
-        at = _skip(text, child.end)
-        node.members.append(_Member(key, start, child, at if text.startswith(",", at) else None))
-        if text.startswith(",", at):
-            at = _skip(text, at + 1)
-        elif not text.startswith(closer, at):
-            _expected(text, at, f"a comma or {closer}")
+def _parse_value(text: str, offset: int, depth: int) -> _JsonNode:
+    if scalar := _SCALAR.match(text, offset):
+        return _JsonNode(offset, scalar.end(), json.loads(scalar[0], strict=False))
+    closing = _CLOSING_BRACKETS.get(text[offset : offset + 1])
+    if not closing:
+        _raise_expected("a value", text, offset)
+    if depth > _MAX_DEPTH:
+        line = _line_number(text, offset)
+        raise JsoncError(line, f"values are nested more than {_MAX_DEPTH} deep")
+    node, offset = _JsonNode(offset), _next_token(text, offset + 1)
+    while not text.startswith(closing, offset):
+        start, key = offset, len(node.members)
+        if closing == "}":
+            if not text.startswith('"', offset):
+                _raise_expected("a name in double quotes, or }", text, offset)
+            key_node = _parse_value(text, offset, depth)
+            key, offset = key_node.value, _next_token(text, key_node.end)
+            if not text.startswith(":", offset):
+                _raise_expected("a colon", text, offset)
+            offset = _next_token(text, offset + 1)
+        child = _parse_value(text, offset, depth + 1)
+        offset, comma_offset = _next_token(text, child.end), None
+        if text.startswith(",", offset):
+            comma_offset, offset = offset, _next_token(text, offset + 1)
+        elif not text.startswith(closing, offset):
+            _raise_expected(f"a comma or {closing}", text, offset)
+        node.members.append(_JsonMember(key, start, child, comma_offset))
     values = {member.key: member.node.value for member in node.members}
-    node.end, node.value = at + 1, values if closer == "}" else list(values.values())
+    node.end, node.value = offset + 1, values if closing == "}" else list(values.values())
     return node
 
 
-def _member(members: list[_Member], key: str | int) -> _Member:
-    """Of two with one name the last counts, as it does for the editor."""
-    return next(member for member in reversed(members) if member.key == key)
+def _next_token(text: str, offset: int) -> int:
+    skipped = _SPACE_AND_COMMENTS.match(text, offset)
+    return skipped.end() if skipped else offset
 
 
-def _skip(text: str, at: int) -> int:
-    blank = _BLANK.match(text, at)
-    return blank.end() if blank else at
+def _raise_expected(expected: str, text: str, offset: int) -> NoReturn:
+    excerpt = text[offset : offset + 20]
+    found = f"`{excerpt.splitlines()[0]}`" if excerpt else "the end of the file"
+    line = _line_number(text, min(offset, len(text.rstrip())))
+    raise JsoncError(line, f"expected {expected}, but found {found}")
 
 
-def _expected(text: str, at: int, what: str) -> NoReturn:
-    found = f"`{text[at : at + 20].splitlines()[0]}`" if text[at:] else "the end of the file"
-    raise Malformed(_line(text, min(at, len(text.rstrip()))), f"expected {what}, but found {found}")
+def _line_number(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
-def _line(text: str, at: int) -> int:
-    return text.count("\n", 0, at) + 1
+def _fits_on_one_line(values: list[object]) -> bool:
+    is_flat = not any(isinstance(value, dict | list) for value in values)
+    return is_flat and len(_one_line(values)) <= _MAX_ONE_LINE_LIST_LENGTH
 
 
-def _fits_on_a_line(values: list[object]) -> bool:
-    is_flat = not any(isinstance(each, dict | list) for each in values)
-    return is_flat and len(_scalar(values)) <= _LONGEST_INLINE_LIST
-
-
-def _scalar(value: object) -> str:
+def _one_line(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)

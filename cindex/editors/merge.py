@@ -1,105 +1,113 @@
-"""A three-way merge into a JSON document: what we wrote before, what we want, and what is there.
+"""Merges cindex's settings into a JSON document that the user also edits.
 
-A value is changed or removed only while it is still what we wrote. All else is the user's.
+The merge compares three versions: the values that cindex wrote in its last run (`previous`), the
+values that it would write now (`wanted`), and the document. A value is changed or removed only
+if the document still holds what cindex wrote. Every other value belongs to the user.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
-from cindex.editors.jsonc import Document, Malformed, Route
+from cindex.editors.jsonc import JsoncDocument, JsoncError, JsonPath
 
-# Lists that both we and the user add to, each with the key that tells its objects apart.
+# The top-level lists that both cindex and the user add to, each with the key that identifies its
+# objects, or None for a list of strings. Any other list is compared and replaced as a whole.
 _SHARED_LISTS = {
     "configurations": "name",
     "compounds": "name",
     "tasks": "label",
     "configurePresets": "name",
     "buildPresets": "name",
-    "recommendations": "",
-    "clangd.arguments": "",
+    "recommendations": None,
+    "clangd.arguments": None,
 }
-_ABSENT: Any = object()
+_NOT_OWNED: Any = object()
+"""Takes the place of a value that cindex has not written."""
 
 
-class Merge:
-    def __init__(self, document: Document) -> None:
+class ThreeWayMerge:
+    def __init__(self, document: JsoncDocument) -> None:
         self._document = document
-        self.kept: list[Route] = []
-        """Where the user has another value than we want."""
+        self.conflicts: list[JsonPath] = []
+        """The values of the user's that were kept although cindex wanted others."""
 
-    def run(self, before: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
-        """Give what counts as ours from now on: `wanted`, less what the user already had."""
-        self._require((), dict, "an object")
-        ours = self._container((), before, wanted, shared=None)
-        return dict(ours)
+    def run(self, previous: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+        """Edit the document. Return the values that cindex now owns: the next run's `previous`."""
+        self._require_type((), dict, "an object")
+        return dict(self._merge_members((), previous, wanted))
 
-    def _container(self, route: Route, before: Any, wanted: Any, shared: str | None) -> Any:
-        """An object, or a shared list."""
-        earlier, later = dict(_items(before, shared)), dict(_items(wanted, shared))
-        for name in reversed(earlier):
-            if name not in later and (step := self._find(route, name, shared)) is not None:
-                self._withdraw((*route, step), earlier[name], is_entry=shared is not None)
-        ours = {}
-        for name, value in later.items():
-            if (step := self._find(route, name, shared)) is None:
-                self._document.add(route, value, name if shared is None else None)
-                ours[name] = value
+    def _merge_members(self, path: JsonPath, previous: Any, wanted: Any) -> Any:
+        """Merge an object or a shared list, and return the part of it that cindex owns."""
+        old_members, new_members = _members_by_name(path, previous), _members_by_name(path, wanted)
+        for name in reversed(old_members):
+            if name not in new_members and (member := self._find_member(path, name)):
+                self._remove_if_unedited(member, old_members[name])
+        owned = {}
+        for name, value in new_members.items():
+            if member := self._find_member(path, name):
+                value = self._merge_value(member, old_members.get(name, _NOT_OWNED), value)
             else:
-                ours[name] = self._value((*route, step), earlier.get(name, _ABSENT), value)
-        ours = {name: value for name, value in ours.items() if value is not _ABSENT}
-        if shared is None:
-            return ours
-        return [{shared: name, **value} if shared else value for name, value in ours.items()]
+                self._document.append(path, value, key=None if _is_shared_list(path) else name)
+            if value is not _NOT_OWNED:
+                owned[name] = value
+        if not _is_shared_list(path):
+            return owned
+        if key := _SHARED_LISTS[str(path[0])]:  # The next run needs it to find each object again.
+            return [{key: name, **value} for name, value in owned.items()]
+        return list(owned.values())
 
-    def _value(self, route: Route, before: Any, wanted: Any) -> Any:
-        current, shared = self._document.get(route), _shared_key(route)
-        if shared is not None:
-            self._require(route, list, "a list")
-        if shared is not None or (isinstance(current, dict) and isinstance(wanted, dict)):
-            is_alike = isinstance(before, type(wanted))
-            ours = self._container(route, before if is_alike else type(wanted)(), wanted, shared)
-            return ours or _ABSENT
-        if current == before:
+    def _merge_value(self, path: JsonPath, previous: Any, wanted: Any) -> Any:
+        """Merge a value that the document has, and return the part of it that cindex owns."""
+        current = self._document.get(path)
+        if _is_shared_list(path):
+            self._require_type(path, list, "a list")
+        if _is_shared_list(path) or (isinstance(current, dict) and isinstance(wanted, dict)):
+            if not isinstance(previous, type(wanted)):
+                previous = type(wanted)()
+            return self._merge_members(path, previous, wanted) or _NOT_OWNED
+        if current == previous:
             if current != wanted:
-                self._document.replace(route, wanted)
+                self._document.replace(path, wanted)
             return wanted
-        if current != wanted and route != ("version",):
-            self.kept.append(route)
-        return before
+        if current != wanted and path != ("version",):
+            self.conflicts.append(path)
+        return previous
 
-    def _withdraw(self, route: Route, before: Any, is_entry: bool) -> None:
-        """An entry that the user has edited stays whole."""
-        current = self._document.get(route)
-        if current == before and not self._document.has_comments(route):
-            self._document.remove(route)
-        elif not is_entry and isinstance(current, dict | list) and type(current) is type(before):
-            shared = _shared_key(route)
-            if shared is not None or isinstance(current, dict):
-                self._container(route, before, type(before)(), shared)
+    def _remove_if_unedited(self, path: JsonPath, previous: Any) -> None:
+        """Remove a value that cindex no longer wants, or the unedited members of that value."""
+        current = self._document.get(path)
+        if current == previous and not self._document.has_comments(path):
+            self._document.remove(path)
+            return
+        if _is_shared_list(path[:-1]) or type(current) is not type(previous):
+            return  # A task or a launch that the user has edited stays whole.
+        if isinstance(current, dict) or (isinstance(current, list) and _is_shared_list(path)):
+            self._merge_members(path, previous, wanted=type(previous)())
 
-    def _find(self, route: Route, name: str, shared: str | None) -> str | int | None:
-        current = self._document.get(route)
-        if shared is None:
-            return name if name in current else None
-        return next((at for at, each in enumerate(current) if _name(each, shared) == name), None)
+    def _find_member(self, path: JsonPath, name: str) -> JsonPath | None:
+        container = self._document.get(path)
+        if not _is_shared_list(path):
+            return (*path, name) if name in container else None
+        names = [_element_name(path, element) for element in container]
+        return (*path, names.index(name)) if name in names else None
 
-    def _require(self, route: Route, kind: type, described: str) -> None:
-        if not isinstance(self._document.get(route), kind):
-            what = f"`{route[-1]}`" if route else "the file"
-            raise Malformed(self._document.line_of(route), f"{what} must be {described}")
-
-
-def _shared_key(route: Route) -> str | None:
-    return _SHARED_LISTS.get(str(route[0])) if len(route) == 1 else None
+    def _require_type(self, path: JsonPath, expected: type, description: str) -> None:
+        if not isinstance(self._document.get(path), expected):
+            subject = f"`{path[-1]}`" if path else "the file"
+            raise JsoncError(self._document.line_of(path), f"{subject} must be {description}")
 
 
-def _items(container: Any, shared: str | None) -> Iterator[tuple[str, Any]]:
-    if shared is None:
-        yield from container.items()
-    else:
-        yield from ((_name(each, shared), each) for each in container)
+def _is_shared_list(path: JsonPath) -> bool:
+    return len(path) == 1 and path[0] in _SHARED_LISTS
 
 
-def _name(item: object, key: str) -> str:
-    """Of a word such as `--option=value`, the option."""
-    return str(item.get(key)) if isinstance(item, dict) else str(item).partition("=")[0].lower()
+def _members_by_name(path: JsonPath, container: Any) -> dict[str, Any]:
+    if _is_shared_list(path):
+        return {_element_name(path, element): element for element in container}
+    return dict(container)
+
+
+def _element_name(list_path: JsonPath, element: object) -> str:
+    """What identifies an element of a shared list. For `--option=value`, that is `--option`."""
+    if isinstance(element, dict):
+        return str(element.get(_SHARED_LISTS[str(list_path[0])]))
+    return str(element).partition("=")[0].lower()

@@ -1,4 +1,4 @@
-"""How an editor, whose PATH is seldom the terminal's, starts cindex and clangd."""
+"""Finds the full paths of cindex and clangd, because an editor's PATH is seldom the shell's."""
 
 import sys
 from pathlib import Path
@@ -6,17 +6,17 @@ from pathlib import Path
 from cindex.context import Context
 from cindex.outputs.clangd.locate import find_clangd
 
-# The first makes clangd read the shards that cindex writes.
+# --background-index makes clangd read the index shards that cindex writes.
 CLANGD_OPTIONS = ("--background-index", "--header-insertion=never")
 
 
 def cindex_command() -> list[str]:
-    """The script if there is one, as `-m` would let the checkout's files pass for modules."""
+    """Prefers the installed script, because `python -m` would import modules from the checkout."""
     script = Path(sys.executable).with_name("cindex")
     return [str(script)] if script.is_file() else [sys.executable, "-m", "cindex"]
 
 
 def clangd_path(context: Context) -> str | None:
-    """The one that the shards are written for."""
+    """The clangd for which cindex writes index shards."""
     chosen = context.settings.clangd
     return find_clangd(None if chosen == "none" else chosen)

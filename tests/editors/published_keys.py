@@ -1,12 +1,12 @@
 """The keys that each debugger extension declares in its package.json.
 
-Their schemas allow any other key too, so only such a list shows a misspelled one.
+Their schemas allow any other key too, so only these lists reveal a misspelled key.
 As of ms-vscode.cpptools 1.34, ms-python.debugpy 2026.7 and nvidia.nsight-vscode-edition 2024.1.
 """
 
-OF_EVERY_LAUNCH = "name type request preLaunchTask postDebugTask presentation"
+COMMON_KEYS = "name type request preLaunchTask postDebugTask presentation"
 
-OF_LAUNCH = {
+KEYS_BY_TYPE_AND_REQUEST = {
     ("cppdbg", "launch"): """
         MIMode additionalSOLibSearchPath args avoidWindowsConsoleRedirection coreDumpPath
         customLaunchSetupCommands cwd debugServerArgs debugServerPath debuginfod deploySteps
@@ -46,7 +46,7 @@ OF_LAUNCH = {
     """,
 }
 
-OF_PART = {
+NESTED_KEYS = {
     "pipeTransport": "debuggerPath pipeArgs pipeCwd pipeEnv pipeProgram quoteArgs",
     "setupCommands": "description ignoreFailures text",
     "environment": "name value",

@@ -1,4 +1,4 @@
-"""Small projects to debug."""
+"""Small projects to debug, and helpers that build them."""
 
 import shlex
 import subprocess
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from support import need
 
-AWKWARD = 'it\'s a "big" $one'
+NAME_WITH_QUOTES = 'it\'s a "big" $one'
 # CMake and nvcc themselves fail in a directory with a double quote or a dollar in its name.
-SPACED = "it's a (big) one"
+NAME_WITH_SPACES = "it's a (big) one"
 
 EXTENSION = """
     //- csrc/fast.cpp
@@ -66,13 +66,13 @@ def need_cuda():
 
 
 def make_environment(directory):
-    """A virtual environment: its interpreter, and its directory of packages."""
+    """Create a virtual environment, and return its interpreter and its site-packages."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", directory], check=True)
     return directory / "bin/python", next(directory.glob("lib/python*/site-packages"))
 
 
 def install_extension(project, packages, *flags):
-    """As the package `mylib`, whose Python code calls the module `fast`."""
+    """Compile EXTENSION as the module `fast`, and add a package `mylib` that calls it."""
     (packages / "mylib").mkdir(exist_ok=True)
     (packages / "mylib/__init__.py").write_text(
         "import fast\ndef double(value):\n    return fast.twice(value)\n"
@@ -82,7 +82,7 @@ def install_extension(project, packages, *flags):
     subprocess.run(["g++", include, *flags, project.root / "csrc/fast.cpp", *output], check=True)
 
 
-def sandbox(root, there):
-    """An --exec prefix whose far side has this machine's programs, and the checkout elsewhere."""
-    words = [need("bwrap"), "--dev-bind", "/", "/", "--tmpfs", "/tmp", "--bind", str(root), there]
-    return shlex.join([*words, "--die-with-parent", "--chdir", there])
+def sandbox_prefix(root, remote_root):
+    """An --exec prefix for a sandbox with the local programs and the checkout at `remote_root`."""
+    mounts = ["--dev-bind", "/", "/", "--tmpfs", "/tmp", "--bind", str(root), remote_root]
+    return shlex.join([need("bwrap"), *mounts, "--die-with-parent", "--chdir", remote_root])

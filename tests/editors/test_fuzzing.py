@@ -1,26 +1,21 @@
-"""Parsers refuse damaged input with a clear error, and never crash."""
+"""The JSONC editor rejects damaged input with a JsoncError, and never crashes."""
 
 from contextlib import suppress
 
-import pytest
 from fuzzing import fuzz
 
-from cindex.editors.jsonc import Document, Malformed
+from cindex.editors.jsonc import JsoncDocument, JsoncError
+
+SAMPLE = '{\n  // Note.\n  "a": [1.5e3, "\\u00e9", {"b": null},], /* c */\n}\n'
 
 
-def edit_json(text, file):
-    with suppress(Malformed):
-        document = Document(text)
+def append_a_member(text, file):
+    with suppress(JsoncError):
+        document = JsoncDocument(text)
         if isinstance(document.get(), dict):
-            document.add((), 1, "added")
-            assert Document(document.text).get()["added"] == 1
+            document.append((), 1, "added")
+            assert JsoncDocument(document.text).get()["added"] == 1
 
 
-PARSERS = {
-    "jsonc": (edit_json, '{\n  // Note.\n  "a": [1.5e3, "\\u00e9", {"b": null},], /* c */\n}\n'),
-}
-
-
-@pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
-    fuzz(*PARSERS[name], tmp_path)
+def test_damaged_jsonc_is_edited_or_rejected(tmp_path):
+    fuzz(append_a_member, SAMPLE, tmp_path)

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from editors.stage import Debugpy, Stage
+from editors.fake_vscode import DebugpyClient, FakeVsCode
 
 GRAPH = """
     //- graph.py
@@ -13,11 +13,11 @@ GRAPH = """
     squares = tf.square(weights, name="squares")
     total = tf.reduce_sum(squares, name="total")
 """
-ENDINGS = {
+SESSION_CODE = {
     "plain": "with tf.Session() as s:\n  s.run(weights.initializer)\n  print('is', total.eval())\n",
     "monitored": "with tf.train.MonitoredTrainingSession() as s:\n  print('is', s.run(total))\n",
 }
-ANSWERS = {
+TFDBG_OUTPUTS = {
     "run": "dumped tensor(s)",
     "lt -n squares": "squares:0",
     "pt squares": "[ 9., 16.]",
@@ -33,25 +33,27 @@ def test_a_cxx_breakpoint_is_hit_for_an_addition_in_torch(project, python_with):
         "//- add.py\nimport torch\na = torch.ones(2)\nprint('ready', flush=True)\na + a\n"
     )
     options = ("--python", python_with("torch"), "--batch", "--ex", "bt 30")
-    done = project.run(
+    finished = project.run(
         "debug", "python", "add.py", "--break", "at::_ops::add_Tensor::call", *options
     )
-    after_import = done.stdout.partition("ready")[2]
+    after_import = finished.stdout.partition("ready")[2]
     assert "Breakpoint 1" in after_import
     assert "THPVariable_add" in after_import
-    assert "libtorch_cpu.so has no debug information" in done.stderr
-    assert "DEBUG=1" in done.stderr
+    assert "libtorch_cpu.so has no debug information" in finished.stderr
+    assert "DEBUG=1" in finished.stderr
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_all_seven_tfdbg_commands_answer(project, python_with, ending):
+@pytest.mark.parametrize("session_kind", SESSION_CODE)
+def test_all_seven_tfdbg_commands_answer(project, python_with, session_kind):
     script = project.write(GRAPH).root / "graph.py"
-    script.write_text(script.read_text() + ENDINGS[ending])
-    skipped = ["run -n"] if ending == "plain" else []  # The initializer.
-    typed = "\n".join([*skipped, *ANSWERS, "run", ""])
-    said = project.run("debug", "tf", script, "--python", python_with("tensorflow"), input=typed)
-    *answers, rest = said.stdout.split("tfdbg> ")[1 + len(skipped) :]
-    for (command, expected), answer in zip(ANSWERS.items(), answers, strict=True):
+    script.write_text(script.read_text() + SESSION_CODE[session_kind])
+    skipped = ["run -n"] if session_kind == "plain" else []  # The initializer.
+    typed = "\n".join([*skipped, *TFDBG_OUTPUTS, "run", ""])
+    finished = project.run(
+        "debug", "tf", script, "--python", python_with("tensorflow"), input=typed
+    )
+    *answers, rest = finished.stdout.split("tfdbg> ")[1 + len(skipped) :]
+    for (command, expected), answer in zip(TFDBG_OUTPUTS.items(), answers, strict=True):
         assert expected in answer, command
     assert "is 25.0" in rest
 
@@ -78,11 +80,11 @@ def test_an_eager_script_gets_a_dump(project, python_with):
 
 def test_the_tfdbg_launch_prompts_in_the_terminal(project, python_with):
     script = project.write(GRAPH).root / "graph.py"
-    script.write_text(script.read_text() + ENDINGS["monitored"])
+    script.write_text(script.read_text() + SESSION_CODE["monitored"])
     project.run("ide", "vscode", "--python", python_with("tensorflow"))
-    with Stage(project, "graph.py") as stage:
-        debugpy = Debugpy(stage, stage.launch("under tfdbg"))
-        debugpy.begin()
-        said, _ = debugpy.terminal.communicate(b"run\npt squares\nrun\n", timeout=600)
-    assert b"[ 9., 16.]" in said
-    assert b"is 25.0" in said
+    with FakeVsCode(project, "graph.py") as editor:
+        debugpy = DebugpyClient(editor, editor.find_launch("under tfdbg"))
+        debugpy.configure()
+        output, _ = debugpy.terminal.communicate(b"run\npt squares\nrun\n", timeout=600)
+    assert b"[ 9., 16.]" in output
+    assert b"is 25.0" in output

@@ -1,6 +1,7 @@
-"""Programs for other interpreters: the user's Python, and the one inside gdb.
+"""Scripts that run in other interpreters: the user's Python, or the Python inside gdb.
 
-They import nothing of cindex, and keep to Python 3.7.
+They import nothing from cindex, and must work on Python 3.7. Users' launch.json files hold the
+paths of join_debugpy.py and under_tfdbg.py, so those two must keep their names and arguments.
 """
 
 from pathlib import Path

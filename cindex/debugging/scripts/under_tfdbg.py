@@ -1,6 +1,7 @@
 """Usage: under_tfdbg.py DUMP_DIRECTORY SCRIPT [ARGUMENT...]
 
-Runs an unmodified TensorFlow script. Its sessions get tfdbg's prompt; eager code gets a dump.
+Runs an unmodified TensorFlow script so that each `Session.run` stops at tfdbg's prompt. For a
+script that uses eager execution, it dumps the operations to DUMP_DIRECTORY instead.
 """
 
 from __future__ import annotations
@@ -18,14 +19,14 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from typing import Any
 
-_GRAPH_MODE = {
+_GRAPH_MODE_NAMES = {
     *("Session", "InteractiveSession", "MonitoredSession", "MonitoredTrainingSession"),
     *("SingularMonitoredSession", "disable_eager_execution", "disable_v2_behavior"),
 }
 
 
-class AfterImport:
-    """Waits for the script's own import, which may follow its setting of TF_* variables."""
+class PostImportHook:
+    """A `sys.meta_path` finder that calls `action` once the script has imported a module."""
 
     def __init__(self, name: str, action: Callable[[], None]) -> None:
         self._name, self._action = name, action
@@ -34,68 +35,74 @@ class AfterImport:
         if name != self._name:
             return None
         finders: list[Any] = sys.meta_path
-        finders.remove(self)
+        finders.remove(self)  # Let the other finders locate the module.
         spec: Any = find_spec(name)
         finders.insert(0, self)
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
-            def execute_and_act(module: object) -> None:
+            def execute_then_act(module: object) -> None:
                 finders.remove(self)
                 execute(module)
                 self._action()
 
-            spec.loader.exec_module = execute_and_act
+            spec.loader.exec_module = execute_then_act
         return spec  # type: ignore[no-any-return]
 
 
-class Debugger:
-    """Replaces `run` and not the classes, so that subclasses and `Tensor.eval` are caught too."""
+class TfdbgPatcher:
+    """Patches `BaseSession.run`, which also catches subclasses of Session and `Tensor.eval`."""
 
     def __init__(self, dump_directory: str | None) -> None:
         self._dump_directory = dump_directory
-        self._is_muted = False
+        self._is_prompt_suppressed = False
 
     def install(self) -> None:
         session = import_module("tensorflow.python.client.session").BaseSession
-        session.run = self._prompting(session.run)
-        # What a monitored session runs for itself, to initialise or to save, is of no interest.
+        session.run = self._with_prompt(session.run)
+        # Do not stop in the runs that a monitored session makes to initialise, save or restore.
         monitored = import_module("tensorflow.python.training.monitored_session")
         creator = monitored._MonitoredSession._CoordinatedSessionCreator
         saver = import_module("tensorflow.python.training.saver").Saver
         for owner, name in ((creator, "create_session"), (saver, "save"), (saver, "restore")):
-            setattr(owner, name, self._muted(getattr(owner, name)))
+            setattr(owner, name, self._without_prompt(getattr(owner, name)))
         if self._dump_directory:
-            _dumping().enable_dump_debug_info(self._dump_directory, "FULL_HEALTH", -1)
-            _say(f"the script makes no session, so its operations go to {self._dump_directory}")
+            _dumping_callback().enable_dump_debug_info(self._dump_directory, "FULL_HEALTH", -1)
+            _say(
+                f"the script creates no session, so operations are dumped to {self._dump_directory}"
+            )
             _say("to see them, give that directory to `tensorboard --logdir` and open Debugger V2")
 
-    def _prompting(self, plain_run: Any) -> Any:
-        @wraps(plain_run)
-        def run(session: Any, *arguments: Any, **named: Any) -> Any:
-            if self._is_muted or threading.current_thread() is not threading.main_thread():
-                return plain_run(session, *arguments, **named)
+    def _with_prompt(self, original_run: Any) -> Any:
+        @wraps(original_run)
+        def run(session: Any, *arguments: Any, **keywords: Any) -> Any:
+            if (
+                self._is_prompt_suppressed
+                or threading.current_thread() is not threading.main_thread()
+            ):
+                return original_run(session, *arguments, **keywords)
             try:
-                return self._muted(self._wrapper_of(session).run)(*arguments, **named)
+                # The wrapper calls the patched `run` in turn, which must not prompt again.
+                return self._without_prompt(self._cli_wrapper(session).run)(*arguments, **keywords)
             except EOFError:
                 sys.exit("\ncindex: tfdbg's input has ended.")
 
         return run
 
-    def _muted(self, function: Any) -> Any:
+    def _without_prompt(self, function: Any) -> Any:
         @wraps(function)
-        def muted(*arguments: Any, **named: Any) -> Any:
-            before, self._is_muted = self._is_muted, True
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
+            was_suppressed, self._is_prompt_suppressed = self._is_prompt_suppressed, True
             try:
-                return function(*arguments, **named)
+                return function(*arguments, **keywords)
             finally:
-                self._is_muted = before
+                self._is_prompt_suppressed = was_suppressed
 
-        return muted
+        return wrapper
 
-    def _wrapper_of(self, session: Any) -> Any:
-        if self._dump_directory:  # A module that the script imports has made a session after all.
-            _dumping().disable_dump_debug_info()
+    def _cli_wrapper(self, session: Any) -> Any:
+        if self._dump_directory:  # An imported module has created a session after all.
+            _dumping_callback().disable_dump_debug_info()
             self._dump_directory = None
         if not hasattr(session, "_tfdbg"):
             wrappers = import_module("tensorflow.python.debug.wrappers.local_cli_wrapper")
@@ -104,12 +111,15 @@ class Debugger:
 
 
 def uses_sessions(script: str) -> bool:
+    """Whether any name or attribute in the script belongs to graph mode."""
     with open(script, "rb") as file:
         nodes = ast.walk(ast.parse(file.read(), script))
-    return any(getattr(node, "attr", getattr(node, "id", "")) in _GRAPH_MODE for node in nodes)
+    return any(
+        getattr(node, "attr", getattr(node, "id", "")) in _GRAPH_MODE_NAMES for node in nodes
+    )
 
 
-def _dumping() -> Any:
+def _dumping_callback() -> Any:
     return import_module("tensorflow.python.debug.lib.dumping_callback")
 
 
@@ -122,9 +132,10 @@ def main() -> None:
     del sys.argv[:2]
     sys.path[0] = os.path.dirname(os.path.realpath(script))
     directory = os.path.join(dumps, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
-    debugger = Debugger(None if uses_sessions(script) else directory)
+    patcher = TfdbgPatcher(None if uses_sessions(script) else directory)
     finders: list[Any] = sys.meta_path
-    finders.insert(0, AfterImport("tensorflow", debugger.install))
+    # Importing TensorFlow now would be too early: the script may first set TF_* variables.
+    finders.insert(0, PostImportHook("tensorflow", patcher.install))
     runpy.run_path(script, run_name="__main__")
 
 

@@ -1,96 +1,97 @@
-"""The parts that tasks and launches are made of."""
+"""Collects the entries of tasks.json and launch.json. `cppdbg` is VS Code's adapter for gdb."""
 
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cindex.base.files import is_within
 from cindex.context import Context
 from cindex.editors.programs import cindex_command
 
-Entry = dict[str, Any]
+WORKSPACE_FOLDER = "${workspaceFolder}"
 
-DIRECTORY = "${workspaceFolder}"
-
-_SETUP = ("-enable-pretty-printing", "-gdb-set breakpoint pending on")
-
-
-@dataclass
-class Entries:
-    launches: list[Entry] = field(default_factory=list)
-    compounds: list[Entry] = field(default_factory=list)
-    tasks: list[Entry] = field(default_factory=list)
+# The merge finds an entry by its name, so neither this prefix nor a released title may change.
+_NAME_PREFIX = "cindex: "
+_GDB_SETUP = ("-enable-pretty-printing", "-gdb-set breakpoint pending on")
 
 
-def named(title: str) -> str:
-    return f"cindex: {title}"
+class VsCodeEntries:
+    """Each `add_*` method copies its `keys` into the new entry, and returns the entry's name."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._host, self._root = context, context.host, context.workspace.root
+        self.tasks: list[dict[str, Any]] = []
+        self.launches: list[dict[str, Any]] = []
+        self.compounds: list[dict[str, Any]] = []
+
+    def debugger_path(self, path: Path) -> str:
+        """Spell a local path as the remote host sees it, or else from ${workspaceFolder}."""
+        if self._host.is_remote or not is_within(str(path), self._root):
+            return self._host.to_remote(str(path))
+        return WORKSPACE_FOLDER + str(path).removeprefix(str(self._root))
+
+    def add_task(self, title: str, cindex_arguments: Sequence[str], **keys: object) -> str:
+        """The task's type is `process`, so that no shell interprets the arguments."""
+        program, *args = cindex_command()
+        args += ["-C", WORKSPACE_FOLDER, *cindex_arguments]
+        task = {"label": _NAME_PREFIX + title, "type": "process", "command": program, "args": args}
+        self.tasks.append({**task, "problemMatcher": [], **keys})
+        return _NAME_PREFIX + title
+
+    def add_compound(self, title: str, **keys: object) -> str:
+        self.compounds.append({"name": _NAME_PREFIX + title, **keys})
+        return _NAME_PREFIX + title
+
+    def add_launch(self, title: str, **keys: object) -> str:
+        self.launches.append({"name": _NAME_PREFIX + title, **keys})
+        return _NAME_PREFIX + title
+
+    def add_debugpy(self, title: str, request: str, **keys: object) -> str:
+        return self.add_launch(title, type="debugpy", request=request, **keys, justMyCode=False)
+
+    def add_gdb_launch(self, title: str, gdb: str, program: str, **keys: object) -> str:
+        cwd = self.debugger_path(self._root)
+        return self._add_cppdbg(title, gdb, request="launch", program=program, cwd=cwd, **keys)
+
+    def add_gdb_attach(self, title: str, gdb: str, program: str) -> str:
+        pid = "${command:pickRemoteProcess}" if self._host.is_remote else "${command:pickProcess}"
+        return self._add_cppdbg(title, gdb, request="attach", program=program, processId=pid)
+
+    def _add_cppdbg(self, title: str, gdb: str, **keys: object) -> str:
+        keys["MIMode"] = "gdb"
+        source_map = dict(self._context.settings.path_map)
+        if remote := self._host.remote_launch():
+            keys["pipeTransport"] = {
+                "pipeCwd": WORKSPACE_FOLDER,
+                "pipeProgram": remote.shell[0],
+                "pipeArgs": list(map(_escape_for_dotnet, remote.shell[1:])),
+                "debuggerPath": _escape_for_dotnet(shlex.quote(gdb)),
+            }
+            source_map |= remote.directories
+        else:
+            keys["miDebuggerPath"] = gdb
+        keys["setupCommands"] = [{"text": text, "ignoreFailures": True} for text in _GDB_SETUP]
+        if source_map:
+            keys["sourceFileMap"] = {
+                compiled_in: WORKSPACE_FOLDER if local == str(self._root) else local
+                for compiled_in, local in source_map.items()
+            }
+        return self.add_launch(title, type="cppdbg", **keys)
 
 
-def cindex_task(title: str, words: Sequence[str], matchers: Sequence[object]) -> Entry:
-    """Of the type `process`, so that no shell sees its words."""
-    program, *before = cindex_command()
-    return {
-        "label": named(title),
-        "type": "process",
-        "command": program,
-        "args": [*before, "-C", DIRECTORY, *words],
-        "problemMatcher": list(matchers),
-    }
+def quote_for_cppdbg(argument: str) -> str:
+    """Quote a program's argument for the shell that cppdbg passes it to.
 
-
-def on_host(context: Context, path: object) -> str:
-    """A path of ours as the debugger must be given it."""
-    host, workspace = context.host, context.workspace
-    if host.is_remote or not is_within(str(path), workspace.root):
-        return host.to_remote(str(path))
-    return DIRECTORY + str(path).removeprefix(str(workspace.root))
-
-
-def gdb_launch(context: Context, title: str, gdb: str, program: str, **more: object) -> Entry:
-    directory = on_host(context, context.workspace.root)
-    return _cppdbg(context, title, gdb, request="launch", program=program, cwd=directory, **more)
-
-
-def gdb_attach(context: Context, title: str, gdb: str, program: str) -> Entry:
-    picker = "${command:pickRemoteProcess}" if context.host.is_remote else "${command:pickProcess}"
-    return _cppdbg(context, title, gdb, request="attach", program=program, processId=picker)
-
-
-def shell_word(word: str) -> str:
-    """cppdbg hands a program's arguments to a shell, quoting only those with spaces, and naively.
-
-    It leaves alone a word that starts with a double quote.
+    cppdbg itself only puts quotes around an argument with spaces, and escapes nothing. It leaves
+    an argument alone if it starts with a double quote.
     """
-    is_plain = re.fullmatch(r"[\w./=+-]+", word)
-    return word if is_plain else '"' + re.sub(r'([$`"\\])', r"\\\1", word) + '"'
+    if re.fullmatch(r"[\w./=+-]+", argument):
+        return argument
+    return '"' + re.sub(r'([$`"\\])', r"\\\1", argument) + '"'
 
 
-def _cppdbg(context: Context, title: str, gdb: str, **particulars: object) -> Entry:
-    host, root = context.host, str(context.workspace.root)
-    entry: Entry = {"name": named(title), "type": "cppdbg", **particulars, "MIMode": "gdb"}
-    sources = dict(context.settings.path_map)
-    if entrance := host.remote_launch():
-        entry["pipeTransport"] = _transport(entrance.shell, gdb)
-        sources |= entrance.directories
-    else:
-        entry["miDebuggerPath"] = gdb
-    entry["setupCommands"] = [{"text": text, "ignoreFailures": True} for text in _SETUP]
-    moved = {there: DIRECTORY if here == root else here for there, here in sources.items()}
-    return entry | {"sourceFileMap": moved} if moved else entry
-
-
-def _transport(shell: list[str], gdb: str) -> Entry:
-    """cppdbg joins the words, with quotes around those that have spaces, and .NET splits them."""
-    program, *words = shell
-    return {
-        "pipeCwd": DIRECTORY,
-        "pipeProgram": program,
-        "pipeArgs": list(map(_for_dotnet, words)),
-        "debuggerPath": _for_dotnet(shlex.quote(gdb)),
-    }
-
-
-def _for_dotnet(word: str) -> str:
-    return re.sub(r'(\\*)"', r'\1\1\\"', word)
+def _escape_for_dotnet(argument: str) -> str:
+    """cppdbg joins the pipe's arguments without escaping quotes, and .NET splits them again."""
+    return re.sub(r'(\\*)"', r'\1\1\\"', argument)

@@ -1,80 +1,78 @@
-"""Tasks and launches for CUDA files and for CMake executables."""
+"""Adds the tasks that build CUDA files and CMake executables, and the launches that debug them."""
 
 from collections.abc import Sequence
 
 from cindex.buildsystems.cmake.build_directory import BuildDirectory
 from cindex.context import Context
-from cindex.debugging.cuda import locate_cuda_gdb
-from cindex.debugging.session import output_directory
-from cindex.debugging.targets import executables, pick, program_of
-from cindex.editors.vscode.entries import (
-    DIRECTORY,
-    Entries,
-    cindex_task,
-    gdb_attach,
-    gdb_launch,
-    named,
-    on_host,
-)
+from cindex.debugging.cmake_targets import executable_link, find_executable, list_executables
+from cindex.debugging.cuda import find_cuda_gdb
+from cindex.debugging.session import debug_directory
+from cindex.editors.vscode.entries import WORKSPACE_FOLDER, VsCodeEntries
 from cindex.toolchain.cuda import find_toolkit
 
-_MOST_TARGETS = 10
-# `$nvcc` alone would put the directory in front of CMake's paths, which are absolute already.
-_NVCC_UNDER_CMAKE = {"base": "$nvcc", "fileLocation": "absolute"}
+_MAX_DEFAULT_TARGETS = 10
+# The stock `$nvcc` matcher expects relative paths, but CMake gives nvcc absolute ones.
+_NVCC_MATCHER_FOR_CMAKE = {"base": "$nvcc", "fileLocation": "absolute"}
 
 
-def add_cuda(context: Context, entries: Entries, python: str | None) -> None:
-    if not (debugger := _cuda_gdb(context)):
+def add_cuda_launches(context: Context, entries: VsCodeEntries, python: str | None) -> None:
+    """Add the entries that build and debug whichever CUDA file is open in the editor."""
+    if not (cuda_gdb := _cuda_gdb_path(context)):
         return
-    words = ["debug", "cuda", "--build-only", "${file}"]
-    task = cindex_task("nvcc -g -G, with this file's flags", words, ["$nvcc", "$gcc"])
-    task["group"] = "build"
-    entries.tasks.append(task)
-    program = on_host(context, output_directory(context)) + "/${fileBasenameNoExtension}"
-    built = {"preLaunchTask": task["label"]}
-    entries.launches.append(gdb_launch(context, "CUDA file", debugger, program, **built))
-    if context.host.is_remote:  # The type cuda-gdb has no transport and no source map.
-        entries.launches.append(gdb_attach(context, "attach cuda-gdb", debugger, python or program))
+    task = entries.add_task(
+        "nvcc -g -G, with this file's flags",
+        ["debug", "cuda", "--build-only", "${file}"],
+        problemMatcher=["$nvcc", "$gcc"],
+        group="build",
+    )
+    program = entries.debugger_path(debug_directory(context)) + "/${fileBasenameNoExtension}"
+    entries.add_gdb_launch("CUDA file", cuda_gdb, program, preLaunchTask=task)
+    if context.host.is_remote:  # Nsight's launch type has no pipeTransport and no sourceFileMap.
+        entries.add_gdb_attach("attach cuda-gdb", cuda_gdb, python or program)
         return
-    nsight = {"type": "cuda-gdb", "debuggerPath": debugger}
-    launch = {"request": "launch", "program": program, "cwd": DIRECTORY, **built}
+    nsight = {"type": "cuda-gdb", "debuggerPath": cuda_gdb}
+    launch = {"request": "launch", "program": program, "cwd": WORKSPACE_FOLDER}
     attach = {"request": "attach", "processId": "${command:cuda.pickProcess}"}
-    entries.launches += [
-        {"name": named("CUDA file, with Nsight"), **nsight, **launch},
-        {"name": named("attach cuda-gdb, with Nsight"), **nsight, **attach},
-    ]
+    entries.add_launch("CUDA file, with Nsight", **nsight, **launch, preLaunchTask=task)
+    entries.add_launch("attach cuda-gdb, with Nsight", **nsight, **attach)
 
 
-def add_targets(context: Context, entries: Entries, names: Sequence[str]) -> None:
+def add_cmake_launches(context: Context, entries: VsCodeEntries, names: Sequence[str]) -> None:
+    """Add entries for the named executables or, by default, for those nearest the root."""
     directory = BuildDirectory.of(context)
     is_cmake = (context.workspace.root / "CMakeLists.txt").is_file()
     if is_cmake and not directory.cache_file.is_file():
         context.report.warn("for launches of CMake executables, run this after `cindex build`")
         return
-    known = executables(directory.path) if is_cmake else []
-    if not names and len(known) > _MOST_TARGETS:
-        context.report.say(f"Of {len(known):,} executables, --target NAME chooses other ones")
-    for target in [pick(known, name) for name in names] or known[:_MOST_TARGETS]:
-        debugger = (target.has_cuda and _cuda_gdb(context)) or context.host.which("gdb") or "gdb"
-        words = ["debug", "target", "--build-only", target.name]
-        matchers = [_NVCC_UNDER_CMAKE, "$gcc"] if target.has_cuda else ["$gcc"]
-        task = cindex_task(f"build {target.name}", words, matchers) | {"group": "build"}
-        program = on_host(context, program_of(context, target.name))
-        entries.tasks.append(task)
-        entries.launches.append(
-            gdb_launch(
-                context, f"run {target.name}", debugger, program, preLaunchTask=task["label"]
-            )
+    executables = list_executables(directory.path) if is_cmake else []
+    if names:
+        executables = [find_executable(executables, name) for name in names]
+    elif len(executables) > _MAX_DEFAULT_TARGETS:
+        context.report.say(
+            f"Only {_MAX_DEFAULT_TARGETS} of {len(executables):,} executables get a launch; "
+            "choose others with --target NAME"
         )
+        del executables[_MAX_DEFAULT_TARGETS:]
+    for target in executables:
+        cuda_gdb = _cuda_gdb_path(context) if target.has_cuda else None
+        gdb = cuda_gdb or context.host.which("gdb") or "gdb"
+        task = entries.add_task(
+            f"build {target.name}",
+            ["debug", "target", "--build-only", target.name],
+            problemMatcher=[_NVCC_MATCHER_FOR_CMAKE, "$gcc"] if target.has_cuda else ["$gcc"],
+            group="build",
+        )
+        program = entries.debugger_path(executable_link(context, target.name))
+        entries.add_gdb_launch(f"run {target.name}", gdb, program, preLaunchTask=task)
 
 
-def _cuda_gdb(context: Context) -> str | None:
-    """Where it is, or will be once installed. None without a toolkit."""
-    place, toolkit = context.host.description, find_toolkit(context.host, context.settings.python)
+def _cuda_gdb_path(context: Context) -> str | None:
+    """Where cuda-gdb is, or will be once it is installed. None if there is no CUDA toolkit."""
+    on_host, toolkit = context.host.description, find_toolkit(context.host, context.settings.python)
     if not toolkit:
-        context.report.warn(f"there is no CUDA toolkit {place}, so there are no CUDA launches")
+        context.report.warn(f"there is no CUDA toolkit {on_host}, so there are no CUDA launches")
         return None
-    if found := locate_cuda_gdb(context, toolkit):
-        return found
-    context.report.warn(f"there is no cuda-gdb {place}: install it, and run this again")
+    if cuda_gdb := find_cuda_gdb(context, toolkit):
+        return cuda_gdb
+    context.report.warn(f"there is no cuda-gdb {on_host}: install it, and run this command again")
     return f"{toolkit.root}/bin/cuda-gdb"

@@ -1,97 +1,65 @@
-"""Launches that lead from Python into the C++ behind it."""
+"""Adds the launches that debug a Python script, the C++ that it calls, or both at once."""
 
 import os
 from collections.abc import Sequence
 
 from cindex.base.files import digest
 from cindex.context import Context
-from cindex.debugging.python import dump_directory
+from cindex.debugging.python import tfdbg_dump_directory
 from cindex.debugging.scripts import script_path
-from cindex.editors.vscode.entries import (
-    DIRECTORY,
-    Entries,
-    Entry,
-    cindex_task,
-    gdb_attach,
-    gdb_launch,
-    named,
-    on_host,
-    shell_word,
-)
+from cindex.editors.vscode.entries import WORKSPACE_FOLDER, VsCodeEntries, quote_for_cppdbg
 
-_DEBUGPYS_USUAL_PORT = 5678
-# Below the ports that the kernel hands out.
-_PORTS = range(20000, 30000)
-# No quoting of `${file}` holds for every name, but that of a variable does.
-_SCRIPT = '"$CINDEX_SCRIPT"'
-_SCRIPT_VARIABLE = [{"name": "CINDEX_SCRIPT", "value": "${relativeFile}"}]
+_DEFAULT_DEBUGPY_PORT = 5678
+# Each checkout gets one of these ports. They lie below the kernel's ephemeral ports.
+_LOCAL_DEBUGPY_PORTS = range(20000, 30000)
+# No way of quoting `${file}` suits every file name, so the name goes through the environment.
+_SCRIPT_ARGUMENT = '"$CINDEX_SCRIPT"'
+_SCRIPT_ENVIRONMENT = {"environment": [{"name": "CINDEX_SCRIPT", "value": "${relativeFile}"}]}
+_IN_TERMINAL = {"cwd": WORKSPACE_FOLDER, "console": "integratedTerminal"}
 
 
-def add_python(context: Context, entries: Entries, python: str, frameworks: Sequence[str]) -> None:
-    gdb = context.host.which("gdb")
+def add_python_launches(
+    context: Context, entries: VsCodeEntries, python: str, frameworks: Sequence[str]
+) -> None:
+    host, gdb = context.host, context.host.which("gdb")
     if not gdb:
-        context.report.warn(
-            f"there is no gdb {context.host.description}: install it to stop in C++"
-        )
-    add = _add_remote if context.host.is_remote else _add_local
-    add(context, entries, python, gdb or "/usr/bin/gdb")
-    entries.launches.append(gdb_attach(context, "attach gdb to Python", gdb or "gdb", python))
+        context.report.warn(f"there is no gdb {host.description}: install it to stop in C++")
+    add_launches = _add_remote_launches if host.is_remote else _add_local_launches
+    add_launches(context, entries, python, gdb or "/usr/bin/gdb")
+    entries.add_gdb_attach("attach gdb to Python", gdb or "gdb", python)
     if "tensorflow" not in frameworks:
         return
-    if context.host.is_remote:
-        entries.tasks.append(cindex_task("tfdbg", ["debug", "tf", "${file}"], []))
+    if host.is_remote:
+        entries.add_task("tfdbg", ["debug", "tf", "${file}"])
     else:
-        runner, dumps = str(script_path("under_tfdbg")), on_host(context, dump_directory(context))
-        launch = _debugpy_launch("TensorFlow file under tfdbg", python, runner)
-        entries.launches.append(launch | {"args": [dumps, "${file}"]})
+        dumps = entries.debugger_path(tfdbg_dump_directory(context))
+        runner = {"program": str(script_path("under_tfdbg")), "args": [dumps, "${file}"]}
+        entries.add_debugpy(
+            "TensorFlow file under tfdbg", "launch", **runner, python=python, **_IN_TERMINAL
+        )
 
 
-def _add_local(context: Context, entries: Entries, python: str, gdb: str) -> None:
-    """For both languages gdb starts Python, so there is no process to pick and none to attach."""
-    entries.launches.append(_debugpy_launch("Python file", python, "${file}"))
-    port = _PORTS[int(digest(os.fsencode(context.workspace.root)), 16) % len(_PORTS)]
-    words = [shell_word(str(script_path("join_debugpy"))), str(port), _SCRIPT]
+def _add_local_launches(context: Context, entries: VsCodeEntries, python: str, gdb: str) -> None:
+    """Add a launch for Python alone, and a compound launch for both languages."""
+    entries.add_debugpy("Python file", "launch", program="${file}", python=python, **_IN_TERMINAL)
+    # gdb starts Python, which connects to debugpy, so the user need not pick a process to attach.
+    checkout_hash = int(digest(os.fsencode(context.workspace.root)), 16)
+    port = _LOCAL_DEBUGPY_PORTS[checkout_hash % len(_LOCAL_DEBUGPY_PORTS)]
+    args = [quote_for_cppdbg(str(script_path("join_debugpy"))), str(port), _SCRIPT_ARGUMENT]
+    address, hidden = {"host": "127.0.0.1", "port": port}, {"presentation": {"hidden": True}}
     halves = [
-        _debugpy_attach("Python half", listen={"host": "127.0.0.1", "port": port}),
-        gdb_launch(context, "C++ half", gdb, python, args=words, environment=_SCRIPT_VARIABLE),
+        entries.add_debugpy("Python half", "attach", listen=address, **hidden),
+        entries.add_gdb_launch("C++ half", gdb, python, args=args, **_SCRIPT_ENVIRONMENT, **hidden),
     ]
-    entries.launches += [half | {"presentation": {"hidden": True}} for half in halves]
-    names = [half["name"] for half in halves]
-    entries.compounds.append(
-        {"name": named("Python file and its C++"), "configurations": names, "stopAll": True}
+    entries.add_compound("Python file and its C++", configurations=halves, stopAll=True)
+
+
+def _add_remote_launches(context: Context, entries: VsCodeEntries, python: str, gdb: str) -> None:
+    """debugpy reaches a remote host only through a TCP port, which the user must forward."""
+    remote_root = entries.debugger_path(context.workspace.root)
+    mapping = {"localRoot": WORKSPACE_FOLDER, "remoteRoot": remote_root}
+    address = {"host": "127.0.0.1", "port": _DEFAULT_DEBUGPY_PORT}
+    entries.add_debugpy("attach to debugpy", "attach", connect=address, pathMappings=[mapping])
+    entries.add_gdb_launch(
+        "Python file's C++", gdb, python, args=[_SCRIPT_ARGUMENT], **_SCRIPT_ENVIRONMENT
     )
-
-
-def _add_remote(context: Context, entries: Entries, python: str, gdb: str) -> None:
-    """debugpy has no transport but a port, which the user must open or forward."""
-    roots = {"localRoot": DIRECTORY, "remoteRoot": on_host(context, context.workspace.root)}
-    address = {"host": "127.0.0.1", "port": _DEBUGPYS_USUAL_PORT}
-    entries.launches += [
-        _debugpy_attach("attach to debugpy", connect=address, pathMappings=[roots]),
-        gdb_launch(
-            context, "Python file's C++", gdb, python, args=[_SCRIPT], environment=_SCRIPT_VARIABLE
-        ),
-    ]
-
-
-def _debugpy_launch(title: str, python: str, program: str) -> Entry:
-    return {
-        "name": named(title),
-        "type": "debugpy",
-        "request": "launch",
-        "program": program,
-        "python": python,
-        "cwd": DIRECTORY,
-        "console": "integratedTerminal",
-        "justMyCode": False,
-    }
-
-
-def _debugpy_attach(title: str, **how: object) -> Entry:
-    return {
-        "name": named(title),
-        "type": "debugpy",
-        "request": "attach",
-        **how,
-        "justMyCode": False,
-    }

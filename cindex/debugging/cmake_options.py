@@ -1,0 +1,106 @@
+"""Works out the CMake options for a Debug build, starting from those of `cindex build`."""
+
+from dataclasses import dataclass
+from posixpath import dirname
+
+from cindex.base.errors import CindexError
+from cindex.buildsystems.cmake import invocation
+from cindex.buildsystems.cmake.build_directory import (
+    BuildDirectory,
+    cache_entries,
+    read_cache,
+    without_cache_types,
+)
+from cindex.buildsystems.cmake.profiles import choose_profile
+from cindex.buildsystems.cmake.tools import ConfigureTools
+from cindex.context import Context
+from cindex.deps import DependencyManager
+from cindex.scan.source_files import project_files
+
+_COMPILER_VARIABLES = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER")
+# The generator and the cache variables of a Debug build take the place of these.
+_REPLACED_ENVIRONMENT = ("CMAKE_GENERATOR", "CUDACXX", "CUDA_PATH", "CUDAHOSTCXX")
+
+
+@dataclass(frozen=True)
+class DebugBuildOptions:
+    cmake: str
+    generator: str
+    project_preset: str | None
+    """A preset from the project's own CMakePresets.json, which the other options add to."""
+    cache_variables: dict[str, str]
+    """A name may end in `:TYPE`, as after -D."""
+    environment: dict[str, str]
+    python_directory: str | None
+    """For PATH: where the Python with the profile's packages is, unless that is the user's."""
+    dependency_manager: DependencyManager
+
+
+def debug_build_options(context: Context) -> DebugBuildOptions:
+    """The caller holds the workspace lock."""
+    if not (context.workspace.root / "CMakeLists.txt").is_file():
+        raise CindexError(
+            f"{context.workspace.root} has no CMakeLists.txt.", "Name the checkout with -C DIR."
+        )
+    profile, directory = choose_profile(context), BuildDirectory.of(context)
+    dependency_manager = DependencyManager(context, profile.mirrors if profile else {})
+    tools, cache = ConfigureTools(context, profile, dependency_manager), read_cache(directory.path)
+    preset = invocation.own_preset(context, profile)
+    preset_listing = invocation.describe_own_preset(context, tools.cmake, preset) if preset else ""
+    # For a directory of the user's, the command would omit the options that its cache has.
+    fresh_directory = BuildDirectory(directory.path, is_ours=True)
+    given = invocation.given_variables(context, fresh_directory, preset_listing)
+    profile_preset = None
+    if profile and profile.presets:
+        # Only the cache tells whether `cindex build` found CUDA but had to turn it off.
+        cuda_option = {name: value for name, value in cache.items() if name == profile.cuda_switch}
+        candidates = invocation.candidate_presets(context, profile, tools, cuda_option | given)
+        profile_preset = candidates[0]
+    configure = invocation.compose(context, fresh_directory, tools, profile, profile_preset, given)
+
+    defined = dict(flag[2:].split("=", 1) for flag in configure.options if flag.startswith("-D"))
+    detected = {name: cache[name] for name in _COMPILER_VARIABLES if cache.get(name, "")[:1] == "/"}
+    if "CMAKE_CUDA_COMPILER" in detected or any(project_files(context.workspace.root, (".cu",))):
+        detected = _cuda_variables(tools, configure.environment) | detected
+    variables = (
+        _without(detected, *given, *without_cache_types(defined))
+        | defined
+        | _without(_options_in_user_cache(directory), *given)
+    )
+    build_types = [name for name in variables if name.startswith("CMAKE_BUILD_TYPE")]
+    python = tools.equipped_python
+    return DebugBuildOptions(
+        cmake=configure.cmake,
+        generator="Ninja" if context.host.which("ninja") else "Unix Makefiles",
+        project_preset=preset,
+        cache_variables={"CMAKE_BUILD_TYPE": "Debug", **_without(variables, *build_types)},
+        environment=_without(configure.environment, *_REPLACED_ENVIRONMENT),
+        python_directory=dirname(python) if python and python != tools.python.executable else None,
+        dependency_manager=dependency_manager,
+    )
+
+
+def _without(variables: dict[str, str], *names: str) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if name not in names}
+
+
+def _cuda_variables(tools: ConfigureTools, environment: dict[str, str]) -> dict[str, str]:
+    if not tools.toolkit:
+        return {}
+    variables = {
+        "CMAKE_CUDA_COMPILER": tools.toolkit.nvcc,
+        "CMAKE_CUDA_HOST_COMPILER": environment.get("CUDAHOSTCXX", ""),
+        "CMAKE_CUDA_ARCHITECTURES": tools.architecture,
+        "CMAKE_CUDA_FLAGS_DEBUG": "-g -G",
+        "CUDAToolkit_ROOT": tools.toolkit.root,
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+def _options_in_user_cache(directory: BuildDirectory) -> dict[str, str]:
+    """The project's option() values and the untyped -D values, if the user made the directory."""
+    return {
+        name: value
+        for name, kind, value in ([] if directory.is_ours else cache_entries(directory.path))
+        if kind == "UNINITIALIZED" or (kind == "BOOL" and not name.startswith("CMAKE_"))
+    }

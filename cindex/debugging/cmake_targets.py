@@ -1,0 +1,112 @@
+"""Lists the executables of a CMake project, and builds one of them for debugging."""
+
+import difflib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from cindex.base.errors import CindexError
+from cindex.base.snapshots import fingerprint
+from cindex.base.state_files import parse_json, read_cache_file, write_cache_file
+from cindex.buildsystems.cmake.build_directory import BuildDirectory
+from cindex.buildsystems.cmake.inputs import read_file_api_reply
+from cindex.context import Context
+from cindex.debugging.cmake_options import DebugBuildOptions
+from cindex.debugging.session import debug_directory, run_in_terminal
+from cindex.deps import redact
+
+
+class _CompileGroup(Struct):
+    language: str
+
+
+class CodemodelTarget(Struct, rename="camel"):
+    """A target, as the codemodel of CMake's File API describes it."""
+
+    name: str
+    type: str
+    paths: dict[str, str]
+    artifacts: tuple[dict[str, str], ...] = ()
+    compile_groups: tuple[_CompileGroup, ...] = ()
+
+    @property
+    def has_cuda(self) -> bool:
+        return any(group.language == "CUDA" for group in self.compile_groups)
+
+
+def list_executables(build_directory: Path) -> list[CodemodelTarget]:
+    """The executables of a configured build, those defined nearest the source root first."""
+    codemodel = read_file_api_reply(build_directory, "codemodel-v2")
+    configurations = codemodel.get("configurations") or [{}]
+    configuration = next((c for c in configurations if c.get("name") == "Debug"), configurations[0])
+    replies = build_directory / ".cmake/api/v1/reply"
+    targets = (
+        parse_json(os.fsdecode((replies / target["jsonFile"]).read_bytes()), CodemodelTarget)
+        for target in configuration.get("targets", [])
+    )
+    return sorted(
+        (target for target in targets if target.type == "EXECUTABLE"),
+        key=lambda target: (len(Path(target.paths["source"]).parts), target.name),
+    )
+
+
+def find_executable(executables: list[CodemodelTarget], name: str) -> CodemodelTarget:
+    names = [target.name for target in executables]
+    if name in names:
+        return executables[names.index(name)]
+    similar = ", ".join(difflib.get_close_matches(name, names, 10) or names[:10])
+    raise CindexError(
+        f"The project has no executable named {name}.",
+        f"Name one of its executables, such as {similar}."
+        if similar
+        else "It defines no executables with the current CMake options.",
+    )
+
+
+def executable_link(context: Context, name: str) -> Path:
+    """A link to the executable. Launches use it, as only a Debug configure tells the real path."""
+    return debug_directory(context) / "targets.d" / name
+
+
+def build_executable(context: Context, options: DebugBuildOptions, name: str) -> CodemodelTarget:
+    """Build in a separate directory: the one that `cindex build` configures cannot compile."""
+    directory = BuildDirectory(debug_directory(context) / "cmake.d", is_ours=True)
+    environment = {**options.environment, **options.dependency_manager.cmake_setup().environment}
+    _configure_if_options_changed(context, options, directory, environment)
+    target = find_executable(list_executables(directory.path), name)
+    command = [options.cmake, "--build", str(directory.path), "--config", "Debug", "--target", name]
+    command += ["-j", str(context.settings.jobs or os.cpu_count())]
+    if run_in_terminal(context, command, environment) != 0:
+        raise CindexError(f"CMake could not build {name}.", "Correct the errors above.")
+    link = executable_link(context, name)
+    executable = directory.path / context.host.to_local(target.artifacts[0]["path"])
+    context.host.run(["mkdir", "-p", str(link.parent)])
+    context.host.run(["ln", "-sfn", os.path.relpath(executable, link.parent), str(link)])
+    return target
+
+
+def _configure_if_options_changed(
+    context: Context,
+    options: DebugBuildOptions,
+    directory: BuildDirectory,
+    environment: dict[str, str],
+) -> None:
+    """An edited CMakeLists.txt needs no check, because the build tool reruns CMake for it."""
+    preset = options.project_preset
+    command = [options.cmake, "-S", str(context.workspace.root), "-B", str(directory.path)]
+    command += [f"--preset={preset}"] if preset else ["-G", options.generator]
+    command += [f"-D{name}={value}" for name, value in options.cache_variables.items()]
+    digest_file = directory.path / "cindex-options"
+    options_digest = fingerprint(command, options.environment)
+    cmake_cache = str(directory.cache_file)  # With SSH, it may exist only on the remote host.
+    if read_cache_file(digest_file, str) == options_digest and context.host.stamp(cmake_cache):
+        return
+    context.report.say(f"Configuring a Debug build in {directory.path}")
+    directory.prepare()
+    context.host.run(["rm", "-f", cmake_cache])
+    result = context.host.run(command, environment=environment)
+    if not result.ok:
+        context.report.say(redact(result.output))
+        raise CindexError("CMake could not configure the Debug build.", "Correct the errors above.")
+    write_cache_file(digest_file, options_digest)

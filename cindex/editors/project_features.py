@@ -1,0 +1,87 @@
+"""Detects whether a checkout uses CUDA and Python, which decides the launches that it gets."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cindex.base.errors import CindexError
+from cindex.buildsystems.wheels.catalogue import Wheel, known_wheels
+from cindex.buildsystems.wheels.interpreters import find_interpreter
+from cindex.context import Context
+from cindex.scan.directives import find_includes, read_source
+from cindex.scan.source_files import project_files
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
+
+_MAX_FILES_PER_LANGUAGE = 2000
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:import|from)[ \t]+(\w+)", re.MULTILINE)
+_EXTENSION_MODULE = re.compile(r"\b(?:PyInit_|(?:PYBIND11|NB)_MODULE\(\s*)([a-z_]\w*)", re.ASCII)
+_PACKAGE_PATTERNS = ("*/__init__.py", "src/*/__init__.py", "python/*/__init__.py")
+
+
+@dataclass(frozen=True)
+class ProjectFeatures:
+    has_cuda: bool
+    frameworks: list[str]
+    """The Python modules of the frameworks that the project is or uses, such as `torch`."""
+    python: str | None
+    """The interpreter to debug with. None if the project does not use Python."""
+
+
+def detect_features(context: Context, required_modules: Sequence[str]) -> ProjectFeatures:
+    """`required_modules` are the values of --module, which the interpreter must have."""
+    root = context.workspace.root
+    files = list(project_files(root, (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".py")))
+    wheels = known_wheels(root)
+    used_wheels = [wheel for wheel in wheels if wheel.is_built_from(root)]
+    extension_modules: list[str] = []
+    if not used_wheels:
+        sources = _read_sample([file for file in files if not file.endswith(".py")])
+        scripts = _read_sample([file for file in files if file.endswith(".py")])
+        imports = set(_PYTHON_IMPORT.findall("\n".join(scripts)))
+        used_wheels = [wheel for wheel in wheels if _is_used(wheel, sources, imports)]
+        extension_modules = _EXTENSION_MODULE.findall("\n".join(sources))
+    # Only frameworks have an `own_tree`. The other wheels just supply headers, as pybind11 does.
+    frameworks = [wheel.module for wheel in used_wheels if wheel.own_tree]
+    python = None
+    if used_wheels or required_modules or (root / "setup.py").is_file():
+        required = [name.partition(".")[0] for name in required_modules] or frameworks
+        python = _choose_python(context, required, [*_python_packages(root), *extension_modules])
+    has_cuda = any(file.endswith((".cu", ".cuh")) for file in files)
+    return ProjectFeatures(has_cuda, [*frameworks, *required_modules], python)
+
+
+def _read_sample(files: list[str]) -> list[str]:
+    return [read_source(file) for file in files[:_MAX_FILES_PER_LANGUAGE]]
+
+
+def _is_used(wheel: Wheel, sources: list[str], imports: set[str]) -> bool:
+    """Whether a script imports the framework, or a source includes one of the wheel's headers."""
+    if wheel.own_tree and wheel.module in imports:
+        return True
+    # The substring test spares most sources the slower scan for directives.
+    candidates = (text for text in sources if any(prefix in text for prefix in wheel.includes))
+    headers = (include.name for text in candidates for include in find_includes(text))
+    return any(header.startswith(wheel.includes) for header in headers)
+
+
+def _choose_python(context: Context, required: list[str], project_modules: list[str]) -> str | None:
+    """Find a Python that has the required modules or, if there are none, the project's own."""
+    try:
+        interpreter = find_interpreter(context, sorted(set(required or project_modules)))
+    except CindexError as error:
+        if context.settings.python:
+            raise
+        context.report.warn(f"there will be no Python launches. {error.cause} {error.next_step}")
+        return None
+    if required and not interpreter.origins:
+        context.report.warn(
+            f"{interpreter.executable} does not have {' or '.join(required)}. Install the package, "
+            "or name a Python that has it with --python PATH"
+        )
+    return interpreter.executable
+
+
+def _python_packages(root: Path) -> list[str]:
+    names = (path.parent.name for pattern in _PACKAGE_PATTERNS for path in root.glob(pattern))
+    return [name for name in names if name.isidentifier()]
