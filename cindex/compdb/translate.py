@@ -1,154 +1,170 @@
-"""From the commands of a build to one plain clang command for each file."""
+"""Translates the commands of a build to one plain clang command for each source file."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter, pluralize
-from cindex.compdb.flags.accepted import Acceptance
-from cindex.compdb.flags.assemble import Framer
+from cindex.compdb.flags.clang_command import ClangCommandBuilder
 from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
-from cindex.compdb.flags.request import anonymous, request_of
+from cindex.compdb.flags.parsed_command import parse_command, without_file_names
+from cindex.compdb.flags.supported_flags import FlagSupportCache
 from cindex.compdb.flags.unity_and_pch import is_pch_source, unity_members
 from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
 from cindex.compdb.paths.globs import exclusion_filter
-from cindex.compdb.paths.path_map import FarPathMap, PathMap, foreign_root
+from cindex.compdb.paths.path_map import PathMap, RemotePathMap, find_original_root
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, CompileCommand, RawCommand
 
-_PROBLEMS_NAMED = 5
+_MAX_WARNINGS = 5
 _MAX_UNITY_PREDECESSORS = 64
 
 
+class _RankedEntry(NamedTuple):
+    rank: int
+    """The position of the first --prefer text that matches the command. The lowest rank wins."""
+    entry: CompileCommand
+
+
 def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
-    """In the order of the commands. Those for assembly, Fortran and the like give no entry."""
+    """The entries in the order of the commands. Assembly, Fortran and the like get no entry."""
     settings = context.settings
-    translator = _Translator(context, build)
+    translator = _CommandTranslator(context, build)
     is_excluded = exclusion_filter(context.workspace.root, settings.exclude)
-    candidates: dict[str, list[tuple[int, CompileCommand]]] = {}
+    by_file: dict[str, list[_RankedEntry]] = {}
     for command in build.commands:
-        rank = _rank(command, settings.prefer)
+        rank = _preference_rank(command, settings.prefer)
         for entry in translator.entries(command):
-            candidates.setdefault(entry.file, []).append((rank, entry))
+            by_file.setdefault(entry.file, []).append(_RankedEntry(rank, entry))
     translator.finish()
-    if build.commands and not candidates:
+    if build.commands and not by_file:
         raise CindexError(
             "The build has no usable command for a C, C++ or CUDA file.",
             "Check that it is the right build, and that it compiles something.",
         )
-    entries = [_choice(ranked) for file, ranked in candidates.items() if not is_excluded(file)]
-    if candidates and not entries:
+    entries = [_choose_entry(ranked) for file, ranked in by_file.items() if not is_excluded(file)]
+    if by_file and not entries:
         raise CindexError("The exclude setting leaves out every source.", "Narrow its globs.")
-    ranks = (rank for ranked in candidates.values() for rank, _ in ranked)
+    ranks = (each.rank for ranked in by_file.values() for each in ranked)
     if len(entries) > 1 and settings.prefer and min(ranks) == len(settings.prefer):
-        context.report.warn(f"no command holds {' or '.join(settings.prefer)}, which you prefer")
+        context.report.warn(f"--prefer {' or '.join(settings.prefer)} matches no command")
     if len(entries) > 1 and not any(os.path.exists(entry.file) for entry in entries):
         context.report.warn(
-            f"no source of the build is here, {entries[0].file} for one. "
-            "If it was made elsewhere, add --map THERE=HERE"
+            f"none of the build's sources exists on this machine, for example {entries[0].file}. "
+            "If the commands come from another machine, add --map THERE=HERE"
         )
     return entries
 
 
 def path_map_of(context: Context, build: BuildCommands) -> PathMap:
-    """The user's map, and the checkout's former place if the commands were made elsewhere."""
+    """The --map setting, plus the checkout's original path if the commands were made elsewhere."""
     root, host = str(context.workspace.root), context.host
-    pairs = {there: os.path.join(root, here) for there, here in context.settings.path_map.items()}
+    prefixes = {old: os.path.join(root, new) for old, new in context.settings.path_map.items()}
     commands = [] if build.trusted_drivers else build.commands
-    if there := foreign_root(commands, root, PathMap(pairs), host):
+    detected = {}
+    if original_root := find_original_root(commands, root, PathMap(prefixes), host):
         context.report.warn(
-            f"the commands were made in {there}; taking that for {root} (see --map)"
+            f"the commands were made in {original_root}; mapping that path to {root} (see --map)"
         )
-        pairs[there] = root
-    if host.is_remote:  # It knows the user's map already.
-        return FarPathMap(host, {there: root} if there else {})
-    return PathMap(pairs)
+        detected[original_root] = root
+    if host.is_remote:  # A remote host applies --map itself.
+        return RemotePathMap(host, detected)
+    return PathMap(prefixes | detected)
 
 
-class _Translator:
+class _CommandTranslator:
+    """Translates single commands. Most differ only in their file names, and so hit the caches."""
+
     def __init__(self, context: Context, build: BuildCommands) -> None:
         self._report = context.report
         self._paths = PathResolver(context.workspace, path_map_of(context, build))
-        self._responses = ResponseFiles(self._paths)
-        self._acceptance = Acceptance(context)
-        self._frame = lru_cache(4096)(Framer(context, build, self._paths, self._acceptance).frame)
-        self._entry_for = lru_cache(4096)(self._nameless_entry)
-        self._shared_flags: dict[tuple[str, ...], tuple[str, ...]] = {}
-        self._faults: list[str] = []
+        self._response_files = ResponseFiles(self._paths)
+        self._support = FlagSupportCache(context)
+        builder = ClangCommandBuilder(context, build, self._paths, self._support)
+        self._cached_template = lru_cache(4096)(builder.template_for)
+        self._cached_shared_entry = lru_cache(4096)(self._shared_entry)
+        self._interned_flags: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._problems: list[str] = []
 
     def entries(self, command: RawCommand) -> Iterator[CompileCommand]:
+        """Usually one entry. A unity file gives entries for the sources that it includes."""
         invocation = find_compiler_invocation(command)
         if not invocation:
-            self._faults.append(f"left out {command.file}: its command runs no compiler")
+            self._problems.append(f"left out {command.file}: its command runs no compiler")
             return
         try:
-            model = self._entry_for(*anonymous(invocation, command.file))
-        except BadResponseFile as fault:
-            self._faults.append(f"left out {command.file}: {fault}")
+            shared = self._cached_shared_entry(*without_file_names(invocation, command.file))
+        except BadResponseFile as error:
+            self._problems.append(f"left out {command.file}: {error}")
             return
         file = self._paths.file(command.directory, command.file)
         if invocation.directory != command.directory and not os.path.exists(file):
             file = self._paths.file(invocation.directory, command.file)
-        if not model or is_pch_source(file):
+        if not shared or is_pch_source(file):
             return
-        directory, driver, flags = model.directory, model.driver, model.flags
-        if (real := self._paths.behind_link(file)) != file:
-            file, flags = real, (*flags, "-iquote", os.path.dirname(file))
-        members = unity_members(file, command.directory, command.file, self._paths)
+        directory, driver, flags = shared.directory, shared.driver, shared.flags
+        if (target := self._paths.follow_link(file)) != file:
+            # The compiler would search the link's directory for quoted includes.
+            file, flags = target, (*flags, "-iquote", os.path.dirname(file))
+        members = unity_members(file, command, self._paths)
         if not members:
             yield CompileCommand(directory, file, driver, flags)
         for position, member in enumerate(members):
             yield CompileCommand(directory, member, driver, flags)
             if 0 < position <= _MAX_UNITY_PREDECESSORS:
-                # It may lean on those before it, as it is never compiled without them.
-                forced = [word for each in members[:position] for word in ("-include", each)]
+                # A member may depend on the earlier members, as it is never compiled without them.
+                forced = [flag for earlier in members[:position] for flag in ("-include", earlier)]
                 yield CompileCommand(directory, member, driver, (*flags, *forced))
 
-    def _nameless_entry(self, invocation: CompilerInvocation, file: str) -> CompileCommand | None:
-        parsed = request_of(invocation, file, self._responses.expand)
+    def _shared_entry(self, invocation: CompilerInvocation, file: str) -> CompileCommand | None:
+        """An entry with an empty file name, for all the sources that are compiled alike."""
+        parsed = parse_command(invocation, file, self._response_files.expand)
         if not parsed:
             return None
-        request, macros = parsed
-        directory, driver, before, after = self._frame(request)
-        flags = before + macros + after
-        return CompileCommand(directory, "", driver, self._shared_flags.setdefault(flags, flags))
+        command, macros = parsed
+        template = self._cached_template(command)
+        flags = template.before_macros + macros + template.after_macros
+        flags = self._interned_flags.setdefault(flags, flags)
+        return CompileCommand(template.directory, "", template.driver, flags)
 
     def finish(self) -> None:
-        self._acceptance.save()
-        _warn_of(self._faults, self._report)
-        absent = self._responses.absent
-        _warn_of(
-            [f"the response file {path} is absent, and its flags with it" for path in absent],
+        """Save the results of the flag tests, and report the problems."""
+        self._support.save()
+        _warn_of_first(self._problems, self._report)
+        absent = self._response_files.absent
+        _warn_of_first(
+            [f"the response file {path} is absent, so its flags are missing" for path in absent],
             self._report,
         )
 
 
-def _warn_of(problems: list[str], report: Reporter) -> None:
-    for problem in problems[:_PROBLEMS_NAMED]:
+def _warn_of_first(problems: list[str], report: Reporter) -> None:
+    for problem in problems[:_MAX_WARNINGS]:
         report.warn(problem)
-    if more := len(problems[_PROBLEMS_NAMED:]):
-        report.warn(f"and {pluralize(more, 'more', 'more')} like that")
+    if remaining := len(problems[_MAX_WARNINGS:]):
+        report.warn(f"and {pluralize(remaining, 'similar problem')}")
 
 
-def _rank(command: RawCommand, prefer: tuple[str, ...]) -> int:
-    """The position of the first preferred text that a command holds; one past them all if none."""
+def _preference_rank(command: RawCommand, prefer: tuple[str, ...]) -> int:
+    """The position of the first text in `prefer` that the command contains, or `len(prefer)`."""
     if not prefer:
         return 0
     line = " ".join((command.directory, *command.arguments))
     return next((rank for rank, text in enumerate(prefer) if text in line), len(prefer))
 
 
-def _choice(ranked: list[tuple[int, CompileCommand]]) -> CompileCommand:
-    """The first of the best rank, with the others of that rank to fall back on."""
-    if len(ranked) == 1:
-        return ranked[0][1]
-    best = min(rank for rank, _ in ranked)
-    distinct: dict[tuple[str, ...], CompileCommand] = {}
-    for rank, entry in ranked:
-        if rank == best:
-            distinct.setdefault(entry.flags, entry)
-    first, *others = distinct.values()
+def _choose_entry(candidates: list[_RankedEntry]) -> CompileCommand:
+    """The first entry of the best rank, with the other entries of that rank as alternatives."""
+    if len(candidates) == 1:
+        return candidates[0].entry
+    best_rank = min(each.rank for each in candidates)
+    by_flags: dict[tuple[str, ...], CompileCommand] = {}
+    for rank, entry in candidates:
+        if rank == best_rank:
+            by_flags.setdefault(entry.flags, entry)
+    first, *others = by_flags.values()
     return replace(first, alternatives=tuple(others))

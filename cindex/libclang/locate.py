@@ -1,4 +1,4 @@
-"""Finding libclang and the builtin headers of the same release, without loading it."""
+"""Finds libclang and the builtin headers of the same release, without loading the library."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,16 +11,18 @@ from cindex.base.errors import CindexError
 class Installation:
     library: Path
     resource_directory: Path
-    """Holds `include/stddef.h` and the like. Those of another release don't work."""
+    """Holds the builtin headers, such as `include/stddef.h`. They must match the release."""
 
 
 def find_libclang(chosen: str | None = None) -> Installation:
-    return _users(Path(chosen)) if chosen else _bundled()
+    """The library that --libclang names, or else that of the libclang-ng package."""
+    return _user_installation(Path(chosen)) if chosen else _bundled_installation()
 
 
-def _bundled() -> Installation:
+def _bundled_installation() -> Installation:
     package = find_spec("clang")
-    for directory in (package and package.submodule_search_locations) or ():
+    locations = package.submodule_search_locations if package else None
+    for directory in locations or ():
         native = Path(directory, "native")
         for library in native.glob("libclang.*"):
             if (native / "resource/include").is_dir():
@@ -31,20 +33,20 @@ def _bundled() -> Installation:
     )
 
 
-def _users(library: Path) -> Installation:
+def _user_installation(library: Path) -> Installation:
     if not library.is_file():
         raise CindexError(f"There is no libclang at {library}.", "Correct the --libclang setting.")
     real = library.resolve()
     # Debian keeps the library in lib/TRIPLE, and its headers in lib/llvm-N/lib/clang/N.
-    release = "".join(real.name.partition("-")[2].partition(".")[:1])
-    places = [
+    release = real.name.partition("-")[2].partition(".")[0]
+    candidates = [
         (library.parent, "clang/*"),
         (real.parent, "clang/*"),
         (real.parent, "resource"),
         (real.parent.parent, f"llvm-{release}/lib/clang/*"),
         (real.parent.parent, "lib/clang/*"),
     ]
-    for directory, pattern in places:
+    for directory, pattern in candidates:
         for header in sorted(directory.glob(f"{pattern}/include/stddef.h"), reverse=True):
             return Installation(real, header.parents[1])
     raise CindexError(

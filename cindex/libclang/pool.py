@@ -1,4 +1,4 @@
-"""Worker processes that run functions with libclang loaded."""
+"""A pool of worker processes that run tasks with libclang loaded, under time and memory limits."""
 
 import math
 import os
@@ -19,8 +19,8 @@ Result = TypeVar("Result")
 
 _MEMORY_PER_WORKER = 1.5 * 2**30
 _SECONDS_BETWEEN_CHECKS = 0.5
-_TASKS_OF_A_LIFETIME = 300  # A worker grows by some 40 kB with each parse.
-# Each parse would else give its memory back to the system, and the next fault it in page by page.
+_MAX_TASKS_PER_WORKER = 300  # A worker grows by about 40 kB with each parse, so it is replaced.
+# By default malloc returns memory after each parse, and the next parse faults it in page by page.
 _MALLOC_TUNING = ":".join(
     f"glibc.malloc.{setting}"
     for setting in (
@@ -35,13 +35,14 @@ _MALLOC_TUNING = ":".join(
 
 @dataclass(frozen=True)
 class WorkerFailure:
-    """Stands for the result of a task whose worker crashed or hung."""
+    """Replaces the result of a task that raised, crashed its worker, or exceeded a limit."""
 
     reason: str
+    """Continues a sentence such as "the parse ..."."""
 
 
 def default_jobs() -> int:
-    """One worker for each core that we may use, if memory allows."""
+    """One worker for each core that this process may use, as far as memory allows."""
     import psutil  # Slow to import, and a build with nothing to do needs no count.
 
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -50,21 +51,21 @@ def default_jobs() -> int:
 
 class _Worker:
     def __init__(self, libclang: Installation) -> None:
-        self.connection, theirs = Pipe()
+        self.connection, worker_end = Pipe()
         self.process = subprocess.Popen(
-            python_command("cindex.libclang.worker", "serve", str(theirs.fileno())),
-            cwd="/",  # So that a relative path in a command means the same wherever we run.
+            python_command("cindex.libclang.worker", "serve", str(worker_end.fileno())),
+            cwd="/",  # A relative path in a command must not depend on cindex's directory.
             env={"GLIBC_TUNABLES": _MALLOC_TUNING, **os.environ},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            pass_fds=[theirs.fileno()],
-            start_new_session=True,  # Ctrl-C reaches the parent alone, which ends its workers.
+            pass_fds=[worker_end.fileno()],
+            start_new_session=True,  # Ctrl-C reaches only the parent, which stops its workers.
         )
-        theirs.close()
+        worker_end.close()
         self.connection.send(libclang)
-        self.then: Callable[[Any], None] = lambda result: None
+        self.on_result: Callable[[Any], None] = lambda result: None
         self.deadline = 0.0
-        self.tasks = 0
+        self.tasks_run = 0
 
     def stop(self) -> None:
         self.process.kill()
@@ -80,8 +81,8 @@ class WorkerPool:
     ) -> None:
         self.libclang = libclang
         self._jobs = jobs
-        self.timeout, self.megabytes = timeout, megabytes
-        self._next_check = 0.0
+        self.timeout, self.megabytes = timeout, megabytes  # The limits for each task.
+        self._next_limit_check = 0.0
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
 
@@ -100,6 +101,7 @@ class WorkerPool:
 
     @property
     def has_room(self) -> bool:
+        """Whether another task can start without exceeding `jobs`."""
         return len(self._busy) < self.jobs
 
     @property
@@ -107,33 +109,33 @@ class WorkerPool:
         return bool(self._busy)
 
     def start(
-        self, task: Callable[[], Result], then: Callable[[Result | WorkerFailure], None]
+        self, task: Callable[[], Result], on_result: Callable[[Result | WorkerFailure], None]
     ) -> None:
-        """Hand a picklable task to a worker. `collect` later gives its result to `then`."""
+        """Send a picklable task to a worker. `collect` later passes the result to `on_result`."""
         while self._idle and self._idle[-1].process.poll() is not None:
             self._idle.pop().stop()
         worker = self._idle.pop() if self._idle else _Worker(self.libclang)
-        worker.then, worker.deadline = then, time.monotonic() + self.timeout
-        worker.tasks += 1
+        worker.on_result, worker.deadline = on_result, time.monotonic() + self.timeout
+        worker.tasks_run += 1
         self._busy.append(worker)
         worker.connection.send(task)
 
     def collect(self) -> None:
-        """Handle the result of a task, if one ends or goes past a limit within a moment."""
-        if not (ended := self._next_result()):
+        """Wait briefly for one task to finish or exceed a limit, and pass on its result."""
+        if not (finished := self._next_result()):
             return
-        worker, result = ended
+        worker, result = finished
         self._busy.remove(worker)
-        if isinstance(result, WorkerFailure) or worker.tasks >= _TASKS_OF_A_LIFETIME:
+        if isinstance(result, WorkerFailure) or worker.tasks_run >= _MAX_TASKS_PER_WORKER:
             worker.stop()
         else:
             self._idle.append(worker)
         if isinstance(result, CindexError):
             raise result
-        worker.then(result)
+        worker.on_result(result)
 
     def call(self, task: Callable[[], Result]) -> Result | WorkerFailure:
-        """Run one task and wait for it."""
+        """Run one task and wait for its result."""
         results: list[Result | WorkerFailure] = []
         self.start(task, results.append)
         while not results:
@@ -143,11 +145,11 @@ class WorkerPool:
     def run_all(
         self, jobs: Iterable[tuple[Callable[[], Result], Callable[[Result | WorkerFailure], None]]]
     ) -> None:
-        """`start` each pair as a worker comes free, and wait for the last."""
-        for task, then in jobs:
+        """Start each (task, callback) pair as soon as a worker is free, and wait for all tasks."""
+        for task, on_result in jobs:
             while not self.has_room:
                 self.collect()
-            self.start(task, then)
+            self.start(task, on_result)
         while self.is_busy:
             self.collect()
 
@@ -158,17 +160,17 @@ class WorkerPool:
 
     def _next_result(self) -> tuple[_Worker, object] | None:
         ready = wait([worker.connection for worker in self._busy], _SECONDS_BETWEEN_CHECKS)
-        if time.monotonic() >= self._next_check:
-            self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+        if time.monotonic() >= self._next_limit_check:
+            self._next_limit_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
             for worker in self._busy:
-                if worker.connection not in ready and (excess := self._excess(worker)):
-                    return worker, excess
+                if worker.connection not in ready and (failure := self._check_limits(worker)):
+                    return worker, failure
         for worker in self._busy:
             if worker.connection in ready:
                 return worker, self._receive(worker)
         return None
 
-    def _excess(self, worker: _Worker) -> WorkerFailure | None:
+    def _check_limits(self, worker: _Worker) -> WorkerFailure | None:
         import psutil
 
         if time.monotonic() > worker.deadline:

@@ -1,9 +1,9 @@
-"""Questions that only clang can answer, asked in a worker by parsing an empty file."""
+"""Finds out how libclang treats a set of flags, by parsing an empty file in a worker."""
 
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,67 +13,65 @@ from cindex.libclang import api
 from cindex.libclang.pool import WorkerFailure, WorkerPool
 from cindex.libclang.unit import ParseFailed, ParseOptions, TranslationUnit, parse
 
-Flag = tuple[str, ...]
-
-_NOT_TAKEN = re.compile(r"unknown (warning option|argument)|is not supported|unsupported|ignoring")
+_BAD_FLAG = re.compile(r"unknown (warning option|argument)|is not supported|unsupported|ignoring")
 
 
 @dataclass(frozen=True)
 class PreprocessorEnvironment:
-    """What a command means to the preprocessor. Directories are as clang spells them."""
+    """The include search path and the predefined macros of a command, as clang reports them."""
 
     quoted_directories: tuple[str, ...] = ()
     angled_directories: tuple[str, ...] = ()
     absent_directories: tuple[str, ...] = ()
     """Directories that would be searched if they existed."""
     macros: dict[str, str] = field(default_factory=dict)
-    """What follows each name in its `#define`: ` 1`, or `( x ) x`."""
+    """The text after each macro's name in its `#define`, such as ` 1` or `( x ) x`."""
 
 
-def rejected_flags(pool: WorkerPool, base: Sequence[str], candidates: Iterable[Flag]) -> set[Flag]:
-    """The candidates that clang refuses, or doesn't know, when they are added to `base`."""
-    flags = list(candidates)
-    answer = pool.call(partial(_rejected, tuple(base), flags)) if flags else set()
-    if not isinstance(answer, WorkerFailure):
-        return answer
+def rejected_flags(pool: WorkerPool, base: Sequence[str], flags: Sequence[str]) -> set[str]:
+    """The `flags` that clang refuses or does not know, when each is added to `base`."""
+    result = pool.call(partial(_test_flags, base, flags))
+    if not isinstance(result, WorkerFailure):
+        return result
     if len(flags) == 1:
         return set(flags)
+    # A flag crashed the worker, so each is tested alone.
     return {flag for flag in flags if rejected_flags(pool, base, [flag])}
 
 
 def preprocessor_environment(pool: WorkerPool, flags: Sequence[str]) -> PreprocessorEnvironment:
-    """Empty if clang refuses the flags."""
-    answer = pool.call(partial(_environment, tuple(flags)))
-    return PreprocessorEnvironment() if isinstance(answer, WorkerFailure) else answer
+    """The result is empty if clang refuses the flags."""
+    result = pool.call(partial(_read_environment, tuple(flags)))
+    return PreprocessorEnvironment() if isinstance(result, WorkerFailure) else result
 
 
-def _rejected(base: Flag, candidates: list[Flag]) -> set[Flag]:
-    complaints = _complaints(base)
-    return {flag for flag in candidates if _complaints(base + flag) - complaints}
+def _test_flags(base: Sequence[str], flags: Sequence[str]) -> set[str]:
+    base_errors = _errors_for(base)
+    return {flag for flag in flags if _errors_for([*base, flag]) - base_errors}
 
 
-def _complaints(flags: Flag) -> set[str]:
+def _errors_for(flags: Sequence[str]) -> set[str]:
     try:
-        with _capturing_stderr(), _parse_nothing(flags) as unit:
-            return {m.text for m in unit.messages() if m.is_error or _NOT_TAKEN.search(m.text)}
+        with _capturing_stderr(), _parse_empty_file(flags) as unit:
+            return {m.text for m in unit.messages() if m.is_error or _BAD_FLAG.search(m.text)}
     except ParseFailed as failure:
         return {str(failure)}
 
 
-def _environment(flags: Flag) -> PreprocessorEnvironment:
+def _read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
     macros: dict[str, str] = {}
 
-    def note(cursor: api.Cursor) -> None:
+    def record_macro(cursor: api.Cursor) -> None:
         if cursor.kind == api.MACRO_DEFINITION and (tokens := unit.tokens(cursor)):
             gap = "" if api.clang.Cursor_isMacroFunctionLike(cursor) else " "
             macros[tokens[0]] = gap + " ".join(tokens[1:])
 
-    with _capturing_stderr() as captured, _parse_nothing((*flags, "-v")) as unit:
-        unit.visit_preprocessing(note)
+    with _capturing_stderr() as captured, _parse_empty_file((*flags, "-v")) as unit:
+        unit.visit_preprocessing(record_macro)
         captured.seek(0)
         printed = os.fsdecode(captured.read())
-    listed = printed.partition('#include "..." search starts here:')[2]
-    quoted, _, angled = listed.partition("End of search list.")[0].partition("#include <...>")
+    search_list = printed.partition('#include "..." search starts here:')[2]
+    quoted, _, angled = search_list.partition("End of search list.")[0].partition("#include <...>")
     return PreprocessorEnvironment(
         tuple(re.findall(r"\n (.+)", quoted)),
         tuple(re.findall(r"\n (.+)", angled)),
@@ -82,8 +80,8 @@ def _environment(flags: Flag) -> PreprocessorEnvironment:
     )
 
 
-def _parse_nothing(flags: Flag) -> AbstractContextManager[TranslationUnit]:
-    # SINGLE_FILE skips forced includes, such as the second of parsing that CUDA's wrapper takes.
+def _parse_empty_file(flags: Sequence[str]) -> AbstractContextManager[TranslationUnit]:
+    # SINGLE_FILE skips forced includes, such as the CUDA wrapper, which takes a second to parse.
     options = ParseOptions.SINGLE_FILE | ParseOptions.RECORD_PREPROCESSING
     return parse("/cindex-probe.cpp", ["clang", *flags], options, text=b"")
 

@@ -1,4 +1,4 @@
-"""The main loop of a worker process."""
+"""The main loop of a worker process, which receives tasks from the pool and returns results."""
 
 import gc
 import os
@@ -9,12 +9,15 @@ from typing import Any
 from cindex.base.errors import CindexError
 from cindex.base.processes import on_parent_exit
 from cindex.libclang import api
+from cindex.libclang.include_variables import INCLUDE_VARIABLES
 from cindex.libclang.pool import WorkerFailure
 
 
 def serve() -> None:
     on_parent_exit(lambda: os._exit(1))
-    gc.disable()  # A parse makes millions of tuples, and none is garbage before its end.
+    for variable in INCLUDE_VARIABLES:
+        os.environ.pop(variable.name, None)  # The flags alone must decide what a parse includes.
+    gc.disable()  # A parse creates millions of tuples, and none is garbage before the parse ends.
     gc.freeze()
     connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
     installation = connection.recv()
@@ -31,4 +34,4 @@ def serve() -> None:
         except Exception as error:
             result = WorkerFailure(f"failed with {error!r}")
         connection.send(result)
-        gc.collect(0)  # Just what this task made: the caches are large, and hold no cycles.
+        gc.collect(0)  # Only this task's objects. The caches are large, and have no cycles.

@@ -1,4 +1,4 @@
-"""The compile commands that stages hand to one another."""
+"""The forms of a compile command that the stages of a build pass to one another."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,31 +16,31 @@ class RawCommand:
 
 @dataclass(frozen=True)
 class BuildCommands:
-    """What a build system says of a checkout."""
+    """The compile commands that a build system reports for a checkout."""
 
     commands: list[RawCommand]
     directory: Path | None = None
-    """Where it keeps generated files, if that is known."""
+    """The build directory, which holds the generated files, if it is known."""
     trusted_drivers: frozenset[str] = frozenset()
-    """Compilers that our own configure chose, which may therefore be run."""
+    """The compilers that cindex's own configure step chose, and that cindex may therefore run."""
 
 
 @dataclass(frozen=True, slots=True)
 class CompileCommand:
-    """A plain clang command for one file. Its paths are absolute, and of this machine."""
+    """A plain clang command for one file. Its paths are absolute and local."""
 
     directory: str
     file: str
     driver: str
     """`clang` or `clang++`."""
     flags: tuple[str, ...]
-    """No input, no output and no `-c`, so that units compiled alike have equal flags.
+    """The flags have no input, no output and no `-c`, so units compiled alike have equal flags.
 
-    They always hold `-x LANGUAGE`, and for CUDA `--cuda-host-only`. `-D`, `-U` and `-I` are
+    They always have `-x LANGUAGE`, and for CUDA `--cuda-host-only`. `-D`, `-U` and `-I` are
     joined to their values; `-isystem`, `-iquote`, `-idirafter`, `-include` and `-imacros` are not.
     """
     inferred: bool = False
-    """The build doesn't list this source."""
+    """True if the build does not list this source, and the flags come from a similar one."""
     alternatives: tuple["CompileCommand", ...] = ()
     """The build's other commands for the file, to try in order if this one gives errors."""
 
@@ -50,11 +50,11 @@ class CompileCommand:
 
 
 class HeaderContext(NamedTuple):
-    """A header, and a unit that really includes it."""
+    """How to parse a header on its own, with the flags of a translation unit that includes it."""
 
     header: str
     unit: str
     before: list[str]
-    """What to include first. Empty for a header that stands alone."""
+    """The files to include before the header. Empty for a self-contained header."""
     not_forced: list[str]
-    """The unit's forced includes that would bring in the header itself."""
+    """The unit's `-include` files that must be left out, because they include the header."""

@@ -1,4 +1,4 @@
-"""What a compiler is: by its name, by the files around it, and by asking it."""
+"""Identifies a compiler from its name, from the files around it, or by running it."""
 
 import platform
 import re
@@ -10,11 +10,12 @@ from posixpath import basename, dirname, normpath
 from typing import Literal, NamedTuple
 
 from cindex.hosts import Host
+from cindex.libclang.include_variables import INCLUDE_VARIABLES
 
-Family = Literal["gcc", "clang", "nvcc", "msvc"]
+CompilerFamily = Literal["gcc", "clang", "nvcc", "msvc"]
 
-_SECONDS_TO_ANSWER = 30
-_NAME = re.compile(
+PROBE_TIMEOUT = 30  # Seconds.
+_DRIVER_NAME = re.compile(
     r"""(?:(?P<prefix>[\w.+-]+)-)??
     (?P<tool>gcc|g\+\+|cc|c\+\+|c89|c99|clang-cl|clang\+\+|clang|cl|nvcc|nvcc_wrapper|nvc|nvc\+\+
       |icc|icpc|icx|icpx|emcc|em\+\+|armclang|amdclang(?:\+\+)?|hipcc|xgcc|xg\+\+
@@ -30,31 +31,34 @@ _BUILTIN_DIRECTORY = re.compile(
     r".*/(?:lib\w*/gcc(?:-cross)?/[^/]+/[^/]+|lib\w*/clang/[\d.]+)/include(?:-fixed(?:/[^/]+)?)?"
 )
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:(.*?)End of search list", re.S)
+# The suffix of `-std=gnu...` by the year in each macro. 2017 is omitted, as it is clang's default.
 _STANDARDS = {
     "__cplusplus": {1997: "++98", 2011: "++11", 2014: "++14", 2020: "++20", 2023: "++23"},
     "__STDC_VERSION__": {1999: "99", 2011: "11", 2023: "23"},
 }
 
 
-class Name(NamedTuple):
-    family: Family = "gcc"
+class DriverName(NamedTuple):
+    """The facts that a name such as `arm-none-eabi-g++-12` gives about a compiler driver."""
+
+    family: CompilerFamily = "gcc"
     is_cxx: bool = False
-    """It takes a `.c` file for C++."""
+    """True if the driver compiles a `.c` file as C++."""
     target: str | None = None
     version: str | None = None
     is_wrapper: bool = False
-    """It adds directories of its own, as `mpicc` does."""
+    """True if the driver adds include directories of its own, as `mpicc` does."""
 
 
 @dataclass(frozen=True)
-class Answer:
-    """What a compiler says of itself, for one language."""
+class CompilerProbe:
+    """The defaults that a compiler reports for one language."""
 
     target: str | None
     directories: tuple[str, ...]
-    """Its search list for `#include <...>`."""
+    """The search path for `#include <...>`."""
     standard: str | None
-    """Its default for `-std`, unless that is also clang's."""
+    """The default for `-std`, or None if clang has the same default."""
 
 
 @lru_cache(maxsize=1024)
@@ -63,23 +67,23 @@ def program_name(path: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def is_compiler(word: str) -> bool:
+def is_compiler(argument: str) -> bool:
     return (
-        not word.startswith("-")
-        and "=" not in word.partition("/")[0]
-        and _NAME.fullmatch(program_name(word)) is not None
+        not argument.startswith("-")
+        and "=" not in argument.partition("/")[0]
+        and _DRIVER_NAME.fullmatch(program_name(argument)) is not None
     )
 
 
 @lru_cache(maxsize=1024)
-def name_of(driver: str) -> Name:
-    """What a driver's name implies. One that we don't know is taken for a kind of GCC."""
-    match = _NAME.fullmatch(program_name(driver))
+def name_of(driver: str) -> DriverName:
+    """Parse the name of a driver. An unknown driver is assumed to behave like GCC."""
+    match = _DRIVER_NAME.fullmatch(program_name(driver))
     if not match:
-        return Name(is_cxx="++" in program_name(driver))
+        return DriverName(is_cxx="++" in program_name(driver))
     tool, prefix = match["tool"], match["prefix"] or ""
     target = prefix if _TRIPLE.fullmatch(prefix) else None
-    return Name(
+    return DriverName(
         family=_family(tool),
         is_cxx=tool.endswith(_CXX_ENDINGS) or basename(driver) in ("CC", "mpiCC"),
         target="wasm32-unknown-emscripten" if tool.startswith("em") else target,
@@ -89,47 +93,56 @@ def name_of(driver: str) -> Name:
 
 
 def is_builtin_directory(path: str) -> bool:
-    """Whether it holds one compiler's own `stddef.h` and intrinsics, which no other can read."""
+    """Whether `path` holds a compiler's `stddef.h` and intrinsics, which others cannot parse."""
     return _BUILTIN_DIRECTORY.fullmatch(path) is not None
 
 
 def gcc_installation(host: Host, driver: str) -> str | None:
-    """GCC's `lib/gcc/TRIPLE/VERSION` directory, judged by where the driver lies."""
+    """GCC's `lib/gcc/TRIPLE/VERSION` directory, found from the driver's location."""
     real = host.real_path(driver)
     name = name_of(real)
     prefix = escape(dirname(dirname(real)).rstrip("/"))
     triple, version = name.target or f"{platform.machine()}-*", name.version or ""
     headers = host.glob(f"{prefix}/lib*/gcc*/{triple}/{version}*/include/stddef.h")
-    newest = max(headers, key=numbers_in, default=None)
-    return newest and dirname(dirname(newest))
+    newest = max(headers, key=version_key, default=None)
+    return dirname(dirname(newest)) if newest else None
 
 
-def numbers_in(path: str) -> list[int]:
+def version_key(path: str) -> list[int]:
     """A key that sorts paths by the versions in them."""
     return [int(number) for number in re.findall(r"\d+", path)]
 
 
-def ask(host: Host, driver: str, language: str, flags: Sequence[str]) -> Answer | None:
-    """Run a compiler, which the caller must be allowed to. None if it lists no directories."""
-    finished = host.probe(
+def probe_compiler(
+    host: Host, driver: str, language: str, flags: Sequence[str]
+) -> CompilerProbe | None:
+    """Run a compiler, which the caller must trust. None if it prints no search path."""
+    # CPATH and similar variables become flags separately, and a command can override them.
+    cleared = {
+        variable.name: ""
+        for variable in INCLUDE_VARIABLES
+        if variable.option != "-isysroot" and host.environment.get(variable.name)
+    }
+    result = host.probe(
         [driver, *flags, "-E", "-dM", "-v", "-x", language, "/dev/null"],
         cwd="/",  # GCC would take a specs file from the current directory.
-        environment={"LC_ALL": "C"},
-        timeout=_SECONDS_TO_ANSWER,
+        environment={"LC_ALL": "C", **cleared},
+        timeout=PROBE_TIMEOUT,
     )
-    listed = _SEARCH_LIST.search(finished.output)
-    if not listed:
+    search_list = _SEARCH_LIST.search(result.output)
+    if not search_list:
         return None
-    lines = [line.strip() for line in listed[1].splitlines() if line.startswith(" ")]
-    target = re.search(r"^Target: (\S+)", finished.output, re.MULTILINE)
-    return Answer(
+    lines = [line.strip() for line in search_list[1].splitlines() if line.startswith(" ")]
+    target = re.search(r"^Target: (\S+)", result.output, re.MULTILINE)
+    directories = [line for line in lines if not line.endswith("directory)")]  # Not frameworks.
+    return CompilerProbe(
         target=target[1] if target else name_of(driver).target,
-        directories=tuple(_tidy(host, line) for line in lines if not line.endswith("directory)")),
-        standard=_default_standard(finished.output),
+        directories=tuple(_normalize(host, directory) for directory in directories),
+        standard=_default_standard(result.output),
     )
 
 
-def _family(tool: str) -> Family:
+def _family(tool: str) -> CompilerFamily:
     if tool in ("cl", "clang-cl"):
         return "msvc"
     if tool.startswith("nvcc"):
@@ -137,9 +150,10 @@ def _family(tool: str) -> Family:
     return "clang" if "clang" in tool or tool.startswith("em") else "gcc"
 
 
-def _tidy(host: Host, directory: str) -> str:
-    """GCC's `lib/gcc/x/12/../../../../include` may pass through links."""
-    short, real = normpath(directory), host.real_path(directory) if ".." in directory else None
+def _normalize(host: Host, directory: str) -> str:
+    """Remove `..` from a path such as `lib/gcc/x/12/../../../../include`, which may have links."""
+    short = normpath(directory)
+    real = host.real_path(directory) if ".." in directory else None
     return real if real and host.real_path(short) != real else short
 
 
@@ -147,5 +161,5 @@ def _default_standard(macros: str) -> str | None:
     for macro, standards in _STANDARDS.items():
         if match := re.search(rf"^#define {macro} (\d{{4}})", macros, re.MULTILINE):
             standard = standards.get(int(match[1]))
-            return standard and f"gnu{standard}"
+            return f"gnu{standard}" if standard else None
     return None

@@ -1,4 +1,4 @@
-"""Finding a CUDA toolkit, and asking its nvcc how it is laid out."""
+"""Finds a CUDA toolkit, and runs its nvcc to learn the version and the directories."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,11 @@ from glob import escape
 from posixpath import dirname, normpath
 
 from cindex.hosts import Host
-from cindex.toolchain.compilers import numbers_in
+from cindex.toolchain.compilers import PROBE_TIMEOUT, version_key
 
 ROOT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT")
 _DEBIAN_NVCC = "/usr/lib/nvidia-cuda-toolkit/bin/nvcc"
 _DEBIAN_ROOT = "/usr/lib/cuda"
-_SECONDS_TO_ANSWER = 30
 
 
 @dataclass(frozen=True)
@@ -21,55 +20,57 @@ class CudaToolkit:
     root: str
     """The directory for clang's --cuda-path."""
     version: tuple[int, ...]
-    """Major, minor and build."""
+    """The major, minor and build numbers."""
     include_directories: tuple[str, ...]
-    """Those that nvcc adds by itself."""
+    """The directories that nvcc adds to every command."""
 
 
 def find_toolkit(host: Host, python: str | None = None) -> CudaToolkit | None:
-    """The first toolkit whose nvcc runs. That of `python`'s wheels comes last."""
-    return next(filter(None, (toolkit_of(host, each) for each in _candidates(host, python))), None)
+    """The first toolkit whose nvcc runs. Toolkits in Python environments are tried last."""
+    toolkits = (toolkit_of(host, nvcc) for nvcc in _nvcc_candidates(host, python))
+    return next(filter(None, toolkits), None)
 
 
 def toolkit_of(host: Host, nvcc: str) -> CudaToolkit | None:
-    """Ask an nvcc, which may be a link or a wrapper script. None if it isn't one."""
-    banner = host.probe([nvcc, "--version"], timeout=_SECONDS_TO_ANSWER)
+    """Run an nvcc, which may be a link or a wrapper script. None if the program is not nvcc."""
+    banner = host.probe([nvcc, "--version"], timeout=PROBE_TIMEOUT)
     version = re.search(r"release .*\bV(\d+)\.(\d+)\.(\d+)", banner.output)
     if not version:
         return None
     real = host.real_path(nvcc if "/" in nvcc else host.which(nvcc) or nvcc)
-    # nvcc seeks its profile beside the name that it was called by, so a link is followed first.
-    # It prints the profile even where it then finds no host compiler.
-    called = real if real.endswith("/nvcc") else nvcc
-    steps = host.probe(
-        [called, "--dryrun", "-E", "-x", "cu", "/dev/null"], timeout=_SECONDS_TO_ANSWER
+    # nvcc looks for nvcc.profile next to the path that it was run by, so a link is followed first.
+    # A dry run prints the profile's variables even if nvcc then finds no host compiler.
+    program = real if real.endswith("/nvcc") else nvcc
+    dry_run = host.probe(
+        [program, "--dryrun", "-E", "-x", "cu", "/dev/null"], timeout=PROBE_TIMEOUT
     )
-    profile = dict(re.findall(r"^#\$ (\w+)=(.*)$", steps.output, re.MULTILINE))
-    binaries = profile.get("_HERE_", dirname(real))
+    profile = dict(re.findall(r"^#\$ (\w+)=(.*)$", dry_run.output, re.MULTILINE))
+    bin_directory = profile.get("_HERE_", dirname(real))
+    top = normpath(profile.get("TOP", dirname(bin_directory)))
     includes = profile.get("INCLUDES", "") + " " + profile.get("SYSTEM_INCLUDES", "")
     directories = re.findall(r'"(?:-I)?(/[^"]*)"|-I(/\S*)', includes)
     return CudaToolkit(
-        nvcc=f"{binaries}/nvcc" if host.exists(f"{binaries}/nvcc.profile") else called,
-        root=_root(host, normpath(profile.get("TOP", dirname(binaries))), dirname(binaries)),
+        nvcc=f"{bin_directory}/nvcc" if host.exists(f"{bin_directory}/nvcc.profile") else program,
+        root=_toolkit_root(host, top, dirname(bin_directory)),
         version=tuple(map(int, version.groups())),
         include_directories=tuple(normpath(quoted or bare) for quoted, bare in directories),
     )
 
 
-def _root(host: Host, top: str, above_binaries: str) -> str:
-    """clang wants `bin` and `include` side by side: conda has them under `targets`."""
-    for directory in (top, above_binaries):
+def _toolkit_root(host: Host, top: str, bin_parent: str) -> str:
+    """The directory that has both `bin` and `include`, as clang needs. conda uses `targets/*`."""
+    for directory in (top, bin_parent):
         if host.exists(f"{directory}/include/cuda_runtime.h") and host.exists(f"{directory}/bin"):
             return directory
-    # Debian spreads the toolkit over /usr, and keeps a skeleton for programs that want a root.
-    is_debians = above_binaries in ("/usr", dirname(dirname(_DEBIAN_NVCC)))
-    return _DEBIAN_ROOT if is_debians and host.exists(_DEBIAN_ROOT) else above_binaries
+    # Debian spreads the toolkit over /usr, and keeps a skeleton for programs that need a root.
+    is_debian_package = bin_parent in ("/usr", dirname(dirname(_DEBIAN_NVCC)))
+    return _DEBIAN_ROOT if is_debian_package and host.exists(_DEBIAN_ROOT) else bin_parent
 
 
-def _candidates(host: Host, python: str | None) -> Iterator[str]:
+def _nvcc_candidates(host: Host, python: str | None) -> Iterator[str]:
     environment = host.environment
     if chosen := environment.get("CUDACXX"):
-        # CMake lets options follow the program.
+        # CMake allows options after the program in this variable.
         yield chosen if host.exists(chosen) else chosen.partition(" -")[0]
     for variable in ROOT_VARIABLES:
         if root := environment.get(variable):
@@ -77,7 +78,7 @@ def _candidates(host: Host, python: str | None) -> Iterator[str]:
     if on_path := host.which("nvcc"):
         yield on_path
     yield from host.glob("/usr/local/cuda/bin/nvcc")
-    yield from sorted(host.glob("/usr/local/cuda-*/bin/nvcc"), key=numbers_in, reverse=True)
+    yield from sorted(host.glob("/usr/local/cuda-*/bin/nvcc"), key=version_key, reverse=True)
     yield from host.glob("/opt/cuda/bin/nvcc")
     yield from host.glob(_DEBIAN_NVCC)
     prefixes = [dirname(dirname(python))] if python else []
@@ -87,4 +88,4 @@ def _candidates(host: Host, python: str | None) -> Iterator[str]:
     for prefix in map(escape, prefixes):
         yield from host.glob(f"{prefix}/bin/nvcc")
         wheels = host.glob(f"{prefix}/lib/python3*/*-packages/nvidia/*/bin/nvcc")
-        yield from sorted(wheels, key=numbers_in, reverse=True)
+        yield from sorted(wheels, key=version_key, reverse=True)

@@ -1,4 +1,4 @@
-"""The user's cmake and ninja, or else the wheels that were installed with cindex."""
+"""Finds cmake and ninja on PATH, or else in the wheels that were installed with cindex."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,8 +7,9 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.hosts import Host
+from cindex.toolchain.compilers import PROBE_TIMEOUT
 
-_OTHER_NAMES = {"cmake": "cmake3", "ninja": "ninja-build"}
+_ALTERNATIVE_NAMES = {"cmake": "cmake3", "ninja": "ninja-build"}
 
 
 def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
@@ -19,7 +20,7 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
     if host.is_remote:
         raise CindexError(
             f"There is no {name}{version} on PATH {host.description}.",
-            f"Install {name}{version} there, where the project is configured.",
+            f"Install {name}{version} {host.description}, where the project is configured.",
         )
     raise CindexError(
         f"There is no {name}{version} on PATH, nor among cindex's own programs.",
@@ -30,7 +31,7 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
 def find_release(
     host: Host, name: str, is_allowed: Callable[[tuple[int, ...]], bool]
 ) -> str | None:
-    """The first that runs and whose version is allowed."""
+    """The path of the first `cmake` or `ninja` that runs and has an allowed version."""
     tried = set()
     for path in _candidates(host, name):
         if path not in tried and (version := version_of(host, path)) and is_allowed(version):
@@ -41,26 +42,26 @@ def find_release(
 
 def version_of(host: Host, program: str) -> tuple[int, ...]:
     """The first version that `--version` prints. Empty if the program doesn't run."""
-    answer = host.probe([program, "--version"], timeout=30)
-    version = re.search(r"\d+(\.\d+)+", answer.output) if answer.ok else None
+    result = host.probe([program, "--version"], timeout=PROBE_TIMEOUT)
+    version = re.search(r"\d+(\.\d+)+", result.output) if result.ok else None
     return tuple(map(int, version[0].split("."))) if version else ()
 
 
 def _candidates(host: Host, name: str) -> Iterator[str]:
-    """The one that a shell would run, then ours, then those that the first hides on PATH."""
-    yield from filter(None, map(host.which, (name, _OTHER_NAMES[name])))
+    """The program that a shell would run, then cindex's bundled copy, then the others on PATH."""
+    yield from filter(None, map(host.which, (name, _ALTERNATIVE_NAMES[name])))
     if not host.is_remote:
-        yield from _our_own(name)
+        yield from _bundled_candidates(name)
     directories = filter(None, host.environment.get("PATH", "").split(":"))
     yield from filter(None, (host.which(f"{directory}/{name}") for directory in directories))
 
 
-def _our_own(name: str) -> Iterator[str]:
+def _bundled_candidates(name: str) -> Iterator[str]:
     import sysconfig  # Slow to import, and most users have their own programs.
 
     package = find_spec(name)
-    packages = (package and package.submodule_search_locations) or ()
-    directories = [Path(each, "data/bin") for each in packages]
+    locations = package.submodule_search_locations if package else None
+    directories = [Path(each, "data/bin") for each in locations or ()]
     directories.append(Path(sysconfig.get_path("scripts")))
     directories.append(Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))))
     yield from (str(directory / name) for directory in directories)

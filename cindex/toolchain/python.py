@@ -1,4 +1,4 @@
-"""The Python interpreter that the project is built for, which need not be ours."""
+"""Finds and probes the Python interpreter of the project, which may differ from cindex's own."""
 
 import json
 from dataclasses import dataclass
@@ -9,17 +9,18 @@ from cindex.base.report import last_line
 from cindex.hosts import Host
 from cindex.hosts.host import TIMED_OUT
 
-_MARK = "\ncindex: "  # Start-up files and exit handlers may print too.
+_RESULT_MARKER = "\ncindex: "  # Precedes the result, as start-up files may print too.
 
-# The current directory must not count: a framework's sources there would pass for its package.
-_FRAME = """
+# The current directory is removed from sys.path, because a framework's sources in it would be
+# imported instead of the installed package.
+_SCRIPT_TEMPLATE = """
 import sys
 sys.path = [each for each in sys.path if each]
 import json
 {code}
 print({mark!r} + json.dumps(answer))
 """
-_DESCRIBE = """
+_DESCRIBE_SCRIPT = """
 import os, sysconfig
 value = lambda name: sysconfig.get_config_var(name) or ""
 directories = [value("LIBDIR"), value("LIBPL"), os.path.join(sys.base_prefix, "lib")]
@@ -38,14 +39,14 @@ answer = [
 class PythonInstallation:
     executable: str
     version: str
-    """Major and minor, as in 3.11."""
+    """The major and minor version, such as 3.11."""
     include_directory: str
     library: str
-    """Empty where the installation has none."""
+    """The path of libpython. Empty if the installation has none."""
 
 
 class PythonProbeError(Exception):
-    """The text is the last line that Python printed."""
+    """A probe script failed. The message is usually the last line that Python printed."""
 
 
 def locate_python(host: Host, chosen: str | None) -> str | None:
@@ -64,7 +65,7 @@ def describe_python(host: Host, path: str | None) -> PythonInstallation:
     if path is None:
         raise CindexError("This project needs Python, and there is none on PATH.", next_step)
     try:
-        return PythonInstallation(*run_python_probe(host, path, _DESCRIBE, isolated=True))
+        return PythonInstallation(*run_python_probe(host, path, _DESCRIBE_SCRIPT, isolated=True))
     except PythonProbeError as error:
         raise CindexError(f"{path} is not a working Python 3: {error}", next_step) from error
 
@@ -72,12 +73,16 @@ def describe_python(host: Host, path: str | None) -> PythonInstallation:
 def run_python_probe(
     host: Host, python: str, code: str, *arguments: str, isolated: bool = False, timeout: int = 120
 ) -> Any:
-    """The value that `code` leaves in `answer`. `isolated` hides PYTHONPATH and the user's site."""
-    script = _FRAME.format(code=code, mark=_MARK)
-    finished = host.probe([python, *["-I"] * isolated, "-c", script, *arguments], timeout=timeout)
-    _, mark, rest = finished.output.rpartition(_MARK)
-    if not mark and finished.status == TIMED_OUT:
+    """Run `code` on the host, and return the JSON value that it assigns to the variable `answer`.
+
+    With `isolated`, Python ignores PYTHONPATH and the user's site-packages.
+    """
+    script = _SCRIPT_TEMPLATE.format(code=code, mark=_RESULT_MARKER)
+    options = ["-I"] if isolated else []
+    result = host.probe([python, *options, "-c", script, *arguments], timeout=timeout)
+    _, mark, rest = result.output.rpartition(_RESULT_MARKER)
+    if not mark and result.status == TIMED_OUT:
         raise PythonProbeError(f"it took over {timeout} s")
     if not mark:
-        raise PythonProbeError(last_line(finished.output) or "it gave no answer")
+        raise PythonProbeError(last_line(result.output) or "it printed no result")
     return json.JSONDecoder().raw_decode(rest)[0]

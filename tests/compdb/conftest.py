@@ -10,19 +10,19 @@ from cindex.compdb.translate import translate
 from cindex.model.commands import BuildCommands, RawCommand
 
 
-class Translation:
-    """Translates command lines in a project, and has clang's tools judge the result."""
+class Translator:
+    """Translates command lines in a project, and checks the entries with clang and clangd."""
 
     def __init__(self, project):
         self.project = project
         self.root = str(project.root)
 
     def entries(self, *lines, directory="@ROOT@", trusted=(), **settings):
-        """The last word of a line is its source."""
+        """Translate the lines and write the database. The last argument of a line is its source."""
         commands = []
         for line in lines:
-            words = tuple(shlex.split(self.rooted(line)))
-            commands.append(RawCommand(self.rooted(directory), words[-1], words))
+            arguments = tuple(shlex.split(self.expand_root(line)))
+            commands.append(RawCommand(self.expand_root(directory), arguments[-1], arguments))
         context = self.project.context(**settings)
         entries = translate(context, BuildCommands(commands, trusted_drivers=frozenset(trusted)))
         write_database(context, entries)
@@ -32,28 +32,28 @@ class Translation:
         [entry] = self.entries(line, **options)
         return entry.flags
 
-    def rooted(self, text):
+    def expand_root(self, text):
         return text.replace("@ROOT@", self.root)
 
-    def errors(self, entry, *more_flags):
+    def clang_errors(self, entry, *more_flags):
         command = [entry.driver, *entry.flags, *more_flags, "-fsyntax-only", entry.file]
-        judged = _run(command, executable=need("clang-22"), cwd=entry.directory)
-        return judged.stderr if judged.returncode else ""
+        result = _run(command, executable=need("clang-22"), cwd=entry.directory)
+        return result.stderr if result.returncode else ""
 
-    def editor_errors(self, entry):
-        judged = _run([need("clangd-22"), f"--check={entry.file}", "--check-locations=false"])
-        assert "Compile command from CDB" in judged.stderr
-        return judged.stderr if judged.returncode else ""
+    def clangd_errors(self, entry):
+        result = _run([need("clangd-22"), f"--check={entry.file}", "--check-locations=false"])
+        assert "Compile command from CDB" in result.stderr
+        return result.stderr if result.returncode else ""
 
-    def check(self, line, **options):
-        """Assert that the entry of a command parses."""
+    def assert_parses(self, line, **options):
+        """Translate one command, assert that its entry parses, and return the entry."""
         [entry] = self.entries(line, **options)
-        assert self.errors(entry) == ""
+        assert self.clang_errors(entry) == ""
         return entry
 
-    def save(self, entries):
+    def write_raw_database(self, entries):
         path = self.project.root / "raw.json"
-        path.write_text(self.rooted(json.dumps(entries)))
+        path.write_text(self.expand_root(json.dumps(entries)))
         return path
 
 
@@ -62,5 +62,5 @@ def _run(command, **options):
 
 
 @pytest.fixture
-def translation(project):
-    return Translation(project)
+def translator(project):
+    return Translator(project)

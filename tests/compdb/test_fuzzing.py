@@ -19,7 +19,7 @@ COMMAND = (
 )
 ENTRY = {"directory": "/r", "file": "a.c", "output": "a.o"}
 DATABASE = json.dumps([{**ENTRY, "command": "cc -c a.c"}, {**ENTRY, "arguments": ["cc", "a.c"]}])
-COMPILERS_ANSWER = """release 12.4, V12.4.131
+COMPILER_OUTPUT = """release 12.4, V12.4.131
 #$ _HERE_=/cuda/bin
 #$ INCLUDES="-I/cuda/bin/../include" -I/other
 Target: x86_64-linux-gnu
@@ -36,20 +36,23 @@ def read_command(text, file):
         nvcc.parse(split(text))
 
 
-def read_compilers_answer(text, file):
+def read_compiler_output(text, file):
     host = LocalHost()
-    host.probe, host.real_path = lambda *words, **options: ProcessResult(0, text), os.path.normpath
-    compilers.ask(host, "cc", "c++", [])
+    host.probe, host.real_path = (
+        lambda *arguments, **options: ProcessResult(0, text),
+        os.path.normpath,
+    )
+    compilers.probe_compiler(host, "cc", "c++", [])
     cuda.toolkit_of(host, "/cuda/bin/nvcc")
 
 
 PARSERS = {
     "command": (read_command, COMMAND),
     "database": (lambda text, file: read_database(file, Reporter()), DATABASE),
-    "compiler": (read_compilers_answer, COMPILERS_ANSWER),
+    "compiler": (read_compiler_output, COMPILER_OUTPUT),
 }
 
 
 @pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
+def test_damaged_input_never_crashes_a_parser(name, tmp_path):
     fuzz(*PARSERS[name], tmp_path)

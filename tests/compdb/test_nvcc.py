@@ -1,4 +1,4 @@
-"""Commands of nvcc, held against nvcc's own account of them."""
+"""Tests the translation of nvcc commands, in part against the output of a real nvcc."""
 
 import random
 import re
@@ -28,7 +28,7 @@ def test_the_tables_hold_every_option_with_its_arity(real_nvcc):
         assert short in table
 
 
-def test_any_spelling_and_any_noise_give_the_same_arguments():
+def test_spelling_and_irrelevant_options_do_not_change_the_result():
     spellings = [
         ["-DA=1 -DB", "-D A=1,B", "--define-macro=A=1,B", "-D=A=1 --define-macro B"],
         ["-Ix -Iy", "-I=x,y", "--include-path x,y"],
@@ -47,7 +47,7 @@ def test_any_spelling_and_any_noise_give_the_same_arguments():
         ],
         ["-rdc=true", "-dc", "--relocatable-device-code true"],
     ]
-    noise = [
+    irrelevant = [
         "-Xptxas -O3",
         "-Xcudafe -DLOST",
         "-Xlinker=-DLOST",
@@ -60,7 +60,7 @@ def test_any_spelling_and_any_noise_give_the_same_arguments():
         "-lcuda",
         "--keep-dir -Ix",
     ]
-    expected = gcc.Arguments(
+    expected = gcc.GccArguments(
         ("-DH", "-DA=1", "-DB"),
         (("-I", "x"), ("-I", "y"), ("-isystem", "s")),
         ("-fPIC", "-std=c++17"),
@@ -69,11 +69,11 @@ def test_any_spelling_and_any_noise_give_the_same_arguments():
     rng = random.Random(7)
     for _ in range(500):
         options = [rng.choice(ways) for ways in spellings]
-        for extra in rng.choices(noise, k=4):
+        for extra in rng.choices(irrelevant, k=4):
             options.insert(rng.randrange(len(options) + 1), extra)
         host, device = nvcc.parse(shlex.split(" ".join(options)))
         assert gcc.parse(host) == expected
-        assert device == nvcc.Device(("86",), is_relocatable=True)
+        assert device == nvcc.CudaOptions(("86",), is_relocatable=True)
 
 
 @pytest.mark.parametrize(
@@ -88,18 +88,18 @@ def test_any_spelling_and_any_noise_give_the_same_arguments():
         "-rdc=true --extended-lambda -default-stream per-thread -c a.cpp",
     ],
 )
-def test_the_macros_are_those_of_a_dry_run(translation, real_nvcc, options):
-    root = translation.project.write("//- a.cu\n//- a.cpp\n").root
+def test_the_macros_are_those_of_a_dry_run(translator, real_nvcc, options):
+    root = translator.project.write("//- a.cu\n//- a.cpp\n").root
     command = [real_nvcc, "--dryrun", *shlex.split(options)]
     steps = subprocess.run(command, cwd=root, capture_output=True, text=True).stderr.splitlines()
     host_pass = next(step for step in steps if "__NVCC__" in step and "__CUDA_ARCH__" not in step)
-    theirs = set(gcc.parse(shlex.split(host_pass)).macros) - {"-D__CUDACC__"}  # clang's to define.
-    flags = translation.flags(f"{real_nvcc} {options}", trusted=[real_nvcc])
-    assert {flag for flag in flags if flag.startswith("-D")} == theirs
+    expected = set(gcc.parse(shlex.split(host_pass)).macros) - {"-D__CUDACC__"}  # clang defines it.
+    flags = translator.flags(f"{real_nvcc} {options}", trusted=[real_nvcc])
+    assert {flag for flag in flags if flag.startswith("-D")} == expected
 
 
-def test_what_nvcc_builds_in_parses_on_both_sides(translation, real_nvcc):
-    translation.project.write("""
+def test_nvcc_builtins_parse_in_the_host_and_device_passes(translator, real_nvcc):
+    translator.project.write("""
         //- flags.rsp
         -I"my inc" -Xcompiler=-fopenmp,-mavx2,-fcf-protection,-fsanitize=address,-Wlogical-op
         //- my inc/tile.h
@@ -121,30 +121,30 @@ def test_what_nvcc_builds_in_parses_on_both_sides(translation, real_nvcc):
         __device__ int next(int *p) { return __nv_atomic_fetch_add(p, 1, __NV_ATOMIC_RELAXED); }
         #endif
     """)
-    entry = translation.check(
+    entry = translator.assert_parses(
         f"{real_nvcc} -optf flags.rsp --extended-lambda -arch=sm_120a -c a.cu"
     )
-    assert translation.errors(entry, "--cuda-device-only") == ""
-    assert translation.editor_errors(entry) == ""
+    assert translator.clang_errors(entry, "--cuda-device-only") == ""
+    assert translator.clangd_errors(entry) == ""
 
 
 @pytest.mark.parametrize(
-    ("asked", "given"),
+    ("requested", "expected"),
     [("sm_88", "sm_87"), ("compute_90a", "sm_90a"), ("sm_100f", "sm_90"), ("sm_20", "sm_35")],
 )
-def test_clang_gets_an_architecture_that_it_knows(translation, real_nvcc, asked, given):
-    assert f"--cuda-gpu-arch={given}" in translation.flags(f"nvcc -arch={asked} -c a.cu")
+def test_clang_gets_an_architecture_that_it_knows(translator, real_nvcc, requested, expected):
+    assert f"--cuda-gpu-arch={expected}" in translator.flags(f"nvcc -arch={requested} -c a.cu")
 
 
-def test_an_absent_nvcc_gives_way_to_the_toolkit_here(translation, real_nvcc, capsys):
-    flags = translation.flags("nvcc -arch=native -c a.cu")
+def test_an_absent_nvcc_falls_back_to_the_default_toolkit(translator, real_nvcc, capsys):
+    flags = translator.flags("nvcc -arch=native -c a.cu")
     assert capsys.readouterr().err == ""
-    assert translation.flags("/opt/gone/bin/nvcc -arch=native -c a.cu") == flags
+    assert translator.flags("/opt/gone/bin/nvcc -arch=native -c a.cu") == flags
     assert "/opt/gone/bin/nvcc is absent" in capsys.readouterr().err
 
 
-def test_an_nvcc_that_a_database_names_is_read_and_not_run(translation):
-    root = translation.project.write("""
+def test_an_untrusted_nvcc_is_not_run_and_its_headers_give_the_version(translator):
+    root = translator.project.write("""
         //- cuda/bin/nvcc
         #!/bin/sh
         touch @ROOT@/ran
@@ -152,13 +152,15 @@ def test_an_nvcc_that_a_database_names_is_read_and_not_run(translation):
         #define CUDA_VERSION 11080
     """).root
     (root / "cuda/bin/nvcc").chmod(0o755)
-    flags = translation.flags("cuda/bin/nvcc -ccbin cuda/bin/nvcc -c a.cu")
+    flags = translator.flags("cuda/bin/nvcc -ccbin cuda/bin/nvcc -c a.cu")
     assert {"-D__CUDACC_VER_MAJOR__=11", "-D__CUDACC_VER_MINOR__=8"} <= set(flags)
     assert {f"--cuda-path={root}/cuda", "--cuda-gpu-arch=sm_52"} <= set(flags)
     assert not (root / "ran").exists()
 
 
-def test_clangs_own_cuda_commands_get_none_of_nvccs_macros(translation, real_nvcc):
-    translation.project.write("//- a.cu\n#ifdef __NVCC__\n#error\n#endif\n__global__ void k() {}\n")
-    entry = translation.check("clang++ --offload-arch=sm_86 --cuda-device-only -fgpu-rdc -c a.cu")
+def test_a_clang_cuda_command_gets_no_nvcc_macros(translator, real_nvcc):
+    translator.project.write("//- a.cu\n#ifdef __NVCC__\n#error\n#endif\n__global__ void k() {}\n")
+    entry = translator.assert_parses(
+        "clang++ --offload-arch=sm_86 --cuda-device-only -fgpu-rdc -c a.cu"
+    )
     assert {"--cuda-gpu-arch=sm_86", "--cuda-host-only", "-fgpu-rdc"} <= set(entry.flags)

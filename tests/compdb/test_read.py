@@ -1,3 +1,5 @@
+"""Tests reading compilation databases, including damaged and hand-edited files."""
+
 import json
 import os
 
@@ -11,8 +13,8 @@ from cindex.model.commands import RawCommand
 
 ENTRY = {"directory": "/p", "file": "é.c", "command": 'gcc "-DA=[1,] // x" -c é.c'}
 COMMAND = RawCommand("/p", "é.c", ("gcc", "-DA=[1,] // x", "-c", "é.c"))
-ONE = json.dumps(ENTRY, ensure_ascii=False, indent=1)
-CLEAN = f"[\n{ONE}\n]"
+ENTRY_JSON = json.dumps(ENTRY, ensure_ascii=False, indent=1)
+CLEAN = f"[\n{ENTRY_JSON}\n]"
 
 
 @pytest.fixture
@@ -30,11 +32,11 @@ SAVED_FORMS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "powershell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": CLEAN.encode("utf-16-be"),
-    "trailing commas": f"[{ONE[:-1]},}},\n]",
-    "comments": f'// "made" by a script\n[/* one */{ONE}, // the last\n]',
+    "trailing commas": f"[{ENTRY_JSON[:-1]},}},\n]",
+    "comments": f'// "made" by a script\n[/* one */{ENTRY_JSON}, // the last\n]',
     "coloured by jq": CLEAN.replace('"file"', '\x1b[34;1m"file"\x1b[0m'),
     "coloured command": CLEAN.replace("gcc", "\\u001b[1mgcc\\u001b[0m"),
-    "fragments of clang -MJ": f"{ONE},\n",
+    "fragments of clang -MJ": f"{ENTRY_JSON},\n",
     "unknown keys": json.dumps([{**ENTRY, "output": "a.o", "note": {"by": [1]}}]),
     "arguments": json.dumps([{**ENTRY, "command": "ignored", "arguments": COMMAND.arguments}]),
 }
@@ -76,7 +78,7 @@ def test_a_name_that_is_not_utf8_keeps_its_bytes(project):
         {"file": "a.c", "command": "gcc", "directory": 3},
     ],
 )
-def test_a_bad_entry_costs_only_itself(commands_in, capsys, bad):
+def test_only_the_bad_entry_is_left_out(commands_in, capsys, bad):
     assert commands_in(json.dumps([ENTRY, bad, ENTRY])) == [COMMAND, COMMAND]
     assert "entry 2 " in capsys.readouterr().err
 
@@ -95,7 +97,7 @@ def test_a_bad_entry_costs_only_itself(commands_in, capsys, bad):
     ],
     ids=range(8),
 )
-def test_an_unusable_file_is_refused_with_the_place(commands_in, content, message):
+def test_an_unusable_file_is_refused_with_the_error_location(commands_in, content, message):
     with pytest.raises(CindexError, match=message):
         commands_in(content)
 

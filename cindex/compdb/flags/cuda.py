@@ -1,21 +1,21 @@
-"""The flags that make clang read a file as nvcc does."""
+"""Builds the flags that make clang parse a CUDA file in the way that nvcc does."""
 
 import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from posixpath import dirname
 
-from cindex.compdb.flags.drivers import Drivers
-from cindex.compdb.flags.nvcc import Device
-from cindex.compdb.flags.substitute_headers import StandIns
+from cindex.compdb.flags.compiler_defaults import CompilerInspector
+from cindex.compdb.flags.nvcc import CudaOptions
+from cindex.compdb.flags.substitute_headers import SubstituteHeaders
 from cindex.context import Context
+from cindex.scan.directives import find_directives, read_source
 from cindex.toolchain.cuda import CudaToolkit, find_toolkit, toolkit_of
 
-# Those of clangd 19, the oldest reader that we write for. Any other leaves no parse at all.
-_KNOWN_TO_CLANG = (35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90)
+# The architectures of clangd 19, the oldest supported release. An unknown one fails the parse.
+_CLANG_ARCHITECTURES = (35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90)
 
-# By the first release that they hold for: nvcc's default, and what `-arch=all` stands for.
+# nvcc's default, and the meaning of `-arch=all`. Each key is the first CUDA release for its row.
 _DEFAULT_ARCHITECTURE = {(13, 0): "75", (11, 0): "52", (0, 0): "30"}
 _ALL_ARCHITECTURES = {
     (13, 0): "75 80 86 87 88 89 90 100 103 110 120 121",
@@ -25,127 +25,133 @@ _ALL_ARCHITECTURES = {
     (11, 8): "35 37 50 52 53 60 61 62 70 72 75 80 86 87 89 90",
     (0, 0): "35 37 50 52 53 60 61 62 70 72 75 80 86 87",
 }
-_FEATURE_MACROS = {
+_FIRST_RELEASE_OF_MACRO = {
     "__NVCC_DIAG_PRAGMA_SUPPORT__": (11, 5),
     "__CUDACC_DEVICE_ATOMIC_BUILTINS__": (12, 8),
 }
 
-# clang's wrapper includes these. CUDA 13 has dropped the one, and the other comes with cuRAND.
-_WANTED_BY_CLANG = {"texture_fetch_functions.h": "", "curand_mtgp32_kernel.h": ""}
+# clang's CUDA wrapper includes these headers. CUDA 13 has dropped the first, and the second is
+# installed only with cuRAND. Empty files replace them.
+_EMPTY_HEADERS = {"texture_fetch_functions.h": "", "curand_mtgp32_kernel.h": ""}
 
-_FOR_EVERY_UNIT = (
-    "--cuda-host-only",  # clangd 19 would take the host's side, and 22 the device's.
+_COMMON_FLAGS = (
+    "--cuda-host-only",  # By default clangd 19 parses the host pass, and clangd 22 the device pass.
     "--no-cuda-version-check",
     "-Wno-unknown-cuda-version",
     "-Wno-unknown-pragmas",
 )
 
 
-class Cuda:
-    def __init__(self, context: Context, drivers: Drivers, stand_ins: StandIns) -> None:
+class CudaFlagBuilder:
+    def __init__(
+        self, context: Context, compilers: CompilerInspector, substitutes: SubstituteHeaders
+    ) -> None:
         self._host, self._report = context.host, context.report
-        self._drivers, self._stand_ins = drivers, stand_ins
-        self._found = cache(lambda: find_toolkit(context.host, context.settings.python))
-        self.toolkit = cache(self._toolkit)
-        self.flags = cache(self._flags)
+        self._compilers, self._substitutes = compilers, substitutes
+        self._default_toolkit = cache(lambda: find_toolkit(context.host, context.settings.python))
+        self.toolkit = cache(self._choose_toolkit)
+        self.flags = cache(self._build_flags)
 
-    def _toolkit(self, nvcc: str | None) -> CudaToolkit | None:
-        """That of the nvcc at a path, or else the one found here."""
-        if nvcc and self._drivers.may_run(nvcc) and (named := toolkit_of(self._host, nvcc)):
+    def _choose_toolkit(self, nvcc: str | None) -> CudaToolkit | None:
+        """The toolkit of the nvcc that a command names, or else the host's default toolkit."""
+        if nvcc and self._compilers.may_run(nvcc) and (named := toolkit_of(self._host, nvcc)):
             return named
-        found = self._found()
-        # The nvcc on PATH is often a script that starts the one found.
-        if nvcc and "/" in nvcc and not (found and nvcc == self._host.which("nvcc")):
-            if found and self._host.real_path(nvcc) == self._host.real_path(found.nvcc):
-                return found
-            if not self._host.is_remote and (named := _toolkit_by_its_files(nvcc)):
+        default = self._default_toolkit()
+        if nvcc and "/" in nvcc:
+            # The nvcc on PATH is often a script that starts the default toolkit's nvcc.
+            if default and nvcc == self._host.which("nvcc"):
+                return default
+            if default and self._host.real_path(nvcc) == self._host.real_path(default.nvcc):
+                return default
+            if not self._host.is_remote and (named := _read_toolkit_files(nvcc)):
                 return named
-            if found and self._host.exists(nvcc):
-                self._report.warn(f"{nvcc} was not run; using the CUDA toolkit in {found.root}")
-            elif found:
-                self._report.warn(f"{nvcc} is absent; using the CUDA toolkit in {found.root}")
-        if not found:
+            if default:
+                problem = "was not run" if self._host.exists(nvcc) else "is absent"
+                self._report.warn(f"{nvcc} {problem}; using the CUDA toolkit in {default.root}")
+        if not default:
             self._report.warn(
-                "found no CUDA toolkit, so CUDA files will have errors. Set CUDA_HOME to one"
+                "found no CUDA toolkit, so CUDA files will have errors. "
+                "Set CUDA_HOME to the toolkit's directory"
             )
-        return found
+        return default
 
-    def _flags(self, toolkit: CudaToolkit | None, device: Device, by_nvcc: bool) -> tuple[str, ...]:
-        """For a CUDA file."""
-        architecture = _architectures(device, toolkit)[-1]
-        known = _known_to_clang(architecture)
-        flags = [*_FOR_EVERY_UNIT, f"--cuda-gpu-arch=sm_{known}"]
-        if device.is_relocatable:
-            flags += ("-fgpu-rdc", "-D__CUDACC_RDC__") if by_nvcc else ("-fgpu-rdc",)
+    def _build_flags(
+        self, toolkit: CudaToolkit | None, options: CudaOptions, is_nvcc: bool
+    ) -> tuple[str, ...]:
+        # The newest architecture is the one parsed, because it enables the most code.
+        architecture = _sorted_architectures(options, toolkit)[-1]
+        clang_architecture = _nearest_clang_architecture(architecture)
+        flags = [*_COMMON_FLAGS, f"--cuda-gpu-arch=sm_{clang_architecture}"]
+        if options.is_relocatable:
+            flags += ("-fgpu-rdc", "-D__CUDACC_RDC__") if is_nvcc else ("-fgpu-rdc",)
         if not toolkit:
             return (*flags, "-nocudainc", "-nocudalib")
         root = self._host.local_copy(toolkit.root, ("include", "bin", "nvvm/libdevice"))
         flags.append(f"--cuda-path={root}")
         if not self._host.exists(f"{toolkit.root}/nvvm/libdevice"):
-            # Without the library, clang doesn't tell its device pass how kernels are launched.
+            # Without libdevice, clang does not tell its device pass how kernels are launched.
             version = ".".join(map(str, toolkit.version[:2]))
             flags += ("-nocudalib", "-Xclang", f"-target-sdk-version={version}")
-        flags += ("-idirafter", self._stand_ins.directory("cuda", _WANTED_BY_CLANG))
-        if by_nvcc:
-            flags += (f"-D{macro}" for macro in device.macros)
+        flags += ("-idirafter", self._substitutes.write_directory("cuda", _EMPTY_HEADERS))
+        if is_nvcc:
+            flags += (f"-D{macro}" for macro in options.macros)
             prelude = files(__package__).joinpath("nvcc_prelude.h").read_text()
-            text = _architecture_macros(architecture, known) + prelude
-            flags += ("-include", self._stand_ins.header("nvcc", "nvcc_prelude.h", text))
+            text = _architecture_macros(architecture, clang_architecture) + prelude
+            flags += ("-include", self._substitutes.write_header("nvcc", "nvcc_prelude.h", text))
         return tuple(flags)
 
 
-def nvcc_macros(toolkit: CudaToolkit | None, device: Device) -> list[str]:
-    """What nvcc defines in every file that it compiles, CUDA or not."""
-    numbers = sorted({_number(each) * 10 for each in _architectures(device, toolkit)})
+def nvcc_macros(toolkit: CudaToolkit | None, options: CudaOptions) -> list[str]:
+    """Flags for the macros that nvcc defines in every file, including plain C and C++ files."""
+    numbers = sorted({_number(each) * 10 for each in _sorted_architectures(options, toolkit)})
     macros = ["__NVCC__", f"__CUDA_ARCH_LIST__={','.join(map(str, numbers))}"]
     if toolkit:
         parts = list(zip(("MAJOR", "MINOR", "BUILD"), toolkit.version, strict=False))
         macros += (f"__CUDACC_VER_{part}__={number}" for part, number in parts)
         macros += (f"__CUDA_API_VER_{part}__={number}" for part, number in parts[:2])
-        macros += (
-            f"{name}=1" for name, since in _FEATURE_MACROS.items() if toolkit.version >= since
-        )
-    if device.has_stream_per_thread:
+        for name, first_release in _FIRST_RELEASE_OF_MACRO.items():
+            if toolkit.version >= first_release:
+                macros.append(f"{name}=1")
+    if options.has_stream_per_thread:
         macros.append("CUDA_API_PER_THREAD_DEFAULT_STREAM=1")
-    # Newer releases of clang define the list themselves, from the one architecture given to them.
+    # Newer releases of clang define the list themselves, from their single --cuda-gpu-arch.
     return ["-U__CUDA_ARCH_LIST__", *(f"-D{macro}" for macro in macros)]
 
 
-def _architectures(device: Device, toolkit: CudaToolkit | None) -> list[str]:
-    """Oldest first. The newest is the one parsed, as it sees the most code."""
+def _sorted_architectures(options: CudaOptions, toolkit: CudaToolkit | None) -> list[str]:
+    """The architectures that a command compiles for, oldest first."""
 
-    def for_toolkit(table: dict[tuple[int, int], str]) -> list[str]:
-        return next(
-            row for since, row in table.items() if not toolkit or toolkit.version >= since
-        ).split()
+    def row_for_toolkit(table: dict[tuple[int, int], str]) -> list[str]:
+        rows = (row for release, row in table.items() if not toolkit or toolkit.version >= release)
+        return next(rows).split()
 
-    chosen = {each for each in device.architectures if each[0].isdigit()}
-    every = for_toolkit(_ALL_ARCHITECTURES)
-    if "all" in device.architectures:
-        chosen.update(every)
-    if "all-major" in device.architectures:
-        chosen.update(each for each in every if each.endswith("0") or each == every[0])
-    return sorted(
-        chosen or for_toolkit(_DEFAULT_ARCHITECTURE), key=lambda each: (_number(each), each)
-    )
+    chosen = {each for each in options.architectures if each[0].isdigit()}
+    available = row_for_toolkit(_ALL_ARCHITECTURES)
+    if "all" in options.architectures:
+        chosen.update(available)
+    if "all-major" in options.architectures:
+        chosen.update(each for each in available if each.endswith("0") or each == available[0])
+    if not chosen:
+        return row_for_toolkit(_DEFAULT_ARCHITECTURE)
+    return sorted(chosen, key=lambda each: (_number(each), each))
 
 
 def _number(architecture: str) -> int:
     return int(architecture.rstrip("af"))
 
 
-def _known_to_clang(architecture: str) -> str:
+def _nearest_clang_architecture(architecture: str) -> str:
     if architecture == "90a":
         return architecture
-    older = (known for known in _KNOWN_TO_CLANG if known <= _number(architecture))
-    return str(max(older, default=_KNOWN_TO_CLANG[0]))
+    older = (known for known in _CLANG_ARCHITECTURES if known <= _number(architecture))
+    return str(max(older, default=_CLANG_ARCHITECTURES[0]))
 
 
-def _architecture_macros(architecture: str, known: str) -> str:
-    """In the device pass, show the source the architecture that the build asks for."""
+def _architecture_macros(architecture: str, clang_architecture: str) -> str:
+    """Directives that show the device pass the build's architecture, even if clang has another."""
     number = _number(architecture) * 10
     lines: list[str] = []
-    if architecture != known:
+    if architecture != clang_architecture:
         lines += ("#undef __CUDA_ARCH__", f"#define __CUDA_ARCH__ {number}")
     if architecture.endswith(("a", "f")):
         lines.append(f"#define __CUDA_ARCH_FAMILY_SPECIFIC__ {number}")
@@ -155,15 +161,15 @@ def _architecture_macros(architecture: str, known: str) -> str:
     return "\n".join(["#ifdef __CUDA_ARCH__", *lines, "#endif", ""]) if lines else ""
 
 
-def _toolkit_by_its_files(nvcc: str) -> CudaToolkit | None:
-    """For an nvcc that we may not run. Its build number is not written anywhere."""
-    top = Path(dirname(dirname(nvcc)))
+def _read_toolkit_files(nvcc: str) -> CudaToolkit | None:
+    """Describe the toolkit of an nvcc that may not be run. No file holds the build number."""
+    top = Path(nvcc).parent.parent
     for header in (top / "include/cuda.h", *sorted(top.glob("targets/*/include/cuda.h"))):
-        text = header.read_bytes() if header.is_file() else b""
-        if version := re.search(rb"#define CUDA_VERSION (\d+)(\d\d)\d\b", text):
-            directories = (
-                str(each) for each in (header.parent, header.parent / "cccl") if each.is_dir()
-            )
-            numbers = (int(version[1]), int(version[2]), 0)
-            return CudaToolkit(nvcc, str(header.parents[1]), numbers, tuple(directories))
+        for directive in find_directives(read_source(header)) if header.is_file() else ():
+            match = re.match(r"CUDA_VERSION (\d+)(\d\d)\d\b", directive.argument)
+            if match and directive.keyword == "define":
+                candidates = (header.parent, header.parent / "cccl")
+                directories = tuple(str(each) for each in candidates if each.is_dir())
+                version = (int(match[1]), int(match[2]), 0)
+                return CudaToolkit(nvcc, str(header.parents[1]), version, directories)
     return None

@@ -1,86 +1,85 @@
-"""Sorting the words of a GCC or clang command into those that matter to a parse."""
+"""Parses the arguments of a GCC or clang command, and keeps those that affect a parse."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cindex.compdb.flags.gcc_options import Role, classify
+from cindex.compdb.flags.gcc_options import OptionRole, classify
 
-_FRONT_END_SWITCHES = ("-f", "-W")
+PathOption = tuple[str, str]
+"""An option and the path that it takes, such as `("-I", "include")`."""
+
+_FRONT_END_PREFIXES = ("-f", "-W")
 
 
-class Arguments(NamedTuple):
-    """Order is kept within each part. Between the parts it has no meaning."""
+class GccArguments(NamedTuple):
+    """Each field keeps the command's order. The order between fields does not affect a parse."""
 
     macros: tuple[str, ...]
-    paths: tuple[tuple[str, str], ...]
-    """Options with the path that each takes, as written."""
-    switches: tuple[str, ...]
-    """One word each."""
+    """The `-D` and `-U` flags, joined to their values."""
+    path_options: tuple[PathOption, ...]
+    flags: tuple[str, ...]
+    """All other flags, each as a single argument."""
     language: str | None
+    """The value of `-x`."""
 
 
-def parse(words: Iterable[str], source_name: str = "") -> Arguments:
-    """Inputs and outputs are left out. `-x` counts up to the input that ends in `source_name`."""
-    parts = _by_role(words)
-    macros, paths, switches = parts["macro"], parts["path"], parts["switch"]
-    if forwarded := parts["forwarded"]:
-        # Unwrapped, these pass the same tables as the rest, and nothing slips past to clang.
-        inner = _by_role([word for words in forwarded for word in words])
+def parse(arguments: Iterable[str], source_name: str = "") -> GccArguments:
+    """Drops inputs and outputs. A `-x` counts only before the input that ends in `source_name`."""
+    groups = _group_by_role(arguments)
+    macros, path_options, flags = groups["macro"], groups["path"], groups["flag"]
+    if forwarded := groups["forwarded"]:
+        # Forwarded arguments go through the same tables, so that none reaches clang unchecked.
+        inner = _group_by_role([argument for each in forwarded for argument in each])
         macros += inner["macro"]
-        paths += inner["path"]
-        switches += [each for each in inner["switch"] if each.startswith(_FRONT_END_SWITCHES)]
+        path_options += inner["path"]
+        flags += [flag for flag in inner["flag"] if flag.startswith(_FRONT_END_PREFIXES)]
     language = None
-    for option, value in parts["input"]:
+    for option, value in groups["input"]:
         if option == "-x":
             language = value
         elif source_name and value.endswith(source_name):
             break
-    return Arguments(tuple(macros), tuple(paths), tuple(switches), language)
+    return GccArguments(tuple(macros), tuple(path_options), tuple(flags), language)
 
 
-def _by_role(words: Iterable[str]) -> dict[Role, list[Any]]:
-    """This loop sees every word of every command, so what it can it leaves to the caches."""
-    parts: dict[Role, list[Any]] = {
-        "macro": [],
-        "path": [],
-        "switch": [],
-        "input": [],
-        "forwarded": [],
-        "dropped": [],
-    }
-    rest = iter(words)
-    for word in rest:
-        role, item = _meaning(word)
+def _group_by_role(arguments: Iterable[str]) -> dict[OptionRole, list[Any]]:
+    """This loop sees every argument of every command, so cached functions do most of its work."""
+    groups: dict[OptionRole, list[Any]] = defaultdict(list)
+    remaining = iter(arguments)
+    for argument in remaining:
+        role, item = _parse_argument(argument)
         if item is None:
-            value = next(rest, "")
+            value = next(remaining, "")
             if role == "dropped" or not value:
                 continue
-            item = _item(role, _name(word), value)
-        parts[role].append(item)
-    return parts
+            item = _make_item(role, _option_name(argument), value)
+        groups[role].append(item)
+    return groups
 
 
 @lru_cache(maxsize=8192)
-def _meaning(word: str) -> tuple[Role, object]:
-    """No item when the option's value is the next word."""
-    if not word.startswith("-"):
-        return "input", ("", word)
-    if word.startswith("-D") and word != "-D":  # Often a file's own, which misses the cache.
-        return "macro", word
-    role, name, value = classify(word)
-    return role, None if value is None else _item(role, name, value)
+def _parse_argument(argument: str) -> tuple[OptionRole, object]:
+    """The argument's role and item. The item is None if the option's value is the next argument."""
+    if not argument.startswith("-"):
+        return "input", ("", argument)
+    if argument.startswith("-D") and argument != "-D":  # Per-file macros often miss the cache.
+        return "macro", argument
+    role, name, value = classify(argument)
+    return role, None if value is None else _make_item(role, name, value)
 
 
 @lru_cache(maxsize=256)
-def _name(word: str) -> str:
-    return classify(word).name
+def _option_name(argument: str) -> str:
+    return classify(argument).name
 
 
-def _item(role: Role, name: str, value: str) -> object:
+def _make_item(role: OptionRole, name: str, value: str) -> object:
+    """An option in the form in which the group of its role holds it."""
     if role == "macro":
         return name + value
-    if role == "switch":
+    if role == "flag":
         return f"{name}={value}" if value else name
     if role == "forwarded":
         return value.split(",") if name == "-Wp," else [value]

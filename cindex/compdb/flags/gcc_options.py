@@ -1,47 +1,48 @@
-"""The options of GCC and clang: how many words each takes, and what it means for a parse.
+"""Tables of GCC's and clang's options: how each takes its value, and how it affects a parse.
 
-Nothing reaches clang by default. An option in no table is dropped unless it starts with `-f`, `-m`
-or `-W`, and clang is asked about those. So one that loads a plug-in, runs a program or writes a
-file needs a line here only if it starts that way.
+An option that is in no table is dropped, unless it starts with `-f`, `-m` or `-W`. Those options
+are kept if clang supports them. An option that loads a plug-in, runs a program or writes a file
+therefore needs a table entry only if it has one of these three prefixes.
 """
 
 import re
 from typing import Literal, NamedTuple
 
-Role = Literal["macro", "path", "switch", "input", "forwarded", "dropped"]
-"""`input` is an input file or its language. `forwarded` holds words for the front end."""
+OptionRole = Literal["macro", "path", "flag", "input", "forwarded", "dropped"]
+"""`input` is an input file or `-x`. `forwarded` wraps other options, as `-Xclang` does."""
 
 
-class Option(NamedTuple):
-    role: Role
+class GccOption(NamedTuple):
+    role: OptionRole
     name: str = ""
     value: str | None = ""
-    """None when it is the next word."""
+    """None if the value is the next argument."""
 
 
-def _each(role: Role, names: str) -> dict[str, tuple[Role, str]]:
+def _with_role(role: OptionRole, names: str) -> dict[str, tuple[OptionRole, str]]:
     return {name: (role, name) for name in names.split()}
 
 
-# The value is joined to the name, or is the next word.
+# Each table maps a spelling to its role and its canonical name.
+# The value of these options is joined to the name, or is the next argument.
 _JOINED_OR_SEPARATE = {
-    **_each("macro", "-D -U"),
-    **_each("path", "-I -F -isystem -iquote -idirafter -include -imacros -isysroot -iprefix"),
-    **_each("path", "-iwithprefix -iwithprefixbefore -iframework -cxx-isystem -ivfsoverlay"),
-    **_each("path", "-stdlib++-isystem -include-pch -iwithsysroot"),
-    **_each("input", "-x"),
-    **_each("dropped", "-o -MF -MT -MQ -MJ -B -L -l -T -imultilib -imultiarch"),
-    **_each("forwarded", "-Wp,"),
+    **_with_role("macro", "-D -U"),
+    **_with_role("path", "-I -F -isystem -iquote -idirafter -include -imacros -isysroot -iprefix"),
+    **_with_role("path", "-iwithprefix -iwithprefixbefore -iframework -cxx-isystem -ivfsoverlay"),
+    **_with_role("path", "-stdlib++-isystem -include-pch -iwithsysroot"),
+    **_with_role("input", "-x"),
+    **_with_role("dropped", "-o -MF -MT -MQ -MJ -B -L -l -T -imultilib -imultiarch"),
+    **_with_role("forwarded", "-Wp,"),
     "-isystem-after": ("path", "-idirafter"),
 }
 _JOINABLE_NAME = re.compile("|".join(map(re.escape, sorted(_JOINED_OR_SEPARATE, reverse=True))))
 
-# The value follows `=`, or is the next word.
+# The value of these options follows `=`, or is the next argument.
 _EQUALS_OR_SEPARATE = {
-    **_each("path", "--sysroot --gcc-toolchain --gcc-install-dir --cuda-path --embed-dir"),
-    **_each("switch", "--target --cuda-gpu-arch -std -stdlib -specs"),
-    **_each("forwarded", "-Xclang -Xpreprocessor -Xarch_host"),
-    **_each(
+    **_with_role("path", "--sysroot --gcc-toolchain --gcc-install-dir --cuda-path --embed-dir"),
+    **_with_role("flag", "--target --cuda-gpu-arch -std -stdlib -specs"),
+    **_with_role("forwarded", "-Xclang -Xpreprocessor -Xarch_host"),
+    **_with_role(
         "dropped",
         """
         --param --output --config -mllvm -mmlir -meabi -mthread-model -arch -framework -e -u -z -A
@@ -65,21 +66,21 @@ _EQUALS_OR_SEPARATE = {
     "--include-with-prefix-before": ("path", "-iwithprefixbefore"),
     "-gcc-toolchain": ("path", "--gcc-toolchain"),
     "--language": ("input", "-x"),
-    "-target": ("switch", "--target"),
-    "--std": ("switch", "-std"),
-    "--stdlib": ("switch", "-stdlib"),
-    "--specs": ("switch", "-specs"),
-    "--offload-arch": ("switch", "--cuda-gpu-arch"),
+    "-target": ("flag", "--target"),
+    "--std": ("flag", "-std"),
+    "--stdlib": ("flag", "-stdlib"),
+    "--specs": ("flag", "-specs"),
+    "--offload-arch": ("flag", "--cuda-gpu-arch"),
 }
 
-_PLAIN = """
+_ALWAYS_SUPPORTED_NAMES = """
     -ansi -nobuiltininc -nostdinc -nostdinc++ -nostdlibinc -pedantic -pthread -traditional-cpp
     -trigraphs -undef -w -O -O0 -O1 -O2 -O3 -Og -Os -Oz
 """
-PLAIN_SWITCHES = frozenset(_PLAIN.split())
-"""Every clang takes these."""
+ALWAYS_SUPPORTED = frozenset(_ALWAYS_SUPPORTED_NAMES.split())
+"""The flags that every release of clang supports, which therefore need no test."""
 
-_RESPELLED = {
+_CLANG_EQUIVALENTS = {
     "--ansi": "-ansi",
     "--no-standard-includes": "-nostdinc",
     "--no-warnings": "-w",
@@ -97,8 +98,8 @@ _RESPELLED = {
     "-fplan9-extensions": "-fms-extensions",
 }
 
-# Beginnings of `-f` options, with or without `no-`.
-_WRITE_OR_LOAD = """
+# The dropped `-f` options, as the start of the name after `-f` or `-fno-`.
+_WRITE_OR_LOAD_FILES = """
     plugin pass-plugin dump time- proc-stat crash-diagnostics save-optimization optimization-record
     opt-info stack-usage callgraph-info profile auto-profile cs-profile memory-profile coverage
     test-coverage codegen-data thin embed use-ld use-lipo depfile deps- module implicit-module
@@ -113,48 +114,48 @@ _CODE_GENERATION = """
     record- ident common split- vectorize slp- optimize-sibling sanitize-(?:recover|trap|coverage)
     instrument- patchable- addrsig whole-program eliminate- standalone-debug limit-debug
 """
-_PRESENTATION = """
+_MESSAGE_FORMAT = """
     diagnostics- color-diagnostics ansi-escape caret-diagnostics message-length max-errors
     error-limit show- template-backtrace macro-backtrace constexpr-backtrace
 """
-# Our libclang takes these, and clangd 19 would not.
+# cindex's libclang supports these options, but clangd 19 would reject them.
 _TOO_NEW = """
     atomic- defer-ts named-loops experimental-(?:call|loop) extend-variable init-global-zero loop-
     ms-tls objc-direct-pre partition- sample-profile swift- unique- wrapv-pointer zos- alloc-token
     sanitize-(?:alloc|annotate|debug|handler|kcfi|merge|skip|type-|undefined-ignore)
 """
-_DROPPED_BEGINNINGS = (_WRITE_OR_LOAD + _CODE_GENERATION + _PRESENTATION + _TOO_NEW).split()
-_NOT_FOR_A_PARSE = re.compile(
-    f"-f(?:no-)?(?:{'|'.join(_DROPPED_BEGINNINGS)})"
+_DROPPED_PREFIXES = (_WRITE_OR_LOAD_FILES + _CODE_GENERATION + _MESSAGE_FORMAT + _TOO_NEW).split()
+_DROPPED_FLAG = re.compile(
+    f"-f(?:no-)?(?:{'|'.join(_DROPPED_PREFIXES)})"
     r"|-m(?:no-)?(?:amx-(?:avx512|fp8|movrs|tf32)|avx10\.2|movrs|amdgpu-|reserve-frame)"
     r"|-W[al],|-Werror$|-Wno-error$|-Wfatal-errors|-Winvalid-pch|-Wsystem-headers"
     r"|-mtune=|-multi|-module|-m(?:no-)?omit-leaf"
 )
 
 
-def classify(word: str) -> Option:
-    """What a word that starts with a dash is."""
-    word = _RESPELLED.get(word, word)
-    name, equals, value = word.partition("=")
+def classify(argument: str) -> GccOption:
+    """Classify an argument that starts with a dash."""
+    argument = _CLANG_EQUIVALENTS.get(argument, argument)
+    name, equals, value = argument.partition("=")
     if name in _EQUALS_OR_SEPARATE:
-        is_empty = equals and not value
-        return Option("dropped") if is_empty else Option(*_EQUALS_OR_SEPARATE[name], value or None)
-    if word == "-I-":
-        return Option("path", word)
-    if start := _JOINABLE_NAME.match(word):
-        return Option(*_JOINED_OR_SEPARATE[start[0]], word[start.end() :] or None)
-    return _switch(word)
+        if equals and not value:
+            return GccOption("dropped")
+        return GccOption(*_EQUALS_OR_SEPARATE[name], value or None)
+    if argument == "-I-":
+        return GccOption("path", argument)
+    if match := _JOINABLE_NAME.match(argument):
+        return GccOption(*_JOINED_OR_SEPARATE[match[0]], argument[match.end() :] or None)
+    return _classify_flag(argument)
 
 
-def _switch(word: str) -> Option:
-    if word in PLAIN_SWITCHES:
-        return Option("switch", word)
-    if re.fullmatch(r"-O\d+", word):
-        return Option("switch", "-O3")
-    word = word.replace("-fconstexpr-ops-limit=", "-fconstexpr-steps=")
-    # clang warns of other things than GCC does, so no warning may become an error.
-    word = re.sub(r"^-Werror[=-]", "-W", word)
-    # Whatever else names a path might write to it.
-    if not word.startswith(("-f", "-m", "-W")) or "/" in word or _NOT_FOR_A_PARSE.match(word):
-        return Option("dropped")
-    return Option("switch", word)
+def _classify_flag(argument: str) -> GccOption:
+    if argument in ALWAYS_SUPPORTED:
+        return GccOption("flag", argument)
+    if re.fullmatch(r"-O\d+", argument):
+        return GccOption("flag", "-O3")
+    argument = argument.replace("-fconstexpr-ops-limit=", "-fconstexpr-steps=")
+    # clang's warnings differ from GCC's, so no warning may become an error.
+    argument = re.sub(r"^-Werror[=-]", "-W", argument)
+    # An unknown flag that names a path is dropped too, because it might write to that path.
+    is_dropped = not argument.startswith(("-f", "-m", "-W")) or _DROPPED_FLAG.match(argument)
+    return GccOption("dropped") if is_dropped or "/" in argument else GccOption("flag", argument)

@@ -1,13 +1,18 @@
-"""Finding the compiler in a command, behind `cd`, shells, launchers and `VAR=value`."""
+"""Finds the compiler in a command line, after any `cd`, shell, launcher or `VAR=value`."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from cindex.compdb.io.quoting import split_shell
 from cindex.compdb.paths.path_map import join_path
+from cindex.libclang.include_variables import INCLUDE_VARIABLES
 from cindex.model.commands import RawCommand
 from cindex.toolchain.compilers import is_compiler, program_name
+
+Assignments = tuple[tuple[str, str], ...]
+"""The environment variables that a command sets, in order. One that it unsets is empty."""
 
 _OPERATORS = frozenset({"&&", "||", ";", "|", "&"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
@@ -23,85 +28,100 @@ _MAX_NESTED_SHELLS = 8
 class CompilerInvocation(NamedTuple):
     directory: str
     driver: str
-    words: Sequence[str]
-    """Those after the driver."""
-    environment: tuple[tuple[str, str], ...] = ()
+    arguments: Sequence[str]
+    """The arguments after the driver."""
+    assignments: Assignments = ()
+
+    @property
+    def words(self) -> Sequence[str]:
+        return self.arguments
 
 
 def find_compiler_invocation(command: RawCommand) -> CompilerInvocation | None:
-    """The step of a command that compiles its file. None if it runs no program at all."""
-    words = command.arguments
-    at = 1 if words and program_name(words[0]) in _LAUNCHERS else 0
-    starts_plainly = len(words) > at + 1 and words[at + 1][:1] == "-" and is_compiler(words[at])
-    if starts_plainly and _OPERATORS.isdisjoint(words):
-        return CompilerInvocation(command.directory, words[at], words[at + 1 :])
-    steps = list(_steps(command.directory, words, 0))
-    if len(steps) == 1:
-        return steps[0]
-    name = re.split(r"[\\/]", command.file)[-1]
+    """The part of a command line that compiles its file. None if the line runs no program."""
+    arguments = command.arguments
+    # The usual form, `[launcher] compiler -option ...`, needs no shell parsing.
+    start = 1 if arguments and program_name(arguments[0]) in _LAUNCHERS else 0
+    has_option = len(arguments) > start + 1 and arguments[start + 1][:1] == "-"
+    if has_option and is_compiler(arguments[start]) and _OPERATORS.isdisjoint(arguments):
+        return CompilerInvocation(command.directory, arguments[start], arguments[start + 1 :])
+    candidates = list(_invocations(command.directory, arguments, depth=0))
+    if len(candidates) == 1:
+        return candidates[0]
+    source_name = re.split(r"[\\/]", command.file)[-1]
 
-    def likelihood(step: CompilerInvocation) -> tuple[bool, bool]:
-        return is_compiler(step.driver), any(word.endswith(name) for word in step.words)
+    def likelihood(candidate: CompilerInvocation) -> tuple[bool, bool]:
+        names_source = any(argument.endswith(source_name) for argument in candidate.arguments)
+        return is_compiler(candidate.driver), names_source
 
-    return max(steps, key=likelihood, default=None)
-
-
-def _steps(directory: str, words: Sequence[str], depth: int) -> Iterator[CompilerInvocation]:
-    exported: tuple[tuple[str, str], ...] = ()
-    for step in _simple_commands(words):
-        if step[0] == "cd":
-            directory = join_path(directory, step[-1])
-        elif step[0] == "export":
-            exported += _assignments(step)
-        elif script := depth < _MAX_NESTED_SHELLS and _script(step):
-            yield from _steps(directory, split_shell(script), depth + 1)
-        elif (at := _driver_position(step)) is not None:
-            yield CompilerInvocation(
-                directory, step[at], step[at + 1 :], exported + _assignments(step[:at])
-            )
+    return max(candidates, key=likelihood, default=None)
 
 
-def _simple_commands(words: Sequence[str]) -> Iterator[Sequence[str]]:
-    if words and words[0] != "cd" and _OPERATORS.isdisjoint(words):
-        yield words
+def _invocations(directory: str, line: Sequence[str], depth: int) -> Iterator[CompilerInvocation]:
+    """Every program that a command line runs. `depth` counts the enclosing `sh -c` calls."""
+    exported: Assignments = ()
+    for command in _simple_commands(line):
+        if command[0] == "cd":
+            directory = join_path(directory, command[-1])
+        elif command[0] == "export":
+            exported += tuple(_assignments(command))
+        elif depth < _MAX_NESTED_SHELLS and (script := _shell_script(command)):
+            yield from _invocations(directory, split_shell(script), depth + 1)
+        elif (start := _driver_position(command)) is not None:
+            assignments = (*exported, *_assignments(command[:start]))
+            yield CompilerInvocation(directory, command[start], command[start + 1 :], assignments)
+
+
+def _simple_commands(line: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Split a command line at shell operators such as `&&`."""
+    if line and line[0] != "cd" and _OPERATORS.isdisjoint(line):
+        yield line
         return
-    step: list[str] = []
-    for word in words:
-        # A semicolon at the end of a word may have been quoted, so only a `cd` ends by one.
-        ends_cd = step == ["cd"] and word.endswith(";")
-        if word not in _OPERATORS:
-            step.append(word[:-1] if ends_cd else word)
-        if step and (ends_cd or word in _OPERATORS):
-            yield step
-            step = []
-    if step:
-        yield step
+    command: list[str] = []
+    for argument in line:
+        # A trailing semicolon may have been quoted, so it counts as an operator only after `cd`.
+        ends_cd = command == ["cd"] and argument.endswith(";")
+        if argument not in _OPERATORS:
+            command.append(argument[:-1] if ends_cd else argument)
+        if command and (ends_cd or argument in _OPERATORS):
+            yield command
+            command = []
+    if command:
+        yield command
 
 
-def _script(step: Sequence[str]) -> str | None:
-    is_shell = len(step) > 2 and program_name(step[0]) in _SHELLS
-    return step[2] if is_shell and re.fullmatch(r"-[a-z]*c", step[1]) else None
+def _shell_script(command: Sequence[str]) -> str | None:
+    """The script of `sh -c SCRIPT`, or None for any other command."""
+    is_shell = len(command) > 2 and program_name(command[0]) in _SHELLS
+    return command[2] if is_shell and re.fullmatch(r"-[a-z]*c", command[1]) else None
 
 
-def _driver_position(step: Sequence[str]) -> int | None:
-    """A compiler that we know by name, or else the first program that is no launcher."""
-    unknown, behind_launcher = None, False
-    for at, word in enumerate(step):
-        if word.startswith("-"):
-            if not behind_launcher:
+def _driver_position(command: Sequence[str]) -> int | None:
+    """The position of a known compiler, or else of the first program that is not a launcher."""
+    first_unknown, after_launcher = None, False
+    for position, argument in enumerate(command):
+        if argument.startswith("-"):
+            if not after_launcher:
                 break
-        elif _ASSIGNMENT.fullmatch(word):
+        elif _ASSIGNMENT.fullmatch(argument):
             continue
-        elif is_compiler(word):
-            is_wrapper = at + 1 < len(step) and is_compiler(step[at + 1])
-            if not is_wrapper:
-                return at
-        elif program_name(word) in _LAUNCHERS:
-            behind_launcher = True
-        elif unknown is None:
-            unknown = at
-    return unknown
+        elif is_compiler(argument):
+            wraps_next = position + 1 < len(command) and is_compiler(command[position + 1])
+            if not wraps_next:
+                return position
+        elif program_name(argument) in _LAUNCHERS:
+            after_launcher = True
+        elif first_unknown is None:
+            first_unknown = position
+    return first_unknown
 
 
-def _assignments(words: Sequence[str]) -> tuple[tuple[str, str], ...]:
-    return tuple((match[1], match[2]) for match in map(_ASSIGNMENT.fullmatch, words) if match)
+def _assignments(prefix: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The variables that the arguments before a program set, or unset through `env`."""
+    for previous, argument in pairwise(["", *prefix]):
+        if match := _ASSIGNMENT.fullmatch(argument):
+            yield match[1], match[2]
+        elif previous in ("-u", "--unset") or argument.startswith("--unset="):
+            yield argument.removeprefix("--unset="), ""
+        elif program_name(previous) == "env" and argument in ("-", "-i", "--ignore-environment"):
+            yield from ((variable.name, "") for variable in INCLUDE_VARIABLES)

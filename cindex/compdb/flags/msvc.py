@@ -1,9 +1,9 @@
-"""The options of cl and clang-cl that can be followed on Linux, in GCC's spelling."""
+"""Translates the options of cl and clang-cl that have a meaning on Linux to GCC's spelling."""
 
 import re
 from collections.abc import Iterable
 
-_VALUED = {
+_WITH_VALUE = {
     "D": "-D",
     "U": "-U",
     "I": "-I",
@@ -11,7 +11,7 @@ _VALUED = {
     "external:I": "-isystem",
     "imsvc": "-isystem",
 }
-_SWITCHES = {
+_WITHOUT_VALUE = {
     "TP": ("-x", "c++"),
     "TC": ("-x", "c"),
     "J": ("-funsigned-char",),
@@ -24,23 +24,23 @@ _SWITCHES = {
     "std:c++23preview": ("-std=c++23",),
     "std:clatest": ("-std=c23",),
 }
-_VALUED_OPTION = re.compile(f"({'|'.join(_VALUED)})(.*)", re.S)
+_OPTION_AND_VALUE = re.compile(f"({'|'.join(_WITH_VALUE)})(.*)", re.S)
 
 
-def as_gcc(words: Iterable[str], source: str) -> list[str]:
-    """`source` is named so that `/Users/a.c` is not taken for an option."""
+def to_gcc_arguments(arguments: Iterable[str], source: str) -> list[str]:
+    """`source` is skipped, because a path such as `/Users/a.c` looks like the option `/U`."""
     translated = ["-fms-extensions"]
-    rest = iter(words)
-    for word in rest:
-        if word == source or not word.startswith(("/", "-")):
+    remaining = iter(arguments)
+    for argument in remaining:
+        if argument == source or not argument.startswith(("/", "-")):
             continue
-        option = word[1:]
+        option = argument[1:]
         if option in ("link", "-"):
             break
-        if option in _SWITCHES:
-            translated += _SWITCHES[option]
+        if option in _WITHOUT_VALUE:
+            translated += _WITHOUT_VALUE[option]
         elif option.startswith("std:"):
             translated.append(f"-std={option[4:]}")
-        elif valued := _VALUED_OPTION.fullmatch(option):
-            translated += (_VALUED[valued[1]], valued[2] or next(rest, ""))
+        elif match := _OPTION_AND_VALUE.fullmatch(option):
+            translated += (_WITH_VALUE[match[1]], match[2] or next(remaining, ""))
     return translated

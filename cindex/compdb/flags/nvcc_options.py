@@ -1,6 +1,6 @@
-"""Every option in nvcc's manual, from CUDA 9 to 13, as `long name/short name`.
+"""Tables of every option in nvcc's manual from CUDA 9 to 13, written as `long name/short name`.
 
-nvcc takes a value after `=` or as the next word. Only one-letter names may be joined to theirs.
+A value follows `=` or is the next argument. Only a one-letter option may be joined to its value.
 """
 
 _WITHOUT_VALUE = """
@@ -43,7 +43,7 @@ _WITH_VALUE = """
 """
 
 
-def _by_spelling(table: str) -> dict[str, str]:
+def _long_names_by_spelling(table: str) -> dict[str, str]:
     spellings = {}
     for option in table.split():
         long, _, short = option.partition("/")
@@ -51,12 +51,13 @@ def _by_spelling(table: str) -> dict[str, str]:
     return spellings
 
 
-SWITCHES = _by_spelling(_WITHOUT_VALUE)
-VALUED = _by_spelling(_WITH_VALUE)
+SWITCHES = _long_names_by_spelling(_WITHOUT_VALUE)
+VALUED = _long_names_by_spelling(_WITH_VALUE)
 
-# The rest says, by long name, what an option changes in a parse. One in no table changes nothing.
+# The tables below give the effect of an option on a parse, by long name. Other options have none.
 
-HOST_LISTS = {
+# These options take a comma-separated list. The host compiler gets one option for each item.
+HOST_LIST_OPTIONS = {
     "define-macro": "-D",
     "undefine-macro": "-U",
     "include-path": "-I",
@@ -64,7 +65,7 @@ HOST_LISTS = {
     "pre-include": "-include",
 }
 
-HOST_FLAGS = {
+HOST_FLAG_TEMPLATES = {
     "std": "-std={}",
     "optimize": "-O{}",
     "machine": "-m{}",
@@ -76,8 +77,8 @@ HOST_FLAGS = {
     "Wno-deprecated-declarations": "-Wno-deprecated-declarations",
 }
 
-# What `nvcc --dryrun` shows the preprocessor of a CUDA file being given.
-MACROS = {
+# The macros that nvcc defines for a CUDA file, as `nvcc --dryrun` shows.
+IMPLIED_MACROS = {
     "device-debug": "__CUDACC_DEBUG__",
     "extensible-whole-program": "__CUDACC_EWP__",
     "expt-relaxed-constexpr": "__CUDACC_RELAXED_CONSTEXPR__",
@@ -85,4 +86,4 @@ MACROS = {
     "expt-extended-lambda": "__CUDACC_EXTENDED_LAMBDA__",
 }
 
-RELOCATABLE = frozenset({"device-c", "dlink-time-opt", "lto"})
+IMPLY_RELOCATABLE_CODE = frozenset({"device-c", "dlink-time-opt", "lto"})

@@ -1,102 +1,99 @@
-"""What build systems generate to speed up compiling: unity sources and precompiled headers."""
+"""Undoes two speed-ups of build systems: unity sources and precompiled headers (PCH)."""
 
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from cindex.base.files import decode_text
-from cindex.compdb.flags.substitute_headers import StandIns
+from cindex.compdb.flags.substitute_headers import SubstituteHeaders
 from cindex.compdb.paths.path_map import is_absolute, join_path
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.model.commands import RawCommand
+from cindex.scan.directives import find_includes, split_code
 from cindex.scan.suffixes import SOURCE_LANGUAGES
 
 _MAX_BYTES = 4 * 2**20
 _UNITY_NAME = re.compile(r"unity|jumbo|unified", re.IGNORECASE)
 _CMAKE_UNITY = re.compile(r"/Unity/unity_[^/]+$")
 _CMAKE_PCH = re.compile(r"cmake_pch(?:_\w+)?\.(?:objc(?:xx)?\.)?h(?:xx)?")
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
-_PRECOMPILED = (".gch", ".pch")
 
 
 def is_pch_source(file: str) -> bool:
-    """Whether it is the empty file that CMake compiles in order to precompile a header."""
+    """Whether `file` is the empty source that CMake compiles in order to precompile a header."""
     return "/cmake_pch" in file and bool(_CMAKE_PCH.match(os.path.basename(file)))
 
 
-def unity_members(file: str, directory: str, file_there: str, paths: PathResolver) -> list[str]:
-    """The sources that a unity file does nothing but include. Empty for any other file."""
+def unity_members(file: str, command: RawCommand, paths: PathResolver) -> list[str]:
+    """The sources that a unity file includes. Empty if `file`, a local path, is no unity file."""
     if not _UNITY_NAME.search(file, file.rfind("/")):
         return []
-    text = _text_of(file)
-    if not _CMAKE_UNITY.search(file) and _COMMENT.sub("", _INCLUDE.sub("", text)).strip():
-        return []
-    parent = os.path.dirname(join_path(directory, file_there))
-    members = [paths.file(parent, quoted or angled) for quoted, angled in _INCLUDE.findall(text)]
+    text = _read_small_file(file)
+    includes = find_includes(text)
+    if not _CMAKE_UNITY.search(file):
+        pieces = list(split_code(text))
+        directives = [directive for _, directive, _ in pieces if directive]
+        if len(directives) > len(includes) or any(code.strip() for code, _, _ in pieces):
+            return []  # The file does more than include other files.
+    original_directory = os.path.dirname(join_path(command.directory, command.file))
+    members = [paths.file(original_directory, include.name) for include in includes]
     if not all(os.path.splitext(member)[1] in SOURCE_LANGUAGES for member in members):
         return []
     return members if any(map(os.path.exists, members)) else []
 
 
-class ForcedHeaders:
-    """Finds for `-include` a header that clang reads as text, whatever was precompiled from it."""
+class ForcedIncludeResolver:
+    """Makes clang read the header of `-include` as text, even if the build precompiles it."""
 
     def __init__(
-        self, commands: Sequence[RawCommand], paths: PathResolver, stand_ins: StandIns
+        self, commands: Sequence[RawCommand], paths: PathResolver, substitutes: SubstituteHeaders
     ) -> None:
-        self._commands, self._paths, self._stand_ins = commands, paths, stand_ins
-        self._sources: dict[str, str] | None = None
+        self._commands, self._paths, self._substitutes = commands, paths, substitutes
 
-    def readable(self, directory: str, name: str) -> str:
+    def text_header(self, directory: str, name: str) -> str:
+        """The value to give clang in place of the `name` in `-include name`."""
         path = self._paths.file(directory, name)
         if not os.path.isfile(path):
-            if not (source := self._source_of(path)):
-                return (
-                    path if is_absolute(name) else name
-                )  # It is sought in the include directories.
-            path = source
+            if path not in self._pch_inputs:
+                # clang searches the include directories for a relative name.
+                return path if is_absolute(name) else name
+            path = self._pch_inputs[path]
         if _CMAKE_PCH.fullmatch(os.path.basename(path)):
-            return self._copy(path, os.path.dirname(join_path(directory, name)))
-        if any(os.path.exists(path + suffix) for suffix in _PRECOMPILED) and '"' not in path:
-            # Given the header itself, clang would try to load the file beside it.
-            return self._stand_ins.header("forced", "forced.h", f'#include "{path}"\n')
+            return self._copy_with_local_paths(path, os.path.dirname(join_path(directory, name)))
+        if any(os.path.exists(path + suffix) for suffix in (".gch", ".pch")) and '"' not in path:
+            # With the header itself in -include, clang would try to load the PCH next to it.
+            return self._substitutes.write_header("forced", "forced.h", f'#include "{path}"\n')
         return path
 
-    def _source_of(self, stem: str) -> str | None:
-        """The header that the build precompiles into `stem.gch` or `stem.pch`."""
-        if self._sources is None:
-            self._sources = {}
-            for command in self._commands:
-                words = command.arguments[:-1]
-                output = command.arguments[words.index("-o") + 1] if "-o" in words else ""
-                if match := re.fullmatch(r"(.+)\.[gp]ch(?:/[^/]+)?", output):
-                    made = self._paths.file(command.directory, match[1])
-                    self._sources[made] = self._paths.file(command.directory, command.file)
-        return self._sources.get(stem)
+    @cached_property
+    def _pch_inputs(self) -> dict[str, str]:
+        """Maps each STEM to the header that the build precompiles into STEM.gch or STEM.pch."""
+        inputs = {}
+        for command in self._commands:
+            arguments = command.arguments
+            output = arguments[arguments.index("-o") + 1] if "-o" in arguments[:-1] else ""
+            if match := re.fullmatch(r"(.+)\.[gp]ch(?:/[^/]+)?", output):
+                stem = self._paths.file(command.directory, match[1])
+                inputs[stem] = self._paths.file(command.directory, command.file)
+        return inputs
 
-    def _copy(self, path: str, directory_there: str) -> str:
-        """With this machine's paths. Targets that precompile the same headers share the copy."""
-
-        def moved(include: re.Match[str]) -> str:
-            if not (name := include[1]):
-                return include[0]
-            header = self._paths.file(directory_there, name)
-            return (
-                f'#include "{header}"'
-                if is_absolute(name) or os.path.exists(header)
-                else include[0]
-            )
-
-        return self._stand_ins.header(
-            "pch", os.path.basename(path), _INCLUDE.sub(moved, _text_of(path))
-        )
+    def _copy_with_local_paths(self, path: str, original_directory: str) -> str:
+        """Copy CMake's PCH header. Targets that precompile the same headers share one copy."""
+        text = _read_small_file(path)
+        lines = text.split("\n")
+        for line, name, is_quoted in find_includes(text):
+            if is_quoted:
+                header = self._paths.file(original_directory, name)
+                if is_absolute(name) or os.path.exists(header):
+                    lines[line - 1] = lines[line - 1].replace(f'"{name}"', f'"{header}"', 1)
+        return self._substitutes.write_header("pch", os.path.basename(path), "\n".join(lines))
 
 
-def _text_of(path: str) -> str:
+def _read_small_file(path: str) -> str:
+    """The text of a file. Empty if it is unreadable, or too large to be a list of includes."""
     try:
-        is_plausible = os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES
-        return decode_text(Path(path).read_bytes()).replace("\0", "") if is_plausible else ""
+        is_small = os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES
+        return decode_text(Path(path).read_bytes()).replace("\0", "") if is_small else ""
     except OSError:
         return ""

@@ -1,4 +1,4 @@
-"""Entries for headers, so that an editor need not guess their flags from their names."""
+"""Creates entries for headers, so that an editor need not guess their flags from their names."""
 
 import os
 from collections.abc import Iterable
@@ -7,40 +7,43 @@ from cindex.model.commands import CompileCommand, HeaderContext
 
 
 def header_entries(
-    entries: list[CompileCommand], uses: Iterable[HeaderContext]
+    entries: list[CompileCommand], contexts: Iterable[HeaderContext]
 ) -> list[CompileCommand]:
-    """Only the new entries."""
+    """New entries for the headers of `contexts` that have none in `entries`."""
     units = {entry.file: entry for entry in entries}
-    for_headers: dict[str, tuple[str, ...]] = {}
-    made = []
-    for header, file, before, not_forced in uses:
-        if header in units or not (unit := units.get(file)):
+    header_flags_by_unit: dict[str, tuple[str, ...]] = {}
+    new_entries = []
+    for header, unit_file, include_first, circular_includes in contexts:
+        if header in units or not (unit := units.get(unit_file)):
             continue
-        if file not in for_headers:
-            for_headers[file] = _as_header(unit)
-        flags = _without_forced(for_headers[file], not_forced) if not_forced else for_headers[file]
-        flags += tuple(word for name in before for word in ("-include", name))
-        made.append(CompileCommand(unit.directory, header, unit.driver, flags))
-    return made
+        if unit_file not in header_flags_by_unit:
+            header_flags_by_unit[unit_file] = _header_flags(unit)
+        flags = header_flags_by_unit[unit_file]
+        if circular_includes:
+            flags = _without_forced_includes(flags, circular_includes)
+        flags += tuple(flag for name in include_first for flag in ("-include", name))
+        new_entries.append(CompileCommand(unit.directory, header, unit.driver, flags))
+    return new_entries
 
 
-def _as_header(unit: CompileCommand) -> tuple[str, ...]:
+def _header_flags(unit: CompileCommand) -> tuple[str, ...]:
+    """The unit's flags, with the language changed from `c++` to `c++-header`, for example."""
     if unit.language not in ("c", "c++", "objective-c", "objective-c++"):
-        # clang has no such language as cuda-header.
+        # clang has no language cuda-header.
         return (*unit.flags, "-Wno-pragma-once-outside-header")
-    after = unit.flags.index("-x") + 1
-    return (*unit.flags[:after], f"{unit.language}-header", *unit.flags[after + 1 :])
+    position = unit.flags.index("-x") + 1
+    return (*unit.flags[:position], f"{unit.language}-header", *unit.flags[position + 1 :])
 
 
-def _without_forced(flags: tuple[str, ...], paths: list[str]) -> tuple[str, ...]:
+def _without_forced_includes(flags: tuple[str, ...], paths: list[str]) -> tuple[str, ...]:
     kept: list[str] = []
-    for word in flags:
-        if kept[-1:] == ["-include"] and any(_names(word, path) for path in paths):
+    for flag in flags:
+        if kept[-1:] == ["-include"] and any(_refers_to(flag, path) for path in paths):
             kept.pop()
         else:
-            kept.append(word)
+            kept.append(flag)
     return tuple(kept)
 
 
-def _names(word: str, path: str) -> bool:
-    return os.path.realpath(word) == path if word.startswith("/") else path.endswith(f"/{word}")
+def _refers_to(name: str, path: str) -> bool:
+    return os.path.realpath(name) == path if name.startswith("/") else path.endswith(f"/{name}")

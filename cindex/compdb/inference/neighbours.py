@@ -1,76 +1,85 @@
-"""Choosing the unit whose flags suit a source that has none."""
+"""Chooses the listed unit whose flags best suit a source that the build does not list.
+
+File names are ignored, because net/cache.cc and disk/cache.cc usually belong to different targets.
+"""
 
 import os
 from collections import defaultdict
+from functools import cache, partial
 from heapq import nlargest
+from itertools import pairwise
 
 from cindex.model.commands import CompileCommand
-from cindex.scan.source_files import shared_depth, written_includes
+from cindex.scan.directives import find_includes, read_source
+from cindex.scan.source_files import shared_depth
 
-_MOST_FLAG_SETS_TRIED = 32
-_MOST_UNITS_READ = 16
-# How well the flags of a unit in another language serve, by that language.
-_KINSHIP = {"c": ("c++", "cuda", "c"), "c++": ("c", "cuda", "c++"), "cuda": ("c", "c++", "cuda")}
+_UnitGroup = list[CompileCommand]
+"""Units that have the same flags and the same directory."""
+
+_MAX_GROUPS_COMPARED = 32
+_MAX_UNITS_READ_PER_GROUP = 16
+# For the language of a source: the languages whose flags it can use, from the worst to the best.
+_SUITABLE_LANGUAGES = {
+    "c": ("c++", "cuda", "c"),
+    "c++": ("c", "cuda", "c++"),
+    "cuda": ("c", "c++", "cuda"),
+}
 
 
-class Neighbours:
-    """A name is a poor guide: net/cache.cc and disk/cache.cc are in different targets."""
-
+class NeighbourFinder:
     def __init__(self, entries: list[CompileCommand]) -> None:
-        self._alike: dict[tuple[str, ...], dict[str, list[CompileCommand]]] = {}
+        self._groups_by_flags: dict[tuple[str, ...], dict[str, _UnitGroup]] = {}
         for entry in entries:
-            directories = self._alike.setdefault(entry.flags, defaultdict(list))
-            directories[os.path.dirname(entry.file)].append(entry)
-        self._includes: dict[str, set[str]] = {}
-        self._nearest: dict[tuple[str, str], list[list[CompileCommand]]] = {}
+            by_directory = self._groups_by_flags.setdefault(entry.flags, defaultdict(list))
+            by_directory[os.path.dirname(entry.file)].append(entry)
+        self._included_names = cache(_included_names)
+        self._nearest_groups = cache(self._find_nearest_groups)
 
-    def closest(self, source: str, language: str) -> CompileCommand:
-        """In order: its directories hold what `source` includes; it is of the same language; it lies
-        nearest; it includes the same headers; its flags are the commonest there."""
-        directory, names = os.path.dirname(source), self._included_by(source)
-        sought = [name for name in names if not os.path.exists(os.path.join(directory, name))]
+    def best_unit(self, source: str, language: str) -> CompileCommand:
+        """Choose a unit by these criteria, the most important first.
+
+        Its include directories hold the headers of `source`. It has the same language. Its
+        directory is the nearest. It includes the same headers. More units there have its flags.
+        """
+        directory, names = os.path.dirname(source), self._included_names(source)
+        searched = [name for name in names if not os.path.exists(os.path.join(directory, name))]
         groups = self._nearest_groups(directory, language)
-        ranks = [
-            (_found_by(group[0], sought), *_closeness(group, directory, language))
+        scores = [
+            (_count_found(group[0], searched), *_closeness(directory, language, group))
             for group in groups
         ]
-        best = [group for group, rank in zip(groups, ranks, strict=True) if rank == max(ranks)]
+        best = [group for group, score in zip(groups, scores, strict=True) if score == max(scores)]
         if len(best) == 1:
             return best[0][0]
-        return max(best, key=lambda group: (self._most_shared(group, names), len(group)))[0]
+        return max(best, key=lambda group: (self._count_shared(group, names), len(group)))[0]
 
-    def _nearest_groups(self, directory: str, language: str) -> list[list[CompileCommand]]:
-        """For each of the nearest flag sets, its units in the directory that is nearest."""
+    def _find_nearest_groups(self, directory: str, language: str) -> list[_UnitGroup]:
+        """The groups nearest to `directory`, with at most one for each set of flags."""
+        closeness = partial(_closeness, directory, language)
+        groups = (max(each.values(), key=closeness) for each in self._groups_by_flags.values())
+        return nlargest(_MAX_GROUPS_COMPARED, groups, closeness)
 
-        def closeness(group: list[CompileCommand]) -> tuple[int, ...]:
-            return _closeness(group, directory, language)
-
-        if (directory, language) not in self._nearest:
-            groups = (
-                max(directories.values(), key=closeness) for directories in self._alike.values()
-            )
-            self._nearest[directory, language] = nlargest(_MOST_FLAG_SETS_TRIED, groups, closeness)
-        return self._nearest[directory, language]
-
-    def _most_shared(self, group: list[CompileCommand], names: set[str]) -> int:
-        return max(len(names & self._included_by(each.file)) for each in group[:_MOST_UNITS_READ])
-
-    def _included_by(self, file: str) -> set[str]:
-        if file not in self._includes:
-            self._includes[file] = {name for name, _ in written_includes(file)}
-        return self._includes[file]
+    def _count_shared(self, group: _UnitGroup, names: set[str]) -> int:
+        """The largest number of the header `names` that any unit of the group includes."""
+        units = group[:_MAX_UNITS_READ_PER_GROUP]
+        return max(len(names & self._included_names(unit.file)) for unit in units)
 
 
-def _closeness(group: list[CompileCommand], directory: str, language: str) -> tuple[int, ...]:
-    theirs, kinship = os.path.dirname(group[0].file), _KINSHIP[language]
-    related = kinship.index(group[0].language) if group[0].language in kinship else -1
-    return related, shared_depth(theirs, directory), -theirs.count("/")
+def _included_names(file: str) -> set[str]:
+    return {include.name for include in find_includes(read_source(file))}
 
 
-def _found_by(entry: CompileCommand, names: list[str]) -> int:
+def _closeness(directory: str, language: str, group: _UnitGroup) -> tuple[int, ...]:
+    unit, suitable = group[0], _SUITABLE_LANGUAGES[language]
+    unit_directory = os.path.dirname(unit.file)
+    suitability = suitable.index(unit.language) if unit.language in suitable else -1
+    return suitability, shared_depth(unit_directory, directory), -unit_directory.count("/")
+
+
+def _count_found(entry: CompileCommand, names: list[str]) -> int:
+    """How many of the header `names` are in the entry's include directories."""
     directories = [flag[2:] for flag in entry.flags if flag.startswith("-I")]
-    pairs = zip(entry.flags, entry.flags[1:], strict=False)
-    directories += [value for flag, value in pairs if flag in ("-isystem", "-iquote")]
+    directories += [path for flag, path in pairwise(entry.flags) if flag in ("-isystem", "-iquote")]
     return sum(
         any(os.path.exists(f"{directory}/{name}") for directory in directories) for name in names
     )

@@ -1,6 +1,6 @@
-"""Cutting a command line into words, by the rules of whoever would have read it.
+"""Splits a command line into arguments, by the rules of a POSIX shell, of GCC, or of Windows.
 
-Nothing is expanded or run: `$HOME` and backticks stay text. A quote left open runs to the end.
+Nothing is expanded or run, so `$HOME` and backticks stay text. An unclosed quote runs to the end.
 """
 
 import re
@@ -10,17 +10,17 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PRINTABLE = bytes(range(32, 127))  # str.isprintable takes several times as long.
 _BLANKS = " \t\r\n"
 
-_SHELL_WORD = re.compile(r"""(?:[^ \t\r\n\\'"]+|\\.?|'[^']*'?|"(?:[^"\\]+|\\.?)*"?)+""", re.S)
+_SHELL_ARGUMENT = re.compile(r"""(?:[^ \t\r\n\\'"]+|\\.?|'[^']*'?|"(?:[^"\\]+|\\.?)*"?)+""", re.S)
 _SHELL_QUOTING = re.compile(r"""\\(.)|'([^']*)'?|"((?:[^"\\]+|\\.?)*)"?""", re.S)
 _ESCAPE_IN_DOUBLE_QUOTES = re.compile(r"""\\([\\"$`])|\\\n""")
 
-_FILE_WORD = re.compile(
+_GCC_ARGUMENT = re.compile(
     r"""(?:[^ \t\r\n\\'"]+|\\.?|'(?:[^'\\]+|\\.?)*'?|"(?:[^"\\]+|\\.?)*"?)+""", re.S
 )
-_FILE_QUOTING = re.compile(r"""\\(.)|'((?:[^'\\]+|\\.?)*)'?|"((?:[^"\\]+|\\.?)*)"?""", re.S)
+_GCC_QUOTING = re.compile(r"""\\(.)|'((?:[^'\\]+|\\.?)*)'?|"((?:[^"\\]+|\\.?)*)"?""", re.S)
 _ESCAPE = re.compile(r"\\(.)", re.S)
 
-_WINDOWS_PIECE = re.compile(r'(\\*)"|([ \t\r\n]+)|\\+|[^ \t\r\n\\"]+')
+_WINDOWS_TOKEN = re.compile(r'(\\*)"|([ \t\r\n]+)|\\+|[^ \t\r\n\\"]+')
 
 
 def without_colours(text: str) -> str:
@@ -28,33 +28,36 @@ def without_colours(text: str) -> str:
 
 
 class ShellSplitter(dict[str, str]):
-    """Splits as a POSIX shell does. Most words recur: each is unquoted, and kept, only once."""
+    """Splits lines as a POSIX shell does.
+
+    Most arguments recur in many commands, so the dictionary caches the unquoted form of each.
+    """
 
     def split(self, line: str) -> list[str]:
-        # Python's own split is far quicker, and right unless a space is quoted or unusual.
+        # str.split is much faster, and is correct unless white space is quoted or unusual.
         if line.isascii() and not line.encode().translate(None, _PRINTABLE):
-            with suppress(_OpenQuote):
+            with suppress(_UnclosedQuote):
                 return list(map(self.__getitem__, line.split()))
-        words = _SHELL_WORD.findall(line)
+        arguments = _SHELL_ARGUMENT.findall(line)
         if "\\\n" in line:
-            words = [word for word in words if word.replace("\\\n", "")]
+            arguments = [argument for argument in arguments if argument.replace("\\\n", "")]
         try:
-            return list(map(self.__getitem__, words))
-        except _OpenQuote:
-            return [_SHELL_QUOTING.sub(_unquote_piece, word) for word in words]
+            return list(map(self.__getitem__, arguments))
+        except _UnclosedQuote:
+            return [_SHELL_QUOTING.sub(_shell_unquote, argument) for argument in arguments]
 
-    def __missing__(self, written: str) -> str:
-        word = written
-        if "\\" in word or '"' in word or "'" in word:
-            if _SHELL_WORD.findall(f"{written} ") != [written]:
-                raise _OpenQuote
-            word = _SHELL_QUOTING.sub(_unquote_piece, written)
-        self[written] = word
-        return word
+    def __missing__(self, quoted_form: str) -> str:
+        argument = quoted_form
+        if "\\" in argument or '"' in argument or "'" in argument:
+            if _SHELL_ARGUMENT.findall(f"{quoted_form} ") != [quoted_form]:
+                raise _UnclosedQuote
+            argument = _SHELL_QUOTING.sub(_shell_unquote, quoted_form)
+        self[quoted_form] = argument
+        return argument
 
 
-class _OpenQuote(Exception):
-    pass
+class _UnclosedQuote(Exception):
+    """An argument ends inside quotes, or with a backslash."""
 
 
 def split_shell(line: str) -> list[str]:
@@ -62,39 +65,40 @@ def split_shell(line: str) -> list[str]:
 
 
 def split_response_file(text: str) -> list[str]:
-    """As GCC does: a backslash escapes any character, within either kind of quotes too."""
+    """Split as GCC does. A backslash escapes any character, even inside quotes."""
 
     def unquote(match: re.Match[str]) -> str:
         return match[1] or _ESCAPE.sub(r"\1", match[2] or match[3] or "")
 
-    return [_FILE_QUOTING.sub(unquote, word) for word in _FILE_WORD.findall(text)]
+    return [_GCC_QUOTING.sub(unquote, argument) for argument in _GCC_ARGUMENT.findall(text)]
 
 
 def split_windows(line: str) -> list[str]:
-    """As Microsoft's C runtime does: backslashes are special only before a double quote."""
-    words: list[list[str]] = []
-    quoted, between_words, closed_at = False, True, -1
-    for piece in _WINDOWS_PIECE.finditer(line.strip(_BLANKS)):
-        backslashes, blanks = piece.groups()
+    """Split as Microsoft's C runtime does. Backslashes are special only before a double quote."""
+    arguments: list[list[str]] = []
+    quoted, between_arguments, closing_quote_end = False, True, -1
+    for token in _WINDOWS_TOKEN.finditer(line.strip(_BLANKS)):
+        backslashes, blanks = token.groups()
         if blanks and not quoted:
-            between_words = True
+            between_arguments = True
             continue
-        if between_words:
-            words.append([])
-            between_words = False
+        if between_arguments:
+            arguments.append([])
+            between_arguments = False
         if backslashes is None:
-            words[-1].append(piece[0])
+            arguments[-1].append(token[0])
         elif len(backslashes) % 2:
-            words[-1].append(backslashes[::2][1:] + '"')
+            arguments[-1].append(backslashes[::2][1:] + '"')
         else:
-            is_doubled = not backslashes and piece.start() == closed_at
-            words[-1].append('"' if is_doubled else backslashes[::2])
-            closed_at = piece.end() if quoted else -1
+            # Inside quotes, two quotes in a row stand for one literal quote.
+            is_doubled = not backslashes and token.start() == closing_quote_end
+            arguments[-1].append('"' if is_doubled else backslashes[::2])
+            closing_quote_end = token.end() if quoted else -1
             quoted = not quoted
-    return ["".join(pieces) for pieces in words]
+    return ["".join(tokens) for tokens in arguments]
 
 
-def _unquote_piece(match: re.Match[str]) -> str:
+def _shell_unquote(match: re.Match[str]) -> str:
     escaped, single, double = match.groups()
     if double is not None:
         return _ESCAPE_IN_DOUBLE_QUOTES.sub(r"\1", double)

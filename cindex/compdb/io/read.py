@@ -1,4 +1,4 @@
-"""Reading a compilation database, as build systems write it and as people save it."""
+"""Reads a compilation database, including one that a person has edited or saved from a terminal."""
 
 import json
 import os
@@ -18,57 +18,57 @@ from cindex.compdb.paths.path_map import is_absolute, is_windows_path
 from cindex.model.commands import RawCommand
 
 MAX_BYTES = 2 * 2**30
-_BAD_ENTRIES_NAMED = 5
-_WRITE_IT_AGAIN = "Have the build system write it again, or correct it."
+_MAX_WARNINGS = 5
+_NEXT_STEP = "Have the build system write it again, or correct it."
 
-# Strings are matched only so that nothing inside them is.
+# These patterns match whole strings too, so that a comment or a comma inside a string is skipped.
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z))", re.S)
 _STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])", re.S)
 
 
-class _BadEntry(Exception):
-    pass
+class _InvalidEntry(Exception):
+    """The message continues the sentence "entry 3 ..."."""
 
 
 def read_database(path: Path, report: Reporter, directory: Path | None = None) -> list[RawCommand]:
-    """The usable entries. Relative directories start from `directory`, by default the file's own."""
-    entries = _load(path)
+    """The valid entries. Relative directories start at `directory`, or else at the file's own."""
+    entries = _load_json(path)
     if not isinstance(entries, list):
-        raise CindexError(f"{path} holds no list of compile commands.", _WRITE_IT_AGAIN)
-    start = os.path.abspath(directory or path.parent)
-    commands, faults = [], []
+        raise CindexError(f"{path} holds no list of compile commands.", _NEXT_STEP)
+    base = os.path.abspath(directory or path.parent)
+    commands, problems = [], []
     shell = ShellSplitter()
     for index, entry in enumerate(entries):
-        entries[index] = None
+        entries[index] = None  # Frees each entry early, as a database can be very large.
         try:
-            commands.append(_command(entry, start, shell))
-        except _BadEntry as fault:
-            faults.append(f"entry {index + 1} {fault}")
+            commands.append(_parse_entry(entry, base, shell))
+        except _InvalidEntry as error:
+            problems.append(f"entry {index + 1} {error}")
     if not commands:
-        reason = faults[0] if faults else "its list is empty"
-        raise CindexError(f"{path} has no usable entry: {reason}.", _WRITE_IT_AGAIN)
-    for message in faults[:_BAD_ENTRIES_NAMED]:
+        reason = problems[0] if problems else "its list is empty"
+        raise CindexError(f"{path} has no usable entry: {reason}.", _NEXT_STEP)
+    for message in problems[:_MAX_WARNINGS]:
         report.warn(f"{path}: {message}, and is left out")
-    if unnamed := len(faults[_BAD_ENTRIES_NAMED:]):
-        report.warn(f"{path}: left out {pluralize(unnamed, 'more bad entry', 'more bad entries')}")
+    if remaining := len(problems[_MAX_WARNINGS:]):
+        report.warn(f"{path}: left out {pluralize(remaining, 'more entry', 'more entries')}")
     return commands
 
 
-def _load(path: Path) -> object:
-    content = _content(path)
+def _load_json(path: Path) -> object:
+    content = _read_bytes(path)
     with suppress(orjson.JSONDecodeError):
         if isinstance(entries := orjson.loads(content), list):
             return entries
     try:
         text = without_colours(decode_text(content))
     except UnicodeError as error:
-        raise CindexError(f"{path} is not text: {error}.", _WRITE_IT_AGAIN) from error
+        raise CindexError(f"{path} is not text: {error}.", _NEXT_STEP) from error
     del content
-    return _load_leniently(path, text)
+    return _load_lenient_json(path, text)
 
 
-def _content(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -83,64 +83,65 @@ def _content(path: Path) -> bytes:
         raise CindexError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
 
 
-def _load_leniently(path: Path, text: str) -> object:
-    """Allow comments, trailing commas, and the entries without brackets that `clang -MJ` writes."""
-    text = _STRING_OR_COMMENT.sub(_blanked, text).rstrip()
+def _load_lenient_json(path: Path, text: str) -> object:
+    """Allow comments, trailing commas, and the missing brackets in the output of `clang -MJ`."""
+    text = _STRING_OR_COMMENT.sub(_blank_out, text).rstrip()
     if not text:
-        raise CindexError(f"{path} is empty.", _WRITE_IT_AGAIN)
-    is_bare = text.lstrip().startswith("{")
-    text = _STRING_OR_TRAILING_COMMA.sub(_blanked, f"[{text}]" if is_bare else text)
+        raise CindexError(f"{path} is empty.", _NEXT_STEP)
+    needs_brackets = text.lstrip().startswith("{")
+    text = _STRING_OR_TRAILING_COMMA.sub(_blank_out, f"[{text}]" if needs_brackets else text)
     try:
         return json.loads(text, strict=False, parse_int=float)  # int() refuses very long numbers.
     except RecursionError:
-        raise CindexError(f"{path} is nested too deeply.", _WRITE_IT_AGAIN) from None
+        raise CindexError(f"{path} is nested too deeply.", _NEXT_STEP) from None
     except json.JSONDecodeError as error:
-        column = error.colno - (is_bare and error.lineno == 1)
-        is_cut = error.pos >= len(text) - is_bare or error.msg.startswith("Unterminated")
-        fault = "the file is cut short" if is_cut else f"not JSON ({error.msg})"
-        raise CindexError(f"{path}:{error.lineno}:{column}: {fault}.", _WRITE_IT_AGAIN) from error
+        added = 1 if needs_brackets else 0  # The characters that were added at each end.
+        column = error.colno - added if error.lineno == 1 else error.colno
+        is_truncated = error.pos >= len(text) - added or error.msg.startswith("Unterminated")
+        problem = "the file is cut short" if is_truncated else f"not JSON ({error.msg})"
+        raise CindexError(f"{path}:{error.lineno}:{column}: {problem}.", _NEXT_STEP) from error
 
 
-def _blanked(match: re.Match[str]) -> str:
-    """Spaces in place of what JSON forbids, so that errors keep their line and column."""
+def _blank_out(match: re.Match[str]) -> str:
+    """Replace a comment or a comma with spaces, so that errors keep their line and column."""
     return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
 
 
-def _command(entry: object, start: str, shell: ShellSplitter) -> RawCommand:
+def _parse_entry(entry: object, base: str, shell: ShellSplitter) -> RawCommand:
     if not isinstance(entry, dict):
-        raise _BadEntry("is not an object")
+        raise _InvalidEntry("is not an object")
     file, directory = entry.get("file"), entry.get("directory") or "."
     if not file or not isinstance(file, str):
-        raise _BadEntry('has no "file"')
+        raise _InvalidEntry('has no "file"')
     if not isinstance(directory, str):
-        raise _BadEntry(f'({file!r}) has a "directory" that is not text')
+        raise _InvalidEntry(f'({file!r}) has a "directory" that is not text')
     directory = without_colours(directory)
     if not is_absolute(directory):
-        directory = os.path.normpath(os.path.join(start, directory))
+        directory = os.path.normpath(os.path.join(base, directory))
     command = entry.get("arguments") or entry.get("command")
-    text = _text(command)
-    if not _can_be_passed(directory + file + text):
-        raise _BadEntry(f"({file!r}) holds a character that no command can")
+    text = _command_text(command)
+    if not _is_valid_for_exec(directory + file + text):
+        raise _InvalidEntry(f"({file!r}) has a character that is invalid in a command")
     if isinstance(command, list) and text:
-        words = map(sys.intern, map(without_colours, command) if "\x1b" in text else command)
-        arguments = tuple(words)  # Interned, as most words recur in every entry.
+        plain = map(without_colours, command) if "\x1b" in text else command
+        arguments = tuple(map(sys.intern, plain))  # Most arguments recur in every entry.
     else:
         split = split_windows if is_windows_path(directory) else shell.split
         arguments = tuple(split(without_colours(text)))
     if not arguments:
-        raise _BadEntry(f'({file!r}) has neither a "command" nor a list of words as "arguments"')
+        raise _InvalidEntry(f'({file!r}) has neither a "command" nor strings as "arguments"')
     return RawCommand(sys.intern(directory), without_colours(file), arguments)
 
 
-def _text(command: object) -> str:
-    """A command's characters, whichever its form. Empty if it has neither."""
+def _command_text(command: object) -> str:
+    """The characters of a string or of a list of strings. Empty for any other JSON value."""
     if isinstance(command, list):
         with suppress(TypeError):
             return "".join(command)
     return command if isinstance(command, str) else ""
 
 
-def _can_be_passed(text: str) -> bool:
+def _is_valid_for_exec(text: str) -> bool:
     try:
         return b"\0" not in os.fsencode(text)
     except UnicodeEncodeError:

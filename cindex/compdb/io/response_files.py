@@ -1,7 +1,7 @@
-"""Putting the words of `@file` and of nvcc's `--options-file` into the command itself."""
+"""Expands response files: `@file`, and nvcc's `--options-file`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,73 +12,76 @@ from cindex.compdb.paths.resolver import PathResolver
 
 MAX_DEPTH = 32
 MAX_BYTES = 16 * 2**20
-MAX_WORDS = 200_000
+MAX_ARGUMENTS = 200_000
 
-_OPTIONS_FILE = ("--options-file", "-optf")
+_NVCC_OPTIONS = ("--options-file", "-optf")
 
 
 class BadResponseFile(Exception):
-    """The command can't be known."""
+    """A response file cannot be expanded, so the command's flags are unknown."""
 
 
 class ResponseFiles:
+    """Expands the response files of many commands, and caches the files that it reads."""
+
     def __init__(self, paths: PathResolver) -> None:
         self.absent: dict[str, None] = {}
+        """The response files that did not exist, as an ordered set."""
         self._paths = paths
-        self._read = lru_cache(maxsize=256)(_words_of)
+        self._cached_read = lru_cache(maxsize=256)(_read_arguments)
 
-    def expand(self, words: Sequence[str], directory: str) -> Sequence[str]:
-        line = " " + " ".join(words)
+    def expand(self, arguments: Sequence[str], directory: str) -> Sequence[str]:
+        line = " " + " ".join(arguments)
         if " @" not in line and " --options-file" not in line and " -optf" not in line:
-            return words
-        return _Expansion(self, directory).of(words, ())
+            return arguments
+        # This counts the `@file` arguments too. Files that each name the next file twice would
+        # otherwise take exponential time without adding anything to the result.
+        count = 0
 
-    def words(self, name: str, directory: str, within: tuple[str, ...]) -> tuple[str, list[str]]:
-        """The path and the words of a file, which the last file of `within` names."""
+        def expand_nested(arguments: Sequence[str], parents: tuple[str, ...]) -> Iterator[str]:
+            nonlocal count
+            count += len(arguments)
+            if count > MAX_ARGUMENTS:
+                raise BadResponseFile(f"its response files hold over {MAX_ARGUMENTS:,} arguments")
+            remaining = iter(arguments)
+            for argument in remaining:
+                if argument.startswith("@"):
+                    names = [argument[1:]]
+                elif argument.partition("=")[0] in _NVCC_OPTIONS:
+                    names = (argument.partition("=")[2] or next(remaining, "")).split(",")
+                else:
+                    yield argument
+                    continue
+                for name in filter(None, names):
+                    path = self._locate(name, directory, parents)
+                    yield from expand_nested(self._read(path, directory), (*parents, path))
+
+        return list(expand_nested(arguments, ()))
+
+    def _locate(self, name: str, directory: str, parents: tuple[str, ...]) -> str:
+        """The path of a response file. `parents` are the files that lead to it, outermost first."""
         path = self._paths.file(directory, name)
-        if within and not os.path.exists(path):
-            beside = os.path.join(os.path.dirname(within[-1]), name)
-            path = os.path.normpath(beside) if os.path.exists(beside) else path
-        if path in within:
+        if parents and not os.path.exists(path):
+            beside_parent = os.path.join(os.path.dirname(parents[-1]), name)
+            path = os.path.normpath(beside_parent) if os.path.exists(beside_parent) else path
+        if path in parents:
             raise BadResponseFile(f"the response file {path} includes itself")
-        if len(within) >= MAX_DEPTH:
+        if len(parents) >= MAX_DEPTH:
             raise BadResponseFile(f"response files are nested more than {MAX_DEPTH} deep")
-        # CMake's module maps are written during a build, and name modules that we can't load.
+        return path
+
+    def _read(self, path: str, directory: str) -> list[str]:
+        # CMake writes module maps during a build, and libclang cannot load the modules they name.
         if path.endswith(".modmap"):
-            return path, []
-        words = self._read(path, is_windows_path(directory))
-        if words is None:
+            return []
+        arguments = self._cached_read(path, is_windows_path(directory))
+        if arguments is None:
             self.absent[path] = None
-        return path, words or []
+        return arguments or []
 
 
-class _Expansion:
-    """One command's. It counts every word seen: files that each name the next twice add none."""
-
-    def __init__(self, files: ResponseFiles, directory: str) -> None:
-        self._files, self._directory, self._seen = files, directory, 0
-
-    def of(self, words: Sequence[str], within: tuple[str, ...]) -> list[str]:
-        self._seen += len(words)
-        if self._seen > MAX_WORDS:
-            raise BadResponseFile(f"its response files hold more than {MAX_WORDS:,} words")
-        expanded = []
-        rest = iter(words)
-        for word in rest:
-            if word.startswith("@"):
-                names = [word[1:]]
-            elif word.startswith(_OPTIONS_FILE) and word.partition("=")[0] in _OPTIONS_FILE:
-                names = (word.partition("=")[2] or next(rest, "")).split(",")
-            else:
-                expanded.append(word)
-                continue
-            for name in filter(None, names):
-                path, inner = self._files.words(name, self._directory, within)
-                expanded += self.of(inner, (*within, path))
-        return expanded
-
-
-def _words_of(path: str, is_from_windows: bool) -> list[str] | None:
+def _read_arguments(path: str, is_from_windows: bool) -> list[str] | None:
+    """None if the file is absent."""
     if not os.path.isfile(path):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Writing compile_commands.json."""
+"""Writes compile_commands.json."""
 
 import io
 import json
@@ -16,9 +16,10 @@ _MARK_LENGTH = 32
 
 
 def write_database(context: Context, entries: Iterable[CompileCommand]) -> bool:
-    """Publish the entries at the root of the checkout, and tell whether the file changed."""
+    """Write the database at the root of the checkout, and return whether the file changed."""
     path, outputs = context.workspace.database, PublishedFiles(context.workspace)
-    content = render(entries)
+    content = _serialize_database(entries)
+    # The white space that `notify_clangd` appends does not count as a change.
     is_marked = path.is_file() and path.stat().st_size == len(content) + _MARK_LENGTH
     if is_marked and outputs.is_ours(path) and path.read_bytes().startswith(content):
         return False
@@ -26,9 +27,9 @@ def write_database(context: Context, entries: Iterable[CompileCommand]) -> bool:
 
 
 def notify_clangd(context: Context, mark: str) -> None:
-    """End our database in white space that stands for `mark`.
+    """Append white space that encodes `mark` to the database, unless the user wrote the database.
 
-    A running clangd reloads its index only when the database's bytes change.
+    A running clangd reloads its index only when the bytes of the database change.
     """
     path, outputs = context.workspace.database, PublishedFiles(context.workspace)
     if outputs.is_ours(path):
@@ -37,22 +38,22 @@ def notify_clangd(context: Context, mark: str) -> None:
         outputs.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)
 
 
-def render(entries: Iterable[CompileCommand]) -> bytes:
-    """One entry a line, sorted by file: the order of a build's commands is no change."""
+def _serialize_database(entries: Iterable[CompileCommand]) -> bytes:
+    """One entry on each line, sorted by file, so that the order of the commands has no effect."""
     content = io.BytesIO()
     content.write(b"[")
     for number, entry in enumerate(sorted(entries, key=lambda entry: entry.file)):
         content.write(b",\n" if number else b"\n")
-        content.write(_line(entry))
+        content.write(_serialize_entry(entry))
     content.write(b"\n]\n")
     return content.getvalue()
 
 
-def _line(entry: CompileCommand) -> bytes:
+def _serialize_entry(entry: CompileCommand) -> bytes:
     arguments = (entry.driver, *entry.flags, "-c", entry.file)
     fields = {"directory": entry.directory, "file": entry.file, "arguments": arguments}
     try:
         return orjson.dumps(fields)
     except orjson.JSONEncodeError:
-        # A name that isn't UTF-8. No JSON escape stands for its bytes, and clang takes them raw.
+        # A name is not UTF-8. JSON has no escape for its bytes, but clang accepts them raw.
         return os.fsencode(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))

@@ -1,49 +1,52 @@
-"""Globs for sources and for compilers: `*` stays within a name, and `**` does not."""
+"""Matches paths against globs. `**` matches across slashes, and `*` does not."""
 
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-_PIECE = re.compile(r"\*\*/|\*\*|\[!?[^\]/]+\]|.", re.S)
+_GLOB_TOKEN = re.compile(r"\*\*/|\*\*|\[!?[^\]/]+\]|.", re.S)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def exclusion_filter(root: Path, globs: Iterable[str]) -> Callable[[str], bool]:
-    """Whether an absolute path matches, as for `--exclude` and `--infer`.
+    """A test of whether an absolute path matches the globs of `--exclude` or `--infer`.
 
-    As in .gitignore, a directory stands for all that it holds, and a glob with no slash matches a
-    name at any depth.
+    As in .gitignore, a directory matches everything below it, and a glob without a slash matches
+    a name at any depth.
     """
-    inside = re.escape(str(root).rstrip("/")) + "/"
+    root_prefix = re.escape(str(root).rstrip("/")) + "/"
     patterns = []
     for glob in globs:
         glob = glob.replace("\\", "/").rstrip("/")
-        depth = "" if "/" in glob else _WILDCARDS["**/"]
-        patterns.append(inside + depth + _pattern(glob.removeprefix("./").lstrip("/")))
+        any_parents = "" if "/" in glob else _WILDCARDS["**/"]
+        patterns.append(
+            root_prefix + any_parents + _glob_to_regex(glob.removeprefix("./").lstrip("/"))
+        )
         if glob.startswith("/"):
-            patterns.append(_pattern(glob))
-    return _any_of(f"{pattern}(?:/.*)?" for pattern in patterns)
+            patterns.append(_glob_to_regex(glob))
+    return _matches_any(f"{pattern}(?:/.*)?" for pattern in patterns)
 
 
-def driver_permission(globs: Iterable[str]) -> Callable[[str], bool]:
-    """Whether a compiler's path is allowed. As for clangd, commas may part several globs."""
-    return _any_of(_pattern(each) for glob in globs for each in glob.split(",") if each)
+def query_driver_filter(globs: Iterable[str]) -> Callable[[str], bool]:
+    """A test of whether a compiler's path matches. As in clangd, commas can separate globs."""
+    return _matches_any(_glob_to_regex(each) for glob in globs for each in glob.split(",") if each)
 
 
-def _any_of(patterns: Iterable[str]) -> Callable[[str], bool]:
+def _matches_any(patterns: Iterable[str]) -> Callable[[str], bool]:
     expression = re.compile("|".join(patterns) or "(?!)", re.S)
     return lambda path: expression.fullmatch(path) is not None
 
 
-def _pattern(glob: str) -> str:
-    return "".join(map(_piece_pattern, _PIECE.findall(re.sub(r"\*{3,}", "**", glob))))
+def _glob_to_regex(glob: str) -> str:
+    return "".join(map(_token_to_regex, _GLOB_TOKEN.findall(re.sub(r"\*{3,}", "**", glob))))
 
 
-def _piece_pattern(piece: str) -> str:
-    if piece in _WILDCARDS:
-        return _WILDCARDS[piece]
-    if len(piece) == 1 or piece == "[!]":
-        return re.escape(piece)
-    ranges = re.findall(r"(.)(?:-(.))?", piece[1:-1].removeprefix("!"), re.S)
+def _token_to_regex(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if len(token) == 1 or token == "[!]":
+        return re.escape(token)
+    # The token is a character class, such as [a-c] or [!x].
+    ranges = re.findall(r"(.)(?:-(.))?", token[1:-1].removeprefix("!"), re.S)
     members = "".join("-".join(map(re.escape, sorted((low, high or low)))) for low, high in ranges)
-    return f"[^/{members}]" if piece[1] == "!" else f"[{members}]"
+    return f"[^/{members}]" if token[1] == "!" else f"[{members}]"

@@ -1,4 +1,4 @@
-"""From a path in a command to the one absolute name that the file has on this machine."""
+"""Resolves a path in a compile command to its canonical absolute path on this machine."""
 
 import os
 from functools import cache
@@ -8,49 +8,54 @@ from cindex.workspace.checkout import Workspace
 
 
 class PathResolver:
-    """Remembers its answers, so it serves one run. `directory` is always a command's own."""
+    """Caches what it reads from the file system, so an instance must serve only one build.
+
+    The parameter `base` is a command's working directory, as the command spells it.
+    """
 
     def __init__(self, workspace: Workspace, path_map: PathMap) -> None:
         self.map = path_map
         self._workspace = workspace
-        self._canonical = cache(self._canonical_directory)
-        self._links_in = cache(_links_in)
-        self._absolute_directory = cache(lambda path: self._canonical(self._here("/", path)))
-
-    def directory(self, directory: str, path: str) -> str:
-        if path.startswith("/"):
-            return self._absolute_directory(path)
-        return self._canonical(self._here(directory, path))
-
-    def file(self, directory: str, path: str) -> str:
-        parent, _, name = self._here(directory, path).rpartition("/")
-        return f"{self._canonical(parent or '/').rstrip('/')}/{name}"
-
-    def behind_link(self, file: str) -> str:
-        """The file in the checkout that `file` is a link to, or else `file`."""
-        directory, _, name = file.rpartition("/")
-        is_link = name in self._links_in(directory or "/")
-        return (
-            real if is_link and self._workspace.contains(real := os.path.realpath(file)) else file
+        self.canonical_directory = cache(self._canonicalize)
+        self._link_names = cache(_link_names)
+        self._absolute_directory = cache(
+            lambda path: self.canonical_directory(self._to_local("/", path))
         )
 
-    def _here(self, directory: str, path: str) -> str:
-        there = join_path(directory, path)
-        if is_absolute(path) or not self.map.rewritten(directory):
-            return self.map.here(there)
-        # `..` may lead out of every mapped directory, to a neighbour that has moved along with them.
-        return self.map.rewritten(there) or self.map.here(directory) + there[len(directory) :]
+    def directory(self, base: str, path: str) -> str:
+        if path.startswith("/"):
+            return self._absolute_directory(path)
+        return self.canonical_directory(self._to_local(base, path))
 
-    def _canonical_directory(self, path: str) -> str:
+    def file(self, base: str, path: str) -> str:
+        parent, _, name = self._to_local(base, path).rpartition("/")
+        return f"{self.canonical_directory(parent or '/').rstrip('/')}/{name}"
+
+    def follow_link(self, file: str) -> str:
+        """The target of `file` if it is a symbolic link into the checkout, and otherwise `file`."""
+        directory, _, name = file.rpartition("/")
+        if name not in self._link_names(directory or "/"):
+            return file
+        target = os.path.realpath(file)
+        return target if self._workspace.contains(target) else file
+
+    def _to_local(self, base: str, path: str) -> str:
+        joined = join_path(base, path)
+        if is_absolute(path) or not self.map.apply(base):
+            return self.map.to_local(joined)
+        # If `..` leads out of every mapped directory, its target is assumed to have moved too.
+        return self.map.apply(joined) or self.map.to_local(base) + joined[len(base) :]
+
+    def _canonicalize(self, path: str) -> str:
         """Links are followed into the checkout, whose root is a real path, but not out of it."""
-        real, written = os.path.realpath(path), os.path.normpath(path)
+        real, normalized = os.path.realpath(path), os.path.normpath(path)
         if self._workspace.contains(real + "/"):
             return real
-        return written if ".." not in path or os.path.realpath(written) == real else real
+        return normalized if ".." not in path or os.path.realpath(normalized) == real else real
 
 
-def _links_in(directory: str) -> frozenset[str]:
-    """One listing costs less than a look at each source."""
+def _link_names(directory: str) -> frozenset[str]:
+    """Listing a directory once is cheaper than calling lstat on each source."""
     try:
         with os.scandir(directory) as entries:
             return frozenset(entry.name for entry in entries if entry.is_symlink())

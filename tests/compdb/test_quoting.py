@@ -1,3 +1,5 @@
+"""Tests splitting command lines, against shlex, a real shell and GCC."""
+
 import os
 import random
 import shlex
@@ -10,14 +12,14 @@ from cindex.compdb.io.quoting import ShellSplitter, split_response_file, split_s
 ALPHABET = "ab-=/ \t\n\\\\\"\"''$`;#é头\u00a0\x1f"
 
 
-def random_words(rng, alphabet=ALPHABET):
+def random_arguments(rng, alphabet=ALPHABET):
     return ["".join(rng.choices(alphabet, k=rng.randrange(7))) for _ in range(rng.randrange(1, 6))]
 
 
-def quoted_anyhow(rng, word):
-    """Each character in one of the shell's three ways."""
+def quote_randomly(rng, argument):
+    """Quote each character in a random one of the shell's three ways."""
     pieces = []
-    for character in word:
+    for character in argument:
         ways = [
             shlex.quote(character),
             '"\\' + character + '"' if character in '\\"$`' else f'"{character}"',
@@ -30,9 +32,12 @@ def quoted_anyhow(rng, word):
 def test_splitting_undoes_any_shell_quoting(alphabet):
     rng, splitter = random.Random(1), ShellSplitter()
     for _ in range(2000):
-        words = random_words(rng, alphabet)
-        assert splitter.split(shlex.join(words)) == words
-        assert splitter.split(" ".join(quoted_anyhow(rng, word) for word in words)) == words
+        arguments = random_arguments(rng, alphabet)
+        assert splitter.split(shlex.join(arguments)) == arguments
+        assert (
+            splitter.split(" ".join(quote_randomly(rng, argument) for argument in arguments))
+            == arguments
+        )
 
 
 def test_splitting_agrees_with_a_real_shell():
@@ -54,29 +59,31 @@ def test_splitting_agrees_with_a_real_shell():
     lines = ["w " + "".join(rng.choices(pieces, k=8)) for _ in range(300)]
     script = "".join(f"printf '%s\\0' {line}\nprintf '\\1'\n" for line in lines)
     printed = os.fsdecode(subprocess.run(["sh"], input=script.encode(), capture_output=True).stdout)
-    expected = [words.split("\0")[:-1] for words in printed.split("\1")[:-1]]
+    expected = [arguments.split("\0")[:-1] for arguments in printed.split("\1")[:-1]]
     assert [split_shell(line) for line in lines] == expected
 
 
 def test_splitting_undoes_windows_quoting():
     rng = random.Random(3)
     for _ in range(3000):
-        words = random_words(rng, ALPHABET.replace("\n", ""))
-        assert split_windows(subprocess.list2cmdline(words)) == words
+        arguments = random_arguments(rng, ALPHABET.replace("\n", ""))
+        assert split_windows(subprocess.list2cmdline(arguments)) == arguments
 
 
 def test_response_files_split_as_in_gcc(tmp_path):
     text = r"""-DA='a\'b' -DB="c\d e" -DC=f\ g""" + '\r\n\t-DD=\\"h\\"'
     (tmp_path / "flags").write_text(text)
-    ask = ["gcc", "@flags", "-E", "-dM", "-x", "c", os.devnull]
-    macros = subprocess.run(ask, cwd=tmp_path, capture_output=True, text=True).stdout.splitlines()
-    words = split_response_file(text)
-    assert len(words) == 4
-    assert {f"#define {word[2]} {word[4:]}" for word in words} <= set(macros)
+    command = ["gcc", "@flags", "-E", "-dM", "-x", "c", os.devnull]
+    macros = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True
+    ).stdout.splitlines()
+    arguments = split_response_file(text)
+    assert len(arguments) == 4
+    assert {f"#define {argument[2]} {argument[4:]}" for argument in arguments} <= set(macros)
 
 
 @pytest.mark.parametrize(
-    ("split", "line", "words"),
+    ("split", "line", "arguments"),
     [
         (split_shell, "a $(b c) `d`", ["a", "$(b", "c)", "`d`"]),
         (split_shell, 'a "b c', ["a", "b c"]),
@@ -88,5 +95,5 @@ def test_response_files_split_as_in_gcc(tmp_path):
         ),
     ],
 )
-def test_odd_lines(split, line, words):
-    assert split(line) == words
+def test_substitutions_and_unclosed_quotes_stay_text(split, line, arguments):
+    assert split(line) == arguments

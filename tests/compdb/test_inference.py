@@ -1,4 +1,4 @@
-"""Sources that the build doesn't list."""
+"""Tests the entries that are inferred for sources that the build does not list."""
 
 import json
 
@@ -6,14 +6,16 @@ import pytest
 from support import need
 
 from cindex.compdb.inference.sources import infer_entries
-from cindex.compdb.inference.unlisted import MANY
+from cindex.compdb.inference.unlisted import MAX_UNLISTED_SOURCES
 from cindex.model.commands import BuildCommands, CompileCommand
 from cindex.toolchain import cuda
 
-LEFT_OUT = "".join(f"//- tests/t{number}.cc\nint t{number};\n" for number in range(MANY + 2))
+MANY_UNLISTED = "".join(
+    f"//- tests/t{number}.cc\nint t{number};\n" for number in range(MAX_UNLISTED_SOURCES + 2)
+)
 
 
-def listing(project, *commands):
+def write_raw_database(project, *commands):
     """Write a database of commands, each of which ends in its source."""
     entries = [
         {"directory": str(project.root), "file": command.split()[-1], "command": command}
@@ -27,7 +29,7 @@ def build(project, *arguments):
     return project.database()
 
 
-def test_flags_come_from_true_neighbours(project):
+def test_flags_come_from_the_most_similar_unit(project):
     project.write("""
         //- net/server.cc
         #include "server.h"
@@ -43,7 +45,7 @@ def test_flags_come_from_true_neighbours(project):
         #include "block.h"
         //- disk/deep/new.c
     """)
-    listing(
+    write_raw_database(
         project,
         "g++ -DIN_SERVER -c net/server.cc",
         "g++ -DIN_TOOL -c net/tool.cc",
@@ -57,16 +59,16 @@ def test_flags_come_from_true_neighbours(project):
     assert "-std=c++17" not in database["disk/deep/new.c"]
 
 
-def test_they_are_indexed_and_counted_apart_and_never_fail_strict(project):
+def test_inferred_units_are_indexed_counted_separately_and_exempt_from_strict(project):
     project.write("//- a.cc\nint a;\n//- new.cc\nint fresh; broken!\n")
-    listing(project, "g++ -c a.cc")
+    write_raw_database(project, "g++ -c a.cc")
     project.run("build", "--from", "raw.json", "--strict")
     status = project.json("status")
     assert (status["units"], status["clean"], status["inferred"]) == (1, 1, 1)
     assert project.places("def", "fresh") == ["new.cc:1"]
 
 
-def test_what_is_never_inferred(project):
+def test_included_excluded_ignored_and_generated_sources_are_not_inferred(project):
     project.write("""
         //- a.c
         #include "parts/included.c"
@@ -80,20 +82,26 @@ def test_what_is_never_inferred(project):
         //- new.c
     """)
     project.git("init")
-    listing(project, "cc -c a.c")
+    write_raw_database(project, "cc -c a.c")
     assert set(build(project, "--exclude", "old")) == {"a.c", "new.c"}
     assert set(build(project, "--no-infer")) == {"a.c"}
 
 
+def test_an_include_in_a_comment_does_not_hide_a_source(project):
+    project.write('//- a.c\n// #include "new.c"\n//- new.c\n')
+    write_raw_database(project, "cc -c a.c")
+    assert set(build(project)) == {"a.c", "new.c"}
+
+
 @pytest.mark.parametrize("in_git", [True, False])
-def test_of_many_only_those_that_the_user_touched(project, in_git):
-    project.write(f"//- a.cc\n{LEFT_OUT}")
-    listing(project, "g++ -c a.cc")
+def test_among_many_unlisted_sources_only_changed_ones_are_inferred(project, in_git):
+    project.write(f"//- a.cc\n{MANY_UNLISTED}")
+    write_raw_database(project, "g++ -c a.cc")
     if in_git:
         for command in ("init", "add .", "commit -m all"):
             project.git(*command.split())
-    said = project.run("build", "--no-index", "--from", "raw.json").stderr
-    assert f"Leaving out {MANY + 2} sources" in said
+    stderr = project.run("build", "--no-index", "--from", "raw.json").stderr
+    assert f"Leaving out {MAX_UNLISTED_SOURCES + 2} sources" in stderr
     assert set(project.database()) == {"a.cc"}
     project.write("//- tests/t1.cc\nint edited;\n//- new.cc\n")
     assert set(build(project)) == {"a.cc", "new.cc", "tests/t1.cc"}
@@ -105,9 +113,9 @@ def test_of_many_only_those_that_the_user_touched(project, in_git):
     }
 
 
-def test_a_custom_commands_cuda_file_is_taken_from_among_many(project):
+def test_a_cuda_file_of_a_custom_command_is_inferred_among_many(project):
     need("nvcc", "/usr/local/cuda/bin/nvcc")
-    project.write(f"//- other_back_end.cu\n{LEFT_OUT}").write("""
+    project.write(f"//- other_back_end.cu\n{MANY_UNLISTED}").write("""
         //- CMakeLists.txt
         cmake_minimum_required(VERSION 3.20)
         project(old CXX)
@@ -124,9 +132,9 @@ def test_a_custom_commands_cuda_file_is_taken_from_among_many(project):
     project.run("check", "k.cu")
 
 
-def test_the_toolkit_of_the_named_python_serves_an_unlisted_cuda_file(project, monkeypatch):
+def test_an_unlisted_cuda_file_uses_the_toolkit_of_the_python_setting(project, monkeypatch):
     nvcc = need("nvcc", "/usr/local/cuda/bin/nvcc")
-    monkeypatch.setattr(cuda, "_candidates", lambda host, python: [nvcc] if python else [])
+    monkeypatch.setattr(cuda, "_nvcc_candidates", lambda host, python: [nvcc] if python else [])
     root = project.write("//- a.cc\n//- k.cu\n").root
     listed = CompileCommand(str(root), f"{root}/a.cc", "clang++", ("-x", "c++"))
     inferred = infer_entries(project.context(python="/env/bin/python"), BuildCommands([]), [listed])

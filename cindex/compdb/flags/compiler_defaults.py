@@ -1,0 +1,192 @@
+"""Finds what a compiler adds to every command: its target, standard and system directories."""
+
+import os
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from glob import escape, glob
+from posixpath import dirname, normpath
+
+from cindex.compdb.paths.globs import query_driver_filter
+from cindex.compdb.paths.path_map import PathMap, is_windows_path, join_path
+from cindex.context import Context
+from cindex.toolchain import compilers
+
+_CLANG_DEFAULT_DIRECTORY = re.compile(r"/usr/local/include|/usr/include(?:/[^/]+-linux-[^/]+)?")
+# These flags select among a compiler's sets of headers, and cannot make it run another program.
+_SAFE_PROBE_FLAG = re.compile(
+    r"-m(?:16|32|64|x32|thumb|arm|(?:arch|cpu|mcu|abi|fpu|float-abi)=[\w.+-]+)"
+    r"|(?:-stdlib|--target)=[\w.+-]+|-specs=[\w.-]+\.specs|--sysroot=/.*"
+)
+
+
+@dataclass(frozen=True)
+class CompilerDefaults:
+    """A compiler's implicit settings, with local paths. An empty field leaves clang's default."""
+
+    target: str | None = None
+    standard: str | None = None
+    cxx_directories: tuple[str, ...] = ()
+    """The directories of the C++ standard library."""
+    c_directories: tuple[str, ...] = ()
+    """The directories of the C library."""
+    extra_directories: tuple[str, ...] = ()
+    """Directories that are searched in addition to the standard libraries."""
+    gcc_installation: str | None = None
+    """Where clang should look for the C++ library, if the compiler could not be run."""
+    builtin_directory: str | None = None
+    """The directory of GCC's builtin headers."""
+
+
+class CompilerInspector:
+    """Locates compilers and finds their defaults.
+
+    A compiler is run only if cindex's own configure chose it (it is "trusted"), or if
+    --query-driver allows it. The defaults of any other compiler are guessed from its path.
+    """
+
+    def __init__(self, context: Context, trusted: frozenset[str], path_map: PathMap) -> None:
+        self._host, self._report, self._map = context.host, context.report, path_map
+        self._matches_query_driver = query_driver_filter(context.settings.query_driver)
+        self._trusted = trusted
+        self._cached_which = cache(self._host.which)
+        self._cached_normalize = cache(self._normalize)
+        self._cached_defaults = cache(self._find_defaults)
+        self._cached_gcc_installation = cache(self._find_gcc_installation)
+
+    def locate(self, driver: str, directory: str) -> str:
+        """The path of a driver. A bare name that is not on PATH is returned unchanged."""
+        if "/" in driver or "\\" in driver:
+            return self._cached_normalize(join_path(directory, driver))
+        return self._cached_which(driver) or driver
+
+    def is_trusted(self, path: str) -> bool:
+        # The order is fixed, because an unreachable host can only repeat its cached lookups.
+        trusted_paths = (self.locate(driver, "/") for driver in sorted(self._trusted))
+        return path in self._trusted or path in trusted_paths
+
+    def may_run(self, path: str) -> bool:
+        return self._exists(path) and (self.is_trusted(path) or self._matches_query_driver(path))
+
+    def defaults(
+        self, path: str, is_cxx: bool, flags: Sequence[str], run_by_trusted_nvcc: bool
+    ) -> CompilerDefaults:
+        probe_flags = tuple(filter(_SAFE_PROBE_FLAG.fullmatch, flags))
+        return self._cached_defaults(path, is_cxx, probe_flags, run_by_trusted_nvcc)
+
+    def _exists(self, path: str) -> bool:
+        return path.startswith("/") and self._host.exists(path)
+
+    def _normalize(self, path: str) -> str:
+        if not is_windows_path(path) and self._host.exists(normpath(path)):
+            return normpath(path)
+        return normpath(self._map.to_local(path))
+
+    def _find_gcc_installation(self, path: str) -> str | None:
+        installation = compilers.gcc_installation(self._host, path)
+        return self._host.local_copy(installation) if installation else None
+
+    def _find_defaults(
+        self, path: str, is_cxx: bool, flags: tuple[str, ...], run_by_trusted_nvcc: bool
+    ) -> CompilerDefaults:
+        name = compilers.name_of(path)
+        probe = None
+        if name.family != "msvc" and (run_by_trusted_nvcc or self.may_run(path)):
+            probe = compilers.probe_compiler(self._host, path, "c++" if is_cxx else "c", flags)
+            if not probe:
+                self._report.warn(f"{path} did not list its system directories; guessing them")
+        elif (_cross_target(name.target) or name.is_wrapper) and not self._map.apply(
+            "/usr/include"
+        ):
+            self._report.warn(
+                f"{path} was not run, so its own headers may not be found. "
+                f"If you trust it, add --query-driver '{path}'"
+                if self._host.exists(path)
+                else f"{path} is not {self._host.description}, so its own headers will not be found"
+            )
+        defaults = self._from_probe(probe, is_cxx) if probe else self._guess(path, is_cxx, flags)
+        if defaults.builtin_directory or _cross_target(defaults.target):
+            return defaults
+        installation = self._cached_gcc_installation(self._cached_which("gcc") or "/usr/bin/gcc")
+        return replace(defaults, builtin_directory=_builtin_directory(installation))
+
+    def _from_probe(self, probe: compilers.CompilerProbe, is_cxx: bool) -> CompilerDefaults:
+        builtin: list[str] = []
+        cxx: list[str] = []
+        extra: list[str] = []
+        c: list[str] = []
+        for directory in probe.directories:
+            if compilers.is_builtin_directory(directory):
+                builtin.append(directory)
+            elif is_cxx and "/c++/" in f"{directory}/":
+                cxx.append(self._map.to_local(directory))
+            elif builtin or cxx:
+                c.append(self._map.to_local(directory))
+            else:  # A wrapper such as mpicc puts its directories before the compiler's own.
+                extra.append(self._map.to_local(directory))
+        if not builtin and not cxx:
+            extra, c = [], extra
+        target = probe.target if self._host.is_remote else _cross_target(probe.target)
+        if not target and all(map(_CLANG_DEFAULT_DIRECTORY.fullmatch, c)):
+            c = []
+        elif not any(os.path.exists(f"{directory}/stdio.h") for directory in c):
+            extra, c = extra + c, []  # The C library is unreadable, so clang's default must stay.
+        gcc_builtin = (self._map.to_local(each) for each in builtin if "/gcc" in each)
+        return CompilerDefaults(
+            target=target,
+            standard=probe.standard,
+            cxx_directories=tuple(filter(os.path.isdir, cxx)),
+            c_directories=tuple(c),
+            extra_directories=tuple(extra),
+            builtin_directory=next(gcc_builtin, None),
+        )
+
+    def _guess(self, path: str, is_cxx: bool, flags: Sequence[str]) -> CompilerDefaults:
+        name = compilers.name_of(path)
+        is_installed_gcc = name.family == "gcc" and self._exists(path)
+        installation = self._cached_gcc_installation(path) if is_installed_gcc else None
+        defaults = CompilerDefaults(
+            _cross_target(name.target), builtin_directory=_builtin_directory(installation)
+        )
+        if any(flag.startswith(("--sysroot", "--target", "-stdlib")) for flag in flags):
+            return defaults
+        if installation and is_cxx and "linux" in installation:
+            defaults = replace(defaults, gcc_installation=installation)
+        return self._with_mapped_directories(defaults, is_cxx)
+
+    def _with_mapped_directories(
+        self, defaults: CompilerDefaults, is_cxx: bool
+    ) -> CompilerDefaults:
+        """Add the build machine's system directories, which no flag names, if --map covers them."""
+        usr_local, usr = self._map.apply("/usr/local/include"), self._map.apply("/usr/include")
+        machine = (defaults.target or platform.machine()).partition("-")[0]
+        multiarch = sorted(glob(f"{escape(usr)}/{machine}*-linux-*")) if usr else []
+        directories = tuple(filter(os.path.isdir, filter(None, (usr_local, *multiarch, usr))))
+        if not usr or not os.path.exists(f"{usr}/stdio.h"):
+            return replace(defaults, extra_directories=directories)
+        vector_headers = glob(f"{escape(usr)}/c++/*/vector") if is_cxx else []
+        if not vector_headers:
+            return replace(defaults, c_directories=directories)
+        library = dirname(max(vector_headers, key=compilers.version_key))
+        optional = [each + library.removeprefix(usr) for each in multiarch]
+        optional.append(f"{library}/backward")
+        cxx = (library, *glob(f"{escape(library)}/*-linux*"), *filter(os.path.isdir, optional))
+        return replace(
+            defaults, c_directories=directories, cxx_directories=cxx, gcc_installation=None
+        )
+
+
+def _builtin_directory(gcc_installation: str | None) -> str | None:
+    return f"{gcc_installation}/include" if gcc_installation else None
+
+
+def _cross_target(target: str | None) -> str | None:
+    """The target triple, or None if it is equivalent to clang's default on this machine."""
+    if not target:
+        return None
+    machine = platform.machine().replace("arm64", "aarch64")
+    same_machine = target.replace("arm64", "aarch64").startswith(f"{machine}-")
+    same_system = platform.system().lower() in target and not re.search("android|x32", target)
+    return None if same_machine and same_system else target
