@@ -1,4 +1,4 @@
-"""The interface through which every program of the project's toolchain is started."""
+"""The interface through which cindex starts every program of the project's toolchain."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,7 +13,7 @@ TIMED_OUT = 124
 @dataclass(frozen=True)
 class ProcessResult:
     status: int
-    """The exit status; NOT_STARTED and TIMED_OUT as a shell gives them."""
+    """The exit status, or NOT_STARTED or TIMED_OUT, which are the values that a shell uses."""
     output: str
     """stdout and stderr together."""
 
@@ -24,37 +24,41 @@ class ProcessResult:
 
 @dataclass(frozen=True)
 class RemoteLaunch:
-    """How a debugger or an editor gets to the far side, long after we have ended."""
+    """What an editor needs to start a debugger on a remote host after cindex has exited."""
 
     shell: list[str]
-    """One more word after these is run by a shell over there, with our input and no terminal."""
+    """A command that runs one further argument as a remote shell script, without a terminal."""
     directories: dict[str, str]
-    """Ours for each of theirs that is shared or copied."""
+    """The local path of each remote directory that is mounted or synchronized."""
     engine: str | None = None
+    """For a container, "docker" or "podman"."""
     image: str | None = None
 
 
 class Host(Protocol):
-    """This machine, or the far side: a container, or a machine behind SSH.
+    """The system that has the toolchain: the local machine, a container or an SSH server.
 
-    Paths given as `str` are the host's own, but for those in the checkout and the build directory,
-    which may be spelled as on this machine. What a program prints or writes is in the host's
-    spelling, and goes through `to_local` or `local_copy` before it is opened.
+    A `str` path is a path on the host. A path in the checkout or the build directory may also be
+    given in its local form. Pass a path that a program prints or writes through `to_local` or
+    `local_copy` before opening it.
 
-    While the far side is out of reach, a question is answered as it last was. A new question
-    raises, as do `run`, `remote_launch` and `interactive_command`.
+    While a remote host is unreachable, `probe` and the file lookups return their cached results.
+    An uncached lookup raises an error, as do `run`, `remote_launch` and `interactive_command`.
     """
 
-    @property
-    def is_remote(self) -> bool: ...
-
-    @property
-    def description(self) -> str:
-        """For messages: "on this machine", "in the container dev"."""
+    is_remote: bool
+    description: str
+    """A phrase for messages: "on this machine", "in the container dev"."""
+    can_fetch_dependencies: bool
+    """Whether the host's git and pip can be expected to reach the network and cindex's cache."""
+    uses_local_system_headers: bool
+    """Whether libclang's default target and system headers can stand for those of the host."""
+    applies_path_map: bool
+    """Whether `local_copy` applies the `--map` setting. If not, the caller must apply it."""
 
     @property
     def identity(self) -> str:
-        """Changes with the system, and with the checkout's path in it. Empty for this machine."""
+        """A cache key for the remote system and the checkout's path on it. Empty if local."""
 
     @property
     def is_reachable(self) -> bool: ...
@@ -63,7 +67,7 @@ class Host(Protocol):
     def environment(self) -> Mapping[str, str]: ...
 
     def require_reachable(self) -> None:
-        """Raise the reason, if the host is out of reach."""
+        """Raise an error that gives the cause if the host is unreachable."""
 
     def run(
         self,
@@ -84,43 +88,49 @@ class Host(Protocol):
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> ProcessResult:
-        """Run a program that only answers, and changes no file."""
+        """Run a program that changes no file, such as `gcc --version`."""
 
     def which(self, program: str) -> str | None: ...
 
+    def bundled_program_paths(self, program: str) -> list[str]:
+        """Where the cmake or ninja installed with cindex may be. Empty if the host can't run it."""
+
     def glob(self, pattern: str) -> list[str]:
-        """The paths that match, sorted."""
+        """The paths that match the pattern, sorted."""
 
     def exists(self, path: str) -> bool: ...
 
     def real_path(self, path: str) -> str: ...
 
     def stamp(self, path: str) -> str | None:
-        """What changes whenever a file does. None when it is absent."""
+        """A string that changes whenever the file changes, or None if the file is absent."""
 
-    def to_local(self, word: str) -> str:
-        """A path, or a word that holds some, with shared directories named as on this machine."""
+    def can_access(self, local_path: str | Path) -> bool:
+        """Whether a local path can be passed to the host's programs."""
 
-    def to_remote(self, word: str) -> str:
-        """The reverse, for a path that goes into a file which the host's programs read."""
+    def to_local(self, argument: str) -> str:
+        """Rewrite the paths of shared directories in a path or an argument to their local form."""
 
-    def local_copy(self, path: str, parts: Sequence[str] = ()) -> str:
-        """Where an absolute path can be read on this machine.
+    def to_remote(self, argument: str) -> str:
+        """The reverse of `to_local`, for a path written into a file that the host will read."""
 
-        Of a directory that only the far side has, the headers are copied first: all, or those in
-        the subdirectories `parts`.
+    def local_copy(self, path: str, subdirectories: Sequence[str] = ()) -> str:
+        """The local path at which an absolute path of the host can be read.
+
+        If a directory exists only on a remote host, its headers are copied first: all of them, or
+        those in `subdirectories`.
         """
 
     def live_sync(self, directory: Path) -> AbstractContextManager[None]:
-        """Have both sides see what appears in a directory of the checkout while a program runs."""
+        """Keep a directory of the checkout synchronized with the host while a program runs."""
 
     def remote_launch(self) -> RemoteLaunch | None:
-        """None for this machine."""
+        """How an editor reaches the host, or None if the editor can start programs directly."""
 
     def interactive_command(
         self, arguments: Sequence[str], cwd: str, environment: Mapping[str, str], terminal: bool
     ) -> list[str]:
-        """The words that run a program there, with the input and output of whoever runs them."""
+        """A local command that runs a program on the host with the caller's stdin and stdout."""
 
     def stop(self) -> None:
-        """End the programs that other threads wait for, and hang up. Later calls start afresh."""
+        """Kill the programs that other threads wait for, and disconnect until the next call."""

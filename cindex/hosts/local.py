@@ -1,4 +1,4 @@
-"""Running programs on this machine."""
+"""The `Host` for a toolchain that is installed on the local machine."""
 
 import glob
 import os
@@ -19,6 +19,9 @@ class LocalHost:
     description = "on this machine"
     identity = ""
     is_reachable = True
+    can_fetch_dependencies = True
+    uses_local_system_headers = True
+    applies_path_map = False
 
     def __init__(self) -> None:
         self._running: set[subprocess.Popen[bytes]] = set()
@@ -43,7 +46,7 @@ class LocalHost:
             log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("w+b") if log else tempfile.TemporaryFile() as output:
             try:
-                # A session of its own has no terminal to prompt on, and can be ended as a whole.
+                # In a new session the program cannot prompt, and can be killed with its children.
                 process = subprocess.Popen(
                     arguments,
                     cwd=cwd,
@@ -54,9 +57,8 @@ class LocalHost:
                     start_new_session=True,
                 )
             except OSError as error:
-                return ProcessResult(
-                    NOT_STARTED, f"{error.filename or arguments[0]}: {error.strerror}"
-                )
+                message = f"{error.filename or arguments[0]}: {error.strerror}"
+                return ProcessResult(NOT_STARTED, message)
             status = self._wait(process, timeout)
             output.seek(0)
             return ProcessResult(status, os.fsdecode(output.read()))
@@ -78,6 +80,17 @@ class LocalHost:
     def which(self, program: str) -> str | None:
         return shutil.which(program)
 
+    def bundled_program_paths(self, program: str) -> list[str]:
+        # These are slow to import, and most users have cmake and ninja on PATH.
+        from importlib.util import find_spec
+        from sysconfig import get_path, get_preferred_scheme
+
+        spec = find_spec(program)
+        packages = spec.submodule_search_locations if spec else None
+        directories = [f"{package}/data/bin" for package in packages or ()]
+        directories += [get_path("scripts"), get_path("scripts", get_preferred_scheme("user"))]
+        return [f"{directory}/{program}" for directory in directories]
+
     def glob(self, pattern: str) -> list[str]:
         return sorted(glob.glob(pattern))
 
@@ -90,13 +103,16 @@ class LocalHost:
     def stamp(self, path: str) -> str | None:
         return file_stamp(path)
 
-    def to_local(self, word: str) -> str:
-        return word
+    def can_access(self, local_path: str | Path) -> bool:
+        return True
 
-    def to_remote(self, word: str) -> str:
-        return word
+    def to_local(self, argument: str) -> str:
+        return argument
 
-    def local_copy(self, path: str, parts: Sequence[str] = ()) -> str:
+    def to_remote(self, argument: str) -> str:
+        return argument
+
+    def local_copy(self, path: str, subdirectories: Sequence[str] = ()) -> str:
         return path
 
     def live_sync(self, directory: Path) -> AbstractContextManager[None]:

@@ -1,4 +1,4 @@
-"""The host that the settings name."""
+"""Creates the `Host` that the settings select."""
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter
@@ -8,7 +8,7 @@ from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import OPTIONS, Settings
 
 REMOTE_SETTINGS = ("container", "ssh", "exec_prefix")
-"""The settings that name one."""
+"""The settings that select a remote host."""
 
 
 def host_for(workspace: Workspace, settings: Settings, report: Reporter) -> Host:
@@ -17,20 +17,20 @@ def host_for(workspace: Workspace, settings: Settings, report: Reporter) -> Host
         return LocalHost()
     if len(flags) > 1:
         raise CindexError(
-            f"{' and '.join(flags)} each say where the toolchain is.",
-            "Give one. For a container on another machine: --exec 'ssh HOST docker exec -i NAME'",
+            f"{' and '.join(flags)} each select a host for the toolchain.",
+            "Give only one. For a container over SSH: --exec 'ssh HOST docker exec -i NAME'",
         )
-    # Slow to import, and most builds end above.
+    # These are slow to import, and most builds are local.
     from cindex.hosts.remote.host import RemoteHost
-    from cindex.hosts.transports.container import Container
-    from cindex.hosts.transports.ssh import Ssh
-    from cindex.hosts.transports.transport import Prefix, Transport
+    from cindex.hosts.transports.container import ContainerTransport
+    from cindex.hosts.transports.ssh import SshTransport
+    from cindex.hosts.transports.transport import ExecTransport, Transport
 
     transport: Transport
     if settings.container:
-        transport = Container(settings.container, settings.network_timeout)
+        transport = ContainerTransport(settings.container, settings.network_timeout)
     elif settings.ssh:
-        transport = Ssh(settings.ssh, settings.network_timeout)
+        transport = SshTransport(settings.ssh, settings.network_timeout)
     else:
-        transport = Prefix(settings.exec_prefix or "")
+        transport = ExecTransport(settings.exec_prefix or "")
     return RemoteHost(transport, workspace, settings, report)

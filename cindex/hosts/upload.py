@@ -1,4 +1,4 @@
-"""Giving the far side a CMake file that lies outside the checkout, such as one of cindex's own."""
+"""Makes a CMake file from outside the checkout, such as a profile, readable on a remote host."""
 
 import os
 from pathlib import Path
@@ -6,12 +6,15 @@ from pathlib import Path
 from cindex.base.files import digest, write_if_changed
 from cindex.hosts.host import Host
 
+UPLOAD_DIRECTORY = "handed"
+"""The subdirectory of the state directory that holds the copies. CMake caches record this name."""
+
 
 def upload_file(host: Host, file: Path, state: Path) -> Path:
-    """The file, or a copy that the host can read, with the CMake files beside it."""
-    if not host.is_remote or file.is_relative_to(state.parent):
+    """Return `file` if the host can read it, or else a copy with its sibling .cmake files."""
+    if host.can_access(file):
         return file
-    directory = state / "handed" / digest(os.fsencode(file.parent))
-    for each in (file, *file.parent.glob("*.cmake")):
-        write_if_changed(directory / each.name, each.read_bytes())
+    directory = state / UPLOAD_DIRECTORY / digest(os.fsencode(file.parent))
+    for original in (file, *file.parent.glob("*.cmake")):
+        write_if_changed(directory / original.name, original.read_bytes())
     return directory / file.name

@@ -1,8 +1,10 @@
+"""Fixtures for remote hosts. Each host is a bubblewrap sandbox that the test starts itself."""
+
 import os
 import shlex
 
 import pytest
-from hosts.engine import Engine
+from hosts.fake_docker import FakeDockerEngine
 from hosts.sandbox import Sandbox, Sshd
 from support import Project, need, write_script
 
@@ -21,8 +23,8 @@ def project(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def programs(tmp_path, monkeypatch):
-    """A directory that is first on PATH. No test reaches an engine that it did not start."""
+def bin_directory(tmp_path, monkeypatch):
+    """A directory at the front of PATH. Also isolates every test from real container engines."""
     directory = tmp_path / "bin"
     directory.mkdir()
     monkeypatch.setenv("PATH", f"{directory}:{os.environ['PATH']}")
@@ -41,27 +43,29 @@ def programs(tmp_path, monkeypatch):
 
 @pytest.fixture
 def sandbox(tmp_path):
-    return Sandbox(tmp_path / "far")
+    return Sandbox(tmp_path / "remote")
 
 
 @pytest.fixture
 def engine(sandbox, monkeypatch):
     need("docker")
-    engine = Engine(sandbox)
+    engine = FakeDockerEngine(sandbox)
     monkeypatch.setenv("DOCKER_HOST", f"unix://{engine.server_address}")
     yield engine
     engine.stop()
 
 
 @pytest.fixture
-def start_sshd(sandbox, programs, tmp_path):
-    """`ssh` then reads only its configuration, in which it is called far."""
+def start_sshd(sandbox, bin_directory, tmp_path):
+    """Starts a server. `ssh` then reads only a test configuration, which names it `devbox`."""
     servers, ssh = [], need("ssh")
     need("rsync")
 
     def start(*mounts):
         servers.append(Sshd(sandbox, tmp_path / f"ssh{len(servers)}", mounts))
-        write_script(programs / "ssh", f'exec {ssh} -F {shlex.quote(str(servers[-1].config))} "$@"')
+        write_script(
+            bin_directory / "ssh", f'exec {ssh} -F {shlex.quote(str(servers[-1].config))} "$@"'
+        )
         return servers[-1]
 
     yield start
@@ -71,7 +75,7 @@ def start_sshd(sandbox, programs, tmp_path):
 
 @pytest.fixture
 def connect(project):
-    """Makes hosts from settings."""
+    """Creates a host from settings, and stops it after the test."""
     hosts = []
 
     def make(root=project.root, **settings):

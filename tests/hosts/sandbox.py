@@ -1,4 +1,4 @@
-"""A far side: this machine's /usr in a bubblewrap sandbox, with directories that only it has."""
+"""A remote host for tests: a bubblewrap sandbox with the local /usr and its own /opt and /home."""
 
 import os
 import pwd
@@ -14,44 +14,46 @@ PATH = "/opt/sdk/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 class Sandbox:
     def __init__(self, directory):
         self.directory = directory
-        self.hidden = []
-        """Programs that it lacks."""
-        self.write("/usr/local/include/far_local.h", "int far_local(void);\n")
+        self.hidden_programs = []
+        """Programs in /usr/bin that are missing in the sandbox."""
+        self.write("/usr/local/include/remote_only.h", "int remote_only(void);\n")
         self.write("/opt/sdk/include/sdk.h", "int sdk_open(void);\n")
         self.path("/home").mkdir()
 
-    def path(self, there):
-        return self.directory / there.lstrip("/")
+    def path(self, remote):
+        """The local path of a file that only the sandbox has."""
+        return self.directory / remote.lstrip("/")
 
-    def write(self, there, text, mode=0o644):
-        self.path(there).parent.mkdir(parents=True, exist_ok=True)
-        self.path(there).write_text(text)
-        self.path(there).chmod(mode)
+    def write(self, remote, text, mode=0o644):
+        self.path(remote).parent.mkdir(parents=True, exist_ok=True)
+        self.path(remote).write_text(text)
+        self.path(remote).chmod(mode)
 
-    def words(self, mounts=(), network=False):
-        """`mounts` holds (ours, theirs), or (ours, theirs, "ro")."""
-        words = [need("bwrap"), "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc"]
+    def command(self, mounts=(), network=False):
+        """`mounts` holds (local, remote), or (local, remote, "ro")."""
+        command = [need("bwrap"), "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc"]
         for name in ("/bin", "/sbin", "/lib", "/lib64"):
             if os.path.islink(name):
-                words += ["--symlink", os.readlink(name), name]
+                command += ["--symlink", os.readlink(name), name]
             else:
-                words += ["--ro-bind-try", name, name]
-        words += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/usr/local"]
-        for there in ("/usr/local/include", "/opt", "/home"):
-            words += ["--bind", str(self.path(there)), there]
-        for program in self.hidden:
-            words += ["--ro-bind-try", "/dev/null", f"/usr/bin/{program}"]
-        for here, there, *read_only in mounts:
-            words += ["--ro-bind" if read_only else "--bind", str(here), there]
-        words += ["--clearenv", "--setenv", "PATH", PATH, "--setenv", "HOME", "/home"]
-        return words + ([] if network else ["--unshare-net"])
+                command += ["--ro-bind-try", name, name]
+        command += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/usr/local"]
+        for remote in ("/usr/local/include", "/opt", "/home"):
+            command += ["--bind", str(self.path(remote)), remote]
+        for program in self.hidden_programs:
+            command += ["--ro-bind-try", "/dev/null", f"/usr/bin/{program}"]
+        for local, remote, *read_only in mounts:
+            command += ["--ro-bind" if read_only else "--bind", str(local), remote]
+        command += ["--clearenv", "--setenv", "PATH", PATH, "--setenv", "HOME", "/home"]
+        return command + ([] if network else ["--unshare-net"])
 
     def prefix(self, *mounts):
-        return shlex.join(self.words(mounts))
+        """The value of --exec that enters the sandbox."""
+        return shlex.join(self.command(mounts))
 
 
 class Sshd:
-    """It runs in a sandbox, and so sees none of the test's directories unless they are mounted."""
+    """An SSH server in the sandbox. It sees the test's directories only if they are mounted."""
 
     def __init__(self, sandbox, directory, mounts=()):
         directory.mkdir()
@@ -72,20 +74,20 @@ class Sshd:
         )
         self.config = directory / "client"
         self.config.write_text(
-            f"Host far\nPort {self.port}\nUser {self.user}\n"
+            f"Host devbox\nPort {self.port}\nUser {self.user}\n"
             f"Host *\nHostName 127.0.0.1\nIdentityFile {directory}/user\nIdentitiesOnly yes\n"
             "IdentityAgent none\nUserKnownHostsFile /dev/null\nStrictHostKeyChecking no\n"
         )
         mounts = [*mounts, (directory, "/ssh"), (directory / "passwd", "/etc/passwd")]
-        alone = ["--dir", "/run/sshd", "--unshare-pid", "--die-with-parent"]
+        isolation = ["--dir", "/run/sshd", "--unshare-pid", "--die-with-parent"]
         server = [need("sshd", "/usr/sbin/sshd"), "-D", "-e", "-f", "/ssh/server"]
         with self.log.open("wb") as log:
-            command = [*sandbox.words(mounts, network=True), *alone, *server]
+            command = [*sandbox.command(mounts, network=True), *isolation, *server]
             self._process = subprocess.Popen(command, stderr=log)
         until(lambda: "listening" in self.log.read_text() or self._process.poll())
         assert self._process.poll() is None, self.log.read_text()
 
     def stop(self):
-        """Its connections end with it."""
+        """Kill the server and its open connections."""
         self._process.kill()
         self._process.wait()

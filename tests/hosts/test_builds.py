@@ -1,4 +1,4 @@
-"""Whole builds, with the toolchain on the far side."""
+"""Whole builds, with the toolchain on a remote host."""
 
 import json
 import os
@@ -22,7 +22,7 @@ CMAKE_PROJECT = """
     add_custom_command(OUTPUT made.h DEPENDS made.in
         COMMAND generator ${CMAKE_SOURCE_DIR}/made.in made.h VERBATIM)
     file(CREATE_LINK ${CMAKE_SOURCE_DIR}/include ${CMAKE_BINARY_DIR}/linked SYMBOLIC)
-    file(WRITE ${CMAKE_BINARY_DIR}/forward.h "#include <${CMAKE_SOURCE_DIR}/include/far.h>\\n")
+    file(WRITE ${CMAKE_BINARY_DIR}/forward.h "#include <${CMAKE_SOURCE_DIR}/include/forwarded.h>\\n")
     add_library(app ${sources} made.h)
     target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR} /opt/sdk/include)
     target_precompile_headers(app PRIVATE include/common.h)
@@ -33,15 +33,15 @@ CMAKE_PROJECT = """
     int common();
     //- include/own.h
     int own();
-    //- include/far.h
+    //- include/forwarded.h
     #include <cstddef>
     //- src/a.cc
     #include <forward.h>
-    #include <far_local.h>
+    #include <remote_only.h>
     #include <sdk.h>
     #include "linked/own.h"
     #include "made.h"
-    std::size_t a() { return far_local() + sdk_open() + made() + common() + own(); }
+    std::size_t a() { return remote_only() + sdk_open() + made() + common() + own(); }
 """
 
 
@@ -51,19 +51,20 @@ def cmake_project(project, sandbox):
     return project.write(CMAKE_PROJECT)
 
 
-def assert_clean_and_ours(project, units):
+def assert_clean_with_local_paths(project, units):
+    """Every unit is clean, and every path is in the checkout or in the header cache."""
     status = project.json("status")
     assert (status["units"], status["clean"]) == (units, units), project.run("check").stdout
-    ours = (str(project.root), str(cache_directory() / "systems"))
+    allowed = (str(project.root), str(cache_directory() / "systems"))
     for entry in json.loads((project.root / "compile_commands.json").read_text()):
-        words = [entry["directory"], entry["file"], *entry["arguments"]]
-        paths = [word[word.index("/") :] for word in words if "/" in word]
-        assert [path for path in paths if not path.startswith(ours)] == []
-        assert "-nostdlibinc" in words
-        assert any(word.startswith(f"--target={platform.machine()}-") for word in words)
+        arguments = [entry["directory"], entry["file"], *entry["arguments"]]
+        paths = [argument[argument.index("/") :] for argument in arguments if "/" in argument]
+        assert [path for path in paths if not path.startswith(allowed)] == []
+        assert "-nostdlibinc" in arguments
+        assert any(argument.startswith(f"--target={platform.machine()}-") for argument in arguments)
     files = {json.loads(line)["file"] for line in project.run("dump").stdout.splitlines()}
-    outside = {file for file in files if not str(project.root / file).startswith(ours)}
-    assert all("/resource/include/" in file for file in outside)  # clang's own.
+    outside = {file for file in files if not str(project.root / file).startswith(allowed)}
+    assert all("/resource/include/" in file for file in outside)  # clang's builtin headers.
 
 
 def assert_clangd_accepts(project, file):
@@ -73,15 +74,17 @@ def assert_clangd_accepts(project, file):
 
 
 @pytest.mark.parametrize("kind", ["container", "ssh"])
-def test_a_cmake_project_outlives_the_far_side(kind, request, cmake_project, sandbox):
+def test_a_cmake_project_still_builds_when_the_host_is_unreachable(
+    kind, request, cmake_project, sandbox
+):
     project = cmake_project
     if kind == "container":
-        state = request.getfixturevalue("engine").run("dev", (project.root, "/pad dle"))
+        state = request.getfixturevalue("engine").add_container("dev", (project.root, "/pad dle"))
         flags, stop = ["--container", "dev"], lambda: state.update(Running=False)
     else:
-        flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
+        flags, stop = ["--ssh", "devbox"], request.getfixturevalue("start_sshd")().stop
     assert "warning" not in project.run("build", *flags).stderr
-    assert_clean_and_ours(project, units=1)
+    assert_clean_with_local_paths(project, units=1)
     database = (project.root / "compile_commands.json").read_bytes()
 
     again = project.run("build").stderr
@@ -94,8 +97,8 @@ def test_a_cmake_project_outlives_the_far_side(kind, request, cmake_project, san
     stop()
     with (project.root / "src/a.cc").open("a") as source:
         source.write("int b() { return sdk_close() + made_later(); }\n")
-    assert "Using what was kept" in project.run("build").stderr
-    assert_clean_and_ours(project, units=1)
+    assert "Using cached headers and results" in project.run("build").stderr
+    assert_clean_with_local_paths(project, units=1)
     assert project.places("refs", "made_later")[-1] == "src/a.cc:7"
     assert_clangd_accepts(project, "src/a.cc")
 
@@ -106,7 +109,7 @@ def test_a_cmake_project_outlives_the_far_side(kind, request, cmake_project, san
     project.run("build")
 
 
-def test_a_cuda_project_needs_no_toolchain_here(project, sandbox, programs):
+def test_a_cuda_project_needs_no_local_toolchain(project, sandbox, bin_directory):
     dry_run = [need("nvcc"), "--dryrun", "-E", "-x", "cu", "/dev/null"]
     printed = subprocess.run(dry_run, capture_output=True, text=True).stderr
     toolkit = os.path.dirname(printed.partition("_HERE_=")[2].partition("\n")[0])
@@ -121,36 +124,40 @@ def test_a_cuda_project_needs_no_toolchain_here(project, sandbox, programs):
         void launch() { kernel<<<1, 1>>>(nullptr); cudaDeviceSynchronize(); }
     """)
     prefix = sandbox.prefix((project.root, "/src"), (toolkit, "/opt/cuda", "ro"))
-    project.run("build", "--exec", prefix, env={**os.environ, "PATH": str(programs)})
+    project.run("build", "--exec", prefix, env={**os.environ, "PATH": str(bin_directory)})
     shutil.rmtree(sandbox.directory)
-    assert_clean_and_ours(project, units=1)
+    assert_clean_with_local_paths(project, units=1)
     assert_clangd_accepts(project, "k.cu")
 
 
 @pytest.mark.parametrize("made_in", ["/src", "/another/clone"])
-def test_a_database_made_over_there(made_in, project, sandbox):
+def test_a_database_with_remote_paths_is_translated(made_in, project, sandbox):
     sandbox.write("/opt/build/flags.rsp", "-I/opt/sdk/include -include /opt/build/config.h")
     sandbox.write("/opt/build/config.h", "#define CONFIGURED 1\n")
     source = f"{made_in}/a.c"
     command = {"directory": "/opt/build", "file": source, "command": f"cc @flags.rsp {source}"}
     project.write(f"""
-        //- made-there.json
+        //- remote.json
         {json.dumps([command])}
         //- a.c
-        #include <far_local.h>
+        #include <remote_only.h>
         #include <sdk.h>
         #include <stdio.h>
-        int a(void) {{ return CONFIGURED + sdk_open() + far_local() + EOF; }}
+        int a(void) {{ return CONFIGURED + sdk_open() + remote_only() + EOF; }}
     """)
     prefix = sandbox.prefix((project.root, "/src"))
-    said = project.run("build", "--from", "made-there.json", "--exec", prefix).stderr
-    assert ("were made in /another/clone" in said) == (made_in != "/src")
+    stderr = project.run("build", "--from", "remote.json", "--exec", prefix).stderr
+    assert ("were made in /another/clone" in stderr) == (made_in != "/src")
     assert project.json("status")["clean"] == 1
-    assert not [word for word in project.database()["a.c"] if word.lstrip("-I").startswith("/opt")]
+    assert not [
+        argument
+        for argument in project.database()["a.c"]
+        if argument.lstrip("-I").startswith("/opt")
+    ]
 
 
 @pytest.mark.parametrize("kind", ["exec", "ssh"])
-def test_dependencies_are_fetched_here(kind, request, project, sandbox, tmp_path, monkeypatch):
+def test_dependencies_are_fetched_locally(kind, request, project, sandbox, tmp_path, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
@@ -183,29 +190,29 @@ def test_dependencies_are_fetched_here(kind, request, project, sandbox, tmp_path
         #include <c.h>
         int main(void) {{ return a() + b() + c(); }}
     """)
-    # The sandbox has no network, and the server in sshd's has a git that may not use it.
+    # The host cannot fetch: the --exec sandbox has no network, and the SSH host's git bans HTTP.
     if kind == "exec":
-        sandbox.hidden.append("ninja")
+        sandbox.hidden_programs.append("ninja")
         flags = ["--exec", sandbox.prefix((project.root, "/src"))]
     else:
         sandbox.write("/home/.gitconfig", '[protocol "http"]\nallow = never\n')
         request.getfixturevalue("start_sshd")()
-        flags = ["--ssh", "far"]
+        flags = ["--ssh", "devbox"]
     assert "warning" not in project.run("build", *flags).stderr
-    assert_clean_and_ours(project, units=1)
+    assert_clean_with_local_paths(project, units=1)
 
 
-def test_wheels_are_installed_for_the_far_python(project, sandbox, tmp_path):
+def test_wheels_are_installed_for_the_remote_python(project, sandbox, tmp_path):
     (tmp_path / "wheels").mkdir()
     with zipfile.ZipFile(tmp_path / "wheels/maker-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("maker.py", "import sys\ndef main(): print('int made;//', sys.prefix)\n")
-        facts = {
+        metadata = {
             "METADATA": "Metadata-Version: 2.1\nName: maker\nVersion: 1\n",
             "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             "entry_points.txt": "[console_scripts]\nmaker = maker:main\n",
             "RECORD": "",
         }
-        for name, text in facts.items():
+        for name, text in metadata.items():
             wheel.writestr(f"maker-1.dist-info/{name}", text)
     vendor = {"version": 1, "programs": {"maker": "maker"}}
     preset = {"name": "all", "cacheVariables": {"EXTRA": "${fileDir}/extra.cmake"}}
@@ -229,9 +236,9 @@ def test_wheels_are_installed_for_the_far_python(project, sandbox, tmp_path):
     project.run("build", "--no-index", env={**os.environ, "PYTHONHASHSEED": "6"})
 
 
-def test_a_lost_connection_leaves_the_outputs_whole(cmake_project, sandbox, start_sshd):
+def test_a_lost_connection_leaves_the_outputs_intact(cmake_project, sandbox, start_sshd):
     project, server = cmake_project, start_sshd()
-    project.run("build", "--no-index", "--ssh", "far")
+    project.run("build", "--no-index", "--ssh", "devbox")
     database = (project.root / "compile_commands.json").read_bytes()
     with (project.root / "CMakeLists.txt").open("a") as lists:
         lists.write("file(TOUCH /home/started)\nexecute_process(COMMAND sleep 1000)\n")
@@ -241,11 +248,11 @@ def test_a_lost_connection_leaves_the_outputs_whole(cmake_project, sandbox, star
     until(sandbox.path("/home/started").exists)
     server.stop()
     message = build.communicate()[1]
-    assert build.returncode == 2 and "error: The connection to far was lost" in message, message
+    assert build.returncode == 2 and "error: The connection to devbox was lost" in message, message
     assert (project.root / "compile_commands.json").read_bytes() == database
 
 
-def test_each_obstacle_has_its_message(cmake_project, sandbox, programs):
+def test_each_exec_problem_has_its_own_message(cmake_project, sandbox, bin_directory):
     project, mount = cmake_project, (cmake_project.root, "/src")
 
     def error(*flags):
@@ -253,20 +260,24 @@ def test_each_obstacle_has_its_message(cmake_project, sandbox, programs):
 
     assert f"{project.root} is not mounted" in error("--exec", sandbox.prefix())
     assert "not mounted at /usr" in error("--exec", sandbox.prefix(mount), "--map", "/usr=.")
-    assert "cannot be written" in error("--exec", sandbox.prefix((*mount, "ro")))
-    assert "/far is not mounted" in error("--exec", sandbox.prefix(mount), "-B", sandbox.directory)
-    write_script(programs / "deaf", 'exec "$@" </dev/null')
-    assert "must pass its input on" in error("--exec", "deaf")
+    assert "is not writable" in error("--exec", sandbox.prefix((*mount, "ro")))
+    assert "/remote is not mounted" in error(
+        "--exec", sandbox.prefix(mount), "-B", sandbox.directory
+    )
+    write_script(bin_directory / "drops-stdin", 'exec "$@" </dev/null')
+    assert "must forward stdin" in error("--exec", "drops-stdin")
     assert "No such file" in error("--exec", "no-such-program")
-    assert "Quote its words" in error("--exec", "it's")
-    assert "Give one." in error("--exec", "env", "--container", "dev")
-    sandbox.hidden.append("cmake")
-    assert "no cmake 3.20 or later on PATH behind" in error("--exec", sandbox.prefix(mount))
+    assert "Quote its value" in error("--exec", "it's")
+    assert "Give only one." in error("--exec", "env", "--container", "dev")
+    sandbox.hidden_programs.append("cmake")
+    assert "no cmake 3.20 or later on PATH in the `" in error("--exec", sandbox.prefix(mount))
     assert not (project.root / "compile_commands.json").exists()
 
 
-def test_moving_between_hosts(project, sandbox, programs, tmp_path):
-    write_script(programs / "trap", f"touch {tmp_path}/sprung")
+def test_switching_hosts_reconfigures_and_ignores_the_checkouts_exec_setting(
+    project, sandbox, bin_directory, tmp_path
+):
+    write_script(bin_directory / "untrusted", f"touch {tmp_path}/was-run")
     project.write("""
         //- CMakeLists.txt
         cmake_minimum_required(VERSION 3.20)
@@ -274,16 +285,16 @@ def test_moving_between_hosts(project, sandbox, programs, tmp_path):
         add_library(app a.c)
         //- a.c
         //- cindex.toml
-        exec = "trap"
+        exec = "untrusted"
     """)
 
-    def is_remote(*flags):
+    def builds_with_remote_headers(*flags):
         project.run("build", "--no-index", *flags)
         return "-nostdlibinc" in project.database()["a.c"]
 
-    assert not is_remote()
-    assert is_remote("--exec", sandbox.prefix((project.root, "/one")))
-    assert "The toolchain is behind" in project.run("doctor").stderr
-    assert is_remote("--exec", sandbox.prefix((project.root, "/two")))
-    assert not is_remote("--container", "")
-    assert not (tmp_path / "sprung").exists()
+    assert not builds_with_remote_headers()
+    assert builds_with_remote_headers("--exec", sandbox.prefix((project.root, "/one")))
+    assert "The toolchain is in the `" in project.run("doctor").stderr
+    assert builds_with_remote_headers("--exec", sandbox.prefix((project.root, "/two")))
+    assert not builds_with_remote_headers("--container", "")
+    assert not (tmp_path / "was-run").exists()

@@ -1,4 +1,4 @@
-"""Building for a debugger on a machine that shares no directory with this one."""
+"""`cindex debug` on an SSH host that shares no directory with the local machine."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ from cindex.hosts import LocalHost
 from cindex.toolchain.cuda import toolkit_of
 
 
-def test_a_cmake_executable(project, start_sshd):
+def test_a_cmake_executable_is_built_and_debugged_remotely(project, start_sshd):
     need("gdb")
     start_sshd()
     project.write("""
@@ -20,14 +20,14 @@ def test_a_cmake_executable(project, start_sshd):
         //- tool.c
         int main(void) { return 0; }
     """)
-    project.run("build", "--no-index", "--ssh", "far")
-    said = project.run("debug", "target", "tool", "--batch").stdout
-    assert "int main(void) { return 0; }" in said
+    project.run("build", "--no-index", "--ssh", "devbox")
+    output = project.run("debug", "target", "tool", "--batch").stdout
+    assert "int main(void) { return 0; }" in output
     assert "no work to do" in project.run("debug", "target", "tool", "--build-only").stdout
     assert not list(project.root.rglob("tool.c.o"))
 
 
-def test_a_cuda_file_with_a_far_include_directory(project, sandbox, start_sshd):
+def test_a_cuda_file_builds_with_a_remote_include_directory(project, sandbox, start_sshd):
     toolkit = os.path.dirname(os.path.dirname(toolkit_of(LocalHost(), need("nvcc")).nvcc))
     sandbox.path("/opt/cuda").mkdir()
     start_sshd((toolkit, "/opt/cuda", "ro"))
@@ -41,16 +41,18 @@ def test_a_cuda_file_with_a_far_include_directory(project, sandbox, start_sshd):
         #include <sdk.h>
         int main() {}
     """)
-    project.run("build", "--no-index", "--ssh", "far", "--map", "/home/copy=.")
+    project.run("build", "--no-index", "--ssh", "devbox", "--map", "/home/copy=.")
     project.run("debug", "cuda", "src/k.cu", "--build-only")
     assert sandbox.path("/home/copy/.cindex/debug/k").is_file()
 
 
-def test_it_leaves_alone_what_a_watchers_round_is_making(project, sandbox, start_sshd, request):
+def test_debug_waits_for_the_watchers_program_and_keeps_its_output(
+    project, sandbox, start_sshd, request
+):
     need("gdb")
     start_sshd()
     project.write("//- Makefile\nall: a.o\n//- a.c\n//- script.py\nprint('ran', 6 * 7)\n")
-    project.run("build", "--no-index", "--ssh", "far", "--map", "/home/copy=.")
+    project.run("build", "--no-index", "--ssh", "devbox", "--map", "/home/copy=.")
     project.write("""
         //- Makefile
         $(shell touch made.h; until [ -e ../go ]; do sleep 0.02; done)

@@ -1,4 +1,4 @@
-"""The watcher, with the toolchain on the far side."""
+"""The watcher, with the toolchain on a remote host."""
 
 import os
 import shutil
@@ -21,24 +21,24 @@ PROJECT = """
 
 
 @pytest.mark.parametrize("kind", ["exec", "ssh"])
-def test_it_follows_changes_and_outlives_the_far_side(kind, request, project, sandbox):
+def test_the_watcher_follows_changes_and_survives_losing_the_host(kind, request, project, sandbox):
     if kind == "exec":
         flags = ["--exec", sandbox.prefix((project.root, "/src"))]
         stop = partial(shutil.rmtree, sandbox.directory)
     else:
-        flags, stop = ["--ssh", "far"], request.getfixturevalue("start_sshd")().stop
+        flags, stop = ["--ssh", "devbox"], request.getfixturevalue("start_sshd")().stop
 
-    def settled():
+    def status_when_idle():
         until(lambda: not project.json("status", "--wait")["pending"])
         return project.json("status")
 
     request.addfinalizer(lambda: project.run("watch", "--stop"))
     project.write(PROJECT).run("watch", "--daemon", "-j1", *flags)
     project.write("//- b.c\n#include <sdk.h>\nint b(void) { return sdk_open(); }\n")
-    status = settled()
+    status = status_when_idle()
     assert status["clean"] == 2
 
-    # A round that is indexing is killed outright, so by then it must have hung up.
+    # A refresh can be killed while it is indexing, so it must have disconnected by then.
     os.mkfifo(project.root / "silent")
     project.write('//- endless.c\n#include "silent"\n')
     until(lambda: project.json("status")["units"] == 3)
@@ -46,10 +46,13 @@ def test_it_follows_changes_and_outlives_the_far_side(kind, request, project, sa
     assert not names & {"ssh", "bwrap", "sh"}
     (project.root / "endless.c").unlink()
     project.write("//- a.c\nint edited;\n")
-    assert settled()["units"] == 2
+    assert status_when_idle()["units"] == 2
 
     stop()
     project.write("//- a.c\n#include <sdk.h>\nint alone(void) { return sdk_open(); }\n")
-    assert (settled()["watcher_error"], len(project.json("callers", "sdk_open"))) == (None, 2)
+    assert (status_when_idle()["watcher_error"], len(project.json("callers", "sdk_open"))) == (
+        None,
+        2,
+    )
     project.write("//- needs_a_configure.c\n")
-    assert "Check that" in settled()["watcher_error"]
+    assert "Check that" in status_when_idle()["watcher_error"]

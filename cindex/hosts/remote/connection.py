@@ -1,49 +1,50 @@
-"""The shells that are open on the far side: one for each thread that needs one at the moment."""
+"""Runs scripts on the remote host in a pool of shells, one for each concurrent script."""
 
 import os
 import threading
 
 from cindex.hosts.host import ProcessResult
-from cindex.hosts.remote.shell import Hangup, Shell, Sink
+from cindex.hosts.remote.shell import OutputHandler, RemoteShell, ShellClosed
 from cindex.hosts.transports.transport import Transport
 
-_SECONDS_TO_START = 90  # Someone may be typing a password.
+_START_TIMEOUT_SECONDS = 90  # The user may be typing a password.
 
 
-class Connection:
+class RemoteConnection:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         self.user: str | None = None
-        self._turns = threading.Semaphore(transport.most_shells)
-        self._shells: list[Shell] = []
-        self._idle: list[Shell] = []
+        self._shell_limit = threading.Semaphore(transport.max_shells)
+        self._shells: list[RemoteShell] = []
+        self._idle_shells: list[RemoteShell] = []
         self._is_closed = False
         try:
             transport.open()
-            self._idle.append(self._start())
+            self._idle_shells.append(self._start_shell())
         except BaseException as error:
             transport.close()
-            if isinstance(error, Hangup):
-                raise transport.not_started(str(error)) from error
+            if isinstance(error, ShellClosed):
+                raise transport.start_error(str(error)) from error
             raise
 
-    def become(self, user: str) -> bool:
-        """Run later scripts as UID:GID, if that can be done."""
-        before, self.user = self.user, user
+    def switch_user(self, user: str) -> bool:
+        """Try to run all later scripts as `user`, which is UID:GID. Return whether that worked."""
+        previous_user, self.user = self.user, user
         try:
-            self._idle = [self._start()]
-        except Hangup:
-            self.user = before
+            self._idle_shells = [self._start_shell()]
+        except ShellClosed:
+            self.user = previous_user
         return self.user == user
 
-    def stream(self, script: str, sink: Sink, timeout: float | None = None) -> int:
-        with self._turns:
+    def stream(self, script: str, on_output: OutputHandler, timeout: float | None = None) -> int:
+        """Pass the script's stdout to `on_output` as it arrives, and return the exit status."""
+        with self._shell_limit:
             try:
-                shell = self._take()
-                status = shell.run(script, sink, timeout)
-            except Hangup as hangup:
-                raise self.transport.lost(str(hangup)) from hangup
-            self._idle.append(shell)
+                shell = self._acquire_shell()
+                status = shell.run(script, on_output, timeout)
+            except ShellClosed as error:
+                raise self.transport.connection_lost_error(str(error)) from error
+            self._idle_shells.append(shell)
             return status
 
     def run(self, script: str, timeout: float | None = None) -> ProcessResult:
@@ -53,21 +54,20 @@ class Connection:
 
     def close(self) -> None:
         self._is_closed = True
-        for shell in self._shells[::-1]:  # The first may be carrying the others.
+        for shell in self._shells[::-1]:  # The others may share the first shell's SSH connection.
             shell.close()
         self.transport.close()
 
-    def _take(self) -> Shell:
+    def _acquire_shell(self) -> RemoteShell:
         if self._is_closed:
-            raise Hangup("it was closed")
+            raise ShellClosed("it was closed")
         try:
-            return self._idle.pop()
+            return self._idle_shells.pop()
         except IndexError:
-            return self._start()
+            return self._start_shell()
 
-    def _start(self) -> Shell:
-        transport = self.transport
-        command = transport.shell_command(self.user)
-        shell = Shell(command, _SECONDS_TO_START, transport.may_prompt)
+    def _start_shell(self) -> RemoteShell:
+        command = self.transport.shell_command(self.user)
+        shell = RemoteShell(command, _START_TIMEOUT_SECONDS, self.transport.may_prompt)
         self._shells.append(shell)
         return shell

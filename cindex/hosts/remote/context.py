@@ -1,147 +1,156 @@
-"""One build's dealings with the far side, or with what was kept of it if it is out of reach."""
+"""The connection to the remote host for one build. Uses cached results when it is unreachable."""
 
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from cindex.base.files import digest, is_within
 from cindex.base.report import Reporter
 from cindex.hosts.host import ProcessResult
-from cindex.hosts.remote.connection import Connection
-from cindex.hosts.remote.header_copies import Copies
-from cindex.hosts.remote.probe_cache import Memory, remove_unused_systems, systems_directory
-from cindex.hosts.remote.relative_paths import make_relative
+from cindex.hosts.remote.checkout_sync import CheckoutSync
+from cindex.hosts.remote.connection import RemoteConnection
+from cindex.hosts.remote.header_cache import HeaderCache
+from cindex.hosts.remote.probe_cache import ProbeCache, remove_unused_systems, systems_directory
+from cindex.hosts.remote.relative_paths import make_paths_relative
 from cindex.hosts.remote.shared_directories import SharedDirectories
-from cindex.hosts.remote.sync import Sync
-from cindex.hosts.remote.system_info import Layout, survey
-from cindex.hosts.transports.transport import OutOfReach, Transport
+from cindex.hosts.remote.system_info import inspect_system
+from cindex.hosts.transports.transport import HostUnreachable, Transport
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 
-_CLOCK_ERROR = 2
-"""Seconds by which a file's time may lag."""
+_TIMESTAMP_LAG_SECONDS = 2
+"""How far a file's timestamp may lag behind the clock."""
 
 
-class Visit:
+class RemoteContext:
     def __init__(
         self, transport: Transport, workspace: Workspace, settings: Settings, report: Reporter
     ) -> None:
-        far_side = repr((settings.container, settings.ssh, settings.exec_prefix))
-        self._build = Path(settings.build_dir or workspace.state / "build").resolve()
-        self.sync: Sync | None = None
-        self._memory = Memory(workspace.root, far_side)
-        self._link: Connection | OutOfReach
+        host_key = repr((settings.container, settings.ssh, settings.exec_prefix))
+        self._root = root = workspace.root
+        self._build = build = Path(settings.build_dir or workspace.state / "build").resolve()
+        self._probe_cache = ProbeCache(root, host_key)
+        self._connection: RemoteConnection | HostUnreachable
+        """The connection, or the error to raise when a caller needs a connection."""
         try:
-            self._link = Connection(transport)
-        except OutOfReach as obstacle:
-            if not self._memory.layout:
+            self._connection = connection = RemoteConnection(transport)
+        except HostUnreachable as error:
+            if not self._probe_cache.system:
                 raise
-            report.warn(f"{obstacle.cause} Using what was kept from it.")
-            self._link, self.layout = obstacle, Layout(**self._memory.layout)
+            report.warn(f"{error.cause} Using cached headers and results.")
+            self._connection, self.system = error, self._probe_cache.system
         else:
             try:
-                self.layout = survey(self._link, workspace, self._build, settings.path_map, report)
-                self._memory.start_from(asdict(self.layout))
+                self.system = inspect_system(
+                    connection, workspace, build, settings.path_map, report
+                )
+                self._probe_cache.set_system(self.system)
             except BaseException:
-                self._link.close()
+                connection.close()
                 raise
-        self.root = self.layout.own[str(workspace.root)]
-        self.shared = SharedDirectories(self.layout.directories, self.layout.own)
-        self._system = systems_directory() / self.layout.system
-        self._fetched: dict[tuple[str, ...], str] = {}
-        self._fetching = threading.Lock()
-        self._workspace = workspace
-        self._writers = 0
-        self._mending = threading.Lock()
-        self._mended = time.time()
-        if isinstance(self._link, Connection):
-            self._copies = Copies(self._link, self._system, far_side, report)
-            if self.layout.is_copy:
-                self.sync = Sync(self._link, workspace.root, self.root, self._build, report)
+        self.remote_root = self.system.project_directories[str(root)]
+        self.directories = SharedDirectories(self.system.mounts, self.system.project_directories)
+        self._header_directory = systems_directory() / self.system.id
+        self._local_copies: dict[tuple[str, ...], str] = {}
+        self._local_copies_lock = threading.Lock()
+        self._running_programs = 0
+        self._rewrite_lock = threading.Lock()
+        self._last_rewrite_time = time.time()
+        self.sync: CheckoutSync | None = None
+        if self.is_connected:
+            self._headers = HeaderCache(connection, self._header_directory, host_key, report)
+            if self.system.needs_sync:
+                self.sync = CheckoutSync(connection, root, self.remote_root, build, report)
 
     @property
     def is_connected(self) -> bool:
-        return isinstance(self._link, Connection)
+        return isinstance(self._connection, RemoteConnection)
 
-    def connection(self) -> Connection:
-        if isinstance(self._link, OutOfReach):
-            raise self._link
-        return self._link
+    def require_connection(self) -> RemoteConnection:
+        if isinstance(self._connection, HostUnreachable):
+            raise self._connection
+        return self._connection
 
-    @contextmanager
-    def changing_files(self) -> Iterator[None]:
-        """Around a program that reads the checkout and may write to it."""
-        with self._mending:
-            self._writers += 1
+    def run(self, script: str, timeout: float | None) -> ProcessResult:
+        """Run a script that reads the checkout and may write to it."""
+        with self._rewrite_lock:
+            self._running_programs += 1
         try:
-            with self.sync.around_program() if self.sync else nullcontext():
-                yield
+            with self.sync.push_then_pull() if self.sync else nullcontext():
+                return self.require_connection().run(script, timeout)
         finally:
-            with self._mending:
-                self._writers -= 1
-                if not self._writers:  # Otherwise a file may be half written.
-                    since, self._mended = self._mended - _CLOCK_ERROR, time.time()
-                    make_relative(self._build, self._workspace.root, self.root, since)
+            with self._rewrite_lock:
+                self._running_programs -= 1
+                if not self._running_programs:  # Otherwise a file may be half written.
+                    since = self._last_rewrite_time - _TIMESTAMP_LAG_SECONDS
+                    self._last_rewrite_time = time.time()
+                    make_paths_relative(self._build, self._root, self.remote_root, since)
 
-    def ask(
-        self, script: str, timeout: float | None = None, of_checkout: bool = False
+    def probe(
+        self, script: str, timeout: float | None = None, *, reads_checkout: bool
     ) -> ProcessResult:
-        def answer() -> list[object]:
-            if of_checkout and self.sync:
+        """Run a script that changes no file, or return its cached result if disconnected."""
+
+        def run_script() -> tuple[int, str]:
+            if reads_checkout and self.sync:
                 self.sync.push()
-            finished = self.connection().run(script, timeout)
-            return [finished.status, finished.output]
+            result = self.require_connection().run(script, timeout)
+            return result.status, result.output
 
-        return ProcessResult(*self._recall(script, answer))
+        return ProcessResult(*self._compute_or_recall(script, run_script))
 
-    def fetch(self, path: str, parts: Sequence[str]) -> str:
-        if is_within(path, self._system):
+    def local_copy(self, path: str, subdirectories: Sequence[str]) -> str:
+        if is_within(path, self._header_directory):
             return path
-        if here := self.shared.path_here(path):
-            return here
-        key = (path, *parts)
-        with self._fetching:
-            if key not in self._fetched:
-                here, was_there = self._recall(repr(key), lambda: self._copy(path, parts))
-                if was_there and not os.path.exists(here):  # The cache was emptied.
-                    self.connection()
-                self._fetched[key] = here
-            return self._fetched[key]
+        if local := self.directories.local_path(path):
+            return local
+        key = (path, *subdirectories)
+        with self._local_copies_lock:
+            if key not in self._local_copies:
+                copy, existed = self._compute_or_recall(
+                    repr(key), lambda: self._copy_headers(path, subdirectories)
+                )
+                if existed and not os.path.exists(copy):  # The user has emptied the header cache.
+                    self.require_connection()
+                self._local_copies[key] = copy
+            return self._local_copies[key]
 
-    def end(self) -> None:
-        if isinstance(self._link, Connection):
-            self._link.close()
-            self._memory.save()
+    def close(self) -> None:
+        if isinstance(self._connection, RemoteConnection):
+            self._connection.close()
+            self._probe_cache.save()
             remove_unused_systems()
 
-    def _recall(self, question: str, answer: Callable[[], object]) -> Any:
-        key = digest(os.fsencode(question))
-        if self.is_connected or key not in self._memory.answers:
-            self.connection()
-            self._memory.answers[key] = answer()
-        return self._memory.answers[key]
+    def _compute_or_recall(
+        self, request: str, compute: Callable[[], tuple[Any, Any]]
+    ) -> tuple[Any, Any]:
+        """Compute and cache a result if connected. Otherwise return the cached one, or raise."""
+        key, results = digest(os.fsencode(request)), self._probe_cache.results
+        if self.is_connected or key not in results:
+            self.require_connection()
+            results[key] = compute()
+        return results[key]
 
-    def _copy(self, path: str, parts: Sequence[str]) -> list[object]:
-        """Where it is here, and whether there is anything at that place."""
-        kind, real = self._copies.resolve(path)
-        here = self.shared.path_here(real)  # A link may lead into a shared directory.
-        if not here:
-            here = self._copies.place_of(real)
-            if not parts:
-                self._copies.refresh(kind, real)
-            for part in parts:
-                copy, exists = self._copy(f"{real}/{part}", ())
-                if exists and copy != f"{here}/{part}":
-                    _link(Path(here, part), str(copy))
-        return [here, os.path.exists(here)]
+    def _copy_headers(self, path: str, subdirectories: Sequence[str]) -> tuple[str, bool]:
+        """Return the local path for a remote path, and whether that local path exists."""
+        remote = self._headers.resolve(path)
+        local = self.directories.local_path(remote.path)  # A link may lead into a shared directory.
+        if not local:
+            local = self._headers.local_path(remote.path)
+            if not subdirectories:
+                self._headers.refresh(remote)
+            for name in subdirectories:
+                copy, exists = self._copy_headers(f"{remote.path}/{name}", ())
+                if exists and copy != f"{local}/{name}":  # The remote subdirectory is a link.
+                    _ensure_symlink(Path(local, name), copy)
+        return local, os.path.exists(local)
 
 
-def _link(link: Path, target: str) -> None:
+def _ensure_symlink(link: Path, target: str) -> None:
     if link.is_symlink() and os.readlink(link) != target:
         link.unlink()
     if not os.path.lexists(link):

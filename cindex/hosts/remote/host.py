@@ -1,4 +1,4 @@
-"""Running programs on the far side, which needs only a shell and GNU's file tools."""
+"""Implements `Host` with shell scripts, so a remote host needs only `sh` and GNU's file tools."""
 
 import os
 import re
@@ -13,48 +13,51 @@ from cindex.base.errors import CindexError
 from cindex.base.files import digest, is_within
 from cindex.base.report import Reporter
 from cindex.hosts.host import NOT_STARTED, ProcessResult, RemoteLaunch
-from cindex.hosts.remote.context import Visit
-from cindex.hosts.transports.transport import OutOfReach, Transport
+from cindex.hosts.remote.context import RemoteContext
+from cindex.hosts.transports.transport import HostUnreachable, Transport
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 
-_SECONDS_BETWEEN_RELAYS = 0.05
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_LIVE_SYNC_INTERVAL_SECONDS = 0.05
+_SHELL_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _WILDCARD = re.compile(r"(\[[!\w*?\[-]+\]|[*?])")
 
 
 class RemoteHost:
-    """It connects when it is first needed."""
+    """A container or another machine. The connection is opened when it is first needed."""
 
     is_remote = True
+    can_fetch_dependencies = False
+    uses_local_system_headers = False
+    applies_path_map = True
 
     def __init__(
         self, transport: Transport, workspace: Workspace, settings: Settings, report: Reporter
     ) -> None:
-        self.description = transport.place
+        self.description = transport.description
         self._root = workspace.root
-        self._begin = partial(Visit, transport, workspace, settings, report)
-        self._current: Visit | None = None
-        self._beginning = threading.Lock()
+        self._connect = partial(RemoteContext, transport, workspace, settings, report)
+        self._open_context: RemoteContext | None = None
+        self._connect_lock = threading.Lock()
 
     @property
     def identity(self) -> str:
-        layout = self._visit.layout
-        return digest(os.fsencode(repr((layout.system, sorted(layout.own.values())))))
+        system = self._context.system
+        return digest(os.fsencode(repr((system.id, sorted(system.project_directories.values())))))
 
     @property
     def is_reachable(self) -> bool:
         try:
-            return self._visit.is_connected
-        except OutOfReach:
+            return self._context.is_connected
+        except HostUnreachable:
             return False
 
     @property
     def environment(self) -> Mapping[str, str]:
-        return self._visit.layout.environment
+        return self._context.system.environment
 
     def require_reachable(self) -> None:
-        self._visit.connection()
+        self._context.require_connection()
 
     def run(
         self,
@@ -65,13 +68,11 @@ class RemoteHost:
         timeout: float | None = None,
         log: Path | None = None,
     ) -> ProcessResult:
-        script, visit = self._script(arguments, cwd, environment), self._visit
-        with visit.changing_files():
-            finished = visit.connection().run(script, timeout)
+        result = self._context.run(self._batch_script(arguments, cwd, environment), timeout)
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
-            log.write_bytes(os.fsencode(finished.output))
-        return finished
+            log.write_bytes(os.fsencode(result.output))
+        return result
 
     def probe(
         self,
@@ -81,133 +82,143 @@ class RemoteHost:
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> ProcessResult:
-        script = self._script(arguments, cwd, environment)
-        return self._visit.ask(script, timeout, self._names_checkout(*arguments, cwd or ""))
+        script = self._batch_script(arguments, cwd, environment)
+        reads_checkout = self._mentions_checkout(*arguments, cwd or "")
+        return self._context.probe(script, timeout, reads_checkout=reads_checkout)
 
     def which(self, program: str) -> str | None:
         if "/" in program:
-            return program if self._ask_about(program, '[ -f "$1" ] && [ -x "$1" ]').ok else None
-        # `command -v` would name the shell's own `test` and `echo` without a path.
+            return program if self._probe_path(program, '[ -f "$1" ] && [ -x "$1" ]').ok else None
+        # `command -v` would return shell builtins, such as `test` and `echo`, without a path.
         script = """set -f; IFS=:; for each in $PATH; do
             [ -f "$each/$1" ] && [ -x "$each/$1" ] && printf %s "$each/$1" && exit
         done"""
-        return self._ask_about(program, script).output or None
+        return self._probe_path(program, script).output or None
+
+    def bundled_program_paths(self, program: str) -> list[str]:
+        return []
 
     def glob(self, pattern: str) -> list[str]:
-        parts = _WILDCARD.split(self.to_remote(pattern))
-        word = "".join(part if at % 2 else quote(part) for at, part in enumerate(parts))
-        script = rf"""for each in {word}; do [ -e "$each" ] && printf '%s\0' "$each"; done"""
-        found = self._visit.ask(script, of_checkout=self._names_checkout(pattern))
-        return sorted(found.output.split("\0")[:-1])
+        parts = _WILDCARD.split(self.to_remote(pattern))  # The wildcards are at the odd indexes.
+        quoted = "".join(part if index % 2 else quote(part) for index, part in enumerate(parts))
+        script = rf"""for each in {quoted}; do [ -e "$each" ] && printf '%s\0' "$each"; done"""
+        result = self._context.probe(script, reads_checkout=self._mentions_checkout(pattern))
+        return sorted(result.output.split("\0")[:-1])
 
     def exists(self, path: str) -> bool:
-        here = self._visit.shared.path_here(path)
-        if here and is_within(here, self._root) and not os.path.islink(here):
-            return os.path.exists(here)
-        return self._ask_about(path, '[ -e "$1" ]').ok
+        local = self._context.directories.local_path(path)
+        if local and is_within(local, self._root) and not os.path.islink(local):
+            return os.path.exists(local)
+        return self._probe_path(path, '[ -e "$1" ]').ok
 
     def real_path(self, path: str) -> str:
-        return self._ask_about(path, 'readlink -m -- "$1"').output.removesuffix("\n") or path
+        return self._probe_path(path, 'readlink -m -- "$1"').output.removesuffix("\n") or path
 
     def stamp(self, path: str) -> str | None:
-        return self._ask_about(path, 'find -H "$1" -maxdepth 0 -printf %s:%T@').output or None
+        return self._probe_path(path, 'find -H "$1" -maxdepth 0 -printf %s:%T@').output or None
 
-    def to_local(self, word: str) -> str:
-        return self._visit.shared.here(word)
+    def can_access(self, local_path: str | Path) -> bool:
+        return is_within(str(local_path), self._root)
 
-    def to_remote(self, word: str) -> str:
-        return self._visit.shared.there(word)
+    def to_local(self, argument: str) -> str:
+        return self._context.directories.to_local(argument)
 
-    def local_copy(self, path: str, parts: Sequence[str] = ()) -> str:
-        return self._visit.fetch(path, parts)
+    def to_remote(self, argument: str) -> str:
+        return self._context.directories.to_remote(argument)
+
+    def local_copy(self, path: str, subdirectories: Sequence[str] = ()) -> str:
+        return self._context.local_copy(path, subdirectories)
 
     @contextmanager
     def live_sync(self, directory: Path) -> Iterator[None]:
-        visit, ended = self._visit, threading.Event()
-        if not (sync := visit.sync):
+        context = self._context
+        if not (sync := context.sync):
             yield
             return
-        inside, failures = str(directory.relative_to(self._root)), list[CindexError]()
+        relative_directory = str(directory.relative_to(self._root))
+        finished, errors = threading.Event(), list[CindexError]()
 
-        def relay() -> None:
+        def sync_until_finished() -> None:
             try:
-                while not ended.wait(_SECONDS_BETWEEN_RELAYS):
-                    sync.pull(inside)
-                    sync.push(last=inside)
-            except CindexError as failure:
-                failures.append(failure)
-                visit.connection().close()  # The program would wait for ever.
+                while not finished.wait(_LIVE_SYNC_INTERVAL_SECONDS):
+                    sync.pull(relative_directory)
+                    sync.push(trigger=relative_directory)
+            except CindexError as error:
+                errors.append(error)
+                context.require_connection().close()  # Otherwise the program would wait forever.
 
-        with sync.turns.ours():
+        with sync.lock.hold():
             sync.push()
-            thread = threading.Thread(target=relay)
+            thread = threading.Thread(target=sync_until_finished)
             thread.start()
             try:
                 yield
             finally:
-                ended.set()
+                finished.set()
                 thread.join()
-                if failures:
-                    raise failures[0]
+                if errors:
+                    raise errors[0]
 
     def remote_launch(self) -> RemoteLaunch | None:
-        layout, connection = self._visit.layout, self._visit.connection()
-        directories = {there: here for there, here in layout.directories.items() if here}
-        directories |= {there: here for here, there in layout.own.items()}
+        system, connection = self._context.system, self._context.require_connection()
+        directories = {remote: local for remote, local in system.mounts.items() if local}
+        directories |= {remote: local for local, remote in system.project_directories.items()}
         transport = connection.transport
-        shell = transport.line_command(connection.user, terminal=False)
+        shell = transport.script_command(connection.user, terminal=False)
         return RemoteLaunch(shell, directories, transport.engine, transport.image_name)
 
     def interactive_command(
         self, arguments: Sequence[str], cwd: str, environment: Mapping[str, str], terminal: bool
     ) -> list[str]:
-        visit, connection = self._visit, self._visit.connection()
-        if visit.sync:
-            visit.sync.push()
-        start = connection.transport.line_command(connection.user, terminal)
-        return [*start, self._line(arguments, cwd, environment, launcher="")]
+        connection = self._context.require_connection()
+        if self._context.sync:
+            self._context.sync.push()
+        shell = connection.transport.script_command(connection.user, terminal)
+        return [*shell, self._exec_script(arguments, cwd, environment, launcher="")]
 
     def stop(self) -> None:
-        visit, self._current = self._current, None
-        if visit:
-            visit.end()
+        context, self._open_context = self._open_context, None
+        if context:
+            context.close()
 
     @property
-    def _visit(self) -> Visit:
-        with self._beginning:
-            self._current = self._current or self._begin()
-            return self._current
+    def _context(self) -> RemoteContext:
+        with self._connect_lock:
+            self._open_context = self._open_context or self._connect()
+            return self._open_context
 
-    def _names_checkout(self, *words: str) -> bool:
-        return any(self._visit.root in self.to_remote(word) for word in words)
+    def _mentions_checkout(self, *arguments: str) -> bool:
+        return any(self._context.remote_root in self.to_remote(each) for each in arguments)
 
-    def _ask_about(self, path: str, script: str) -> ProcessResult:
+    def _probe_path(self, path: str, script: str) -> ProcessResult:
+        """Run a script with the remote form of `path` as its $1."""
         script = f"exec 2>/dev/null; set -- {quote(self.to_remote(path))}; {script}"
-        return self._visit.ask(script, of_checkout=self._names_checkout(path))
+        return self._context.probe(script, reads_checkout=self._mentions_checkout(path))
 
-    def _script(
+    def _batch_script(
         self, arguments: Sequence[str], cwd: str | None, environment: Mapping[str, str] | None
     ) -> str:
-        # In a session of its own it can be killed with its children.
-        line = self._line(arguments, cwd, environment, launcher="$launcher")
-        return f"exec 2>&1; launcher=$(command -v setsid); {line}"
+        """A script that runs a program in a new session, where it is killed with its children."""
+        script = self._exec_script(arguments, cwd, environment, launcher="$launcher")
+        return f"exec 2>&1; launcher=$(command -v setsid); {script}"
 
-    def _line(
+    def _exec_script(
         self,
         arguments: Sequence[str],
         cwd: str | None,
         environment: Mapping[str, str] | None,
         launcher: str,
     ) -> str:
-        words = list(map(self.to_remote, arguments))
-        if os.path.basename(words[0]) == "sh" and words[1:2] == ["-c"]:
-            words[2] = arguments[2]  # A build's own line, written over there.
-        variables = {**self._visit.layout.additions, **(environment or {})}
+        """A script that sets the directory and the environment, and then executes a program."""
+        command = list(map(self.to_remote, arguments))
+        if os.path.basename(command[0]) == "sh" and command[1:2] == ["-c"]:
+            command[2] = arguments[2]  # The remote build wrote this script, with remote paths.
+        variables = {**self._context.system.added_variables, **(environment or {})}
         exports = []
         for name, value in variables.items():
-            if _VARIABLE.fullmatch(name):
+            if _SHELL_VARIABLE_NAME.fullmatch(name):
                 exports.append(f"export {name}={quote(self.to_remote(value))}")
             else:
-                words = ["env", "--", f"{name}={self.to_remote(value)}", *words]
-        enter = f"cd -- {quote(self.to_remote(cwd or '/'))} || exit {NOT_STARTED}"
-        return "; ".join([enter, *exports, f"exec {launcher} {join(words)}"])
+                command = ["env", "--", f"{name}={self.to_remote(value)}", *command]
+        cd = f"cd -- {quote(self.to_remote(cwd or '/'))} || exit {NOT_STARTED}"
+        return "; ".join([cd, *exports, f"exec {launcher} {join(command)}"])

@@ -1,12 +1,12 @@
-"""Finding a directory of ours on the far side, and the user whose files there are ours here.
+"""Finds where a local directory is mounted on the remote host, and which remote user owns it.
 
-Nothing is taken on trust: a mount's source may name a directory of another machine, and a rootless
-engine shifts user ids. So a file is made on one side, and looked at from the other.
+Mount tables can mislead: a mount's source may be a directory of another machine, and a rootless
+engine shifts user ids. So each answer is verified with a marker file that both machines must see.
 """
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from posixpath import basename, normpath
@@ -15,81 +15,95 @@ from shlex import join, quote
 from cindex.base.errors import CindexError
 from cindex.base.files import is_within
 from cindex.base.report import Reporter
-from cindex.hosts.remote.connection import Connection
+from cindex.hosts.remote.connection import RemoteConnection
 
-# A line of mountinfo: the directory that is mounted, where, and its file system.
-_MOUNT = re.compile(r"^(?:[^ \n]+ ){3}([^ \n]+) ([^ \n]+) .*? - (.*)", re.MULTILINE)
-# File systems that show another machine's directory, and don't say which.
-_LENT = re.compile(r"virtiofs|9p|vboxsf|fakeowner|fuse\.(sshfs|grpcfuse)")
+# Captures the source directory, the mount point and the file system type.
+_MOUNTINFO_LINE = re.compile(r"^(?:[^ \n]+ ){3}([^ \n]+) ([^ \n]+) .*? - (.*)", re.MULTILINE)
+# These file systems show a directory of another machine without naming that directory.
+_OPAQUE_FILE_SYSTEM = re.compile(r"virtiofs|9p|vboxsf|fakeowner|fuse\.(sshfs|grpcfuse)")
 
 
-def names_for(directory: str, directories: Mapping[str, str | None]) -> list[str]:
-    """What a map says that a directory of ours is called over there, the closest match first."""
-    holding = [
-        (here, there) for there, here in directories.items() if here and is_within(directory, here)
+def mapped_remote_paths(directory: str, mounts: Mapping[str, str | None]) -> list[str]:
+    """The remote paths that a remote-to-local map gives a local directory, closest mount first."""
+    sources = {point: local for point, local in mounts.items() if local}
+    return [
+        normpath(f"{point}/{os.path.relpath(directory, sources[point])}")
+        for point in sorted(sources, key=lambda point: len(sources[point]), reverse=True)
+        if is_within(directory, sources[point])
     ]
-    holding.sort(key=lambda pair: -len(pair[0]))
-    return [normpath(f"{there}/{os.path.relpath(directory, here)}") for here, there in holding]
 
 
-def likely_names(connection: Connection, directory: str) -> list[str]:
-    """From the engine's list of mounts, then the kernel's, and last the directory's own name."""
-    names = names_for(directory, connection.transport.mounts)
-    ancestors = [str(each) for each in (Path(directory), *Path(directory).parents)]
-    for *paths, kind in _MOUNT.findall(connection.run("cat /proc/self/mountinfo").output):
-        source, point = map(_unescaped, paths)
-        for each in ancestors:
-            if _LENT.match(kind) or basename(each) == basename(source) != "":
-                names += names_for(directory, {point: each})
-    return list(dict.fromkeys([*names, directory]))
+def find_remote_path(
+    connection: RemoteConnection, directory: Path, marker_parent: Path, path_map: Mapping[str, str]
+) -> str | None:
+    """The real remote path of a local directory, preferably a writable one, or None.
 
-
-def find(connection: Connection, directory: Path, inside: Path, names: Sequence[str]) -> str | None:
-    """The real path of the first of `names` that is `directory`; a writable one if there is any."""
-    with _token_in(inside) as token:
-        seen = quote(str(token.relative_to(directory)))
-        script = f"""for test in -w -d; do for name in {join(names)}; do
-            [ -e "$name"/{seen} ] && [ $test "$name" ] && cd "$name" && pwd -P && exit
+    The marker file is created in `marker_parent`, which is `directory` or lies inside it.
+    """
+    candidates = mapped_remote_paths(str(directory), path_map)
+    candidates = candidates or _guess_remote_paths(connection, directory)
+    with _marker_file(marker_parent) as marker:
+        relative_marker = quote(str(marker.relative_to(directory)))
+        script = f"""for test in -w -d; do for name in {join(candidates)}; do
+            [ -e "$name"/{relative_marker} ] && [ $test "$name" ] && cd "$name" && pwd -P && exit
         done; done"""
         return connection.run(script).output.removesuffix("\n") or None
 
 
-def act_as_user(connection: Connection, here: Path, there: str, report: Reporter) -> None:
-    """Have what the far side makes in a shared directory belong to whoever runs us."""
-    with _token_in(here) as token:
-        far_token, made = quote(f"{there}/{token.name}"), token.with_suffix(".made")
+def switch_to_local_user(
+    connection: RemoteConnection, local_directory: Path, remote_directory: str, report: Reporter
+) -> None:
+    """Switch the remote user if needed, so that new files in a mount belong to the local user."""
+    with _marker_file(local_directory) as marker:
+        remote_marker = quote(f"{remote_directory}/{marker.name}")
+        new_file = marker.with_suffix(".new")
 
         def owner_of_new_files() -> int | None:
-            connection.run(f": > {far_token}.made")
-            owner = made.stat().st_uid if made.exists() else None
-            made.unlink(missing_ok=True)
+            connection.run(f": > {remote_marker}.new")
+            owner = new_file.stat().st_uid if new_file.exists() else None
+            new_file.unlink(missing_ok=True)
             return owner
 
-        user, owner = token.stat().st_uid, owner_of_new_files()
-        if owner != user and connection.become(
-            connection.run(f"stat -c %u:%g {far_token}").output.strip()
-        ):
-            owner = owner_of_new_files()
-    place = connection.transport.place
+        local_user, owner = marker.stat().st_uid, owner_of_new_files()
+        if owner != local_user:
+            remote_user = connection.run(f"stat -c %u:%g {remote_marker}").output.strip()
+            if connection.switch_user(remote_user):
+                owner = owner_of_new_files()
+    where = connection.transport.description
     if owner is None:
         raise CindexError(
-            f"The checkout cannot be written to {place}.",
+            f"The checkout is not writable {where}.",
             "Mount it without `ro`, and for a user who may write to it.",
         )
-    if owner != user:
-        report.warn(f"files made {place} will belong to user {owner}, and not to you")
+    if owner != local_user:
+        report.warn(f"files created {where} will belong to user {owner}, and not to you")
+
+
+def _guess_remote_paths(connection: RemoteConnection, directory: Path) -> list[str]:
+    """Candidates from the engine's mounts, then the kernel's mounts, then the local path itself."""
+    candidates = mapped_remote_paths(str(directory), connection.transport.mounts)
+    mountinfo = connection.run("cat /proc/self/mountinfo").output
+    for source, point, file_system in _MOUNTINFO_LINE.findall(mountinfo):
+        source_name = basename(_unescape_octal(source))
+        for local in (directory, *directory.parents):
+            if _OPAQUE_FILE_SYSTEM.match(file_system) or (
+                source_name and source_name == local.name
+            ):
+                mount = {_unescape_octal(point): str(local)}
+                candidates += mapped_remote_paths(str(directory), mount)
+    return list(dict.fromkeys([*candidates, str(directory)]))
 
 
 @contextmanager
-def _token_in(directory: Path) -> Iterator[Path]:
+def _marker_file(directory: Path) -> Iterator[Path]:
     directory.mkdir(parents=True, exist_ok=True)
-    token = directory / f"token-{os.urandom(8).hex()}"
-    token.touch()
+    marker = directory / f"token-{os.urandom(8).hex()}"
+    marker.touch()
     try:
-        yield token
+        yield marker
     finally:
-        token.unlink()
+        marker.unlink()
 
 
-def _unescaped(field: str) -> str:
+def _unescape_octal(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), field)

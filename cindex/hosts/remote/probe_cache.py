@@ -1,78 +1,74 @@
-"""What the far side last answered for one checkout, for when it is out of reach.
+"""Stores a remote host's latest probe results for a checkout, for use while it is unreachable.
 
-It lies in the user's cache and not in the checkout: it holds the far side's environment, and no
-archive or commit may put answers in its mouth.
+The file is in the user's cache and not in the checkout, because it holds the remote environment,
+and because an archive or a commit must not be able to forge results.
 """
 
-import json
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from cindex.base.files import atomic_replacement, cache_directory, digest
+from cindex.base.state_files import dump_json, read_json
+from cindex.hosts.remote.system_info import RemoteSystem
 
-_VERSION = 1
+_PROBE_DIRECTORY = "checkouts"
+
+
+class _ProbeFile(Struct):
+    version: Literal[1]
+    root: str
+    system: RemoteSystem = field(name="layout")
+    results: dict[str, tuple[Any, Any]] = field(name="answers")
 
 
 def systems_directory() -> Path:
-    """Holds a directory of copied headers for each image or machine."""
+    """The directory with the probe caches, and the copied headers of each image or machine."""
     return cache_directory().resolve() / "systems"
 
 
-class Memory:
-    def __init__(self, root: Path, far_side: str) -> None:
-        name = digest(os.fsencode(f"{root}\0{far_side}"))
-        self._file = systems_directory() / "checkouts" / f"{name}.json"
+class ProbeCache:
+    def __init__(self, root: Path, host_key: str) -> None:
+        name = digest(os.fsencode(f"{root}\0{host_key}"))
+        self._file = systems_directory() / _PROBE_DIRECTORY / f"{name}.json"
         self._root = root
-        self._stored = _read(self._file)
-        self.layout: dict[str, Any] = self._stored.get("layout", {})
-        self.answers: dict[str, Any] = dict(self._stored.get("answers", {}))
+        self._stored = read_json(self._file, _ProbeFile)
+        self.system = self._stored.system if self._stored else None
+        self.results = dict(self._stored.results) if self._stored else {}
+        """Maps the digest of a request to its (status, output) or its (local path, exists)."""
 
-    def start_from(self, layout: dict[str, Any]) -> None:
-        """Another system's answers are of no use."""
-        if layout["system"] != self.layout.get("system"):
-            self.answers = {}
-        self.layout = layout
+    def set_system(self, system: RemoteSystem) -> None:
+        """Record the connected system, and drop the results if they came from another one."""
+        if self.system and self.system.id != system.id:
+            self.results = {}
+        self.system = system
         self.save()
 
     def save(self) -> None:
-        record = {
-            "version": _VERSION,
-            "root": str(self._root),
-            "layout": self.layout,
-            "answers": dict(self.answers),
-        }
-        if record != self._stored:
+        assert self.system
+        content = _ProbeFile(1, str(self._root), self.system, dict(self.results))
+        if content != self._stored:
             with atomic_replacement(self._file) as temporary:
-                temporary.touch(0o600)
-                temporary.write_text(json.dumps(record))
-            self._stored = record
+                temporary.touch(0o600)  # The environment may hold secrets.
+                temporary.write_bytes(dump_json(content))
+            self._stored = content
 
 
 def remove_unused_systems() -> None:
-    """One is in use while a checkout last reached it, or has a database that names it."""
-    records = []
-    for file in (systems_directory() / "checkouts").glob("*.json"):
-        if not (record := _read(file)):
-            return  # A newer cindex's, which may use any.
-        records.append(record)
-    reached = {each["layout"]["system"] for each in records if os.path.isdir(each["root"])}
-    for system in systems_directory().iterdir():
-        if system.name not in {*reached, "checkouts"} and not any(
-            _is_named(system, Path(each["root"], "compile_commands.json")) for each in records
-        ):
-            shutil.rmtree(system, ignore_errors=True)
-
-
-def _is_named(system: Path, database: Path) -> bool:
-    return database.is_file() and system.name.encode() in database.read_bytes()
-
-
-def _read(file: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record = dict(json.loads(file.read_bytes()))
-        if record["version"] == _VERSION:
-            return record
-    return {}
+    """Delete a system's headers unless a checkout last used it or its database refers to it."""
+    caches = []
+    for file in (systems_directory() / _PROBE_DIRECTORY).glob("*.json"):
+        if not (cache := read_json(file, _ProbeFile)):
+            return  # The file may be from a newer cindex, whose checkout may use any system.
+        caches.append(cache)
+    in_use = {cache.system.id for cache in caches if os.path.isdir(cache.root)}
+    databases = [Path(cache.root, "compile_commands.json") for cache in caches]
+    for directory in systems_directory().iterdir():
+        if directory.name in in_use or directory.name == _PROBE_DIRECTORY:
+            continue
+        system_id = directory.name.encode()
+        if not any(file.is_file() and system_id in file.read_bytes() for file in databases):
+            shutil.rmtree(directory, ignore_errors=True)

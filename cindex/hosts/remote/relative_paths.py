@@ -1,56 +1,67 @@
-"""Links and `#include` lines that a build wrote with the checkout's far-side path.
+"""Rewrites symbolic links and `#include` lines that a build wrote with the checkout's remote path.
 
-They lead nowhere here. Made relative, they lead to the same file on both sides, so the directory still
-builds. What CMake keeps in CMakeFiles is left alone: a change there would cost a user's build every
-object, and translation reads those files through the path map.
+Such a path does not exist locally. A relative path names the same file on both machines, so the
+build directory still builds. Files in CMakeFiles are not rewritten, because that would make the
+user's build recompile every object; cindex reads those files through the path map.
 """
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from cindex.base.files import atomic_replacement, is_within
+from cindex.scan.directives import INCLUDE_KEYWORDS, header_name, split_code
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
-_CODE = SOURCE_SUFFIXES + HEADER_SUFFIXES
-_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<](/[^">\n]*)[">]', re.MULTILINE)
+_CODE_SUFFIXES = SOURCE_SUFFIXES + HEADER_SUFFIXES
 
 
-def make_relative(build: Path, root: Path, root_there: str, since: float) -> None:
-    """Mend what was written in the build directory after a moment."""
-    if root_there == str(root) or root not in build.parents:
+def make_paths_relative(build: Path, root: Path, remote_root: str, since: float) -> None:
+    """Rewrite the links in `build`, and its sources and headers that changed after `since`."""
+    if remote_root == str(root) or root not in build.parents:
         return
-
-    def relative(path: str, user: Path) -> str | None:
-        if not is_within(path, root_there):
-            return None
-        return os.path.relpath(root / os.path.relpath(path, root_there), user.parent)
-
-    def mend_includes(file: Path) -> None:
-        def mended(line: re.Match[str]) -> str:
-            return f'{line[1]}"{path}"' if (path := relative(line[2], file)) else line[0]
-
-        text = os.fsdecode(file.read_bytes())
-        if root_there in text and (changed := _INCLUDE.sub(mended, text)) != text:
-            with atomic_replacement(file) as temporary:
-                temporary.write_bytes(os.fsencode(changed))
-
-    for entry in _files_in(str(build)):
+    for entry in _walk_files(str(build)):
         with suppress(OSError):
             if entry.is_symlink():
-                if target := relative(os.readlink(entry), Path(entry)):
-                    with atomic_replacement(Path(entry)) as temporary:
+                link = Path(entry)
+                if target := _relative_path(os.readlink(link), link, root, remote_root):
+                    with atomic_replacement(link) as temporary:
                         temporary.symlink_to(target)
-            elif entry.name.endswith(_CODE) and entry.stat().st_ctime >= since:
-                mend_includes(Path(entry))
+            elif entry.name.endswith(_CODE_SUFFIXES) and entry.stat().st_ctime >= since:
+                _rewrite_includes(Path(entry), root, remote_root)
 
 
-def _files_in(directory: str) -> Iterator[os.DirEntry[str]]:
+def _rewrite_includes(file: Path, root: Path, remote_root: str) -> None:
+    text = os.fsdecode(file.read_bytes())
+    if remote_root not in text:
+        return
+    pieces, start = [], 0
+    for _, directive, end in split_code(text):
+        piece, start = text[start:end], end
+        include = None
+        if directive and directive.keyword in INCLUDE_KEYWORDS:
+            include = header_name(directive)
+        if include and (path := _relative_path(include.name, file, root, remote_root)):
+            spelling = f'"{include.name}"' if include.is_quoted else f"<{include.name}>"
+            piece = piece.replace(spelling, f'"{path}"', 1)
+        pieces.append(piece)
+    if (rewritten := "".join(pieces)) != text:
+        with atomic_replacement(file) as temporary:
+            temporary.write_bytes(os.fsencode(rewritten))
+
+
+def _relative_path(remote_path: str, referrer: Path, root: Path, remote_root: str) -> str | None:
+    """The path relative to the directory of `referrer`, or None if it is outside the checkout."""
+    if not is_within(remote_path, remote_root):
+        return None
+    return os.path.relpath(root / os.path.relpath(remote_path, remote_root), referrer.parent)
+
+
+def _walk_files(directory: str) -> Iterator[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(directory) as entries:
         for entry in list(entries):
             if not entry.is_dir(follow_symlinks=False):
                 yield entry
             elif entry.name not in ("CMakeFiles", ".git"):
-                yield from _files_in(entry.path)
+                yield from _walk_files(entry.path)

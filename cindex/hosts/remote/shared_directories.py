@@ -1,4 +1,4 @@
-"""The directories that both sides have, each under its own name."""
+"""Translates paths in the directories that both machines have, between local and remote form."""
 
 import os
 import re
@@ -7,58 +7,71 @@ from posixpath import normpath
 
 from cindex.base.files import is_within
 
-# A path within a word: after a separator or a one-letter option, and up to the end of a name.
-_BEFORE = r"""(^|[\s=:;,"'@]|file://|(?:^|[\s=;])-[A-Za-z])"""
-_AFTER = r"""(?=$|[/:;,"'])"""
+# Within an argument, a path starts after a separator or a one-letter flag such as -I.
+_BEFORE_PATH = r"""(^|[\s=:;,"'@]|file://|(?:^|[\s=;])-[A-Za-z])"""
+_END_OF_COMPONENT = r"""(?=$|[/:;,"'])"""
 
 
 class SharedDirectories:
-    def __init__(self, directories: Mapping[str, str | None], own: Mapping[str, str]) -> None:
-        """`directories` gives ours for each of theirs, or None for one mounted over a shared one.
+    """Takes the fields `mounts` and `project_directories` of a `RemoteSystem`.
 
-        `own` gives theirs for the checkout and the build directory. Only those are known by our names
-        as well: /opt may be shared as /data, and yet be a directory of its own over there.
-        """
-        self._theirs = {**directories, **{there: here for here, there in own.items()}}
-        self._own = dict(own)
-        self._to_here = {**{here: here for here in own}, **self._theirs}
-        self._to_there = {**{there: there for there in own.values()}, **own}
-        self._any_here = _pattern(self._to_here)
-        self._any_there = _pattern(self._to_there)
+    Only the project directories are recognized in both forms. Other mounts are translated from
+    remote to local alone: if the local /opt is mounted at /data, the host still has its own /opt.
+    """
 
-    def path_here(self, path: str) -> str | None:
-        """None for a path that only the far side has."""
+    def __init__(
+        self, mounts: Mapping[str, str | None], project_directories: Mapping[str, str]
+    ) -> None:
+        project = self._project_directories = project_directories
+        self._mounts = {**mounts, **{remote: local for local, remote in project.items()}}
+        # A project directory that is already in the wanted form maps to itself.
+        self._to_local = {**{local: local for local in project}, **self._mounts}
+        self._to_remote = {**{remote: remote for remote in project.values()}, **project}
+        self._to_local_pattern = _directory_pattern(self._to_local)
+        self._to_remote_pattern = _directory_pattern(self._to_remote)
+
+    def local_path(self, path: str) -> str | None:
+        """The local form of an absolute path, or None if only the remote host has the path."""
         path = normpath(path)
-        directory = longest_holding(path, self._to_here)
+        directory = _innermost_directory(path, self._to_local)
         if directory is None:
             return None
-        here = self._ours_for(directory, path[len(directory) :])
-        return here and normpath(here.rstrip("/") + "/" + path[len(directory) :].lstrip("/"))
+        rest = path[len(directory) :]
+        local = self._local_directory(directory, rest)
+        return normpath(os.path.join(local, rest.lstrip("/"))) if local else None
 
-    def here(self, word: str) -> str:
-        def ours(match: re.Match[str]) -> str:
-            return match[1] + (self._ours_for(match[2], word[match.end() :]) or match[2])
+    def to_local(self, argument: str) -> str:
+        def translate(match: re.Match[str]) -> str:
+            before, directory = match.groups()
+            return before + (self._local_directory(directory, argument[match.end() :]) or directory)
 
-        return self._any_here.sub(ours, word)
+        return self._to_local_pattern.sub(translate, argument)
 
-    def there(self, word: str) -> str:
-        return self._any_there.sub(lambda match: match[1] + self._to_there[match[2]], word)
+    def to_remote(self, argument: str) -> str:
+        return self._to_remote_pattern.sub(lambda m: m[1] + self._to_remote[m[2]], argument)
 
-    def _ours_for(self, directory: str, rest: str) -> str | None:
-        """With /work/lib mounted at /work, only the files tell whose /work/lib/x is meant."""
-        if directory in self._own and directory not in self._theirs:
-            outer = longest_holding(directory, self._theirs)
-            if outer and (here := self._theirs[outer]):
-                inner, first = here + directory[len(outer) :], "/".join(rest.split("/")[:2])
-                if not os.path.lexists(directory + first) and os.path.lexists(inner + first):
-                    return inner
-        return self._to_here[directory]
+    def _local_directory(self, directory: str, rest: str) -> str | None:
+        """The local form of `directory`, which `rest` follows in a path.
+
+        If the local /work/lib is mounted at /work, then /work/lib/x is ambiguous. It is read as a
+        local path, unless x exists only when it is read as a remote path.
+        """
+        if directory in self._project_directories and directory not in self._mounts:
+            point = _innermost_directory(directory, self._mounts)
+            if point and (source := self._mounts[point]):
+                translated = source + directory[len(point) :]
+                child = "/".join(rest.split("/")[:2])
+                if not os.path.lexists(directory + child) and os.path.lexists(translated + child):
+                    return translated
+        return self._to_local[directory]
 
 
-def longest_holding(path: str, directories: Iterable[str]) -> str | None:
+def _innermost_directory(path: str, directories: Iterable[str]) -> str | None:
     return max((each for each in directories if is_within(path, each)), key=len, default=None)
 
 
-def _pattern(directories: Iterable[str]) -> re.Pattern[str]:
+def _directory_pattern(directories: Iterable[str]) -> re.Pattern[str]:
+    """A pattern that captures the text just before one of the directories, and the directory."""
     longest_first = sorted(set(directories) - {"/"}, key=len, reverse=True)
-    return re.compile(f"{_BEFORE}({'|'.join(map(re.escape, longest_first)) or '(?!)'}){_AFTER}")
+    alternatives = "|".join(map(re.escape, longest_first)) or "(?!)"  # (?!) matches nothing.
+    return re.compile(f"{_BEFORE_PATH}({alternatives}){_END_OF_COMPONENT}")

@@ -1,8 +1,8 @@
-"""One `sh` on the far side, which is sent scripts through its input.
+"""A long-lived `sh` on the remote host, which reads scripts from its stdin.
 
-So words need no quoting but the shell's own whatever lies between, secrets stay out of `ps`, and a
-question costs no new connection. And as that input closes when we end, however we end, no program
-of ours outlives us over there.
+Sending scripts through stdin means that they need no extra quoting for the transport, that secrets
+stay out of `ps`, and that a probe needs no new connection. Stdin also closes however cindex exits,
+which kills the running script, so no remote program outlives cindex.
 """
 
 import os
@@ -17,112 +17,118 @@ from contextlib import suppress
 from cindex.base.report import last_line
 from cindex.hosts.host import TIMED_OUT
 
-Sink = Callable[[bytes], object]
+OutputHandler = Callable[[bytes], object]
 
-_SECONDS_TO_END = 5
-_SECONDS_BETWEEN_LOOKS = 0.25
-# The braces make the shell read it all first, which leaves the rest of the input to the watcher.
-_FRAME = """{{ printf '{mark}<'
+_EXIT_TIMEOUT_SECONDS = 5
+_POLL_SECONDS = 0.25
+_STATUS_DIGITS = 3
+# Prints a script's output between two markers, and then its exit status. A background `read` kills
+# the script as soon as stdin delivers a line or closes. The outer braces make the shell parse the
+# whole text before it runs any, so that this `read` consumes none of the text.
+_SCRIPT_WRAPPER = """{{ printf '{marker}<'
 ( {script}
 ) </dev/null 3<&- &
 job=$!
 {{ read -r _ <&3; kill -s KILL -- -$job || kill -s KILL $job; }} >/dev/null 2>&1 &
 wait $job 2>/dev/null; status=$?
 {{ kill -s KILL $!; wait $!; }} 2>/dev/null
-printf '{mark}>%03d' $status; }} 3<&0
+printf '{marker}>%03d' $status; }} 3<&0
 """
 
 
-class Hangup(Exception):
-    """The shell is gone, or was never there. The text is what its launcher last said."""
+class ShellClosed(Exception):
+    """The shell has exited or never started. The message is the transport's last line of stderr."""
 
 
-class Shell:
-    def __init__(self, command: Sequence[str], patience: float, may_prompt: bool = False) -> None:
-        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
-        self._busy = threading.Lock()
+class RemoteShell:
+    def __init__(self, command: Sequence[str], start_timeout: float, may_prompt: bool) -> None:
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self._run_lock = threading.Lock()
         try:
             self._process = subprocess.Popen(
                 command,
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=self._complaints,
+                stderr=self._stderr,
                 start_new_session=not may_prompt,
             )
         except OSError as error:
-            self._complaints.close()
-            raise Hangup(f"{command[0]}: {error.strerror}") from error
+            self._stderr.close()
+            raise ShellClosed(f"{command[0]}: {error.strerror}") from error
         assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
-        try:
-            self._exchange(":", len, time.monotonic() + patience, grace=0)
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+        try:  # An empty script shows that the shell is ready.
+            self._execute(":", lambda _: None, start_timeout, kill_timeout=0)
         except BaseException:
             self.close()
             raise
 
-    def run(self, script: str, sink: Sink, timeout: float | None = None) -> int:
-        """Hand what the script prints to `sink`, and return its exit status."""
-        with self._busy:
-            deadline = None if timeout is None else time.monotonic() + timeout
-            return self._exchange(script, sink, deadline, _SECONDS_TO_END)
+    def run(self, script: str, on_output: OutputHandler, timeout: float | None = None) -> int:
+        """Pass the script's stdout to `on_output` as it arrives, and return the exit status."""
+        with self._run_lock:
+            return self._execute(script, on_output, timeout, _EXIT_TIMEOUT_SECONDS)
 
     def close(self) -> None:
-        """Any thread may call it. A script that is running is killed."""
-        self._input.close()
+        """Kill any running script and end the shell. Any thread may call this."""
+        self._stdin.close()
         try:
-            self._process.wait(_SECONDS_TO_END)
+            self._process.wait(_EXIT_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
-        with self._busy:
-            self._output.close()
-            self._complaints.close()
+        with self._run_lock:
+            self._stdout.close()
+            self._stderr.close()
 
-    def _exchange(self, script: str, sink: Sink, deadline: float | None, grace: float) -> int:
-        mark = os.urandom(16).hex()
-        start, end = f"{mark}<".encode(), f"{mark}>".encode()
-        self._send(_FRAME.format(mark=mark, script=script))
-        pending, has_started, is_late = b"", False, False
+    def _execute(
+        self, script: str, on_output: OutputHandler, timeout: float | None, kill_timeout: float
+    ) -> int:
+        """Kill the script after `timeout`, and the shell too if that takes over `kill_timeout`."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        marker = os.urandom(16).hex()
+        start_marker, end_marker = f"{marker}<".encode(), f"{marker}>".encode()
+        trailer_size = len(end_marker) + _STATUS_DIGITS
+        self._send(_SCRIPT_WRAPPER.format(marker=marker, script=script))
+        buffer, has_started, has_timed_out = b"", False, False
         while True:
             if deadline is not None and time.monotonic() > deadline:
-                if is_late or not grace:
+                if has_timed_out or not kill_timeout:
                     self._process.kill()
-                    raise Hangup(self._last_words() or "it gave no answer")
-                self._send("\n")  # Wakes the watcher.
-                deadline, is_late = time.monotonic() + grace, True
-            pending += self._receive()
+                    raise ShellClosed(self._last_error_line() or "the shell did not respond")
+                self._send("\n")  # This makes the wrapper kill the script.
+                deadline, has_timed_out = time.monotonic() + kill_timeout, True
+            buffer += self._receive()
             if not has_started:  # A login may print a greeting first.
-                _, found, rest = pending.partition(start)
-                if not found:
+                if start_marker not in buffer:
                     continue
-                pending, has_started = rest, True
-            printed, found, status = pending.partition(end)
-            if found and len(status) >= 3:
-                sink(printed)
-                return TIMED_OUT if is_late else int(status[:3])
-            held_back = len(end) + 3
-            sink(pending[:-held_back])
-            pending = pending[-held_back:]
+                buffer, has_started = buffer.partition(start_marker)[2], True
+            output, found, status = buffer.partition(end_marker)
+            if found and len(status) >= _STATUS_DIGITS:
+                on_output(output)
+                return TIMED_OUT if has_timed_out else int(status[:_STATUS_DIGITS])
+            on_output(buffer[:-trailer_size])  # The rest may be the start of the end marker.
+            buffer = buffer[-trailer_size:]
 
     def _send(self, text: str) -> None:
-        rest = memoryview(os.fsencode(text))
-        with suppress(BrokenPipeError, ValueError):  # Reading then finds that it has ended.
-            while rest:
-                rest = rest[self._input.write(rest) :]
+        unsent = memoryview(os.fsencode(text))
+        with suppress(BrokenPipeError, ValueError):  # `_receive` reports that the shell has exited.
+            while unsent:
+                unsent = unsent[self._stdin.write(unsent) :]
 
     def _receive(self) -> bytes:
-        if self._output.closed:
-            raise Hangup("it was closed")
-        if select.select([self._output], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
-            if chunk := self._output.read(2**16):
+        """Return the next output, or b"" if none arrives within the polling interval."""
+        if self._stdout.closed:
+            raise ShellClosed("it was closed")
+        if select.select([self._stdout], [], [], _POLL_SECONDS)[0]:
+            if chunk := self._stdout.read(2**16):
                 return chunk
         elif self._process.poll() is None:
             return b""
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_SECONDS_TO_END)
-        raise Hangup(self._last_words())
+            self._process.wait(_EXIT_TIMEOUT_SECONDS)
+        raise ShellClosed(self._last_error_line())
 
-    def _last_words(self) -> str:
-        self._complaints.seek(0)
-        return last_line(os.fsdecode(self._complaints.read()))
+    def _last_error_line(self) -> str:
+        self._stderr.seek(0)
+        return last_line(os.fsdecode(self._stderr.read()))

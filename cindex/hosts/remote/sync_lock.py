@@ -1,4 +1,4 @@
-"""A lock that the threads of one process hold together, and that other processes wait for."""
+"""The file lock that lets one cindex process at a time use the remote copy of a checkout."""
 
 import fcntl
 import os
@@ -8,44 +8,49 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
-class Turns:
+class SyncLock:
+    """All threads of a process share the lock, and other processes wait for it.
+
+    `on_wait` is called before blocking. `on_takeover` is called after acquiring the lock, unless
+    this object was also its previous holder. The file stores the id of the last holder.
+    """
+
     def __init__(
-        self, file: Path, before_waiting: Callable[[], None], after_another: Callable[[], None]
+        self, file: Path, on_wait: Callable[[], None], on_takeover: Callable[[], None]
     ) -> None:
-        """`after_another` starts each turn that does not follow one of our own."""
         self._file = file
-        self._before_waiting, self._after_another = before_waiting, after_another
-        self._name = os.urandom(8)
-        self._counting = threading.Lock()
-        self._holders = 0
-        self._held = ExitStack()
+        self._on_wait, self._on_takeover = on_wait, on_takeover
+        self._id = os.urandom(8)
+        self._count_lock = threading.Lock()
+        self._hold_count = 0
+        self._file_lock = ExitStack()
 
     @contextmanager
-    def ours(self) -> Iterator[None]:
-        with self._counting:
-            if not self._holders:
-                self._held.enter_context(self._taken())
-            self._holders += 1
+    def hold(self) -> Iterator[None]:
+        with self._count_lock:
+            if not self._hold_count:
+                self._file_lock.enter_context(self._lock_file())
+            self._hold_count += 1
         try:
             yield
         finally:
-            with self._counting:
-                self._holders -= 1
-                if not self._holders:
-                    self._held.close()
+            with self._count_lock:
+                self._hold_count -= 1
+                if not self._hold_count:
+                    self._file_lock.close()
 
     @contextmanager
-    def _taken(self) -> Iterator[None]:
-        if self._file.is_symlink():  # A checkout can bring one, to any file of the user's.
+    def _lock_file(self) -> Iterator[None]:
+        if self._file.is_symlink():  # A checkout could contain a link to any file of the user's.
             self._file.unlink()
         self._file.touch()
-        with self._file.open("r+b", buffering=0) as lock:
+        with self._file.open("r+b", buffering=0) as file:  # NFS locks only a writable descriptor.
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                self._before_waiting()
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            if lock.read(len(self._name)) != self._name:
-                self._after_another()
-                os.pwrite(lock.fileno(), self._name, 0)
+                self._on_wait()
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if file.read(len(self._id)) != self._id:
+                self._on_takeover()
+                os.pwrite(file.fileno(), self._id, 0)
             yield

@@ -1,115 +1,122 @@
-"""What is learnt of the far side on connecting: which system it is, and where the checkout lies."""
+"""Inspects a remote host on connecting: its identity, its environment and the checkout's path."""
 
 import os
 import platform
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
+
+from msgspec import Struct, field
 
 from cindex.base.errors import CindexError
 from cindex.base.files import digest
 from cindex.base.report import Reporter
 from cindex.hosts.remote import mounts
-from cindex.hosts.remote.connection import Connection
-from cindex.hosts.transports.ssh import Ssh
+from cindex.hosts.remote.connection import RemoteConnection
+from cindex.hosts.transports.ssh import SshTransport
 from cindex.workspace.checkout import STATE_DIRECTORY, Workspace
 
-# With no image to go by. Inodes tell apart two roots of one release, and outlast an upgrade.
+# Identifies a system that has no image id. The inode numbers distinguish two installations of the
+# same release, and do not change when packages are upgraded.
 _DESCRIBE_SYSTEM = "uname -m; grep -E '^(VERSION_)?ID=' /etc/os-release; ls -diL /usr/bin /usr/lib"
-_HAS_TOOLS = "find / -maxdepth 0 -printf '' && readlink -m / && env -0"
-_VOLATILE = re.compile(r"SSH_(CLIENT|CONNECTION|AUTH_SOCK)|XDG_SESSION_ID|SHLVL|(OLD)?PWD|_")
+_CHECK_GNU_TOOLS = "find / -maxdepth 0 -printf '' && readlink -m / && env -0"
+_SESSION_VARIABLE = re.compile(
+    r"SSH_(CLIENT|CONNECTION|AUTH_SOCK)|XDG_SESSION_ID|SHLVL|(OLD)?PWD|_"
+)
 
 
-@dataclass(frozen=True)
-class Layout:
-    system: str
-    """The same for every container of an image."""
-    directories: dict[str, str | None]
-    own: dict[str, str]
-    """Both are as `SharedDirectories` takes them."""
-    is_copy: bool
-    """The checkout is not shared, and must be copied there."""
+class RemoteSystem(Struct, frozen=True):
+    """The description of a remote host. The probe cache stores it under the keys given here."""
+
+    id: str = field(name="system")
+    """All containers of an image have the same id."""
+    mounts: dict[str, str | None] = field(name="directories")
+    """The local directory for each remote mount point or `--map` entry, or None if it has none."""
+    project_directories: dict[str, str] = field(name="own")
+    """The remote path for the local checkout, and for a build directory outside the checkout."""
+    needs_sync: bool = field(name="is_copy")
+    """Whether the checkout must be copied to the host, because it is not mounted."""
     environment: dict[str, str]
-    additions: dict[str, str]
-    """What we add to the environment of every program."""
+    added_variables: dict[str, str] = field(name="additions")
+    """The variables that cindex adds to the environment of every program."""
 
 
-def survey(
-    connection: Connection,
+def inspect_system(
+    connection: RemoteConnection,
     workspace: Workspace,
     build: Path,
     path_map: dict[str, str],
     report: Reporter,
-) -> Layout:
+) -> RemoteSystem:
+    """Describe the host, and switch the connection to the owner of a mounted checkout."""
     transport, root = connection.transport, workspace.root
-    if not connection.run(_HAS_TOOLS).ok:
+    if not connection.run(_CHECK_GNU_TOOLS).ok:
         raise CindexError(
-            f"There is no GNU find, readlink or env {transport.place}.",
-            "Install findutils, coreutils and tar there.",
+            f"There is no GNU find, readlink or env {transport.description}.",
+            f"Install findutils, coreutils and tar {transport.description}.",
         )
-    mapped = {os.path.normpath(there): os.path.realpath(here) for there, here in path_map.items()}
-    named = mounts.names_for(str(root), mapped)
-    there = mounts.find(
-        connection, root, workspace.state, named or mounts.likely_names(connection, str(root))
-    )
-    is_copy = there is None
-    if there:
-        mounts.act_as_user(connection, workspace.state, f"{there}/{STATE_DIRECTORY}", report)
-    elif isinstance(transport, Ssh):
-        there = _place_for_copy(connection, root, named)
-    elif named:
+    path_map = {os.path.normpath(key): os.path.realpath(local) for key, local in path_map.items()}
+    mapped_roots = mounts.mapped_remote_paths(str(root), path_map)
+    remote_root = mounts.find_remote_path(connection, root, workspace.state, path_map)
+    needs_sync = remote_root is None
+    if remote_root:
+        remote_state = f"{remote_root}/{STATE_DIRECTORY}"
+        mounts.switch_to_local_user(connection, workspace.state, remote_state, report)
+    elif isinstance(transport, SshTransport):
+        remote_root = _sync_destination(connection, root, mapped_roots)
+    elif mapped_roots:
         raise CindexError(
-            f"{root} is not mounted at {named[0]} {transport.place}, as --map says that it is.",
-            "Correct --map, or forget it with --reset.",
+            f"{root} is not mounted at {mapped_roots[0]} {transport.description}, as --map says.",
+            "Correct --map, or clear it with --reset.",
         )
     else:
-        raise transport.not_mounted(str(root))
-    own = {str(root): there}
+        raise transport.not_mounted_error(str(root))
+    project_directories = {str(root): remote_root}
     if not build.is_relative_to(root):
-        own[str(build)] = _outside_directory(connection, build, mapped)
-    additions = {"CINDEX_REMOTE": "1"}
-    home = f"{there}/{STATE_DIRECTORY}/home"
-    if not is_copy and not connection.run(f'[ -w "$HOME" ] || ! mkdir -p {quote(home)}').ok:
-        additions["HOME"] = home  # The image knows no such user, and ccache for one needs a home.
-    return Layout(
-        system=_system(connection),
-        directories={**transport.mounts, **mapped},
-        own=own,
-        is_copy=is_copy,
-        environment=_environment(connection) | additions,
-        additions=additions,
+        project_directories[str(build)] = _find_build_directory(connection, build, path_map)
+    added_variables = {"CINDEX_REMOTE": "1"}
+    # A user that the image does not know has no home directory, which tools such as ccache need.
+    home = f"{remote_root}/{STATE_DIRECTORY}/home"
+    if not needs_sync and connection.run(f'[ ! -w "$HOME" ] && mkdir -p {quote(home)}').ok:
+        added_variables["HOME"] = home
+    return RemoteSystem(
+        id=_system_id(connection),
+        mounts={**transport.mounts, **path_map},
+        project_directories=project_directories,
+        needs_sync=needs_sync,
+        environment=_read_environment(connection) | added_variables,
+        added_variables=added_variables,
     )
 
 
-def _place_for_copy(connection: Connection, root: Path, named: list[str]) -> str:
-    """The default has a plain name, as many builds fail on a space."""
-    name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)
+def _sync_destination(connection: RemoteConnection, root: Path, mapped_roots: list[str]) -> str:
+    """The remote directory for the checkout's copy: the one from `--map`, or one in the cache."""
+    name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)  # Many builds fail on a space.
     unique = digest(os.fsencode(f"{platform.node()}:{root}"))[:8]
     default = f'"${{XDG_CACHE_HOME:-$HOME/.cache}}"/cindex/checkouts/{name}-{unique}'
-    directory = quote(named[0]) if named else default
+    directory = quote(mapped_roots[0]) if mapped_roots else default
     return connection.run(f"readlink -m -- {directory}").output.removesuffix("\n")
 
 
-def _outside_directory(connection: Connection, directory: Path, mapped: dict[str, str]) -> str:
-    """It may not have been made yet."""
-    existing = next(each for each in (directory, *directory.parents) if each.is_dir())
-    names = mounts.names_for(str(existing), mapped) or mounts.likely_names(
-        connection, str(existing)
-    )
-    if there := mounts.find(connection, existing, existing, names):
-        return os.path.normpath(f"{there}/{directory.relative_to(existing)}")
-    raise connection.transport.not_mounted(str(directory))
+def _find_build_directory(
+    connection: RemoteConnection, build: Path, path_map: dict[str, str]
+) -> str:
+    """The remote path of a build directory outside the checkout, which need not exist yet."""
+    existing = next(path for path in (build, *build.parents) if path.is_dir())
+    if remote := mounts.find_remote_path(connection, existing, existing, path_map):
+        return os.path.normpath(f"{remote}/{build.relative_to(existing)}")
+    raise connection.transport.not_mounted_error(str(build))
 
 
-def _system(connection: Connection) -> str:
+def _system_id(connection: RemoteConnection) -> str:
     transport = connection.transport
-    if transport.image:
-        return digest(transport.image.encode())
-    machine = transport.name if isinstance(transport, Ssh) else ""
+    if transport.image_id:
+        return digest(transport.image_id.encode())
+    machine = transport.name if isinstance(transport, SshTransport) else ""
     return digest(os.fsencode(machine + connection.run(_DESCRIBE_SYSTEM).output))
 
 
-def _environment(connection: Connection) -> dict[str, str]:
-    pairs = (each.partition("=") for each in connection.run("env -0").output.split("\0") if each)
-    return {name: value for name, _, value in pairs if not _VOLATILE.fullmatch(name)}
+def _read_environment(connection: RemoteConnection) -> dict[str, str]:
+    """The remote environment, without the variables that differ from one login to the next."""
+    pairs = (entry.partition("=") for entry in connection.run("env -0").output.split("\0") if entry)
+    return {name: value for name, _, value in pairs if not _SESSION_VARIABLE.fullmatch(name)}

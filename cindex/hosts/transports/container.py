@@ -1,28 +1,66 @@
-"""A docker or podman container."""
+"""The transport for `--container`, which uses `docker exec` or `podman exec`."""
 
-import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
-from typing import Any
+
+from msgspec import Struct
 
 from cindex.base.errors import CindexError
 from cindex.base.report import last_line
-from cindex.hosts.transports.transport import OutOfReach, Transport
+from cindex.base.state_files import OsString, parse_json
+from cindex.hosts.transports.transport import HostUnreachable, Transport
 
 _ENGINES = ("docker", "podman")
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
-_UNKNOWN = re.compile(r"no such (container|object)", re.IGNORECASE)
+_CONTAINER_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+_NO_SUCH_CONTAINER = re.compile(r"no such (container|object)", re.IGNORECASE)
 
 
-class Container(Transport):
+class _ContainerState(Struct, rename="pascal"):
+    running: bool = False
+    paused: bool = False
+
+
+class _ContainerConfig(Struct, rename="pascal"):
+    image: str | None = None
+
+
+class _ContainerMount(Struct, rename="pascal"):
+    destination: OsString
+    source: OsString | None = None
+    type: str = "bind"
+
+    def local_directory(self) -> str | None:
+        """None for a volume, and for a directory of another machine, such as Docker Desktop's."""
+        if self.type == "bind" and self.source and os.access(self.source, os.R_OK):
+            return os.path.realpath(self.source)
+        return None
+
+
+class ContainerInfo(Struct, rename="pascal"):
+    """The output of `docker inspect` or `podman inspect`."""
+
+    state: _ContainerState
+    image: str = ""
+    config: _ContainerConfig | None = None
+    mounts: list[_ContainerMount] | None = None
+
+    def local_directories(self) -> dict[str, str | None]:
+        return {os.path.normpath(m.destination): m.local_directory() for m in self.mounts or ()}
+
+
+class _EngineError(Exception):
+    """The container engine gave no usable answer. The message is the reason."""
+
+
+class ContainerTransport(Transport):
     def __init__(self, container: str, timeout: float) -> None:
-        if not _NAME.fullmatch(container):
+        if not _CONTAINER_NAME.fullmatch(container):
             raise CindexError(
                 f"{container!r} is not the name of a container.",
-                "Give one of the names that `docker ps` or `podman ps` lists, and not an image's.",
+                "Give a container name from `docker ps` or `podman ps`, not an image name.",
             )
         super().__init__(f"the container {container}")
         self.may_prompt = False
@@ -31,101 +69,86 @@ class Container(Transport):
         self.engine: str = _ENGINES[0]
 
     def open(self) -> None:
-        facts = self.inspect()
-        state = facts["State"]
-        if state.get("Paused") or not state.get("Running"):
-            condition, verb = ("paused", "unpause") if state.get("Paused") else ("stopped", "start")
-            raise OutOfReach(
+        self.engine, info = self.find_container()
+        if info.state.paused or not info.state.running:
+            condition, verb = ("paused", "unpause") if info.state.paused else ("stopped", "start")
+            raise HostUnreachable(
                 f"The container {self._container} is {condition}.",
                 f"Run `{self.engine} {verb} {self._container}`, and build again.",
             )
-        self.image = str(facts.get("Image", "")).removeprefix("sha256:")
-        self.image_name = facts["Config"].get("Image")
-        self.mounts = mounts_of(facts)
+        self.image_id = info.image.removeprefix("sha256:")
+        self.image_name = info.config.image if info.config else None
+        self.mounts = info.local_directories()
 
-    def shell_command(self, user: str | None) -> list[str]:
-        as_user = ["--user", user] if user else []
-        return [self.engine, "exec", "-i", *as_user, self._container, "sh"]
+    def shell_command(self, user: str | None, terminal: bool = False) -> list[str]:
+        flags = ["-t", "-i"] if terminal else ["-i"]
+        if user:
+            flags += ["--user", user]
+        return [self.engine, "exec", *flags, self._container, "sh"]
 
-    def line_command(self, user: str | None, terminal: bool) -> list[str]:
-        engine, verb, *rest = self.shell_command(user)
-        return [engine, verb, *["-t"] * terminal, *rest, "-c"]
+    def script_command(self, user: str | None, terminal: bool) -> list[str]:
+        return [*self.shell_command(user, terminal), "-c"]
 
-    def not_started(self, complaint: str) -> OutOfReach:
-        return OutOfReach(
-            f"{self.engine} started no shell {self.place}: {complaint or 'it ended at once'}.",
+    def start_error(self, reason: str) -> HostUnreachable:
+        reason = reason or "it exited at once"
+        return HostUnreachable(
+            f"{self.engine} did not start a shell {self.description}: {reason}.",
             f"Check that `{self.engine} exec {self._container} sh -c pwd` works.",
         )
 
-    def not_mounted(self, directory: str) -> CindexError:
-        mounted = ", ".join(f"{here} at {there}" for there, here in self.mounts.items() if here)
+    def not_mounted_error(self, directory: str) -> CindexError:
+        mounted = ", ".join(f"{local} at {point}" for point, local in self.mounts.items() if local)
         volume = shlex.quote(f"{directory}:/{os.path.basename(directory)}")
         return CindexError(
-            f"{directory} is not mounted {self.place}, which has {mounted or 'no directory of ours'}.",
+            f"{directory} is not mounted {self.description}, which mounts "
+            f"{mounted or 'no local directory'}.",
             f"Create the container again with `{self.engine} run -v {volume} ...`.",
         )
 
-    def inspect(self) -> dict[str, Any]:
-        """Ask each engine that is installed. A running container wins over a stopped namesake."""
+    def find_container(self) -> tuple[str, ContainerInfo]:
+        """Return the container with its engine. If both engines have one, prefer a running one."""
         engines = list(filter(shutil.which, _ENGINES))
         if not engines:
-            raise OutOfReach(
+            raise HostUnreachable(
                 "Neither docker nor podman is on PATH.",
-                "Install one, or name another way into the container with --exec.",
+                "Install one of them, or give another command that enters the container in --exec.",
             )
-        stopped, silent = {}, {}
+        stopped, failures = [], {}
         for engine in engines:
-            answer = self._ask(engine)
-            if isinstance(answer, str):
-                silent[engine] = answer
-            elif answer and answer["State"].get("Running"):
-                self.engine = engine
-                return answer
-            elif answer:
-                stopped[engine] = answer
+            try:
+                info = self._inspect(engine)
+            except _EngineError as error:
+                failures[engine] = str(error)
+                continue
+            if info and info.state.running:
+                return engine, info
+            if info:
+                stopped.append((engine, info))
         if stopped:
-            self.engine = next(iter(stopped))
-            return stopped[self.engine]
-        raise self._not_found([each for each in engines if each not in silent], silent)
+            return stopped[0]
+        raise self._not_found_error(engines, failures)
 
-    def _ask(self, engine: str) -> dict[str, Any] | str | None:
-        """The container's facts, or why the engine gave none, or None if it has no such one."""
+    def _inspect(self, engine: str) -> ContainerInfo | None:
+        """None if the engine has no container of this name."""
+        command = [engine, "inspect", "--type", "container", self._container]
         try:
-            finished = subprocess.run(
-                [engine, "inspect", "--type", "container", self._container],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=self._timeout,
-            )
-        except subprocess.TimeoutExpired:
-            return f"it was silent for {self._timeout:g} seconds"
-        complaint = os.fsdecode(finished.stderr)
-        if finished.returncode:
-            return None if _UNKNOWN.search(complaint) else last_line(complaint) or "it failed"
+            result = subprocess.run(command, input=b"", capture_output=True, timeout=self._timeout)
+        except subprocess.TimeoutExpired as error:
+            raise _EngineError(f"it was silent for {self._timeout:g} seconds") from error
+        if result.returncode:
+            stderr = os.fsdecode(result.stderr)
+            if _NO_SUCH_CONTAINER.search(stderr):
+                return None
+            raise _EngineError(last_line(stderr) or "`inspect` failed")
         try:
-            facts = json.loads(finished.stdout)[0]
-            mounts_of(facts)  # Raises if they are malformed.
-            parts = {"State": dict(facts["State"]), "Config": dict(facts.get("Config") or {})}
-            return {**facts, **parts}
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return "what `inspect` printed describes no container"
+            return parse_json(result.stdout, list[ContainerInfo])[0]
+        except (ValueError, IndexError) as error:
+            raise _EngineError("the output of `inspect` describes no container") from error
 
-    def _not_found(self, answering: list[str], silent: dict[str, str]) -> OutOfReach:
-        causes = [f"The {engine} engine does not answer: {why}." for engine, why in silent.items()]
-        steps = [f"Start {engine}, until `{engine} ps` works for you." for engine in silent]
-        if answering:
-            causes.append(f"No container is named {self._container} in {' or '.join(answering)}.")
-            steps.append(f"`{answering[0]} ps --all` lists the names.")
-        return OutOfReach(" ".join(causes), " ".join(steps))
-
-
-def mounts_of(facts: dict[str, Any]) -> dict[str, str | None]:
-    """A volume's files are the engine's, and Docker Desktop names directories of its own machine."""
-    mounts: dict[str, str | None] = {}
-    for mount in facts.get("Mounts") or ():
-        source = mount.get("Source") or ""
-        is_ours = mount.get("Type", "bind") == "bind" and os.access(source, os.R_OK)
-        mounts[os.path.normpath(mount["Destination"])] = (
-            os.path.realpath(source) if is_ours else None
-        )
-    return mounts
+    def _not_found_error(self, engines: list[str], failures: dict[str, str]) -> HostUnreachable:
+        causes = [f"The {name} engine does not answer: {why}." for name, why in failures.items()]
+        steps = [f"Start {name}, and check that `{name} ps` works." for name in failures]
+        if working := [name for name in engines if name not in failures]:
+            causes.append(f"No container is named {self._container} in {' or '.join(working)}.")
+            steps.append(f"`{working[0]} ps --all` lists the names.")
+        return HostUnreachable(" ".join(causes), " ".join(steps))

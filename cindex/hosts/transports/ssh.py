@@ -1,4 +1,4 @@
-"""Another machine, reached with the user's own `ssh` and its configuration."""
+"""The transport for `--ssh`, which uses the user's own `ssh` and its configuration."""
 
 import os
 import re
@@ -10,75 +10,79 @@ from contextlib import suppress
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.hosts.transports.transport import OutOfReach, Transport, shell_as, words_of
+from cindex.hosts.transports.transport import (
+    HostUnreachable,
+    Transport,
+    shell_for_user,
+    split_flag_value,
+)
 
-_WITH_PORT = re.compile(r"(?:[^@/]+@)?(?:[^:/]+|\[[^]]+\]):\d+")
-# What the user's configuration may ask of a login, and a plain pipe can't have.
-_PLAIN_PIPE = ("-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oEscapeChar=none")
+_HOST_WITH_PORT = re.compile(r"(?:[^@/]+@)?(?:[^:/]+|\[[^]]+\]):\d+")
+# These turn off login settings in the user's configuration that would break a plain pipe.
+_PIPE_FLAGS = ("-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oEscapeChar=none")
 
 
-class Ssh(Transport):
+class SshTransport(Transport):
     preposition = "on"
-    most_shells = 8  # sshd allows ten sessions on a connection, and rsync needs one.
+    max_shells = 8  # sshd allows ten sessions on a connection, and rsync needs one.
 
     def __init__(self, target: str, timeout: int) -> None:
-        words = words_of(target, "--ssh")
-        if len(words) == 1 and words[0].startswith("-"):
+        """`target` is [USER@]HOST[:PORT], with any ssh options before or after it."""
+        arguments = split_flag_value(target, "--ssh")
+        if len(arguments) == 1 and arguments[0].startswith("-"):
             raise CindexError(f"{target!r} names no machine.", "Give --ssh [USER@]HOST[:PORT].")
-        at = -1 if words[0].startswith("-") else 0
-        super().__init__(words[at])
-        if _WITH_PORT.fullmatch(self.name):
-            words[at] = f"ssh://{self.name}"
-        self._target = words
+        host_index = -1 if arguments[0].startswith("-") else 0
+        super().__init__(arguments[host_index])
+        if _HOST_WITH_PORT.fullmatch(self.name):
+            arguments[host_index] = f"ssh://{self.name}"
+        self._target = arguments
         self._timeout = timeout
-        self._directory: Path | None = None
-        self._sharing: list[str] = []
+        self._temporary_directory: str | None = None
+        self._control_flags: list[str] = []
 
     def open(self) -> None:
-        """The first shell's connection carries the others, unless the user has one open."""
-        # Not in TMPDIR, as the path of a socket may have only about 100 bytes.
-        self._directory = Path(tempfile.mkdtemp(prefix="cindex-ssh-", dir="/tmp"))
-        self._sharing = [
-            "-oControlMaster=auto",
-            f"-oControlPath={self._directory}/socket",
-            "-oControlPersist=no",
-        ]
+        """Make all shells share one connection: the user's ControlMaster, or the first shell's."""
+        # TMPDIR is not used, because the path of a socket is limited to about 100 bytes.
+        self._temporary_directory = tempfile.mkdtemp(prefix="cindex-ssh-", dir="/tmp")
+        socket = f"-oControlPath={self._temporary_directory}/socket"
+        self._control_flags = ["-oControlMaster=auto", socket, "-oControlPersist=no"]
         with suppress(OSError, subprocess.TimeoutExpired):
             check = ["ssh", "-O", "check", *self._target]
-            answer = subprocess.run(check, input=b"", capture_output=True, timeout=self._timeout)
-            if not answer.returncode:
-                self._sharing = []
+            result = subprocess.run(check, input=b"", capture_output=True, timeout=self._timeout)
+            if result.returncode == 0:
+                self._control_flags = []
 
     def close(self) -> None:
-        if self._directory:
-            shutil.rmtree(self._directory, ignore_errors=True)
+        if self._temporary_directory:
+            shutil.rmtree(self._temporary_directory, ignore_errors=True)
 
     def shell_command(self, user: str | None) -> list[str]:
-        return [*self._command(), *shell_as(user)]
+        return [*self._ssh_command(), *shell_for_user(user)]
 
-    def line_command(self, user: str | None, terminal: bool) -> list[str]:
+    def script_command(self, user: str | None, terminal: bool) -> list[str]:
         return ["ssh", "-t" if terminal else "-T", "-oRemoteCommand=none", *self._target]
 
     def rsync_shell(self) -> str:
-        """For --rsh. It drops the host that rsync names, as rsync can't spell every target."""
-        script = f"{self._directory}/rsh"
-        Path(script).write_bytes(os.fsencode(f'shift\nexec {shlex.join(self._command())} "$@"\n'))
+        """The value for --rsh. It ignores rsync's host name, which can't express every target."""
+        script = f"{self._temporary_directory}/rsh"
+        text = f'shift\nexec {shlex.join(self._ssh_command())} "$@"\n'
+        Path(script).write_bytes(os.fsencode(text))
         return f"sh {script}"
 
-    def not_started(self, complaint: str) -> OutOfReach:
-        return OutOfReach(
-            f"Cannot connect to {self.name}: {complaint or 'ssh ended at once'}.",
-            f"Check that `ssh {shlex.join(self._target)} true` works"
-            + ("." if self.may_prompt else " and asks nothing."),
+    def start_error(self, reason: str) -> HostUnreachable:
+        condition = "" if self.may_prompt else " without a prompt"
+        return HostUnreachable(
+            f"Cannot connect to {self.name}: {reason or 'ssh exited at once'}.",
+            f"Check that `ssh {shlex.join(self._target)} true` works{condition}.",
         )
 
-    def not_mounted(self, directory: str) -> CindexError:
+    def not_mounted_error(self, directory: str) -> CindexError:
         return CindexError(
-            f"{directory} is not shared with {self.name}, and only the checkout is copied there.",
+            f"{directory} is not shared with {self.name}, and cindex copies only the checkout.",
             "Keep the build directory inside the checkout.",
         )
 
-    def _command(self) -> list[str]:
-        patience = [f"-oConnectTimeout={self._timeout}", f"-oServerAliveInterval={self._timeout}"]
-        unattended = [] if self.may_prompt else ["-oBatchMode=yes"]
-        return ["ssh", *_PLAIN_PIPE, *patience, *unattended, *self._sharing, *self._target]
+    def _ssh_command(self) -> list[str]:
+        timeouts = [f"-oConnectTimeout={self._timeout}", f"-oServerAliveInterval={self._timeout}"]
+        batch_mode = [] if self.may_prompt else ["-oBatchMode=yes"]
+        return ["ssh", *_PIPE_FLAGS, *timeouts, *batch_mode, *self._control_flags, *self._target]

@@ -1,4 +1,4 @@
-"""A way to start a shell on the far side, and the simplest one: words put before the command."""
+"""The base class of the transports, and the transport for `--exec`."""
 
 import os
 import shlex
@@ -7,93 +7,97 @@ from abc import ABC, abstractmethod
 from cindex.base.errors import CindexError
 
 
-class OutOfReach(CindexError):
-    """What was kept from the far side may still do."""
+class HostUnreachable(CindexError):
+    """No shell can run on the remote host. The caller may be able to use cached results."""
 
 
 class Transport(ABC):
-    name: str
-    """For messages: "the container dev"."""
+    """Builds the local commands that start a remote shell, and explains their failures."""
+
     preposition = "in"
     engine: str | None = None
-    most_shells = 64
+    max_shells = 64
 
     def __init__(self, name: str) -> None:
         self.name = name
+        """The host's name in messages: "the container dev"."""
         self.may_prompt = os.isatty(0) and os.isatty(2)
-        """ssh and sudo may want the terminal, for a password."""
+        """Whether the command may use the terminal, as ssh and sudo do to ask for a password."""
         self.mounts: dict[str, str | None] = {}
-        """Each directory mounted over there, with ours behind it if it is one of ours."""
-        self.image: str | None = None
+        """The local directory for each remote mount point, or None if there is none."""
+        self.image_id: str | None = None
         self.image_name: str | None = None
 
     @property
-    def place(self) -> str:
+    def description(self) -> str:
         return f"{self.preposition} {self.name}"
 
     def open(self) -> None:  # noqa: B027
-        """Called before the first shell."""
+        """Called before the first shell starts."""
 
     def close(self) -> None:  # noqa: B027
-        """Called after the last shell has ended."""
+        """Called after the last shell has exited."""
 
     @abstractmethod
     def shell_command(self, user: str | None) -> list[str]:
-        """`user` is UID:GID, or None for whoever one is over there."""
+        """The command for a shell that reads stdin. `user` is UID:GID, or None for the default."""
 
-    def line_command(self, user: str | None, terminal: bool) -> list[str]:
-        """Runs the shell line that follows it, and needs nothing that `open` made."""
+    def script_command(self, user: str | None, terminal: bool) -> list[str]:
+        """A command that runs one further argument as a script. It still works after `close`."""
         return [*self.shell_command(user), "-c"]
 
     @abstractmethod
-    def not_started(self, complaint: str) -> OutOfReach: ...
+    def start_error(self, reason: str) -> HostUnreachable: ...
 
     @abstractmethod
-    def not_mounted(self, directory: str) -> CindexError: ...
+    def not_mounted_error(self, directory: str) -> CindexError: ...
 
-    def lost(self, complaint: str) -> OutOfReach:
-        return OutOfReach(
-            f"The connection to {self.name} was lost{': ' * bool(complaint)}{complaint}.",
-            "Check that it is still running, and build again. What was done so far is kept.",
+    def connection_lost_error(self, reason: str) -> HostUnreachable:
+        detail = f": {reason}" if reason else ""
+        return HostUnreachable(
+            f"The connection to {self.name} was lost{detail}.",
+            "Check that the host is still running, and build again. The finished work is kept.",
         )
 
 
-class Prefix(Transport):
-    preposition = "behind"
+class ExecTransport(Transport):
+    """Puts the user's command prefix, such as `kubectl exec -i dev --`, before `sh`."""
 
     def __init__(self, prefix: str) -> None:
-        self._words = words_of(prefix, "--exec")
-        super().__init__(f"`{self._words[0]}{' ...' * (len(self._words) > 1)}`")
+        self._prefix = split_flag_value(prefix, "--exec")
+        ellipsis = " ..." if len(self._prefix) > 1 else ""
+        super().__init__(f"the `{self._prefix[0]}{ellipsis}` environment")
 
     def shell_command(self, user: str | None) -> list[str]:
-        return [*self._words, *shell_as(user)]
+        return [*self._prefix, *shell_for_user(user)]
 
-    def not_started(self, complaint: str) -> OutOfReach:
-        return OutOfReach(
-            f"The --exec prefix started no shell: {complaint or 'it ended at once'}.",
-            f"Check that `echo pwd | {shlex.join(self._words)} sh` prints a directory. The prefix must"
-            " pass its input on and use no terminal, as `docker exec -i` does.",
+    def start_error(self, reason: str) -> HostUnreachable:
+        return HostUnreachable(
+            f"The --exec prefix did not start a shell: {reason or 'it exited at once'}.",
+            f"Check that `echo pwd | {shlex.join(self._prefix)} sh` prints a directory. The prefix"
+            " must forward stdin and use no terminal, as `docker exec -i` does.",
         )
 
-    def not_mounted(self, directory: str) -> CindexError:
+    def not_mounted_error(self, directory: str) -> CindexError:
         return CindexError(
-            f"{directory} is not mounted {self.place}.",
-            f"Have the prefix mount it, and say where with --map THERE={shlex.quote(directory)}",
+            f"{directory} is not mounted {self.description}.",
+            f"Make the prefix mount it, and add --map REMOTE_PATH={shlex.quote(directory)}",
         )
 
 
-def shell_as(user: str | None) -> list[str]:
-    """Of the ways for root to become a user that has no name, only this one is in coreutils."""
+def shell_for_user(user: str | None) -> list[str]:
+    # chroot is the only program in coreutils that can switch to a user id that has no name.
     return ["chroot", f"--userspec={user}", "/", "sh"] if user else ["sh"]
 
 
-def words_of(text: str, flag: str) -> list[str]:
+def split_flag_value(value: str, flag: str) -> list[str]:
+    """Split the value of `flag` into arguments, as a shell would."""
     try:
-        words = shlex.split(text)
+        arguments = shlex.split(value)
     except ValueError as error:
         raise CindexError(
-            f"{flag} cannot be split into words: {error}.", "Quote its words as for a shell."
+            f"{flag} cannot be split into arguments: {error}.", "Quote its value as for a shell."
         ) from error
-    if not words:
-        raise CindexError(f"{flag} is blank.", f"Give it a value, or forget it with {flag} ''.")
-    return words
+    if not arguments:
+        raise CindexError(f"{flag} is blank.", f"Give it a value, or clear it with {flag} ''.")
+    return arguments

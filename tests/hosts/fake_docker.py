@@ -1,6 +1,6 @@
-"""As much of the Docker Engine API as the real client needs for `inspect` and `exec`.
+"""Serves the part of the Docker Engine API that the real client needs for `inspect` and `exec`.
 
-A container is a sandbox.
+Commands that are sent to a container run in a bubblewrap sandbox.
 """
 
 import json
@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingUnixStreamServer
 
 
-class Engine(ThreadingUnixStreamServer):
+class FakeDockerEngine(ThreadingUnixStreamServer):
     daemon_threads = True
 
     def __init__(self, sandbox):
@@ -23,18 +23,19 @@ class Engine(ThreadingUnixStreamServer):
         self.containers = {}
         self.execs = []
         self._directory = tempfile.TemporaryDirectory(dir="/tmp")  # A socket's path must be short.
-        super().__init__(f"{self._directory.name}/socket", _Handler)
+        super().__init__(f"{self._directory.name}/socket", _DockerApiHandler)
         threading.Thread(target=self.serve_forever, args=[0.02]).start()
 
-    def run(self, name, *mounts, image="a" * 64):
+    def add_container(self, name, *mounts, image="a" * 64):
+        """Add a running container, and return its state, which a test may change."""
         self.containers[name] = {
             "Id": name,
             "Image": f"sha256:{image}",
             "State": {"Running": True, "Paused": False},
             "Config": {"Image": "builder:1", "Tty": False},
             "Mounts": [
-                {"Type": "bind", "Source": str(here), "Destination": there, "RW": True}
-                for here, there in mounts
+                {"Type": "bind", "Source": str(local), "Destination": remote, "RW": True}
+                for local, remote in mounts
             ],
         }
         return self.containers[name]["State"]
@@ -45,7 +46,7 @@ class Engine(ThreadingUnixStreamServer):
         self._directory.cleanup()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _DockerApiHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_HEAD(self):
@@ -67,32 +68,34 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.execs.append({**body, "container": name, "status": 0})
             self._reply(201, {"Id": str(len(self.server.execs) - 1)})
         else:
-            self._start(self.server.execs[int(name)])
+            self._start_exec(self.server.execs[int(name)])
 
     def log_message(self, *_):
         pass
 
-    def _start(self, request):
+    def _start_exec(self, request):
         self.close_connection = True
         self.wfile.write(b"HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
-        listed = self.server.containers[request["container"]]["Mounts"]
-        words = self.server.sandbox.words([(m["Source"], m["Destination"]) for m in listed])
-        words += ["chroot", f"--userspec={request['User']}", "/"] if request["User"] else []
+        mounts = self.server.containers[request["container"]]["Mounts"]
+        command = self.server.sandbox.command([(m["Source"], m["Destination"]) for m in mounts])
+        command += ["chroot", f"--userspec={request['User']}", "/"] if request["User"] else []
         with subprocess.Popen(
-            [*words, *request["Cmd"]],
+            [*command, *request["Cmd"]],
             bufsize=0,
             stdin=subprocess.PIPE if request["AttachStdin"] else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         ) as process:
             if process.stdin:
-                threading.Thread(target=self._feed, args=[process.stdin], daemon=True).start()
+                threading.Thread(
+                    target=self._forward_stdin, args=[process.stdin], daemon=True
+                ).start()
             while chunk := os.read(process.stdout.fileno(), 2**16):
                 with suppress(OSError):
                     self.wfile.write(struct.pack(">BxxxL", 1, len(chunk)) + chunk)
         request["status"] = process.returncode
 
-    def _feed(self, pipe):
+    def _forward_stdin(self, pipe):
         with suppress(OSError, ValueError), pipe:
             while chunk := self.connection.recv(2**16):
                 pipe.write(chunk)
