@@ -22,7 +22,7 @@ CMAKE_PROJECT = """
     add_custom_command(OUTPUT made.h DEPENDS made.in
         COMMAND generator ${CMAKE_SOURCE_DIR}/made.in made.h VERBATIM)
     file(CREATE_LINK ${CMAKE_SOURCE_DIR}/include ${CMAKE_BINARY_DIR}/linked SYMBOLIC)
-    file(WRITE ${CMAKE_BINARY_DIR}/forward.h "#include <${CMAKE_SOURCE_DIR}/include/forwarded.h>\\n")
+    file(WRITE ${CMAKE_BINARY_DIR}/forward.h "#include <${CMAKE_SOURCE_DIR}/include/inner.h>\\n")
     add_library(app ${sources} made.h)
     target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR} /opt/sdk/include)
     target_precompile_headers(app PRIVATE include/common.h)
@@ -33,7 +33,7 @@ CMAKE_PROJECT = """
     int common();
     //- include/own.h
     int own();
-    //- include/forwarded.h
+    //- include/inner.h
     #include <cstddef>
     //- src/a.cc
     #include <forward.h>
