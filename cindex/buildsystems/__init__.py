@@ -1,1 +1,5 @@
-"""Build systems, each of which turns a checkout into raw compile commands."""
+"""Gets a checkout's raw compile commands from its build system, without building the project.
+
+`protocol` defines `BuildSystem`, and `detection` picks the implementation for a checkout: `cmake`,
+`bazel`, `make`, `from_file` or `bare_directory`. `wheels` supplies the flags of Python packages.
+"""

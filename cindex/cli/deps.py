@@ -1,4 +1,4 @@
-"""`cindex deps list | fetch | pack | unpack`."""
+"""`cindex deps`: lists, fetches, packs and unpacks the third-party dependencies of a checkout."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter, pluralize
+from cindex.buildsystems.detection import detect
 from cindex.cli.options import add_settings, context_of, workspace_of
 from cindex.deps import missing, redact
 from cindex.deps.cache.inventory import CacheInventory, fill_cache
@@ -13,10 +14,9 @@ from cindex.deps.cache.pack import read_pack, write_pack
 from cindex.deps.cache.store import DependencyCache
 from cindex.deps.git import is_commit
 from cindex.deps.model import DependencyResult
-from cindex.services import build
 
-_TO_CONFIGURE = ("project", "preset", "define", "build_dir", "python")
-_TO_FETCH = ("offline", "mirror", "network_timeout")
+_CONFIGURE_SETTINGS = ("project", "preset", "define", "build_dir", "python")
+_FETCH_SETTINGS = ("offline", "mirror", "network_timeout")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,22 +26,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     listing.add_argument("--json", action="store_true", help="print JSON")
     listing.set_defaults(action=_list)
 
-    fetch = actions.add_parser("fetch", help="get them all into the cache")
+    fetch = actions.add_parser("fetch", help="download every dependency into the cache")
     fetch.add_argument(
-        "--refresh", action="store_true", help="ask anew what tags, branches and plain URLs hold"
+        "--refresh", action="store_true", help="resolve tags, branches and unhashed URLs again"
     )
     fetch.set_defaults(action=_fetch)
 
-    pack = actions.add_parser("pack", help="fetch them, and write them all to one file")
+    pack = actions.add_parser("pack", help="fetch every dependency, and write all to one file")
     pack.add_argument("file", type=Path, metavar="FILE")
     pack.set_defaults(action=_pack)
 
-    unpack = actions.add_parser("unpack", help="add such a file to this machine's cache")
+    unpack = actions.add_parser("unpack", help="add a file from `deps pack` to the local cache")
     unpack.add_argument("file", type=Path, metavar="FILE")
     unpack.set_defaults(action=_unpack)
 
     for each in (listing, fetch, pack):
-        add_settings(each, *_TO_CONFIGURE, *_TO_FETCH)
+        add_settings(each, *_CONFIGURE_SETTINGS, *_FETCH_SETTINGS)
 
 
 def run(arguments: Namespace) -> int:
@@ -51,34 +51,36 @@ def run(arguments: Namespace) -> int:
 
 def _list(arguments: Namespace, report: Reporter) -> None:
     with context_of(arguments, report) as context, context.workspace.writing(report.say):
-        rows = [_row(each) for each in build.gather_dependencies(context, True).results]
+        build_system = detect(context.workspace.root, context.settings)
+        results = build_system.discover_dependencies(context, look_only=True).results
+    rows = [_as_row(result) for result in results]
     if arguments.json:
         print(json.dumps(rows, indent=2))
         return
     if not rows:
         report.say("Found no dependencies.")
-    lines = [
-        [row["name"], row["kind"], row["state"], _short(row["pin"]), row["url"], row["origin"]]
-        for row in rows
-    ]
+    columns = ("name", "kind", "state", "pin", "url", "origin")
+    for row in rows:
+        row["pin"] = _abbreviate_pin(row["pin"])
+    lines = [[row[column] for column in columns] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def _fetch(arguments: Namespace, report: Reporter) -> None:
-    stock = _stock(arguments, report, arguments.refresh)
-    _require_all(stock, "")
-    held = len(stock.commits) + len(stock.files) + len(stock.wheels)
-    report.say(f"The cache holds all that this checkout needs: {pluralize(held, 'item')}.")
+    inventory = _fetch_into_cache(arguments, report, arguments.refresh)
+    _fail_if_incomplete(inventory, "")
+    count = len(inventory.commits) + len(inventory.files) + len(inventory.wheels)
+    report.say(f"The cache holds all that this checkout needs: {pluralize(count, 'item')}.")
 
 
 def _pack(arguments: Namespace, report: Reporter) -> None:
-    stock = _stock(arguments, report, refresh=False)
-    held = write_pack(arguments.file, stock)
+    inventory = _fetch_into_cache(arguments, report, refresh=False)
+    count = write_pack(arguments.file, inventory)
     megabytes = arguments.file.stat().st_size / 1e6
-    report.say(f"Wrote {pluralize(held, 'item')} to {arguments.file} ({megabytes:.1f} MB).")
-    _require_all(stock, "The pack is not complete. ")
+    report.say(f"Wrote {pluralize(count, 'item')} to {arguments.file} ({megabytes:.1f} MB).")
+    _fail_if_incomplete(inventory, "The pack is not complete. ")
 
 
 def _unpack(arguments: Namespace, report: Reporter) -> None:
@@ -86,33 +88,34 @@ def _unpack(arguments: Namespace, report: Reporter) -> None:
     added = read_pack(arguments.file, cache, checkout)
     report.say(f"Added {pluralize(added.items, 'item')} to {cache.root}.")
     if added.by_name:
+        count = pluralize(added.by_name, "dependency", "dependencies")
         report.say(
-            f"The pack's maker matched {pluralize(added.by_name, 'dependency', 'dependencies')} by name"
-            f" alone, which only {checkout} will use. For another checkout, unpack it there too."
+            f"The pack's author matched {count} by name alone, which only {checkout} will use. "
+            "To use them in another checkout, unpack the file in that checkout too."
         )
 
 
-def _stock(arguments: Namespace, report: Reporter, refresh: bool) -> CacheInventory:
+def _fetch_into_cache(arguments: Namespace, report: Reporter, refresh: bool) -> CacheInventory:
     with context_of(arguments, report) as context, context.workspace.writing(report.say):
-        return fill_cache(build.gather_dependencies(context, False), refresh)
+        build_system = detect(context.workspace.root, context.settings)
+        return fill_cache(build_system.discover_dependencies(context, look_only=False), refresh)
 
 
-def _require_all(stock: CacheInventory, consequence: str) -> None:
-    if stock.missing:
+def _fail_if_incomplete(inventory: CacheInventory, message_prefix: str) -> None:
+    if inventory.missing:
         raise CindexError(
-            consequence + missing.listing(stock.missing), missing.remedy(stock.missing)
+            message_prefix + missing.listing(inventory.missing), missing.remedy(inventory.missing)
         )
 
 
-def _row(result: DependencyResult) -> dict[str, str]:
-    each = result.dependency
-    facts = {"name": each.name, "kind": each.kind, "url": each.url, "pin": each.pin}
-    facts |= {"state": result.state, "origin": result.origin, "version": result.version}
-    return {key: redact(value) for key, value in facts.items()}
+def _as_row(result: DependencyResult) -> dict[str, str]:
+    row = {key: getattr(result.dependency, key) for key in ("name", "kind", "url", "pin")}
+    row |= {"state": result.state, "origin": result.origin, "version": result.version}
+    return {key: redact(value) for key, value in row.items()}
 
 
-def _short(pin: str) -> str:
-    algorithm, equals, hash = pin.partition("=")
+def _abbreviate_pin(pin: str) -> str:
+    algorithm, equals, checksum = pin.partition("=")
     if equals and algorithm[:1].isalpha():
-        return f"{algorithm}={hash[:12]}"
+        return f"{algorithm}={checksum[:12]}"
     return pin[:12] if is_commit(pin) else pin

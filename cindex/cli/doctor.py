@@ -1,4 +1,4 @@
-"""`cindex doctor`."""
+"""`cindex doctor`: prints the version and path of each tool, or how to install the tool."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -22,27 +22,27 @@ def run(arguments: Namespace) -> int:
     host = host_for(workspace, settings, report)
     try:
         host.require_reachable()
-        findings = list(check_tools(host, settings, workspace.root))
+        tools = list(check_tools(host, settings, workspace.root))
     finally:
         host.stop()
     if host.is_remote:
         report.say(f"The toolchain is {host.description}.")
     if arguments.json:
-        print(json.dumps([_as_json(finding) for finding in findings], indent=2))
+        print(json.dumps([_as_json(tool) for tool in tools], indent=2))
     else:
-        width = max(len(finding.name) for finding in findings)
-        for finding in findings:
-            print(f"{finding.name:{width}}  {_describe(finding)}")
-    return int(any(finding.required and not finding.path for finding in findings))
+        width = max(len(tool.name) for tool in tools)
+        for tool in tools:
+            print(f"{tool.name:{width}}  {_describe(tool)}")
+    return int(any(tool.required and not tool.path for tool in tools))
 
 
-def _describe(finding: ToolStatus) -> str:
-    if finding.path:
-        return f"{finding.version or 'found':9} {finding.path}"
-    state = "MISSING" if finding.required else "missing"
-    return f"{state:9} needed for {finding.purpose}: {finding.fix}"
+def _describe(tool: ToolStatus) -> str:
+    if tool.path:
+        return f"{tool.version or 'found':9} {tool.path}"
+    state = "MISSING" if tool.required else "missing"
+    return f"{state:9} needed for {tool.purpose}: {tool.fix}"
 
 
-def _as_json(finding: ToolStatus) -> dict[str, object]:
-    found = finding.path is not None
-    return {**asdict(finding), "found": found, "fix": None if found else finding.fix}
+def _as_json(tool: ToolStatus) -> dict[str, object]:
+    found = tool.path is not None
+    return {**asdict(tool), "found": found, "fix": None if found else tool.fix}

@@ -1,4 +1,4 @@
-"""Taking everything of ours out of a checkout."""
+"""Removes every file that cindex created in a checkout."""
 
 import shutil
 
@@ -10,13 +10,13 @@ from cindex.workspace.outputs import PublishedFiles
 
 
 def clean(workspace: Workspace, report: Reporter) -> None:
-    """A build directory of the user's stays, and so do the caches that all checkouts share."""
+    """The user's own build directory is kept, and so are the caches that all checkouts share."""
     if not workspace.state.exists():
-        report.say(f"Nothing of cindex's is in {workspace.root}")
+        report.say(f"cindex has no files in {workspace.root}")
         return
     with workspace.writing(report.say):
         PublishedFiles(workspace).withdraw(report)
         remove_editor_settings(workspace, report)
         remove_shards(workspace)
         shutil.rmtree(workspace.state)
-    report.say(f"Removed what cindex made in {workspace.root}")
+    report.say(f"Removed the files that cindex created in {workspace.root}")

@@ -1,4 +1,4 @@
-"""Bazel projects, with a real Bazel that needs no network."""
+"""Builds Bazel projects with a real Bazel, set up so that it needs no network."""
 
 import os
 import subprocess
@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from support import Project, need
 
-from cindex.buildsystems.bazel.actions import Layout
+from cindex.buildsystems.bazel.actions import BazelDirectories
 from cindex.buildsystems.cmake.profiles import choose_profile
 
-# Bazel's own files load these two repositories, which it would download.
-STAND_INS = {
+# Bazel's built-in files load these two repositories. Stubs keep it from downloading them.
+STUB_REPOSITORIES = {
     "rules_cc/cc": "cc_binary cc_import cc_library cc_test cc_toolchain cc_toolchain_suite",
     "rules_java/java": "java_binary java_import java_library java_runtime java_toolchain",
 }
@@ -60,28 +60,30 @@ def workspace(tmp_path):
     bazel = need("bazel")
     outer = Project(tmp_path.resolve()).write(SOURCES)
     options = [f"startup --output_user_root={tmp_path}/out --max_idle_secs=300"]
-    # A server that lives for seconds never earns back the JVM's optimising compiler.
+    # The JVM's optimising compiler only slows down a server that runs for seconds.
     options += [
         f"startup --host_jvm_args=-XX:{each}" for each in ("TieredStopAtLevel=1", "+UseSerialGC")
     ]
-    for directory, rules in STAND_INS.items():
+    for directory, rules in STUB_REPOSITORIES.items():
         name = directory.partition("/")[0]
-        macros = (f"def {rule}(**given):\n  native.{rule}(**given)\n" for rule in rules.split())
+        macros = (f"def {rule}(**kwargs):\n  native.{rule}(**kwargs)\n" for rule in rules.split())
         outer.write(f"//- {name}/WORKSPACE\n//- {directory}/BUILD\n//- {directory}/defs.bzl\n")
         (tmp_path / directory / "defs.bzl").write_text("".join(macros))
         options.append(f"build --override_repository={name}={tmp_path / name}")
     project = Project(outer.root / "main")
     (project.root / ".bazelrc").write_text("\n".join(options))
-    project.bazel = lambda *words: subprocess.run([bazel, *words], cwd=project.root, check=True)
+    project.bazel = lambda *arguments: subprocess.run(
+        [bazel, *arguments], cwd=project.root, check=True
+    )
     yield project
     project.bazel("shutdown")
 
 
-def test_a_workspace_parses_and_follows_its_changes(workspace):
-    """One test, as starting Bazel takes most of the time."""
+def test_a_workspace_is_indexed_and_bazel_runs_again_only_when_needed(workspace):
+    """This is a single test, because starting Bazel takes most of the time."""
     project, before = workspace, set(os.listdir(workspace.root))
-    said = project.run("build", *OPTIONS, "--bazel-target", "//app", "--strict").stderr
-    assert "warning" not in said
+    stderr = project.run("build", *OPTIONS, "--bazel-target", "//app", "--strict").stderr
+    assert "warning" not in stderr
     assert project.json("status")["clean"] == 4
     assert project.places("def", "external") == ["../dep/dep.cc:1"]
     assert project.places("decl", "inner") == ["lib/inc/inner.h:1"]
@@ -107,25 +109,24 @@ def test_a_workspace_parses_and_follows_its_changes(workspace):
     project.run("build", "--strict")
 
     assert "absent" in project.run("build", "--bazel-target", "//broken", status=2).stderr
-    said = project.run("build", "--bazel-target", "//...", "--bazel-target=-//lib:tool").stderr
-    assert "some targets are left out" in said
+    stderr = project.run("build", "--bazel-target", "//...", "--bazel-target=-//lib:tool").stderr
+    assert "some targets are left out" in stderr
     assert project.json("status")["with_errors"] == 0
 
 
-def test_without_bazel(project):
-    said = (
-        project.write("//- MODULE.bazel\n").run("build", env={"PATH": "/absent"}, status=2).stderr
-    )
-    assert "no bazel or bazelisk on PATH" in said
+def test_a_missing_bazel_is_reported(project):
+    project.write("//- MODULE.bazel\n")
+    stderr = project.run("build", env={"PATH": "/absent"}, status=2).stderr
+    assert "no bazel or bazelisk on PATH" in stderr
 
 
-def test_tensorflows_tree_is_recognised(project):
+def test_a_tensorflow_checkout_selects_its_profile(project):
     project.write('//- WORKSPACE\nworkspace(name = "org_tensorflow")\n//- tensorflow/core/BUILD\n')
     assert choose_profile(project.context()).name == "tensorflow"
 
 
 @pytest.mark.parametrize(
-    ("word", "anchored"),
+    ("argument", "expected"),
     [
         ("external/zlib/a.c", "/base/external/zlib/a.c"),
         ("-isystem../zlib+", "-isystem/base/external/zlib+"),
@@ -135,5 +136,5 @@ def test_tensorflows_tree_is_recognised(project):
         ("-DDIR=external/a", "-DDIR=external/a"),
     ],
 )
-def test_only_bazels_own_paths_are_anchored(word, anchored):
-    assert Layout("/src", "/exec", "/base").anchored(word) == anchored
+def test_only_paths_in_bazels_directories_are_made_absolute(argument, expected):
+    assert BazelDirectories("/src", "/exec", "/base").make_absolute(argument) == expected

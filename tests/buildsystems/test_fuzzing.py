@@ -1,4 +1,4 @@
-"""Parsers refuse damaged input with a clear error, and never crash."""
+"""The parsers for aquery output and wheel descriptions never crash on damaged input."""
 
 import json
 
@@ -19,9 +19,9 @@ WHEEL = {"version": 1, "module": "flow", "includes": ["flow/"], "ask": ["x"], "o
 
 
 def read_actions(text, file):
-    graph = actions.graph_in(text)
-    actions.hides_arguments(graph)
-    for each in actions.compiles_in(graph, actions.Layout("/r", "/exec", "/base")):
+    graph = actions.parse_action_graph(text)
+    graph.uses_parameter_files()
+    for each in actions.compile_actions(graph, actions.BazelDirectories("/r", "/exec", "/base")):
         assert_usable(each.label, *each.command.arguments)
 
 
@@ -29,7 +29,7 @@ def read_wheel(text, file):
     copy_to(file, "cmake_presets/wheels/flow.json")
     wheel = known_wheels(file.parent)[-1]
     wheel.is_built_from(file.parent)
-    assert_usable(wheel.ask)
+    assert_usable(*wheel.query_code)
     assert (file.parent / wheel.module).resolve().parent == file.parent
 
 
@@ -40,5 +40,5 @@ PARSERS = {
 
 
 @pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
+def test_damaged_input_does_not_crash_the_parser(name, tmp_path):
     fuzz(*PARSERS[name], tmp_path)

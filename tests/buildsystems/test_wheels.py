@@ -1,4 +1,4 @@
-"""Code written against an installed wheel. tests/frameworks has the real ones."""
+"""Sources get their flags from a made-up wheel. tests/frameworks tests the real frameworks."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 from editors.samples import make_environment
 
-PROFILE = {
+DESCRIPTION = {
     "version": 1,
     "module": "flow",
     "requirement": "flow-cpu",
@@ -24,13 +24,13 @@ print("Loading...", file=open(home + "/imports", "a"))
 
 @pytest.fixture
 def python(project, tmp_path):
-    """One that has the package `flow`, which the checkout describes and uses."""
+    """An interpreter with the package `flow`, which the checkout describes and uses."""
     python, packages = make_environment(tmp_path / "my env")
     project.package = packages / "flow"
     (project.package / "include/flow").mkdir(parents=True)
     (project.package / "include/flow/tensor.h").write_text("struct Tensor { char size[ABI]; };\n")
     (project.package / "__init__.py").write_text(PACKAGE.format(abi=1))
-    project.write(f"//- cmake_presets/wheels/flow.json\n{json.dumps(PROFILE)}\n").write("""
+    project.write(f"//- cmake_presets/wheels/flow.json\n{json.dumps(DESCRIPTION)}\n").write("""
         //- ops/add.h
         #include <flow/tensor.h>
         //- ops/add.cc
@@ -55,7 +55,7 @@ def test_flags_come_from_the_wheel_once_for_each_installation(project, python):
     assert "-DABI=22" in project.database()["ops/add.cc"]
 
 
-def test_a_makefile_that_only_packages_is_no_obstacle(project, python):
+def test_flags_are_guessed_if_a_python_packages_makefile_compiles_nothing(project, python):
     project.write("//- setup.py\n//- Makefile\ndist:\n\tpython setup.py sdist\n")
     project.run("build", "--no-index", "--python", python)
     assert "-DABI=1" in project.database()["ops/add.cc"]
@@ -82,7 +82,7 @@ def test_a_broken_or_absent_wheel_is_named_and_the_rest_is_built(project, python
     assert "plain.cc" in project.database()
 
 
-def test_a_faulty_description_is_refused(project, python):
-    faulty = json.dumps(PROFILE | {"include": []})
-    project.write(f"//- cmake_presets/wheels/flow.json\n{faulty}\n")
-    assert "no key `include`" in project.run("build", status=2).stderr
+def test_a_description_with_an_unknown_key_is_refused(project, python):
+    misspelled = json.dumps(DESCRIPTION | {"include": []})
+    project.write(f"//- cmake_presets/wheels/flow.json\n{misspelled}\n")
+    assert "unknown field `include`" in project.run("build", status=2).stderr

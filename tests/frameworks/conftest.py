@@ -11,8 +11,12 @@ import pytest
 
 @pytest.fixture
 def python_with():
+    """Returns the interpreter that has a framework installed, or skips the test."""
+
     def find(framework):
         variable = f"CINDEX_{framework.upper()}_PYTHON"
-        return os.environ.get(variable) or pytest.skip(f"{variable} is not set")
+        if not os.environ.get(variable):
+            pytest.skip(f"{variable} is not set")
+        return os.environ[variable]
 
     return find

@@ -1,4 +1,4 @@
-"""An operator for each wheel."""
+"""A custom operator parses without errors against the installed wheel of each framework."""
 
 import pytest
 
@@ -41,7 +41,7 @@ PADDLE = """
     ],
     ids=["torch", "tensorflow", "paddle"],
 )
-def test_an_operator_is_clean(project, python_with, framework, sources, name):
+def test_a_custom_operator_parses_without_errors(project, python_with, framework, sources, name):
     project.write(sources).run("build", "--python", python_with(framework), "--unit-timeout", 3600)
     project.run("check")
     assert project.json("status")["clean"] == 1

@@ -1,10 +1,9 @@
-"""Parsers refuse damaged input with a clear error, and never crash."""
+"""The make log parser never crashes on damaged input."""
 
-import pytest
 from fuzzing import fuzz
 
 from cindex.base.report import Reporter
-from cindex.buildsystems.make.log import LogReader
+from cindex.buildsystems.make.log import MakeLogParser
 
 LOG = r"""make[1]: Entering directory '/r/a b'
 cd sub && CC=gcc; $CC -DA=\"x\" `pkg` $(cat f) -c 'a b.c' -o a.o 2>&1 | tee log
@@ -13,15 +12,9 @@ make[1]: Leaving directory '/r/a b'
 """
 
 
-def read_log(text, file):
-    LogReader(file, Reporter(), starts=["/r"], exists=lambda path: True).read(text)
+def parse_log(text, file):
+    MakeLogParser(file, Reporter(), ["/r"], file_exists=lambda path: True).parse(text)
 
 
-PARSERS = {
-    "log": (read_log, LOG),
-}
-
-
-@pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
-    fuzz(*PARSERS[name], tmp_path)
+def test_a_damaged_log_does_not_crash_the_parser(tmp_path):
+    fuzz(parse_log, LOG, tmp_path)

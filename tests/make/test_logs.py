@@ -1,4 +1,4 @@
-"""`--from` with a log of make, or with a database that stands where ours goes."""
+"""Parsing make logs, and `--from` with a log or with the checkout's own compile_commands.json."""
 
 import json
 import os
@@ -11,9 +11,9 @@ import pytest
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter
-from cindex.buildsystems.existing import read_existing
-from cindex.buildsystems.make.log import LONGEST_LINE, LogReader
-from cindex.buildsystems.make.shell import simple_commands
+from cindex.buildsystems.from_file import FromFile
+from cindex.buildsystems.make.log import MAX_LINE_LENGTH, MakeLogParser
+from cindex.buildsystems.make.shell import parse_line
 
 LOG = """\
 make[1]: Entering directory '@ROOT@/sub dir'
@@ -24,14 +24,18 @@ nvcc -c k.cu
 """
 
 
-def read(log, files=()):
-    """Each command as `directory: words`, in a checkout at /r that holds `files`."""
+def parse_log(log, files=()):
+    """Return each command as `directory: arguments`, for a checkout at /r that holds `files`."""
 
     def exists(path):
         return os.path.normpath(path) in files
 
-    reader = LogReader(Path("make.log"), Reporter(), starts=["/r"], exists=exists)
-    return [f"{c.directory}: {' '.join(c.arguments)}" for c in reader.read(dedent(log))]
+    commands = MakeLogParser(Path("make.log"), Reporter(), ["/r"], exists).parse(dedent(log))
+    return [f"{command.directory}: {' '.join(command.arguments)}" for command in commands]
+
+
+def read_from(project, file):
+    return FromFile().read_commands(project.context(from_file=str(file))).commands
 
 
 @pytest.mark.parametrize(
@@ -63,19 +67,21 @@ def read(log, files=()):
         ("# cc -c a.c", []),
     ],
 )
-def test_line(line, commands):
-    assert read(f"{line}\n") == commands
+def test_the_compile_commands_in_one_line(line, commands):
+    assert parse_log(f"{line}\n") == commands
 
 
-def test_quoted_words_come_back_as_they_were():
-    chance = random.Random(1)
+def test_quoted_arguments_survive_a_round_trip():
+    generator = random.Random(1)
     for _ in range(300):
         letters = "ab \t'\"\\$`();&|<>#*é=\udcff"
-        words = ["".join(chance.choices(letters, k=chance.randint(1, 8))) for _ in range(4)]
-        escaped = " ".join("".join(f"\\{letter}" for letter in word) for word in words)
-        for line in (shlex.join(words), escaped):
-            [command] = simple_commands(f"cc {line}", {}, lambda command, _: pytest.fail(command))
-            assert command.words == ("cc", *words)
+        arguments = [
+            "".join(generator.choices(letters, k=generator.randint(1, 8))) for _ in range(4)
+        ]
+        escaped = " ".join("".join(f"\\{letter}" for letter in argument) for argument in arguments)
+        for line in (shlex.join(arguments), escaped):
+            [command] = parse_line(f"cc {line}", {}, lambda command, _: pytest.fail(command))
+            assert command.arguments == ("cc", *arguments)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +94,7 @@ def test_quoted_words_come_back_as_they_were():
         ("进入目录“{}”", "离开目录“{}”"),
     ],
 )
-def test_interleaved_sub_makes(enter, leave):
+def test_interleaved_sub_makes_are_separated_in_any_language(enter, leave):
     log = f"""
         make[1]: {enter.format("/r/a")}
         make[1]: {enter.format("/r/b")}
@@ -98,30 +104,33 @@ def test_interleaved_sub_makes(enter, leave):
         make[1]: {leave.format("/r/b")}
         cc -c top.c
     """
-    assert read(log, {"/r/a/a.c"}) == [
+    assert parse_log(log, {"/r/a/a.c"}) == [
         "/r/a: cc -c a.c",
         "/r/b: cc -c generated.c",
         "/r: cc -c top.c",
     ]
 
 
-def test_directories_that_cannot_be_told_apart_are_warned_of(capsys):
+def test_an_ambiguous_directory_causes_a_warning(capsys):
     log = """
         make[1]: Entering directory '/r/a'
         make[1]: Entering directory '/r/b'
         cc -DA -c m.c
         cc -DB -c m.c
     """
-    assert read(log, {"/r/a/m.c", "/r/b/m.c"}) == ["/r/a: cc -DA -c m.c", "/r/b: cc -DB -c m.c"]
+    assert parse_log(log, {"/r/a/m.c", "/r/b/m.c"}) == [
+        "/r/a: cc -DA -c m.c",
+        "/r/b: cc -DB -c m.c",
+    ]
     assert "--output-sync" in capsys.readouterr().err
 
 
-def test_a_sub_make_that_does_not_say_where_it_is():
-    assert read("make -C lib\ncc -c a.c\n", {"/r/lib/a.c"}) == ["/r/lib: cc -c a.c"]
+def test_make_c_is_followed_without_a_directory_message():
+    assert parse_log("make -C lib\ncc -c a.c\n", {"/r/lib/a.c"}) == ["/r/lib: cc -c a.c"]
 
 
 @pytest.mark.parametrize(
-    "saved",
+    "encode",
     [
         lambda text: text.encode(),
         lambda text: text.rstrip().encode("utf-8-sig"),
@@ -132,10 +141,10 @@ def test_a_sub_make_that_does_not_say_where_it_is():
     ],
     ids=["clean", "bom", "powershell", "cr", "colour", "latin-1"],
 )
-def test_a_log_as_people_save_it(project, saved):
+def test_encodings_line_endings_and_colours_do_not_change_the_commands(project, encode):
     log = project.root / "build.txt"
-    log.write_bytes(saved(LOG.replace("@ROOT@", str(project.root))))
-    commands = read_existing(project.context(), log).commands
+    log.write_bytes(encode(LOG.replace("@ROOT@", str(project.root))))
+    commands = read_from(project, log)
     assert [(c.directory, c.file, c.arguments) for c in commands] == [
         (
             f"{project.root}/sub dir",
@@ -171,27 +180,27 @@ def test_nothing_in_a_log_is_run(project):
         ("cc -c a.c\ncc -c \\\n", "make.log:2: the log ends in the middle"),
         ("cc -c a.c\ncc -c -DA='b", "make.log:2: the log ends in the middle"),
         ("cc -c a.c\ncc -c -Iinc", "make.log:2: the log ends in the middle"),
-        ("\n" + "a" * LONGEST_LINE + "a", "make.log:2: the line is over"),
+        ("\n" + "a" * MAX_LINE_LENGTH + "a", "make.log:2: the line is over"),
     ],
     ids=range(6),
 )
 def test_an_unusable_log_is_refused(project, log, cause):
     (project.root / "make.log").write_text(log)
     with pytest.raises(CindexError, match=cause):
-        read_existing(project.context(), project.root / "make.log")
+        read_from(project, project.root / "make.log")
 
 
-def test_the_users_own_database_is_read_again_after_ours_took_its_place(project):
-    theirs = [{"directory": "src", "file": "a.c", "command": "cc -DTHEIRS -Iinc -c a.c"}]
-    project.write(f"//- src/a.c\n//- compile_commands.json\n{json.dumps(theirs)}")
+def test_the_users_database_is_still_read_after_cindex_overwrites_it(project):
+    entries = [{"directory": "src", "file": "a.c", "command": "cc -DUSERS -Iinc -c a.c"}]
+    project.write(f"//- src/a.c\n//- compile_commands.json\n{json.dumps(entries)}")
     project.run("build", "--no-index", "--from", "compile_commands.json")
     first = project.database()
     project.run("build", "--no-index")
     assert project.database() == first
-    assert {"-DTHEIRS", f"-I{project.root}/src/inc"} <= set(first["src/a.c"])
+    assert {"-DUSERS", f"-I{project.root}/src/inc"} <= set(first["src/a.c"])
 
 
-def test_our_own_database_is_no_input(project):
+def test_the_database_that_cindex_wrote_is_refused_as_input(project):
     project.write("//- a.c\n").run("build", "--no-index")
     failed = project.run("build", "--from", "compile_commands.json", status=2)
     assert "is what cindex wrote" in failed.stderr

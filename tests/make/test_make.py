@@ -1,23 +1,27 @@
-"""Directories with a Makefile, through the real make and compiledb."""
+"""Builds checkouts that have a Makefile, with the real make."""
 
 import os
 
 import pytest
 from support import need
 
-ASKED = "Asking make"
+from cindex.buildsystems.make import dry_run
+
+MAKE_RAN = "Asking make"
 
 
 def build(project, *arguments, **options):
+    """Write the compilation database, and return cindex's messages."""
     return project.run("build", "--no-index", "--no-infer", *arguments, **options).stderr
 
 
-def macros(project):
+def marker_macros(project):
+    """Return each source's -DIN_... flags, which show where its command came from."""
     database = project.database()
-    return {file: [word for word in database[file] if word.startswith("-DIN")] for file in database}
+    return {file: [flag for flag in database[file] if flag.startswith("-DIN")] for file in database}
 
 
-def tree(project):
+def modification_times(project):
     files = (path for path in project.root.rglob("*") if path.is_file())
     return {path: path.stat().st_mtime_ns for path in files if ".cindex" not in path.parts}
 
@@ -44,16 +48,18 @@ def test_recursive_make_gives_each_source_its_own_directory_and_flags(project):
         //- c/main.c
         //- c/other.c
     """)
-    before = tree(project)
+    before = modification_times(project)
     build(project)
-    assert macros(project) == {
+    assert marker_macros(project) == {
         "main.c": ["-DIN_ROOT"],
         "a/main.c": ["-DIN_A"],
         "b/main.c": ["-DIN_B"],
         "c/main.c": ["-DIN_C"],
         "c/other.c": ["-DIN_C"],
     }
-    assert tree(project).keys() - before.keys() == {project.root / "compile_commands.json"}
+    assert modification_times(project).keys() - before.keys() == {
+        project.root / "compile_commands.json"
+    }
 
 
 def test_nvcc_that_compiles_and_links_at_once(project):
@@ -66,11 +72,11 @@ def test_nvcc_that_compiles_and_links_at_once(project):
         //- größe.cpp
     """)
     build(project)
-    assert macros(project) == {"k.cu": ['-DIN_GPU="é"'], "größe.cpp": ['-DIN_GPU="é"']}
+    assert marker_macros(project) == {"k.cu": ['-DIN_GPU="é"'], "größe.cpp": ['-DIN_GPU="é"']}
     assert "--cuda-host-only" in project.database()["k.cu"]
 
 
-def test_a_built_tree_is_listed_whole_and_left_alone(project):
+def test_up_to_date_targets_are_listed_and_only_missing_makefiles_are_made(project):
     project.write("""
         //- Makefile
         include settings.mk made.mk
@@ -88,14 +94,14 @@ def test_a_built_tree_is_listed_whole_and_left_alone(project):
         //- a.c
         //- a.o
     """)
-    before = tree(project)
+    before = modification_times(project)
     build(project)
-    assert macros(project) == {"a.c": ["-DIN_SETTINGS", "-DIN_MADE"]}
-    changed = {path.name for path, _ in tree(project).items() - before.items()}
+    assert marker_macros(project) == {"a.c": ["-DIN_SETTINGS", "-DIN_MADE"]}
+    changed = {path.name for path, _ in modification_times(project).items() - before.items()}
     assert changed == {"made.mk", "compile_commands.json"}
 
 
-def test_make_runs_again_only_when_its_answer_may_differ(project):
+def test_make_runs_again_only_when_an_input_changes(project):
     project.write("""
         //- Makefile
         -include local.mk
@@ -105,19 +111,19 @@ def test_make_runs_again_only_when_its_answer_may_differ(project):
         CFLAGS += $(EXTRA)
         //- src/a.c
     """)
-    assert ASKED in build(project)
+    assert MAKE_RAN in build(project)
     project.write("//- src/a.c\nint edited;\n//- src/a.o\n")
-    assert ASKED not in build(project)
+    assert MAKE_RAN not in build(project)
     project.write("//- src/b.c\n//- local.mk\n")
     build(project)
-    assert macros(project) == {"src/a.c": [], "src/b.c": []}
+    assert marker_macros(project) == {"src/a.c": [], "src/b.c": []}
     project.write("//- rules/flags.mk\nCFLAGS += -DIN_RULES $(EXTRA)\n")
     build(project)
-    assert macros(project)["src/a.c"] == ["-DIN_RULES"]
+    assert marker_macros(project)["src/a.c"] == ["-DIN_RULES"]
     build(project, env={**os.environ, "EXTRA": "-DIN_ENVIRONMENT"})
-    assert macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_ENVIRONMENT"]
+    assert marker_macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_ENVIRONMENT"]
     build(project, "-D", "EXTRA=-DIN_FLAG")
-    assert macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_FLAG"]
+    assert marker_macros(project)["src/a.c"] == ["-DIN_RULES", "-DIN_FLAG"]
 
 
 @pytest.mark.parametrize("is_first_run", [True, False])
@@ -135,23 +141,32 @@ def test_an_edit_while_make_runs_is_seen_next_time(project, tmp_path, is_first_r
         //- Makefile
         -include local.mk rules/flags
         all: $(patsubst %.c,%.o,$(wildcard src/*.c))
-        \t@$(shell sh ../meanwhile; : > ../meanwhile)
+        \t@$(shell sh ../concurrent_edit; : > ../concurrent_edit)
         //- rules/flags
         //- src/a.c
     """)
     if not is_first_run:
         build(project)
         (project.root / "Makefile").touch()
-    (tmp_path / "meanwhile").write_text(edit)
+    (tmp_path / "concurrent_edit").write_text(edit)
     build(project)
-    assert macros(project) == {"src/a.c": []}
+    assert marker_macros(project) == {"src/a.c": []}
     build(project)
-    assert macros(project) == expected
-    assert ASKED not in build(project)
+    assert marker_macros(project) == expected
+    assert MAKE_RAN not in build(project)
+
+
+def test_an_edit_within_a_clock_tick_of_the_start_is_seen(project, monkeypatch, capsys):
+    project.write("//- Makefile\ninclude rules/flags\nall: a.o\n//- rules/flags\n//- a.c\n")
+    monkeypatch.setattr(dry_run.time, "time_ns", lambda: 1_000_000_000)
+    monkeypatch.setattr(dry_run, "changed_at", lambda path: 996_000_000)
+    for _ in range(2):
+        dry_run.dry_run(project.context(), project.root / ".cindex/logs/make.log", ())
+    assert capsys.readouterr().err.count(MAKE_RAN) == 2
 
 
 @pytest.mark.parametrize("value", ["same", "$$$$"])
-def test_a_makefile_that_every_run_writes_anew_comes_to_rest(project, value):
+def test_a_makefile_that_every_run_rewrites_does_not_defeat_the_cache(project, value):
     project.write(f"""
         //- Makefile
         $(shell echo CFLAGS=-DIN_MADE={value} > made.mk)
@@ -159,7 +174,7 @@ def test_a_makefile_that_every_run_writes_anew_comes_to_rest(project, value):
         all: a.o
         //- a.c
     """)
-    assert [ASKED in build(project) for _ in range(3)] == [True, True, False]
+    assert [MAKE_RAN in build(project) for _ in range(3)] == [True, True, False]
 
 
 def test_only_substitutions_that_print_flags_are_run(project):
@@ -176,25 +191,25 @@ def test_only_substitutions_that_print_flags_are_run(project):
     """)
     (project.root / "lib-config").chmod(0o755)
     assert "`touch ran` is not run" in build(project)
-    assert macros(project) == {"a.c": ["-DIN_ONE", "-DIN_TWO"]}
+    assert marker_macros(project) == {"a.c": ["-DIN_ONE", "-DIN_TWO"]}
     assert not (project.root / "ran").exists()
 
 
-def test_a_make_that_fails_in_part_gives_the_rest(project):
+def test_a_partial_failure_still_yields_the_other_commands(project):
     project.write("//- Makefile\nall: absent.txt a.o\n//- a.c\n")
     assert "No rule to make target 'absent.txt'" in build(project)
     assert list(project.database()) == ["a.c"]
 
 
-def test_the_goal_all_is_asked_again_after_a_failure_and_its_errors_are_told(project, tmp_path):
+def test_the_goal_all_is_retried_after_a_failure_and_its_errors_are_reported(project, tmp_path):
     project.write("//- Makefile\nhelp:\n\t@echo hi\nall: $(shell cat ../goals)\n//- a.c\n")
     build(project, status=2)
     (tmp_path / "goals").write_text("absent.txt a.o")
-    said = build(project)
-    assert "No rule to make target 'absent.txt'" in said and "make-all.log" in said
+    stderr = build(project)
+    assert "No rule to make target 'absent.txt'" in stderr and "make-all.log" in stderr
 
 
-def test_a_library_that_is_not_really_built_stops_nothing(project):
+def test_a_library_that_the_dry_run_did_not_build_is_not_an_error(project):
     project.write("""
         //- Makefile
         tools: app
@@ -215,7 +230,7 @@ def test_a_library_that_is_not_really_built_stops_nothing(project):
     ("makefile", "cause"),
     [("$(error set CUDA_DIR)", "set CUDA_DIR"), ("all:\n\techo hello", "would compile no")],
 )
-def test_a_make_that_gives_nothing_keeps_the_last_database(project, makefile, cause):
+def test_the_last_database_is_kept_if_make_yields_no_commands(project, makefile, cause):
     project.write("//- Makefile\nall: a.o\n//- a.c\n")
     build(project)
     project.write(f"//- Makefile\n{makefile}\n")

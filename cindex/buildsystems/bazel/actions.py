@@ -1,115 +1,126 @@
-"""From the answer of `bazel aquery` to commands that hold without its execution root."""
+"""Turns the output of `bazel aquery` into commands that run from the root of the checkout."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from posixpath import join
-from typing import Any
 
-import orjson
+import msgspec
 
-from cindex.base.shapes import fits
+from cindex.base.state_files import OsString
 from cindex.model.commands import RawCommand
 from cindex.scan.suffixes import HEADER_SUFFIXES
 
-_BAZELS_PATH = re.compile(
+_BAZEL_PATH_ARGUMENT = re.compile(
     r"(|@|-[IFB]|-i(?:quote|system|dirafter|nclude|sysroot)|--?[a-z-]+=)"
     r"(bazel-out|external|\.\.)(/.*|)",
     re.DOTALL,
 )
 _TOOL_OUTPUT = re.compile(r"bazel-out/(host|[^/]*-exec(-[^/]*)?)/")
-# Module maps only check that `deps` are complete, and exist only after a real build.
+# Module maps only serve to check that `deps` are complete, and exist only after a real build.
 _LAYERING_CHECK = ("-fmodule-map-file=", "-fmodule-name=", "-fmodules-strict-decluse")
-_ID = (int, str)
-_GRAPH = {
-    "targets": [{"id": _ID, "label": str}],
-    "actions": [{"targetId": _ID, "arguments": [str]}],
-}
 
 
-@dataclass(frozen=True)
-class Layout:
-    root: str
+class _AqueryTarget(msgspec.Struct):
+    id: int | str
+    label: OsString
+
+
+class _AqueryAction(msgspec.Struct, rename="camel"):
+    target_id: int | str = 0
+    arguments: list[str] = []
+
+    def __post_init__(self) -> None:
+        # A graph has millions of arguments, so checking each as an OsString would be slow.
+        if "\0" in "".join(self.arguments):
+            raise ValueError("an argument contains a NUL character")
+
+
+class ActionGraph(msgspec.Struct):
+    """The JSON output of `bazel aquery`, in which Bazel omits empty fields."""
+
+    targets: list[_AqueryTarget] = []
+    actions: list[_AqueryAction] = []
+
+    def uses_parameter_files(self) -> bool:
+        """Whether some arguments are in parameter files, which only a real build writes."""
+        commands = (action.arguments for action in self.actions)
+        return any(len(arguments) == 2 and arguments[1].startswith("@") for arguments in commands)
+
+
+class BazelDirectories(msgspec.Struct, frozen=True):
+    """The directories that `bazel info` reports under these names."""
+
+    workspace: str
     execution_root: str
     output_base: str
 
-    def anchored(self, word: str) -> str:
-        """A word with its path made absolute, unless that is a path in the checkout.
+    def make_absolute(self, argument: str) -> str:
+        """Make the path in an argument absolute, unless it is a path in the checkout.
 
-        Every build replants the execution root with links to only what it needs. The directories
-        behind those links stay.
+        Each Bazel build recreates the execution root with links to only what that build needs, so
+        the result names the directories behind those links, which stay.
         """
-        if not (match := _BAZELS_PATH.fullmatch(word)):
-            return word
-        option, top, rest = match.groups()
-        if top == "bazel-out":
+        if not (match := _BAZEL_PATH_ARGUMENT.fullmatch(argument)):
+            return argument
+        option, first_component, rest = match.groups()
+        if first_component == "bazel-out":
             return f"{option}{self.execution_root}/bazel-out{rest}"
-        return f"{option}{self.output_base}/external{rest}"  # `..` is the sibling layout's name.
+        # The sibling repository layout writes `..` in place of `external`.
+        return f"{option}{self.output_base}/external{rest}"
 
 
 @dataclass(frozen=True)
-class Compile:
+class CompileAction:
     command: RawCommand
     label: str
     is_for_tool: bool
-    """It builds a program that the build itself runs."""
+    """The action compiles a program that the build itself runs."""
 
 
-def graph_in(answer: str) -> dict[str, Any]:
-    """It has no actions if the answer is not as Bazel writes it."""
-    # Bazel leaves out what is empty, and a wrapper in tools/bazel may print something first.
-    with suppress(ValueError, TypeError):
-        graph: dict[str, Any] = {"targets": [], "actions": []}
-        graph |= orjson.loads(answer[max(answer.find("{"), 0) :])
-        graph["actions"] = [{"targetId": 0, "arguments": []} | each for each in graph["actions"]]
-        if fits(graph, _GRAPH):
-            return graph
-    return {"targets": [], "actions": []}
+def parse_action_graph(output: str) -> ActionGraph:
+    """Return an empty graph if the output is not what `bazel aquery` writes."""
+    json_start = max(output.find("{"), 0)  # A wrapper in tools/bazel may print something first.
+    try:
+        return msgspec.json.decode(output[json_start:], type=ActionGraph)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return ActionGraph()
 
 
-def compiles_in(graph: dict[str, Any], layout: Layout) -> list[Compile]:
-    """Of a source that is built both for the product and for a tool, only the former."""
-    found = list(_compiles(graph, layout))
-    in_product = {each.command.file for each in found if not each.is_for_tool}
-    return [each for each in found if not (each.is_for_tool and each.command.file in in_product)]
+def compile_actions(graph: ActionGraph, directories: BazelDirectories) -> list[CompileAction]:
+    """If a source is compiled both for the product and for a tool, drop the tool's action."""
+    actions = list(_all_compile_actions(graph, directories))
+    in_product = {action.command.file for action in actions if not action.is_for_tool}
+    return [each for each in actions if not (each.is_for_tool and each.command.file in in_product)]
 
 
-def hides_arguments(graph: dict[str, Any]) -> bool:
-    """Whether they are in parameter files, which only a real build writes."""
-    commands = (action["arguments"] for action in graph["actions"])
-    return any(len(words) == 2 and words[1].startswith("@") for words in commands)
-
-
-def as_written(text: str) -> str:
-    """Bazel before 8 takes the bytes of UTF-8 for Latin-1, and prints them so."""
-    if not text.isascii():
-        with suppress(UnicodeError):
-            return text.encode("latin-1").decode()
+def repair_encoding(text: str) -> str:
+    """Bazel before version 8 prints the bytes of UTF-8 text as if they were Latin-1."""
+    with suppress(UnicodeError):
+        return text.encode("latin-1").decode()
     return text
 
 
-def _compiles(graph: dict[str, Any], layout: Layout) -> Iterator[Compile]:
-    labels = {target["id"]: as_written(target["label"]) for target in graph["targets"]}
-    anchored: dict[str, str] = {}  # Also makes the many equal words one object.
-    for action in graph["actions"]:
-        written = [word for word in action["arguments"] if not _checks_layering(word)]
-        for word in written:
-            if word not in anchored:
-                anchored[word] = layout.anchored(as_written(word))
-        words = tuple(anchored[word] for word in written)
-        source = _value_of("-c", words)
+def _all_compile_actions(
+    graph: ActionGraph, directories: BazelDirectories
+) -> Iterator[CompileAction]:
+    labels = {target.id: repair_encoding(target.label) for target in graph.targets}
+    # The cache also saves memory, since equal arguments become one object.
+    convert = cache(lambda argument: directories.make_absolute(repair_encoding(argument)))
+    root = directories.workspace
+    for action in graph.actions:
+        original = [each for each in action.arguments if not each.startswith(_LAYERING_CHECK)]
+        arguments = tuple(map(convert, original))
+        source = _option_value("-c", arguments)
         if source and not source.endswith(HEADER_SUFFIXES):
-            yield Compile(
-                RawCommand(layout.root, join(layout.root, source), words),
-                labels.get(action["targetId"], ""),
-                is_for_tool=bool(_TOOL_OUTPUT.match(_value_of("-o", written))),
+            yield CompileAction(
+                RawCommand(root, join(root, source), arguments),
+                labels.get(action.target_id, ""),
+                is_for_tool=bool(_TOOL_OUTPUT.match(_option_value("-o", original))),
             )
 
 
-def _checks_layering(word: str) -> bool:
-    return word.startswith(_LAYERING_CHECK)
-
-
-def _value_of(option: str, words: Sequence[str]) -> str:
-    return words[words.index(option) + 1] if option in words[:-1] else ""
+def _option_value(option: str, arguments: Sequence[str]) -> str:
+    return arguments[arguments.index(option) + 1] if option in arguments[:-1] else ""

@@ -1,4 +1,4 @@
-"""Running Bazel, with the user's own server, output base and `.bazelrc`."""
+"""Runs Bazel commands, with the user's own server, output base and `.bazelrc`."""
 
 import os
 import re
@@ -12,32 +12,39 @@ from cindex.base.report import last_line
 from cindex.context import Context
 from cindex.deps import redact
 
-_DIVIDER = "\n-- cindex: messages --\n"
-# A host gives both streams as one, and Bazel's progress lines would land inside its answer.
-_MESSAGES_LAST = f'exec 3>&1; said=$("$@" 2>&1 >&3); s=$?; printf %s "{_DIVIDER}$said"; exit $s'
-_PLAIN = ("--color=no", "--curses=no", "--noshow_progress")
+OFFLINE_FLAG = "--experimental_repository_disable_download"
+
+_SEPARATOR = "\n-- cindex: messages --\n"
+# A host merges stdout and stderr, which would put Bazel's progress lines inside its results. This
+# script holds stderr back, and prints it last.
+_STDERR_LAST = f'exec 3>&1; err=$("$@" 2>&1 >&3); s=$?; printf %s "{_SEPARATOR}$err"; exit $s'
+_PLAIN_OUTPUT = ("--color=no", "--curses=no", "--noshow_progress")
 
 
 @dataclass(frozen=True)
-class Reply:
+class BazelResult:
     ok: bool
-    answer: str
-    messages: str
+    stdout: str
+    stderr: str
     log: Path
 
     @property
-    def complaint(self) -> str:
-        errors = re.findall(r"^(?:ERROR|FATAL): (.*)", self.messages, re.MULTILINE)
-        first = errors[0] if errors else last_line(self.messages)
+    def error_summary(self) -> str:
+        errors = re.findall(r"^(?:ERROR|FATAL): (.*)", self.stderr, re.MULTILINE)
+        first = errors[0] if errors else last_line(self.stderr)
         return f"{first or 'it gave no reason'} (see {self.log})"
 
 
-class Bazel:
+class BazelClient:
     def __init__(self, context: Context, flags: Sequence[str]) -> None:
         self._context = context
-        self.flags = [*flags, *_supply_flags(context)]
+        # Bazel fetches its own dependencies, but can honour --mirror directories and --offline.
+        mirror_directories = (each for each in context.settings.mirror if each.startswith("/"))
+        self.flags = [*flags, *(f"--distdir={directory}" for directory in mirror_directories)]
+        if context.settings.offline:
+            self.flags.append(OFFLINE_FLAG)
 
-    def run(self, command: str, *arguments: str) -> Reply:
+    def run(self, command: str, *arguments: str) -> BazelResult:
         host, workspace = self._context.host, self._context.workspace
         program = host.which("bazel") or host.which("bazelisk")
         if not program:
@@ -46,26 +53,19 @@ class Bazel:
                 "Install Bazelisk, which runs the release that the project asks for, "
                 "or give a compilation database with --from FILE.",
             )
-        words = [program, command, *_PLAIN, *self.flags, *arguments]
-        finished = host.run(["sh", "-c", _MESSAGES_LAST, "sh", *words], cwd=str(workspace.root))
-        answer, _, messages = finished.output.rpartition(_DIVIDER)
-        log = workspace.logs / f"bazel-{command}.log"
-        write_if_changed(log, os.fsencode(messages := redact(messages)))
-        return Reply(finished.ok, answer, messages, log)
+        command_line = [program, command, *_PLAIN_OUTPUT, *self.flags, *arguments]
+        result = host.run(["sh", "-c", _STDERR_LAST, "sh", *command_line], cwd=str(workspace.root))
+        stdout, _, stderr = result.output.rpartition(_SEPARATOR)
+        stderr, log = redact(stderr), workspace.logs / f"bazel-{command}.log"
+        write_if_changed(log, os.fsencode(stderr))
+        return BazelResult(result.ok, stdout, stderr, log)
 
 
-def union_of(patterns: Sequence[str]) -> str:
-    """Target patterns as one query expression. As on a command line, `-` takes away."""
+def query_expression(patterns: Sequence[str]) -> str:
+    """Combine target patterns into a query. As on the command line, a leading `-` subtracts."""
     expression = "set()"
     for pattern in patterns:
         quote = "'" if '"' in pattern else '"'
         operator = "-" if pattern.startswith("-") else "+"
         expression += f" {operator} {quote}{pattern.removeprefix('-')}{quote}"
     return expression
-
-
-def _supply_flags(context: Context) -> list[str]:
-    """Bazel fetches its own dependencies, but can honour --mirror directories and --offline."""
-    settings = context.settings
-    flags = [f"--distdir={mirror}" for mirror in settings.mirror if mirror.startswith("/")]
-    return flags + ["--experimental_repository_disable_download"] * settings.offline

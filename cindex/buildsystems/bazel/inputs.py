@@ -1,4 +1,4 @@
-"""What Bazel's answers depend on, so that a build with nothing changed need not start it."""
+"""Finds what Bazel's results depend on, so that a build with no change need not start Bazel."""
 
 import os
 import re
@@ -7,58 +7,59 @@ from pathlib import Path
 
 from cindex.base.files import content_digest
 from cindex.base.snapshots import fingerprint
-from cindex.buildsystems.bazel.actions import Layout, as_written
-from cindex.buildsystems.bazel.client import Bazel
+from cindex.buildsystems.bazel.actions import repair_encoding
+from cindex.buildsystems.bazel.client import BazelClient
 from cindex.context import Context
 from cindex.model.commands import RawCommand
 from cindex.scan.source_files import project_files
 
-_RULE_FILES = ("/BUILD", ".BUILD", "/WORKSPACE", ".bazel", ".bzl", ".bzlmod", ".patch", ".tpl")
-_OUTPUTS = ("/compile_commands.json", "/MODULE.bazel.lock")
-_VARIABLES = ("CC", "BAZEL_CXXOPTS", "BAZEL_COMPILER", "USE_BAZEL_VERSION")
-_COMPILING = "cc_|objc_|cuda_"
-_OWN_LABEL = re.compile(r"^@{0,2}//([^:\n]*):(.*) \(\w+\)$", re.MULTILINE)
+RULE_FILES = ("/BUILD", ".BUILD", "/WORKSPACE", ".bazel", ".bzl", ".bzlmod", ".patch", ".tpl")
+
+_OUTPUT_FILES = ("/compile_commands.json", "/MODULE.bazel.lock")
+_ENVIRONMENT_VARIABLES = ("CC", "BAZEL_CXXOPTS", "BAZEL_COMPILER", "USE_BAZEL_VERSION")
+_COMPILE_RULES = "cc_|objc_|cuda_"
+_MAIN_REPOSITORY_LABEL = re.compile(r"^@{0,2}//([^:\n]*):(.*) \(\w+\)$", re.MULTILINE)
 
 
-def analysis_key(context: Context, request: object, repositories: Iterable[str]) -> str:
-    """The rules and options by content, and every other file by name, as a glob may take it."""
-    root, host = context.workspace.root, context.host
-    trees = [root, *map(Path, repositories)]
-    files = [file for tree in trees for file in project_files(tree, ("",))]
-    options = [*root.glob("*bazelrc*"), root / ".bazelversion", Path.home() / ".bazelrc"]
-    rules = [*(file for file in files if file.endswith(_RULE_FILES)), *sorted(map(str, options))]
+def analysis_key(context: Context, arguments: object, repositories: Iterable[str]) -> str:
+    """Hash the content of the rule and rc files, and the name of every file a glob may match."""
+    root = context.workspace.root
+    files = [file for tree in (root, *map(Path, repositories)) for file in _input_files(tree)]
+    rule_files = [file for file in files if file.endswith(RULE_FILES)]
+    rc_files = [*root.glob("*bazelrc*"), root / ".bazelversion", Path.home() / ".bazelrc"]
     return fingerprint(
-        request,
-        [file for file in files if not file.endswith(_OUTPUTS)],
-        list(map(content_digest, rules)),
-        [host.environment.get(name) for name in _VARIABLES],
+        arguments,
+        files,
+        [content_digest(file) for file in (*rule_files, *sorted(map(str, rc_files)))],
+        [context.host.environment.get(name) for name in _ENVIRONMENT_VARIABLES],
     )
 
 
-def local_repositories(commands: Sequence[RawCommand], layout: Layout) -> list[str]:
-    """External repositories that are directories of the user's, and not downloads."""
-    external = f"{layout.output_base}/external/"
-    sources = (each.file for each in commands if each.file.startswith(external))
-    directories = {external + source.removeprefix(external).partition("/")[0] for source in sources}
-    return sorted(
-        os.path.realpath(directory) for directory in directories if os.path.islink(directory)
-    )
+def local_repositories(commands: Sequence[RawCommand], output_base: str) -> list[str]:
+    """Return the external repositories that link to the user's directories, unlike downloads."""
+    external = f"{output_base}/external/"
+    sources = (command.file for command in commands if command.file.startswith(external))
+    repositories = {external + each.removeprefix(external).partition("/")[0] for each in sources}
+    return sorted(map(os.path.realpath, filter(os.path.islink, repositories)))
 
 
-def generator_inputs(bazel: Bazel, targets: str, root: Path) -> list[str]:
-    """The checkout's files that a generator may read, or be built from."""
-    behind_compiles = f'deps(kind("^({_COMPILING})", deps({targets})))'
-    generators = f'kind("^(?!{_COMPILING}|filegroup |alias |source )", {behind_compiles})'
-    query = f'kind("source file", deps({generators}))'
-    reply = bazel.run("cquery", "--keep_going", query)
-    if not reply.ok:
-        return [file for file in project_files(root, ("",)) if not file.endswith(_OUTPUTS)]
-    labels = _OWN_LABEL.findall(reply.answer)
-    return sorted({as_written(os.path.join(package, name)) for package, name in labels})
+def generator_inputs(bazel: BazelClient, targets: str, root: Path) -> list[str]:
+    """Return the files of the checkout that a code generator may read, or be compiled from."""
+    dependencies = f'deps(kind("^({_COMPILE_RULES})", deps({targets})))'
+    generators = f'kind("^(?!{_COMPILE_RULES}|filegroup |alias |source )", {dependencies})'
+    result = bazel.run("cquery", "--keep_going", f'kind("source file", deps({generators}))')
+    if not result.ok:
+        return _input_files(root)
+    labels = _MAIN_REPOSITORY_LABEL.findall(result.stdout)
+    return sorted({repair_encoding(os.path.join(package, name)) for package, name in labels})
 
 
-def present_outputs(commands: Sequence[RawCommand], layout: Layout) -> list[str]:
-    """What the commands use of Bazel's own directories, which `bazel clean` empties."""
-    words = {word.removeprefix("-I") for command in commands for word in command.arguments}
-    ours = (word for word in words if word.startswith(layout.output_base) and "/_objs/" not in word)
-    return sorted(filter(os.path.exists, ours))
+def existing_output_paths(commands: Sequence[RawCommand], output_base: str) -> list[str]:
+    """Return the paths in the output base that the commands read. `bazel clean` removes them."""
+    paths = {each.removeprefix("-I") for command in commands for each in command.arguments}
+    outputs = (path for path in paths if path.startswith(output_base) and "/_objs/" not in path)
+    return sorted(filter(os.path.exists, outputs))
+
+
+def _input_files(tree: Path) -> list[str]:
+    return [file for file in project_files(tree, ("",)) if not file.endswith(_OUTPUT_FILES)]

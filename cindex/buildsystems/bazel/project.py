@@ -1,137 +1,169 @@
-"""A Bazel checkout, as the pipeline sees it."""
+"""The Bazel build system: queries the compile actions, then builds only their generated inputs."""
 
 import os
 import re
-from typing import Any
+
+import msgspec
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
-from cindex.base.snapshots import first_changed, take_snapshot
-from cindex.base.state_files import read_record, write_record
-from cindex.buildsystems.bazel import inputs
-from cindex.buildsystems.bazel.actions import Layout, compiles_in, graph_in, hides_arguments
-from cindex.buildsystems.bazel.client import Bazel, union_of
+from cindex.base.snapshots import FileSnapshot, first_changed, take_snapshot
+from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.buildsystems.bazel import actions, inputs
+from cindex.buildsystems.bazel.client import OFFLINE_FLAG, BazelClient, query_expression
 from cindex.buildsystems.cmake.profiles import choose_profile
+from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
 
-# The sources and headers of a target, with those of its dependencies, and no object files.
-_PREREQUISITES = "--output_groups=compilation_prerequisites_INTERNAL_"
+# This output group has the sources and headers of a target and its dependencies, but no objects.
+_PREREQUISITES_ONLY = "--output_groups=compilation_prerequisites_INTERNAL_"
 _NEXT_STEP = (
-    "Name targets that build here with --bazel-target PATTERN, "
+    "Name targets that build on this machine with --bazel-target PATTERN, "
     "and give the options that you build with as --bazel-flag=FLAG."
 )
 
 
-def read_bazel(context: Context) -> BuildCommands:
-    return _Project(context).read()
+class BazelBuildSystem(BuildSystem):
+    name = "bazel"
+    # The version is not checked, because Bazelisk would download a release to answer.
+    programs = (
+        ExternalProgram(
+            ("bazel", "bazelisk"), "Bazel projects", "install Bazelisk", check_version=False
+        ),
+    )
+    build_files = (*inputs.RULE_FILES, "/.bazelrc")
+
+    def read_commands(self, context: Context) -> BuildCommands:
+        commands = _BazelProject(context).read_commands()
+        compilers = frozenset(command.arguments[0] for command in commands)
+        return BuildCommands(commands, trusted_drivers=compilers)
 
 
-class _Project:
+class _CachedAnalysis(msgspec.Struct):
+    key: str | None
+    """None if some targets failed. Bazel is then asked again, as the fix may be anywhere."""
+    local_repositories: list[str]
+    directories: actions.BazelDirectories
+    labels: list[str]
+    arguments: list[str]
+    """Each distinct argument once, since thousands of commands share a few hundred long ones."""
+    commands: list[tuple[str, list[int]]]
+    """Each source, with its command as positions in `arguments`."""
+
+
+class _CachedGeneration(msgspec.Struct):
+    inputs: FileSnapshot
+    outputs: list[str]
+
+
+class _BazelProject:
+    """One run on a Bazel checkout. Its two steps, analysis and generation, are cached apart."""
+
     def __init__(self, context: Context) -> None:
         profile, settings = choose_profile(context), context.settings
         defaults = profile.bazel if profile else {}
         self._context = context
         self._patterns = list(settings.bazel_target or defaults.get("targets") or ["//..."])
-        self._bazel = Bazel(context, [*defaults.get("flags", []), *settings.bazel_flag])
-        self._state = context.workspace.state / "bazel"
+        self._bazel = BazelClient(context, [*defaults.get("flags", []), *settings.bazel_flag])
+        self._analysis_file = context.workspace.state / "bazel" / "actions"
+        self._generation_file = self._analysis_file.with_name("inputs")
 
-    def read(self) -> BuildCommands:
-        analysis, generation = (read_record(self._state / name) for name in ("actions", "inputs"))
-        if not all(map(os.path.exists, generation.get("outputs", []))):
-            analysis = generation = {}
-        if not analysis or analysis["key"] != self._key(analysis["repositories"]):
-            analysis, generation = self._analyse(), {}
-        layout, words = Layout(*analysis["layout"]), analysis["words"]
+    def read_commands(self) -> list[RawCommand]:
+        analysis = read_cache_file(self._analysis_file, _CachedAnalysis)
+        generation = read_cache_file(self._generation_file, _CachedGeneration)
+        was_cleaned = generation and not all(map(os.path.exists, generation.outputs))
+        if was_cleaned or not analysis or analysis.key != self._key(analysis.local_repositories):
+            analysis, generation = self._analyse(), None
+        root, arguments = analysis.directories.workspace, analysis.arguments
         commands = [
-            RawCommand(layout.root, file, tuple(words[number] for number in numbers))
-            for file, numbers in analysis["commands"]
+            RawCommand(root, source, tuple(arguments[position] for position in positions))
+            for source, positions in analysis.commands
         ]
-        if not generation or first_changed(generation["snapshot"]):
-            generation = self._generate(analysis["labels"], commands, layout)
-        write_record(self._state / "inputs", generation)
-        return BuildCommands(
-            commands, trusted_drivers=frozenset(each.arguments[0] for each in commands)
-        )
+        if not generation or first_changed(generation.inputs):
+            generation = self._generate(analysis, commands)
+        write_cache_file(self._generation_file, generation)  # None reads back as no cache.
+        return commands
 
-    def _key(self, repositories: list[str]) -> str:
-        # Being offline changes what can be had, but not what was had.
-        flags = [flag for flag in self._bazel.flags if not flag.endswith("disable_download")]
-        return inputs.analysis_key(self._context, [self._patterns, flags], repositories)
+    def _key(self, local_repositories: list[str]) -> str:
+        # Going offline does not invalidate a result that Bazel has already given.
+        flags = [flag for flag in self._bazel.flags if flag != OFFLINE_FLAG]
+        return inputs.analysis_key(self._context, [self._patterns, flags], local_repositories)
 
-    def _analyse(self) -> dict[str, Any]:
-        self._context.report.say(f"Asking Bazel for the commands of {' '.join(self._patterns)}")
-        key = self._key([])  # Taken first, so that an edit made meanwhile is seen next time.
-        graph, is_whole = self._action_graph()
-        if hides_arguments(graph):  # Not by default: a new option discards the user's analysis.
-            graph, is_whole = self._action_graph("--features=-compiler_param_file")
-        layout = self._layout()
-        compiles = compiles_in(graph, layout)
+    def _analyse(self) -> _CachedAnalysis:
+        patterns = " ".join(self._patterns)
+        self._context.report.say(f"Asking Bazel for the commands of {patterns}")
+        key = self._key([])  # Computed first, so that an edit made while Bazel runs is noticed.
+        graph, is_complete = self._query_actions()
+        if graph.uses_parameter_files():
+            # This is not the default, because a new option makes Bazel discard its analysis cache.
+            graph, is_complete = self._query_actions("--features=-compiler_param_file")
+        directories = self._query_directories()
+        compiles = actions.compile_actions(graph, directories)
         if not compiles:
-            patterns = " ".join(self._patterns)
             raise CindexError(f"Bazel would compile no C, C++ or CUDA for {patterns}.", _NEXT_STEP)
-        commands = [each.command for each in compiles]
-        repositories = inputs.local_repositories(commands, layout)
+        commands = [action.command for action in compiles]
+        repositories = inputs.local_repositories(commands, directories.output_base)
         if repositories and key == self._key([]):
             key = self._key(repositories)
-        words: dict[str, int] = {}  # Thousands of commands share a few hundred long words.
-        numbered = [
-            [each.file, [words.setdefault(word, len(words)) for word in each.arguments]]
+        positions: dict[str, int] = {}
+        compact_commands = [
+            (each.file, [positions.setdefault(text, len(positions)) for text in each.arguments])
             for each in commands
         ]
-        analysis = {
-            "key": key if is_whole else None,  # The cure for a failure may lie outside.
-            "repositories": repositories,
-            "layout": [layout.root, layout.execution_root, layout.output_base],
-            "labels": sorted({each.label for each in compiles if not each.is_for_tool}),
-            "words": list(words),
-            "commands": numbered,
-        }
-        (self._state / "inputs").unlink(missing_ok=True)
-        write_record(self._state / "actions", analysis)
+        analysis = _CachedAnalysis(
+            key=key if is_complete else None,
+            local_repositories=repositories,
+            directories=directories,
+            labels=sorted({action.label for action in compiles if not action.is_for_tool}),
+            arguments=list(positions),
+            commands=compact_commands,
+        )
+        self._generation_file.unlink(missing_ok=True)
+        write_cache_file(self._analysis_file, analysis)
         return analysis
 
-    def _action_graph(self, *flags: str) -> tuple[dict[str, Any], bool]:
-        """And whether every target is in it."""
-        query = f'mnemonic("(Objc|Cpp|Cuda)Compile", deps({union_of(self._patterns)}))'
+    def _query_actions(self, *flags: str) -> tuple[actions.ActionGraph, bool]:
+        """Return the graph of compile actions, and whether it covers every target."""
+        query = f'mnemonic("(Objc|Cpp|Cuda)Compile", deps({query_expression(self._patterns)}))'
         options = ("--output=jsonproto", "--include_artifacts=false", "--keep_going", *flags)
-        reply = self._bazel.run("aquery", *options, query)
-        graph = graph_in(reply.answer)
-        if not reply.ok and not graph["actions"]:
-            raise CindexError(f"Bazel failed: {reply.complaint}", _NEXT_STEP)
-        if not reply.ok:
-            self._context.report.warn(f"some targets are left out: {reply.complaint}")
-        return graph, reply.ok
+        result = self._bazel.run("aquery", *options, query)
+        graph = actions.parse_action_graph(result.stdout)
+        if not result.ok and not graph.actions:
+            raise CindexError(f"Bazel failed: {result.error_summary}", _NEXT_STEP)
+        if not result.ok:
+            self._context.report.warn(f"some targets are left out: {result.error_summary}")
+        return graph, result.ok
 
-    def _layout(self) -> Layout:
-        keys = ("workspace", "execution_root", "output_base")
-        reply = self._bazel.run("info")  # Bazel 4 takes one key, or none.
-        told = dict(re.findall(r"^(\w+): (.*)$", reply.answer, re.MULTILINE))
-        if not told.keys() >= set(keys):
-            raise CindexError(f"`bazel info` failed: {reply.complaint}", _NEXT_STEP)
-        return Layout(*(told[key] for key in keys))
+    def _query_directories(self) -> actions.BazelDirectories:
+        result = self._bazel.run("info")  # Bazel 4 accepts at most one key, so ask for all.
+        info = dict(re.findall(r"^(\w+): (.*)$", result.stdout, re.MULTILINE))
+        try:
+            return msgspec.convert(info, actions.BazelDirectories)
+        except msgspec.ValidationError as error:
+            raise CindexError(f"`bazel info` failed: {result.error_summary}", _NEXT_STEP) from error
 
     def _generate(
-        self, labels: list[str], commands: list[RawCommand], layout: Layout
-    ) -> dict[str, Any]:
-        """Run the generators, and compile only the programs that they are."""
-        context = self._context
+        self, analysis: _CachedAnalysis, commands: list[RawCommand]
+    ) -> _CachedGeneration | None:
+        """Compile and run the code generators, and nothing else. Returns None if any fails."""
+        context, workspace = self._context, self._context.workspace
         context.report.say("Having Bazel generate headers and sources")
-        read = inputs.generator_inputs(
-            self._bazel, union_of(self._patterns), context.workspace.root
-        )
-        snapshot = take_snapshot(map(context.workspace.absolute, read))
-        listing = self._state / "targets"
-        write_if_changed(listing, "\n".join([*labels, *self._patterns, ""]).encode())
-        reply = self._bazel.run(
+        targets = query_expression(self._patterns)
+        generator_inputs = inputs.generator_inputs(self._bazel, targets, workspace.root)
+        snapshot = take_snapshot(map(workspace.absolute, generator_inputs))
+        targets_file = self._analysis_file.with_name("targets")
+        write_if_changed(targets_file, "\n".join([*analysis.labels, *self._patterns, ""]).encode())
+        result = self._bazel.run(
             "build",
-            _PREREQUISITES,
+            _PREREQUISITES_ONLY,
             "--keep_going",
-            "--experimental_convenience_symlinks=ignore",  # They would show in `git status`.
-            f"--target_pattern_file={context.workspace.relative(str(listing))}",
+            "--experimental_convenience_symlinks=ignore",  # The links would show in `git status`.
+            f"--target_pattern_file={workspace.relative(str(targets_file))}",
             *([f"--jobs={context.settings.jobs}"] if context.settings.jobs else []),
         )
-        if not reply.ok:
-            context.report.warn(f"some generated files may be missing: {reply.complaint}")
-            return {}
-        return {"snapshot": snapshot, "outputs": inputs.present_outputs(commands, layout)}
+        if not result.ok:
+            context.report.warn(f"some generated files may be missing: {result.error_summary}")
+            return None
+        outputs = inputs.existing_output_paths(commands, analysis.directories.output_base)
+        return _CachedGeneration(snapshot, outputs)

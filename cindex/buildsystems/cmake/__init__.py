@@ -1,1 +1,5 @@
-"""CMake projects: configured, and given their generated files, without being built."""
+"""Configures a CMake project and generates its headers and sources, without building it.
+
+`project` implements `BuildSystem` and runs the stages. `configure` runs CMake when an input has
+changed, with the presets and the profile that apply. `generated` then runs the code generators.
+"""

@@ -1,12 +1,14 @@
-"""A CMake checkout, as the pipeline sees it."""
+"""The CMake build system: fetch the dependencies, configure, and generate files."""
 
 from dataclasses import replace
 from functools import cached_property
 
+from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated import generate
 from cindex.buildsystems.cmake.profiles import choose_profile
+from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.compdb.io.read import read_database
 from cindex.compdb.paths.globs import exclusion_filter
 from cindex.context import Context
@@ -14,23 +16,56 @@ from cindex.deps import DependencyManager
 from cindex.model.commands import BuildCommands, RawCommand
 
 
+class CMakeBuildSystem(BuildSystem):
+    name = "cmake"
+    programs = (
+        ExternalProgram(("cmake",), "CMake projects", "apt install cmake", is_bundled=True),
+        ExternalProgram(("ninja",), "CMake projects", "apt install ninja-build", is_bundled=True),
+    )
+    build_files = ("/CMakeLists.txt", ".cmake")
+
+    def read_commands(self, context: Context) -> BuildCommands:
+        project = CMakeProject(context)
+        project.dependency_manager.fetch()
+        try:
+            project.configure()
+            project.generate()
+        except CindexError:
+            project.dependency_manager.report_missing()  # The likeliest cause of the failure.
+            raise
+        project.dependency_manager.report_missing()
+        return project.build()
+
+    def discover_dependencies(self, context: Context, look_only: bool) -> DependencyManager:
+        """Only running CMake reveals the downloads and clones that a project declares."""
+        project = CMakeProject(context, look_only)
+        project.dependency_manager.fetch()
+        try:
+            project.check_python_requirements()
+            project.configure()
+        except CindexError as error:
+            context.report.warn(f"There may be more dependencies than were found. {error}")
+        return project.dependency_manager
+
+
 class CMakeProject:
+    """The state that the stages share during one run on a CMake checkout."""
+
     def __init__(self, context: Context, look_only: bool = False) -> None:
         self._context = context
         self._profile = profile = choose_profile(context)
         unneeded = []
         if profile:
-            given = BuildDirectory.of(context).kept_options() | without_cache_types(
-                context.settings.define
-            )
-            unneeded = profile.unneeded_given(given)
+            variables = BuildDirectory.of(context).kept_options()
+            variables = variables | without_cache_types(context.settings.define)
+            unneeded = profile.unneeded_given(variables)
         self.dependency_manager = DependencyManager(
             context, profile.mirrors if profile else {}, unneeded, look_only
         )
         self._configuration = CMakeConfiguration(context, profile, self.dependency_manager)
 
-    def check_requirements(self) -> None:
-        """A configure does this by itself. One that is skipped does not."""
+    def check_python_requirements(self) -> None:
+        """Look up the profile's Python packages, which `configure` skips if it is up to date."""
         _ = self._configuration.tools.equipped_python
 
     def configure(self) -> None:
@@ -43,20 +78,20 @@ class CMakeProject:
         )
 
     def build(self) -> BuildCommands:
+        """Return the commands of the configured build. Nothing is compiled."""
         return BuildCommands(
             self._commands, self._configuration.directory.path, self._configuration.compilers
         )
 
     @cached_property
     def _commands(self) -> list[RawCommand]:
+        """The commands in CMake's compilation database, plus the flags that the profile adds."""
         database = self._configuration.database
         commands = read_database(database, self._context.report) if database.stat().st_size else []
-        for glob, flags in self._profile.flags.items() if self._profile else ():
+        flags_by_glob = self._profile.flags if self._profile else {}
+        for glob, flags in flags_by_glob.items():
             matches = exclusion_filter(self._context.workspace.root, [glob])
-            commands = [
-                replace(each, arguments=(*each.arguments, *flags))
-                if matches(self._context.host.to_local(each.file))
-                else each
-                for each in commands
-            ]
+            for position, command in enumerate(commands):
+                if matches(self._context.host.to_local(command.file)):
+                    commands[position] = replace(command, arguments=(*command.arguments, *flags))
         return commands

@@ -1,80 +1,80 @@
-"""Following the directories that make works in, through a log."""
+"""Tracks make's working directory through the lines of a log."""
 
 import os
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cindex.compdb.paths.path_map import join_path
 
-MARK = "cindex: in "
-"""Our own dry run prints this, and the directory, before each command."""
+DIRECTORY_MARKER = "cindex: in "
+"""cindex's own dry run prints this marker and the directory before each command."""
 
-# make translates its messages, so they are known by their shape: a quoted directory.
-_MESSAGE = re.compile(
+# make translates "Entering directory" and "Leaving directory", so this matches their form only.
+_DIRECTORY_MESSAGE = re.compile(
     r"(?:^|[\s/])(?:[\w-]*make(?:\.exe)?|ninja)(?:\[(?P<level>\d+)\])?\s?[:：] ?"  # noqa: RUF001
     r"(?P<before>[^*:`'\"‘“„«»]*)[`'\"‘“„«»]\s?(?P<directory>.*?)\s?['\"’”“«»](?P<after>[^'\"]*)$"  # noqa: RUF001
 )
-_MOST_CANDIDATES = 256
+_MAX_CANDIDATES = 256
 
 
-class Directories:
-    """With `make -j`, several directories are open at once, and their lines are interleaved."""
+class _SubMake(NamedTuple):
+    level: int
+    directory: str
 
-    def __init__(self, starts: Sequence[str]) -> None:
-        self.visited = set(starts)
-        self._starts = list(starts)
-        self._open: list[tuple[int, str]] = []
-        self._named: list[str] = []
-        self._marked: str | None = None
-        self._entering: set[str] = {"Entering directory"}
-        self._language_known = False
 
-    def follow(self, line: str) -> bool:
-        """Take note of a line that says where make is, and tell whether it was one."""
-        if line.startswith(MARK):
-            self._marked = line.removeprefix(MARK)
-            self.visited.add(self._marked)
+class MakeDirectoryTracker:
+    """Under `make -j` the output of sub-makes is interleaved, so a line has several candidates."""
+
+    def __init__(self, start_directories: Sequence[str]) -> None:
+        self._start_directories = list(start_directories)
+        self._entered = set(start_directories)
+        self._running: list[_SubMake] = []
+        self._from_command_lines: list[str] = []
+        self._from_marker: str | None = None
+        self._entering_phrases = {"Entering directory"}
+        self._seen_message = False
+
+    def consume(self, line: str) -> bool:
+        """If the line announces a directory, record the directory and return True."""
+        if line.startswith(DIRECTORY_MARKER):
+            self._from_marker = line.removeprefix(DIRECTORY_MARKER)
+            self._entered.add(self._from_marker)
             return True
-        message = _MESSAGE.search(line[:8192]) if "make" in line or "ninja" in line else None
-        if not message:
+        may_match = "make" in line or "ninja" in line
+        if not may_match or not (message := _DIRECTORY_MESSAGE.search(line[:8192])):
             return False
         phrase = (message["before"] + message["after"]).strip()
         if not message["directory"].startswith("/") and not phrase.endswith(" directory"):
             return False
-        if not self._language_known and phrase != "Leaving directory":
-            self._entering.add(phrase)  # The first such message is about entering.
-        self._language_known, self._marked = True, None
-        place = int(message["level"] or 0), join_path(self._starts[0], message["directory"])
-        if phrase in self._entering:
-            self._open.append(place)
-            self.visited.add(place[1])
-        elif place in self._open:
-            self._open.remove(place)
+        if not self._seen_message and phrase != "Leaving directory":
+            self._entering_phrases.add(phrase)  # In any language, the first message is "Entering".
+        self._seen_message, self._from_marker = True, None
+        directory = join_path(self._start_directories[0], message["directory"])
+        sub_make = _SubMake(int(message["level"] or 0), directory)
+        if phrase in self._entering_phrases:
+            self._running.append(sub_make)
+            self._entered.add(directory)
+        elif sub_make in self._running:
+            self._running.remove(sub_make)
         return True
 
-    def note_sub_make(self, directory: str) -> None:
-        """A command starts make in `directory`, which it may enter without saying so."""
-        self._named.append(os.path.join(self.candidates()[0], directory))
+    def add_sub_make(self, directory: str) -> None:
+        """Record the directory of a `make -C`, which make may enter without a message."""
+        self._from_command_lines.append(os.path.join(self.candidates()[0], directory))
 
     def candidates(self) -> list[str]:
-        """Where the next command may be running, the likeliest first."""
-        if self._marked:
-            return [self._marked]
-        opened = [directory for _, directory in self._open[-_MOST_CANDIDATES:]]
-        named = [
-            directory
-            for directory in self._named[-_MOST_CANDIDATES:]
-            if directory not in self.visited
-        ]
-        return list(dict.fromkeys([*opened[::-1], *self._starts, *named[::-1]]))
+        """Return the directories in which the next command may run, the likeliest first."""
+        if self._from_marker:
+            return [self._from_marker]
+        running = [sub_make.directory for sub_make in self._running[-_MAX_CANDIDATES:]]
+        named = self._from_command_lines[-_MAX_CANDIDATES:]
+        unannounced = [directory for directory in named if directory not in self._entered]
+        return list(dict.fromkeys([*running[::-1], *self._start_directories, *unannounced[::-1]]))
 
-    def side_by_side(self) -> list[str]:
-        """The open directories that the likeliest one was not entered from."""
-        if self._marked or not self._open:
+    def concurrent_directories(self) -> list[str]:
+        """Return the directories of the running sub-makes, except the ancestors of the latest."""
+        if self._from_marker or not self._running:
             return []
-        latest_level = self._open[-1][0]
-        return [
-            directory
-            for level, directory in self._open[-_MOST_CANDIDATES:]
-            if level >= latest_level
-        ]
+        running = self._running[-_MAX_CANDIDATES:]
+        return [sub_make.directory for sub_make in running if sub_make.level >= running[-1].level]

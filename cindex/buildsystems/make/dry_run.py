@@ -1,78 +1,100 @@
-"""Having make print every command of a full build, and remembering what it printed."""
+"""Runs `make -n` to print every command of a full build, and caches the output."""
 
-import json
 import os
 import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
+
 from cindex.base.errors import CindexError
-from cindex.base.files import changed_at, content_digest, digest, file_stamp, write_if_changed
-from cindex.buildsystems.make.directories import MARK
+from cindex.base.files import changed_at, content_digest, file_stamp
+from cindex.base.snapshots import fingerprint
+from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.buildsystems.detection import BUILD_SYSTEMS
+from cindex.buildsystems.make.directories import DIRECTORY_MARKER
 from cindex.context import Context
 from cindex.hosts.host import TIMED_OUT
 from cindex.scan.source_files import project_files
 
-MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
-
-_VERSION = 1
-_SECONDS_ALLOWED = 1800
-_READ_MARK = "cindex: read "
-_DEPENDENCY_FILES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
-_BY_PRODUCTS = (*_DEPENDENCY_FILES, ".o", ".lo", ".a", ".so", ".log", ".swp", ".tmp", "~")
-_NO_INPUTS = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
+_TIMEOUT_MINUTES = 30
+_FILE_CLOCK_LAG_NS = 10_000_000  # The kernel stamps files with the time of its last tick.
+_MAKEFILES_MARKER = "cindex: read "
+_DEPFILE_SUFFIXES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
+_IGNORED_SUFFIXES = (*_DEPFILE_SUFFIXES, ".o", ".lo", ".a", ".so", ".log", ".swp", ".tmp", "~")
+_IGNORED_NAMES = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
 _BUILT_IN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
 
-# make expands .SHELLFLAGS before each command, and hands it down to sub-makes, so it is a hook.
-_SAY_DIRECTORY = f"$(info {MARK}$(CURDIR))"  # Makefiles often turn make's own messages off.
-_SAY_MAKEFILES = f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_READ_MARK}$(MAKEFILE_LIST)))"
-# Even under -n, make really remakes the makefiles, and under -B all of them: Autotools would run
-# again. While it does so MAKEFLAGS lacks the n, and `sh -n` skips all but what is truly missing.
-_NOT_NEEDED = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPENDENCY_FILES)},$@)"
-_KEEP_MAKEFILES = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_NOT_NEEDED}, -n))"
-_HOOK = f".SHELLFLAGS=-c$(if $@,{_SAY_DIRECTORY}{_SAY_MAKEFILES}{_KEEP_MAKEFILES})"
+# make expands .SHELLFLAGS before each command and passes it to sub-makes, so it serves as a hook.
+# The hook prints the directory, because makefiles often turn off make's own directory messages.
+_PRINT_DIRECTORY = f"$(info {DIRECTORY_MARKER}$(CURDIR))"
+_PRINT_MAKEFILES = (
+    f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_MAKEFILES_MARKER}$(MAKEFILE_LIST)))"
+)
+# Even under -n, make really remakes makefiles, and under -B all of them, which would run Autotools
+# again. During that phase MAKEFLAGS has no `n`. The hook then passes -n to the shell, which skips
+# the recipe, unless the target is a missing makefile.
+_CAN_SKIP = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPFILE_SUFFIXES)},$@)"
+_SKIP_REMAKING = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_CAN_SKIP}, -n))"
+_HOOK = f".SHELLFLAGS=-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{_SKIP_REMAKING})"
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """What a dry run's output depends on, as far as can be told."""
+class _DryRunInputs(msgspec.Struct):
+    """What the output of a dry run is known to depend on."""
 
     makefiles: list[str]
     directories: list[str]
-    """A new file in one may be a source for `$(wildcard)`, or an optional makefile."""
-    variables: list[str]
+    """A new file in these may match a `$(wildcard)`, or be an optional makefile."""
+    environment_variables: list[str]
 
-    def contents(self) -> dict[str, object]:
-        listings = {directory: _listing(directory) for directory in self.directories}
+    def read_contents(self) -> dict[str, object]:
+        listings = {directory: _list_directory(directory) for directory in self.directories}
         return {**listings, **{makefile: content_digest(makefile) for makefile in self.makefiles}}
 
 
+class _CachedDryRun(msgspec.Struct):
+    key: str | None
+    """None if an input changed while make ran, so that the output may be stale."""
+    inputs: _DryRunInputs
+    changed_during_run: list[str]
+
+
 def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
-    """What `make -Bnkwi` prints. It is kept in `log`, and reused until an input changes."""
-    defined = [f"{name}={value}" for name, value in context.settings.define.items()]
-    # With -i, a sub-make that misses a library doesn't stop the sub-makes that wait for it.
-    arguments = ["-Bnkw", "-i", "-j1", _HOOK, *defined, *goals]
-    record = context.workspace.state / "make" / f"{log.stem}.json"
-    # Listed first, so that a source that appears while make runs is news next time.
-    request = [arguments, list(project_files(context.workspace.root))]
-    try:
-        stored = json.loads(record.read_bytes())
-        inputs, changed_last_time = Inputs(**stored["inputs"]), set(stored["changed"])
-        if _key(context, request, inputs, log) == stored["key"]:
+    """Return the output of `make -Bnkwi`, which is kept in `log` until an input changes."""
+    variables = [f"{name}={value}" for name, value in context.settings.define.items()]
+    # With -i, a sub-make that cannot find a library does not stop the sub-makes that wait for it.
+    arguments = ["-Bnkw", "-i", "-j1", _HOOK, *variables, *goals]
+    # The sources are listed before make runs, so that one added meanwhile counts as a change.
+    sources = list(project_files(context.workspace.root))
+
+    def cache_key(inputs: _DryRunInputs) -> str:
+        return fingerprint(
+            context.host.identity,
+            arguments,
+            sources,
+            file_stamp(log),
+            [file_stamp(makefile) for makefile in inputs.makefiles],
+            [_list_directory(directory) for directory in inputs.directories],
+            [context.host.environment.get(name) for name in inputs.environment_variables],
+        )
+
+    cache_file = context.workspace.state / "make" / f"{log.stem}.json"
+    cached = read_cache_file(cache_file, _CachedDryRun)
+    if cached and cached.key == cache_key(cached.inputs):
+        with suppress(OSError):
             return os.fsdecode(log.read_bytes())
-    except (OSError, ValueError, LookupError, TypeError):  # Absent or damaged.
-        inputs, changed_last_time = _inputs(context, ""), set()
-    started, before = time.time_ns(), inputs.contents()
+    previous = cached or _CachedDryRun(None, _find_inputs(context, ""), [])
+    start_time = time.time_ns() - _FILE_CLOCK_LAG_NS
+    contents_before = previous.inputs.read_contents()
     output = _run_make(context, arguments, log)
-    inputs = _inputs(context, output)
-    key = _key(context, request, inputs, log)
-    changed = _changed(inputs, before, started)
-    is_current = changed_last_time.issuperset(changed)  # What changes in each run is make's doing.
-    stored = {"key": key if is_current else None, "inputs": asdict(inputs), "changed": changed}
-    write_if_changed(record, json.dumps(stored).encode())
+    inputs = _find_inputs(context, output)
+    key = cache_key(inputs)
+    changed = _changed_during_run(inputs, contents_before, start_time)
+    # An input that changes during every run is written by make itself.
+    is_current = set(changed) <= set(previous.changed_during_run)
+    write_cache_file(cache_file, _CachedDryRun(key if is_current else None, inputs, changed))
     return output
 
 
@@ -84,42 +106,44 @@ def _run_make(context: Context, arguments: list[str], log: Path) -> str:
             "Install GNU make (apt install make), or give a log of a build with --from.",
         )
     context.report.say("Asking make for its commands")
-    finished = context.host.run(
+    result = context.host.run(
         [make, *arguments],
         cwd=str(context.workspace.root),
-        # English messages, and none of the options of a make that may have started us.
+        # Ask for English messages, and drop the options of any make that started cindex.
         environment={"LANGUAGE": "en", "MAKEFLAGS": "", "MAKELEVEL": "0"},
-        timeout=_SECONDS_ALLOWED,
+        timeout=_TIMEOUT_MINUTES * 60,
         log=log,
     )
-    if finished.status == TIMED_OUT:
+    if result.status == TIMED_OUT:
         raise CindexError(
-            f"`make -n` did not end in {_SECONDS_ALLOWED // 60} minutes. Its output is in {log}.",
+            f"`make -n` did not end in {_TIMEOUT_MINUTES} minutes. Its output is in {log}.",
             "Save the log of a real build (make -w > make.log), and give it with --from.",
         )
-    return finished.output
+    return result.output
 
 
-def _inputs(context: Context, output: str) -> Inputs:
+def _find_inputs(context: Context, output: str) -> _DryRunInputs:
     directory = str(context.workspace.root)
     directories, makefiles = {directory}, set()
     for line in output.splitlines():
-        if line.startswith(MARK):
-            directories.add(directory := line.removeprefix(MARK))
-        elif line.startswith(_READ_MARK):
-            names = line.removeprefix(_READ_MARK).split()
+        if line.startswith(DIRECTORY_MARKER):
+            directory = line.removeprefix(DIRECTORY_MARKER)
+            directories.add(directory)
+        elif line.startswith(_MAKEFILES_MARKER):
+            names = line.removeprefix(_MAKEFILES_MARKER).split()
             makefiles |= {os.path.normpath(os.path.join(directory, name)) for name in names}
-    # A make that stopped before its first command has named no makefile.
+    # The hook prints nothing for a make that stops before its first command.
     directories.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
-    makefiles |= {os.path.join(each, name) for each in directories for name in MAKEFILE_NAMES}
-    here = context.host.to_local
-    makefiles = {here(each) for each in makefiles if not each.endswith(_DEPENDENCY_FILES)}
-    return Inputs(
-        sorted(makefiles), sorted(set(map(here, directories))), _variables_named_in(makefiles)
+    default_names = BUILD_SYSTEMS["make"].root_files
+    makefiles |= {os.path.join(each, name) for each in directories for name in default_names}
+    to_local = context.host.to_local
+    makefiles = {to_local(each) for each in makefiles if not each.endswith(_DEPFILE_SUFFIXES)}
+    return _DryRunInputs(
+        sorted(makefiles), sorted(set(map(to_local, directories))), _variables_used_by(makefiles)
     )
 
 
-def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
+def _variables_used_by(makefiles: Iterable[str]) -> list[str]:
     names = set(_BUILT_IN_VARIABLES)
     for makefile in makefiles:
         with suppress(OSError):
@@ -128,35 +152,24 @@ def _variables_named_in(makefiles: Iterable[str]) -> list[str]:
     return sorted(names - {"PWD", "OLDPWD"})
 
 
-def _changed(inputs: Inputs, before: dict[str, object], started: int) -> list[str]:
-    """Those of which make may have read something older than what is there now.
+def _changed_during_run(
+    inputs: _DryRunInputs, before: dict[str, object], start_time: int
+) -> list[str]:
+    """Return the inputs of which make may have read an older version than the current one.
 
-    Only a run names its inputs. A new one has just its time to go by, which can't tell the user's
-    edit from make's own writing. That costs one more run, in which its content is compared.
+    An input that this run revealed has no earlier content to compare, so its ctime decides. If make
+    itself wrote that input, the cost is one more run, in which the content is compared.
     """
     return [
         path
-        for path, content in inputs.contents().items()
-        if (content != before[path] if path in before else changed_at(path) >= started)
+        for path, content in inputs.read_contents().items()
+        if (content != before[path] if path in before else changed_at(path) >= start_time)
     ]
 
 
-def _key(context: Context, request: object, inputs: Inputs, log: Path) -> str:
-    state = [
-        _VERSION,
-        context.host.identity,
-        request,
-        file_stamp(log),
-        [file_stamp(makefile) for makefile in inputs.makefiles],
-        [_listing(directory) for directory in inputs.directories],
-        [context.host.environment.get(name) for name in inputs.variables],
-    ]
-    return digest(json.dumps(state).encode())
-
-
-def _listing(directory: str) -> list[str]:
+def _list_directory(directory: str) -> list[str]:
     try:
-        names = set(os.listdir(directory)) - _NO_INPUTS
+        names = set(os.listdir(directory)) - _IGNORED_NAMES
     except OSError:
         return []
-    return sorted(name for name in names if not name.endswith(_BY_PRODUCTS))
+    return sorted(name for name in names if not name.endswith(_IGNORED_SUFFIXES))

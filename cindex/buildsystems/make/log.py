@@ -1,4 +1,4 @@
-"""The compile commands in a log of make, each with its own directory and a single source."""
+"""Parses a make log into compile commands, each with its directory and a single source."""
 
 import os
 import re
@@ -7,153 +7,151 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter
-from cindex.buildsystems.make.compiles import SOURCE_SUFFIXES, Compile, as_compile
-from cindex.buildsystems.make.directories import Directories
-from cindex.buildsystems.make.shell import NotShellError, Simple, Substitute, simple_commands
+from cindex.buildsystems.make.compiler_calls import LoggedCompilerCall, parse_compiler_call
+from cindex.buildsystems.make.directories import MakeDirectoryTracker
+from cindex.buildsystems.make.shell import ShellSyntaxError, SimpleCommand, Substitute, parse_line
 from cindex.model.commands import RawCommand
+from cindex.scan.suffixes import SOURCE_LANGUAGES
 
-LONGEST_LINE = 2**22
-"""In characters: twice what Linux lets a command be."""
+MAX_LINE_LENGTH = 2**22
+"""In characters. This is twice the length that Linux allows a command."""
 
-_EXPANSIONS_NAMED = 5
-_NAMES_SOURCE = re.compile(rf"(?:{'|'.join(map(re.escape, SOURCE_SUFFIXES))})(?![\w.:])")
-# What CI services, `docker build`, `ts` and ninja put before each line.
-_STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\dT[\d:.]+Z|#\d+ \d+\.\d+|\[[\d\s:.,/%TZs+-]+\]) )+")
+_MAX_EXPANSION_WARNINGS = 5
+_SOURCE_SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SOURCE_LANGUAGES))})(?![\w.:])")
+# The time stamps and counters that CI services, `docker build`, `ts` and ninja put before a line.
+_LINE_PREFIX = re.compile(r"(?:(?:\d{4}-\d\d-\d\dT[\d:.]+Z|#\d+ \d+\.\d+|\[[\d\s:.,/%TZs+-]+\]) )+")
 
 
-class LogReader:
-    """Runs nothing itself: `substitute` is asked for the output of `$(...)` and backticks."""
+class MakeLogParser:
+    """Runs no command itself: the output of `$(...)` and backticks comes from `substitute`."""
 
     def __init__(
         self,
         path: Path,
         report: Reporter,
-        *,
-        starts: Sequence[str],
-        exists: Callable[[str], bool],
+        start_directories: Sequence[str],
+        file_exists: Callable[[str], bool],
         variables: Mapping[str, str] | None = None,
         substitute: Substitute = lambda command, directory: None,
     ) -> None:
-        self.directories = Directories(starts)
         self._path = path
         self._report = report
-        self._exists = exists
+        self._directories = MakeDirectoryTracker(start_directories)
+        self._file_exists = file_exists
         self._variables = variables or {}
         self._substitute = substitute
-        self._commands: dict[RawCommand, None] = {}
-        self._taken: set[tuple[str, str]] = set()
-        self._lost: dict[str, None] = {}
+        self._commands: list[RawCommand] = []
+        self._compiled: set[tuple[str, str]] = set()
+        """The directory and the source of each command so far."""
+        self._unexpanded: list[str] = []
 
-    def read(self, text: str) -> list[RawCommand]:
-        for number, line, ended in self._lines(text):
-            if self.directories.follow(line):
+    def parse(self, text: str) -> list[RawCommand]:
+        for number, line, has_newline in self._logical_lines(text):
+            if self._directories.consume(line):
                 continue
-            if ended and "make" not in line and not _NAMES_SOURCE.search(line):
-                continue
-            try:
-                commands = simple_commands(line, self._variables, self._output)
-            except NotShellError:
-                self._skip_unreadable(number, line, ended)
-                continue
-            for command in commands:
-                if found := as_compile(command.words, command.unknown):
-                    if not ended and not found.sources and "-c" in found.words:
-                        raise self._truncated(number)
-                    self._add(command, found)
-                elif directory := _sub_make_directory(command):
-                    self.directories.note_sub_make(directory)
-        for expansion in list(self._lost)[:_EXPANSIONS_NAMED]:
+            if not has_newline or "make" in line or _SOURCE_SUFFIX.search(line):
+                self._parse_line(number, line, has_newline)
+        for expansion in list(dict.fromkeys(self._unexpanded))[:_MAX_EXPANSION_WARNINGS]:
             self._report.warn(
                 f"{self._path.name}: {expansion[:80]} is not run or expanded, so its flags are "
-                "missing. In a Makefile, $(shell ...) has make expand it."
+                "missing. In a Makefile, write $(shell ...) so that make expands it."
             )
-        return list(self._commands)
+        return list(dict.fromkeys(self._commands))
 
-    def _lines(self, text: str) -> Iterator[tuple[int, str, bool]]:
-        """Each line with its continuations: its number, its text, and whether it was ended."""
+    def _logical_lines(self, text: str) -> Iterator[tuple[int, str, bool]]:
+        """Join continued lines. Yields the line number, the text, and whether a newline ends it."""
         lines = re.split(r"\r{0,2}\n|\r", text)
-        is_ended = not lines[-1]
-        if is_ended:
+        ends_with_newline = not lines[-1]
+        if ends_with_newline:
             lines.pop()
-        parts: list[str] = []
+        continued: list[str] = []
         length = 0
         for number, line in enumerate(lines, 1):
             length += len(line)
-            if length > LONGEST_LINE:
+            if length > MAX_LINE_LENGTH:
                 raise CindexError(
-                    f"{self._path}:{number}: the line is over {LONGEST_LINE:,} characters long.",
+                    f"{self._path}:{number}: the line is over {MAX_LINE_LENGTH:,} characters long.",
                     "No command is that long. Check that this is the log of a build.",
                 )
-            if stamps := _STAMPS.match(line):
-                line = line[stamps.end() :]
+            if prefix := _LINE_PREFIX.match(line):
+                line = line[prefix.end() :]
             if line.endswith("\\"):
-                parts.append(line[:-1])
+                continued.append(line[:-1])
                 continue
-            yield number - len(parts), "".join([*parts, line]), is_ended or number < len(lines)
-            parts, length = [], 0
-        if parts:
-            raise self._truncated(len(lines))
+            has_newline = ends_with_newline or number < len(lines)
+            yield number - len(continued), "".join([*continued, line]), has_newline
+            continued, length = [], 0
+        if continued:
+            raise self._truncation_error(len(lines))
 
-    def _output(self, command: str, directory: str) -> str | None:
-        directory = os.path.normpath(os.path.join(self.directories.candidates()[0], directory))
+    def _parse_line(self, number: int, line: str, has_newline: bool) -> None:
+        try:
+            commands = parse_line(line, self._variables, self._substitution_output)
+        except ShellSyntaxError:
+            call = parse_compiler_call(line.split())
+            if call and not has_newline:
+                raise self._truncation_error(number) from None
+            if call and call.sources:
+                self._report.warn(f"{self._path}:{number}: skipped a command with a syntax error")
+            return
+        for command in commands:
+            if call := parse_compiler_call(command.arguments, command.unexpanded):
+                if not has_newline and not call.sources and "-c" in call.arguments:
+                    raise self._truncation_error(number)
+                self._add_commands(command, call)
+            elif directory := _sub_make_directory(command):
+                self._directories.add_sub_make(directory)
+
+    def _substitution_output(self, command: str, cd_path: str) -> str | None:
+        directory = os.path.normpath(os.path.join(self._directories.candidates()[0], cd_path))
         return directory if command == "pwd" else self._substitute(command, directory)
 
-    def _add(self, command: Simple, found: Compile) -> None:
-        for source in found.sources:
-            if any(expansion in source for expansion in command.unknown):
-                continue
-            directory = self._directory_of(command.directory, source)
-            self._commands[RawCommand(directory, source, (*found.words, source))] = None
-            self._taken.add((directory, source))
-        if found.sources:
-            self._lost.update(dict.fromkeys(found.lost))
+    def _add_commands(self, command: SimpleCommand, call: LoggedCompilerCall) -> None:
+        for source in call.sources:
+            if not any(expansion in source for expansion in command.unexpanded):
+                directory = self._working_directory(command.cd_path, source)
+                self._commands.append(RawCommand(directory, source, (*call.arguments, source)))
+                self._compiled.add((directory, source))
+        if call.sources:
+            self._unexpanded += call.unexpanded_inputs
 
-    def _directory_of(self, after_cd: str, source: str) -> str:
-        def holding(starts: list[str]) -> Iterator[str]:
-            directories = (os.path.normpath(os.path.join(start, after_cd)) for start in starts)
-            return (each for each in directories if self._exists(os.path.join(each, source)))
+    def _working_directory(self, cd_path: str, source: str) -> str:
+        """Of the directories that make may be in, choose the one from which `source` is found."""
 
-        candidates = self.directories.candidates()
-        likeliest = os.path.normpath(os.path.join(candidates[0], after_cd))
+        def with_source(candidates: list[str]) -> Iterator[str]:
+            directories = (os.path.normpath(os.path.join(each, cd_path)) for each in candidates)
+            return (each for each in directories if self._file_exists(os.path.join(each, source)))
+
+        candidates = self._directories.candidates()
+        likeliest = os.path.normpath(os.path.join(candidates[0], cd_path))
         if len(candidates) == 1:
             return likeliest
-        rivals = holding(self.directories.side_by_side()[::-1])
-        places = {os.path.normpath(os.path.join(each, source)): each for each in rivals}
-        if len(places) > 1:
-            return self._settle(source, list(places.values()))
-        return next(holding(candidates), likeliest)
-
-    def _settle(self, source: str, directories: list[str]) -> str:
-        """Sub-makes ran at once in directories that each hold `source`: give each one command."""
+        concurrent = with_source(self._directories.concurrent_directories()[::-1])
+        by_source_path = {os.path.normpath(os.path.join(each, source)): each for each in concurrent}
+        if len(by_source_path) <= 1:
+            return next(with_source(candidates), likeliest)
         self._report.warn(
-            f"{self._path.name} mixes the output of directories that each hold a {source}, so their "
-            "flags may be swapped. Make the log without -j, or with --output-sync=recurse."
+            f"{self._path.name} mixes the output of directories that each hold a {source}, so "
+            "their flags may be swapped. Make the log without -j, or with --output-sync=recurse."
         )
-        free = (
-            directory for directory in directories[::-1] if (directory, source) not in self._taken
-        )
-        return next(free, directories[0])
+        # Give each directory one command, in the order in which the sub-makes started.
+        newest_first = list(by_source_path.values())
+        unused = (each for each in reversed(newest_first) if (each, source) not in self._compiled)
+        return next(unused, newest_first[0])
 
-    def _skip_unreadable(self, number: int, line: str, ended: bool) -> None:
-        found = as_compile(line.split())
-        if found and not ended:
-            raise self._truncated(number)
-        if found and found.sources:
-            self._report.warn(f"{self._path}:{number}: skipped a command that no shell could read")
-
-    def _truncated(self, number: int) -> CindexError:
+    def _truncation_error(self, number: int) -> CindexError:
         return CindexError(
             f"{self._path}:{number}: the log ends in the middle of a command.",
-            "Save it again, whole: make -Bnkw > make.log",
+            "Save the complete log: make -Bnkw > make.log",
         )
 
 
-def _sub_make_directory(command: Simple) -> str | None:
-    if os.path.basename(command.words[0]) not in ("make", "gmake"):
+def _sub_make_directory(command: SimpleCommand) -> str | None:
+    if os.path.basename(command.arguments[0]) not in ("make", "gmake"):
         return None
-    directory = command.directory
-    for word, following in zip(command.words, (*command.words[1:], ""), strict=True):
-        if word.startswith(("-C", "--directory=")):
-            named = word.removeprefix("-C").removeprefix("--directory=")
-            directory = os.path.join(directory, named or following)
+    directory = command.cd_path
+    for argument, following in zip(command.arguments, (*command.arguments[1:], ""), strict=True):
+        if argument.startswith(("-C", "--directory=")):
+            joined_value = argument.removeprefix("-C").removeprefix("--directory=")
+            directory = os.path.join(directory, joined_value or following)
     return directory

@@ -1,77 +1,78 @@
-"""Operators and extensions that are compiled against the headers of an installed wheel."""
+"""Supplies the flags for operators and extensions that include an installed wheel's headers.
+
+`catalogue` reads the descriptions of known packages, `interpreters` finds a Python that has a
+package, and `installed` asks the package for its flags.
+"""
 
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
 from cindex.buildsystems.wheels.catalogue import Wheel, known_wheels
-from cindex.buildsystems.wheels.installed import Installed, installed
+from cindex.buildsystems.wheels.installed import InstalledWheel, query_wheel
 from cindex.context import Context
 from cindex.model.commands import RawCommand
 
 
-class Wheels:
-    """Serves one run."""
+class WheelFlags:
+    """Adds the flags of wheels to guessed commands. Each wheel is queried once in a build."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._installed = cache(self._ask)
+        self._wheels = known_wheels(context.workspace.root)
+        self._query = cache(self._installation_or_error)
 
-    def completed(self, command: RawCommand, unresolved: Sequence[str]) -> RawCommand:
-        """A command with the flags of the wheels whose headers are among the `unresolved` names."""
-        driver, *words = command.arguments
-        wanted = {wheel: _headers_of(wheel, unresolved) for wheel in self._known}
-        answers = {wheel: self._installed(wheel) for wheel, names in wanted.items() if names}
-        found = [answer for answer in answers.values() if isinstance(answer, Installed)]
-        flags = [flag for answer in found for flag in answer.flags]
-        for wheel, fault in answers.items():
-            # One wheel may carry the headers of another, as frameworks do pybind11's.
-            if isinstance(fault, CindexError) and not self._finds(flags, wanted[wheel][0]):
-                self._context.report.warn(f"{fault.cause} {fault.next_step}")
+    def add_to(self, command: RawCommand, headers: Sequence[str]) -> RawCommand:
+        """Return the command with the flags of each wheel that provides one of `headers`."""
+        flags, nvcc_flags, errors = [], [], []
+        for wheel in self._wheels:
+            if header := next((each for each in headers if each.startswith(wheel.includes)), None):
+                result = self._query(wheel)
+                if isinstance(result, CindexError):
+                    errors.append((header, result))
+                else:
+                    flags += result.flags
+                    nvcc_flags += result.nvcc_flags
+        for header, error in errors:
+            # Another wheel may provide the header: the frameworks bundle pybind11, for example.
+            if not self._is_on_search_path(header, flags):
+                self._context.report.warn(f"{error.cause} {error.next_step}")
+        driver, *arguments = command.arguments
         if command.file.endswith(".cu"):
-            flags += (flag for answer in found for flag in answer.nvcc_flags)
+            flags += nvcc_flags
         elif command.file.endswith(".c"):
             flags = [flag for flag in flags if not flag.startswith("-std=")]
-        elif any(name.startswith(wheel.cuda_includes) for wheel in wanted for name in unresolved):
-            driver = "nvcc"  # Host code, but nvcc knows where the toolkit is.
-        return replace(command, arguments=(driver, *words, *dict.fromkeys(flags)))
+        elif any(name.startswith(each.cuda_includes) for each in self._wheels for name in headers):
+            driver = "nvcc"  # This is host code, but nvcc knows where the toolkit is.
+        return replace(command, arguments=(driver, *arguments, *dict.fromkeys(flags)))
 
-    @cached_property
-    def _known(self) -> list[Wheel]:
-        return known_wheels(self._context.workspace.root)
-
-    def _ask(self, wheel: Wheel) -> Installed | CindexError:
+    def _installation_or_error(self, wheel: Wheel) -> InstalledWheel | CindexError:
         try:
-            return installed(self._context, wheel)
-        except CindexError as fault:
-            return fault
+            return query_wheel(self._context, wheel)
+        except CindexError as error:
+            return error
 
-    def _finds(self, flags: list[str], header: str) -> bool:
+    def _is_on_search_path(self, header: str, flags: list[str]) -> bool:
         directories = ["/usr/include", *(flag[2:] for flag in flags if flag.startswith("-I"))]
         return any(self._context.host.exists(f"{directory}/{header}") for directory in directories)
 
 
 def cmake_environment(context: Context) -> dict[str, str]:
-    """What lets `find_package` in the top CMakeLists.txt find the packages that wheels carry."""
+    """Return the variables with which the top CMakeLists.txt finds the CMake packages of wheels."""
     root = context.workspace.root
-    listing = decode_text((root / "CMakeLists.txt").read_bytes())
-    sought = set(re.findall(r"(?im)^[ \t]*find_package\s*\(\s*(\w+)", listing))
+    script = decode_text((root / "CMakeLists.txt").read_bytes())
+    packages = set(re.findall(r"(?im)^[ \t]*find_package\s*\(\s*(\w+)", script))
     prefixes = []
-    for wheel in known_wheels(root) if sought else ():
-        if sought.intersection(wheel.cmake_packages) and not wheel.is_built_from(root):
-            try:
-                prefixes.append(installed(context, wheel).cmake_prefix)
-            except CindexError:
-                continue  # CMake may find the package elsewhere, and says so if it doesn't.
+    for wheel in known_wheels(root) if packages else ():
+        if packages.intersection(wheel.cmake_packages) and not wheel.is_built_from(root):
+            with suppress(CindexError):  # CMake may find the package elsewhere, and reports if not.
+                prefixes.append(query_wheel(context, wheel).cmake_prefix)
     if not prefixes:
         return {}
-    given = context.host.environment.get("CMAKE_PREFIX_PATH")
-    return {"CMAKE_PREFIX_PATH": os.pathsep.join(filter(None, [given, *prefixes]))}
-
-
-def _headers_of(wheel: Wheel, names: Sequence[str]) -> list[str]:
-    return [name for name in names if name.startswith(wheel.includes)]
+    inherited = context.host.environment.get("CMAKE_PREFIX_PATH")
+    return {"CMAKE_PREFIX_PATH": os.pathsep.join(filter(None, [inherited, *prefixes]))}

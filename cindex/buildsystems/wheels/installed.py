@@ -1,54 +1,57 @@
-"""What an installed wheel says of itself. Importing one takes seconds, so answers are kept."""
+"""Asks an installed wheel for its flags. Importing a framework is slow, so results are cached."""
 
-from dataclasses import asdict, dataclass
+import msgspec
 
 from cindex.base.errors import CindexError
 from cindex.base.snapshots import fingerprint
-from cindex.base.state_files import read_record, write_record
+from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.wheels.catalogue import Wheel
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
 from cindex.toolchain.python import PythonProbeError, locate_python, run_python_probe
 
-_SECONDS_TO_ANSWER = 300  # Frameworks are slow to import.
-_DEFAULTS = "nvcc_flags, cmake_prefix = [], ''\n"
-_ANSWER = "\nanswer = [list(map(str, flags)), list(map(str, nvcc_flags)), str(cmake_prefix)]"
+_IMPORT_TIMEOUT_SECONDS = 300
+_PROLOGUE = "nvcc_flags, cmake_prefix = [], ''"
+_EPILOGUE = "answer = [list(map(str, flags)), list(map(str, nvcc_flags)), str(cmake_prefix)]"
 
 
-@dataclass(frozen=True)
-class Installed:
-    python: str
+class InstalledWheel(msgspec.Struct):
     flags: list[str]
     nvcc_flags: list[str]
     cmake_prefix: str
+    cache_key: str
+    module_file: str
+    module_stamp: str | None
+    """The stamp of `module_file`, which changes when the wheel is reinstalled."""
 
 
-def installed(context: Context, wheel: Wheel) -> Installed:
-    """Raises CindexError if no interpreter has the wheel, or it doesn't import."""
-    host, record_file = context.host, context.workspace.state / "wheels" / wheel.module
-    preferred = locate_python(host, context.settings.python)
-    key = fingerprint(wheel.ask, preferred, host.identity, host.environment.get("PYTHONPATH"))
-    record = read_record(record_file)
-    if record.get("key") == key and host.stamp(record["origin"]) == record["stamp"]:
-        return Installed(**record["answer"])
+def query_wheel(context: Context, wheel: Wheel) -> InstalledWheel:
+    """Raises CindexError if no interpreter has the wheel, or if importing the wheel fails."""
+    host, cache_file = context.host, context.workspace.state / "wheels" / wheel.module
+    code = "\n".join([_PROLOGUE, *wheel.query_code, _EPILOGUE])
+    preferred_python = locate_python(host, context.settings.python)
+    key = fingerprint(code, preferred_python, host.identity, host.environment.get("PYTHONPATH"))
+    cached = read_cache_file(cache_file, InstalledWheel)
+    if cached and cached.cache_key == key and host.stamp(cached.module_file) == cached.module_stamp:
+        return cached
     interpreter = find_interpreter(context, [wheel.module])
-    python, origin = interpreter.executable, interpreter.origins.get(wheel.module)
-    if not origin:
+    python, module_file = interpreter.executable, interpreter.origins.get(wheel.module)
+    if not module_file:
         raise CindexError(
             f"The sources use {wheel.module}, but {python} does not have it.",
-            f"Name the Python that does with --python PATH, or `pip install {wheel.requirement}`.",
+            "Name the Python that does with --python PATH, "
+            f"or `pip install {wheel.requirement or wheel.module}`.",
         )
-    code = _DEFAULTS + wheel.ask + _ANSWER
     try:
-        answer = Installed(
-            python, *run_python_probe(host, python, code, timeout=_SECONDS_TO_ANSWER)
+        flags, nvcc_flags, prefix = run_python_probe(
+            host, python, code, timeout=_IMPORT_TIMEOUT_SECONDS
         )
     except PythonProbeError as error:
         raise CindexError(
-            f"{wheel.module} did not tell its flags to {python}: {error}",
-            "Repair that installation, or name another with --python PATH.",
+            f"Cannot get the flags of {wheel.module} from {python}: {error}",
+            "Repair that installation, or name another Python with --python PATH.",
         ) from error
     context.report.say(f"Taking the headers and flags of {wheel.module} from {python}")
-    record = {"key": key, "origin": origin, "stamp": host.stamp(origin), "answer": asdict(answer)}
-    write_record(record_file, record)
-    return answer
+    installed = InstalledWheel(flags, nvcc_flags, prefix, key, module_file, host.stamp(module_file))
+    write_cache_file(cache_file, installed)
+    return installed

@@ -1,9 +1,9 @@
-"""Directories with no build system."""
+"""Commands are guessed for a directory that has no build system."""
 
 from support import need
 
 
-def test_headers_are_found_wherever_they_lie(project):
+def test_include_directories_are_guessed_and_included_sources_are_not_units(project):
     project.write("""
         //- src/main.cpp
         #include <string.h>
@@ -29,7 +29,7 @@ def test_headers_are_found_wherever_they_lie(project):
     assert project.places("def", "origin") == ["src/part.cpp:1"]
 
 
-def test_cuda_and_the_host_code_beside_it(project):
+def test_cuda_sources_and_host_code_find_the_toolkit(project):
     need("nvcc", "/usr/local/cuda/bin/nvcc")
     project.write("""
         //- k.cu
@@ -43,7 +43,7 @@ def test_cuda_and_the_host_code_beside_it(project):
     assert project.places("callers", "fill") == ["k.cu:2"]
 
 
-def test_an_unconfigured_project_is_told_how_to_get_its_real_flags(project):
+def test_a_configure_script_causes_advice_to_run_it(project):
     project.write("//- configure\n//- a.c\n")
     assert "run ./configure" in project.run("build", "--no-index").stderr
 
@@ -52,3 +52,13 @@ def test_too_many_sources_are_refused(project):
     for number in range(2001):
         (project.root / f"{number}.c").touch()
     assert "over 2,000 sources" in project.run("build", status=2).stderr
+
+
+def test_excluded_sources_do_not_count_towards_the_limit(project):
+    project.write('//- main.c\n#include "part.c"\n//- vendor/part.c\n')
+    for number in range(2001):
+        (project.root / f"vendor/{number}.c").touch()
+    project.run("build", "--no-index", "--exclude", "vendor")
+    assert list(project.database()) == ["main.c"]
+    assert f"-I{project.root}/vendor" in project.database()["main.c"]
+    assert "leaves out every source" in project.run("build", "--exclude", "*.c", status=2).stderr

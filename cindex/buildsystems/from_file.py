@@ -1,0 +1,82 @@
+"""`--from FILE`: reads the commands from an existing compilation database or make log."""
+
+import os
+import re
+from pathlib import Path
+
+from cindex.base.errors import CindexError
+from cindex.base.files import decode_text
+from cindex.buildsystems.protocol import BuildSystem
+from cindex.compdb.io.quoting import without_colours
+from cindex.compdb.io.read import read_database
+from cindex.compdb.translate import path_map_of
+from cindex.context import Context
+from cindex.model.commands import BuildCommands, RawCommand
+from cindex.workspace.outputs import PublishedFiles
+
+_MAX_LOG_BYTES = 2**30
+_BYTES_TO_DETECT_FORMAT = 4096
+# A log may begin with a bracket too: `[1/20] g++ ...`, `[ 5%] Building ...`.
+_STARTS_AS_JSON = re.compile(r'\s*(//|/\*|\{\s*["}]|\[\s*([{\]"\[]|//|/\*|$))')
+
+
+class FromFile(BuildSystem):
+    name = "from"
+
+    def read_commands(self, context: Context) -> BuildCommands:
+        assert context.settings.from_file
+        return _read_file(context, Path(context.settings.from_file))
+
+
+def _read_file(context: Context, path: Path) -> BuildCommands:
+    published = PublishedFiles(context.workspace)
+    original = published.users_version(path)  # A backup, if cindex has since overwritten `path`.
+    if published.is_ours(original):
+        raise CindexError(
+            f"{path} is what cindex wrote, not the output of a build system.",
+            "Name the build's own database or log with --from, or forget --from with --reset.",
+        )
+    if original.is_dir() and (original / "compile_commands.json").exists():
+        return _read_file(context, original / "compile_commands.json")
+    if _is_log(original):
+        return BuildCommands(_read_log(context, path, original))
+    # Relative paths in a backup still start from the directory that the file was in.
+    is_backup = original.is_relative_to(context.workspace.state) and original != path
+    base_directory = path.parent if is_backup else None
+    return BuildCommands(read_database(original, context.report, base_directory))
+
+
+def _is_log(path: Path) -> bool:
+    """Anything but a regular file counts as a database, whose reader explains what is wrong."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = without_colours(decode_text(file.read(_BYTES_TO_DETECT_FORMAT)))
+    is_broken_json = path.suffix == ".json" and not re.search(r"make|\s-c\s", start)
+    return not _STARTS_AS_JSON.match(start) and not is_broken_json
+
+
+def _read_log(context: Context, path: Path, original: Path) -> list[RawCommand]:
+    """Parse the log that the user named as `path`. No command in the log is run."""
+    from cindex.buildsystems.make.log import MakeLogParser  # Most builds never need it.
+
+    if original.stat().st_size > _MAX_LOG_BYTES:
+        raise CindexError(
+            f"{path} is larger than the limit of {_MAX_LOG_BYTES // 2**30} GB for a log.",
+            "Save the commands alone, without the compiler's output: make -Bnkw > make.log",
+        )
+    real_path = os.path.realpath(path)
+    start_directories = [os.path.dirname(real_path), str(context.workspace.root)]
+    if not context.workspace.contains(real_path):
+        start_directories.reverse()
+    path_map = path_map_of(context, BuildCommands([]))
+    parser = MakeLogParser(
+        path, context.report, start_directories, lambda file: os.path.exists(path_map.here(file))
+    )
+    commands = parser.parse(without_colours(decode_text(original.read_bytes())))
+    if not commands:
+        raise CindexError(
+            f"{path} is not a compilation database, and holds no command that compiles a source.",
+            "Save a log that shows every command in full: make -Bnkw > make.log",
+        )
+    return commands

@@ -1,0 +1,77 @@
+"""Recognises the commands of a build log that compile sources."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from cindex.scan.suffixes import SOURCE_LANGUAGES
+from cindex.toolchain.compilers import is_compiler
+
+_INPUT_SUFFIXES = tuple(SOURCE_LANGUAGES)
+_NEVER_COMPILES = frozenset({"echo", "printf", ":", "test", "[", "rm", "mv", "cp", "ln", "grep"})
+_LAUNCHERS = frozenset({"+", "ccache", "sccache", "distcc", "icecc", "env", "time", "nice"})
+_INCLUDE_PATH_VARIABLES = ("CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=")
+_PREPROCESS_ONLY = frozenset({"-E", "-M", "-MM", "--preprocess", "--generate-dependencies"})
+_OUTPUT_OPTIONS = frozenset({"-o", "--output-file", "-MF", "-MT", "-MQ"})
+_OPTIONS_WITH_VALUE = _OUTPUT_OPTIONS.union(
+    {"-D", "-U", "-I", "-L", "-x", "-ccbin"}
+    | {"-include", "--pre-include", "-imacros", "-isystem", "-iquote", "-idirafter"}
+    | {"-isysroot", "--sysroot", "-Xcompiler", "-Xlinker", "-Xclang", "-dumpbase"}
+)
+
+
+@dataclass(frozen=True)
+class LoggedCompilerCall:
+    arguments: tuple[str, ...]
+    """The compiler and its options, without the sources."""
+    sources: tuple[str, ...]
+    unexpanded_inputs: tuple[str, ...]
+    """The shell expansions of unknown value that could change how the sources parse."""
+
+
+def parse_compiler_call(
+    arguments: Sequence[str], unexpanded: Sequence[str] = ()
+) -> LoggedCompilerCall | None:
+    """Return None unless the command compiles. A launcher before the compiler is skipped.
+
+    An argument that is just an `unexpanded` expansion is dropped, unless it is an option's value.
+    """
+    start = _compiler_position(arguments)
+    if start is None or not _PREPROCESS_ONLY.isdisjoint(arguments):
+        return None
+    environment = [each for each in arguments[:start] if each.startswith(_INCLUDE_PATH_VARIABLES)]
+    kept, sources, inputs = [*environment, arguments[start]], [], []
+    for previous, argument in pairwise(arguments[start:]):
+        if previous not in _OUTPUT_OPTIONS:
+            inputs.append(argument)
+        if previous in _OPTIONS_WITH_VALUE or argument.startswith("-"):
+            kept.append(argument)
+        elif argument.endswith(_INPUT_SUFFIXES):
+            sources.append(argument)
+        elif argument not in unexpanded:
+            kept.append(argument)
+    in_inputs = (each for each in unexpanded if any(each in argument for argument in inputs))
+    return LoggedCompilerCall(tuple(kept), tuple(sources), tuple(in_inputs))
+
+
+def _compiler_position(arguments: Sequence[str]) -> int | None:
+    has_options = any(argument.startswith("-") for argument in arguments)
+    for position, argument in enumerate(arguments if has_options else arguments[:2]):
+        if os.path.basename(argument) in _NEVER_COMPILES:
+            return None
+        if not is_compiler(argument):
+            continue
+        if argument.isupper() and "-c" not in arguments:
+            return None  # `CC a.c` is the progress line of a quiet build.
+        if "=" not in argument:
+            if position and arguments[position - 1] in _OPTIONS_WITH_VALUE:
+                break  # In `wrapper -ccbin g++ a.cu`, the program is the wrapper.
+            return position
+    # A compiler with an unknown name is recognised by the object file that it writes.
+    names_object_file = any(argument.endswith((".o", ".obj")) for argument in arguments)
+    if names_object_file and "-c" in arguments and "-o" in arguments:
+        for position, argument in enumerate(arguments):
+            if argument not in _LAUNCHERS and "=" not in argument:
+                return position
+    return None

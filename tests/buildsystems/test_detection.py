@@ -1,0 +1,92 @@
+"""Every command uses the build system that `detect` chooses."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from cindex.buildsystems import detection
+from cindex.buildsystems.detection import Registration, build_file_suffixes, detect
+from cindex.cli import main
+from cindex.workspace.settings import Settings
+
+TINY_BUILD_SYSTEM = """
+from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
+from cindex.model.commands import BuildCommands, RawCommand
+
+class Tiny(BuildSystem):
+    name = "tiny"
+    programs = (ExternalProgram(("tiny-build",), "Tiny projects", "install Tiny"),)
+    build_files = (".tiny",)
+
+    def read_commands(self, context):
+        root = context.workspace.root
+        source = (root / "Tinyfile").read_text().strip()
+        return BuildCommands([RawCommand(str(root), source, ("cc", "-DTINY", "-c", source))])
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "expected"),
+    [
+        ("", {}, "none"),
+        ("GNUmakefile", {}, "make"),
+        ("Makefile WORKSPACE", {}, "bazel"),
+        ("Makefile MODULE.bazel CMakeLists.txt", {}, "cmake"),
+        ("CMakeLists.txt", {"bazel_flag": ("-k",)}, "bazel"),
+        ("CMakeLists.txt", {"bazel_target": ("//a",), "from_file": "/a.json"}, "from"),
+    ],
+)
+def test_order_of_precedence(tmp_path, files, settings, expected):
+    for name in files.split():
+        (tmp_path / name).touch()
+    assert detect(tmp_path, Settings(**settings)).name == expected
+
+
+def test_only_the_chosen_implementation_is_imported(project):
+    project.write("//- Makefile\n")
+    code = (
+        "import sys, pathlib, cindex.services.build as build;"
+        "build.detect(pathlib.Path()); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True)
+    imported = {name.split(".")[2] for name in modules.split() if "cindex.buildsystems." in name}
+    assert imported == {"detection", "protocol", "make"}
+
+
+def test_a_new_build_system_needs_one_module_and_one_registration(
+    project, tmp_path, monkeypatch, capsys
+):
+    (tmp_path / "tiny_build_system.py").write_text(TINY_BUILD_SYSTEM)
+    monkeypatch.syspath_prepend(tmp_path)
+    registration = Registration("tiny_build_system:Tiny", ("Tinyfile",))
+    monkeypatch.setitem(detection.BUILD_SYSTEMS, "tiny", registration)
+    monkeypatch.chdir(project.write("//- Tinyfile\na.c\n//- a.c\n").root)
+
+    assert main(["build", "--no-index"]) == 0
+    assert "-DTINY" in project.database()["a.c"]
+    assert main(["deps", "list"]) == 0
+    assert {".tiny", "/Tinyfile"} <= set(build_file_suffixes(project.root, Settings()))
+    assert main(["doctor"]) == 1
+    assert "MISSING   needed for Tiny projects: install Tiny" in capsys.readouterr().out
+
+
+def test_doctor_requires_bazel_and_not_make_if_the_checkout_has_both(project):
+    project.write("//- WORKSPACE\n//- Makefile\n")
+    required = {tool["name"] for tool in project.json("doctor") if tool["required"]}
+    assert required == {"libclang", "bazel"}
+
+
+def test_deps_does_not_run_cmake_after_a_build_from_a_database(project):
+    entries = [{"directory": str(project.root), "file": "a.c", "command": "cc -c a.c"}]
+    project.write(f"""
+        //- CMakeLists.txt
+        file(WRITE @ROOT@/configured "")
+        //- a.c
+        //- saved.json
+        {json.dumps(entries)}
+    """)
+    project.run("build", "--no-index", "--from", "saved.json")
+    assert project.json("deps", "list") == []
+    assert not (project.root / "configured").exists()
