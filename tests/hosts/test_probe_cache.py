@@ -17,7 +17,7 @@ def test_results_are_stored_privately_in_format_1_and_answer_offline(project, sa
     stored = json.loads(file.read_text())
     assert file.stat().st_mode & 0o777 == 0o600
     assert (stored["version"], list(stored["answers"].values())) == (1, [[0, "\udcff"]])
-    keys = {"system", "directories", "own", "is_copy", "environment", "additions"}
+    keys = {"system", "folders", "own", "is_copy", "environment", "additions"}
     assert stored["layout"].keys() == keys
 
     shutil.rmtree(sandbox.directory)

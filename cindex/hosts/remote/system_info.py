@@ -30,7 +30,7 @@ class RemoteSystem(Struct, frozen=True):
 
     id: str = field(name="system")
     """All containers of an image have the same id."""
-    mounts: dict[str, str | None] = field(name="directories")
+    mounts: dict[str, str | None] = field(name="folders")
     """The local directory for each remote mount point or `--map` entry, or None if it has none."""
     project_directories: dict[str, str] = field(name="own")
     """The remote path for the local checkout, and for a build directory outside the checkout."""
