@@ -1,4 +1,4 @@
-"""Fetching many dependencies at once, each at most once in a run."""
+"""Fetches dependencies in parallel, each at most once per run."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,21 +9,21 @@ from pathlib import Path
 
 from cindex.base.files import is_within
 from cindex.context import Context
-from cindex.deps import git, urls
-from cindex.deps.cache.store import DependencyCache, File
-from cindex.deps.git import submodules, worktrees
-from cindex.deps.git.gitmodules import Link, links_of_work_tree
-from cindex.deps.git.repositories import Found, Repositories
-from cindex.deps.http.downloads import Downloads
-from cindex.deps.mirrors import Mirrors
-from cindex.deps.model import Dependency, DependencyResult, Unavailable
-from cindex.deps.network import Network
+from cindex.deps import urls
+from cindex.deps.cache.store import CachedFile, DependencyCache
+from cindex.deps.git import is_commit, submodules, working_tree
+from cindex.deps.git.commits import CommitFetcher, FetchedCommit
+from cindex.deps.git.gitmodules import Submodule, submodules_of_working_tree
+from cindex.deps.http.downloads import FileFetcher
+from cindex.deps.mirrors import MirrorList
+from cindex.deps.model import Dependency, DependencyResult, FetchError
+from cindex.deps.network import NetworkPolicy
 
-_AT_ONCE = 8
-_SECONDS_BETWEEN_SIGNS_OF_LIFE = 15
+_PARALLEL_FETCHES = 8
+_SECONDS_BETWEEN_STATUS_MESSAGES = 15
 
 
-class Fetcher:
+class DependencyFetcher:
     def __init__(
         self,
         context: Context,
@@ -37,164 +37,166 @@ class Fetcher:
         self._unneeded = unneeded
         self._look_only = look_only
         self.cache = DependencyCache()
-        self.mirrors = Mirrors(self._root, settings.mirror, known_mirrors)
-        self.network = Network(settings.offline or look_only, settings.network_timeout)
-        self.repositories = Repositories(self.cache, self.mirrors, self.network, self._report)
-        self.downloads = Downloads(self.cache, self.mirrors, self.network, self._report)
-        self.commits: dict[Dependency, Found] = {}
-        self._files: dict[Dependency, File] = {}
-        self._threads = ThreadPoolExecutor(_AT_ONCE)
-        self._started: dict[Dependency, Future[list[DependencyResult]]] = {}
+        self.mirrors = MirrorList(self._root, settings.mirror, known_mirrors)
+        self.network = NetworkPolicy(settings.offline or look_only, settings.network_timeout)
+        self.commits = CommitFetcher(self.cache, self.mirrors, self.network, self._report)
+        self.files = FileFetcher(self.cache, self.mirrors, self.network, self._report)
+        self.fetched_commits: dict[Dependency, FetchedCommit] = {}
+        self._fetched_files: dict[Dependency, CachedFile] = {}
+        self._threads = ThreadPoolExecutor(_PARALLEL_FETCHES)
+        self._futures: dict[Dependency, Future[list[DependencyResult]]] = {}
 
     def start(self, dependency: Dependency) -> Future[list[DependencyResult]]:
-        """Its result will come first, and then those of its submodules."""
-        if dependency not in self._started:
-            self._started[dependency] = self._threads.submit(self._fetch, dependency)
-        return self._started[dependency]
+        """Fetches in the background. The dependency's result precedes those of its submodules."""
+        if dependency not in self._futures:
+            self._futures[dependency] = self._threads.submit(self._fetch_recursively, dependency)
+        return self._futures[dependency]
 
     def fetch(self, dependencies: Sequence[Dependency]) -> list[DependencyResult]:
-        self.mirrors.expect([each.pin for each in dependencies if git.is_commit(each.pin)])
-        futures = {self.start(each): each.name for each in dependencies}
-        pending = {future for future in futures if not future.done()}
+        self.mirrors.expect_commits([each.pin for each in dependencies if is_commit(each.pin)])
+        names = {self.start(each): each.name for each in dependencies}
+        pending = {future for future in names if not future.done()}
         with (
-            self.cancelling(),
+            self.cancel_on_interrupt(),
             self._report.progress("Fetching", len(pending), "dependencies") as advance,
         ):
             while pending:
-                done, pending = wait(pending, _SECONDS_BETWEEN_SIGNS_OF_LIFE, FIRST_COMPLETED)
+                done, pending = wait(pending, _SECONDS_BETWEEN_STATUS_MESSAGES, FIRST_COMPLETED)
                 for _ in done:
                     advance()
                 if not done:
-                    names = ", ".join(sorted(futures[each] for each in pending))
-                    self._report.say(f"Still fetching {names}")
-        return [result for future in futures for result in future.result()]
+                    waiting_for = ", ".join(sorted(names[future] for future in pending))
+                    self._report.say(f"Still fetching {waiting_for}")
+        return [result for future in names for result in future.result()]
 
-    def hand_over(self, dependency: Dependency) -> list[DependencyResult]:
-        """Fetch one, and put a file where the project wants it."""
+    def fetch_to_destinations(self, dependency: Dependency) -> list[DependencyResult]:
+        """Fetches one dependency and, if it is a file, copies it to its destinations."""
         results = self.fetch([dependency])
-        if file := self._files.get(dependency):
+        if file := self._fetched_files.get(dependency):
             try:
-                self.downloads.deliver(dependency, file)
-            except Unavailable:  # It had rotted in the cache, so its result no longer holds.
-                del self._started[dependency], self._files[dependency]
-                return self.hand_over(dependency)
+                self.files.copy_to_destinations(dependency, file)
+            except FetchError:  # The cached file was corrupt, so the result is out of date.
+                del self._futures[dependency], self._fetched_files[dependency]
+                return self.fetch_to_destinations(dependency)
         return results
 
     def fetch_submodules(self) -> list[DependencyResult]:
-        """Level by level, as a submodule's own are known only once it is there."""
+        """Works level by level, because nested submodules are unknown until their parent exists."""
         results: list[DependencyResult] = []
         # A checkout may be one directory of a larger repository, which then lists its submodules.
-        above = (each for each in (self._root, *self._root.parents) if (each / ".git").exists())
-        parents = list(dict.fromkeys([next(above, self._root), self._root]))
+        enclosing = (each for each in (self._root, *self._root.parents) if (each / ".git").exists())
+        parents = list(dict.fromkeys([next(enclosing, self._root), self._root]))
         while parents:
-            level: dict[Dependency, tuple[Path, Link]] = {
-                submodules.describe(self._root, parent, link): (parent, link)
-                for parent in parents
-                for link in self._links_of(parent)
-                if self._root in (parent / link.path).parents
-            }
-            standing = {each: self._as_it_stands(each, *where) for each, where in level.items()}
-            brought = self.fetch([each for each, result in standing.items() if not result])
-            results += [*filter(None, standing.values()), *brought]
-            for parent in parents if not self._look_only else ():
-                worktrees.register(parent, [link for p, link in level.values() if p == parent])
-            parents = [parent / link.path for parent, link in level.values()]
-            parents = [each for each in parents if each.resolve() == each]
+            level = {parent: self._list_submodules(parent) for parent in parents}
+            results += self._fetch_submodule_level(level)
+            children = [parent / each.path for parent in level for each in level[parent]]
+            parents = [each for each in children if each.resolve() == each]  # No symbolic links.
         shutil.rmtree(self._staging, ignore_errors=True)
         return sorted(results, key=lambda result: result.dependency.name)
 
     @contextmanager
-    def cancelling(self) -> Iterator[None]:
-        """Ctrl-C ends the transfers that other threads are in."""
+    def cancel_on_interrupt(self) -> Iterator[None]:
+        """Makes Ctrl-C in the block end the transfers of the other threads."""
         try:
             yield
         except (KeyboardInterrupt, SystemExit):
             self.network.cancelled.set()
             raise
 
-    def abandon_the_rest(self) -> None:
-        """End the transfers that were begun in case a project came to need them."""
-        unused = {each: f for each, f in self._started.items() if not f.done()}
-        if unused:
+    def cancel_prefetches(self) -> None:
+        """Ends the running transfers, which were started in case the project would need them."""
+        running = {each: future for each, future in self._futures.items() if not future.done()}
+        if running:
             self.network.cancelled.set()
-            wait(unused.values())
+            wait(running.values())
             self.network.cancelled.clear()
-            self._started = {each: f for each, f in self._started.items() if each not in unused}
+            for dependency in running:
+                del self._futures[dependency]
 
-    def is_unneeded(self, dependency: Dependency) -> bool:
+    def _is_unneeded(self, dependency: Dependency) -> bool:
         names = (dependency.name, dependency.url)
         return any(fnmatchcase(name, pattern) for name in names for pattern in self._unneeded)
 
-    def _links_of(self, directory: Path) -> list[Link]:
+    def _list_submodules(self, parent: Path) -> list[Submodule]:
+        """The direct submodules of a repository that lie inside the checkout."""
         try:
-            return links_of_work_tree(directory)
-        except Unavailable as failure:
-            self._report.warn(f"Cannot list the submodules of {directory}: {failure}")
+            listed = submodules_of_working_tree(parent)
+        except FetchError as error:
+            self._report.warn(f"Cannot list the submodules of {parent}: {error}")
             return []
+        return [each for each in listed if self._root in (parent / each.path).parents]
 
-    def _as_it_stands(
-        self, dependency: Dependency, parent: Path, link: Link
-    ) -> DependencyResult | None:
-        result = submodules.as_it_stands(dependency, parent)
-        is_absent = result is None or result.state == "missing"
-        if is_absent and (not link.wanted or self.is_unneeded(dependency)):
-            return DependencyResult(dependency, "not needed")
-        return result
+    def _fetch_submodule_level(self, level: dict[Path, list[Submodule]]) -> list[DependencyResult]:
+        """`level` maps each parent repository to its direct submodules."""
+        results: dict[Dependency, DependencyResult | None] = {}  # None means "to be fetched".
+        for parent, children in level.items():
+            for submodule in children:
+                dependency = submodules.to_dependency(self._root, parent, submodule)
+                result = submodules.result_if_left_alone(dependency, parent)
+                is_absent = result is None or result.state == "missing"
+                if is_absent and (not submodule.is_wanted or self._is_unneeded(dependency)):
+                    result = DependencyResult(dependency, "not needed")
+                results[dependency] = result
+        fetched = self.fetch([each for each, result in results.items() if result is None])
+        if not self._look_only:
+            for parent, children in level.items():
+                working_tree.register_submodules(parent, children)
+        return [*filter(None, results.values()), *fetched]
 
-    def _fetch(self, dependency: Dependency) -> list[DependencyResult]:
-        if self.is_unneeded(dependency):
+    def _fetch_recursively(self, dependency: Dependency) -> list[DependencyResult]:
+        if self._is_unneeded(dependency):
             return [DependencyResult(dependency, "not needed")]
+        fetch_one = self._fetch_commit if dependency.is_git else self._fetch_file
         try:
             self.network.check_cancelled()
-            result = self._commit(dependency) if dependency.is_git else self._file(dependency)
-        except (Unavailable, OSError) as failure:
-            reasons = failure.reasons if isinstance(failure, Unavailable) else (str(failure),)
+            result = fetch_one(dependency)
+        except (FetchError, OSError) as error:
+            reasons = error.reasons if isinstance(error, FetchError) else (str(error),)
             if dependency.in_checkout:
-                return [submodules.not_brought(dependency, reasons)]
+                return [submodules.result_of_failure(dependency, reasons)]
             return [DependencyResult(dependency, "missing", problems=reasons)]
         if result.state != "missing" and not result.origin.startswith("cache"):
             self._report.say(f"Fetched {dependency.name} from {result.origin}")
         if not dependency.is_git or (dependency.in_checkout and not self._look_only):
-            return [result]
-        return [result, *self._fetch_nested(dependency)]
+            return [result]  # `fetch_submodules` descends into a submodule that is checked out.
+        return [result, *self._fetch_nested_submodules(dependency)]
 
-    def _commit(self, dependency: Dependency) -> DependencyResult:
-        get = self.repositories.cached if self._look_only else self.repositories.obtain
-        if not (found := get(dependency)):
-            raise Unavailable
-        self.commits[dependency] = found
+    def _fetch_commit(self, dependency: Dependency) -> DependencyResult:
+        get_commit = self.commits.find_cached if self._look_only else self.commits.fetch
+        if not (fetched := get_commit(dependency)):
+            raise FetchError
+        self.fetched_commits[dependency] = fetched
         if dependency.in_checkout and self._look_only:
-            return DependencyResult(dependency, "cached", found.origin)
+            return DependencyResult(dependency, "cached", fetched.origin)
         if dependency.in_checkout:
-            return submodules.bring(dependency, found, self._staging)
-        for directory in map(Path, dependency.places):
-            if (store := git.git_directory(directory)) and not worktrees.is_ready(store, found):
-                worktrees.add_commit(directory, found)
-        return DependencyResult(dependency, "cached", found.origin, found.commit.id)
+            return submodules.check_out(dependency, fetched, self._staging)
+        for directory in dependency.destinations:
+            working_tree.update_existing_clone(Path(directory), fetched)
+        return DependencyResult(dependency, "cached", fetched.origin, fetched.commit.id)
 
-    def _file(self, dependency: Dependency) -> DependencyResult:
-        get = self.downloads.cached if self._look_only else self.downloads.obtain
-        if not (found := get(dependency)):
-            raise Unavailable
-        file, origin = found
-        self._files[dependency] = file
-        if dependency.kind == "ExternalProject":  # The others are handed over when CMake asks.
-            self.downloads.deliver(dependency, file)
-        return DependencyResult(dependency, "cached", origin, file.sha256)
+    def _fetch_file(self, dependency: Dependency) -> DependencyResult:
+        get_file = self.files.find_cached if self._look_only else self.files.fetch
+        if not (file := get_file(dependency)):
+            raise FetchError
+        self._fetched_files[dependency] = file
+        if dependency.kind == "ExternalProject":  # Other kinds are copied when CMake asks for them.
+            self.files.copy_to_destinations(dependency, file)
+        return DependencyResult(dependency, "cached", file.origin, file.sha256)
 
-    def _fetch_nested(self, parent: Dependency) -> Iterator[DependencyResult]:
-        for link in self.commits[parent].commit.links:
-            url = urls.resolve(link.url, parent.url)
-            name = f"{parent.name}/{link.path}"
-            places = tuple(f"{place}/{link.path}" for place in parent.places)
+    def _fetch_nested_submodules(self, parent: Dependency) -> Iterator[DependencyResult]:
+        for submodule in self.fetched_commits[parent].commit.submodules:
             nested = Dependency(
-                "submodule", name, url, link.commit, places=places, section=link.section
+                "submodule",
+                f"{parent.name}/{submodule.path}",
+                urls.resolve_relative(submodule.url, parent.url),
+                submodule.commit,
+                destinations=tuple(f"{each}/{submodule.path}" for each in parent.destinations),
+                submodule_name=submodule.name,
             )
-            listed = parent.submodules is None or any(
-                is_within(link.path, path) for path in parent.submodules
+            is_selected = parent.submodules is None or any(
+                is_within(submodule.path, path) for path in parent.submodules
             )
-            yield from (
-                self._fetch(nested)
-                if link.wanted and listed
-                else [DependencyResult(nested, "not needed")]
-            )
+            if submodule.is_wanted and is_selected:
+                yield from self._fetch_recursively(nested)
+            else:
+                yield DependencyResult(nested, "not needed")

@@ -1,4 +1,4 @@
-"""The places to look in before going upstream."""
+"""The directories and URLs that are searched for a dependency before its upstream URL."""
 
 import os
 import threading
@@ -7,91 +7,98 @@ from functools import cached_property
 from pathlib import Path
 
 from cindex.deps import urls
-from cindex.deps.git import git_directory
-from cindex.deps.git.clones import Clone, clones_in, subdirectories, submodule_stores
+from cindex.deps.git.clones import LocalClone, find_clones, subdirectories
+from cindex.deps.git.local import find_git_directory
 from cindex.deps.model import Dependency
 
-_CLONE_DEPTH = 4  # host/group/subgroup/name
-_FILE_DEPTH = 3
+_CLONE_SEARCH_DEPTH = 4  # host/group/subgroup/name
+_FILE_SEARCH_DEPTH = 3
 
 
-class Directory:
-    """A directory that the user filled. It is read once, and only when something is missing."""
+class MirrorDirectory:
+    """A directory in which the user has put clones and files. It is scanned once, on demand."""
 
     def __init__(self, path: Path, is_checkout: bool = False) -> None:
         self.path = path
         self._is_checkout = is_checkout
         self._lock = threading.Lock()
-        self._expected: set[str] = set()
-        self._holders: dict[str, list[Clone]] = {}
+        self._expected_hashes: set[str] = set()
+        self._clones_by_commit: dict[str, list[LocalClone]] = {}
 
     @cached_property
-    def clones(self) -> list[Clone]:
-        own = Clone.at(self.path)
-        stores = list(submodule_stores(own.git_directory)) if own else []
+    def clones(self) -> list[LocalClone]:
+        root_clone = LocalClone.at(self.path)
+        submodules = root_clone.submodule_repositories() if root_clone else ()
         if self._is_checkout:
-            return [*clones_in(self.path, 1), *stores]
-        return (
-            [own, *stores, *clones_in(self.path, 1)]
-            if own
-            else [*clones_in(self.path, _CLONE_DEPTH)]
-        )
+            return [*find_clones(self.path, depth=1), *submodules]
+        if root_clone:
+            return [root_clone, *submodules, *find_clones(self.path, depth=1)]
+        return list(find_clones(self.path, _CLONE_SEARCH_DEPTH))
 
     @cached_property
     def files(self) -> list[Path]:
-        return list(_files_in(self.path, 1 if self._is_checkout else _FILE_DEPTH))
+        return list(_find_files(self.path, 1 if self._is_checkout else _FILE_SEARCH_DEPTH))
 
-    def expect(self, hashes: list[str]) -> None:
-        """Name commits that may be asked for, so that one process a clone looks for them all."""
+    def expect_commits(self, hashes: list[str]) -> None:
+        """Announces later lookups, so that one git process per clone can answer them all."""
         with self._lock:
-            self._expected.update(hashes)
+            self._expected_hashes.update(hashes)
 
-    def holders(self, hash: str) -> list[Clone]:
-        """The clones that hold a commit, whatever they are called."""
+    def clones_with_commit(self, commit: str) -> list[LocalClone]:
         with self._lock:
-            if hash not in self._holders:
-                hashes = sorted({hash, *self._expected} - self._holders.keys())
-                held = [(clone, clone.commits(hashes)) for clone in self.clones]
-                self._holders |= {h: [clone for clone, has in held if h in has] for h in hashes}
-            return self._holders[hash]
+            if commit not in self._clones_by_commit:
+                hashes = sorted({commit, *self._expected_hashes} - self._clones_by_commit.keys())
+                found = {clone: clone.find_commits(hashes) for clone in self.clones}
+                for each in hashes:
+                    self._clones_by_commit[each] = [c for c in self.clones if each in found[c]]
+            return self._clones_by_commit[commit]
 
 
-class Mirrors:
+DependencySource = MirrorDirectory | str
+"""A mirror directory, or the URL or path of one repository or file."""
+
+
+class MirrorList:
+    """The mirrors from `--mirror` and from the profile, and the checkout's root directory."""
+
     def __init__(
-        self, root: Path, given: Sequence[str], known: Mapping[str, Sequence[str]]
+        self, root: Path, user_mirrors: Sequence[str], known_mirrors: Mapping[str, Sequence[str]]
     ) -> None:
         self.directories = [
-            Directory(root / urls.local_path(each).expanduser())
-            for each in given
+            MirrorDirectory(root / urls.local_path(each).expanduser())
+            for each in user_mirrors
             if not urls.is_remote(each)
         ]
-        self.urls = [each for each in given if urls.is_remote(each)]
-        self.checkout = Directory(root, is_checkout=True)
-        self._known = known
+        self.urls = [each for each in user_mirrors if urls.is_remote(each)]
+        self.checkout = MirrorDirectory(root, is_checkout=True)
+        self._known = known_mirrors
 
-    def sources(self, dependency: Dependency) -> list[Directory | str]:
-        """Where to look for what is neither in place nor cached, in order."""
+    def sources_for(self, dependency: Dependency) -> list[DependencySource]:
+        """The sources to try, in order, for a dependency that is neither in place nor cached."""
         upstream = [url for url in (dependency.url, *dependency.other_urls) if url]
-        given = [copy for each in self.urls for copy in urls.under_mirror(each, dependency.url)]
-        known = [copy for url in upstream for copy in urls.known_copies(url, self._known)]
-        return list(dict.fromkeys([*self.directories, *given, self.checkout, *known, *upstream]))
+        from_user = [url for each in self.urls for url in urls.urls_in_mirror(each, dependency.url)]
+        known = [url for each in upstream for url in urls.known_mirror_urls(each, self._known)]
+        sources: list[DependencySource] = [*self.directories, *from_user, self.checkout]
+        return list(dict.fromkeys([*sources, *known, *upstream]))
 
-    def goes_by_name(self, dependency: Dependency, address: str) -> bool:
-        """Whether an address from `sources` has nothing of the dependency's URL but its name."""
-        copies = (urls.under_mirror(each, dependency.url)[-1] for each in self.urls)
-        return address != dependency.url and address in copies
+    def matches_by_name_only(self, dependency: Dependency, url: str) -> bool:
+        """Whether a URL from `sources_for` shares only its base name with the dependency's URL."""
+        by_name = (urls.urls_in_mirror(each, dependency.url)[-1] for each in self.urls)
+        return url != dependency.url and url in by_name
 
-    def expect(self, hashes: list[str]) -> None:
+    def expect_commits(self, hashes: list[str]) -> None:
         for directory in (*self.directories, self.checkout):
-            directory.expect(hashes)
+            directory.expect_commits(hashes)
 
 
-def _files_in(directory: Path, depth: int) -> Iterator[Path]:
+def _find_files(directory: Path, depth: int) -> Iterator[Path]:
+    """The files up to `depth` levels below a directory, except those in nested repositories."""
     try:
         with os.scandir(directory) as entries:
             yield from sorted(Path(entry.path) for entry in entries if entry.is_file())
     except OSError:
         return
-    for child in subdirectories(directory) if depth > 1 else ():
-        if not git_directory(child):
-            yield from _files_in(child, depth - 1)
+    if depth > 1:
+        for child in subdirectories(directory):
+            if not find_git_directory(child):
+                yield from _find_files(child, depth - 1)

@@ -1,43 +1,49 @@
-"""What a dependency is, and what became of it."""
+"""Data types for a dependency and for the outcome of fetching it."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["submodule", "ExternalProject", "FetchContent", "CPM", "download", "wheel"]
-State = Literal["in place", "cached", "differs", "missing", "not needed"]
+from msgspec import Struct, field
+
+from cindex.base.state_files import OsString
+
+DependencyKind = Literal["submodule", "ExternalProject", "FetchContent", "CPM", "download", "wheel"]
+DependencyState = Literal["in place", "cached", "differs", "missing", "not needed"]
 
 
-@dataclass(frozen=True)
-class Dependency:
-    kind: Kind
-    name: str
-    url: str
-    pin: str
-    """A commit, tag or branch; for a file `algorithm=hex`, or nothing."""
+class Dependency(Struct, frozen=True):
+    """A git repository, file or wheel that the project needs. Stored in `discovered.json`."""
+
+    kind: DependencyKind
+    name: OsString
+    url: OsString
+    pin: OsString
+    """For a repository, a commit, tag or branch. For a file, `algorithm=hex` or empty."""
     is_git: bool = True
-    places: tuple[str, ...] = ()
-    """Where the project wants it: a work tree, or copies of a file."""
-    other_urls: tuple[str, ...] = ()
-    submodules: tuple[str, ...] | None = None
-    """The paths of the submodules that the project wants with it. None means all."""
-    section: str = ""
-    """A submodule's name in `.gitmodules`."""
+    destinations: tuple[OsString, ...] = field(default=(), name="places")
+    """Where the project expects the working tree, or copies of the file."""
+    other_urls: tuple[OsString, ...] = ()
+    submodules: tuple[OsString, ...] | None = None
+    """The paths of the repository's submodules that the project needs. None means all."""
+    submodule_name: OsString = field(default="", name="section")
+    """The name of a submodule's section in `.gitmodules`."""
     in_checkout: bool = False
-    """A submodule that we check out ourselves. Any other repository is cloned by the project."""
+    """True for the checkout's submodules, which cindex checks out. CMake clones the others."""
 
 
 @dataclass(frozen=True)
 class DependencyResult:
     dependency: Dependency
-    state: State
+    state: DependencyState
     origin: str = ""
+    """Where the dependency came from, as shown to the user."""
     version: str = ""
     """The commit, or the file's SHA-256, that the project gets."""
     problems: tuple[str, ...] = ()
 
 
-class Unavailable(Exception):
-    """One source cannot give what was asked of it. Another may."""
+class FetchError(Exception):
+    """A source cannot supply a dependency. The caller may try another source."""
 
     def __init__(self, *reasons: str) -> None:
         super().__init__("; ".join(reasons))

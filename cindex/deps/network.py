@@ -1,83 +1,86 @@
-"""Who may use the network, how often to try, and which hosts are not worth another wait."""
+"""The rules for using the network: offline mode, retries, and skipping unreachable hosts."""
 
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 from cindex.deps import urls
-from cindex.deps.model import Unavailable
+from cindex.deps.model import FetchError
 
-OFFLINE = "not tried, because of --offline"
+OFFLINE_REASON = "not tried, because of --offline"
 
-Answer = TypeVar("Answer")
-
-_ATTEMPTS = 3
-_FIRST_PAUSE = 0.3
-
-
-class Unreachable(Unavailable):
-    """The host gave no answer at all."""
+_Result = TypeVar("_Result")
+_MAX_ATTEMPTS = 3
+_FIRST_RETRY_SECONDS = 0.3
 
 
-class Interrupted(Unavailable):
-    """The host answered, and the transfer then broke off or stalled."""
+class ServerUnreachableError(FetchError):
+    """The server did not answer at all."""
 
 
-class Network:
+class TransferInterruptedError(FetchError):
+    """The server answered, but the transfer then broke off or stalled."""
+
+
+class NetworkPolicy:
+    """Shared by all fetching threads, so that an unreachable host costs only one timeout."""
+
     def __init__(self, offline: bool, timeout: float) -> None:
-        self.timeout = timeout
+        self.connect_timeout = timeout
         """Seconds to wait for a host's first answer."""
-        self.patience = 3 * timeout
-        """Seconds of silence to bear once a transfer is under way."""
+        self.stall_timeout = 3 * timeout
+        """Seconds to wait for more data once a transfer has started."""
         self.cancelled = threading.Event()
         self._offline = offline
-        self._change = threading.Condition()
-        self._probing: set[str] = set()
-        self._alive: set[str] = set()
-        self._dead: set[str] = set()
+        self._hosts_changed = threading.Condition()
+        self._being_probed: set[str] = set()
+        self._reachable: set[str] = set()
+        self._unreachable: set[str] = set()
 
-    def attempt(self, url: str, action: Callable[[], Answer]) -> Answer:
-        """Run an action that talks to the URL's host, again if that may help."""
-        host = urls.split(url)[0]
+    def run_with_retries(self, url: str, request: Callable[[], _Result]) -> _Result:
+        """Calls `request`, which contacts the URL's host, and retries after transient errors."""
+        host = urls.host_of(url)
         if host and self._offline:
-            raise Unavailable(OFFLINE)
+            raise FetchError(OFFLINE_REASON)
         attempt = 0
         while True:
             attempt += 1
-            self._wait_for_turn(host)
+            self._wait_for_probe(host)
             try:
-                answer = action()
-                self.heard_from(url)
-                return answer
-            except Unreachable:
+                result = request()
+                self.mark_reachable(url)
+                return result
+            except ServerUnreachableError:
                 # A host that has answered before gets a second chance.
-                if host not in self._alive or attempt > 1:
-                    self._dead.add(host)
+                if host not in self._reachable or attempt > 1:
+                    self._unreachable.add(host)
                     raise
-            except Interrupted:
-                if attempt == _ATTEMPTS:
+            except TransferInterruptedError:
+                if attempt == _MAX_ATTEMPTS:
                     raise
             finally:
-                with self._change:
-                    self._probing.discard(host)
-                    self._change.notify_all()
-            self.cancelled.wait(_FIRST_PAUSE * 2 ** (attempt - 1))
+                with self._hosts_changed:
+                    self._being_probed.discard(host)
+                    self._hosts_changed.notify_all()
+            self.cancelled.wait(_FIRST_RETRY_SECONDS * 2 ** (attempt - 1))
 
-    def heard_from(self, url: str) -> None:
-        """Let others at the host, without waiting for the end of a long transfer."""
-        with self._change:
-            self._alive.add(urls.split(url)[0])
-            self._change.notify_all()
+    def mark_reachable(self, url: str) -> None:
+        """Lets other threads contact the host without waiting for a long transfer to end."""
+        with self._hosts_changed:
+            self._reachable.add(urls.host_of(url))
+            self._hosts_changed.notify_all()
 
     def check_cancelled(self) -> None:
         if self.cancelled.is_set():
-            raise Unavailable("cancelled")
+            raise FetchError("cancelled")
 
-    def _wait_for_turn(self, host: str) -> None:
-        """One caller finds out whether a host answers, and the others learn it from that one."""
-        with self._change:
-            self._change.wait_for(lambda: host in self._alive or host not in self._probing)
+    def _wait_for_probe(self, host: str) -> None:
+        """The first thread to contact a host finds out whether it answers. The others wait."""
+        with self._hosts_changed:
+            self._hosts_changed.wait_for(
+                lambda: host in self._reachable or host not in self._being_probed
+            )
             self.check_cancelled()
-            if host and host in self._dead:
-                raise Unavailable(f"not tried, as {host} gave no answer")
-            self._probing.add(host)
+            if host and host in self._unreachable:
+                raise FetchError(f"not tried, because {host} did not answer earlier")
+            self._being_probed.add(host)

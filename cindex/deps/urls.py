@@ -1,4 +1,4 @@
-"""URLs as git and CMake take them, and keeping their secrets out of sight."""
+"""Parses the URLs that git and CMake accept, and keeps the credentials in them secret."""
 
 import hashlib
 import posixpath
@@ -7,76 +7,83 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from cindex.base.files import digest
+from cindex.base.files import atomic_replacement, digest
 
-_WITH_SCHEME = re.compile(
+_URL_WITH_SCHEME = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[^/]*@)?(?P<host>[^/?#]*)(?P<path>.*)", re.I | re.S
 )
-_LIKE_SCP = re.compile(r"(?:[^/@]*@)?(?P<host>[^/:]+):(?P<path>.*)", re.S)
-# A name alone may be a token, so only ssh's is shown.
+_SCP_STYLE_URL = re.compile(r"(?:[^/@]*@)?(?P<host>[^/:]+):(?P<path>.*)", re.S)
+# A user name without a password may be an access token, so it is kept only in ssh:// URLs.
 _USER_INFO = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s:]*:[^/\s]*@")
-_SECRET_PARAMETER = re.compile(
+_POSSIBLY_SECRET_PARAMETER = re.compile(
     r"([?&][\w.-]*(?:token|key|secret|sig|pass|auth|credential)[\w.-]*=)[^&\s'\"]+", re.I
 )
-_SURELY_SECRET = re.compile(
+_CERTAINLY_SECRET_NAME = re.compile(
     r"token|secret|credential|signature|password|\W(sig|auth)=|(api|access).?key", re.I
 )
-ARCHIVE_NAME = re.compile(r"[.=](7z|tar|tar\.(bz2|gz|xz|zst)|tbz2|tgz|txz|tzst|zip)$")
+ARCHIVE_SUFFIX = re.compile(r"[.=](7z|tar|tar\.(bz2|gz|xz|zst)|tbz2|tgz|txz|tzst|zip)$")
 
 
 def redact(text: str) -> str:
-    """The text without the credentials of any URL in it."""
-    return _SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("", text))
+    """Removes the credentials from every URL in the text."""
+    return _POSSIBLY_SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("", text))
 
 
-def identity(url: str) -> str:
-    """Without credentials too, but a parameter that may name the file, as `key` does, counts."""
+def write_private_file(path: Path, content: bytes) -> None:
+    """Writes a file that only its owner can read, for content with URLs that may hold passwords."""
+    if not path.exists() or path.read_bytes() != content:
+        with atomic_replacement(path) as temporary:
+            temporary.touch(0o600)
+            temporary.write_bytes(content)
 
-    def hidden(match: re.Match[str]) -> str:
+
+def file_key(url: str) -> str:
+    """Identifies the file at a URL without revealing credentials.
+
+    A parameter such as `key=` may be a secret or may select the file, so its value is hashed.
+    """
+
+    def mask(match: re.Match[str]) -> str:
         value = hashlib.sha256(match[0].encode(errors="surrogateescape")).hexdigest()[:12]
-        return match[1] + ("***" if _SURELY_SECRET.search(match[1]) else value)
+        return match[1] + ("***" if _CERTAINLY_SECRET_NAME.search(match[1]) else value)
 
-    return _SECRET_PARAMETER.sub(hidden, _USER_INFO.sub("", url))
-
-
-def split(url: str) -> tuple[str, str]:
-    """The host, which is empty for a place on this machine, and the path with any query."""
-    match = _WITH_SCHEME.fullmatch(url) or _LIKE_SCP.fullmatch(url)
-    if not match:
-        return "", url
-    if url.lower().startswith("file:"):
-        return "", unescaped(match["path"])
-    return match["host"].lower(), match["path"]
-
-
-def unescaped(text: str) -> str:
-    """As a file's name: any byte may be in one, but NUL."""
-    return unquote(text.replace("%00", "%2500"), errors="surrogateescape")
-
-
-def is_remote(url: str) -> bool:
-    return bool(split(url)[0])
-
-
-def local_path(url: str) -> Path:
-    return Path(split(url)[1])
+    return _POSSIBLY_SECRET_PARAMETER.sub(mask, _USER_INFO.sub("", url))
 
 
 def repository_key(url: str) -> str:
-    """What is equal for the https and the ssh address of one repository."""
-    host, path = split(url)
+    """Identifies a repository. Its https and ssh URLs have the same key."""
+    host, path = _split_host_and_path(url)
     path = path.strip("/").removesuffix(".git").rstrip("/")
     return f"{host.removesuffix(':22')}/{path.lower() if host else path}"
 
 
+def unquote_path(text: str) -> str:
+    """Decodes percent escapes, except for NUL, which a file name cannot contain."""
+    return unquote(text.replace("%00", "%2500"), errors="surrogateescape")
+
+
+def host_of(url: str) -> str:
+    """Empty for a local path or a file:// URL."""
+    return _split_host_and_path(url)[0]
+
+
+def is_remote(url: str) -> bool:
+    return bool(host_of(url))
+
+
+def local_path(url: str) -> Path:
+    return Path(_split_host_and_path(url)[1])
+
+
 def base_name(url: str) -> str:
-    return unescaped(posixpath.basename(re.split("[?#]", split(url)[1])[0].rstrip("/")))
+    _, path = _split_host_and_path(url)
+    return unquote_path(posixpath.basename(re.split("[?#]", path)[0].rstrip("/")))
 
 
-def layouts(url: str) -> list[str]:
-    """Where a mirror may keep a URL: under host and path, under the path, or by name."""
-    host, rest = split(url)
-    path, _, query = identity(rest).partition("?")
+def mirror_paths(url: str) -> list[str]:
+    """The paths at which a mirror may keep a URL's content: HOST/PATH, PATH and the base name."""
+    host, path_and_query = _split_host_and_path(url)
+    path, _, query = file_key(path_and_query).partition("?")
     parts = [part for part in (host, *path.split("/")) if part not in ("", ".", "..")] or ["file"]
     if query:
         parts[-1] += "@" + digest(query.encode(errors="surrogateescape"))
@@ -84,29 +91,39 @@ def layouts(url: str) -> list[str]:
     return list(dict.fromkeys("/".join(choice) for choice in choices if choice))
 
 
-def under_mirror(mirror: str, url: str) -> list[str]:
-    return [f"{mirror.rstrip('/')}/{layout}" for layout in layouts(url)]
+def urls_in_mirror(mirror: str, url: str) -> list[str]:
+    return [f"{mirror.rstrip('/')}/{path}" for path in mirror_paths(url)]
 
 
-def known_copies(url: str, known: Mapping[str, Sequence[str]]) -> list[str]:
-    """Other addresses of a URL. A key that ends in a slash stands for all URLs below it."""
-    copies: list[str] = []
-    for upstream, others in known.items():
+def known_mirror_urls(url: str, known_mirrors: Mapping[str, Sequence[str]]) -> list[str]:
+    """Looks a URL up in a profile's mirrors. A key that ends in a slash matches as a prefix."""
+    found: list[str] = []
+    for upstream, mirrors in known_mirrors.items():
         if upstream.endswith("/") and url.startswith(upstream):
-            copies += [f"{other.rstrip('/')}/{url.removeprefix(upstream)}" for other in others]
+            found += [f"{mirror.rstrip('/')}/{url.removeprefix(upstream)}" for mirror in mirrors]
         elif repository_key(upstream) == repository_key(url):
-            copies += others
-    return copies
+            found += mirrors
+    return found
 
 
-def resolve(url: str, parent: str) -> str:
-    """A submodule's URL, which may be relative to that of the repository around it."""
+def resolve_relative(url: str, parent_url: str) -> str:
+    """Resolves a submodule's URL, which may be relative to the URL of its parent repository."""
     if not url.startswith(("./", "../")):
         return url
-    base, separator = parent.rstrip("/"), "/"
+    base, separator = parent_url.rstrip("/"), "/"
     while url.startswith(("./", "../")):
-        step, _, url = url.partition("/")
-        if step == "..":
-            cut = base.rfind("/") if "/" in base else base.rfind(":")
-            base, separator = base[:cut], base[cut : cut + 1]
+        component, _, url = url.partition("/")
+        if component == "..":
+            end = base.rfind("/") if "/" in base else base.rfind(":")
+            base, separator = base[:end], base[end : end + 1]
     return base + separator + url
+
+
+def _split_host_and_path(url: str) -> tuple[str, str]:
+    """The host is empty for a local URL. The path includes the query."""
+    match = _URL_WITH_SCHEME.fullmatch(url) or _SCP_STYLE_URL.fullmatch(url)
+    if not match:
+        return "", url
+    if url.lower().startswith("file:"):
+        return "", unquote_path(match["path"])
+    return match["host"].lower(), match["path"]

@@ -3,13 +3,13 @@ import sysconfig
 
 import pytest
 from deps.server import Server
-from deps.world import World
+from deps.world import Scenario
 from support import need
 
 
 @pytest.fixture(autouse=True)
-def plain_settings(tmp_path, monkeypatch):
-    """Neither git nor pip has the real user's settings, or a proxy."""
+def isolated_settings(tmp_path, monkeypatch):
+    """Hides the real user's settings and proxies from git and pip."""
     need("git")
     settings = tmp_path / "gitconfig"
     settings.write_text("[user]\nname = Test\nemail = test@example.invalid\n")
@@ -37,14 +37,14 @@ def serve(tmp_path):
 
 
 @pytest.fixture
-def world(project, serve, tmp_path):
-    return World(project, serve("upstream"), tmp_path)
+def scenario(project, serve, tmp_path):
+    return Scenario(project, serve("upstream"), tmp_path)
 
 
-@pytest.fixture(params=["the system's", "the wheel's"])
-def with_each_cmake(request, world):
-    """Their FetchContent modules differ much."""
+@pytest.fixture(params=["system cmake", "pip cmake"])
+def with_each_cmake(request, scenario):
+    """Runs a test with two CMake releases, whose FetchContent modules differ widely."""
     scripts = sysconfig.get_path("scripts")
     others = os.pathsep.join(each for each in os.get_exec_path() if each != scripts)
-    path = others if request.param == "the system's" else scripts
-    world.cmake = need("cmake", path=path)
+    path = others if request.param == "system cmake" else scripts
+    scenario.cmake = need("cmake", path=path)

@@ -1,4 +1,4 @@
-"""A loopback server of files and git repositories that can be told to misbehave."""
+"""A loopback HTTP server for files and git repositories, which can simulate network faults."""
 
 import base64
 import os
@@ -17,11 +17,11 @@ class Server(ThreadingHTTPServer):
         self.requests = []
         self.ranges = []
         self.faults = {}
-        """What to do to the next requests whose path holds a text, one word for each."""
+        """Maps a substring of a path to the faults for the next matching requests, one each."""
         self.login = None
-        self.speaks_git = True
+        self.has_smart_protocol = True
         self.is_stalling = threading.Event()
-        self.go_on = threading.Event()
+        self.resume = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def next_fault(self, path):
@@ -29,7 +29,7 @@ class Server(ThreadingHTTPServer):
         return next(queues, [None]).pop(0)
 
     def close(self):
-        self.go_on.set()
+        self.resume.set()
         self.shutdown()
         self.server_close()
 
@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._stall()
         if fault in ("silence", "drop"):
             return
-        status, headers, content = (503, {}, b"") if fault == "busy" else self._answer(body)
+        status, headers, content = (503, {}, b"") if fault == "busy" else self._build_response(body)
         if fault == "wrong bytes":
             content = content[:-40] + bytes(40)
         half = len(content) // 2
@@ -62,16 +62,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stall(self):
         self.server.is_stalling.set()
-        self.server.go_on.wait()
+        self.server.resume.wait()
 
-    def _answer(self, body):
+    def _build_response(self, body):
         address = urlsplit(self.path)
         if self.server.login:
             secret = base64.b64encode(self.server.login.encode()).decode()
             if self.headers.get("Authorization") != f"Basic {secret}":
                 return 401, {"WWW-Authenticate": 'Basic realm="test"'}, b""
-        if "git-upload-pack" in self.path and self.server.speaks_git:
-            return self._ask_git(address, body)
+        if "git-upload-pack" in self.path and self.server.has_smart_protocol:
+            return self._run_git_backend(address, body)
         file = self.server.root / unquote(address.path).lstrip("/")
         if not file.is_file():
             return 404, {}, b""
@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
             return 206, {}, file.read_bytes()[int(wanted[6:-1]) :]
         return 200, {}, file.read_bytes()
 
-    def _ask_git(self, address, body):
+    def _run_git_backend(self, address, body):
         variables = {
             "GIT_PROJECT_ROOT": str(self.server.root),
             "GIT_HTTP_EXPORT_ALL": "1",

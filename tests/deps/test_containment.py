@@ -1,4 +1,4 @@
-"""Archives and packs stay in their directories, and credentials stay out of sight."""
+"""Archives and packs stay in their directories, and credentials are never shown or stored."""
 
 import io
 import json
@@ -16,14 +16,14 @@ from cindex.base.errors import CindexError
 from cindex.deps import redact
 from cindex.deps.cache.pack import read_pack
 from cindex.deps.cache.store import DependencyCache
-from cindex.deps.http.archives import screen
-from cindex.deps.model import Unavailable
+from cindex.deps.http.archives import check_archive
+from cindex.deps.model import FetchError
 
 EMPTY = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 
 def write_tar(path, members):
-    """`a -> b` is a symbolic link, `a => b` a hard one, and a pair is a file with content."""
+    """`a -> b` is a symbolic link, `a => b` a hard link, and a pair is a file with content."""
     with tarfile.open(path, "w") as archive:
         for each in members:
             name, content = (each, b"") if isinstance(each, str) else each
@@ -51,33 +51,35 @@ def write_tar(path, members):
     ],
 )
 def test_an_archive_that_leaves_its_directory_is_refused(tmp_path, members):
-    with pytest.raises(Unavailable, match="outside its directory"):
-        screen(write_tar(tmp_path / "a.tar", members))
+    with pytest.raises(FetchError, match="outside its directory"):
+        check_archive(write_tar(tmp_path / "a.tar", members))
 
 
-def test_so_is_a_zip_file(tmp_path):
+def test_a_zip_file_that_leaves_its_directory_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         link = zipfile.ZipInfo("l")
         link.external_attr = stat.S_IFLNK << 16
         archive.writestr(link, "..")
         archive.writestr("l/out", "")
-    with pytest.raises(Unavailable, match="outside its directory"):
-        screen(tmp_path / "a.zip")
+    with pytest.raises(FetchError, match="outside its directory"):
+        check_archive(tmp_path / "a.zip")
 
 
-def test_links_that_nothing_is_written_through_are_fine(tmp_path):
-    assert screen(write_tar(tmp_path / "a.tar", ["a/f", "b/l -> ../a/f", "h => a/f", "e -> /etc"]))
+def test_links_are_accepted_if_nothing_is_written_through_them(tmp_path):
+    assert check_archive(
+        write_tar(tmp_path / "a.tar", ["a/f", "b/l -> ../a/f", "h => a/f", "e -> /etc"])
+    )
 
 
 @pytest.mark.usefixtures("with_each_cmake")
-def test_cmake_never_gets_such_an_archive(world, tmp_path):
-    write_tar(world.server.root / "a.tar", ["top/a.h", "../../out", str(tmp_path / "out")])
-    world.lists(f"""
-        FetchContent_Populate(a URL {world.server.url}/a.tar)
-        ExternalProject_Add(b URL {world.server.url}/a.tar)""")
-    supply = world.configure()
-    assert states(supply) == {"a": "missing", "b": "missing"}
-    world.run_steps(supply, succeeds=False)
+def test_cmake_never_receives_an_unsafe_archive(scenario, tmp_path):
+    write_tar(scenario.server.root / "a.tar", ["top/a.h", "../../out", str(tmp_path / "out")])
+    scenario.write_cmakelists(f"""
+        FetchContent_Populate(a URL {scenario.server.url}/a.tar)
+        ExternalProject_Add(b URL {scenario.server.url}/a.tar)""")
+    manager = scenario.configure()
+    assert states(manager) == {"a": "missing", "b": "missing"}
+    scenario.run_steps(manager, succeeds=False)
     assert list(tmp_path.rglob("out")) == []
 
 
@@ -124,17 +126,17 @@ def test_a_pack_that_was_compressed_and_damaged_is_refused(tmp_path):
         ("http://h/a?v=1&private_token=abc&X-Sig=d", "http://h/a?v=1&private_token=***&X-Sig=***"),
     ],
 )
-def test_redaction(text, shown):
+def test_credentials_are_removed_from_urls(text, shown):
     assert redact(text) == shown
 
 
-def test_credentials_are_used_and_reach_no_log_output_cache_or_pack(world, tmp_path):
-    world.server.login = "me:hunter 2"
-    private = world.server.url.replace("://", "://me:hunter%202@")
-    link(world.root, "ext/a", f"{private}/a", world.upstream("a")[1])
-    world.upstream("b")
-    world.archive("c")
-    world.lists(f"""
+def test_credentials_are_used_and_reach_no_log_output_cache_or_pack(scenario, tmp_path):
+    scenario.server.login = "me:hunter 2"
+    private = scenario.server.url.replace("://", "://me:hunter%202@")
+    link(scenario.root, "ext/a", f"{private}/a", scenario.add_repository("a")[1])
+    scenario.add_repository("b")
+    scenario.add_archive("c")
+    scenario.write_cmakelists(f"""
         message(STATUS "The project names {private}/b")
         FetchContent_Populate(b GIT_REPOSITORY {private}/b GIT_TAG v1)
         file(DOWNLOAD {private}/c.tar.gz?token=hunter3 c)
@@ -146,13 +148,13 @@ def test_credentials_are_used_and_reach_no_log_output_cache_or_pack(world, tmp_p
         ["deps", "list"],
         ["deps", "list", "--json"],
     ]
-    runs = [world.project.run(*command, status=None) for command in commands]
+    runs = [scenario.project.run(*command, status=None) for command in commands]
     seen = "".join(run.stdout + run.stderr for run in runs).encode()
-    assert b"Missing 2 dependencies" in seen and (world.build / "c").exists()
+    assert b"Missing 2 dependencies" in seen and (scenario.build / "c").exists()
     kept = [
         tmp_path / "pack",
         *DependencyCache().root.rglob("*"),
-        *(world.root / ".cindex/logs").rglob("*"),
+        *(scenario.root / ".cindex/logs").rglob("*"),
     ]
     seen += b"".join(path.read_bytes() for path in kept if path.is_file())
     assert b"The project names" in seen and b"hunter" not in seen

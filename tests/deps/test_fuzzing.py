@@ -6,10 +6,10 @@ import json
 import os
 import tarfile
 from contextlib import suppress
-from dataclasses import asdict
 from types import SimpleNamespace
 from unittest import mock
 
+import msgspec
 import pytest
 from fuzzing import assert_usable, copy_to, fuzz
 
@@ -17,10 +17,10 @@ from cindex.deps import missing, urls
 from cindex.deps.cache.pack import read_pack
 from cindex.deps.cache.store import DependencyCache
 from cindex.deps.cmake_hook import declarations, discovered
-from cindex.deps.git.gitmodules import links_of_work_tree
-from cindex.deps.git.patches import Patches
-from cindex.deps.http.archives import screen
-from cindex.deps.model import Dependency, Unavailable
+from cindex.deps.git.gitmodules import submodules_of_working_tree
+from cindex.deps.git.patches import PatchTracker
+from cindex.deps.http.archives import check_archive
+from cindex.deps.model import Dependency, FetchError
 from cindex.workspace.checkout import Workspace
 
 GITMODULES = """[submodule "a b"]
@@ -36,14 +36,15 @@ URL https://host.invalid/a%00.tgz?v=1 ftp://b/c URL_HASH SHA256=AB DOWNLOAD_NO_E
 URL file:///a%20b/c.zip URL_MD5 ab DOWNLOAD_DIR /d DOWNLOAD_NAME n.zip
 PATCH_COMMAND git clone -b v1 git@host.invalid:b && git reset --hard v2 COMMAND git checkout --
 DOWNLOAD https://host.invalid/f%20g f EXPECTED_HASH MD5=ab STATUS s"""
-DEPENDENCY = Dependency("CPM", "a", "https://host.invalid/a", "v1", places=("/p",))
-DISCOVERED = {"version": 1, "dependencies": [asdict(DEPENDENCY)]}
+DEPENDENCY = Dependency("CPM", "a", "https://host.invalid/a", "v1", destinations=("/p",))
+DISCOVERED = {"version": 1, "dependencies": [msgspec.to_builtins(DEPENDENCY)]}
+PATCHES = {"version": 1, "patched": {"@ROOT@": "0"}, "added": {"@ROOT@": ["a"]}}
 EMPTY = hashlib.sha256().hexdigest()
-NAME = {"url": "https://host.invalid/a", "pin": "v1", "ref": "refs/tags/v1"}
+PIN = {"url": "https://host.invalid/a", "pin": "v1", "ref": "refs/tags/v1"}
 PACKED = [
     {"kind": "file", "key": f"sha256={EMPTY}"},
     {"kind": "wheel", "name": "a-1-py3-none-any.whl"},
-    {"kind": "commit", "id": "1" * 40, "tags": {"refs/tags/v1": "2" * 40}, "names": [NAME]},
+    {"kind": "commit", "id": "1" * 40, "tags": {"refs/tags/v1": "2" * 40}, "names": [PIN]},
 ]
 MANIFEST = {"version": 1, "items": [{**item, "sha256": EMPTY} for item in PACKED]}
 
@@ -61,34 +62,41 @@ def as_pack(manifest, mode="w"):
 
 
 def read_url(text, file):
-    for function in (urls.redact, urls.repository_key, urls.base_name, urls.layouts):
+    for function in (urls.redact, urls.repository_key, urls.base_name, urls.mirror_paths):
         function(text)
-    urls.resolve("../other.git", text)
+    urls.resolve_relative("../other.git", text)
 
 
 def read_gitmodules(text, file):
     copy_to(file, ".gitmodules")
-    with suppress(Unavailable):
-        for link in links_of_work_tree(file.parent):
-            assert file.parent in (file.parent / link.path).resolve().parents
-            assert_usable(link.section, urls.resolve(link.url, "https://host.invalid/r"))
+    with suppress(FetchError):
+        for submodule in submodules_of_working_tree(file.parent):
+            assert file.parent in (file.parent / submodule.path).resolve().parents
+            assert_usable(
+                submodule.name, urls.resolve_relative(submodule.url, "https://host.invalid/r")
+            )
 
 
 def read_declarations(text, file):
     for line in text.replace("\0", "").split("\n"):  # CMake's strings hold no NUL.
-        call, source = declarations.Call(given := line.split(" ")), str(file.parent / "source")
-        declared = declarations.declared("ExternalProject", "a", call, source, file.parent)
-        downloaded = declarations.downloaded(given, source)
+        call, source = (
+            declarations.CMakeCall(arguments := line.split(" ")),
+            str(file.parent / "source"),
+        )
+        declared = declarations.parse_declaration("ExternalProject", "a", call, source, file.parent)
+        downloaded = declarations.parse_file_download(arguments, source)
         found = [*filter(None, [declared, downloaded])]
-        found += declarations.used_by_steps("a", call, source)
-        assert_usable(*missing.commands(found), *(place for each in found for place in each.places))
+        found += declarations.parse_custom_steps("a", call, source)
+        for dependency in found:
+            assert_usable(*missing.mirror_commands(dependency), *dependency.destinations)
         if declared and not declared.is_git:
-            call.with_url(declared.places[0])
+            call.with_url(declared.destinations[0])
 
 
-def read_discovered(text, file):
-    dependencies = discovered.merge(discovered.read(file), [], finished=True)
-    assert_usable(*missing.commands([*{*dependencies, *discovered.read(file)}]))
+def read_discovered_file(text, file):
+    stored = discovered.read_discovered(file)
+    for dependency in {*stored, *discovered.merge_discovered(stored, [], succeeded=True)}:
+        assert_usable(*missing.mirror_commands(dependency))
 
 
 def read_patches(text, file):
@@ -96,8 +104,8 @@ def read_patches(text, file):
     file.write_bytes(os.fsencode(text.replace("@ROOT@", str(file.parent))))
     context = SimpleNamespace(workspace=Workspace(file.parent), report=mock.Mock())
     with (
-        mock.patch("cindex.deps.git.ask", return_value="edited"),
-        Patches(file, context, lambda directory: False).patching(file.parent) as is_allowed,
+        mock.patch("cindex.deps.git.patches.try_git", return_value="edited"),
+        PatchTracker(file, context, lambda directory: False).patching(file.parent) as is_allowed,
     ):
         assert not is_allowed
 
@@ -109,8 +117,8 @@ def read_manifest(text, file):
 
 
 def read_compressed_pack(text, file):
-    with suppress(Unavailable):
-        screen(file)
+    with suppress(FetchError):
+        check_archive(file)
     with mock.patch.object(DependencyCache, "add_commit"):
         read_pack(file, DependencyCache(), file.parent)
 
@@ -119,13 +127,13 @@ PARSERS = {
     "url": (read_url, "https://me:secret@[::1]:8443/a%20b/c.git?d=e#f"),
     "gitmodules": (read_gitmodules, GITMODULES),
     "declarations": (read_declarations, DECLARATIONS),
-    "discovered": (read_discovered, json.dumps(DISCOVERED)),
-    "patches": (read_patches, '{"patched": {"@ROOT@": "0"}, "added": {"@ROOT@": ["a"]}}'),
+    "discovered": (read_discovered_file, json.dumps(DISCOVERED)),
+    "patches": (read_patches, json.dumps(PATCHES)),
     "manifest": (read_manifest, json.dumps(MANIFEST)),
     "pack": (read_compressed_pack, os.fsdecode(as_pack(json.dumps(MANIFEST), "w:xz"))),
 }
 
 
 @pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
+def test_damaged_input_never_crashes_a_parser(name, tmp_path):
     fuzz(*PARSERS[name], tmp_path)

@@ -1,4 +1,4 @@
-"""Upstream repositories and archives, and a checkout that depends on them."""
+"""Builds upstream repositories and archives, and a checkout that depends on them."""
 
 import hashlib
 import io
@@ -23,6 +23,7 @@ def git(directory, *arguments):
 
 
 def commit(directory, files=(), tag=None):
+    """Commits the files, creating the repository if necessary. Returns the commit's hash."""
     if not (directory / ".git").exists():
         directory.mkdir(parents=True, exist_ok=True)
         git(directory, "init", "-q", "-b", "main")
@@ -36,12 +37,12 @@ def commit(directory, files=(), tag=None):
     return git(directory, "rev-parse", "HEAD")
 
 
-def link(directory, path, url, pin, more=""):
-    """Commit a submodule that is not checked out, as a fresh clone has it."""
-    listing = directory / ".gitmodules"
-    text = listing.read_text() if listing.exists() else ""
+def link(directory, path, url, pin, extra_config=""):
+    """Commits a submodule without checking it out, as in a fresh clone."""
+    gitmodules = directory / ".gitmodules"
+    text = gitmodules.read_text() if gitmodules.exists() else ""
     if f'"{path}"' not in text:
-        text += f'[submodule "{path}"]\npath = {path}\nurl = {url}\n{more}\n'
+        text += f'[submodule "{path}"]\npath = {path}\nurl = {url}\n{extra_config}\n'
     commit(directory, {".gitmodules": text})
     (directory / path).mkdir(parents=True, exist_ok=True)
     git(directory, "update-index", "--add", "--cacheinfo", f"160000,{pin},{path}")
@@ -53,7 +54,7 @@ def sha256(path):
 
 
 def write_archive(path, files):
-    """It is padded with noise, so that half a transfer is not all of it."""
+    """Returns the SHA-256. Random padding keeps half a transfer from containing every file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(path, "w:gz") as archive:
         for name, content in {**files, "top/noise": random.Random(1).randbytes(9000)}.items():
@@ -63,7 +64,9 @@ def write_archive(path, files):
     return sha256(path)
 
 
-class World:
+class Scenario:
+    """A checkout, an upstream server and an empty mirror directory."""
+
     def __init__(self, project, server, directory):
         self.project, self.root, self.server = project, project.root, server
         self.mirror = directory / "a mirror"
@@ -71,48 +74,48 @@ class World:
         self.build = self.root / ".cindex/build"
         self.cmake = need("cmake")
 
-    def upstream(self, name, **files):
-        """A repository whose tag v1 is not its newest commit. Returns its URL and that commit."""
+    def add_repository(self, name, **files):
+        """Creates a repository with the tags v1 and v2. Returns its URL and the commit of v1."""
         directory = self.server.root / name
         pin = commit(directory, {f"{name}.h": "one", **files}, tag="v1")
         commit(directory, {f"{name}.h": "two"}, tag="v2")
         return f"{self.server.url}/{name}", pin
 
-    def archive(self, name):
+    def add_archive(self, name):
         digest = write_archive(self.server.root / f"{name}.tar.gz", {f"top/{name}.h": b"packed"})
         return f"{self.server.url}/{name}.tar.gz", digest
 
-    def submodule(self, name):
-        url, pin = self.upstream(name)
+    def add_submodule(self, name):
+        url, pin = self.add_repository(name)
         link(self.root, f"ext/{name}", url, pin)
         return pin
 
-    def clone(self, name, place, *options):
-        git(self.root, "clone", "-q", *options, f"{self.server.url}/{name}", place)
+    def clone(self, name, destination, *options):
+        git(self.root, "clone", "-q", *options, f"{self.server.url}/{name}", destination)
         self.server.requests.clear()
-        return place
+        return destination
 
-    def lists(self, text):
+    def write_cmakelists(self, text):
         head = "cmake_minimum_required(VERSION 3.24)\nproject(app NONE)\n"
         modules = "include(ExternalProject)\ninclude(FetchContent)\n"
         (self.root / "CMakeLists.txt").write_text(head + modules + text + "\n")
 
     def fetch(self, known=None, unneeded=(), mirror=(), **settings):
         context = self.project.context(mirror=tuple(map(str, mirror)), **settings)
-        supply = DependencyManager(context, known or {}, unneeded)
-        supply.fetch()
-        return supply
+        manager = DependencyManager(context, known or {}, unneeded)
+        manager.fetch()
+        return manager
 
     def configure(self, succeeds=True, **options):
-        """Returns the supply, and leaves what CMake printed in `output`."""
-        supply = self.fetch(**options)
-        with supply.configuring(options.get("define", {})) as setup:
+        """Returns the DependencyManager, and leaves what CMake printed in `output`."""
+        manager = self.fetch(**options)
+        with manager.configuring(options.get("define", {})) as setup:
             arguments = ["-S", self.root, "-B", self.build, "-GNinja", *setup.arguments]
             self.run_cmake(arguments, setup.environment, succeeds)
-        return supply
+        return manager
 
-    def run_steps(self, supply, succeeds=True):
-        self.run_cmake(["--build", self.build], supply.cmake_setup().environment, succeeds)
+    def run_steps(self, manager, succeeds=True):
+        self.run_cmake(["--build", self.build], manager.cmake_setup().environment, succeeds)
 
     def run_cmake(self, arguments, environment, succeeds=True):
         command, variables = [self.cmake, *arguments], os.environ | environment
@@ -120,16 +123,16 @@ class World:
         self.output = finished.stdout + finished.stderr
         assert (finished.returncode == 0) == succeeds, self.output
 
-    def forget(self, cache=True):
-        """Become a machine that has never built this."""
-        for directory in (self.root / ".cindex", *[DependencyCache().root] * cache):
+    def reset_machine(self):
+        """Removes the build state and the cache, as on a machine that has built nothing."""
+        for directory in (self.root / ".cindex", DependencyCache().root):
             shutil.rmtree(directory, ignore_errors=True)
         self.server.requests.clear()
 
 
-def states(supply):
-    return {each.dependency.name: each.state for each in supply.results}
+def states(manager):
+    return {each.dependency.name: each.state for each in manager.results}
 
 
-def result(supply, name):
-    return next(each for each in supply.results if each.dependency.name == name)
+def result_of(manager, name):
+    return next(each for each in manager.results if each.dependency.name == name)

@@ -1,1 +1,5 @@
-"""The dependency cache that all checkouts share, and packs made from it."""
+"""The dependency cache that all of a user's checkouts share.
+
+`store` keeps the entries, `inventory` adds everything that one checkout needs, and `pack` carries
+those entries to another machine.
+"""

@@ -1,163 +1,203 @@
-"""One file that carries dependencies to a machine without a network.
+"""Writes and reads packs, which carry dependencies to a machine without a network.
 
-It is a tar file of a manifest and numbered members. A member's name is never used as a path, and
-its content enters the cache through the same checks as a download. What its maker matched by name
-alone is marked `by_name`, and is cached for one checkout here too.
+A pack is a tar file with a manifest and one member per manifest item, named 0, 1, 2 and so on.
+A member's name is never used as a path, and its content passes the same checks as a download.
+An item that was matched by name only is marked `by_name`. Unpacking caches it for one checkout.
 """
 
 import io
-import json
 import re
 import shutil
 import tarfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from cindex.base.errors import CindexError
 from cindex.base.files import atomic_replacement
-from cindex.base.shapes import fits
-from cindex.deps import git, urls
+from cindex.base.state_files import OsString, dump_json, parse_json
+from cindex.deps import urls
 from cindex.deps.cache.inventory import CacheInventory
-from cindex.deps.cache.store import DependencyCache, Target, hash_of
-from cindex.deps.http import downloads
-from cindex.deps.model import Unavailable
+from cindex.deps.cache.store import DependencyCache, ResolvedPin, hash_file
+from cindex.deps.git import is_commit
+from cindex.deps.http.downloads import verify_download
+from cindex.deps.model import FetchError
 from cindex.deps.python.wheels import WHEEL_NAME
 
-_VERSION = 1
-_MANIFEST = "cindex-deps.json"
-_LARGEST_MANIFEST = 16 << 20
-_REF = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")
-_HASH = re.compile(r"\w+=[0-9a-f]+")
-_BY_NAME = {"by_name": (bool, None)}
-_NAME = {"url": str, "pin": str, "ref": str, **_BY_NAME}
-_ITEM = (
-    {"kind": "commit", "sha256": str, "id": str, "tags": {str: str}, "names": [_NAME]},
-    {"kind": "file", "sha256": str, "key": str, **_BY_NAME},
-    {"kind": "wheel", "sha256": str, "name": str},
-)
+_FORMAT_VERSION = 1
+_MANIFEST_NAME = "cindex-deps.json"
+_MAX_MANIFEST_BYTES = 16 << 20
+_REF_NAME = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")
+_HASH_KEY = re.compile(r"\w+=[0-9a-f]+")
+_INVALID_ITEM = "its manifest has an invalid entry"
 
 
-class Unpacked(NamedTuple):
+class _PackedPin(Struct):
+    """A repository's URL and pin that resolve to a packed commit."""
+
+    url: OsString
+    pin: OsString
+    ref: OsString
+    by_name: bool = False
+
+
+class _PackedCommit(Struct, tag_field="kind", tag="commit", rename={"pins": "names"}):
+    sha256: str
+    id: OsString
+    tags: dict[OsString, OsString]
+    pins: list[_PackedPin]
+
+
+class _PackedFile(Struct, tag_field="kind", tag="file"):
+    sha256: str
+    key: OsString
+    by_name: bool = False
+
+
+class _PackedWheel(Struct, tag_field="kind", tag="wheel"):
+    sha256: str
+    name: OsString
+
+
+_PackedItem = _PackedCommit | _PackedFile | _PackedWheel
+
+
+class _PackVersion(Struct):
+    version: int
+
+
+class _PackManifest(_PackVersion):
+    items: list[_PackedItem]
+
+
+class UnpackSummary(NamedTuple):
     items: int
     by_name: int
-    """How many dependencies serve only the checkout."""
+    """The number of dependencies that were cached only for the checkout that unpacked them."""
 
 
-def write_pack(path: Path, stock: CacheInventory) -> int:
-    """Returns how many commits, files and wheels it holds."""
-    items: dict[Path, dict[str, Any]] = {}
-    for dependency, found in stock.commits.items():
-        commit = found.commit
-        item = {"kind": "commit", "id": commit.id, "tags": commit.tags, "names": []}
-        name = {"url": urls.redact(dependency.url), "pin": dependency.pin, "ref": found.target.ref}
-        items.setdefault(commit.pack, item)["names"].append(name | {"by_name": bool(found.owner)})
-    for file in stock.files:
-        items[file.path] = {"kind": "file", "key": file.key, "by_name": bool(file.owner)}
-    items |= {wheel: {"kind": "wheel", "name": wheel.name} for wheel in stock.wheels}
-    listed = [{**item, "sha256": hash_of(source, "sha256")} for source, item in items.items()]
-    manifest = json.dumps({"version": _VERSION, "items": listed}, indent=1).encode()
+def write_pack(path: Path, inventory: CacheInventory) -> int:
+    """Returns the number of commits, files and wheels in the pack."""
+    items = _describe_items(inventory)
+    manifest = dump_json(_PackManifest(_FORMAT_VERSION, list(items.values())), indent=1)
     try:
         with atomic_replacement(path) as temporary, tarfile.open(temporary, "w") as archive:
-            archive.addfile(_header(_MANIFEST, len(manifest)), io.BytesIO(manifest))
+            archive.addfile(_tar_header(_MANIFEST_NAME, len(manifest)), io.BytesIO(manifest))
             for number, source in enumerate(items):
                 with source.open("rb") as content:
-                    archive.addfile(_header(str(number), source.stat().st_size), content)
+                    archive.addfile(_tar_header(str(number), source.stat().st_size), content)
     except OSError as error:
         raise CindexError(
             f"Cannot write {path}: {error.strerror}.",
-            "Name a file in a directory with room for it.",
+            "Choose a file in a writable directory with enough free space.",
         ) from error
     return len(items)
 
 
-def read_pack(path: Path, cache: DependencyCache, checkout: Path) -> Unpacked:
-    """Add a pack's contents to the cache."""
+def read_pack(path: Path, cache: DependencyCache, checkout: Path) -> UnpackSummary:
+    """Adds a pack's contents to the cache."""
     try:
-        with tarfile.open(path) as archive, cache.working_on("unpack") as scratch:
-            items = _items(archive)
+        with tarfile.open(path) as archive, cache.locked_scratch("unpack") as scratch:
+            items = _read_manifest(archive)
+            content = scratch / "content"
+            by_name = 0
             for number, item in enumerate(items):
-                content = scratch / "content"
-                with _member(archive, str(number)) as source, content.open("wb") as copy:
+                with _open_member(archive, str(number)) as source, content.open("wb") as copy:
                     shutil.copyfileobj(source, copy)
-                if hash_of(content, "sha256") != item["sha256"]:
-                    raise Unavailable(f"member {number} is damaged")
-                _add(item, content, cache, f"the pack {path.name}", checkout)
-            return Unpacked(len(items), sum(map(_matches_by_name, items)))
+                if hash_file(content) != item.sha256:
+                    raise FetchError(f"member {number} is damaged")
+                by_name += _add_to_cache(item, content, cache, f"the pack {path.name}", checkout)
+            return UnpackSummary(len(items), by_name)
     except OSError as error:
         raise CindexError(
             f"Cannot unpack {path}: {error.strerror or error}.",
-            "Check the file's name and the disk.",
+            "Check the file's name and the free disk space.",
         ) from error
     except CindexError:
         raise
-    except Exception as error:  # It may have been compressed, and each way has errors of its own.
-        detail = f": {error}" if isinstance(error, Unavailable) else ""
+    except Exception as error:  # A pack may be compressed, and each decompressor has its errors.
+        detail = f": {error}" if isinstance(error, FetchError) else ""
         raise CindexError(
             f"{path} is not a whole pack of dependencies{detail}.",
             "Make it again with `cindex deps pack FILE`, and copy it in binary mode.",
         ) from error
 
 
-def _items(archive: tarfile.TarFile) -> list[dict[str, Any]]:
-    with _member(archive, _MANIFEST) as stream:
-        manifest = json.loads(stream.read(_LARGEST_MANIFEST))
-    if manifest["version"] != _VERSION:
+def _describe_items(inventory: CacheInventory) -> dict[Path, _PackedItem]:
+    """Maps each file to be packed to its manifest item."""
+    commits: dict[Path, _PackedCommit] = {}
+    for dependency, fetched in inventory.commits.items():
+        commit, url = fetched.commit, urls.redact(dependency.url)
+        if commit.packfile not in commits:
+            sha256 = hash_file(commit.packfile)
+            commits[commit.packfile] = _PackedCommit(sha256, commit.id, commit.tags, pins=[])
+        pin = _PackedPin(url, dependency.pin, fetched.resolved.ref, bool(fetched.owner))
+        commits[commit.packfile].pins.append(pin)
+    items: dict[Path, _PackedItem] = {**commits}
+    for file in inventory.files:
+        items[file.path] = _PackedFile(hash_file(file.path), file.key, bool(file.owner))
+    return items | {wheel: _PackedWheel(hash_file(wheel), wheel.name) for wheel in inventory.wheels}
+
+
+def _read_manifest(archive: tarfile.TarFile) -> list[_PackedItem]:
+    with _open_member(archive, _MANIFEST_NAME) as stream:
+        content = stream.read(_MAX_MANIFEST_BYTES)
+    if (version := parse_json(content, _PackVersion).version) != _FORMAT_VERSION:
         raise CindexError(
-            f"This pack is of format {manifest['version']}, and this cindex reads {_VERSION}.",
+            f"This pack has format {version}, but this cindex reads format {_FORMAT_VERSION}.",
             "Use the same release of cindex on both machines.",
         )
-    if not fits(manifest["items"], [_ITEM]):
-        raise Unavailable("its manifest has an entry that no cindex writes")
-    expected = {_MANIFEST, *map(str, range(len(manifest["items"])))}
-    if strangers := set(archive.getnames()) - expected:
-        raise Unavailable(f"it also holds {min(strangers)!r}")
-    return list(manifest["items"])
+    try:
+        items = parse_json(content, _PackManifest).items
+    except ValueError as error:
+        raise FetchError(_INVALID_ITEM) from error
+    expected = {_MANIFEST_NAME, *map(str, range(len(items)))}
+    if unexpected := set(archive.getnames()) - expected:
+        raise FetchError(f"it has the unexpected member {min(unexpected)!r}")
+    return items
 
 
-def _add(
-    item: dict[str, Any], content: Path, cache: DependencyCache, origin: str, checkout: Path
-) -> None:
-    def owner(part: dict[str, Any]) -> Path | None:
-        return checkout if part.get("by_name") else None
-
-    if item["kind"] == "commit" and _is_well_formed(item):
-        cache.add_commit(content, item["id"], item["tags"], origin)
-        for name in item["names"]:
-            cache.add_target(name["url"], name["pin"], Target(item["id"], name["ref"]), owner(name))
-    elif item["kind"] == "file":
-        downloads.check(content, item["key"] if _HASH.fullmatch(item["key"]) else "")
-        cache.add_file(content, item["key"], origin, owner(item))
-    elif item["kind"] == "wheel" and WHEEL_NAME.fullmatch(item["name"]):
+def _add_to_cache(
+    item: _PackedItem, content: Path, cache: DependencyCache, origin: str, checkout: Path
+) -> int:
+    """Returns how many of the item's dependencies were matched by name only."""
+    if isinstance(item, _PackedCommit) and _has_valid_hashes_and_refs(item):
+        cache.add_commit(content, item.id, item.tags, origin)
+        for each in item.pins:
+            owner = checkout if each.by_name else None
+            cache.add_pin(each.url, each.pin, ResolvedPin(item.id, each.ref), owner)
+        return sum(each.by_name for each in item.pins)
+    if isinstance(item, _PackedFile):
+        verify_download(content, item.key if _HASH_KEY.fullmatch(item.key) else "")
+        cache.add_file(content, item.key, origin, checkout if item.by_name else None)
+        return int(item.by_name)
+    if isinstance(item, _PackedWheel) and WHEEL_NAME.fullmatch(item.name):
         cache.wheels.mkdir(exist_ok=True)
-        content.replace(cache.wheels / item["name"])
-    else:
-        raise Unavailable("its manifest has an entry that no cindex writes")
+        content.replace(cache.wheels / item.name)
+        return 0
+    raise FetchError(_INVALID_ITEM)
 
 
-def _matches_by_name(item: dict[str, Any]) -> int:
-    parts = item["names"] if item["kind"] == "commit" else [item]
-    return sum(bool(part.get("by_name")) for part in parts)
-
-
-def _is_well_formed(item: dict[str, Any]) -> bool:
-    refs = [*item["tags"], *(name["ref"] for name in item["names"])]
+def _has_valid_hashes_and_refs(item: _PackedCommit) -> bool:
+    refs = [*item.tags, *(each.ref for each in item.pins)]
     return (
-        all(map(git.is_commit, [item["id"], *item["tags"].values()]))
-        and all(map(_REF.fullmatch, refs))
-        and all(tag.startswith("refs/tags/") for tag in item["tags"])
-        and all(name["ref"] or item["id"].startswith(name["pin"]) for name in item["names"])
+        all(map(is_commit, [item.id, *item.tags.values()]))
+        and all(map(_REF_NAME.fullmatch, refs))
+        and all(tag.startswith("refs/tags/") for tag in item.tags)
+        and all(each.ref or item.id.startswith(each.pin) for each in item.pins)
     )
 
 
-def _member(archive: tarfile.TarFile, name: str) -> io.BufferedReader:
+def _open_member(archive: tarfile.TarFile, name: str) -> io.BufferedReader:
     member = archive.getmember(name)
     stream = archive.extractfile(member) if member.isreg() and not member.issparse() else None
     if not isinstance(stream, io.BufferedReader):
-        raise Unavailable(f"member {name} is not a plain file")
+        raise FetchError(f"member {name} is not a regular file")
     return stream
 
 
-def _header(name: str, size: int) -> tarfile.TarInfo:
+def _tar_header(name: str, size: int) -> tarfile.TarInfo:
     header = tarfile.TarInfo(name)
     header.size = size
     return header

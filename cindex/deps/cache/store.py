@@ -1,91 +1,107 @@
-"""The cache that all checkouts share.
+"""Stores commits and downloaded files in the cache that all of a user's checkouts share.
 
-An entry is made in a scratch directory, checked, renamed into place and never changed again. So a
-killed run leaves no half entry, and readers need no lock.
+An entry is built in a scratch directory, checked, renamed into place and never changed again.
+So a killed run leaves no partial entry, and readers need no lock.
 
-Any project may have a `v1.0.tar.gz`, or a clone named `json`. So what was matched by its name alone
-has an `owner`, the checkout that took it, and no other is given it.
+Any project may have a `v1.0.tar.gz`, or a clone named `json`. So an entry that was matched by name
+only has an `owner`: the checkout that fetched it. Other checkouts do not see that entry.
 """
 
 import fcntl
 import hashlib
-import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct, field
 
 from cindex.base.errors import CindexError
 from cindex.base.files import cache_directory, write_if_changed
-from cindex.base.shapes import read_shaped
-from cindex.deps import git, urls
-from cindex.deps.git.gitmodules import Link, links_of_commit
-from cindex.deps.model import Unavailable
+from cindex.base.state_files import OsString, dump_json, read_json
+from cindex.deps import urls
+from cindex.deps.git import is_commit
+from cindex.deps.git.gitmodules import Submodule, submodules_of_commit
+from cindex.deps.git.local import branch_for_commit, run_git, write_bare_repository
+from cindex.deps.model import FetchError
 
-_FORMAT = "deps-1"
-_FACTS = "entry.json"
-_CONTENT = "content"
-_PACK = "objects/pack/pack-commit.pack"
-_LINK = {"section": str, "path": str, "url": str, "commit": str, "wanted": bool}
-_FACTS_BY_PAYLOAD: dict[str, dict[str, object]] = {
-    _PACK: {"tags": {str: str}, "links": [_LINK], "absent": [str]},
-    _CONTENT: {"sha256": str},
-}
-_Entry = TypeVar("_Entry")
+_DIRECTORY_NAME = "deps-1"  # The number is the format version of all the files in the cache.
+_METADATA = "entry.json"
+_FILE_CONTENT = "content"
+_PACKFILE = "objects/pack/pack-commit.pack"
+
+
+class _EntryMetadata(Struct):
+    size: int
+    """The size of the entry's payload, which is the packfile or the downloaded file."""
+    origin: OsString
+
+
+class _CommitMetadata(_EntryMetadata):
+    tags: dict[OsString, OsString]
+    submodules: list[Submodule] = field(name="links")
+    missing_files: list[OsString] = field(name="absent")
+
+
+class _FileMetadata(_EntryMetadata):
+    sha256: OsString
+
+
+_Metadata = TypeVar("_Metadata", bound=_EntryMetadata)
 
 
 @dataclass(frozen=True)
-class Commit:
-    """One commit without its history, as a bare repository."""
+class CachedCommit:
+    """One commit without its history, stored as a bare repository."""
 
     directory: Path
     id: str
     origin: str
     tags: dict[str, str]
-    """The tags that point to it, by full name."""
-    links: list[Link]
-    absent: list[str]
-    """Files that the partial clone which it came from did not hold."""
+    """Maps the full name of each tag that points to the commit to the tag's object ID."""
+    submodules: list[Submodule]
+    missing_files: list[str]
+    """Not empty if the commit came from a partial clone."""
 
     @property
-    def pack(self) -> Path:
-        return self.directory / _PACK
+    def packfile(self) -> Path:
+        return self.directory / _PACKFILE
 
 
 @dataclass(frozen=True)
-class File:
+class CachedFile:
     path: Path
     key: str
+    """The hash that the project expects or, if it gives none, the URL without credentials."""
     sha256: str
     origin: str
     owner: Path | None
 
 
-@dataclass(frozen=True)
-class Target:
-    """What a pin stands for."""
+class ResolvedPin(Struct, frozen=True):
+    """The commit that a tag, a branch or a hash refers to."""
 
-    commit: str
-    ref: str = ""
-    """The full name of the tag or branch, as upstream has it."""
+    commit: OsString
+    ref: OsString = ""
+    """The full name of the tag or branch in the upstream repository. Empty for a hash."""
 
 
 class DependencyCache:
     def __init__(self) -> None:
-        self.root = cache_directory() / _FORMAT
+        self.root = cache_directory() / _DIRECTORY_NAME
         self.wheels = self.root / "wheels"
 
     @contextmanager
-    def working_on(self, key: str) -> Iterator[Path]:
-        """Yield a scratch directory, once no other thread or build is fetching the same thing."""
-        area = self.root / "scratch" / _slot(key)
+    def locked_scratch(self, key: str) -> Iterator[Path]:
+        """Waits until no other thread or process holds `key`, and yields a scratch directory."""
+        parent = self.root / "scratch" / _entry_name(key)
         try:
-            area.parent.mkdir(parents=True, exist_ok=True)
-            lock = area.with_suffix(".lock").open("w")
+            parent.parent.mkdir(parents=True, exist_ok=True)
+            lock = parent.with_suffix(".lock").open("w")  # NFS refuses to lock a read-only file.
         except OSError as error:
             raise CindexError(
                 f"Cannot write to the cache {self.root}: {error.strerror}.",
@@ -93,119 +109,117 @@ class DependencyCache:
             ) from error
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            area.mkdir(exist_ok=True)
+            parent.mkdir(exist_ok=True)
             try:
-                # A new name, as a git that a killed run left behind may still write to the old.
-                yield Path(tempfile.mkdtemp(dir=area))
+                # The name is new, as a git process of a killed run may still write to the old one.
+                yield Path(tempfile.mkdtemp(dir=parent))
             finally:
-                shutil.rmtree(area, ignore_errors=True)
+                shutil.rmtree(parent, ignore_errors=True)
 
-    def commit(self, id: str, partial: bool = False) -> Commit | None:
+    def find_commit(self, id: str, partial: bool = False) -> CachedCommit | None:
         directory = self._commit_directory(id, partial)
-        if facts := _sound_facts(directory, _PACK):
-            links = [Link(**{key: link[key] for key in _LINK}) for link in facts["links"]]
-            return Commit(directory, id, facts["origin"], facts["tags"], links, facts["absent"])
+        if entry := _read_metadata(directory, _PACKFILE, _CommitMetadata):
+            return CachedCommit(
+                directory, id, entry.origin, entry.tags, entry.submodules, entry.missing_files
+            )
         return None
 
-    def add_commit(self, pack: Path, id: str, tags: dict[str, str], origin: str) -> Commit:
-        """Take over a pack in a scratch directory. Indexing it proves the hash of every object."""
-        directory = Path(tempfile.mkdtemp(dir=pack.parent))
-        git.lay_out(directory, [id], {git.branch_for(id): id, **tags})
-        pack.rename(directory / _PACK)
-        git.git(directory, "index-pack", _PACK)
-        peeled = git.git(directory, "rev-parse", *(f"{name}^{{commit}}" for name in (id, *tags)))
+    def add_commit(
+        self, packfile: Path, id: str, tags: dict[str, str], origin: str
+    ) -> CachedCommit:
+        """Moves a git packfile from a scratch directory into the cache."""
+        directory, size = Path(tempfile.mkdtemp(dir=packfile.parent)), packfile.stat().st_size
+        write_bare_repository(directory, [id], {branch_for_commit(id): id, **tags})
+        packfile.rename(directory / _PACKFILE)
+        run_git(directory, "index-pack", _PACKFILE)  # Verifies the hash of every object.
+        peeled = run_git(directory, "rev-parse", *(f"{name}^{{commit}}" for name in (id, *tags)))
         if set(peeled.split()) != {id}:
-            raise Unavailable(f"a tag of {id} points elsewhere")
-        links = [asdict(link) for link in links_of_commit(directory, id)]
-        absent = _absent_files(directory, id)
-        facts = {"origin": origin, "tags": tags, "links": links, "absent": absent}
-        _publish(directory, self._commit_directory(id, bool(absent)), _PACK, facts)
-        return _stored(self.commit(id, bool(absent)))
+            raise FetchError(f"a tag of {id} points to another commit")
+        submodules = submodules_of_commit(directory, id)
+        missing_files = _files_without_blobs(directory, id)
+        metadata = _CommitMetadata(size, urls.redact(origin), tags, submodules, missing_files)
+        _publish(directory, self._commit_directory(id, bool(missing_files)), _PACKFILE, metadata)
+        if commit := self.find_commit(id, partial=bool(missing_files)):
+            return commit
+        raise FetchError("the commit disappeared from the cache")
 
-    def target(self, url: str, pin: str, owner: Path | None = None) -> Target | None:
-        """What a tag, a branch or a short hash stood for when it was fetched."""
-        if git.is_commit(pin):
-            return Target(pin)
-        stored = read_shaped(self._target_file(url, pin, owner), {"commit": str, "ref": str})
-        return Target(stored["commit"], stored["ref"]) if stored else None
+    def find_pin(self, url: str, pin: str, owner: Path | None = None) -> ResolvedPin | None:
+        """What a tag, a branch or an abbreviated hash referred to when it was fetched."""
+        if is_commit(pin):
+            return ResolvedPin(pin)
+        return read_json(self._pin_file(url, pin, owner), ResolvedPin)
 
-    def add_target(self, url: str, pin: str, target: Target, owner: Path | None = None) -> None:
-        if not git.is_commit(pin):
-            content = json.dumps(asdict(target)).encode()
-            write_if_changed(self._target_file(url, pin, owner), content)
+    def add_pin(self, url: str, pin: str, resolved: ResolvedPin, owner: Path | None) -> None:
+        if not is_commit(pin):
+            write_if_changed(self._pin_file(url, pin, owner), dump_json(resolved))
 
-    def file(self, key: str, owner: Path | None = None) -> File | None:
-        directory = self.root / "files" / _slot(key, owner)
-        if facts := _sound_facts(directory, _CONTENT):
-            return File(directory / _CONTENT, key, facts["sha256"], facts["origin"], owner)
+    def find_file(self, key: str, owner: Path | None = None) -> CachedFile | None:
+        directory = self.root / "files" / _entry_name(key, owner)
+        if entry := _read_metadata(directory, _FILE_CONTENT, _FileMetadata):
+            return CachedFile(directory / _FILE_CONTENT, key, entry.sha256, entry.origin, owner)
         return None
 
-    def add_file(self, content: Path, key: str, origin: str, owner: Path | None = None) -> File:
-        """Take over a file in a scratch directory, in place of any other of that key and owner."""
+    def add_file(self, content: Path, key: str, origin: str, owner: Path | None) -> CachedFile:
+        """Moves a file from a scratch directory into the cache, replacing an older version."""
         directory = Path(tempfile.mkdtemp(dir=content.parent))
-        facts = {"origin": origin, "sha256": hash_of(content, "sha256")}
-        content.rename(directory / _CONTENT)
-        if (old := self.file(key, owner)) and hash_of(old.path, "sha256") != facts["sha256"]:
+        metadata = _FileMetadata(content.stat().st_size, urls.redact(origin), hash_file(content))
+        content.rename(directory / _FILE_CONTENT)
+        if (old := self.find_file(key, owner)) and hash_file(old.path) != metadata.sha256:
             old.path.parent.rename(directory.with_suffix(".old"))
-        _publish(directory, self.root / "files" / _slot(key, owner), _CONTENT, facts)
-        return _stored(self.file(key, owner))
+        _publish(directory, self.root / "files" / _entry_name(key, owner), _FILE_CONTENT, metadata)
+        if file := self.find_file(key, owner):
+            return file
+        raise FetchError("the file disappeared from the cache")
 
     def _commit_directory(self, id: str, partial: bool) -> Path:
         return self.root / "commits" / (f"{id}-partial" if partial else id)
 
-    def _target_file(self, url: str, pin: str, owner: Path | None) -> Path:
+    def _pin_file(self, url: str, pin: str, owner: Path | None) -> Path:
         key = f"{urls.repository_key(urls.redact(url))} {pin}"
-        return self.root / "targets" / _slot(key, owner)
+        return self.root / "targets" / _entry_name(key, owner)
 
 
-def hash_of(path: Path, algorithm: str) -> str:
-    state = hashlib.new(algorithm, usedforsecurity=False)
+def hash_file(path: Path, algorithm: str = "sha256") -> str:
+    hasher = hashlib.new(algorithm, usedforsecurity=False)
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):
-            state.update(block)
-    return state.hexdigest()
+            hasher.update(block)
+    return hasher.hexdigest()
 
 
-def _slot(key: str, owner: Path | None = None) -> str:
+def _entry_name(key: str, owner: Path | None = None) -> str:
     return hashlib.sha256(os.fsencode(f"{key}\0{owner}" if owner else key)).hexdigest()[:32]
 
 
-def _sound_facts(directory: Path, payload: str) -> dict[str, Any] | None:
-    """An entry's facts, unless it is absent or a full disk or a cleaner has cut it short."""
+def _read_metadata(directory: Path, payload: str, schema: type[_Metadata]) -> _Metadata | None:
+    """None if the entry is absent, or was truncated by a full disk or a cleanup tool."""
     try:
         size = (directory / payload).stat().st_size
     except OSError:
         return None
-    shape = {"size": size, "origin": str, **_FACTS_BY_PAYLOAD[payload]}
-    facts: dict[str, Any] | None = read_shaped(directory / _FACTS, shape)
-    return facts
+    metadata = read_json(directory / _METADATA, schema)
+    return metadata if metadata and metadata.size == size else None
 
 
-def _publish(directory: Path, place: Path, payload: str, facts: dict[str, Any]) -> None:
-    facts |= {"size": (directory / payload).stat().st_size, "origin": urls.redact(facts["origin"])}
-    (directory / _FACTS).write_text(json.dumps(facts))
+def _publish(directory: Path, destination: Path, payload: str, metadata: _EntryMetadata) -> None:
+    """Renames a finished entry into place."""
+    (directory / _METADATA).write_bytes(dump_json(metadata))
     directory.chmod(directory.parent.parent.stat().st_mode)  # mkdtemp ignores the umask.
-    place.parent.mkdir(parents=True, exist_ok=True)
-    if place.exists() and not _sound_facts(place, payload):
-        shutil.rmtree(place, ignore_errors=True)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if destination.exists() and not _read_metadata(destination, payload, type(metadata)):
+        shutil.rmtree(destination, ignore_errors=True)
     try:
-        directory.rename(place)
+        directory.rename(destination)
     except OSError:
-        if not place.exists():  # Otherwise another build got there first, with the same.
+        if not destination.exists():  # Otherwise another build has just added the same entry.
             raise
 
 
-def _stored(entry: _Entry | None) -> _Entry:
-    if entry is None:
-        raise Unavailable("the cache lost it at once")
-    return entry
-
-
-def _absent_files(repository: Path, commit: str) -> list[str]:
-    objects = git.git(repository, "rev-list", "--objects", "--missing=print", commit)
-    lacking = {line[1:] for line in objects.split("\n") if line.startswith("?")}
-    if not lacking:
+def _files_without_blobs(repository: Path, commit: str) -> list[str]:
+    objects = run_git(repository, "rev-list", "--objects", "--missing=print", commit)
+    missing_ids = {line[1:] for line in objects.split("\n") if line.startswith("?")}
+    if not missing_ids:
         return []
-    listing = git.git(repository, "ls-tree", "-r", "-z", commit)
+    listing = run_git(repository, "ls-tree", "-r", "-z", commit)  # MODE TYPE ID<tab>PATH
     rows = (row.partition("\t") for row in listing.split("\0") if row)
-    return [path for facts, _, path in rows if facts.split()[2] in lacking]
+    return [path for columns, _, path in rows if columns.split()[2] in missing_ids]

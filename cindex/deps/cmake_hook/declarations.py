@@ -1,14 +1,16 @@
-"""Reading dependencies from the arguments of CMake's commands."""
+"""Parses the arguments of ExternalProject_Add, FetchContent and file(DOWNLOAD) as dependencies."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
-from cindex.deps import git, urls
-from cindex.deps.git import worktrees
-from cindex.deps.model import Dependency, Kind
+from cindex.deps import urls
+from cindex.deps.git import is_commit
+from cindex.deps.git.local import find_git_directory, head_commit, try_git
+from cindex.deps.git.working_tree import read_checkout_record
+from cindex.deps.model import Dependency, DependencyKind
 
 _KEYWORD = re.compile(
     r"__\w+|URL|COMMAND|PREFIX|DEPENDS|SYSTEM|TIMEOUT|QUIET|STATUS|LOG"
@@ -17,8 +19,8 @@ _KEYWORD = re.compile(
     r"|RANGE|SVN|HG|CVS|EXTERNALPROJECT)_[A-Z0-9_]+|NETRC|HTTPHEADER|USERPWD"
     r"|CMAKE_(ARGS|COMMAND|GENERATOR\w*|CACHE_\w+)|FIND_PACKAGE_ARGS|OVERRIDE_FIND_PACKAGE"
 )
-# With these, only CMake knows how to ask the server.
-_LEFT_TO_CMAKE = {
+# cindex cannot reproduce a download that uses one of these keywords, so CMake performs it.
+_UNSUPPORTED_KEYWORDS = {
     "DOWNLOAD_COMMAND",
     "HTTP_HEADER",
     "HTTP_USERNAME",
@@ -29,154 +31,180 @@ _LEFT_TO_CMAKE = {
     "TLS_CAINFO",
     "USERPWD",
 }
-_ALGORITHM = re.compile(r"(md5|sha1|sha(3_)?(224|256|384|512))=")
-_CLONE_OPTIONS_WITH_VALUE = {"-b", "--branch", "--depth", "-o", "--origin", "-c", "-j", "--jobs"}
+_HASH_ALGORITHM = re.compile(r"(md5|sha1|sha(3_)?(224|256|384|512))=")
+_LIST_SEPARATOR = re.compile(r"(?<!\\);")
+_GIT_OPTIONS_WITH_VALUE = {"-b", "--branch", "--depth", "-o", "--origin", "-c", "-j", "--jobs"}
 
 
-def _split_list(text: str) -> list[str]:
-    return re.split(r"(?<!\\);", text)
-
-
-class Call:
-    """The keyword arguments of ExternalProject_Add, FetchContent or file(DOWNLOAD)."""
+class CMakeCall:
+    """The keyword arguments of one call, with CMake lists expanded."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        self._words = [word for argument in arguments for word in _split_list(argument)]
+        self._arguments = [item for each in arguments for item in _LIST_SEPARATOR.split(each)]
 
     def __contains__(self, keyword: str) -> bool:
-        return keyword in self._words
+        return keyword in self._arguments
 
     def values(self, keyword: str) -> list[str]:
-        if keyword not in self._words:
-            return []
-        rest = self._words[self._words.index(keyword) + 1 :]
-        return [word for word in takewhile(lambda w: not _KEYWORD.fullmatch(w), rest) if word]
+        """The non-empty arguments between a keyword and the next keyword."""
+        return [each for each in _until_keyword(self._after(keyword)) if each]
 
     def value(self, keyword: str) -> str:
-        """The word after a keyword, even one that looks like another, as the tag `BUILD_7` does."""
-        rest = self._words[self._words.index(keyword) + 1 :] if keyword in self else []
-        return rest[0] if rest else ""
+        """The argument after a keyword, even if it looks like a keyword, as `BUILD_7` does."""
+        return next(iter(self._after(keyword)), "")
 
-    def is_on(self, keyword: str) -> bool:
+    def is_true(self, keyword: str) -> bool:
         return self.value(keyword).upper() not in ("", "0", "OFF", "NO", "FALSE", "N")
 
     @property
-    def is_left_to_cmake(self) -> bool:
-        return not _LEFT_TO_CMAKE.isdisjoint(self._words)
+    def is_supported(self) -> bool:
+        return _UNSUPPORTED_KEYWORDS.isdisjoint(self._arguments)
 
     @property
-    def hash(self) -> str:
-        pin = self.value("URL_HASH") or self.value("EXPECTED_HASH")
-        if md5 := self.value("URL_MD5") or self.value("EXPECTED_MD5"):
-            pin = pin or f"md5={md5}"
-        return pin.lower()
+    def expected_hash(self) -> str:
+        """`algorithm=hex` in lower case, or empty."""
+        if pin := self.value("URL_HASH") or self.value("EXPECTED_HASH"):
+            return pin.lower()
+        md5 = self.value("URL_MD5") or self.value("EXPECTED_MD5")
+        return f"md5={md5.lower()}" if md5 else ""
 
     @property
-    def addresses(self) -> list[str]:
-        return list(takewhile(lambda word: "://" in word, self.values("URL")))
+    def urls(self) -> list[str]:
+        return list(takewhile(lambda each: "://" in each, self.values("URL")))
 
     def with_url(self, url: str) -> list[str]:
-        """The arguments with one URL in place of those given."""
-        start = self._words.index("URL") + 1
-        return [*self._words[:start], url, *self._words[start + len(self.addresses) :]]
+        """The arguments, with all the URLs replaced by `url`."""
+        start = self._arguments.index("URL") + 1
+        return [*self._arguments[:start], url, *self._arguments[start + len(self.urls) :]]
 
     def git_commands(self) -> Iterator[list[str]]:
-        """The arguments of each git that a custom step runs."""
-        for index, word in enumerate(self._words):
-            if word.rpartition("/")[2] == "git":
-                rest = self._words[index + 1 :]
-                yield list(
-                    takewhile(lambda w: w not in ("&&", "||") and not _KEYWORD.fullmatch(w), rest)
-                )
+        """The arguments of each git command in the call's custom steps."""
+        for index, argument in enumerate(self._arguments):
+            if os.path.basename(argument) == "git":
+                step = _until_keyword(self._arguments[index + 1 :])
+                if command := list(takewhile(lambda each: each not in ("&&", "||"), step)):
+                    yield command
+
+    def _after(self, keyword: str) -> list[str]:
+        return self._arguments[self._arguments.index(keyword) + 1 :] if keyword in self else []
 
 
-def declared(kind: Kind, name: str, call: Call, source: str, inbox: Path) -> Dependency | None:
-    """What a declaration fetches. An archive is to be put in `inbox`, if not where it says."""
-    if call.is_left_to_cmake:
+def parse_declaration(
+    kind: DependencyKind, name: str, call: CMakeCall, source_dir: str, default_download_dir: Path
+) -> Dependency | None:
+    """What an ExternalProject or FetchContent call fetches. None if CMake must fetch it itself."""
+    if not call.is_supported:
         return None
     if _can_be_cloned(url := call.value("GIT_REPOSITORY")):
-        # An empty list means none under CMP0097, and whoever writes it means that.
-        wanted = tuple(call.values("GIT_SUBMODULES")) if "GIT_SUBMODULES" in call else None
-        pin = _pin(call.value("GIT_TAG") or "master")
-        return Dependency(kind, name, url, pin, places=(source,) * bool(source), submodules=wanted)
-    addresses = call.addresses
-    if not addresses or not _can_be_downloaded(addresses[0], call):
+        # An empty list means "none" under policy CMP0097, and its author intends that anyway.
+        submodules = tuple(call.values("GIT_SUBMODULES")) if "GIT_SUBMODULES" in call else None
+        pin = _normalize_pin(call.value("GIT_TAG") or "master")
+        destinations = (source_dir,) if source_dir else ()
+        return Dependency(kind, name, url, pin, destinations=destinations, submodules=submodules)
+    if not call.urls or not _can_be_downloaded(call.urls[0], call):
         return None
-    directory = Path(call.value("DOWNLOAD_DIR") or inbox)
-    place = (directory if directory.is_absolute() else inbox) / _archive_name(call, addresses[0])
+    url, *other_urls = call.urls
+    download_dir = Path(call.value("DOWNLOAD_DIR"))
+    if not download_dir.is_absolute():
+        download_dir = default_download_dir
     return Dependency(
-        kind, name, addresses[0], call.hash, False, (str(place),), tuple(addresses[1:])
+        kind,
+        name,
+        url,
+        call.expected_hash,
+        is_git=False,
+        destinations=(str(download_dir / _file_name(call, url)),),
+        other_urls=tuple(other_urls),
     )
 
 
-def downloaded(arguments: Sequence[str], binary_directory: str) -> Dependency | None:
-    """What `file(DOWNLOAD URL FILE ...)` fetches."""
-    call = Call(arguments[2:])
-    if len(arguments) < 3 or call.is_left_to_cmake or _KEYWORD.fullmatch(arguments[2]):
+def parse_file_download(arguments: Sequence[str], binary_dir: str) -> Dependency | None:
+    """What `file(DOWNLOAD URL FILE ...)` fetches. None if CMake must fetch it itself."""
+    if len(arguments) < 3:
         return None
-    url, place = arguments[1], Path(binary_directory, arguments[2])
-    if not arguments[2] or not _can_be_downloaded(url, call):
-        return None
-    return Dependency("download", place.name, url, call.hash, False, (str(place),))
+    _, url, file, *options = arguments
+    call, path = CMakeCall([file, *options]), Path(binary_dir, file)
+    has_file = file and not _KEYWORD.fullmatch(file)
+    if has_file and call.is_supported and _can_be_downloaded(url, call):
+        name, pin = path.name, call.expected_hash
+        return Dependency("download", name, url, pin, is_git=False, destinations=(str(path),))
+    return None
 
 
-def used_by_steps(name: str, call: Call, source: str) -> Iterator[Dependency]:
-    """What a custom step clones, and the version that it checks out in a submodule."""
-    commands = [command for command in call.git_commands() if command]
-    for index, (verb, *words) in enumerate(commands):
-        if verb == "clone" and _can_be_cloned(url := next(iter(_operands(words)), "")):
-            pins = [words[i + 1] for i, word in enumerate(words[:-1]) if word in ("-b", "--branch")]
-            later = takewhile(lambda command: command[0] != "clone", commands[index + 1 :])
-            pin = next(filter(None, [*map(_checked_out, later), *pins]), "HEAD")
+def parse_custom_steps(name: str, call: CMakeCall, source_dir: str) -> Iterator[Dependency]:
+    """The repositories that custom steps clone, and the versions they check out in a submodule."""
+    commands = list(call.git_commands())
+    for index, (subcommand, *arguments) in enumerate(commands):
+        url = next(iter(_operands(arguments)), "")
+        if subcommand == "clone" and _can_be_cloned(url):
+            pins = _pins_before_next_clone(commands[index + 1 :])
+            pins += [value for option, value in pairwise(arguments) if option in ("-b", "--branch")]
+            pin = next(filter(None, pins), "HEAD")
             yield Dependency("ExternalProject", urls.base_name(url).removesuffix(".git"), url, pin)
-    own = takewhile(lambda command: command[0] != "clone", commands)
-    for pin in filter(None, map(_checked_out, own)) if "GIT_REPOSITORY" not in call else ():
-        store = git.git_directory(Path(source))
-        if store and not _is_own_version(store, pin):
-            url = git.ask(store, "config", "--local", "remote.origin.url")
-            if _can_be_cloned(url) and not os.path.exists(Path(source, pin)):
-                yield Dependency("ExternalProject", name, url, pin, places=(source,), submodules=())
+    if "GIT_REPOSITORY" in call:
+        return
+    for pin in _pins_before_next_clone(commands):  # These commands run in the source directory.
+        git_directory = find_git_directory(Path(source_dir))
+        if git_directory and not _is_pinned_commit(git_directory, pin):
+            url = try_git(git_directory, "config", "--local", "remote.origin.url")
+            if _can_be_cloned(url) and not os.path.exists(Path(source_dir, pin)):
+                yield Dependency(
+                    "ExternalProject", name, url, pin, destinations=(source_dir,), submodules=()
+                )
 
 
-def _is_own_version(store: Path, pin: str) -> bool:
-    """Whether a step only checks out the commit that the submodule is pinned to."""
-    pinned = worktrees.placed(store).get("commit") or git.head(store)
-    return git.ask(store, "rev-parse", "--verify", f"{pin}^{{commit}}") == pinned
+def _until_keyword(arguments: list[str]) -> Iterator[str]:
+    return takewhile(lambda each: not _KEYWORD.fullmatch(each), arguments)
 
 
-def _checked_out(command: list[str]) -> str:
-    if command[0] != "checkout" and command[:2] != ["reset", "--hard"]:
-        return ""
-    operands = _operands(list(takewhile(lambda word: word != "--", command[1:])))
-    return _pin(operands[0]) if operands and operands[0] not in (".", "HEAD") else ""
+def _is_pinned_commit(git_directory: Path, pin: str) -> bool:
+    """Whether `pin` is only another name for the commit that the submodule is pinned to."""
+    record = read_checkout_record(git_directory)
+    pinned = record.commit if record else head_commit(git_directory)
+    return try_git(git_directory, "rev-parse", "--verify", f"{pin}^{{commit}}") == pinned
 
 
-def _operands(words: list[str]) -> list[str]:
-    pairs = zip(["", *words], words, strict=False)
-    return [w for before, w in pairs if w[:1] != "-" and before not in _CLONE_OPTIONS_WITH_VALUE]
+def _pins_before_next_clone(commands: list[list[str]]) -> list[str]:
+    """The versions that `git checkout` and `git reset --hard` select, up to a `git clone`."""
+    pins = []
+    for command in takewhile(lambda each: each[0] != "clone", commands):
+        if command[0] == "checkout" or command[:2] == ["reset", "--hard"]:
+            operands = _operands(list(takewhile(lambda each: each != "--", command[1:])))
+            if operands and operands[0] not in ("", ".", "HEAD"):
+                pins.append(_normalize_pin(operands[0]))
+    return pins
 
 
-def _pin(written: str) -> str:
-    return written.lower() if git.is_commit(written.lower()) else written
+def _operands(arguments: list[str]) -> list[str]:
+    """The arguments of a git command that are neither options nor the values of options."""
+    return [
+        argument
+        for previous, argument in pairwise(["", *arguments])
+        if not argument.startswith("-") and previous not in _GIT_OPTIONS_WITH_VALUE
+    ]
+
+
+def _normalize_pin(pin: str) -> str:
+    return pin.lower() if is_commit(pin.lower()) else pin
 
 
 def _can_be_cloned(url: str) -> bool:
     return "$<" not in url and (urls.is_remote(url) or url.startswith(("/", "file://")))
 
 
-def _can_be_downloaded(url: str, call: Call) -> bool:
-    if call.hash and not _ALGORITHM.match(call.hash):
+def _can_be_downloaded(url: str, call: CMakeCall) -> bool:
+    if call.expected_hash and not _HASH_ALGORITHM.match(call.expected_hash):
         return False
     if url.startswith("file://"):
         return not os.path.isdir(urls.local_path(url))
     return "$<" not in url and url.lower().startswith(("http://", "https://", "ftp://"))
 
 
-def _archive_name(call: Call, url: str) -> str:
-    """CMake tells an archive's kind by its name, and looks along the whole URL for one."""
+def _file_name(call: CMakeCall, url: str) -> str:
+    """CMake infers an archive's format from its name, and searches the whole URL for that name."""
     if name := call.value("DOWNLOAD_NAME"):
         return name
-    parts = [part for part in re.split("[/?#]", urls.redact(url)) if part not in ("", ".", "..")]
-    if call.is_on("DOWNLOAD_NO_EXTRACT"):
+    if call.is_true("DOWNLOAD_NO_EXTRACT"):
         return urls.base_name(url).replace("/", "_").strip(".") or "file"
-    return next((part for part in reversed(parts) if urls.ARCHIVE_NAME.search(part)), "archive.tar")
+    parts = reversed(re.split("[/?#]", urls.redact(url)))
+    return next(filter(urls.ARCHIVE_SUFFIX.search, parts), "archive.tar")

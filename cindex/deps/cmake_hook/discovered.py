@@ -1,53 +1,42 @@
-"""What the last configure asked for, so that the next run can fetch it all beforehand."""
+"""Remembers the dependencies that CMake declared, so that the next run can fetch them up front."""
 
-import json
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import asdict
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, get_args
 
-from cindex.base.files import atomic_replacement
-from cindex.base.shapes import read_shaped
-from cindex.deps.model import Dependency, Kind
+from msgspec import Struct
 
-_VERSION = 1
-_ROW = {
-    "kind": get_args(Kind),
-    **dict.fromkeys(("name", "url", "pin", "section"), str),
-    **dict.fromkeys(("is_git", "in_checkout"), bool),
-    "places": [str],
-    "other_urls": [str],
-    "submodules": (None, [str]),
-}
+from cindex.base.state_files import dump_json, read_state_file
+from cindex.deps.model import Dependency
+from cindex.deps.urls import write_private_file
 
 
-def read(path: Path) -> list[Dependency]:
-    stored = read_shaped(path, {"version": _VERSION, "dependencies": [_ROW]})
-    rows = stored["dependencies"] if stored else []
-    return [Dependency(**{key: _frozen(row.get(key)) for key in _ROW}) for row in rows]
+class _DiscoveredFile(Struct):
+    dependencies: list[Dependency]
+    version: int = 1
 
 
-def write(path: Path, dependencies: Sequence[Dependency]) -> None:
-    stored = {"version": _VERSION, "dependencies": [asdict(each) for each in dependencies]}
-    with atomic_replacement(path) as temporary:
-        temporary.touch(0o600)  # A project's URL may hold a password.
-        temporary.write_text(json.dumps(stored, indent=1))
+def read_discovered(path: Path) -> list[Dependency]:
+    stored = read_state_file(path, _DiscoveredFile)
+    return stored.dependencies if stored else []
 
 
-def merge(
-    old: Sequence[Dependency], new: Collection[Dependency], finished: bool
+def write_discovered(path: Path, dependencies: list[Dependency]) -> None:
+    write_private_file(path, dump_json(_DiscoveredFile(dependencies), indent=1))
+
+
+def merge_discovered(
+    old: list[Dependency], new: Collection[Dependency], succeeded: bool
 ) -> list[Dependency]:
-    """A configure that failed has not seen everything. Nor has one whose download stands behind
-    `if(NOT EXISTS ...)`, as is usual, or in CPM's own cache."""
-    renewed = {(each.kind, each.name) for each in new}
+    """Returns the new dependencies, and the old ones that this configure run may have skipped.
 
-    def still_counts(each: Dependency) -> bool:
-        may_be_skipped = each.kind in ("download", "CPM") and any(map(os.path.exists, each.places))
-        return (each.kind, each.name) not in renewed and (may_be_skipped or not finished)
+    A failed run stops early. A successful run skips a download inside `if(NOT EXISTS ...)`, which
+    is a common pattern, and a package that is in CPM's own cache.
+    """
+    redeclared = {(each.kind, each.name) for each in new}
 
-    return [*new, *filter(still_counts, old)]
+    def may_have_been_skipped(each: Dependency) -> bool:
+        exists = each.kind in ("download", "CPM") and any(map(os.path.exists, each.destinations))
+        return (each.kind, each.name) not in redeclared and (exists or not succeeded)
 
-
-def _frozen(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
+    return [*new, *filter(may_have_been_skipped, old)]

@@ -1,54 +1,55 @@
-# Lets the cindex that started this configure see each download before it happens, and serve it.
-# The hook hands over a call's arguments, and runs the code that comes back in place of the call.
+# Wraps the commands that download or clone. Each wrapper sends its arguments to the cindex process
+# that started CMake (exchange.py), and runs the CMake code in the reply (responder.py) instead.
 
-get_property(_cindex_installed GLOBAL PROPERTY _cindex_requests SET)
+get_property(_cindex_installed GLOBAL PROPERTY _cindex_request_count SET)
 if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERSION_GREATER 3.19)
-  set_property(GLOBAL PROPERTY _cindex_requests 0)
+  set_property(GLOBAL PROPERTY _cindex_request_count 0)
   cmake_policy(PUSH)
-  cmake_policy(VERSION 3.15) # Leaves unset the policies that the wrappers take from their callers.
+  cmake_policy(VERSION 3.15) # Later policies stay unset: the wrappers copy their callers'.
 
-  # Sends a request, one word in hex a line, and leaves the code that answers it in _cindex_answer.
-  function(_cindex_ask verb words)
-    get_property(number GLOBAL PROPERTY _cindex_requests)
+  # Writes a request with one hex-encoded field per line, and waits. Sets _cindex_reply.
+  function(_cindex_send_request kind hex_arguments)
+    get_property(number GLOBAL PROPERTY _cindex_request_count)
     math(EXPR number "${number} + 1")
-    set_property(GLOBAL PROPERTY _cindex_requests ${number})
+    set_property(GLOBAL PROPERTY _cindex_request_count ${number})
     set(request "")
-    foreach(fact IN ITEMS verb CMAKE_CURRENT_BINARY_DIR FETCHCONTENT_BASE_DIR CPM_ARGS_NAME)
-      string(HEX "${${fact}}" word)
-      string(APPEND request "${word}\n")
+    foreach(variable IN ITEMS kind CMAKE_CURRENT_BINARY_DIR FETCHCONTENT_BASE_DIR CPM_ARGS_NAME)
+      string(HEX "${${variable}}" hex)
+      string(APPEND request "${hex}\n")
     endforeach()
     set(stem "$ENV{CINDEX_EXCHANGE}/${number}")
-    file(WRITE "${stem}.part" "${request}${words}")
+    file(WRITE "${stem}.part" "${request}${hex_arguments}")
     file(RENAME "${stem}.part" "${stem}.request")
-    set(pauses 0.005 0.01 0.02 0.05 0.1)
+    set(delays 0.005 0.01 0.02 0.05 0.1)
     while(NOT EXISTS "${stem}.answer")
-      if(pauses)
-        list(POP_FRONT pauses pause)
-      elseif(NOT DEFINED ENV{CINDEX_REMOTE}) # No lock reaches there, and we end with cindex anyway.
-        file(LOCK "$ENV{CINDEX_EXCHANGE}/alive" TIMEOUT 0 RESULT_VARIABLE still_held)
-        if(NOT still_held)
-          message(FATAL_ERROR "The cindex that started this configure has ended.")
+      if(delays)
+        list(POP_FRONT delays delay)
+      elseif(NOT DEFINED ENV{CINDEX_REMOTE}) # A remote CMake cannot see the lock, and ends with cindex.
+        file(LOCK "$ENV{CINDEX_EXCHANGE}/alive" TIMEOUT 0 RESULT_VARIABLE lock_error)
+        if(NOT lock_error)
+          message(FATAL_ERROR "The cindex process that started CMake has exited.")
         endif()
       endif()
-      execute_process(COMMAND "${CMAKE_COMMAND}" -E sleep ${pause})
+      execute_process(COMMAND "${CMAKE_COMMAND}" -E sleep ${delay})
     endwhile()
-    file(READ "${stem}.answer" answer)
-    set(_cindex_answer "${answer}" PARENT_SCOPE)
+    file(READ "${stem}.answer" reply)
+    set(_cindex_reply "${reply}" PARENT_SCOPE)
   endfunction()
 
-  function(_cindex_tell verb)
-    set(words "")
+  # Sends the arguments after `kind` as a request. Sets _cindex_reply.
+  function(_cindex_request kind)
+    set(hex_arguments "")
     math(EXPR last "${ARGC} - 1")
     foreach(index RANGE 1 ${last})
-      string(HEX "${ARGV${index}}" word)
-      string(APPEND words "${word}\n")
+      string(HEX "${ARGV${index}}" hex)
+      string(APPEND hex_arguments "${hex}\n")
     endforeach()
-    _cindex_ask(${verb} "${words}")
-    set(_cindex_answer "${_cindex_answer}" PARENT_SCOPE)
+    _cindex_send_request(${kind} "${hex_arguments}")
+    set(_cindex_reply "${_cindex_reply}" PARENT_SCOPE)
   endfunction()
 
-  # Redefining a command keeps the old one as _NAME. The dummy moves that on to __NAME, where it
-  # stays if the project wraps the command too.
+  # Redefining NAME keeps the original command as _NAME. Redefining _NAME then keeps it as __NAME,
+  # where it stays even if the project wraps the command too.
   function(_cindex_keep_original command)
     function(${command})
     endfunction()
@@ -56,15 +57,15 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     endfunction()
   endfunction()
 
-  # The wrapped commands look up their caller's policies, so a wrapper takes those of its own.
-  set_property(GLOBAL PROPERTY _cindex_wrapper [[
+  # The original commands read their caller's policies, so a wrapper copies those of its caller.
+  set_property(GLOBAL PROPERTY _cindex_wrapper_template [[
     function(@command@)
-      set(_cindex_words "")
+      set(_cindex_hex_arguments "")
       set(_cindex_policies "")
       math(EXPR _cindex_last "${ARGC} - 1")
       foreach(_cindex_index RANGE ${_cindex_last})
-        string(HEX "${ARGV${_cindex_index}}" _cindex_word)
-        string(APPEND _cindex_words "${_cindex_word}\n")
+        string(HEX "${ARGV${_cindex_index}}" _cindex_hex)
+        string(APPEND _cindex_hex_arguments "${_cindex_hex}\n")
       endforeach()
       foreach(_cindex_policy @policies@)
         cmake_policy(GET ${_cindex_policy} _cindex_state PARENT_SCOPE)
@@ -72,9 +73,9 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
           string(APPEND _cindex_policies "cmake_policy(SET ${_cindex_policy} ${_cindex_state})\n")
         endif()
       endforeach()
-      _cindex_ask(@command@ "${_cindex_words}")
+      _cindex_send_request(@command@ "${_cindex_hex_arguments}")
       cmake_policy(PUSH)
-      cmake_language(EVAL CODE "${_cindex_policies}${_cindex_answer}")
+      cmake_language(EVAL CODE "${_cindex_policies}${_cindex_reply}")
       cmake_policy(POP)
     endfunction()
   ]])
@@ -86,13 +87,13 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
       string(APPEND policies " CMP0${number}")
       math(EXPR number "${number} + 1")
     endwhile()
-    get_property(template GLOBAL PROPERTY _cindex_wrapper)
+    get_property(template GLOBAL PROPERTY _cindex_wrapper_template)
     string(CONFIGURE "${template}" code @ONLY)
     cmake_language(EVAL CODE "${code}")
   endfunction()
 
-  # A macro would expand the arguments a second time, so this is a function, and hands back
-  # whichever variables the subcommand sets.
+  # Wraps file(). A macro would expand the arguments a second time, so the wrapper is a function,
+  # and must copy the subcommand's result variables to the caller's scope.
   function(_cindex_wrap_file)
     _cindex_keep_original(file)
     set_property(GLOBAL PROPERTY _cindex_wrapped_file TRUE)
@@ -103,27 +104,27 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
       foreach(_cindex_index RANGE ${_cindex_last})
         string(APPEND _cindex_call " \"\${ARGV${_cindex_index}}\"")
       endforeach()
-      set(_cindex_answer "__file(${_cindex_call})")
+      set(_cindex_reply "__file(${_cindex_call})")
       if(ARGV0 MATCHES "^(GLOB|GLOB_RECURSE|RELATIVE_PATH)$")
         set(_cindex_results "${ARGV1}")
       elseif(ARGV0 MATCHES "^(READ|STRINGS|MD5|SHA.*|TIMESTAMP|SIZE|READ_SYMLINK|.*_PATH)$")
         set(_cindex_results "${ARGV2}")
       elseif(NOT ARGV0 MATCHES "^(WRITE|APPEND)$")
         foreach(_cindex_index RANGE 1 ${_cindex_last})
-          math(EXPR _cindex_before "${_cindex_index} - 1")
-          if(ARGV${_cindex_before} MATCHES "^(RESULT|RESULT_VARIABLE|STATUS|LOG|.*_DEPENDENCIES_VAR)$")
+          math(EXPR _cindex_previous "${_cindex_index} - 1")
+          if(ARGV${_cindex_previous} MATCHES "^(RESULT|RESULT_VARIABLE|STATUS|LOG|.*_DEPENDENCIES_VAR)$")
             list(APPEND _cindex_results "${ARGV${_cindex_index}}")
           endif()
         endforeach()
       endif()
       if(ARGV0 STREQUAL "DOWNLOAD")
-        cmake_language(EVAL CODE "_cindex_tell(file ${_cindex_call})")
+        cmake_language(EVAL CODE "_cindex_request(file ${_cindex_call})")
       elseif(ARGV0 MATCHES "^(REAL_PATH|STRINGS)$")
         foreach(_cindex_policy CMP0152 CMP0159)
           if(POLICY ${_cindex_policy})
             cmake_policy(GET ${_cindex_policy} _cindex_state PARENT_SCOPE)
             if(_cindex_state STREQUAL "NEW")
-              string(PREPEND _cindex_answer "cmake_policy(SET ${_cindex_policy} NEW)\n")
+              string(PREPEND _cindex_reply "cmake_policy(SET ${_cindex_policy} NEW)\n")
               if(ARGV0 STREQUAL "STRINGS" AND _cindex_policy STREQUAL "CMP0159" AND REGEX IN_LIST ARGV)
                 foreach(_cindex_group COUNT 0 1 2 3 4 5 6 7 8 9)
                   list(APPEND _cindex_results CMAKE_MATCH_${_cindex_group})
@@ -134,7 +135,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
         endforeach()
       endif()
       cmake_policy(PUSH)
-      cmake_language(EVAL CODE "${_cindex_answer}")
+      cmake_language(EVAL CODE "${_cindex_reply}")
       cmake_policy(POP)
       foreach(_cindex_result IN LISTS _cindex_results)
         set(${_cindex_result} "${${_cindex_result}}" PARENT_SCOPE)
@@ -142,8 +143,8 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     endfunction()
   endfunction()
 
-  # file() is left alone in a project that downloads nothing.
-  function(_cindex_look_into path)
+  # Wraps file() only once a list file mentions DOWNLOAD, so that other projects are not affected.
+  function(_cindex_wrap_file_if_needed path)
     get_property(wrapped GLOBAL PROPERTY _cindex_wrapped_file)
     get_property(seen GLOBAL PROPERTY "_cindex_seen ${path}")
     string(FIND "${path}" "${CMAKE_ROOT}/" position)
@@ -163,7 +164,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
       _cindex_keep_original(ExternalProject_Add)
       _cindex_wrap(ExternalProject_Add)
     endif()
-    # This module has no include guard, and defines its commands anew each time.
+    # FetchContent.cmake has no include guard, so each include() redefines its commands.
     if(fetch_content_was_read AND COMMAND FetchContent_Populate)
       _cindex_keep_original(FetchContent_Declare)
       _cindex_wrap(FetchContent_Declare)
@@ -171,8 +172,8 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     endif()
   endfunction()
 
-  # CMAKE_CURRENT_LIST_DIR is set whenever CMake enters a file or returns to one.
-  function(_cindex_on_list_file variable access)
+  # Watches CMAKE_CURRENT_LIST_DIR, which CMake sets whenever it enters or returns to a list file.
+  function(_cindex_on_list_file_change variable access)
     set(path "${CMAKE_CURRENT_LIST_FILE}")
     if(access STREQUAL "MODIFIED_ACCESS" AND NOT path MATCHES "/Modules/ExternalProject/")
       get_property(previous GLOBAL PROPERTY _cindex_list_file)
@@ -181,26 +182,26 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
         string(COMPARE EQUAL "${previous}" "${CMAKE_ROOT}/Modules/FetchContent.cmake" was_read)
         _cindex_wrap_modules(${was_read})
       endif()
-      _cindex_look_into("${path}")
+      _cindex_wrap_file_if_needed("${path}")
     endif()
   endfunction()
 
-  # FetchContent reads this variable just before it fetches, when find_package() and the user's
-  # FETCHCONTENT_SOURCE_DIR_<NAME> have had their turn.
-  function(_cindex_on_population variable access value)
+  # Watches FETCHCONTENT_FULLY_DISCONNECTED. FetchContent reads that variable just before it
+  # fetches, after it has tried find_package() and the user's FETCHCONTENT_SOURCE_DIR_<NAME>.
+  function(_cindex_before_populate variable access value)
     if(access MATCHES "READ" AND NOT value AND DEFINED contentName AND DEFINED contentDetails)
-      _cindex_tell(population "${contentName}" "${contentDetails}")
-      cmake_language(EVAL CODE "${_cindex_answer}")
+      _cindex_request(populate_declared "${contentName}" "${contentDetails}")
+      cmake_language(EVAL CODE "${_cindex_reply}")
     endif()
   endfunction()
 
-  # Lets generation succeed although a missing dependency has not defined its targets.
-  function(_cindex_stand_in_for_targets directory)
+  # Defines the a::b targets of missing dependencies as empty, so that the generate step succeeds.
+  function(_cindex_add_placeholder_targets directory)
     get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
     foreach(target IN LISTS targets)
-      get_property(own TARGET ${target} PROPERTY LINK_LIBRARIES)
-      get_property(passed_on TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
-      foreach(library IN LISTS own passed_on)
+      get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
+      get_property(interface_libraries TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
+      foreach(library IN LISTS libraries interface_libraries)
         if(library MATCHES "^[A-Za-z0-9_.+-]+::[A-Za-z0-9_.:+-]+$" AND NOT TARGET ${library})
           add_library(${library} INTERFACE IMPORTED GLOBAL)
         endif()
@@ -208,18 +209,18 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     endforeach()
     get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
     foreach(child IN LISTS children)
-      _cindex_stand_in_for_targets("${child}")
+      _cindex_add_placeholder_targets("${child}")
     endforeach()
   endfunction()
 
   cmake_policy(POP)
   _cindex_wrap_modules(TRUE)
-  _cindex_look_into("${CMAKE_CURRENT_SOURCE_DIR}/CMakeLists.txt")
-  variable_watch(CMAKE_CURRENT_LIST_DIR _cindex_on_list_file)
-  variable_watch(FETCHCONTENT_FULLY_DISCONNECTED _cindex_on_population)
+  _cindex_wrap_file_if_needed("${CMAKE_CURRENT_SOURCE_DIR}/CMakeLists.txt")
+  variable_watch(CMAKE_CURRENT_LIST_DIR _cindex_on_list_file_change)
+  variable_watch(FETCHCONTENT_FULLY_DISCONNECTED _cindex_before_populate)
 endif()
 
-# The build directory keeps no trace of the hook, and gets back the file that the user named here.
+# Removes the hook from CMakeCache.txt, then restores and includes the user's own value, if any.
 if("$CACHE{CMAKE_PROJECT_INCLUDE_BEFORE}" STREQUAL CMAKE_CURRENT_LIST_FILE)
   unset(CMAKE_PROJECT_INCLUDE_BEFORE CACHE)
   if(NOT "$ENV{CINDEX_INCLUDE_BEFORE}" STREQUAL "")

@@ -1,32 +1,33 @@
-"""The archives that the user's own CMake has unpacked. Given another URL, it would do so anew."""
+"""Reads CMake's stamp files to recognise archives that the user's own build has extracted.
+
+Such an archive must keep its URL. Given the path of a cached copy, CMake would extract it again.
+"""
 
 import os
 from pathlib import Path
 
 from cindex.deps import urls
-from cindex.deps.cmake_hook.declarations import Call
-from cindex.deps.cmake_hook.requests import Request
+from cindex.deps.cmake_hook.declarations import CMakeCall
+from cindex.deps.cmake_hook.exchange import HookRequest
 
 
-def has_external_project(request: Request, name: str, call: Call) -> bool:
-    prefix = Path(request.binary_directory, call.value("PREFIX") or f"{name}-prefix")
-    directory = Path(
-        request.binary_directory, call.value("STAMP_DIR") or prefix / f"src/{name}-stamp"
-    )
-    return _was_downloaded(directory / name, call)
+def is_external_project_downloaded(request: HookRequest, name: str, call: CMakeCall) -> bool:
+    prefix = Path(request.current_binary_dir, call.value("PREFIX") or f"{name}-prefix")
+    stamp_directory = call.value("STAMP_DIR") or prefix / f"src/{name}-stamp"
+    return _is_downloaded(Path(request.current_binary_dir, stamp_directory) / name, call)
 
 
-def has_content(request: Request, name: str, call: Call) -> bool:
-    step = f"{name.lower()}-populate"
-    build = Path(request.fetch_content_directory, f"{name.lower()}-subbuild")
-    return _was_downloaded(build / f"{step}-prefix/src/{step}-stamp/{step}", call)
+def is_fetch_content_downloaded(request: HookRequest, name: str, call: CMakeCall) -> bool:
+    target = f"{name.lower()}-populate"
+    subbuild = Path(request.fetchcontent_base_dir, f"{name.lower()}-subbuild")
+    return _is_downloaded(subbuild / f"{target}-prefix/src/{target}-stamp/{target}", call)
 
 
-def _was_downloaded(stamps: Path, call: Call) -> bool:
+def _is_downloaded(stamp_prefix: Path, call: CMakeCall) -> bool:
     try:
-        record = os.fsdecode(Path(f"{stamps}-urlinfo.txt").read_bytes())
+        url_info = os.fsdecode(Path(f"{stamp_prefix}-urlinfo.txt").read_bytes())
     except OSError:
         return False
-    url, (_, _, hash) = call.value("URL"), call.hash.partition("=")
-    is_same = urls.is_remote(url) and url in record and hash.lower() in record.lower()
-    return is_same and os.path.exists(f"{stamps}-download")
+    url, hex_digest = call.value("URL"), call.expected_hash.partition("=")[2]
+    is_same_file = urls.is_remote(url) and url in url_info and hex_digest in url_info.lower()
+    return is_same_file and os.path.exists(f"{stamp_prefix}-download")

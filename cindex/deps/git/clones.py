@@ -1,113 +1,104 @@
-"""Repositories that are already on this machine, and what they hold."""
+"""Finds git repositories on the local disk, and looks up commits and refs in them."""
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cindex.deps import git, urls
-from cindex.deps.cache.store import Target
+from cindex.deps import urls
+from cindex.deps.cache.store import ResolvedPin
+from cindex.deps.git.local import find_git_directory, run_git, try_git
 
 
-class Clone:
-    def __init__(self, place: Path, git_directory: Path) -> None:
-        self.place = place
-        self.git_directory = git_directory
+@dataclass(frozen=True)
+class LocalClone:
+    path: Path
+    git_directory: Path
 
     @classmethod
-    def at(cls, place: Path) -> "Clone | None":
-        directory = git.git_directory(place)
-        return cls(place, directory) if directory else None
+    def at(cls, path: Path) -> "LocalClone | None":
+        git_directory = find_git_directory(path)
+        return cls(path, git_directory) if git_directory else None
 
     @property
     def name(self) -> str:
-        return self.place.name.removesuffix(".git")
+        return self.path.name.removesuffix(".git")
 
     @cached_property
     def remotes(self) -> dict[str, str]:
-        """The name of each remote, by the key of its URL."""
-        found = git.ask(self.git_directory, "config", "--local", "-z", "--get-regexp", r"^remote\.")
-        settings = (entry.partition("\n") for entry in found.split("\0"))
+        """Maps the `repository_key` of each remote's URL to the remote's name."""
+        options = ["--local", "-z", "--get-regexp", r"^remote\."]
+        config = try_git(self.git_directory, "config", *options)
+        settings = (entry.partition("\n") for entry in config.split("\0"))
         return {
             urls.repository_key(url): key.removeprefix("remote.").removesuffix(".url")
             for key, _, url in settings
             if key.endswith(".url")
         }
 
-    def commit(self, hash: str) -> str:
-        """The commit whose hash is or starts like this, if the clone holds it."""
-        return self.commits([hash]).get(hash, "")
+    def submodule_repositories(self) -> Iterator["LocalClone"]:
+        return find_clones(self.git_directory / "modules", depth=6)
 
-    def commits(self, hashes: list[str]) -> dict[str, str]:
-        questions = "".join(f"{hash}\n" for hash in hashes)
-        answers = git.ask(self.git_directory, "cat-file", "--batch-check", given=questions)
-        rows = zip(hashes, map(str.split, answers.splitlines()), strict=False)
+    def find_commit(self, hash: str) -> str:
+        """Expands a full or abbreviated hash. Empty if the clone does not have that commit."""
+        return self.find_commits([hash]).get(hash, "")
+
+    def find_commits(self, hashes: list[str]) -> dict[str, str]:
+        queries = "".join(f"{hash}\n" for hash in hashes)
+        output = try_git(self.git_directory, "cat-file", "--batch-check", stdin=queries)
+        rows = zip(hashes, map(str.split, output.splitlines()), strict=False)
         return {
-            hash: row[0] for hash, row in rows if row[1] == "commit" and row[0].startswith(hash)
+            hash: object_id
+            for hash, (object_id, object_type, *_) in rows
+            if object_type == "commit" and object_id.startswith(hash)
         }
 
-    def target(self, pin: str, remote: str = "origin") -> Target | None:
-        """A tag or a branch. What the remote had wins over the user's own branch of that name."""
-        lines = git.ask(self.git_directory, "show-ref", "--head", "--dereference").splitlines()
-        refs = {
-            line.partition(" ")[2].removesuffix("^{}"): line.partition(" ")[0] for line in lines
-        }
+    def resolve_ref(self, pin: str, remote: str = "origin") -> ResolvedPin | None:
+        """Resolves a tag or branch. A branch of `remote` wins over a local branch of that name."""
+        lines = try_git(self.git_directory, "show-ref", "--head", "--dereference").splitlines()
+        rows = (line.partition(" ") for line in lines)
+        refs = {name.removesuffix("^{}"): object_id for object_id, _, name in rows}
         prefix = f"refs/remotes/{remote}/"
         for name in [name for name in refs if name.startswith(prefix)]:
             branch = name.removeprefix(prefix)
             refs["HEAD" if branch == "HEAD" else f"refs/heads/{branch}"] = refs[name]
-        return find_ref(refs, pin)
+        return resolve_in_refs(pin, refs)
 
-    def write_pack(self, commit: str, directory: Path) -> tuple[Path, dict[str, str]]:
-        """Pack one commit with the tags that point to it. Files that the clone lacks stay out."""
-        form = "--format=%(refname) %(objectname)"
-        found = git.git(
-            self.git_directory, "for-each-ref", form, "--points-at", commit, "refs/tags"
-        )
-        tags = dict(line.split(" ") for line in found.splitlines())
-        walk = ["rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=allow-any"]
-        objects = git.git(self.git_directory, *walk, commit) + "".join(
-            f"{t}\n" for t in tags.values()
-        )
-        pack = directory / "objects.pack"
-        # To stdout, as git would otherwise make its temporary file in the clone.
-        packing = ["pack-objects", "--quiet", "--stdout", "--window=0"]
-        git.git(self.git_directory, *packing, given=objects, into=pack)
-        return pack, tags
+    def write_packfile(self, commit: str, packfile: Path) -> dict[str, str]:
+        """Packs a commit and its tags, and returns the tags. Missing blobs are left out."""
+        list_tags = ["for-each-ref", "--format=%(refname) %(objectname)", "--points-at", commit]
+        lines = run_git(self.git_directory, *list_tags, "refs/tags").splitlines()
+        tags = dict(line.split(" ") for line in lines)
+        options = ["--objects", "--no-object-names", "--no-walk", "--missing=allow-any"]
+        objects = run_git(self.git_directory, "rev-list", *options, commit)
+        objects += "".join(f"{tag_id}\n" for tag_id in tags.values())
+        # Without --stdout, git would create its temporary file inside the clone.
+        pack_objects = ["pack-objects", "--quiet", "--stdout", "--window=0"]
+        run_git(self.git_directory, *pack_objects, stdin=objects, output=packfile)
+        return tags
 
 
-def find_ref(refs: Mapping[str, str], pin: str) -> Target | None:
-    """What `git checkout PIN` would take in a fresh clone of a repository with these refs."""
-    branch = pin.removeprefix("origin/")
-    for name in (
-        pin,
-        f"refs/{pin}",
-        f"refs/tags/{pin}",
-        f"refs/heads/{pin}",
-        f"refs/heads/{branch}",
-    ):
-        if name in refs:
-            return Target(refs[name], name)
-    return None
+def resolve_in_refs(pin: str, refs: Mapping[str, str]) -> ResolvedPin | None:
+    """Resolves a pin as `git checkout PIN` would in a new clone of a repository with these refs."""
+    names = [prefix + pin for prefix in ("", "refs/", "refs/tags/", "refs/heads/")]
+    names.append("refs/heads/" + pin.removeprefix("origin/"))
+    return next((ResolvedPin(refs[name], name) for name in names if name in refs), None)
 
 
-def clones_in(directory: Path, depth: int) -> Iterator[Clone]:
+def find_clones(directory: Path, depth: int) -> Iterator[LocalClone]:
     """The repositories up to `depth` levels below a directory, and those of their submodules."""
     for child in subdirectories(directory):
-        if clone := Clone.at(child):
+        if clone := LocalClone.at(child):
             yield clone
-            yield from submodule_stores(clone.git_directory)
+            yield from clone.submodule_repositories()
         elif depth > 1:
-            yield from clones_in(child, depth - 1)
-
-
-def submodule_stores(git_directory: Path) -> Iterator[Clone]:
-    return clones_in(git_directory / "modules", depth=6)
+            yield from find_clones(child, depth - 1)
 
 
 def subdirectories(directory: Path) -> list[Path]:
     try:
         with os.scandir(directory) as entries:
-            return sorted(Path(e.path) for e in entries if e.is_dir() and e.name != ".git")
+            return sorted(Path(each) for each in entries if each.is_dir() and each.name != ".git")
     except OSError:
         return []

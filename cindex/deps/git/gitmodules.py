@@ -1,73 +1,81 @@
-"""Reading which submodules a work tree or a commit has."""
+"""Lists the submodules of a working tree or of a commit."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct, field
+
+from cindex.base.state_files import OsString
 from cindex.deps import urls
-from cindex.deps.git import ask, git
+from cindex.deps.git.local import run_git, try_git
 
-_SETTINGS = ("--null", "--get-regexp", r"^submodule\.|^remote\..*\.url$")
+_CONFIG_QUERY = ("--null", "--get-regexp", r"^submodule\.|^remote\..*\.url$")
+_GITLINK_MODE = "160000"
 
 
-@dataclass(frozen=True)
-class Link:
-    section: str
-    path: str
-    url: str
-    commit: str
-    """Empty where there is no repository to say, as in an unpacked release."""
-    wanted: bool
+class Submodule(Struct, frozen=True):
+    """A section of `.gitmodules`, with the pinned commit. Stored in the dependency cache."""
+
+    name: OsString = field(name="section")
+    path: OsString
+    url: OsString
+    commit: OsString
+    """Empty if the parent is not a git repository, as in an unpacked release archive."""
+    is_wanted: bool = field(name="wanted")
     """False for `update = none`."""
 
 
-def links_of_commit(repository: Path, commit: str) -> list[Link]:
-    """Relative URLs are left as they are, as a commit has no address of its own."""
-    pins = _pins(git(repository, "ls-tree", "-r", "-z", commit), column=2)
+def submodules_of_commit(repository: Path, commit: str) -> list[Submodule]:
+    """Relative URLs stay relative, because a commit has no URL to resolve them against."""
+    pins = _parse_gitlinks(run_git(repository, "ls-tree", "-r", "-z", commit), hash_column=2)
     if not pins:
         return []
-    declared = _parse(ask(repository, "config", "--blob", f"{commit}:.gitmodules", *_SETTINGS))
-    return [link for link in _links(declared, pins) if link.commit]
+    config = try_git(repository, "config", "--blob", f"{commit}:.gitmodules", *_CONFIG_QUERY)
+    return [each for each in _to_submodules(_parse_config(config), pins) if each.commit]
 
 
-def links_of_work_tree(directory: Path) -> list[Link]:
-    """The pins are the index's, and the user's own settings win, as in `git submodule update`."""
+def submodules_of_working_tree(directory: Path) -> list[Submodule]:
+    """As in `git submodule update`, pins come from the index and `.git/config` takes precedence."""
     if not (directory / ".gitmodules").is_file():
         return []
-    # A search would fail on finding nothing, just as on a file that git cannot read.
-    listed = _parse(git(directory, "config", "--file", ".gitmodules", "--null", "--list"))
+    # --get-regexp fails when nothing matches, which would look like a file that git cannot read.
+    listed = _parse_config(run_git(directory, "config", "--file=.gitmodules", "--null", "--list"))
     declared = {key: value for key, value in listed.items() if key.startswith("submodule.")}
     if not (directory / ".git").exists():
-        return _links(declared, {})
-    own = _parse(ask(directory, "config", "--local", *_SETTINGS))
-    remotes = [url for key, url in own.items() if key.startswith("remote.")]
-    parent = own.get("remote.origin.url", remotes[0] if remotes else str(directory))
-    resolved = {k: urls.resolve(v, parent) for k, v in declared.items() if k.endswith(".url")}
-    paths = [path for key, path in declared.items() if key.endswith(".path") and _is_inside(path)]
-    listing = git(directory, "--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths)
-    links = _links(declared | resolved | own, _pins(listing, column=1))
-    return [link for link in links if link.commit]
+        return _to_submodules(declared, pins={})
+    local_config = _parse_config(try_git(directory, "config", "--local", *_CONFIG_QUERY))
+    remote_urls = (url for key, url in local_config.items() if key.startswith("remote."))
+    parent_url = local_config.get("remote.origin.url", next(remote_urls, str(directory)))
+    for key in declared:
+        if key.endswith(".url"):
+            declared[key] = urls.resolve_relative(declared[key], parent_url)
+    paths = [path for key, path in declared.items() if key.endswith(".path") and _is_safe(path)]
+    index = run_git(directory, "--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths)
+    pins = _parse_gitlinks(index, hash_column=1)
+    return [each for each in _to_submodules(declared | local_config, pins) if each.commit]
 
 
-def _links(settings: dict[str, str], pins: dict[str, str]) -> list[Link]:
-    links = []
-    for key, written in settings.items():
-        if key.startswith("submodule.") and key.endswith(".path") and _is_inside(written):
-            prefix, path = key.removesuffix(".path"), written.rstrip("/")
-            url = settings.get(f"{prefix}.url", "")
-            wanted = settings.get(f"{prefix}.update") != "none"
-            section = prefix.removeprefix("submodule.")
-            links.append(Link(section, path, url, pins.get(path, ""), wanted))
-    return links
+def _to_submodules(config: dict[str, str], pins: dict[str, str]) -> list[Submodule]:
+    submodules = []
+    for key, value in config.items():
+        if key.startswith("submodule.") and key.endswith(".path") and _is_safe(value):
+            section, path = key.removesuffix(".path"), value.rstrip("/")
+            name, url = section.removeprefix("submodule."), config.get(f"{section}.url", "")
+            is_wanted = config.get(f"{section}.update") != "none"
+            submodules.append(Submodule(name, path, url, pins.get(path, ""), is_wanted))
+    return submodules
 
 
-def _is_inside(path: str) -> bool:
-    return not {"", ".", "..", ".git"} & set(path.rstrip("/").lower().split("/"))
+def _is_safe(path: str) -> bool:
+    """Whether a submodule's path stays inside the working tree and outside `.git`."""
+    return {"", ".", "..", ".git"}.isdisjoint(path.rstrip("/").lower().split("/"))
 
 
-def _parse(config: str) -> dict[str, str]:
-    return dict(entry.partition("\n")[::2] for entry in config.split("\0") if entry)
+def _parse_config(output: str) -> dict[str, str]:
+    entries = (entry.partition("\n") for entry in output.split("\0") if entry)
+    return {key: value for key, _, value in entries}
 
 
-def _pins(listing: str, column: int) -> dict[str, str]:
-    rows = (row.partition("\t") for row in listing.split("\0") if row.startswith("160000 "))
-    return {path: facts.split()[column] for facts, _, path in rows}
+def _parse_gitlinks(output: str, hash_column: int) -> dict[str, str]:
+    """Maps each submodule's path to its commit, given the output of ls-tree or ls-files."""
+    rows = (row.partition("\t") for row in output.split("\0") if row.startswith(_GITLINK_MODE))
+    return {path: columns.split()[hash_column] for columns, _, path in rows}

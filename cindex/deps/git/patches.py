@@ -1,70 +1,76 @@
-"""Telling a project's patches to a submodule from a user's edits, which its steps would discard."""
+"""Protects the user's edits to a dependency from the project's update and patch steps.
 
-import json
+Those steps may reset the working tree. So the changes that they make are recorded, and they run
+again only while the working tree has no other changes.
+"""
+
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from cindex.base.files import digest, write_if_changed
-from cindex.base.shapes import read_shaped
+from msgspec import Struct, field
+
+from cindex.base.files import digest
+from cindex.base.state_files import read_state_file, write_state_file
 from cindex.context import Context
-from cindex.deps import git
-
-_PARTS = {"patched": {str: str}, "added": {str: [str]}}
+from cindex.deps.git.local import try_git
 
 
-class Patches:
-    def __init__(self, ledger: Path, context: Context, is_moved: Callable[[Path], bool]) -> None:
-        """`is_moved` tells whether the user has put a work tree at another commit."""
-        self._ledger = ledger
-        self._context = context
-        self._is_moved = is_moved
+class _RecordedPatches(Struct):
+    """What the project's steps have changed, by the path of the working tree."""
+
+    diff_digests: dict[str, str] = field(default_factory=dict, name="patched")
+    added_files: dict[str, list[str]] = field(default_factory=dict, name="added")
+
+
+@dataclass
+class PatchTracker:
+    state_file: Path
+    context: Context
+    differs_from_pin: Callable[[Path], bool]
+    """Tells whether the user has checked out another commit in a working tree."""
 
     @contextmanager
     def patching(self, directory: Path, removes_untracked: bool = False) -> Iterator[bool]:
-        """Yield whether the project's steps may change a work tree, and note what they did."""
+        """Yields whether the block may change the working tree, and records what it changed."""
         if not (directory / ".git").exists():
             yield True
             return
-        changes, untracked = _changes(directory), _untracked(directory)
-        ours = set(self._read("added").get(str(directory), ()))
+        recorded, key = self._read(), str(directory)
+        diff = _diff_digest(directory)
+        users_files = _untracked_files(directory) - set(recorded.added_files.get(key, ()))
         if (
-            self._is_moved(directory)
-            or (changes and changes != self._read("patched").get(str(directory)))
-            or (removes_untracked and not untracked <= ours)
+            self.differs_from_pin(directory)
+            or (diff and diff != recorded.diff_digests.get(key))
+            or (removes_untracked and users_files)
         ):
-            name = self._context.workspace.relative(str(directory))
-            self._context.report.warn(
-                f"{name} has changes that cindex did not make, so it is left as it is: the "
-                "project's own steps neither fetch nor patch it again."
+            self.context.report.warn(
+                f"{self.context.workspace.relative(key)} has changes that cindex did not make, "
+                "so it is left as it is: the project's own steps neither fetch nor patch it again."
             )
             yield False
             return
         try:
             yield True
         finally:
-            added = sorted(_untracked(directory) - (untracked - ours))
-            record = {
-                "version": 1,
-                "patched": self._read("patched") | {str(directory): _changes(directory)},
-                "added": self._read("added") | {str(directory): added},
-            }
-            write_if_changed(self._ledger, json.dumps(record).encode())
+            diff, added_files = _diff_digest(directory), _untracked_files(directory) - users_files
+            recorded = self._read()  # The block may have patched other working trees.
+            recorded.diff_digests[key], recorded.added_files[key] = diff, sorted(added_files)
+            write_state_file(self.state_file, recorded)
 
-    def _read(self, part: str) -> dict[str, Any]:
-        stored = read_shaped(self._ledger, {part: _PARTS[part]})
-        # Without it every change counts as the user's, which loses nothing.
-        return stored[part] if stored else {}
+    def _read(self) -> _RecordedPatches:
+        # Without the file, every change counts as the user's, so no edit is lost.
+        return read_state_file(self.state_file, _RecordedPatches) or _RecordedPatches()
 
 
-def _changes(directory: Path) -> str:
+def _diff_digest(directory: Path) -> str:
     options = ["--no-ext-diff", "--no-textconv", "--binary", "--ignore-submodules"]
-    difference = git.ask(directory, "diff", *options, "HEAD")
-    return digest(os.fsencode(difference)) if difference else ""
+    diff = try_git(directory, "diff", *options, "HEAD")
+    return digest(os.fsencode(diff)) if diff else ""
 
 
-def _untracked(directory: Path) -> set[str]:
-    listing = git.ask(directory, "ls-files", "-z", "--others", "--exclude-standard")
+def _untracked_files(directory: Path) -> set[str]:
+    listing = try_git(directory, "ls-files", "-z", "--others", "--exclude-standard")
     return set(listing.split("\0")) - {""}

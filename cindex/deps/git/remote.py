@@ -1,4 +1,4 @@
-"""Fetching one version of a repository over the network, with the user's git settings."""
+"""Fetches one version of a repository over the network, with the user's git configuration."""
 
 import os
 import re
@@ -9,129 +9,122 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cindex.deps import git
-from cindex.deps.cache.store import Target
-from cindex.deps.git.clones import Clone, find_ref
-from cindex.deps.model import Unavailable
-from cindex.deps.network import Interrupted, Network, Unreachable
+from cindex.deps.cache.store import ResolvedPin
+from cindex.deps.git import is_commit, may_be_commit_hash
+from cindex.deps.git.clones import LocalClone, resolve_in_refs
+from cindex.deps.git.local import git_environment, git_error_message, init_repository, try_git
+from cindex.deps.model import FetchError
+from cindex.deps.network import NetworkPolicy, ServerUnreachableError, TransferInterruptedError
 
-_NO_ANSWER = re.compile(
+_UNREACHABLE_MESSAGE = re.compile(
     "Could not resolve|Failed to connect|Couldn't connect|Connection refused|timed out"
     "|is unreachable|No route to host"
 )
-_WORTH_A_RETRY = re.compile(
+_TRANSIENT_MESSAGE = re.compile(
     "RPC failed|early EOF|unexpected disconnect|hung up|[Cc]onnection (reset|closed)|Empty reply"
     r"|Recv failure|Send failure|transfer closed|bytes (remaining|missing)|error: (5\d\d|429|408)"
     "|index-pack|handshake|TLS connection|HTTP/2 stream|bad line length|expected flush"
 )
+_GIT = [
+    *("git", "--git-dir=.", "-c", "protocol.ext.allow=never"),
+    *("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=600"),  # Ends git if cindex is killed.
+]
+_FETCH = [
+    *("-c", "fetch.unpackLimit=1", "-c", "gc.auto=0", "-c", "maintenance.auto=false"),
+    *("fetch", "--progress", "--no-tags", "--no-recurse-submodules"),
+]
 
 
-def fetch(url: str, pin: str, scratch: Path, network: Network) -> tuple[Clone, Target]:
-    """Bring a pin into a new repository in `scratch`: without history, if the server allows."""
-    scratch.mkdir()
-    # The user's `insteadOf` may lead to another host, or to a directory.
-    address = git.ask(scratch, "ls-remote", "--get-url", "--", url) or url
+def fetch_from_remote(url: str, pin: str, clone: LocalClone, network: NetworkPolicy) -> ResolvedPin:
+    """Creates the bare repository `clone` and fetches the pin, without history if possible."""
+    clone.path.mkdir()
+    # The user's `insteadOf` rules may lead to another host, or to a local directory.
+    real_url = try_git(clone.path, "ls-remote", "--get-url", "--", url) or url
 
-    def run(arguments: list[str], silence: float, if_silent: type[Unavailable]) -> str:
-        return network.attempt(
-            address, lambda: _talk(scratch, arguments, network, silence, if_silent)
-        )
+    def run(*arguments: str) -> str:
+        return network.run_with_retries(real_url, lambda: _run_git(clone.path, arguments, network))
 
-    listing = ["ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"]
-    lines = run([*listing, *[pin] * pin.startswith("refs/")], network.timeout, Unreachable)
-    refs = {name: id for id, _, name in (line.partition("\t") for line in lines.splitlines())}
-    peeled = refs | {name[:-3]: id for name, id in refs.items() if name.endswith("^{}")}
-    target = Target(pin) if git.is_commit(pin) else find_ref(peeled, pin)
-    if not refs or not (target or git.may_be_commit(pin)):
-        raise Unavailable(f"it has no tag or branch {pin}")
+    patterns = ["HEAD", "refs/heads/*", "refs/tags/*", *([pin] if pin.startswith("refs/") else [])]
+    rows = (line.partition("\t") for line in run("ls-remote", "--", url, *patterns).splitlines())
+    refs = {name: object_id for object_id, _, name in rows}
+    peeled = refs | {name.removesuffix("^{}"): refs[name] for name in refs if name.endswith("^{}")}
+    resolved = ResolvedPin(pin) if is_commit(pin) else resolve_in_refs(pin, peeled)
+    if not refs or not (resolved or may_be_commit_hash(pin)):
+        raise FetchError(f"the repository has no tag or branch {pin}")
 
-    git.init(scratch, next(iter(refs.values())), "--bare", "--template=")
-    transfer = ["-c", "fetch.unpackLimit=1", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]
-    transfer += ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]
-    clone = Clone(scratch, scratch)
-    if target:
-        tags = [n for n in refs if n.startswith("refs/tags/") and peeled[n] == target.commit]
-        wanted = [target.ref or target.commit, *(f"+{n}:{n}" for n in tags if "^" not in n)]
+    init_repository(clone.path, next(iter(refs.values())), "--bare", "--template=")
+    if resolved:
+        tags = [name for name in refs if name.startswith("refs/tags/") and "^" not in name]
+        tag_refspecs = [f"+{tag}:{tag}" for tag in tags if peeled[tag] == resolved.commit]
         try:
-            run([*transfer, "--depth=1", "--", url, *wanted], network.patience, Interrupted)
-        except (Interrupted, Unreachable):
+            run(*_FETCH, "--depth=1", "--", url, resolved.ref or resolved.commit, *tag_refspecs)
+        except (TransferInterruptedError, ServerUnreachableError):
             raise
-        except Unavailable:
-            pass  # Some servers give neither a commit by its hash nor a shallow history.
-    if not clone.commit(target.commit if target else pin):
-        everything = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-        run([*transfer, "--", url, *everything], network.patience, Interrupted)
-    if commit := clone.commit(target.commit if target else pin):
-        return clone, target or Target(commit)
-    raise Unavailable(f"it has no commit {pin}")
+        except FetchError:
+            pass  # Some servers refuse shallow fetches, or fetches by hash.
+    wanted = resolved.commit if resolved else pin
+    if not clone.find_commit(wanted):
+        run(*_FETCH, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    if commit := clone.find_commit(wanted):
+        return resolved or ResolvedPin(commit)
+    raise FetchError(f"the repository has no commit {pin}")
 
 
-def _talk(
-    directory: Path,
-    arguments: list[str],
-    network: Network,
-    silence: float,
-    if_silent: type[Unavailable],
-) -> str:
-    """Run git for as long as it shows signs of life, since a slow transfer is not a dead one."""
-    # ls-remote shows no progress, but can be made to trace what arrives.
-    tracing = {"GIT_TRACE_PACKET": "1"} if "ls-remote" in arguments else {}
-    # The limit on speed ends a git whose cindex was killed.
-    settings = ["protocol.ext.allow=never", "http.lowSpeedLimit=1", "http.lowSpeedTime=600"]
-    command = ["git", "--git-dir=.", *(word for each in settings for word in ("-c", each))]
-    command += arguments
+def _run_git(directory: Path, arguments: tuple[str, ...], network: NetworkPolicy) -> str:
+    """Runs git for as long as it prints something, so that a slow transfer does not time out."""
+    is_first_contact = arguments[0] == "ls-remote"
+    timeout = network.connect_timeout if is_first_contact else network.stall_timeout
+    # ls-remote prints no progress, but it can trace the packets that arrive.
+    tracing = {"GIT_TRACE_PACKET": "1"} if is_first_contact else {}
     with subprocess.Popen(
-        command,
+        [*_GIT, *arguments],
         cwd=directory,
-        env=git.environment() | tracing,
+        env=git_environment() | tracing,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        start_new_session=True,  # Leaves ssh no terminal to ask on.
+        start_new_session=True,  # Leaves ssh no terminal to prompt on.
     ) as process:
         try:
-            streams = _listen(process, network, silence)
-        except BaseException:
-            _end(process)
-            raise
-        if streams is None:
-            _end(process)
-            raise if_silent(f"no answer for {silence:g} s")
-    output, errors = streams
+            stdout, stderr = _read_output(process, network, timeout)
+        except BaseException as error:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)  # Lets git remove its lock files.
+            if not isinstance(error, TimeoutError):
+                raise
+            error_class = ServerUnreachableError if is_first_contact else TransferInterruptedError
+            raise error_class(f"no answer for {timeout:g} s") from None
     if process.returncode == 0:
-        return output
-    errors = "\n".join(line for line in errors.splitlines() if " packet: " not in line)
-    if _NO_ANSWER.search(errors):
-        raise Unreachable(git.complaint(errors))
-    raise (Interrupted if _WORTH_A_RETRY.search(errors) else Unavailable)(git.complaint(errors))
+        return stdout
+    stderr = "\n".join(line for line in stderr.splitlines() if " packet: " not in line)
+    if _UNREACHABLE_MESSAGE.search(stderr):
+        raise ServerUnreachableError(git_error_message(stderr))
+    if _TRANSIENT_MESSAGE.search(stderr):
+        raise TransferInterruptedError(git_error_message(stderr))
+    raise FetchError(git_error_message(stderr))
 
 
-def _listen(
-    process: subprocess.Popen[bytes], network: Network, silence: float
-) -> tuple[str, str] | None:
-    """stdout and stderr, or None if both fell silent."""
-    output, errors = bytearray(), bytearray()
+def _read_output(
+    process: subprocess.Popen[bytes], network: NetworkPolicy, timeout: float
+) -> tuple[str, str]:
+    """Returns stdout and stderr. Raises TimeoutError if both are silent for `timeout` seconds."""
+    stdout, stderr = bytearray(), bytearray()
+    assert process.stdout and process.stderr
     with selectors.DefaultSelector() as pipes:
-        for pipe, received in ((process.stdout, output), (process.stderr, errors)):
-            assert pipe
-            pipes.register(pipe, selectors.EVENT_READ, received)
-        last_sign = time.monotonic()
+        pipes.register(process.stdout, selectors.EVENT_READ, stdout)
+        pipes.register(process.stderr, selectors.EVENT_READ, stderr)
+        last_output_time = time.monotonic()
         while pipes.get_map():
             network.check_cancelled()
             ready = pipes.select(0.2)
             if not ready and process.poll() is not None:
-                break  # A credential helper's daemon or ssh's master may keep the pipes open.
+                break  # A credential helper's daemon or an ssh master may keep the pipes open.
             for key, _ in ready:
                 if block := os.read(key.fd, 1 << 16):
                     key.data.extend(block)
-                    last_sign = time.monotonic()
+                    last_output_time = time.monotonic()
                 else:
                     pipes.unregister(key.fileobj)
-            if time.monotonic() - last_sign > silence:
-                return None
-    return os.fsdecode(bytes(output)), os.fsdecode(bytes(errors))
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGTERM)  # Unlike SIGKILL, lets git remove its lock files.
+            if time.monotonic() - last_output_time > timeout:
+                raise TimeoutError
+    return os.fsdecode(bytes(stdout)), os.fsdecode(bytes(stderr))

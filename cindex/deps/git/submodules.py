@@ -1,92 +1,91 @@
-"""The checkout's own submodules: what state each is in, and bringing it to its pin."""
+"""Determines the state of the checkout's submodules, and checks out their pinned commits."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
-from cindex.deps import git
-from cindex.deps.git import worktrees
-from cindex.deps.git.gitmodules import Link
-from cindex.deps.git.repositories import Found
-from cindex.deps.model import Dependency, DependencyResult, Unavailable
+from cindex.deps.git import working_tree
+from cindex.deps.git.commits import FetchedCommit
+from cindex.deps.git.gitmodules import Submodule
+from cindex.deps.git.local import find_git_directory, head_commit, try_git
+from cindex.deps.model import Dependency, DependencyResult, FetchError
 
 
-def describe(root: Path, parent: Path, link: Link) -> Dependency:
-    directory = parent / link.path
-    name = str(directory.relative_to(root))
+def to_dependency(root: Path, parent: Path, submodule: Submodule) -> Dependency:
+    directory = parent / submodule.path
     return Dependency(
         "submodule",
-        name,
-        link.url,
-        link.commit,
-        places=(str(directory),),
-        section=link.section,
+        str(directory.relative_to(root)),
+        submodule.url,
+        submodule.commit,
+        destinations=(str(directory),),
+        submodule_name=submodule.name,
         in_checkout=True,
     )
 
 
-def as_it_stands(dependency: Dependency, parent: Path) -> DependencyResult | None:
-    """The state of a submodule that is to be left alone. None for one to fill or to move."""
-    directory, pin = Path(dependency.places[0]), dependency.pin
-    store = git.git_directory(directory)
-    if _is_vacant(directory):
+def result_if_left_alone(dependency: Dependency, parent: Path) -> DependencyResult | None:
+    """The submodule's state, or None if cindex should check out the pinned commit."""
+    directory, pin = Path(dependency.destinations[0]), dependency.pin
+    if _is_unpopulated(directory):
         if not pin:
-            problem = "this checkout is not a git repository, so nothing says which commit to take"
-            return DependencyResult(dependency, "missing", problems=(problem,))
-        if Path(os.path.realpath(directory)) != directory:
-            return DependencyResult(
-                dependency, "missing", problems=("its directory lies behind a symbolic link",)
-            )
-        return None
+            problem = "this checkout is not a git repository, so the pinned commit is unknown"
+        elif Path(os.path.realpath(directory)) != directory:
+            problem = "the submodule's path goes through a symbolic link"
+        else:
+            return None
+        return DependencyResult(dependency, "missing", problems=(problem,))
     if not pin:
         return DependencyResult(dependency, "in place", "the checkout", "unpinned")
-    if not store:
+    if not (git_directory := find_git_directory(directory)):
         problem = f"it is not a git repository, so it cannot be checked against {pin[:12]}"
         return DependencyResult(dependency, "differs", "the checkout", "unknown", (problem,))
-    head, note = git.head(store), worktrees.placed(store)
+    head, record = head_commit(git_directory), working_tree.read_checkout_record(git_directory)
+    if record and record.commit != head:
+        record = None  # HEAD has moved since cindex checked the submodule out.
     if head == pin:
-        origin = note["origin"] if note.get("commit") == pin else "the checkout"
+        origin = record.origin if record else "the checkout"
         return DependencyResult(dependency, "in place", origin, pin)
-    if _is_detached(store) and (note.get("commit") == head or _was_pinned(parent, directory, head)):
+    if _is_detached(git_directory) and (record or _was_ever_pinned(parent, directory, head)):
         return None
-    return _differs(dependency, head, "you chose that")
+    return _result_at_other_commit(dependency, head, "you checked that commit out")
 
 
-def bring(dependency: Dependency, found: Found, staging: Path) -> DependencyResult:
-    directory = Path(dependency.places[0])
+def check_out(dependency: Dependency, fetched: FetchedCommit, staging: Path) -> DependencyResult:
+    directory = Path(dependency.destinations[0])
     try:
-        if not _is_vacant(directory):
-            worktrees.move(directory, found)
-        elif git.git_directory(directory):
-            worktrees.check_out_first(directory, found)
+        if not _is_unpopulated(directory):
+            working_tree.switch_commit(directory, fetched)
+        elif find_git_directory(directory):
+            working_tree.populate(directory, fetched)
         else:
             (directory / ".git").unlink(missing_ok=True)
-            worktrees.create(directory, dependency.url, found, staging)
-    except (Unavailable, OSError) as failure:
-        return not_brought(dependency, (str(failure),))
-    absent = ", ".join(found.commit.absent)
-    problems = (f"it comes from a partial clone, without {absent}",) if absent else ()
-    return DependencyResult(dependency, "in place", found.origin, dependency.pin, problems)
+            working_tree.create(directory, dependency.url, fetched, staging)
+    except (FetchError, OSError) as error:
+        return result_of_failure(dependency, (str(error),))
+    missing_files = ", ".join(fetched.commit.missing_files)
+    problems = (f"it comes from a partial clone, without {missing_files}",) if missing_files else ()
+    return DependencyResult(dependency, "in place", fetched.origin, dependency.pin, problems)
 
 
-def not_brought(dependency: Dependency, reasons: tuple[str, ...]) -> DependencyResult:
-    directory = Path(dependency.places[0])
-    store = git.git_directory(directory)
-    if store and not _is_vacant(directory):
-        stale = _differs(dependency, git.head(store), "it could not be moved")
-        return replace(stale, problems=(*stale.problems, *reasons))
+def result_of_failure(dependency: Dependency, reasons: tuple[str, ...]) -> DependencyResult:
+    """The state of a submodule whose pinned commit could not be fetched or checked out."""
+    directory = Path(dependency.destinations[0])
+    git_directory = find_git_directory(directory)
+    if git_directory and not _is_unpopulated(directory):
+        head = head_commit(git_directory)
+        return _result_at_other_commit(dependency, head, "the update failed", *reasons)
     return DependencyResult(dependency, "missing", problems=reasons)
 
 
-def _differs(dependency: Dependency, head: str, why: str) -> DependencyResult:
-    problem = (
-        f"it is at {head[:12]}, not at the pinned {dependency.pin[:12]}, and stays so as {why}"
-    )
-    return DependencyResult(dependency, "differs", "the checkout", head, (problem,))
+def _result_at_other_commit(
+    dependency: Dependency, head: str, cause: str, *details: str
+) -> DependencyResult:
+    problem = f"it is at {head[:12]}, not at the pinned {dependency.pin[:12]}, because {cause}"
+    return DependencyResult(dependency, "differs", "the checkout", head, (problem, *details))
 
 
-def _is_vacant(directory: Path) -> bool:
-    """Empty, or as a `git submodule update` that broke off before its checkout leaves it."""
+def _is_unpopulated(directory: Path) -> bool:
+    """Whether the directory is empty, or `git submodule update` stopped before its checkout."""
     try:
         names = os.listdir(directory)
     except FileNotFoundError:
@@ -95,16 +94,17 @@ def _is_vacant(directory: Path) -> bool:
         return False
     if names != [".git"]:
         return not names
-    store = git.git_directory(directory)
-    return not (store / "index").exists() if store else (directory / ".git").is_file()
+    if git_directory := find_git_directory(directory):
+        return not (git_directory / "index").exists()
+    return (directory / ".git").is_file()
 
 
-def _is_detached(store: Path) -> bool:
-    return not (store / "HEAD").read_bytes().startswith(b"ref:")
+def _is_detached(git_directory: Path) -> bool:
+    return not (git_directory / "HEAD").read_bytes().startswith(b"ref:")
 
 
-def _was_pinned(parent: Path, directory: Path, commit: str) -> bool:
-    """Whether a pull or a switch of branch left the submodule behind."""
+def _was_ever_pinned(parent: Path, directory: Path, commit: str) -> bool:
+    """True if a pull or a branch switch in the parent left the submodule at an earlier pin."""
     search = ["log", "-1", "--all", "--reflog", "--format=%H", f"--find-object={commit}"]
     path = str(directory.relative_to(parent))
-    return bool(git.ask(parent, "--literal-pathspecs", *search, "--", path))
+    return bool(try_git(parent, "--literal-pathspecs", *search, "--", path))

@@ -1,1 +1,1 @@
-"""Dependencies that are downloaded files."""
+"""Dependencies that are files. `downloads` picks a source, `client` fetches, `archives` checks."""

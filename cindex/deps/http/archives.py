@@ -1,4 +1,4 @@
-"""Refusing an archive that would write outside its directory, as older CMake releases let it."""
+"""Rejects archives that would write outside their directory, which older CMake releases allow."""
 
 import stat
 import tarfile
@@ -6,41 +6,44 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from cindex.deps.model import Unavailable
+from cindex.deps.model import FetchError
 
-_UNREADABLE = (b"7z\xbc\xaf\x27\x1c", b"\x28\xb5\x2f\xfd")  # 7z and zstd
+_UNSUPPORTED_MAGIC = (b"7z\xbc\xaf\x27\x1c", b"\x28\xb5\x2f\xfd")  # 7z and zstd
 
 
-def screen(path: Path, must_be_archive: bool = False) -> bool:
-    """Raises Unavailable for an unsafe archive. False means a format that we cannot look into."""
+def check_archive(path: Path, must_be_archive: bool = False) -> bool:
+    """Raises FetchError for an unsafe or damaged archive. Returns False for 7z and zstd files."""
     try:
         if tarfile.is_tarfile(path):
-            _check(_tar_members(path))
+            _check_paths(_tar_members(path))
         elif zipfile.is_zipfile(path):
-            _check(_zip_members(path))
+            _check_paths(_zip_members(path))
         else:
             with path.open("rb") as stream:
-                if stream.read(6).startswith(_UNREADABLE):
+                if stream.read(6).startswith(_UNSUPPORTED_MAGIC):
                     return False
             if must_be_archive:
-                raise Unavailable("it is not an archive")
-    except Unavailable:
+                raise FetchError("it is not an archive")
+    except FetchError:
         raise
-    except Exception as error:  # Each decompressor has errors of its own.
-        raise Unavailable(f"the archive is damaged ({error})") from error
+    except Exception as error:  # Each decompressor raises its own error types.
+        raise FetchError(f"the archive is damaged ({error})") from error
     return True
 
 
-def _check(members: Iterator[tuple[str, bool]]) -> None:
-    """A link may point anywhere, as long as nothing is written or hard-linked through it."""
-    links: set[PurePosixPath] = set()
-    for name, is_link in members:
+def _check_paths(members: Iterator[tuple[str, bool]]) -> None:
+    """Each member is a path, with whether it is a symbolic link.
+
+    A symbolic link may point anywhere, as long as nothing is written or hard-linked through it.
+    """
+    symlinks: set[PurePosixPath] = set()
+    for name, is_symlink in members:
         path = PurePosixPath(name.replace("\\", "/").casefold())
-        through = {*path.parents, *([] if is_link else [path])}
-        if path.is_absolute() or ".." in path.parts or links & through:
-            raise Unavailable(f"the archive would write outside its directory, to {name!r}")
-        if is_link:
-            links.add(path)
+        followed = path.parents if is_symlink else [path, *path.parents]
+        if path.is_absolute() or ".." in path.parts or symlinks.intersection(followed):
+            raise FetchError(f"the archive would write outside its directory, to {name!r}")
+        if is_symlink:
+            symlinks.add(path)
 
 
 def _tar_members(path: Path) -> Iterator[tuple[str, bool]]:
@@ -50,7 +53,7 @@ def _tar_members(path: Path) -> Iterator[tuple[str, bool]]:
                 yield member.linkname, False
             yield member.name, member.issym()
         while archive.fileobj and archive.fileobj.read(1 << 20):
-            pass  # The compression's checksum comes last.
+            pass  # Read to the end, so that the decompressor verifies its checksum.
 
 
 def _zip_members(path: Path) -> Iterator[tuple[str, bool]]:

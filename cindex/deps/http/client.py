@@ -1,4 +1,4 @@
-"""Downloading one file, through the proxies that the environment names."""
+"""Downloads one file over HTTP or FTP, using the proxies that the environment names."""
 
 import base64
 import http.client
@@ -11,79 +11,81 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from cindex import __version__
-from cindex.deps.model import Unavailable
-from cindex.deps.network import Interrupted, Network, Unreachable
+from cindex.deps.model import FetchError
+from cindex.deps.network import NetworkPolicy, ServerUnreachableError, TransferInterruptedError
 
-_BUSY = {408, 429, 500, 502, 503, 504}
-_DROPPED = (ConnectionResetError, BrokenPipeError, ssl.SSLEOFError, http.client.HTTPException)
+_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
+_CONNECTION_LOST = ConnectionResetError, BrokenPipeError, ssl.SSLEOFError, http.client.HTTPException
 
 
-def download(url: str, path: Path, network: Network, resume: bool) -> None:
-    """Resuming is only safe when a hash will show whether the parts belong together."""
+def download(url: str, path: Path, network: NetworkPolicy, resume: bool) -> None:
+    """Pass `resume` only if a hash will be checked, as the file may change between attempts."""
     path.write_bytes(b"")
-    network.attempt(url, lambda: _transfer(url, path, network, resume))
+    network.run_with_retries(url, lambda: _transfer(url, path, network, resume))
 
 
-def _transfer(url: str, path: Path, network: Network, resume: bool) -> None:
-    have = path.stat().st_size if resume else 0
-    with _open(url, have, network.timeout) as response:
-        network.heard_from(url)
-        with suppress(AttributeError):  # urllib offers no way to change it.
-            response.fp.raw._sock.settimeout(network.patience)  # type: ignore[attr-defined]
+def _transfer(url: str, path: Path, network: NetworkPolicy, resume: bool) -> None:
+    offset = path.stat().st_size if resume else 0
+    with _open(url, offset, network.connect_timeout) as response:
+        network.mark_reachable(url)
+        with suppress(AttributeError):  # urllib has no public way to change the timeout.
+            response.fp.raw._sock.settimeout(network.stall_timeout)  # type: ignore[attr-defined]
         with path.open("ab" if response.status == 206 else "wb") as file:
-            while block := _next_block(response):
+            while block := _read_block(response):
                 network.check_cancelled()
                 file.write(block)
-        if getattr(response, "length", None):
-            raise Interrupted("the transfer broke off")
+        if getattr(response, "length", None):  # Fewer bytes arrived than were announced.
+            raise TransferInterruptedError("the transfer broke off")
 
 
-def _next_block(response: http.client.HTTPResponse) -> bytes:
+def _read_block(response: http.client.HTTPResponse) -> bytes:
     try:
         return response.read1(1 << 18)
     except TimeoutError as error:
-        raise Interrupted("the transfer stalled") from error
+        raise TransferInterruptedError("the transfer stalled") from error
     except (OSError, http.client.HTTPException) as error:
-        raise Interrupted("the transfer broke off") from error
+        raise TransferInterruptedError("the transfer broke off") from error
 
 
-def _open(url: str, start: int, timeout: float) -> http.client.HTTPResponse:
+def _open(url: str, offset: int, timeout: float) -> http.client.HTTPResponse:
     try:
-        # A new opener, as the shared one reads the proxy settings only once.
+        # Build a new opener, because the global opener reads the proxy settings only once.
         opener = urllib.request.build_opener()
-        response: http.client.HTTPResponse = opener.open(_request(url, start), timeout=timeout)
+        response: http.client.HTTPResponse = opener.open(
+            _build_request(url, offset), timeout=timeout
+        )
         return response
     except urllib.error.HTTPError as error:
         error.close()
-        failure = Interrupted if error.code in _BUSY else Unavailable
-        raise failure(f"HTTP {error.code}") from error
+        error_class = TransferInterruptedError if error.code in _TRANSIENT_STATUSES else FetchError
+        raise error_class(f"HTTP {error.code}") from error
     except (ValueError, http.client.InvalidURL) as error:
-        raise Unavailable("it is not a valid URL") from error
+        raise FetchError("the URL is not valid") from error
     except (OSError, http.client.HTTPException) as error:
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        if isinstance(cause, _DROPPED):
-            raise Interrupted("the connection was dropped") from error
+        if isinstance(cause, _CONNECTION_LOST):
+            raise TransferInterruptedError("the connection was dropped") from error
         if isinstance(cause, TimeoutError):
-            raise Unreachable(f"no answer for {timeout:g} s") from error
+            raise ServerUnreachableError(f"no answer for {timeout:g} s") from error
         if isinstance(cause, OSError) and not isinstance(cause, ssl.SSLError):
-            raise Unreachable(cause.strerror or str(cause)) from error
-        raise Unavailable(str(cause)) from error
+            raise ServerUnreachableError(cause.strerror or str(cause)) from error
+        raise FetchError(str(cause)) from error
 
 
-def _request(url: str, start: int) -> urllib.request.Request:
+def _build_request(url: str, offset: int) -> urllib.request.Request:
     parts = urlsplit(url)
-    if parts.scheme != "ftp":  # There urllib logs in by itself.
+    if parts.scheme != "ftp":  # For FTP, urllib reads the credentials from the URL.
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     request = urllib.request.Request(quote(url, safe="%/:?#[]@!$&'()*+,;="))
     request.add_header("User-Agent", f"cindex/{__version__}")
-    if start:
-        request.add_header("Range", f"bytes={start}-")
+    if offset:
+        request.add_header("Range", f"bytes={offset}-")
     if parts.username:
         login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
     else:
         login = _login_from_netrc(parts.hostname or "")
     if login:
-        # Unredirected, so that the host which this one sends us to learns nothing.
+        # An unredirected header is not sent on to the target of a redirect.
         secret = base64.b64encode(login.encode()).decode()
         request.add_unredirected_header("Authorization", f"Basic {secret}")
     return request

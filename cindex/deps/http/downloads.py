@@ -1,182 +1,184 @@
-"""Getting a file into the cache from the nearest place that has it, and handing it over."""
+"""Gets a file into the cache from the first source that has it, and copies it to the project."""
 
 import os
 import shutil
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cindex.base.files import atomic_replacement
 from cindex.base.report import Reporter
 from cindex.deps import urls
-from cindex.deps.cache.store import DependencyCache, File, hash_of
-from cindex.deps.mirrors import Directory, Mirrors
-from cindex.deps.model import Dependency, Unavailable
-from cindex.deps.network import Network
+from cindex.deps.cache.store import CachedFile, DependencyCache, hash_file
+from cindex.deps.mirrors import DependencySource, MirrorDirectory, MirrorList
+from cindex.deps.model import Dependency, FetchError
+from cindex.deps.network import NetworkPolicy
 
 
-class WrongContent(Unavailable):
-    """A source has the file, but not as it should be."""
+class BadContentError(FetchError):
+    """A source has the file, but its hash is wrong or it is a damaged or unsafe archive."""
 
 
-class _Offer(NamedTuple):
-    address: str
+class _CandidateFile(NamedTuple):
+    location: str
+    """A URL or a path."""
     origin: str
-    is_guess: bool = False
-    """Only its name says that it is the file."""
+    by_name_only: bool = False
+    """True if only its name suggests that it is the right file."""
 
 
-def _key_of(dependency: Dependency) -> str:
-    """A hash names a file wherever it comes from. Without one, only its URL does."""
-    return dependency.pin or urls.identity(dependency.url)
+@dataclass
+class FileFetcher:
+    cache: DependencyCache
+    mirrors: MirrorList
+    network: NetworkPolicy
+    report: Reporter
+    _copy_lock: threading.Lock = field(default_factory=threading.Lock)
 
+    def find_cached(self, dependency: Dependency) -> CachedFile | None:
+        key = _cache_key(dependency)
+        file = self.cache.find_file(key) or self.cache.find_file(key, self.mirrors.checkout.path)
+        return replace(file, origin=f"cache, from {file.origin}") if file else None
 
-class Downloads:
-    def __init__(
-        self, cache: DependencyCache, mirrors: Mirrors, network: Network, report: Reporter
-    ) -> None:
-        self._cache = cache
-        self._mirrors = mirrors
-        self._network = network
-        self._report = report
-        self._delivering = threading.Lock()  # Declarations of one URL share a place.
+    def fetch(self, dependency: Dependency, refresh: bool = False) -> CachedFile:
+        """Raises FetchError with the reason why each source failed."""
+        # A local upstream file without a hash is always read again, as that is cheap.
+        is_local = not urls.is_remote(dependency.url) and urls.local_path(dependency.url).is_file()
+        skip_cache = not dependency.pin and (refresh or is_local)
+        if not skip_cache and (cached := self.find_cached(dependency)):
+            return cached
+        with self.cache.locked_scratch(_cache_key(dependency)) as scratch:
+            if not skip_cache and (cached := self.find_cached(dependency)):
+                return cached  # Another build held the lock to fetch it.
+            sources = self.mirrors.sources_for(dependency)
+            if refresh:  # Try mirror directories last: their files may be as old as the cache's.
+                sources.sort(key=lambda source: isinstance(source, MirrorDirectory))
+            if dependency.pin:  # Without a hash, a destination may hold part of a failed download.
+                sources = [*filter(os.path.isfile, dependency.destinations), *sources]
+            elif is_local:
+                sources = [dependency.url]
+            return self._try_sources(dependency, sources, scratch / "content")
 
-    def cached(self, dependency: Dependency) -> tuple[File, str] | None:
-        """The file and its origin."""
-        key = _key_of(dependency)
-        file = self._cache.file(key) or self._cache.file(key, self._mirrors.checkout.path)
-        return (file, f"cache, from {file.origin}") if file else None
-
-    def obtain(self, dependency: Dependency, refresh: bool = False) -> tuple[File, str]:
-        """The file and its origin. Raises Unavailable with what each source said."""
-        # With no hash, a file of this machine is read anew, as that costs little.
-        is_own = not urls.is_remote(dependency.url) and urls.local_path(dependency.url).is_file()
-        anew = not dependency.pin and (refresh or is_own)
-        if not anew and (found := self.cached(dependency)):
-            return found
-        with self._cache.working_on(_key_of(dependency)) as scratch:
-            if not anew and (found := self.cached(dependency)):
-                return found
-            # Without a hash, what lies in its place may be the rest of a failed download.
-            places = [p for p in dependency.places if dependency.pin and os.path.isfile(p)]
-            sources: list[Directory | str] = (
-                [dependency.url] if anew and is_own else self._mirrors.sources(dependency)
-            )
-            if refresh:  # A directory's file of that name may be as old as the cache's.
-                sources.sort(key=lambda source: isinstance(source, Directory))
-            return self._search(dependency, [*places, *sources], scratch / "content")
-
-    def deliver(self, dependency: Dependency, file: File) -> None:
-        """Copy the file to where the project wants it. One that rotted in the cache is got anew."""
-        for place in map(Path, dependency.places):
-            if _same_stamp(place, file.path):
+    def copy_to_destinations(self, dependency: Dependency, file: CachedFile) -> None:
+        """If the cached file turns out to be corrupt, it is fetched again."""
+        for destination in map(Path, dependency.destinations):
+            if _same_size_and_mtime(destination, file.path):
                 continue
-            if hash_of(file.path, "sha256") != file.sha256:
+            if hash_file(file.path) != file.sha256:
                 file.path.unlink(missing_ok=True)
-                file = self.obtain(dependency)[0]
-            with self._delivering, atomic_replacement(place) as temporary:
+                file = self.fetch(dependency)
+            # Declarations of the same URL share a destination, so threads must take turns.
+            with self._copy_lock, atomic_replacement(destination) as temporary:
                 shutil.copy2(file.path, temporary)
 
-    def _search(
-        self, dependency: Dependency, sources: list[Directory | str], content: Path
-    ) -> tuple[File, str]:
+    def _try_sources(
+        self, dependency: Dependency, sources: list[DependencySource], content: Path
+    ) -> CachedFile:
         reasons: list[str] = []
-        for address, origin, is_guess in self._offers(dependency, sources, reasons):
+        for location, origin, by_name_only in self._candidates(dependency, sources, reasons):
             try:
-                self._copy(address, content, resume=bool(dependency.pin))
-                if not check(content, dependency.pin, urls.base_name(dependency.url)):
-                    self._report.warn(f"The paths inside {dependency.name} cannot be checked.")
-                owner = self._mirrors.checkout.path if is_guess else None
-                file = self._cache.add_file(content, _key_of(dependency), origin, owner)
-                return file, urls.redact(origin)
-            except Unavailable as failure:
-                reasons.append(f"{address}: {failure}")
-                if isinstance(failure, WrongContent) and address not in dependency.places:
-                    self._report.warn(urls.redact(f"Not using {reasons[-1]}"))
-        raise Unavailable(*reasons)
+                self._download_or_copy(location, content, resume=bool(dependency.pin))
+                if not verify_download(content, dependency.pin, urls.base_name(dependency.url)):
+                    self.report.warn(f"The paths inside {dependency.name} cannot be checked.")
+                owner = self.mirrors.checkout.path if by_name_only else None
+                file = self.cache.add_file(content, _cache_key(dependency), origin, owner)
+                return replace(file, origin=urls.redact(origin))
+            except FetchError as error:
+                reasons.append(f"{location}: {error}")
+                if isinstance(error, BadContentError) and location not in dependency.destinations:
+                    self.report.warn(urls.redact(f"Not using {reasons[-1]}"))
+        raise FetchError(*reasons)
 
-    def _offers(
-        self, dependency: Dependency, sources: list[Directory | str], reasons: list[str]
-    ) -> Iterator[_Offer]:
+    def _candidates(
+        self, dependency: Dependency, sources: list[DependencySource], reasons: list[str]
+    ) -> Iterator[_CandidateFile]:
         for source in sources:
             if isinstance(source, str):
-                is_guess = not dependency.pin and self._mirrors.goes_by_name(dependency, source)
-                yield _Offer(source, source, is_guess)
+                by_name_only = self.mirrors.matches_by_name_only(dependency, source)
+                yield _CandidateFile(source, source, by_name_only and not dependency.pin)
             elif dependency.pin:
-                yield from (_Offer(str(path), str(path)) for path in _by_hash(dependency, source))
+                for path in _find_by_name_or_hash(dependency, source):
+                    yield _CandidateFile(str(path), str(path))
             else:
-                yield from self._without_hash(dependency, source, reasons)
+                yield from self._candidates_without_hash(dependency, source, reasons)
 
-    def _without_hash(
-        self, dependency: Dependency, directory: Directory, reasons: list[str]
-    ) -> Iterator[_Offer]:
-        laid_out = _by_path(dependency, directory)
-        paths = laid_out or _by_name(dependency, directory)
-        # What lies in its place may be from the URL that the project had before.
-        paths = [path for path in paths if str(path) not in dependency.places]
-        if len({hash_of(path, "sha256") for path in paths}) > 1:
+    def _candidates_without_hash(
+        self, dependency: Dependency, mirror: MirrorDirectory, reasons: list[str]
+    ) -> Iterator[_CandidateFile]:
+        at_url_path = _find_by_url_path(dependency, mirror)
+        paths = at_url_path or _find_by_name(dependency, mirror)
+        # A file at a destination may come from a URL that the project used earlier.
+        paths = [path for path in paths if str(path) not in dependency.destinations]
+        if len({hash_file(path) for path in paths}) > 1:
             files = ", ".join(map(str, paths))
             reasons.append(f"{dependency.name} is ambiguous: it has no hash, and {files} differ")
-            self._report.warn(f"{reasons[-1]}. None of them is used; keep only the right one.")
+            self.report.warn(f"{reasons[-1]}. None of them is used; keep only the right file.")
         elif paths:
-            # A checkout's word on what a URL holds is good for that checkout alone.
-            is_guess = not laid_out or directory is self._mirrors.checkout
-            yield _Offer(str(paths[0]), f"{paths[0]} (by its name)", is_guess)
+            # A file inside a checkout is trusted for that checkout only, whatever its path.
+            by_name_only = not at_url_path or mirror is self.mirrors.checkout
+            yield _CandidateFile(str(paths[0]), f"{paths[0]} (by its name)", by_name_only)
 
-    def _copy(self, address: str, content: Path, resume: bool) -> None:
-        if urls.is_remote(address):
+    def _download_or_copy(self, location: str, content: Path, resume: bool) -> None:
+        if urls.is_remote(location):
             from cindex.deps.http.client import download  # Slow to import.
 
-            download(address, content, self._network, resume)
+            download(location, content, self.network, resume)
             return
         try:
-            shutil.copyfile(urls.local_path(address), content)
+            shutil.copyfile(urls.local_path(location), content)
         except OSError as error:
-            raise Unavailable(error.strerror or str(error)) from error
+            raise FetchError(error.strerror or str(error)) from error
 
 
-def check(path: Path, pin: str, name: str = "") -> bool:
-    """Raises WrongContent. False means an archive whose paths could not be checked."""
-    from cindex.deps.http.archives import screen  # Slow to import.
+def verify_download(path: Path, pin: str, name: str = "") -> bool:
+    """Raises BadContentError. Returns False for an archive whose paths cannot be checked."""
+    from cindex.deps.http.archives import check_archive  # Slow to import.
 
     algorithm, _, expected = pin.partition("=")
-    if pin and (actual := hash_of(path, algorithm)) != expected:
-        raise WrongContent(f"its {algorithm} hash is {actual}, not {expected}")
+    if pin and (actual := hash_file(path, algorithm)) != expected:
+        raise BadContentError(f"its {algorithm} hash is {actual}, not {expected}")
+    # Without a hash, only this check keeps a proxy's login page out of the cache.
+    must_be_archive = not pin and bool(urls.ARCHIVE_SUFFIX.search(name))
     try:
-        # With no hash, this is all that keeps a proxy's login page out of the cache.
-        return screen(path, must_be_archive=not pin and bool(urls.ARCHIVE_NAME.search(name)))
-    except Unavailable as failure:
-        raise WrongContent(*failure.reasons) from failure
+        return check_archive(path, must_be_archive)
+    except FetchError as error:
+        raise BadContentError(*error.reasons) from error
 
 
-def _by_path(dependency: Dependency, directory: Directory) -> list[Path]:
-    """The file at the URL's path, with or without its host, if there is one."""
-    for layout in urls.layouts(dependency.url)[:-1]:
-        for name in (layout, urls.unescaped(layout)):
-            if {"", ".."}.isdisjoint(name.split("/")) and os.path.isfile(directory.path / name):
-                return [directory.path / name]
+def _cache_key(dependency: Dependency) -> str:
+    """A hash identifies a file wherever it comes from. Without a hash, only the URL does."""
+    return dependency.pin or urls.file_key(dependency.url)
+
+
+def _find_by_url_path(dependency: Dependency, mirror: MirrorDirectory) -> list[Path]:
+    """The file at the URL's HOST/PATH or PATH in the mirror, if there is one."""
+    for quoted in urls.mirror_paths(dependency.url)[:-1]:
+        for path in (quoted, urls.unquote_path(quoted)):
+            if {"", ".."}.isdisjoint(path.split("/")) and os.path.isfile(mirror.path / path):
+                return [mirror.path / path]
     return []
 
 
-def _by_name(dependency: Dependency, directory: Directory) -> list[Path]:
-    name = urls.unescaped(urls.layouts(dependency.url)[-1])
-    return [path for path in directory.files if path.name == name]
+def _find_by_name(dependency: Dependency, mirror: MirrorDirectory) -> list[Path]:
+    name = urls.unquote_path(urls.mirror_paths(dependency.url)[-1])
+    return [path for path in mirror.files if path.name == name]
 
 
-def _by_hash(dependency: Dependency, directory: Directory) -> Iterator[Path]:
-    """Those of the right name, even if wrong; then any that a browser or a person has renamed."""
-    named = _by_path(dependency, directory) or _by_name(dependency, directory)
-    yield from named
+def _find_by_name_or_hash(dependency: Dependency, mirror: MirrorDirectory) -> Iterator[Path]:
+    """Files with the right name, whatever their hash. Then renamed files with the right hash."""
+    by_name = _find_by_url_path(dependency, mirror) or _find_by_name(dependency, mirror)
+    yield from by_name
     algorithm, _, expected = dependency.pin.partition("=")
-    suffix = Path(urls.base_name(dependency.url)).suffix
-    for path in directory.files:
-        alike = path.suffix in (suffix, ".gz", ".tgz", ".zip") and os.access(path, os.R_OK)
-        if alike and path not in named and hash_of(path, algorithm) == expected:
+    suffixes = (Path(urls.base_name(dependency.url)).suffix, ".gz", ".tgz", ".zip")
+    for path in mirror.files:
+        is_plausible = path.suffix in suffixes and os.access(path, os.R_OK)
+        if is_plausible and path not in by_name and hash_file(path, algorithm) == expected:
             yield path
 
 
-def _same_stamp(first: Path, second: Path) -> bool:
+def _same_size_and_mtime(first: Path, second: Path) -> bool:
     try:
         one, other = first.stat(), second.stat()
     except OSError:

@@ -1,1 +1,4 @@
-"""The Python packages that a project needs in order to be configured."""
+"""The Python packages that CMake needs in order to configure a project.
+
+`environment` works out which are missing. `wheels` and `remote_wheels` fetch and install them.
+"""

@@ -1,6 +1,9 @@
-"""An interpreter with what a profile's configure imports: the user's, or ours on top of it."""
+"""Provides a Python interpreter with the packages that a profile requires.
 
-import json
+If the user's interpreter is missing some, they are installed into a virtual environment under
+`.cindex`, which also sees the user's packages.
+"""
+
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,13 +13,14 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
+from cindex.base.state_files import dump_json
 from cindex.context import Context
 from cindex.deps import missing
-from cindex.deps.model import Dependency, DependencyResult, State, Unavailable
-from cindex.deps.python.wheels import Wheels
+from cindex.deps.model import Dependency, DependencyResult, FetchError
+from cindex.deps.python.wheels import WheelInstaller
 from cindex.toolchain.python import PythonProbeError, run_python_probe
 
-_DESCRIBE = """
+_PROBE_SCRIPT = """
 import platform, site, sysconfig
 
 def version(name):
@@ -36,114 +40,116 @@ answer = [platform.python_version(), directories, sysconfig.get_path("purelib"),
 
 
 @dataclass(frozen=True)
-class _Interpreter:
-    version: str
+class _InstalledPackages:
+    """The result of `_PROBE_SCRIPT` for one interpreter."""
+
+    python_version: str
     site_directories: list[str]
-    own_site_directory: str
-    packages: dict[str, str | None]
+    install_directory: str
+    versions: dict[str, str | None]
 
 
 class PythonEnvironment:
     def __init__(
         self,
         context: Context,
-        wheels: Wheels,
+        wheels: WheelInstaller,
         interpreter: str,
         requirements: Sequence[str],
         programs: Mapping[str, str],
     ) -> None:
         self.wheels = wheels
-        self.scripts: Path | None = None
-        """The directory of our environment's programs, if that is in use."""
+        self.bin_directory: Path | None = None
+        """Set while the virtual environment is in use."""
         self._context = context
         self._interpreter = interpreter
-        self._directory = context.workspace.state / "deps/python"
-        self._marker = self._directory / "cindex.json"
+        self._venv = context.workspace.state / "deps/python"
+        self._stamp_file = self._venv / "cindex.json"
         self._parsed = {each: _parse(each) for each in (*requirements, *programs.values())}
-        self._users = self._describe(interpreter)
-        self.requirements = [each for each in self._parsed if self._applies(each)]
-        lacking = [each for each in requirements if not self._is_met(each)]
-        lacking += [each for program, each in programs.items() if not context.host.which(program)]
-        self._lacking = [each for each in self.requirements if each in lacking]
-        base = [
-            context.host.identity,
-            interpreter,
-            self._users.version,
-            self._users.site_directories,
-        ]
-        # The directory too, as its programs start with their interpreter's absolute path.
-        self._recipe = json.dumps([1, *base, str(self._directory), self._lacking]).encode()
+        self._installed = self._probe(interpreter)
+        self.requirements = [each for each in self._parsed if self._marker_applies(each)]
+        unmet = [each for each in requirements if not self._is_installed(each)]
+        unmet += [each for program, each in programs.items() if not context.host.which(program)]
+        self._unmet = [each for each in self.requirements if each in unmet]
         self._problems: dict[str, tuple[str, ...]] = {}
 
-    def provide(self, look_only: bool) -> str:
-        if self._lacking and not self._is_built() and not look_only:
-            self._build()
-        if not self._lacking or not self._is_built():
+    def ensure_interpreter(self, look_only: bool) -> str:
+        """Returns the interpreter to use. Creates the virtual environment unless `look_only`."""
+        if self._unmet and not self._is_venv_current() and not look_only:
+            self._create_venv()
+        if not self._unmet or not self._is_venv_current():
             return self._interpreter
-        self.scripts = self._directory / "bin"
-        return str(self.scripts / "python")
+        self.bin_directory = self._venv / "bin"
+        return str(self.bin_directory / "python")
 
     def results(self) -> list[DependencyResult]:
-        return [self._result(each) for each in self.requirements]
+        return [self.result_for(each) for each in self.requirements]
 
-    def _result(self, requirement: str) -> DependencyResult:
+    def result_for(self, requirement: str) -> DependencyResult:
         parsed = self._parsed[requirement]
         dependency = Dependency("wheel", parsed.name, "", str(parsed.specifier), is_git=False)
-        state: State = "in place" if requirement not in self._lacking or self.scripts else "missing"
-        origin = str(self._directory) if requirement in self._lacking else self._interpreter
-        if state == "missing":
-            return DependencyResult(dependency, state, problems=self._problems.get(requirement, ()))
-        return DependencyResult(dependency, state, origin)
+        if requirement not in self._unmet:
+            return DependencyResult(dependency, "in place", self._interpreter)
+        if self.bin_directory:
+            return DependencyResult(dependency, "in place", str(self._venv))
+        return DependencyResult(dependency, "missing", problems=self._problems.get(requirement, ()))
 
-    def _applies(self, requirement: str) -> bool:
-        marker, full = self._parsed[requirement].marker, self._users.version.rstrip("+")
-        facts = {"python_full_version": full, "python_version": ".".join(full.split(".")[:2])}
-        return marker is None or marker.evaluate(facts)
+    def _marker_applies(self, requirement: str) -> bool:
+        """Evaluates an environment marker, such as `; python_version < "3.9"`."""
+        marker, full = self._parsed[requirement].marker, self._installed.python_version.rstrip("+")
+        values = {"python_full_version": full, "python_version": ".".join(full.split(".")[:2])}
+        return marker is None or marker.evaluate(values)
 
-    def _is_met(self, requirement: str) -> bool:
+    def _is_installed(self, requirement: str) -> bool:
         parsed = self._parsed[requirement]
-        version = self._users.packages[parsed.name]
+        version = self._installed.versions[parsed.name]
         return version is not None and parsed.specifier.contains(version, prereleases=True)
 
-    def _is_built(self) -> bool:
-        return self._marker.is_file() and self._marker.read_bytes() == self._recipe
+    def _stamp(self) -> bytes:
+        """Everything that the virtual environment depends on. The 1 is a format version."""
+        installed = self._installed
+        python = [self._interpreter, installed.python_version, installed.site_directories]
+        # The venv's path counts, because its scripts name their interpreter by absolute path.
+        return dump_json([1, self._context.host.identity, *python, str(self._venv), self._unmet])
 
-    def _build(self) -> None:
-        names = ", ".join(self._lacking)
-        self._context.report.say(f"Installing {names} into {self._directory}")
-        self._problems = self.wheels.obtain(self._lacking)[1]
+    def _is_venv_current(self) -> bool:
+        return self._stamp_file.is_file() and self._stamp_file.read_bytes() == self._stamp()
+
+    def _create_venv(self) -> None:
+        host, names = self._context.host, ", ".join(self._unmet)
+        self._context.report.say(f"Installing {names} into {self._venv}")
+        _, self._problems = self.wheels.fetch(self._unmet)
         if self._problems:
-            lost = [self._result(each) for each in self._problems]
-            remedy = f"{missing.remedy(lost)}\nOr name a Python that has them with --python."
-            raise CindexError(missing.listing(lost), remedy)
-        shutil.rmtree(self._directory, ignore_errors=True)
-        python = str(self._directory / "bin/python")
-        venv = [self._interpreter, "-m", "venv", "--without-pip", str(self._directory)]
+            failed = [self.result_for(each) for each in self._problems]
+            remedy = f"{missing.remedy(failed)}\nOr name a Python that has them with --python."
+            raise CindexError(missing.listing(failed), remedy)
+        shutil.rmtree(self._venv, ignore_errors=True)
+        python = str(self._venv / "bin/python")
+        command = [self._interpreter, "-m", "venv", "--without-pip", str(self._venv)]
         try:
-            made = self._context.host.run(venv, cwd=str(self._context.workspace.state), timeout=120)
-            if not made.ok:
-                raise Unavailable(made.output.strip())
-            self.wheels.install(python, self._lacking)
-        except Unavailable as failure:
+            finished = host.run(command, cwd=str(self._context.workspace.state), timeout=120)
+            if not finished.ok:
+                raise FetchError(finished.output.strip())
+            self.wheels.install(python, self._unmet)
+        except FetchError as error:
             raise CindexError(
-                f"Could not install {names} into {self._directory}: {failure}",
+                f"Could not install {names} into {self._venv}: {error}",
                 "Name a Python that has them with --python.",
-            ) from failure
-        # The user's packages come after ours, and may be those of a virtual environment.
-        link = "".join(
-            f"import site; site.addsitedir({each!a})\n" for each in self._users.site_directories
-        )
-        packages = self._context.host.to_local(self._describe(python).own_site_directory)
-        write_if_changed(Path(packages, "users.pth"), link.encode())
-        write_if_changed(self._marker, self._recipe)
+            ) from error
+        # Search the user's packages last. --system-site-packages would miss those of a venv.
+        directories = self._installed.site_directories
+        lines = "".join(f"import site; site.addsitedir({each!a})\n" for each in directories)
+        site_packages = host.to_local(self._probe(python).install_directory)
+        write_if_changed(Path(site_packages, "users.pth"), lines.encode())
+        write_if_changed(self._stamp_file, self._stamp())
 
-    def _describe(self, python: str) -> _Interpreter:
-        names = (each.name for each in self._parsed.values())
+    def _probe(self, python: str) -> _InstalledPackages:
+        host, names = self._context.host, (each.name for each in self._parsed.values())
         try:
-            return _Interpreter(*run_python_probe(self._context.host, python, _DESCRIBE, *names))
+            return _InstalledPackages(*run_python_probe(host, python, _PROBE_SCRIPT, *names))
         except PythonProbeError as error:
             raise CindexError(
-                f"Cannot ask {python} for its packages: {error}",
+                f"Cannot list the packages of {python}: {error}",
                 "Name a working Python 3 with --python.",
             ) from error
 

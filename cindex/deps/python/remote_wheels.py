@@ -1,4 +1,7 @@
-"""Wheels for a Python on the far side, which may have no pip and no network. Ours runs here."""
+"""Installs wheels for a Python on a remote host, which may have neither pip nor a network.
+
+pip runs on the local machine, and is told the remote interpreter's version and platform.
+"""
 
 import os
 import shlex
@@ -7,12 +10,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from cindex.deps.model import Unavailable
-from cindex.deps.python.wheels import Wheels
+from cindex.deps.model import FetchError
+from cindex.deps.python.wheels import WheelInstaller
 from cindex.hosts import LocalHost, ProcessResult
 from cindex.toolchain.python import PythonProbeError, run_python_probe
 
-_DESCRIBE = """
+_PROBE_SCRIPT = """
 import os, platform, sysconfig
 answer = {
     "version": "%d.%d.%d" % sys.version_info[:3],
@@ -21,44 +24,45 @@ answer = {
     "packages": sysconfig.get_path("purelib"),
 }
 """
-_OLDER_PLATFORM_NAMES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
-_OLDEST_GLIBC = 5
+_LEGACY_TAGS_BY_GLIBC_MINOR = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+_OLDEST_GLIBC_MINOR = 5
 
 
-class FarWheels(Wheels):
-    def install(self, python: str, requirements: Sequence[str]) -> None:
+class RemoteWheelInstaller(WheelInstaller):
+    def install(self, python: str, requirements: Sequence[str], *pip_options: str) -> None:
         host = self._context.host
-        packages = Path(host.to_local(self._describe(python)["packages"]))
-        self._install(python, requirements, "--target", str(packages))
+        packages = Path(host.to_local(self._probe(python)["packages"]))
+        super().install(python, requirements, *pip_options, "--target", str(packages))
         for script in packages.glob("bin/*"):
             _move_script(script, Path(python).with_name(script.name), host.to_remote(python))
 
-    def _pip_command(self, python: str, verb: str, options: list[str]) -> list[str]:
-        return [sys.executable, "-m", "pip", *options, verb, *self._target]
+    def _pip_command(self, python: str, subcommand: str, options: list[str]) -> list[str]:
+        return [sys.executable, "-m", "pip", *options, subcommand, *self._platform_options]
 
-    def _run(self, command: list[str], variables: dict[str, str]) -> ProcessResult:
-        return LocalHost().run(command, cwd=str(self._directory), environment=variables)
+    def _run(self, command: list[str], environment: dict[str, str]) -> ProcessResult:
+        return LocalHost().run(command, cwd=str(self._wheel_cache), environment=environment)
 
     @cached_property
-    def _target(self) -> list[str]:
-        facts = self._describe(self._interpreter)
-        names: list[str] = []
-        for minor in range(int(facts["glibc"].split(".")[1]), _OLDEST_GLIBC - 1, -1):
-            names += filter(None, (f"manylinux_2_{minor}", _OLDER_PLATFORM_NAMES.get(minor)))
-        platforms = (f"--platform={name}_{facts['machine']}" for name in (*names, "linux"))
-        return [f"--python-version={facts['version']}", *platforms]
+    def _platform_options(self) -> list[str]:
+        platform = self._probe(self._interpreter)
+        tags: list[str] = []
+        for minor in range(int(platform["glibc"].split(".")[1]), _OLDEST_GLIBC_MINOR - 1, -1):
+            tags += filter(None, (f"manylinux_2_{minor}", _LEGACY_TAGS_BY_GLIBC_MINOR.get(minor)))
+        options = (f"--platform={tag}_{platform['machine']}" for tag in (*tags, "linux"))
+        return [f"--python-version={platform['version']}", *options]
 
-    def _describe(self, python: str) -> dict[str, str]:
+    def _probe(self, python: str) -> dict[str, str]:
         try:
-            return dict(run_python_probe(self._context.host, python, _DESCRIBE, isolated=True))
+            return dict(run_python_probe(self._context.host, python, _PROBE_SCRIPT, isolated=True))
         except PythonProbeError as error:
-            raise Unavailable(f"{python} does not say which wheels it takes: {error}") from error
+            raise FetchError(f"cannot determine the platform of {python}: {error}") from error
 
 
 def _move_script(script: Path, destination: Path, python: str) -> None:
-    """pip has named our own interpreter in it. The new start reads as shell and as Python."""
+    """Replaces pip's `#!` line, which names cindex's interpreter, by one that runs `python`."""
     content = script.read_bytes()
     if content.startswith(b"#!") and os.fsencode(sys.executable) in content[:4096]:
-        start = f"#!/bin/sh\n'''exec' {shlex.quote(python)} \"$0\" \"$@\"\n' '''\n"
-        script.write_bytes(os.fsencode(start) + content.partition(b"\n")[2])
+        # This header is valid both as shell code and as Python.
+        header = f"#!/bin/sh\n'''exec' {shlex.quote(python)} \"$0\" \"$@\"\n' '''\n"
+        script.write_bytes(os.fsencode(header) + content.partition(b"\n")[2])
     script.replace(destination)

@@ -1,4 +1,7 @@
-"""Getting Python packages into the cache as wheels, which unlike source packages run no code."""
+"""Fetches Python packages into the cache and installs them, using cindex's own pip.
+
+Only wheels are accepted, because installing a source package would run its code.
+"""
 
 import os
 import re
@@ -8,104 +11,106 @@ from pathlib import Path
 
 from cindex.context import Context
 from cindex.deps import urls
-from cindex.deps.fetcher import Fetcher
-from cindex.deps.model import Unavailable
-from cindex.deps.network import Unreachable
+from cindex.deps.fetcher import DependencyFetcher
+from cindex.deps.model import FetchError
+from cindex.deps.network import ServerUnreachableError
 from cindex.hosts import ProcessResult
 
 WHEEL_NAME = re.compile(r"\w[\w.+!-]*\.whl", re.ASCII)
+_INSTALL_OPTIONS = ("--ignore-installed", "--no-compile", "--no-warn-conflicts", "--no-index")
 
 
-class Wheels:
-    def __init__(self, context: Context, fetcher: Fetcher, interpreter: str) -> None:
+class WheelInstaller:
+    def __init__(self, context: Context, fetcher: DependencyFetcher, interpreter: str) -> None:
         self._context = context
         self._fetcher = fetcher
         self._interpreter = interpreter
-        self._directory = fetcher.cache.wheels
+        self._wheel_cache = fetcher.cache.wheels
 
-    def obtain(self, requirements: Sequence[str]) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
-        """The wheels that meet the requirements, and for each that none meets, the reasons."""
-        with self._fetcher.cache.working_on("wheels") as scratch:
-            self._directory.mkdir(exist_ok=True)
-            lacking = list(requirements)
+    def fetch(self, requirements: Sequence[str]) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
+        """Returns the cached wheels, and the failure reasons for each requirement without one."""
+        with self._fetcher.cache.locked_scratch("wheels") as scratch:
+            self._wheel_cache.mkdir(exist_ok=True)
+            unmet = self._copy_local_wheels(list(requirements), scratch)
             reasons = ["neither the cache nor a mirror directory has a wheel for this Python"]
-            # pip gives up at the first that it cannot find, so after all at once it is one by one.
-            for batch in (lacking, *([each] for each in lacking if len(lacking) > 1)):
-                if lacking and self._download_locally(batch, scratch):
-                    lacking = [each for each in lacking if each not in batch]
-            for source in (*self._fetcher.mirrors.urls, None) if lacking else ():
+            for mirror in (*self._fetcher.mirrors.urls, None):
                 try:
-                    self._download(lacking, scratch, source)
-                    lacking = []
-                    break
-                except Unavailable as failure:
-                    reasons.append(urls.redact(f"{source or 'the package index'}: {failure}"))
+                    if unmet:
+                        self._download(unmet, scratch, mirror)
+                    unmet = []
+                except FetchError as error:
+                    reasons.append(urls.redact(f"{mirror or 'the package index'}: {error}"))
             wheels = [wheel for wheel in scratch.iterdir() if WHEEL_NAME.fullmatch(wheel.name)]
-            kept = sorted(wheel.replace(self._directory / wheel.name) for wheel in wheels)
-        return kept, dict.fromkeys(lacking, tuple(reasons))
+            cached = sorted(wheel.replace(self._wheel_cache / wheel.name) for wheel in wheels)
+        return cached, dict.fromkeys(unmet, tuple(reasons))
 
-    def install(self, python: str, requirements: Sequence[str]) -> None:
-        self._install(python, requirements)
-
-    def _install(self, python: str, requirements: Sequence[str], *place: str) -> None:
-        options = [
-            *place,
-            "--ignore-installed",
-            "--no-compile",
-            "--no-warn-conflicts",
-            "--no-index",
-        ]
-        finished = self._pip(
-            python, "install", *options, "-f", str(self._directory), "--", *requirements, local=True
-        )
+    def install(self, python: str, requirements: Sequence[str], *pip_options: str) -> None:
+        """Installs cached wheels into the environment of `python`."""
+        options = [*pip_options, *_INSTALL_OPTIONS, "-f", str(self._wheel_cache)]
+        finished = self._pip(python, "install", *options, "--", *requirements, isolated=True)
         if not finished.ok:
-            raise Unavailable(_complaint(finished.output))
+            raise FetchError(_pip_error_message(finished.output))
 
-    def _download_locally(self, requirements: list[str], scratch: Path) -> bool:
+    def _copy_local_wheels(self, requirements: list[str], scratch: Path) -> list[str]:
+        """Searches the cache and the mirror directories. Returns the requirements still unmet."""
         mirrors = (*self._fetcher.mirrors.directories, self._fetcher.mirrors.checkout)
-        directories = {
-            file.parent for each in mirrors for file in each.files if file.suffix == ".whl"
-        }
-        links = [
-            f"--find-links={directory}" for directory in (self._directory, *sorted(directories))
-        ]
-        arguments = ["download", "--no-index", *links, "-d", str(scratch), "--", *requirements]
-        return self._pip(self._interpreter, *arguments, local=True).ok
+        found = {file.parent for each in mirrors for file in each.files if file.suffix == ".whl"}
+        links = [f"--find-links={each}" for each in (self._wheel_cache, *sorted(found))]
+
+        def try_copy(*batch: str) -> bool:
+            options = ["--no-index", *links, "-d", str(scratch), "--", *batch]
+            return self._pip(self._interpreter, "download", *options, isolated=True).ok
+
+        if not requirements or try_copy(*requirements):
+            return []
+        if len(requirements) == 1:
+            return requirements
+        # pip stops at the first requirement that it cannot find, so try them one at a time.
+        return [each for each in requirements if not try_copy(each)]
 
     def _download(self, requirements: list[str], scratch: Path, mirror: str | None) -> None:
-        """From a mirror's list of files, or from the index that the user's pip is set to."""
+        """Downloads from a mirror's file listing or, without a mirror, from the user's index."""
         network = self._fetcher.network
-        patience = ["--timeout", f"{network.timeout:g}", "--retries", "0" if mirror else "1"]
-        arguments = ["download", *patience, "-d", str(scratch), *["--no-index"] * bool(mirror)]
+        options = ["--timeout", f"{network.connect_timeout:g}", "-d", str(scratch)]
+        options += ["--retries", "0", "--no-index"] if mirror else ["--retries", "1"]
+        options += ["--", *requirements]
 
-        def run() -> None:
-            finished = self._pip(self._interpreter, *arguments, "--", *requirements, links=mirror)
-            if not finished.ok:
-                is_silent = re.search("timed out|Failed to establish", finished.output)
-                raise (Unreachable if is_silent else Unavailable)(_complaint(finished.output))
+        def run_pip() -> None:
+            finished = self._pip(self._interpreter, "download", *options, find_links=mirror)
+            if finished.ok:
+                return
+            if re.search("timed out|Failed to establish", finished.output):
+                raise ServerUnreachableError(_pip_error_message(finished.output))
+            raise FetchError(_pip_error_message(finished.output))
 
-        network.attempt(mirror or "pip://the-package-index", run)
+        network.run_with_retries(mirror or "pip://the-package-index", run_pip)
 
     def _pip(
-        self, python: str, verb: str, *arguments: str, local: bool = False, links: str | None = None
+        self,
+        python: str,
+        subcommand: str,
+        *arguments: str,
+        isolated: bool = False,
+        find_links: str | None = None,
     ) -> ProcessResult:
-        """Our own pip, acting for another interpreter, which need have none."""
+        """Runs cindex's pip on behalf of `python`, which need not have pip itself."""
         options = ["--no-input", "--disable-pip-version-check"]
-        variables = {"PIP_FIND_LINKS": links} if links else {}  # Keeps a password out of `ps`.
-        if local:  # The user's settings may name more places, or another target.
+        # Passed in the environment, so that `ps` does not show a password in the URL.
+        environment = {"PIP_FIND_LINKS": find_links} if find_links else {}
+        if isolated:  # The user's pip configuration may add sources, or set another target.
             options.append("--isolated")
-            variables["PIP_CONFIG_FILE"] = os.devnull
-        command = self._pip_command(python, verb, options)
-        return self._run([*command, "--only-binary=:all:", *arguments], variables)
+            environment["PIP_CONFIG_FILE"] = os.devnull
+        command = self._pip_command(python, subcommand, options)
+        return self._run([*command, "--only-binary=:all:", *arguments], environment)
 
-    def _pip_command(self, python: str, verb: str, options: list[str]) -> list[str]:
-        return [sys.executable, "-m", "pip", "--python", python, *options, verb]
+    def _pip_command(self, python: str, subcommand: str, options: list[str]) -> list[str]:
+        return [sys.executable, "-m", "pip", "--python", python, *options, subcommand]
 
-    def _run(self, command: list[str], variables: dict[str, str]) -> ProcessResult:
-        return self._context.host.run(command, cwd=str(self._directory), environment=variables)
+    def _run(self, command: list[str], environment: dict[str, str]) -> ProcessResult:
+        return self._context.host.run(command, cwd=str(self._wheel_cache), environment=environment)
 
 
-def _complaint(output: str) -> str:
+def _pip_error_message(output: str) -> str:
     lines = output.strip().splitlines() or ["pip failed"]
     errors = [line.removeprefix("ERROR: ") for line in lines if line.startswith("ERROR: ")]
-    return urls.redact((errors or lines)[-1])
+    return urls.redact(errors[-1] if errors else lines[-1])
