@@ -69,9 +69,9 @@ def _read_log(context: Context, path: Path, original: Path) -> list[RawCommand]:
     start_directories = [os.path.dirname(real_path), str(context.workspace.root)]
     if not context.workspace.contains(real_path):
         start_directories.reverse()
-    path_map = path_map_of(context, BuildCommands([]))
+    to_local = path_map_of(context, BuildCommands([])).to_local
     parser = MakeLogParser(
-        path, context.report, start_directories, lambda file: os.path.exists(path_map.here(file))
+        path, context.report, start_directories, lambda file: os.path.exists(to_local(file))
     )
     commands = parser.parse(without_colours(decode_text(original.read_bytes())))
     if not commands:

@@ -105,9 +105,8 @@ def _check_libclang(settings: Settings, check_standard_library: bool) -> Iterato
     path = str(libclang.library) if version else None
     yield ToolStatus("libclang", "parsing", path, version, _REINSTALL, required=True)
     if version and check_standard_library:
-        with_vector = (
-            each for each in defaults.angled_directories if Path(each, "vector").is_file()
-        )
+        search_path = defaults.angled_directories
+        with_vector = (each for each in search_path if Path(each, "vector").is_file())
         directory = next((str(Path(each).resolve()) for each in with_vector), None)
         yield ToolStatus("C++ library", "parsing C++", directory, fix="apt install g++")
 

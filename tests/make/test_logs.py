@@ -48,6 +48,7 @@ def read_from(project, file):
         ("for f in a b; do cc -c $f.c; done", ["/r: cc -c a.c", "/r: cc -c b.c"]),
         ("sh -c 'cd x && cc -c a.c'", ["/r/x: cc -c a.c"]),
         ("CPATH=inc cc -I$PWD/x -I`pwd` -c a.c", ["/r: CPATH=inc cc -I/r/x -I/r -c a.c"]),
+        ("A=1 OBJC_INCLUDE_PATH=inc cc -c a.m", ["/r: OBJC_INCLUDE_PATH=inc cc -c a.m"]),
         ("/bin/sh ../libtool --tag=CC --mode=compile gcc -c a.c", ["/r: gcc -c a.c"]),
         ("libtool: compile:  gcc -c a.c -fPIC", ["/r: gcc -c -fPIC a.c"]),
         ("gcc -c `test -f 'a.c' || echo '../s/'`a.c", ["/r: gcc -c ../s/a.c"]),

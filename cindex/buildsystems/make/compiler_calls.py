@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from cindex.libclang.include_variables import INCLUDE_VARIABLES
 from cindex.scan.suffixes import SOURCE_LANGUAGES
 from cindex.toolchain.compilers import is_compiler
 
 _INPUT_SUFFIXES = tuple(SOURCE_LANGUAGES)
 _NEVER_COMPILES = frozenset({"echo", "printf", ":", "test", "[", "rm", "mv", "cp", "ln", "grep"})
 _LAUNCHERS = frozenset({"+", "ccache", "sccache", "distcc", "icecc", "env", "time", "nice"})
-_INCLUDE_PATH_VARIABLES = ("CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=")
+_INCLUDE_PATH_VARIABLES = tuple(f"{variable.name}=" for variable in INCLUDE_VARIABLES)
 _PREPROCESS_ONLY = frozenset({"-E", "-M", "-MM", "--preprocess", "--generate-dependencies"})
 _OUTPUT_OPTIONS = frozenset({"-o", "--output-file", "-MF", "-MT", "-MQ"})
 _OPTIONS_WITH_VALUE = _OUTPUT_OPTIONS.union(
