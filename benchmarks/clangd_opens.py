@@ -16,6 +16,9 @@ from lsp import Clangd
 from cindex.base.report import Reporter
 from cindex.outputs.headers.context_builder import is_projects_own
 from cindex.store.database import Store
+from cindex.store.files import all_files
+from cindex.store.includes import include_edges
+from cindex.store.units import all_units
 from cindex.workspace.checkout import Workspace
 
 ERROR = 1
@@ -52,9 +55,10 @@ def indexed_files(root: Path, *, headers: bool, sources: bool) -> list[Path]:
     """The units, and the checkout's files that any of them includes, with an entry or not."""
     workspace = Workspace(root)
     with Store.reading(workspace) as store:
-        units = set(map(store.absolute, store.column("SELECT path FROM units")))
-        included = store.column("SELECT path FROM files WHERE id IN (SELECT target FROM includes)")
-        own = {path for path in map(store.absolute, included) if is_projects_own(workspace, path)}
+        units = {unit.key.path for unit in all_units(store)}
+        included = {target for _, target in include_edges(store)}
+        paths = (file.path for file in all_files(store) if file.id in included)
+        own = {path for path in paths if is_projects_own(workspace, path)}
     return sorted(map(Path, (own - units if headers else set()) | (units if sources else set())))
 
 

@@ -1,15 +1,29 @@
-"""Indexing a project's sources directly, with no build system and no command line between."""
+"""Indexes a project's sources directly, without a build system or the command line."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from unittest import mock
 
+from cindex.indexer.cxx.extractor import Extractor
+from cindex.indexer.cxx.parse_task import ParseTask
 from cindex.indexer.update import update_index
 from cindex.model.commands import CompileCommand
-from cindex.query.dump import occurrences
 from cindex.store.database import Store
+from cindex.store.symbols import dump_occurrences
 
-# Counts as code, so it makes a header worth a prefix, and costs clang next to nothing.
+# The PCH planner counts this as code, so it makes a header worth precompiling. clang skips it.
 BALLAST = "#if 0\n" + "x" * 300_000 + "\n#endif"
 LANGUAGES = {".c": "c", ".cc": "c++"}
+
+
+@dataclass(frozen=True)
+class TaskWithBrokenCallback(ParseTask):
+    """It is in this module because a worker has to import it."""
+
+    callback: str = ""
+
+    def __call__(self):
+        with mock.patch.object(Extractor, self.callback, side_effect=ZeroDivisionError):
+            return super().__call__()
 
 
 class Indexer:
@@ -43,11 +57,11 @@ class Indexer:
 
     def dump(self):
         with Store.reading(self.context.workspace) as store:
-            return list(occurrences(store))
+            return list(dump_occurrences(store))
 
     def rows(self, query):
         with Store.reading(self.context.workspace) as store:
-            return store.rows(query).fetchall()
+            return store.execute(query).fetchall()
 
     def shared_units(self):
         query = "SELECT path FROM units JOIN parses ON parses.id = parse WHERE parent NOT NULL"

@@ -72,7 +72,7 @@ def test_named_files_are_parsed_as_they_are_now(project):
     checked = project.run("check", "a.h", cwd=project.root / "src", status=1)
     assert "src/a.h:1:18: use of undeclared identifier 'two'" in checked.stdout
     assert [group["count"] for group in project.json("check", "src", "b.c")] == [2]
-    assert "typo.c is absent" in project.run("check", "typo.c", status=2).stderr
+    assert "typo.c does not exist" in project.run("check", "typo.c", status=2).stderr
 
 
 def test_check_before_a_build_says_to_build(project):
@@ -83,7 +83,7 @@ def test_check_before_a_build_says_to_build(project):
 def test_doctor_finds_what_the_tests_run_with(project):
     findings = {finding["name"]: finding for finding in project.json("doctor")}
     assert findings["libclang"]["version"].startswith("22.")
-    assert all(findings[name]["found"] for name in ("C++ library", "cmake", "make", "compiledb"))
+    assert all(findings[name]["found"] for name in ("C++ library", "cmake", "make"))
 
 
 def test_doctor_fails_only_for_what_the_checkout_needs(project):

@@ -10,8 +10,8 @@ import pytest
 from indexing import Indexer
 from support import CINDEX, Project, need
 
+from cindex.indexer.recorder import ResultRecorder
 from cindex.services.build import build as run_build
-from cindex.store.writer import Writer
 
 
 def sources(version):
@@ -107,7 +107,7 @@ TROUBLES = {
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
-def test_a_worker_that_is_lost(project, trouble):
+def test_a_worker_that_fails(project, trouble):
     source, flags, cause = TROUBLES[trouble]
     os.mkfifo(project.root / "silent")
     Indexer(project).write(sources(0) + "//- bad.cc\nint before;\n")
@@ -117,7 +117,7 @@ def test_a_worker_that_is_lost(project, trouble):
     told = project.run("check", status=1).stdout
     assert (cause in told, "bad.cc" in told) == (True, True)
     assert_outputs_are_whole(project)
-    project.write("//- bad.cc\nint cured;\n").run("build", "--strict", "--reset")
+    project.write("//- bad.cc\nint fixed;\n").run("build", "--strict", "--reset")
     assert_next_build_is_right(project)
 
 
@@ -184,8 +184,8 @@ def scrambled(content):
 
 
 @pytest.mark.parametrize("damage", [cut_short, scrambled])
-@pytest.mark.parametrize("pattern", ["index.sqlite", "prefixes/*.pch"])
-def test_a_damaged_index_or_prefix(project, pattern, damage):
+@pytest.mark.parametrize("pattern", ["index.sqlite", "pch/*.pch"])
+def test_a_damaged_index_or_pch(project, pattern, damage):
     Indexer(project).write(sources(0))
     project.run("build")
     good = project.database()
@@ -215,9 +215,9 @@ def test_files_that_change_during_a_build(project, monkeypatch, change):
         def change_and_add(*arguments):
             patch.undo()
             CHANGES[change](project.root)
-            Writer.add_unit(*arguments)
+            ResultRecorder.add_unit(*arguments)
 
-        patch.setattr(Writer, "add_unit", change_and_add)
+        patch.setattr(ResultRecorder, "add_unit", change_and_add)
         run_build(project.context(jobs=1))
     assert {"u1.cc", "u3.cc", "u4.cc"} <= project.database().keys()
     assert project.places("def", "u1_0") == ["u1.cc:2"]

@@ -1,4 +1,4 @@
-"""`cindex check`."""
+"""`cindex check`: prints the files that do not parse, grouped by cause."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -18,8 +18,8 @@ from cindex.store.database import Store
 from cindex.store.status import read_status
 from cindex.workspace.checkout import Workspace
 
-_FILES_NAMED = 3
-_GROUPS_SHOWN = 20
+_MAX_FILES_SHOWN = 3
+_MAX_GROUPS_SHOWN = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,47 +42,50 @@ def run(arguments: Namespace) -> int:
             failures = fresh_failures(context, commands)
         noun, total, clean = "file", len(commands), len(commands) - len(failures)
     else:
-        failures, total, clean = _last_build(workspace, report)
+        failures, total, clean = _failures_of_last_build(workspace, report)
         noun = "unit"
     groups = group_by_cause(workspace, failures)
     if arguments.json:
         print(json.dumps([_as_json(group) for group in groups], indent=2))
     else:
-        shown = groups if arguments.all else groups[:_GROUPS_SHOWN]
+        shown = groups if arguments.all else groups[:_MAX_GROUPS_SHOWN]
         for group in shown:
-            print(_describe(group, workspace, noun, arguments.all))
+            print(_format_group(group, workspace, noun, arguments.all))
         if hidden := len(groups) - len(shown):
             print(f"and {pluralize(hidden, 'more cause')}, which --all shows")
         if arguments.files and total == 1 and failures and len(failures[0].errors) > 1:
-            print("\n".join(_placed(error, workspace) for error in failures[0].errors))
+            print("\n".join(_format_error(error, workspace) for error in failures[0].errors))
     report.say(f"{clean:,} of {pluralize(total, noun)} clean")
     return int(any(not group.is_inferred for group in groups))
 
 
-def _last_build(workspace: Workspace, report: Reporter) -> tuple[list[Failure], int, int]:
+def _failures_of_last_build(
+    workspace: Workspace, report: Reporter
+) -> tuple[list[Failure], int, int]:
+    """Also returns the numbers of all units and of clean units."""
     with Store.reading(workspace) as store:
         status = read_status(store)
         if status.pending:
             report.warn(f"{pluralize(status.pending, 'unit')} not parsed yet: run `cindex build`")
         elif changed := next(changed_since_indexed(store), None):
             name = workspace.relative(changed)
-            report.warn(f"{name} has changed since this was found: run `cindex build`")
+            report.warn(f"{name} has changed since it was indexed: run `cindex build`")
         return list(stored_failures(store)), status.units, status.clean
 
 
-def _describe(group: FailureGroup, workspace: Workspace, noun: str, in_full: bool) -> str:
+def _format_group(group: FailureGroup, workspace: Workspace, noun: str, in_full: bool) -> str:
     names = [workspace.relative(file) for file in group.files]
-    if not in_full and len(names) > _FILES_NAMED:
-        names[_FILES_NAMED:] = [f"and {len(names) - _FILES_NAMED:,} more"]
+    if not in_full and len(names) > _MAX_FILES_SHOWN:
+        names[_MAX_FILES_SHOWN:] = [f"and {len(names) - _MAX_FILES_SHOWN:,} more"]
     how_many = pluralize(len(group.files), "inferred source" if group.is_inferred else noun)
     lines = [f"{how_many}: {group.cause}"]
-    lines += [_placed(group.example, workspace)] if group.example else []
+    lines += [_format_error(group.example, workspace)] if group.example else []
     return "\n  ".join([*lines, f"in: {', '.join(names)}", f"fix: {group.fix}\n"])
 
 
-def _placed(error: ParseError, workspace: Workspace) -> str:
-    place = f"{workspace.relative(error.path)}:{error.line}:{error.column}"
-    return f"{place if error.path else 'command line'}: {error.message}"
+def _format_error(error: ParseError, workspace: Workspace) -> str:
+    position = f"{workspace.relative(error.path)}:{error.line}:{error.column}"
+    return f"{position if error.path else 'command line'}: {error.message}"
 
 
 def _as_json(group: FailureGroup) -> dict[str, object]:

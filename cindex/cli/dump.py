@@ -1,4 +1,4 @@
-"""`cindex dump`."""
+"""`cindex dump`: prints every occurrence as a line of JSON."""
 
 import json
 import sys
@@ -6,9 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 import orjson
 
+from cindex.api import open_index
 from cindex.cli.checkout import workspace_of
-from cindex.query.dump import occurrences
-from cindex.store.database import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,12 +15,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with Store.reading(workspace_of(arguments)) as store:
-        sys.stdout.buffer.writelines(map(_line, occurrences(store)))
+    with open_index(workspace_of(arguments)) as index:
+        sys.stdout.buffer.writelines(map(_json_line, index.occurrences()))
     return 0
 
 
-def _line(occurrence: dict[str, object]) -> bytes:
+def _json_line(occurrence: dict[str, object]) -> bytes:
     try:
         return orjson.dumps(occurrence, option=orjson.OPT_APPEND_NEWLINE)
     except TypeError:  # A path that is not UTF-8, which only the slower encoder can escape.

@@ -6,25 +6,24 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import lru_cache
 
+from cindex.api import Index, NothingFound, SymbolLocation, open_index, source_lines
 from cindex.cli.checkout import workspace_of
-from cindex.query import locations
-from cindex.query.files import NothingFound, SymbolLocation, source_lines
-from cindex.query.search import search
-from cindex.services.watch.control import running_watcher
-from cindex.store.database import Store
 
 _QUERIES = {
-    "def": locations.definitions,
-    "decl": locations.declarations,
-    "refs": locations.references,
-    "callers": locations.callers,
-    "callees": locations.callees,
-    "derived": locations.derived,
-    "outline": locations.outline,
-    "includers": locations.includers,
+    "def": Index.definitions,
+    "decl": Index.declarations,
+    "refs": Index.references,
+    "callers": Index.callers,
+    "callees": Index.callees,
+    "derived": Index.derived,
+    "outline": Index.outline,
+    "includers": Index.includers,
 }
-_FORMS = {"refs": "{code}", "includers": "{code}", "callers": "{name}: {code}"}
-_LONGEST_CODE = 200
+_DEFAULT_FORMAT = "{kind} {name}"
+_FORMATS = {"refs": "{code}", "includers": "{code}", "callers": "{name}: {code}"}
+_MAX_CODE_LENGTH = 200
+
+_cached_lines = lru_cache(maxsize=1)(source_lines)  # Results are sorted by file.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,54 +31,55 @@ def add_arguments(parser: ArgumentParser) -> None:
     if command == "search":
         parser.add_argument("subject", metavar="TEXT", help="letters of a name, in order")
         parser.add_argument(
-            "--limit", type=_limit, default=30, metavar="N", help="the most answers (default: 30)"
+            "--limit", type=_limit, default=30, metavar="N", help="at most N results (default: 30)"
         )
     elif command in ("outline", "includers"):
-        parser.add_argument("subject", metavar="FILE", help="a path, or its end")
+        parser.add_argument("subject", metavar="FILE", help="a path, or the end of one")
     else:
-        parser.add_argument(
-            "subject", metavar="NAME", help="a name, qualified or not, or FILE:LINE:COLUMN"
-        )
+        forms = "a name, qualified or not; FILE:LINE:COLUMN; or the id of an earlier result"
+        parser.add_argument("subject", metavar="NAME", help=forms)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(arguments: Namespace) -> int:
-    with Store.reading(workspace_of(arguments)) as store:
-        if pending := store.pending_units:
-            print(f"Units still to be parsed: {pending:,}. Answers may be old.", file=sys.stderr)
-        elif (watcher := running_watcher(store.workspace)) and watcher.is_busy:
-            print("The watcher has work pending. Answers may be old.", file=sys.stderr)
-        answers = _ask(store, arguments)
+    with open_index(workspace_of(arguments)) as index:
+        if warning := index.staleness_warning():
+            print(warning, file=sys.stderr)
+        results = _query(index, arguments)
     if arguments.json:
-        print(json.dumps([answer._asdict() for answer in answers]))
+        print(json.dumps([_as_json(result) for result in results]))
     else:
-        form, here = _FORMS.get(arguments.command, "{kind} {name}"), os.path.join(os.getcwd(), "")
-        sys.stdout.writelines(_line(answer, form, here) for answer in answers)
-    return 0 if answers else 1
+        template = _FORMATS.get(arguments.command, _DEFAULT_FORMAT)
+        current_directory = os.path.join(os.getcwd(), "")
+        sys.stdout.writelines(_as_text(each, template, current_directory) for each in results)
+    return 0 if results else 1
 
 
-def _ask(store: Store, arguments: Namespace) -> list[SymbolLocation]:
+def _query(index: Index, arguments: Namespace) -> list[SymbolLocation]:
     try:
         if arguments.command == "search":
-            answers = search(store, arguments.subject, arguments.limit)
+            results = index.search(arguments.subject, arguments.limit)
         else:
-            answers = _QUERIES[arguments.command](store, arguments.subject)
+            results = _QUERIES[arguments.command](index, arguments.subject)
     except NothingFound as reason:
         print(reason, file=sys.stderr)
         return []
-    if not answers:
+    if not results:
         print("Nothing found.", file=sys.stderr)
-    return answers
+    return results
 
 
-def _line(answer: SymbolLocation, form: str, here: str) -> str:
-    code = b"".join(_lines(answer.file)[answer.line - 1 : answer.line]) if "code" in form else b""
-    shown = code.strip().decode(errors="replace")[:_LONGEST_CODE]
-    text = form.format(name=answer.name, kind=answer.kind, code=shown)
-    return f"{answer.file.removeprefix(here)}:{answer.line}:{answer.column}: {text}\n"
+def _as_json(result: SymbolLocation) -> dict[str, object]:
+    return result._asdict() | {"range": result.range._asdict() if result.range else None}
 
 
-_lines = lru_cache(maxsize=1)(source_lines)  # Answers come sorted by file.
+def _as_text(result: SymbolLocation, template: str, current_directory: str) -> str:
+    code = ""
+    if "{code}" in template:
+        line = b"".join(_cached_lines(result.file)[result.line - 1 : result.line])
+        code = line.strip().decode(errors="replace")[:_MAX_CODE_LENGTH]
+    text = template.format(name=result.name, kind=result.kind, code=code)
+    return f"{result.file.removeprefix(current_directory)}:{result.line}:{result.column}: {text}\n"
 
 
 def _limit(text: str) -> int:

@@ -1,13 +1,12 @@
-"""`cindex status`."""
+"""`cindex status`: prints what is indexed, and what the watcher is doing."""
 
 import json
 from argparse import ArgumentParser, Namespace
 
+from cindex.api import IndexStatus, open_index
 from cindex.base.report import pluralize
 from cindex.cli.checkout import workspace_of
 from cindex.services.watch.control import running_watcher, wait_until_idle
-from cindex.store.database import Store
-from cindex.store.status import IndexStatus, read_status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,11 +20,11 @@ def run(arguments: Namespace) -> int:
         wait_until_idle(workspace)
     watcher = running_watcher(workspace)
     if watcher and not workspace.index.exists():
-        status = IndexStatus._make([0] * len(IndexStatus._fields))
+        status = IndexStatus()
     else:
-        with Store.reading(workspace) as store:
-            status = read_status(store)
-    if watcher and watcher.is_busy:  # It may not have found out yet which units are affected.
+        with open_index(workspace) as index:
+            status = index.status()
+    if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
         status = status._replace(pending=status.pending or 1)
     if arguments.json:
         watching = {

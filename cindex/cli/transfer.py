@@ -8,13 +8,15 @@ from cindex.cli.build import add_build_settings, build_and_summarize
 from cindex.cli.options import context_of
 from cindex.context import Context
 from cindex.services import build
-from cindex.store.transfer import export_index, staged_import
+from cindex.store.exports import export_index, staged_import
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     if parser.get_default("command") == "import":
-        parser.epilog = "It is a build that starts from FILE: give it the flags of the exporter's."
+        parser.epilog = (
+            "An import is a build that starts from FILE. Use the flags of the exported build."
+        )
         add_build_settings(parser)
 
 

@@ -1,4 +1,4 @@
-"""From what follows --break to the locations that gdb understands."""
+"""Turns the argument of --break into locations that gdb understands."""
 
 import os
 import re
@@ -6,62 +6,63 @@ from dataclasses import dataclass
 
 from cindex.base.errors import CindexError
 from cindex.context import Context
-from cindex.query.files import NothingFound
-from cindex.query.locations import homes
-from cindex.query.names import resolve
+from cindex.query.names import POSITION, resolve
+from cindex.query.relations import main_declarations
+from cindex.query.results import NothingFound
 from cindex.store.database import Store
 
-_LINE = re.compile(r"(.+?):(\d+)")
-_PLACE = re.compile(r".+:\d+:\d+:?")
-_WITHOUT_CODE = {"namespace", "class", "struct", "union", "enum", "enumerator", "field", "macro"}
-_WITHOUT_CODE |= {"variable", "typedef", "alias", "concept"}
+_FILE_AND_LINE = re.compile(r"(.+?):(\d+)")
+_KINDS_WITHOUT_CODE = {"namespace", "class", "struct", "union", "enum", "enumerator", "field"}
+_KINDS_WITHOUT_CODE |= {"macro", "variable", "typedef", "alias", "concept"}
 
 
 @dataclass(frozen=True)
 class Breakpoint:
     location: str
     places: tuple[str, ...] = ()
-    """Where the index has its definitions, for when gdb doesn't know it by that name."""
+    """The FILE:LINE of each definition in the index, in case gdb does not know the name."""
 
 
 def breakpoints_for(context: Context, text: str) -> list[Breakpoint]:
-    """A name, FILE:LINE or FILE:LINE:COLUMN. What the index doesn't know is left to gdb."""
-    is_place = bool(_PLACE.fullmatch(text))
-    if not is_place and (line := _LINE.fullmatch(text)):
-        return [Breakpoint(_line_of(context, line[1], int(line[2])))]
-    names_overload = "(" in text or "<" in text.partition("operator")[0]
-    if not is_place and (names_overload or not context.workspace.index.is_file()):
+    """`text` is a name, FILE:LINE or FILE:LINE:COLUMN. A name not in the index is left to gdb."""
+    is_position = bool(POSITION.fullmatch(text))
+    if not is_position and (match := _FILE_AND_LINE.fullmatch(text)):
+        return [Breakpoint(_gdb_location(context, match[1], int(match[2])))]
+    names_one_overload = "(" in text or "<" in text.partition("operator")[0]
+    if not is_position and (names_one_overload or not context.workspace.index.is_file()):
         return [Breakpoint(text)]
     try:
         return _from_index(context, text)
     except NothingFound as reason:
-        if is_place:
-            raise CindexError(
-                str(reason), "Point at a function's name, or give FILE:LINE."
-            ) from None
+        if is_position:
+            next_step = "Point at a function's name, or give FILE:LINE."
+            raise CindexError(str(reason), next_step) from None
         context.report.say(f"{reason} That is by the index: gdb will look in the libraries.")
         return [Breakpoint(text)]
 
 
 def _from_index(context: Context, text: str) -> list[Breakpoint]:
-    places: dict[str, list[str]] = {}
+    locations: dict[str, list[str]] = {}
     with Store.reading(context.workspace) as store:
         symbols = resolve(store, text)
-        functions = [symbol for symbol in symbols if symbol.kind not in _WITHOUT_CODE]
+        functions = [symbol for symbol in symbols if symbol.kind not in _KINDS_WITHOUT_CODE]
         if not functions:
             raise NothingFound(f"{text} is no function, but a {symbols[0].kind}.")
-        for symbol in functions:
-            known = places.setdefault(symbol.qualified, [])
-            for home in homes(store, symbol):
-                file = context.workspace.relative(home.file)
-                context.report.say(f"Breaking at {symbol.qualified} ({file}:{home.line})")
-                known.append(_line_of(context, home.file, home.line))
-    return [Breakpoint(name, tuple(lines)) for name, lines in places.items()]
+        for function in functions:
+            name = function.qualified_name
+            locations.setdefault(name, [])
+            for file, line in dict.fromkeys(d[:2] for d in main_declarations(store, function.id)):
+                context.report.say(
+                    f"Breaking at {name} ({context.workspace.relative(file)}:{line})"
+                )
+                locations[name].append(_gdb_location(context, file, line))
+    return [Breakpoint(name, tuple(lines)) for name, lines in locations.items()]
 
 
-def _line_of(context: Context, file: str, line: int) -> str:
-    """gdb matches the end of a path, so one from the root holds wherever the build was made."""
+def _gdb_location(context: Context, file: str, line: int) -> str:
+    """gdb matches the end of a path, so a relative path works wherever the program was built."""
     if os.path.isfile(file):
         file = context.workspace.relative(os.path.realpath(file))
-    quote = "" if re.fullmatch(r"[\w./+-]+", file) else "'" if '"' in file else '"'
-    return f"{quote}{file}{quote}:{line}"
+    if not re.fullmatch(r"[\w./+-]+", file):
+        file = f"'{file}'" if '"' in file else f'"{file}"'
+    return f"{file}:{line}"

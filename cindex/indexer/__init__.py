@@ -1,1 +1,7 @@
-"""The symbol index: what is stale, how to parse it, where facts are stored, and queries."""
+"""Brings the store up to date with a list of compile commands.
+
+`update` is the entry point. `invalidation` finds the stored parses that are out of date, and
+`scheduler` runs new parses in the workers. A `ParseStrategy` decides how each unit is parsed: on
+its own (`strategy`), or on top of shared precompiled headers (`cxx/pch/`). `recorder` stores the
+results. `quick_reindexer` gives the watcher provisional results for a file that was just saved.
+"""

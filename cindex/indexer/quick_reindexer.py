@@ -1,24 +1,24 @@
-"""New facts for a file that was just saved, within a second.
+"""Updates the facts of a file that was just saved, within about a second.
 
-Nothing is planned or checked: the file is parsed under the prefix that it had before. So the
-result is provisional, and its units stay pending until a build has parsed them properly.
+The file is parsed on the PCH that it had before, without planning or checking. The result is
+therefore provisional, and its units stay pending until a build has parsed them.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from cindex.base.files import digest
+from cindex.base.files import content_digest
 from cindex.context import Context
 from cindex.indexer.cxx.parse_task import ParseTask
 from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
 from cindex.indexer.cxx.search_path import SearchPaths
-from cindex.indexer.staleness import spread_staleness
-from cindex.indexer.units import Command
-from cindex.libclang.pool import WorkerFailure
+from cindex.indexer.recorder import ResultRecorder
+from cindex.model.facts import Command, ParseResult
 from cindex.scan.suffixes import SOURCE_SUFFIXES
+from cindex.store import parses
 from cindex.store.database import Store
-from cindex.store.writer import Writer, command_of_text, mark_readers_stale
+from cindex.store.files import find_file
+from cindex.store.units import StoredUnit, set_parse, units_of_source
 
 _RECENT_SOURCES = 3
 
@@ -27,87 +27,85 @@ class QuickReindexer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.commands: set[Command] = set()
-        """The build's. No other is taken from the index, which may have come with the checkout."""
+        """The build's commands. No other is run, as the index may have come with the checkout."""
         self._recent: dict[str, int | None] = {}
-        """The sources saved last, oldest first, with their prefixes. A unit that had errors in
-        between has lost its own."""
+        """The last sources saved, oldest first, each with the parse of its PCH. The index forgets
+        the PCH of a unit that has errors, which a source often has while it is being edited."""
 
     def edited(self, paths: Iterable[str]) -> list[str]:
-        """The indexed files among these whose content is new."""
-        found = []
+        """The indexed files among these whose content has changed."""
         with Store.reading(self._context.workspace) as store:
-            for path in sorted(paths):
-                known = store.column("SELECT digest FROM files WHERE path = ?", store.stored(path))
-                with suppress(OSError):
-                    if any(known) and digest(Path(path).read_bytes()) not in known:
-                        found.append(path)
-        return found
+            files = filter(None, (find_file(store, path) for path in sorted(paths)))
+            return [
+                f.path for f in files if f.digest and content_digest(f.path) not in (None, f.digest)
+            ]
 
     def has_new_source(self, paths: Iterable[str]) -> bool:
-        sources = [p for p in paths if p.endswith(SOURCE_SUFFIXES) and Path(p).is_file()]
+        sources = [
+            path for path in paths if path.endswith(SOURCE_SUFFIXES) and Path(path).is_file()
+        ]
         with Store.reading(self._context.workspace) as store:
-            query = "SELECT 1 FROM units WHERE path = ?"
-            return not all(store.row(query, store.stored(path)) for path in sources)
+            return not all(units_of_source(store, path) for path in sources)
 
     def treat(self, edited: list[str]) -> None:
-        """Headers alone, then these sources and the recently saved ones that they outdate."""
+        """Parse the edited headers, the edited sources, and recent sources that use those headers."""
         with Store.writing(self._context.workspace) as store:
-            for path in edited:
-                for file in store.column("SELECT id FROM files WHERE path = ?", store.stored(path)):
-                    mark_readers_stale(store, file)
-            spread_staleness(store)
-            store.connection.commit()
-            pending = "SELECT parse FROM units WHERE path = ? AND NOT is_device AND is_pending"
-            sources = {
-                path: parse
+            files = {path: file.id for path in edited if (file := find_file(store, path))}
+            for file_id in files.values():
+                parses.invalidate_readers_of_file(store, file_id)
+            parses.propagate_staleness(store)
+            store.mark_changed()
+            store.commit()
+            units = {
+                unit.key: unit
                 for path in (*edited, *reversed(self._recent))
-                for parse in store.column(pending, store.stored(path))
+                for unit in units_of_source(store, path)
+                if unit.is_pending
             }
-            headers = [path for path in edited if path not in sources]
-            writer = Writer(store, SearchPaths(self._context.pool))
+            headers = [path for path in files if all(key.path != path for key in units)]
+            recorder = ResultRecorder(store, SearchPaths(self._context.pool))
             for header in headers:
-                self._parse(store, writer, header, _a_reader_of(store, header), is_source=False)
-            for path, parse in sources.items():
-                if headers or path in edited:
-                    self._parse(store, writer, path, parse, is_source=True)
+                # The newest parse that read the header tends to have the longest PCH.
+                readers = parses.parses_by_variant(store, files[header]).values()
+                newest = max((parse for each in readers for parse in each), default=None)
+                self._reparse(store, recorder, header, newest, None)
+            for unit in units.values():
+                if headers or unit.key.path in edited:
+                    self._reparse(store, recorder, unit.key.path, unit.parse, unit)
 
-    def _parse(
-        self, store: Store, writer: Writer, path: str, like: int | None, is_source: bool
+    def _reparse(
+        self,
+        store: Store,
+        recorder: ResultRecorder,
+        path: str,
+        earlier_parse: int | None,
+        unit: StoredUnit | None,
     ) -> None:
-        """Parse a file with the command and the prefix of an earlier parse."""
-        query = (
-            "SELECT words, parent FROM parses JOIN commands c ON c.id = command WHERE parses.id = ?"
+        """Parse a unit's source, or a header, with the command and the PCH of an earlier parse."""
+        command = parses.command_of_parse(store, earlier_parse)
+        if command is None or command not in self.commands:
+            return
+        ancestors = parses.with_ancestors(store, earlier_parse)[1:]
+        pch = self._first_usable_pch(
+            store, command, ancestors or parses.with_ancestors(store, self._recent.get(path))
         )
-        if not (earlier := store.row(query, like)):
-            return
-        command = command_of_text(store, earlier[0])
-        if command not in self.commands:
-            return
-        prefix = self._usable(store, command, earlier[1] or self._recent.get(path))
-        start, parent = (str(prefix.precompiled), prefix.parse) if prefix else (None, None)
-        parsed = self._context.pool.call(ParseTask(path, command, str(store.workspace.root), start))
-        # A header's errors may only mean that it can't stand alone: its old facts are better then.
-        if not isinstance(parsed, WorkerFailure) and (is_source or not parsed.errors):
-            writer.add_provisional(path, parsed, command, parent)
-        if is_source:
+        parent = pch.parse if pch else None
+        task = ParseTask(path, command, str(store.workspace.root), pch.precompiled if pch else None)
+        result = self._context.pool.call(task)
+        # A header's errors may only mean that it is not self-contained. Its old facts then stay.
+        if isinstance(result, ParseResult) and (unit or not result.errors):
+            parse = recorder.add_parse(result, command, parent)
+            parses.invalidate_parse(store, parse)
+            if unit:
+                set_parse(store, unit.key, parse, unit.choice, is_pending=True)
+            store.commit()
+        if unit:
             others = [each for each in self._recent.items() if each[0] != path]
             self._recent = dict([*others, (path, parent)][-_RECENT_SOURCES:])
 
-    def _usable(self, store: Store, command: Command, prefix: int | None) -> CachedPch | None:
-        shelf = PchCache(store, self._context.settings.prefix_budget)
-        usable = {each.parse: each for each in shelf.usable(command)}
-        while prefix and prefix not in usable:
-            prefix = next(
-                iter(store.column("SELECT parent FROM parses WHERE id = ?", prefix)), None
-            )
-        return usable[prefix] if prefix else None
-
-
-def _a_reader_of(store: Store, header: str) -> int | None:
-    """The newest, which tends to have the longest prefix under it."""
-    newest: int | None = store.row(
-        """SELECT max(parse) FROM files JOIN views ON file = files.id
-           JOIN parse_views ON view = views.id WHERE path = ?""",
-        store.stored(header),
-    )[0]
-    return newest
+    def _first_usable_pch(
+        self, store: Store, command: Command, candidates: list[int]
+    ) -> CachedPch | None:
+        cache = PchCache(store, self._context.settings.prefix_budget)
+        usable = {pch.parse: pch for pch in cache.usable(command)}
+        return next((usable[parse] for parse in candidates if parse in usable), None)

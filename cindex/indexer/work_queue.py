@@ -1,4 +1,4 @@
-"""The order in which a batch does its work."""
+"""The order in which the scheduler does its work."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -11,29 +11,31 @@ _URGENT_UNITS = 16
 
 
 class WorkQueue:
-    """First what leads to the sources edited last, and else what was added last.
+    """Steps for the most recently edited sources come first, and then the step added last.
 
-    Finishing one branch of the tree before the next keeps few prefixes in use at a time.
+    That second rule finishes one branch of the tree of PCHs before the next, so that few PCHs
+    are in use at a time.
     """
 
     def __init__(self, units: Iterable[Unit]) -> None:
-        latest = nlargest(_URGENT_UNITS, (unit.path for unit in units), key=_time_of_edit)
-        self._ranks = {path: rank for rank, path in enumerate(latest)}
+        newest = nlargest(_URGENT_UNITS, (unit.path for unit in units), key=_modification_time)
+        self._priorities = {path: priority for priority, path in enumerate(newest)}
         self._steps: list[tuple[int, int, Callable[[], None]]] = []
         self._countdown = count(0, -1)
 
     def __bool__(self) -> bool:
         return bool(self._steps)
 
-    def add(self, step: Callable[[], None], users: Iterable[Unit]) -> None:
-        rank = min(self._ranks.get(unit.path, _URGENT_UNITS) for unit in users)
-        heappush(self._steps, (rank, next(self._countdown), step))
+    def add(self, step: Callable[[], None], waiting_units: Iterable[Unit]) -> None:
+        priority = min(self._priorities.get(unit.path, _URGENT_UNITS) for unit in waiting_units)
+        heappush(self._steps, (priority, next(self._countdown), step))
 
-    def do_next(self) -> None:
-        heappop(self._steps)[2]()
+    def run_next(self) -> None:
+        _, _, step = heappop(self._steps)
+        step()
 
 
-def _time_of_edit(path: str) -> float:
+def _modification_time(path: str) -> float:
     try:
         return os.stat(path).st_mtime
     except OSError:

@@ -1,4 +1,4 @@
-"""The part of libclang's C interface (clang-c/Index.h) that we use. Only workers load it.
+"""The ctypes binding for the part of clang-c/Index.h that cindex uses. Only workers load it.
 
 The Python bindings in the wheel lack the indexing interface, and add a libc++ of their own.
 """
@@ -144,8 +144,8 @@ class IndexerCallbacks(Structure):
 
 _P = c_void_p
 _OUT = POINTER(c_void_p)
-"""Stands for a `byref`, or None."""
-_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
+"""An output parameter, which is given as `byref(...)` or None."""
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argument types.
     "createIndex": (_P, c_int, c_int),
     "parseTranslationUnit2FullArgv": (c_int, _P, c_char_p, _P, c_int, _P, c_uint, c_uint, _P),
     "saveTranslationUnit": (c_int, _P, c_char_p, c_uint),
@@ -168,6 +168,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "getCursor": (Cursor, _P, Location),
     "getCursorLocation": (Location, Cursor),
     "getCursorExtent": (Range, Cursor),
+    "getRangeStart": (Location, Range),
+    "getRangeEnd": (Location, Range),
+    "getCanonicalCursor": (Cursor, Cursor),
     "getCursorSpelling": (String, Cursor),
     "getCursorDisplayName": (String, Cursor),
     "getCursorAvailability": (c_int, Cursor),
@@ -199,17 +202,17 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the arguments.
     "indexLoc_getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT, _OUT),
     "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
 }
-# Just these let other threads run. The rest are short, or call back all the time.
+# Only these release the GIL. The others are short, or call back into Python all the time.
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 
 clang = SimpleNamespace()
-"""The functions above once loaded, with `index` (a CXIndex) and `resource_directory`."""
+"""After `load`, the functions above without their `clang_` prefix, and `index` (a CXIndex) and `resource_directory`."""
 
 
 def load(installation: Installation) -> None:
     if vars(clang):
         return
-    # Callbacks are three times cheaper on the calling thread. A crash may end the worker.
+    # Callbacks are three times cheaper on the calling thread. A crash costs only the worker.
     os.environ.update(LIBCLANG_NOTHREADS="1", LIBCLANG_DISABLE_CRASH_RECOVERY="1")
     try:
         path = str(installation.library)
@@ -222,13 +225,13 @@ def load(installation: Installation) -> None:
         ) from error
     vars(clang).update(functions)
     use_huge_pages(clang.createIndex)
-    exclude_declarations_from_prefix, print_diagnostics = True, False
-    clang.index = clang.createIndex(exclude_declarations_from_prefix, print_diagnostics)
+    exclude_declarations_from_pch, print_diagnostics = True, False
+    clang.index = clang.createIndex(exclude_declarations_from_pch, print_diagnostics)
     clang.resource_directory = str(installation.resource_directory)
 
 
 def take_string(string: String) -> str:
-    """The text of a string that libclang gave us, which is then freed."""
+    """Decodes a CXString as a file name, and frees it."""
     return os.fsdecode(take_bytes(string))
 
 
@@ -239,14 +242,14 @@ def take_bytes(string: String) -> bytes:
 
 
 def take_utf8(string: String) -> str:
-    """Without surrogates, which SQLite refuses."""
+    """The same without surrogates, which SQLite refuses."""
     return take_bytes(string).decode(errors="replace")
 
 
 def _bind(library: CDLL, name: str) -> Callable[..., Any]:
     function = library[f"clang_{name}"]
     function.restype, *arguments = _SIGNATURES[name]
-    # Converting arguments doubles the cost of a call, and these kinds need none.
+    # Converting arguments doubles the cost of a call, and structures and `byref` need no conversion.
     if not all(each is _OUT or issubclass(each, Structure) for each in arguments):
         function.argtypes = arguments
     return function

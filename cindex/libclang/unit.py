@@ -1,6 +1,7 @@
-"""A parsed translation unit."""
+"""Parses a translation unit, and wraps the libclang calls that read it."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import (
@@ -11,23 +12,29 @@ from ctypes import (
     c_uint,
     c_void_p,
     create_string_buffer,
+    sizeof,
     string_at,
 )
 from enum import IntFlag
+from pathlib import Path
 from struct import Struct, calcsize
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, Location, clang, take_string
 
-File = int
-"""libclang's handle for a file; 0 for the command line and built-in text."""
+FileHandle = int
+"""A CXFile. 0 stands for the command line and for built-in text."""
+IndexCallback = Callable[[object, Any], None]
 
-_PLACE = Struct("PII")  # A file, a line and a column, which are read in one step.
-_LINE, _COLUMN = calcsize("P"), calcsize("PI")
+_INDEX_FUNCTION_LOCAL_SYMBOLS = 0x2
+_POSITION = Struct("PII")  # A file, a line and a column in one buffer, which is read in one call.
+_LINE_OFFSET, _COLUMN_OFFSET = calcsize("P"), calcsize("PI")
 
 
 class ParseOptions(IntFlag):
+    """CXTranslationUnit_Flags."""
+
     PLAIN = 0
     RECORD_PREPROCESSING = 0x01
     INCOMPLETE = 0x02
@@ -38,27 +45,27 @@ class ParseOptions(IntFlag):
 
 class Diagnostic(NamedTuple):
     is_error: bool
-    file: File
+    file: FileHandle
     line: int
     column: int
     text: str
 
 
 class ParseFailed(Exception):
-    """libclang gave no unit at all: it refused the command, or a prefix."""
+    """libclang returned no translation unit, because it refused the command or a PCH."""
 
 
 @contextmanager
 def parse(
     file: str, command: Sequence[str], options: ParseOptions, text: bytes | None = None
 ) -> Iterator["TranslationUnit"]:
-    """Parse `file`, or `text` under its name. `command` is a driver's name and its flags."""
-    words = [*command, "-resource-dir", clang.resource_directory, "-fno-spell-checking"]
-    arguments = (c_char_p * len(words))(*map(os.fsencode, words))
+    """Parse `file`, or `text` under that name. `command` is a driver's name and its flags."""
+    arguments = [*command, "-resource-dir", clang.resource_directory, "-fno-spell-checking"]
+    argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
     name, handle = os.fsencode(file), c_void_p()
     unsaved = None if text is None else byref(api.UnsavedFile(name, text, len(text)))
     status = clang.parseTranslationUnit2FullArgv(
-        clang.index, name, arguments, len(words), unsaved, bool(unsaved), options, byref(handle)
+        clang.index, name, argv, len(argv), unsaved, bool(unsaved), options, byref(handle)
     )
     if status:
         raise ParseFailed(f"libclang refused the command (error {status})")
@@ -70,73 +77,134 @@ def parse(
 
 class TranslationUnit:
     def __init__(self, handle: c_void_p) -> None:
-        self.handle = handle
-        self._place = place = create_string_buffer(_PLACE.size)
-        self._parts = (byref(place), byref(place, _LINE), byref(place, _COLUMN), None)
+        self._handle = handle
+        self._position = buffer = create_string_buffer(_POSITION.size)
+        self._outputs = (
+            byref(buffer),
+            byref(buffer, _LINE_OFFSET),
+            byref(buffer, _COLUMN_OFFSET),
+            None,
+        )
 
-    def place(self, location: Location) -> tuple[File, int, int]:
-        clang.getFileLocation(location, *self._parts)
-        return _PLACE.unpack(self._place)
+    def position(self, location: Location) -> tuple[FileHandle, int, int]:
+        """The file, line and column of a CXSourceLocation."""
+        clang.getFileLocation(location, *self._outputs)
+        return _POSITION.unpack(self._position)
 
-    def indexed_place(self, location: Location) -> tuple[File, int, int]:
-        """The same for a location that an indexer's callback was given."""
-        clang.indexLoc_getFileLocation(location, None, *self._parts)
-        return _PLACE.unpack(self._place)
+    def index_position(self, location: Location) -> tuple[FileHandle, int, int]:
+        """The same for a CXIdxLoc, which is what the callbacks of `index` get."""
+        clang.indexLoc_getFileLocation(location, None, *self._outputs)
+        return _POSITION.unpack(self._position)
 
-    def cursor_at(self, file: File, offset: int) -> Cursor:
-        """The innermost one."""
-        place = clang.getLocationForOffset(self.handle, file, offset)
-        cursor: Cursor = clang.getCursor(self.handle, place)
+    def extent(
+        self, file: FileHandle, cursor: Cursor, is_template: bool
+    ) -> tuple[int, int, int, int] | None:
+        """The lines and columns at which a cursor starts and ends, if both are in this file."""
+        if is_template:  # The indexer's cursor is what follows `template <...>`.
+            cursor = clang.getCursor(self._handle, clang.getCursorLocation(cursor))
+        extent = clang.getCursorExtent(cursor)
+        start_file, start_line, start_column = self.position(clang.getRangeStart(extent))
+        end_file, end_line, end_column = self.position(clang.getRangeEnd(extent))
+        is_whole = start_file == end_file == file
+        return (start_line, start_column, end_line, end_column) if is_whole else None
+
+    def cursor_at(self, file: FileHandle, offset: int) -> Cursor:
+        """The innermost cursor at a byte offset."""
+        location = clang.getLocationForOffset(self._handle, file, offset)
+        cursor: Cursor = clang.getCursor(self._handle, location)
         return cursor
 
-    def messages(self) -> Iterator[Diagnostic]:
-        for number in range(clang.getNumDiagnostics(self.handle)):
-            diagnostic = clang.getDiagnostic(self.handle, number)
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        for number in range(clang.getNumDiagnostics(self._handle)):
+            diagnostic = clang.getDiagnostic(self._handle, number)
             yield Diagnostic(
                 clang.getDiagnosticSeverity(diagnostic) >= api.SEVERITY_ERROR,
-                *self.place(clang.getDiagnosticLocation(diagnostic)),
+                *self.position(clang.getDiagnosticLocation(diagnostic)),
                 take_string(clang.getDiagnosticSpelling(diagnostic)),
             )
             clang.disposeDiagnostic(diagnostic)
 
-    def content(self, file: File) -> bytes:
-        """The bytes that were parsed, whatever the disk holds by now. Slow for a prefix's file."""
+    messages = diagnostics
+
+    def content(self, file: FileHandle) -> bytes:
+        """The bytes that were parsed, even if the file has changed since. Slow for a PCH's file."""
         size = c_size_t()
-        start = clang.getFileContents(self.handle, file, byref(size))
+        start = clang.getFileContents(self._handle, file, byref(size))
         return string_at(start, size.value) if start else b""
 
-    def entered_files(self) -> dict[File, int]:
-        """The files that this parse read itself, each with the main file's line that led to it."""
-        entered: dict[File, int] = {}
+    def entered_files(self) -> dict[FileHandle, int]:
+        """The files read outside the PCH, each with the line of the main file that led to it."""
+        entered: dict[FileHandle, int] = {}
 
-        def note(file: File, stack: Sequence[Location], depth: int, _: object) -> None:
+        def on_file(file: FileHandle, stack: Sequence[Location], depth: int, _: object) -> None:
             if file and file not in entered:
-                outermost, line, _column = self.place(stack[depth - 1]) if depth else (0, 0, 0)
+                outermost, line, _column = self.position(stack[depth - 1]) if depth else (0, 0, 0)
                 entered[file] = line if outermost else 0
 
-        clang.getInclusions(self.handle, api.OnEnteredFile(note), None)
+        with _propagating_callback_errors():
+            clang.getInclusions(self._handle, api.OnEnteredFile(on_file), None)
         return entered
 
+    def index(
+        self,
+        on_inclusion: IndexCallback,
+        on_declaration: IndexCallback,
+        on_reference: IndexCallback,
+        with_locals: bool = False,
+    ) -> None:
+        """Run libclang's indexer over everything outside the PCH."""
+        callbacks = api.IndexerCallbacks(
+            inclusion=api.OnInclusion(on_inclusion),
+            declaration=api.OnDeclaration(on_declaration),
+            reference=api.OnReference(on_reference),
+        )
+        options = _INDEX_FUNCTION_LOCAL_SYMBOLS if with_locals else 0
+        action = clang.IndexAction_create(clang.index)
+        with _propagating_callback_errors():
+            clang.indexTranslationUnit(
+                action, None, byref(callbacks), sizeof(callbacks), options, self._handle
+            )
+            clang.IndexAction_dispose(action)
+
     def visit_preprocessing(self, visit: Callable[[Cursor], None]) -> None:
-        """Visit the macro definitions, expansions and directives that are not the prefix's."""
+        """Visit the macro definitions, macro expansions and includes outside the PCH."""
 
         def on_cursor(cursor: Cursor, _parent: Cursor, _: object) -> int:
             if not api.MACRO_DEFINITION <= cursor.kind <= api.INCLUSION_DIRECTIVE:
-                return api.VISIT_BREAK  # Declarations come after all of them.
+                return api.VISIT_BREAK  # Declarations come after all preprocessing entities.
             visit(cursor)
             return api.VISIT_CONTINUE
 
-        root = clang.getTranslationUnitCursor(self.handle)
-        clang.visitChildren(root, api.OnCursor(on_cursor), None)
+        root = clang.getTranslationUnitCursor(self._handle)
+        with _propagating_callback_errors():
+            clang.visitChildren(root, api.OnCursor(on_cursor), None)
 
     def tokens(self, cursor: Cursor) -> list[str]:
         tokens, count = POINTER(api.Token)(), c_uint()
-        clang.tokenize(self.handle, clang.getCursorExtent(cursor), byref(tokens), byref(count))
-        words = [
-            take_string(clang.getTokenSpelling(self.handle, tokens[i])) for i in range(count.value)
+        clang.tokenize(self._handle, clang.getCursorExtent(cursor), byref(tokens), byref(count))
+        spellings = [
+            take_string(clang.getTokenSpelling(self._handle, t)) for t in tokens[: count.value]
         ]
-        clang.disposeTokens(self.handle, tokens, count)
-        return words
+        clang.disposeTokens(self._handle, tokens, count)
+        return spellings
 
-    def save(self, path: str) -> bool:
-        return not clang.saveTranslationUnit(self.handle, os.fsencode(path), 0)
+    def save(self, path: Path) -> bool:
+        """Write the unit as a PCH, and tell whether that succeeded."""
+        return not clang.saveTranslationUnit(self._handle, os.fsencode(path), 0)
+
+
+@contextmanager
+def _propagating_callback_errors() -> Iterator[None]:
+    """Raises the first exception of any ctypes callback in the block, once the block has ended.
+
+    An exception cannot pass through C, so ctypes reports it to `sys.unraisablehook` and goes on.
+    """
+    errors: list[BaseException | None] = []
+    original_hook = sys.unraisablehook
+    sys.unraisablehook = lambda report: errors.extend(() if errors else [report.exc_value])
+    try:
+        yield
+    finally:
+        sys.unraisablehook = original_hook
+    if errors and errors[0]:
+        raise errors[0]

@@ -1,40 +1,42 @@
-"""What a worker learns from one parse. Paths are absolute, with links resolved."""
+"""What a worker extracts from one parse. Paths are absolute, with symbolic links resolved."""
 
 import marshal
-import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha1
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from cindex.base.files import digest
-from cindex.libclang.pool import WorkerFailure
+from cindex.model.symbols import RelationKind, SymbolID
 
 MAX_ERRORS = 20
+"""How many errors of one parse are kept."""
 
-_Row = tuple[object, ...]
-# nvcc lets these pass, so CUDA code has many.
-_IN_ANY_ORDER = re.compile(
-    r"cannot use '(?:throw|try)' in __(?:global|device)__ function"
-    r"|expected a for, while, or do-while loop to follow '#pragma"
-)
-_RESERVED = re.compile(r"::_[_A-Z]")
+_RESERVED_NAME = re.compile(r"::_[_A-Z]")
+
+Command = tuple[str, ...]
+"""A compiler driver and its flags, without the input file."""
+
+# Rows are plain tuples because workers make millions of them, and marshal takes nothing else.
+SymbolRow = tuple[SymbolID, str, str, str, str, str, SymbolID | None]
+"""The columns of the `symbols` table: id, usr, scope, name, kind, language and clangd_id."""
+RelationRow = tuple[SymbolID, RelationKind, SymbolID]
+"""The source, the kind and the target."""
 
 
 class IncludeDirective(NamedTuple):
     line: int
     """0 for a name that `__has_include` asks about."""
     spelling: str
-    """With its opening quote or bracket: `"a.h`, `<vector`."""
+    """The file name with its opening quote or bracket: `"a.h`, `<vector`."""
     target: str | None
+    """The file that was found."""
 
 
 class ParseError(NamedTuple):
     path: str
+    """Empty for an error in the command line."""
     line: int
     column: int
     message: str
@@ -45,9 +47,9 @@ class ParseError(NamedTuple):
 
 
 class SymbolDetails(NamedTuple):
-    """Of a symbol that a header offers for completion, or of a specialization."""
+    """What code completion shows of a symbol. A specialization has only template arguments."""
 
-    template_arguments: str
+    template_arguments: str = ""
     signature: str = ""
     snippet: str = ""
     result_type: str = ""
@@ -55,33 +57,21 @@ class SymbolDetails(NamedTuple):
     is_deprecated: bool = False
 
 
-NO_DETAILS = SymbolDetails("")
-
-
-class FileVariant(NamedTuple):
-    """One way in which a file parses."""
-
-    path: str
-    content_digest: str
-    digest: str
-    directives: tuple[IncludeDirective, ...]
-    macro_lines: tuple[int, ...]
-    """The lines of its active `#define`s."""
-    packed: bytes
-    """Its `VariantRows`. Most views are known already, and are never unpacked."""
+NO_DETAILS = SymbolDetails()
 
 
 class VariantRows(NamedTuple):
-    """A view's rows for the store, made ready in a worker as there is just one writer."""
+    """The table rows of a file variant. Workers prepare them, to spare the one writing process."""
 
     occurrences: bytes = b""
-    """One row after the other, as an array of type `q`."""
-    relations: Sequence[_Row] = ()
-    defined_symbols: Sequence[_Row] = ()
-    declared_symbols: Sequence[_Row] = ()
-    referred_symbols: Sequence[_Row] = ()
-    """Each symbol is in the first of the three that fits."""
-    details: Sequence[_Row] = ()
+    """An array of type `q`, with line, column, symbol, role and container for each row."""
+    relations: Sequence[RelationRow] = ()
+    defined_symbols: Sequence[SymbolRow] = ()
+    declared_symbols: Sequence[SymbolRow] = ()
+    referenced_symbols: Sequence[SymbolRow] = ()
+    """Each symbol is in the first of these three lists that applies to it."""
+    details: Sequence[tuple[object, ...]] = ()
+    source_ranges: Sequence[tuple[int, ...]] = ()
 
     def pack(self) -> bytes:
         return marshal.dumps(tuple[Any, ...](self))
@@ -91,43 +81,41 @@ class VariantRows(NamedTuple):
         return cls(*marshal.loads(packed))
 
 
+class FileVariant(NamedTuple):
+    """The facts of a file in one parse. Macros can give a header several variants."""
+
+    path: str
+    content_digest: str
+    facts_digest: str
+    includes: tuple[IncludeDirective, ...] = ()
+    macro_lines: tuple[int, ...] = ()
+    """The lines of the `#define` directives that were active."""
+    packed_rows: bytes = VariantRows().pack()
+    """Most variants are in the store already, so their rows are never unpacked."""
+
+
 @dataclass(frozen=True)
 class ParseResult:
     roots: list[str]
-    """The files entered from outside any file: forced includes, then the source or, for a prefix,
-    its headers."""
-    views: list[FileVariant]
+    """The files that no other file included: the forced includes, and then the source, or the
+    headers of a PCH. Empty if the parse failed outright."""
+    variants: list[FileVariant]
     errors: list[ParseError]
-    """The first `MAX_ERRORS`."""
     lines_with_errors: set[int]
-    """The lines of the parsed file whose includes led to errors."""
-
-    @property
-    def order_may_explain_errors(self) -> bool:
-        """A place that is wrong in any order of headers accounts for all the errors at it."""
-        wrong = {error[:3] for error in self.errors if _IN_ANY_ORDER.match(error.message)}
-        return len(self.errors) == MAX_ERRORS or any(e[:3] not in wrong for e in self.errors)
-
-
-def failed_parse(source: str, lost: WorkerFailure) -> ParseResult:
-    """No facts, but a view of the source, so that an edit to it is noticed."""
-    views = []
-    with suppress(OSError):
-        content, packed = digest(Path(source).read_bytes()), VariantRows().pack()
-        views.append(FileVariant(os.path.realpath(source), content, digest(packed), (), (), packed))
-    return ParseResult([], views, [ParseError(source, 1, 1, failure_message(lost))], set())
-
-
-def failure_message(lost: WorkerFailure) -> str:
-    return f"the parse {lost.reason}"
+    """The lines of the main file whose includes led to errors."""
 
 
 @lru_cache(maxsize=2**16)
-def symbol_id(usr: bytes) -> int:
-    return int.from_bytes(sha1(usr).digest()[:8], "big", signed=True)
+def symbol_id(usr: bytes, file: bytes = b"") -> SymbolID:
+    """Without `file`, this is clangd's SymbolID: the first 8 bytes of the SHA-1 of the USR.
+
+    The USR of a symbol with internal linkage holds only the base name of its file. Such a symbol
+    also gives the file's path, so that `cpu/util.cc` and `gpu/util.cc` share no symbols.
+    """
+    return int.from_bytes(sha1(usr + file).digest()[:8], "big", signed=True)
 
 
 @lru_cache(maxsize=2**16)
 def is_reserved(qualified_name: str) -> bool:
-    """Whether the language keeps the name, or its scope's, for the implementation."""
-    return bool(_RESERVED.search(f"::{qualified_name}"))
+    """Whether the language reserves the name, or one of its scopes, for the implementation."""
+    return bool(_RESERVED_NAME.search(f"::{qualified_name}"))

@@ -1,1 +1,6 @@
-"""Reading the index. A query is a whole process, so these modules import little."""
+"""Answers questions about symbols, over a snapshot of the store.
+
+`names` turns what the user typed into symbols. The functions in `relations` and `files` take the
+IDs of symbols or files, and return `SymbolLocation`s. A location has an ID again, so one query can
+build on another. A query is usually a whole process, so these modules import little.
+"""

@@ -1,66 +1,61 @@
-"""What queries take and give."""
+"""Queries about files: finding one by name, what it declares, and what includes it."""
 
 import os
-from typing import NamedTuple
+from codecs import BOM_UTF8
 
 from cindex.base.errors import CindexError
+from cindex.model.symbols import CXX, DECLARATION, Occurrence, Symbol
+from cindex.query.results import (
+    Match,
+    NothingFound,
+    SymbolLocation,
+    declaration_locations,
+    to_locations,
+)
 from cindex.store.database import Store
-
-SYMBOL_COLUMNS = "symbols.id, scope, name, kind"
-PLACES = "occurrences JOIN views ON views.id = view JOIN files ON files.id = file"
-
-
-class Symbol(NamedTuple):
-    id: int
-    scope: str
-    name: str
-    kind: str
-
-    @property
-    def qualified(self) -> str:
-        return self.scope + self.name
+from cindex.store.files import StoredFile, files_ending_with, find_file
+from cindex.store.symbols import includers_of, occurrences_in_file
 
 
-class SymbolLocation(NamedTuple):
-    file: str
-    line: int
-    column: int
-    name: str
-    kind: str
-    container: str = ""
-    """For a reference, the symbol in which it stands."""
-
-
-def source_lines(path: str) -> list[bytes]:
-    try:
-        with open(path, "rb") as file:
-            return file.read().removeprefix(b"\xef\xbb\xbf").splitlines()
-    except OSError:
-        return []
-
-
-def indexed_file(store: Store, path: str) -> tuple[int, str]:
-    """The id and path of a file named from here, from the root, or by how its path ends."""
-    for place in (path, store.workspace.absolute(path)):
-        real = os.path.realpath(place)
-        if found := store.row("SELECT id FROM files WHERE path = ?", store.stored(real)):
-            return found[0], real
-    ending = b"/" + os.fsencode(path)
-    like = store.rows("SELECT id, path FROM files WHERE substr(path, ?) = ?", -len(ending), ending)
-    matches = [(file, store.absolute(stored)) for file, stored in like]
+def resolve_file(store: Store, name: str) -> StoredFile:
+    """`name` is relative to the current directory or to the checkout, or is the end of a path."""
+    paths = (name, store.workspace.absolute(name))
+    for path in paths:
+        if file := find_file(store, os.path.realpath(path)):
+            return file
+    matches = files_ending_with(store, f"/{name}")
     if len(matches) == 1:
         return matches[0]
     if matches:
-        some = ", ".join(sorted(store.workspace.relative(found) for _, found in matches)[:5])
-        raise CindexError(f"{path} could be any of {len(matches)} files.", f"Name one: {some}")
-    if os.path.isfile(path) or os.path.isfile(store.workspace.absolute(path)):
+        some = ", ".join(sorted(store.workspace.relative(file.path) for file in matches)[:5])
+        raise CindexError(f"{name} could be any of {len(matches)} files.", f"Name one: {some}")
+    if any(map(os.path.isfile, paths)):
         raise NothingFound(
-            f"{path} is not indexed: no unit includes it. `cindex build` may add it."
+            f"{name} is not indexed: no unit includes it. `cindex build` may add it."
         )
     raise CindexError(
-        f"There is no file {path}.", "Name it from here, or from the checkout's root."
+        f"There is no file {name}.",
+        "Give a path from the current directory or the checkout's root.",
     )
 
 
-class NothingFound(Exception):
-    """The question makes sense, but the index has no answer. The text says more."""
+def outline(store: Store, file: int) -> list[SymbolLocation]:
+    return declaration_locations(store, occurrences_in_file(store, file, DECLARATION))
+
+
+def includers(store: Store, file: int) -> list[SymbolLocation]:
+    """Each `#include` of the file, named after the file that contains it."""
+    matches = []
+    for _, path, line, variant in includers_of(store, file):
+        includer = Symbol(0, "", store.workspace.relative(path), "file", CXX)
+        matches.append(Match(Occurrence(path, line, 1, 0, 0, 0, variant, None), includer))
+    return to_locations(store, matches)
+
+
+def source_lines(path: str) -> list[bytes]:
+    """The lines of a file as bytes, in which the index counts columns. Empty if unreadable."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().removeprefix(BOM_UTF8).splitlines()
+    except OSError:
+        return []

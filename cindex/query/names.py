@@ -1,108 +1,122 @@
-"""From what the user typed to the symbols that it means."""
+"""Finds the symbols that a name, a position or an ID stands for."""
 
 import re
 
-from cindex.model.roles import DEFINITION
-from cindex.query.files import (
-    PLACES,
-    SYMBOL_COLUMNS,
-    NothingFound,
-    Symbol,
-    indexed_file,
-    source_lines,
-)
+from cindex.model.symbols import DEFINITION, Symbol
+from cindex.query.files import resolve_file, source_lines
+from cindex.query.results import NothingFound, parse_id
 from cindex.store.database import Store
+from cindex.store.symbols import (
+    declarations_of,
+    names_resembling,
+    occurrences_on_line,
+    symbols_by_id,
+    symbols_named,
+)
 
-_PLACE = re.compile(r"(.+):(\d{1,9}):(\d{1,9}):?")
+POSITION = re.compile(r"(.+):(\d{1,9}):(\d{1,9}):?")
+_ID = re.compile(r"[0-9A-F]{16}")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
 _PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
-_MOST_SUGGESTIONS = 5
+_MAX_SUGGESTIONS = 5
 
 
 def resolve(store: Store, text: str) -> list[Symbol]:
-    """A name, qualified or not, or FILE:LINE:COLUMN. A class comes with its constructors."""
-    if place := _PLACE.fullmatch(text):
-        return _at(store, place[1], int(place[2]), int(place[3]))
+    """`text` is a name, qualified or not, FILE:LINE:COLUMN, or the ID of an earlier result.
+
+    The name of a class also gives its constructors.
+    """
+    if position := POSITION.fullmatch(text):
+        return _at_position(store, position[1], int(position[2]), int(position[3]))
+    if _ID.fullmatch(text) and (by_id := symbols_by_id(store, [parse_id(text)])):
+        return list(by_id.values())
     scope, name = split_name(text)
-    namesakes = _named(store, name)
-    found = _in_scope(namesakes, scope) or _enumerators_of(store, namesakes, scope)
+    same_name = symbols_named(store, name)
+    found = _in_scope(same_name, scope) or _enumerators_in(store, same_name, scope)
     if not found:
-        close = namesakes or [s for each in _close_names(store, name) for s in _named(store, each)]
-        close = _in_scope(close, scope) or close
-        names = list(dict.fromkeys(s.qualified for s in close if s.kind != "constructor"))
-        hint = f" Did you mean {', '.join(names[:_MOST_SUGGESTIONS])}?" if names else ""
+        similar = _suggestions(store, same_name, scope, name)
+        hint = f" Did you mean {', '.join(similar)}?" if similar else ""
         raise NothingFound(f"No symbol is named {text}.{hint}")
-    classes = {f"{symbol.qualified}::" for symbol in found}
-    made = [s for s in namesakes if s.kind == "constructor" and s.scope in classes]
-    return list(dict.fromkeys(found + made))
+    return list(dict.fromkeys(found + _constructors_among(same_name, of=found)))
+
+
+def without_constructors(symbols: list[Symbol]) -> list[Symbol]:
+    """Drops the constructors whose class is among the symbols."""
+    constructors = set(_constructors_among(symbols, of=symbols))
+    return [symbol for symbol in symbols if symbol not in constructors]
 
 
 def split_name(text: str) -> tuple[str, str]:
     """`a::B<int>::f(int)` gives `a::B::` and `f`."""
-    text, operator = text.strip().encode(errors="replace").decode(), ""
-    text = _PARAMETERS.sub("", text)
+    text = _PARAMETERS.sub("", text.strip().encode(errors="replace").decode())
+    operator = ""
     if match := _OPERATOR.fullmatch(text):
-        text, operator = match[1], "operator" + " " * match[2][0].isalpha() + match[2]
+        space = " " if match[2][0].isalpha() else ""  # `operator bool`, but `operator+`.
+        text, operator = match[1], f"operator{space}{match[2]}"
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)", "", text)) != text:
         text = shorter
     scope, separator, name = text.rpartition("::")
     return scope + separator, operator or name
 
 
-def _named(store: Store, name: str) -> list[Symbol]:
-    query = f"SELECT {SYMBOL_COLUMNS} FROM symbols WHERE name = ? ORDER BY length(scope), scope"
-    return list(map(Symbol._make, store.rows(query, name)))
+def _constructors_among(symbols: list[Symbol], of: list[Symbol]) -> list[Symbol]:
+    scopes = {f"{symbol.qualified_name}::" for symbol in of}
+    return [each for each in symbols if each.kind == "constructor" and each.scope in scopes]
 
 
 def _in_scope(symbols: list[Symbol], scope: str) -> list[Symbol]:
-    """A whole qualified name wins over those that merely end so."""
+    """Symbols in exactly this scope hide those whose scope only ends with it."""
     if not scope:
         return symbols
-    whole = [symbol for symbol in symbols if symbol.scope == scope.removeprefix("::")]
-    return whole or [symbol for symbol in symbols if symbol.scope.endswith(f"::{scope}")]
+    exact = [symbol for symbol in symbols if symbol.scope == scope.removeprefix("::")]
+    return exact or [symbol for symbol in symbols if symbol.scope.endswith(f"::{scope}")]
 
 
-def _enumerators_of(store: Store, symbols: list[Symbol], scope: str) -> list[Symbol]:
-    """A plain enum is no part of its enumerators' names, but may be written so."""
-    query = f"""SELECT 1 FROM occurrences JOIN symbols ON symbols.id = container
-                WHERE symbol = ? AND role & {DEFINITION}
-                AND substr('::' || scope || name || '::', -length(?2)) = ?2"""
-    ending = "::" + scope.removeprefix("::")
-    return [s for s in symbols if s.kind == "enumerator" and store.row(query, s.id, ending)]
+def _enumerators_in(store: Store, symbols: list[Symbol], scope: str) -> list[Symbol]:
+    """An unscoped enum is not part of its enumerators' names, but people write `Colour::kRed`."""
+    ending, found = "::" + scope.removeprefix("::"), []
+    for symbol in (each for each in symbols if each.kind == "enumerator"):
+        ids = {
+            each.container for each in declarations_of(store, symbol.id) if each.role & DEFINITION
+        }
+        enums = symbols_by_id(store, ids).values()
+        if any(f"::{enum.qualified_name}::".endswith(ending) for enum in enums):
+            found.append(symbol)
+    return found
+
+
+def _suggestions(store: Store, same_name: list[Symbol], scope: str, name: str) -> list[str]:
+    symbols = same_name or [
+        s for each in _close_names(store, name) for s in symbols_named(store, each)
+    ]
+    symbols = _in_scope(symbols, scope) or symbols
+    names = dict.fromkeys(each.qualified_name for each in symbols if each.kind != "constructor")
+    return list(names)[:_MAX_SUGGESTIONS]
 
 
 def _close_names(store: Store, name: str) -> list[str]:
-    import difflib
+    import difflib  # Most queries need no suggestions.
 
-    # A slip or two leave one end of a name whole.
-    candidates = store.column(
-        """SELECT DISTINCT name FROM symbols WHERE length(name) BETWEEN ?1 - 2 AND ?1 + 2
-           AND (lower(substr(name, 1, 2)) = ?2 OR lower(substr(name, -2)) = ?3)""",
-        *(len(name), name[:2].lower(), name[-2:].lower()),
-    )
-    by_lower: dict[str, list[str]] = {}
-    for candidate in candidates:
-        by_lower.setdefault(candidate.lower(), []).append(candidate)
-    close = difflib.get_close_matches(name.lower(), by_lower, _MOST_SUGGESTIONS, cutoff=0.7)
-    return [candidate for lower in close for candidate in by_lower[lower]]
+    by_lower_case: dict[str, list[str]] = {}
+    for candidate in names_resembling(store, name):
+        by_lower_case.setdefault(candidate.lower(), []).append(candidate)
+    close = difflib.get_close_matches(name.lower(), by_lower_case, _MAX_SUGGESTIONS, cutoff=0.7)
+    return [candidate for each in close for candidate in by_lower_case[each]]
 
 
-def _at(store: Store, named: str, line: int, column: int) -> list[Symbol]:
-    file, path = indexed_file(store, named)
-    text = b"".join(source_lines(path)[line - 1 : line])
-    rows = store.rows(
-        f"""SELECT DISTINCT col, {SYMBOL_COLUMNS} FROM {PLACES} JOIN symbols ON symbols.id = symbol
-            WHERE file = ? AND line = ? AND col <= ?""",
-        *(file, line, column),
-    )
-    written, implied = [], []
-    for start, *fields in rows:
-        symbol, rest = Symbol(*fields), text[start - 1 :]
-        name, token = symbol.name.encode(), re.match(rb"\w+|.?", rest)
+def _at_position(store: Store, file_name: str, line: int, column: int) -> list[Symbol]:
+    file = resolve_file(store, file_name)
+    text = b"".join(source_lines(file.path)[line - 1 : line])
+    starts = {(each.column, each.symbol) for each in occurrences_on_line(store, file.id, line)}
+    symbols = symbols_by_id(store, {id for _, id in starts})
+    spelled, implicit = [], []
+    for start, id in sorted(each for each in starts if each[0] <= column):
+        rest, name = text[start - 1 :], symbols[id].name.encode()
+        token = re.match(rb"\w+", rest)
         if rest.startswith(name) and column < start + len(name):
-            written.append(symbol)
-        elif column == start or (token and column < start + token.end()):
-            implied.append(symbol)  # An operator, a constructor, or something in a macro's body.
-    if not (written or implied):
-        raise NothingFound(f"No symbol is at {named}:{line}:{column}. Locals are not indexed.")
-    return written or implied
+            spelled.append(symbols[id])
+        elif column < start + (token.end() if token else 1):
+            implicit.append(symbols[id])  # An operator, a constructor, or part of a macro's body.
+    if not (spelled or implicit):
+        raise NothingFound(f"No symbol is at {file_name}:{line}:{column}. Locals are not indexed.")
+    return spelled or implicit

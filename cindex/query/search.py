@@ -2,97 +2,66 @@
 
 import re
 
-from cindex.query.files import SYMBOL_COLUMNS, Symbol, SymbolLocation
-from cindex.query.locations import homes
+from cindex.model.symbols import Occurrence, Symbol
 from cindex.query.names import split_name
+from cindex.query.relations import main_declarations
+from cindex.query.results import Match, SymbolLocation, to_locations
 from cindex.store.database import Store
+from cindex.store.symbols import symbols_with_letters
 
-_LONGEST_TEXT = 200
-_CANDIDATES_FOR_EACH_ANSWER = 10
+_MAX_TEXT_LENGTH = 200
+_CANDIDATES_PER_RESULT = 10
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_RANK_OF_KIND = dict.fromkeys(("class", "struct", "enum", "union", "concept"), 0) | {
-    "constructor": 2,
-    "destructor": 2,
-}
-# Both read just the index of names.
-_STARTING = " UNION ".join(
-    rf"""SELECT id FROM symbols WHERE name BETWEEN {first} AND {first} || char(0x10FFFF)
-         AND name LIKE :start ESCAPE '\'"""
-    for first in (":upper", ":lower")
-)
-_HOLDING = r"""SELECT id FROM symbols INDEXED BY symbols_by_name WHERE name LIKE :letters ESCAPE '\'
-               ORDER BY name NOT LIKE :part ESCAPE '\', name NOT LIKE :start ESCAPE '\',
-                        length(name)
-               LIMIT CASE :scope WHEN '%' THEN 5 * :count ELSE -1 END"""
-_BEST = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols
-             WHERE id IN ({{names}}) AND scope LIKE :scope ESCAPE '\'
-             ORDER BY name NOT LIKE :start ESCAPE '\', name NOT LIKE :part ESCAPE '\', length(name),
-                      kind = 'constructor', scope LIKE 'std::%', length(scope), usr
-             LIMIT :count"""
+_TYPE_KINDS = ("class", "struct", "enum", "union", "concept")
+_RANK_OF_KIND = dict.fromkeys(_TYPE_KINDS, 0) | {"constructor": 2, "destructor": 2}
 
 
 def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
-    """Symbols whose names hold the text's letters in order, the closest first."""
-    scope, name = split_name(text[:_LONGEST_TEXT])
-    name = "".join(name.split()) if not name.startswith("operator") else name
-    ranked = {}
-    for symbol in _candidates(store, scope, name, limit * _CANDIDATES_FOR_EACH_ANSWER):
-        if places := homes(store, symbol):
-            answer = min(places, key=lambda each: (not store.workspace.contains(each.file), each))
-            ranked[answer] = (
-                _distance(name, symbol.name),
-                not store.workspace.contains(answer.file),
-                symbol.name != name,
-                _RANK_OF_KIND.get(symbol.kind, 1),
-                len(symbol.name),
-                answer,
-            )
-    return sorted(ranked, key=ranked.__getitem__)[:limit]
+    """The symbols whose names contain the letters of the text in order, the closest first."""
+    scope, name = split_name(text[:_MAX_TEXT_LENGTH])
+    if not name.startswith("operator"):
+        name = "".join(name.split())
 
+    def own_files_first(declaration: Occurrence) -> tuple[object, ...]:
+        return not store.workspace.contains(declaration.file), declaration[:3]
 
-def _candidates(store: Store, scope: str, name: str, count: int) -> list[Symbol]:
-    """Roughly the best. Names that start with the text are quick to find, and often enough."""
-    letters, scope_letters = _escaped(name), _escaped(scope.removeprefix("::"))
-    values = {
-        "start": f"{''.join(letters)}%",
-        "part": f"%{''.join(letters)}%",
-        "letters": "%".join(["", *letters, ""]),
-        "scope": "%".join(["", *scope_letters, ""]),
-        "upper": name[:1].upper(),
-        "lower": name[:1].lower(),
-        "count": count,
-    }
-    for names in (_STARTING, _HOLDING):
-        rows = store.connection.execute(_BEST.format(names=names), values).fetchall()
-        if len(rows) == count:
-            break
-    return [Symbol(*row) for row in rows]
+    count = limit * _CANDIDATES_PER_RESULT
+    symbols: dict[str, Symbol] = {}
+    matches = []
+    for symbol in symbols_with_letters(store, scope.removeprefix("::"), name, count):
+        if declared := main_declarations(store, symbol.id):
+            symbols[symbol.qualified_name] = symbol
+            matches.append(Match(min(declared, key=own_files_first), symbol))
 
+    def rank(location: SymbolLocation) -> tuple[object, ...]:
+        found_name = symbols[location.name].name
+        return (
+            _distance(name, found_name),
+            not store.workspace.contains(location.file),
+            found_name != name,
+            _RANK_OF_KIND.get(location.kind, 1),
+            len(found_name),
+        )
 
-def _escaped(text: str) -> list[str]:
-    return [f"\\{letter}" if letter in "%_\\" else letter for letter in text]
+    return sorted(to_locations(store, matches), key=rank)[:limit]
 
 
 def _distance(text: str, name: str) -> int:
+    """From 0 for the same name to 4 for one that merely contains the letters."""
     text, lower = text.lower(), name.lower()
-    tests = (
-        lower == text,
-        lower.startswith(text),
-        text in lower,
-        _abbreviates(text.replace("_", ""), [word.lower() for word in _WORD.findall(name)]),
-        True,
-    )
-    return tests.index(True)
+    words = [word.lower() for word in _WORD.findall(name)]
+    is_abbreviation = _abbreviates(text.replace("_", ""), words)
+    return [lower == text, lower.startswith(text), text in lower, is_abbreviation, True].index(True)
 
 
 def _abbreviates(text: str, words: list[str]) -> bool:
-    """Whether the text is the beginnings of some of the words, as `wrim` is of `WriteImpl`."""
-    matched = {0}
+    """Whether the text joins the beginnings of some of the words, as `wrim` does for `WriteImpl`."""
+    matched_lengths = {0}
     for word in words:
-        matched |= {
+        matched_lengths |= {
             start + length
-            for start in matched
+            for start in matched_lengths
             for length in range(1, len(word) + 1)
             if text.startswith(word[:length], start)
         }
-    return len(text) in matched
+    return len(text) in matched_lengths

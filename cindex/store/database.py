@@ -1,19 +1,18 @@
-"""The index's SQLite file: opening it, its version, and what to do when it is damaged."""
+"""Opens the SQLite file of the index, checks its format version, and recognises corruption."""
 
 import os
+import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from cindex.base.errors import CindexError
+from cindex.store import migrations
 from cindex.workspace.checkout import Workspace
 
-FORMAT_VERSION = 1
-
-_ROOM_FOR_READING = 2**15  # The least that the -shm file of an open index has.
-_NOT_DAMAGE = ("full", "readonly", "disk I/O", "unable to open", "locked")
+_SHM_FILE_SIZE = 2**15  # The least size of the -shm file that SQLite keeps beside an open index.
 
 
 class CorruptIndex(CindexError):
@@ -22,7 +21,7 @@ class CorruptIndex(CindexError):
 
 
 class Store:
-    """schema.sql describes the tables."""
+    """An open index. Code outside `store/` passes it to this package's functions."""
 
     def __init__(self, workspace: Workspace, connection: sqlite3.Connection) -> None:
         self.workspace = workspace
@@ -30,139 +29,154 @@ class Store:
 
     @classmethod
     @contextmanager
-    def reading(cls, workspace: Workspace) -> Iterator["Store"]:
-        """One consistent state of the index, whatever a build writes meanwhile."""
-        absent = CindexError(f"{workspace.root} has no index yet.", "Run `cindex build` there.")
+    def reading(cls, workspace: Workspace, cache_megabytes: int = 2) -> Iterator["Store"]:
+        """A snapshot: it stays the same whatever a build writes meanwhile, and never waits."""
+        no_index = CindexError(f"{workspace.root} has no index yet.", "Run `cindex build` there.")
         if not workspace.index.is_file():
-            raise absent
+            raise no_index
         try:
-            with cls._opened(workspace, _mode_for_reading(workspace)) as store:
-                store.connection.execute("BEGIN")
-                if store._version() == 0:
-                    raise absent  # A first build is just making it.
+            with cls._connect(workspace, _mode_for_reading(workspace)) as store:
+                store.execute(f"PRAGMA cache_size = -{cache_megabytes}000")
+                store.execute("BEGIN")
+                if (version := store._format_version()) == 0:
+                    raise no_index  # The first build is creating the tables.
+                if version < migrations.FORMAT_VERSION:
+                    migrations.present_as_current(store.connection, version)
                 yield store
         except CorruptIndex:
-            _note_damage(workspace)
+            # A build with nothing to do reads too little of the index to notice the corruption.
+            if os.access(workspace.state, os.W_OK):
+                _corruption_marker(workspace).touch()
             raise
 
     @classmethod
     @contextmanager
     def writing(cls, workspace: Workspace) -> Iterator["Store"]:
-        """For the holder of the workspace's lock, who commits."""
-        if _damage_note(workspace).exists():
+        """The caller holds the workspace's lock, and calls `commit`."""
+        if _corruption_marker(workspace).exists():
             raise CorruptIndex(workspace.index, "a query could not read it")
         if workspace.index.is_symlink():
-            raise CorruptIndex(workspace.index, "it is a link")
-        with cls._opened(workspace, "mode=rwc") as store:
-            is_new = store._version() == 0
+            raise CorruptIndex(workspace.index, "it is a symbolic link")
+        with cls._connect(workspace, "mode=rwc") as store:
+            version = store._format_version()
             store.connection.executescript(
                 """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-                   PRAGMA foreign_keys = ON; PRAGMA cache_size = -100000;
-                   PRAGMA wal_autocheckpoint = 10000"""
+                   PRAGMA cache_size = -100000; PRAGMA wal_autocheckpoint = 10000"""
             )
-            if is_new:
-                create_tables(store.connection)
+            if version == 0:
+                migrations.create_tables(store.connection)
+            elif version < migrations.FORMAT_VERSION:
+                # Format 1 kept its PCHs in this directory. They are of no use after an upgrade.
+                shutil.rmtree(workspace.state / "prefixes", ignore_errors=True)
+                migrations.migrate(store.connection, version)
+            store.execute("PRAGMA foreign_keys = ON")
             yield store
 
     @staticmethod
     def discard(workspace: Workspace) -> None:
         for suffix in ("", "-wal", "-shm"):
             Path(f"{workspace.index}{suffix}").unlink(missing_ok=True)
-        _damage_note(workspace).unlink(missing_ok=True)
+        _corruption_marker(workspace).unlink(missing_ok=True)
 
-    def rows(self, query: str, *values: object) -> sqlite3.Cursor:
-        return self.connection.execute(query, values)
-
-    def row(self, query: str, *values: object) -> Any:
-        return self.rows(query, *values).fetchone()
-
-    def insert(self, query: str, *values: object) -> int:
-        """Gives the id of the new row."""
-        return self.rows(query, *values).lastrowid or 0
-
-    def column(self, query: str, *values: object) -> list[Any]:
-        return [row[0] for row in self.rows(query, *values)]
+    def commit(self) -> None:
+        self.connection.commit()
 
     def get(self, key: str) -> Any:
-        return next(iter(self.column("SELECT value FROM meta WHERE key = ?", key)), None)
+        """A value of the `meta` table, or None."""
+        return self.fetch_value("SELECT value FROM meta WHERE key = ?", key)
 
     def put(self, key: str, value: object) -> None:
         if self.get(key) != value:
-            self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+            self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
 
     @property
-    def is_settled(self) -> bool:
-        """Whether a build has run to its end since the last change."""
-        return self.get("generation") is not None
+    def generation(self) -> str | None:
+        """A token that differs after every change. None until a build has completed the change."""
+        generation: str | None = self.get("generation")
+        return generation
 
-    @property
-    def pending_units(self) -> int:
-        """After an import, all of them, until they have been compared with this checkout."""
-        query = "SELECT count(*) FROM units WHERE is_pending OR ?"
-        return int(self.row(query, bool(self.get("is_imported")))[0])
-
-    def unsettle(self) -> None:
+    def mark_changed(self) -> None:
         self.put("generation", None)
 
-    def stored(self, path: str) -> bytes:
+    # The rest is for the modules of this package.
+
+    def execute(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self.connection.execute(statement, values)
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self.connection.executemany(statement, rows)
+
+    def insert(self, statement: str, *values: object) -> int:
+        """Returns the id of the new row."""
+        return self.execute(statement, *values).lastrowid or 0
+
+    def fetch_value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        row = self.execute(query, *values).fetchone()
+        return row[0] if row else None
+
+    def fetch_column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.execute(query, *values)]
+
+    def encode_path(self, path: str) -> bytes:
         """An absolute path in the form that the tables hold."""
         return os.fsencode(self.workspace.relative(path))
 
-    def absolute(self, stored: bytes) -> str:
+    def decode_path(self, stored: bytes) -> str:
         return self.workspace.absolute(os.fsdecode(stored))
 
     @classmethod
     @contextmanager
-    def _opened(cls, workspace: Workspace, mode: str) -> Iterator["Store"]:
+    def _connect(cls, workspace: Workspace, mode: str) -> Iterator["Store"]:
         try:
             uri = f"{workspace.index.as_uri()}?{mode}"
             with closing(sqlite3.connect(uri, uri=True, timeout=30)) as connection:
                 yield cls(workspace, connection)
         except sqlite3.DatabaseError as error:
-            if any(sign in str(error) for sign in _NOT_DAMAGE):
-                raise CindexError(
-                    f"Cannot use {workspace.index}: {error}.",
-                    "Check its permissions and the free space, and run the command again.",
-                ) from error
-            raise CorruptIndex(workspace.index, error) from error
+            if _is_corruption(error):
+                raise CorruptIndex(workspace.index, error) from error
+            raise CindexError(
+                f"Cannot use {workspace.index}: {error}.",
+                "Check its permissions and the free space, and run the command again."
+                " If the error stays, run `cindex clean` and build again.",
+            ) from error
 
-    def _version(self) -> int:
-        version: int = self.row("PRAGMA user_version")[0]
-        if version > FORMAT_VERSION:
+    def _format_version(self) -> int:
+        version: int = self.fetch_value("PRAGMA user_version")
+        if version > migrations.FORMAT_VERSION:
             raise CindexError(
                 f"{self.workspace.index} has format {version}, which is newer than this cindex.",
                 "Upgrade cindex, or run `cindex clean` and build again.",
             )
+        if version < 0:
+            raise CorruptIndex(self.workspace.index, f"it has format {version}")
         return version
 
 
-def create_tables(connection: sqlite3.Connection) -> None:
-    schema = Path(__file__).with_name("schema.sql").read_text()
-    connection.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
+def _is_corruption(error: sqlite3.DatabaseError) -> bool:
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    # SQLite does not check that text is UTF-8. Python does, and its error has no code.
+    is_bad_text = str(error).startswith("Could not decode to UTF-8")
+    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or is_bad_text
 
 
-def _mode_for_reading(workspace: Workspace) -> str:
-    """SQLite needs files of its own beside the index, unless told that nothing can change it."""
-    disk = os.statvfs(workspace.state)
-    is_full = disk.f_blocks and disk.f_bavail * disk.f_frsize < _ROOM_FOR_READING
-    if os.access(workspace.state, os.W_OK) and not is_full:
-        return "mode=rw"
-    log, shared = (_size_of(f"{workspace.index}{suffix}") for suffix in ("-wal", "-shm"))
-    return "mode=ro" if log or shared >= _ROOM_FOR_READING else "immutable=1"
-
-
-def _size_of(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
-
-
-def _damage_note(workspace: Workspace) -> Path:
+def _corruption_marker(workspace: Workspace) -> Path:
     return workspace.state / "index.damaged"
 
 
-def _note_damage(workspace: Workspace) -> None:
-    """A build with nothing to do reads too little of the index to meet the damage itself."""
-    if os.access(workspace.state, os.W_OK):
-        _damage_note(workspace).touch()
+def _mode_for_reading(workspace: Workspace) -> str:
+    """Even a reader creates the -shm file, which fails on a disk that is full or read-only."""
+    disk = os.statvfs(workspace.state)
+    is_full = disk.f_blocks and disk.f_bavail * disk.f_frsize < _SHM_FILE_SIZE
+    if os.access(workspace.state, os.W_OK) and not is_full:
+        return "mode=rw"
+    wal, shm = (Path(f"{workspace.index}{suffix}") for suffix in ("-wal", "-shm"))
+    # `immutable` needs neither file, but it would miss what a writer has put into the log.
+    return "mode=ro" if _size(wal) or _size(shm) >= _SHM_FILE_SIZE else "immutable=1"
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0

@@ -1,47 +1,67 @@
--- The index. Its version is store.FORMAT_VERSION, kept in `PRAGMA user_version`.
--- Paths are BLOBs (they need not be UTF-8), with links resolved, relative when inside the checkout.
+-- The index. `PRAGMA user_version` holds the format version, which is in migrations.py.
+--
+--   configuration -< unit >- parse >-< variant >- file
+--                                      variant -< occurrences, relations, includes, ...
+--
+-- Paths are BLOBs, because they need not be UTF-8. They have symbolic links resolved, and are
+-- relative when inside the checkout. Lines and columns count from 1, and columns count bytes.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
 CREATE TABLE files (
     id INTEGER PRIMARY KEY,
     path BLOB NOT NULL UNIQUE,
-    digest TEXT,  -- Of the content that its views were made from.
-    stamp TEXT    -- Its size and times when it was last seen to have that content.
+    digest TEXT,  -- Of the content that its variants were extracted from. NULL if it has none.
+    stamp TEXT    -- Its size and times when it was last seen with that content.
 );
 
--- One way in which a file parses. The facts below belong to a view, which parses share.
-CREATE TABLE views (
+-- The facts of a file in one parse. Parses that extract the same facts share the variant.
+CREATE TABLE variants (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL REFERENCES files,
-    digest TEXT NOT NULL,       -- Of its facts.
-    macro_lines TEXT NOT NULL,  -- A JSON list of the lines of its active `#define`s.
+    digest TEXT NOT NULL,       -- Of the facts, and of the extractor's version.
+    macro_lines TEXT NOT NULL,  -- A JSON list of the lines of the active `#define` directives.
     UNIQUE (file, digest)
 );
 
 CREATE TABLE symbols (
-    id INTEGER PRIMARY KEY,  -- The first 8 bytes of the SHA-1 of the USR, as in clangd.
+    id INTEGER PRIMARY KEY,  -- See `symbol_id` in model/facts.py.
     usr TEXT NOT NULL,
     scope TEXT NOT NULL,     -- 'a::b::', or ''.
     name TEXT NOT NULL,
-    kind TEXT NOT NULL
+    kind TEXT NOT NULL,
+    language TEXT NOT NULL,
+    clangd_id INTEGER        -- The hash of the USR alone, where `id` differs from it.
 );
 CREATE INDEX symbols_by_name ON symbols (name);
 
 CREATE TABLE occurrences (
-    view INTEGER NOT NULL,       -- As a foreign key, it would make each insert keep a journal.
+    variant INTEGER NOT NULL,    -- No foreign key: with one, every insert would keep a journal.
     line INTEGER NOT NULL,
-    col INTEGER NOT NULL,        -- In bytes, from 1.
+    col INTEGER NOT NULL,
     symbol INTEGER NOT NULL,
-    role INTEGER NOT NULL,       -- Bits from roles.py.
+    role INTEGER NOT NULL,       -- The bits in model/symbols.py: read, write, call, implicit, ...
     container INTEGER NOT NULL,  -- The enclosing symbol, or 0.
-    PRIMARY KEY (view, line, col, symbol, role, container)
+    PRIMARY KEY (variant, line, col, symbol, role, container)
 ) WITHOUT ROWID;
 CREATE INDEX occurrences_by_symbol ON occurrences (symbol, role);
 
--- facts.Details, for what a header declares outside classes, and for specializations.
+-- The whole text of the declaration whose name is at `line` and `col`. Only for the checkout.
+CREATE TABLE source_ranges (
+    variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
+    line INTEGER NOT NULL,
+    col INTEGER NOT NULL,
+    symbol INTEGER NOT NULL,
+    start_line INTEGER NOT NULL,
+    start_col INTEGER NOT NULL,
+    end_line INTEGER NOT NULL,
+    end_col INTEGER NOT NULL,
+    PRIMARY KEY (variant, line, col, symbol)
+) WITHOUT ROWID;
+
+-- `SymbolDetails`, for what a header declares outside classes, and for specializations.
 CREATE TABLE details (
-    view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,
+    variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
     symbol INTEGER NOT NULL,
     template_arguments TEXT NOT NULL,
     signature TEXT NOT NULL,
@@ -49,80 +69,92 @@ CREATE TABLE details (
     result_type TEXT NOT NULL,
     comment TEXT NOT NULL,
     is_deprecated INTEGER NOT NULL,
-    PRIMARY KEY (view, symbol)
+    PRIMARY KEY (variant, symbol)
 ) WITHOUT ROWID;
 
--- `derived` is a class that has the base `base`, or a method that overrides it.
+-- 'base': the class `source` derives from `target`. 'override': the method `source` overrides
+-- `target`. The two symbols need not have the same language.
 CREATE TABLE relations (
-    view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,
-    derived INTEGER NOT NULL,
-    base INTEGER NOT NULL,
-    PRIMARY KEY (view, derived, base)
+    variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
+    source INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    target INTEGER NOT NULL,
+    label TEXT NOT NULL DEFAULT '',  -- For kinds that hold under a condition, such as a backend.
+    PRIMARY KEY (variant, source, kind, target, label)
 ) WITHOUT ROWID;
-CREATE INDEX relations_by_base ON relations (base);
+CREATE INDEX relations_by_source ON relations (source);
+CREATE INDEX relations_by_target ON relations (target);
 
--- The directives that were active, also those whose file a guard then skipped.
+-- The active `#include` directives, also those whose file was skipped because of its guard.
 CREATE TABLE includes (
-    view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,
+    variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
     line INTEGER NOT NULL,           -- 0 for a name that `__has_include` asks about.
     spelling BLOB NOT NULL,          -- With its opening quote or bracket: `"a.h`, `<vector`.
-    target INTEGER REFERENCES files  -- NULL if it was not found.
+    target INTEGER REFERENCES files  -- NULL if the file was not found.
 );
-CREATE INDEX includes_by_view ON includes (view);
+CREATE INDEX includes_by_variant ON includes (variant);
 CREATE INDEX includes_by_target ON includes (target);
 
--- A driver and its flags, as a JSON list, with `${root}` for the checkout.
-CREATE TABLE commands (id INTEGER PRIMARY KEY, words TEXT NOT NULL UNIQUE);
+-- A driver and its flags as a JSON list, with `${root}` for the checkout.
+CREATE TABLE commands (id INTEGER PRIMARY KEY, arguments TEXT NOT NULL UNIQUE);
 
--- One run of clang, on a source or on a prefix of headers that sources share.
--- All that a unit includes is in the views of its parse and of that parse's ancestors.
+-- One run of an extractor. A parse can continue another, as a source continues its PCH. The facts
+-- of a unit are then the variants of its parse and of all that parse's ancestors.
 CREATE TABLE parses (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    parent INTEGER REFERENCES parses,  -- The prefix that it was parsed on top of.
+    parent INTEGER REFERENCES parses,
     command INTEGER NOT NULL REFERENCES commands,
-    -- A JSON list of the paths entered from outside any file: forced includes, then the source
-    -- or the prefix's headers.
-    roots TEXT NOT NULL,
-    is_prefix INTEGER NOT NULL,
+    roots TEXT NOT NULL,     -- `ParseResult.roots`, as a JSON list.
+    language TEXT NOT NULL,  -- Says which extractor ran.
+    extractor_version INTEGER NOT NULL,
     is_exact INTEGER NOT NULL,
-    is_stale INTEGER NOT NULL DEFAULT 0,
-    precompiled TEXT,       -- For a prefix, the name of its file in .cindex/prefixes,
-    precompiled_stamp TEXT  -- and that file's size and times.
+    is_stale INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX parses_by_parent ON parses (parent);
 
-CREATE TABLE parse_views (
+CREATE TABLE parse_variants (
     parse INTEGER NOT NULL REFERENCES parses ON DELETE CASCADE,
-    view INTEGER NOT NULL REFERENCES views ON DELETE CASCADE,
-    PRIMARY KEY (parse, view)
+    variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
+    PRIMARY KEY (parse, variant)
 ) WITHOUT ROWID;
-CREATE INDEX parse_views_by_view ON parse_views (view);
+CREATE INDEX parse_variants_by_variant ON parse_variants (variant);
 
--- The first errors of a parse, in order.
 CREATE TABLE errors (
+    id INTEGER PRIMARY KEY,  -- Keeps the order in which clang reported them.
     parse INTEGER NOT NULL REFERENCES parses ON DELETE CASCADE,
-    path BLOB NOT NULL,  -- Empty for the command line.
+    path BLOB NOT NULL,      -- Empty for the command line.
     line INTEGER NOT NULL,
     col INTEGER NOT NULL,
     message TEXT NOT NULL
 );
 CREATE INDEX errors_by_parse ON errors (parse);
 
+-- A source with one compile command of one build configuration.
 CREATE TABLE units (
-    path BLOB NOT NULL,          -- As its entry spells it.
-    is_device INTEGER NOT NULL,  -- CUDA's second pass, which adds facts but is not counted.
-    is_inferred INTEGER NOT NULL,
-    is_missing INTEGER NOT NULL,  -- Absent or empty.
-    key TEXT NOT NULL,            -- A digest of its commands.
-    choice INTEGER NOT NULL DEFAULT 0,  -- 0 for the entry, N for its Nth alternative.
+    path BLOB NOT NULL,           -- As its compile command spells it.
+    configuration TEXT NOT NULL,
+    ordinal INTEGER NOT NULL,     -- Numbers the commands of one source in a configuration, from 0.
+    is_device INTEGER NOT NULL,   -- CUDA's device pass, which adds facts but is not counted.
+    is_inferred INTEGER NOT NULL, -- The build does not list the source.
+    is_missing INTEGER NOT NULL,  -- The source is absent or empty.
+    commands_digest TEXT NOT NULL,
+    choice INTEGER NOT NULL DEFAULT 0,  -- N if its Nth alternative command was used, else 0.
     parse INTEGER REFERENCES parses,
     is_pending INTEGER NOT NULL DEFAULT 1,
-    PRIMARY KEY (path, is_device)
+    PRIMARY KEY (path, configuration, ordinal, is_device)
 ) WITHOUT ROWID;
 CREATE INDEX units_by_parse ON units (parse);
 
--- What searches for includes met besides files. If one changes, they may find other files.
+-- Paths that include searches tried and that are not in `files`. When one of them changes, an
+-- `#include` may find another file.
 CREATE TABLE lookups (
     path BLOB PRIMARY KEY,
-    leads_to BLOB  -- The real path of a link or of what `__has_include` found; else NULL.
+    real_path BLOB  -- Of a link, or of a file that `__has_include` found. NULL if it was absent.
 ) WITHOUT ROWID;
+
+-- The PCH that a parse was saved as. Only the PCH strategy uses this, and exports leave it out.
+CREATE TABLE pch_files (
+    parse INTEGER PRIMARY KEY REFERENCES parses ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    stamp TEXT
+);

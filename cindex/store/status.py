@@ -1,32 +1,31 @@
-"""How much is indexed."""
+"""Counts what the index holds."""
 
 from typing import NamedTuple
 
-from cindex.model.roles import REFERENCE
+from cindex.model.symbols import REFERENCE
 from cindex.store.database import Store
 
 
 class IndexStatus(NamedTuple):
-    units: int
-    """Sources that the build lists. `clean`, `with_errors` and `missing` count among these."""
-    clean: int
-    with_errors: int
-    missing: int
-    inferred: int
-    symbols: int
-    references: int
-    pending: int
-    parsed_last_run: int
+    units: int = 0
+    """The units that the build lists. `clean`, `with_errors` and `missing` count among these."""
+    clean: int = 0
+    with_errors: int = 0
+    missing: int = 0
+    inferred: int = 0
+    symbols: int = 0
+    references: int = 0
+    pending: int = 0
+    parsed_last_run: int = 0
 
 
 def read_status(store: Store) -> IndexStatus:
-    units, parsed, with_errors, missing = store.row(
+    units, parsed, with_errors, missing = store.execute(
         """SELECT count(*), count(parse), total(parse IN (SELECT parse FROM errors)),
                   total(is_missing)
            FROM units WHERE NOT is_device AND NOT is_inferred"""
-    )
-    (inferred,) = store.row("SELECT count(*) FROM units WHERE is_inferred AND NOT is_device")
-    # Counting takes a while, so a build does it once, at its end.
+    ).fetchone()
+    # Counting facts is slow, so a build does it once and stores the numbers.
     symbols, references = store.get("symbols"), store.get("references")
     if symbols is None or references is None:
         symbols, references = count_facts(store)
@@ -35,18 +34,28 @@ def read_status(store: Store) -> IndexStatus:
         clean=parsed - int(with_errors),
         with_errors=int(with_errors),
         missing=int(missing),
-        inferred=inferred,
+        inferred=store.fetch_value(
+            "SELECT count(*) FROM units WHERE is_inferred AND NOT is_device"
+        ),
         symbols=symbols,
         references=references,
-        pending=store.pending_units,
+        pending=count_pending(store),
         parsed_last_run=store.get("parsed_last_run") or 0,
     )
 
 
+def count_pending(store: Store) -> int:
+    """After an import every unit is pending, until it has been compared with this checkout."""
+    query = "SELECT count(*) FROM units WHERE is_pending OR ?"
+    return int(store.fetch_value(query, bool(store.get("is_imported"))))
+
+
 def count_facts(store: Store) -> tuple[int, int]:
-    """The symbols and the references, each counted once however many views hold it."""
-    query = f"""SELECT count(*) FROM (SELECT DISTINCT line, col, symbol FROM views
-                CROSS JOIN occurrences ON view = views.id WHERE file = ? AND role & {REFERENCE})"""
-    files = store.column("SELECT DISTINCT file FROM views")  # Many small sets beat a large one.
-    references = sum(store.row(query, file)[0] for file in files)
-    return store.row("SELECT count(*) FROM symbols")[0], references
+    """The numbers of symbols and of references. A reference in several variants counts once."""
+    # One DISTINCT for each file is faster than one over the whole table.
+    query = f"""SELECT count(*) FROM (SELECT DISTINCT line, col, symbol FROM variants
+                CROSS JOIN occurrences ON variant = variants.id
+                WHERE file = ? AND role & {REFERENCE})"""
+    files = store.fetch_column("SELECT DISTINCT file FROM variants")
+    references = sum(store.fetch_value(query, file) for file in files)
+    return store.fetch_value("SELECT count(*) FROM symbols"), references

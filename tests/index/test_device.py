@@ -6,6 +6,7 @@ import pytest
 from indexing import Indexer
 
 from cindex.indexer.cxx import device_conditions, device_pass
+from cindex.indexer.units import units_of
 from cindex.store.database import Store
 
 FIXTURE = """
@@ -27,7 +28,8 @@ def chosen(indexer):
     entries = [replace(entry, flags=("-x", "cuda")) for entry in indexer.entries()]
     with Store.reading(indexer.context.workspace) as store:
         return [
-            store.workspace.relative(unit.path) for unit in device_pass.device_units(store, entries)
+            store.workspace.relative(unit.path)
+            for unit in device_pass.device_units(store, units_of(entries, "default"))
         ]
 
 
@@ -37,7 +39,7 @@ def test_the_choice_follows_edits_and_scans_no_file_twice(project, monkeypatch):
     assert chosen(indexer) == []
     indexer.write(SIDE).build()
     assert chosen(indexer) == ["a.cc", "b.cc"]
-    monkeypatch.delattr(device_conditions, "Outline")
+    monkeypatch.delattr(device_conditions, "split_code")
     assert chosen(indexer) == ["a.cc", "b.cc"]
 
 
@@ -50,7 +52,7 @@ def test_an_edit_after_the_parse_is_not_remembered(project):
 
 @pytest.mark.parametrize(("before", "sharing"), [("", 3), ("const int absent = 0;", 0)])
 def test_the_device_shares_a_header_with_errors_of_its_own(project, before, sharing):
-    """In the second case the error is the prefix's, as a header without a guard stays out of it."""
+    """In the second case the error is the PCH's, as a header without a guard stays out of it."""
     on_device = "#ifdef __CUDA_ARCH__\n{}\n#endif\n".format
     fixture = f"//- before.h\n{before}\n"
     fixture += "//- big.h\n#pragma once\n@BALLAST@\n" + on_device("int x = absent, f();")

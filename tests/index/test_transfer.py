@@ -28,6 +28,7 @@ PROJECT = """
     #endif
     int d;
     """
+PCH_ROW = b'["pch_files",[[1,"../../a.cc","1"]]]'
 
 
 @pytest.fixture(scope="module")
@@ -80,13 +81,14 @@ def test_a_bad_file_changes_nothing(project, export, tmp_path):
     for content, cause in [
         (whole[:-9], "cut short"),
         (gzip.compress(text.rpartition(b'["end"')[0]), "cut short"),
-        (b"", "not a sound export"),
+        (b"", "not a valid export"),
         (before, "not an export"),
         (gzip.compress(b'{"format": "other"}\n'), "not an export"),
-        (gzip.compress(text.replace(b'"version":1', b'"version":2')), "newer cindex"),
-        (gzip.compress(text.replace(b'["symbols"', b'["sqlite_master"')), "not a sound"),
-        (edited(export, "occurrences", lambda row: [row[0], "x", *row[2:]]), "not a sound"),
-        (edited(export, "parses", lambda row: [*row[:7], "../../a.cc", "1"]), "not a sound"),
+        (gzip.compress(text.replace(b'"version":2', b'"version":3')), "newer cindex"),
+        (gzip.compress(text.replace(b'["symbols"', b'["sqlite_master"')), "not a valid"),
+        (edited(export, "occurrences", lambda row: [row[0], "x", *row[2:]]), "not a valid"),
+        (edited(export, "parses", lambda row: [row[0], row[0], *row[2:]]), "not a valid"),
+        (gzip.compress(text.replace(b'["end"', PCH_ROW + b'\n["end"')), "not a valid"),
     ]:
         (tmp_path / "bad").write_bytes(content)
         assert cause in project.run("import", tmp_path / "bad", status=2).stderr
@@ -94,7 +96,7 @@ def test_a_bad_file_changes_nothing(project, export, tmp_path):
 
 
 def test_a_choice_that_no_entry_offers_is_the_entry(project, export, tmp_path):
-    (tmp_path / "odd").write_bytes(edited(export, "units", lambda row: [*row[:5], 7, *row[6:]]))
+    (tmp_path / "odd").write_bytes(edited(export, "units", lambda row: [*row[:7], 7, *row[8:]]))
     project.write(PROJECT).run("import", tmp_path / "odd")
     project.run("build", "--strict")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from cindex.store.writer import Writer
+from cindex.indexer.recorder import ResultRecorder
 
 PROJECT = """
     //- late/common.h
@@ -105,11 +105,11 @@ def test_an_edit_that_keeps_size_and_time(built):
     assert "z" in built.names()
 
 
-def test_edited_and_new_units_use_the_warm_prefix(built):
-    prefixes = built.rows("SELECT id FROM parses WHERE is_prefix")
+def test_edited_and_new_units_use_the_warm_pch(built):
+    pchs = built.rows("SELECT parse FROM pch_files")
     built.write('//- b.cc\n#include "common.h"\n//- e.cc\n#include "common.h"\n').build()
     assert built.shared_units() == {"a.cc", "b.cc", "c.cc", "e.cc"}
-    assert built.rows("SELECT id FROM parses WHERE is_prefix") == prefixes
+    assert built.rows("SELECT parse FROM pch_files") == pchs
 
 
 def test_a_deleted_header_and_its_return(built):
@@ -143,7 +143,7 @@ def test_a_changed_flag_parses_its_unit_unless_it_is_a_warning(built):
     assert "renamed" in built.names()
 
 
-def test_a_link_that_leads_elsewhere(built):
+def test_a_link_that_gets_another_target(built):
     root = built.project.root
     built.write("//- one/rare.h\nint rare(int = 1);\n//- two/rare.h\nint rare(long = 2);\n")
     for target in ("one", "two"):
@@ -171,7 +171,7 @@ def test_a_header_outside_the_checkout(built, tmp_path):
 
 
 def test_an_interrupted_build_resumes(indexer, monkeypatch):
-    add_unit, stored = Writer.add_unit, []
+    add_unit, stored = ResultRecorder.add_unit, []
 
     def interrupt_the_third(self, *arguments):
         if len(stored) == 2:
@@ -180,8 +180,8 @@ def test_an_interrupted_build_resumes(indexer, monkeypatch):
 
     indexer.flags = ["-I@ROOT@/late"]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Writer, "add_unit", interrupt_the_third)
-        patch.setattr(Writer, "commit_if_due", Writer.commit)
+        patch.setattr(ResultRecorder, "add_unit", interrupt_the_third)
+        patch.setattr(ResultRecorder, "commit_if_due", ResultRecorder.commit)
         indexer.write(PROJECT).build()
     indexer.context.pool.close()
     assert indexer.build().parsed_last_run == 2
@@ -189,22 +189,22 @@ def test_an_interrupted_build_resumes(indexer, monkeypatch):
 
 
 def test_a_file_that_changes_during_a_build(built, monkeypatch):
-    add_unit = Writer.add_unit
+    add_unit = ResultRecorder.add_unit
 
     def edit_once(self, *arguments):
         monkeypatch.undo()
         built.write("//- d.cc\nint third;\n")
         add_unit(self, *arguments)
 
-    monkeypatch.setattr(Writer, "add_unit", edit_once)
+    monkeypatch.setattr(ResultRecorder, "add_unit", edit_once)
     assert built.write("//- d.cc\nint second;\n").build().pending == 0
     assert "third" in built.names()
 
 
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 5000)])
-def test_a_lost_or_damaged_prefix(built, damage):
-    for prefix in built.project.root.glob(".cindex/prefixes/*.pch"):
-        damage(prefix)
+def test_a_lost_or_damaged_pch(built, damage):
+    for pch in built.project.root.glob(".cindex/pch/*.pch"):
+        damage(pch)
     assert built.write('//- b.cc\n#include "common.h"\nint b2;\n').build().clean == 4
     built.assert_equals_exact()
 
@@ -240,13 +240,13 @@ def test_a_crash_or_a_hang_costs_one_unit(indexer, trouble, timeout, cause):
 
 def test_a_unit_that_eats_memory_costs_one_unit(indexer):
     doublings = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
-    glutton = f"#define M0 1,\n{doublings}int all[] = {{M40}};"
+    source = f"#define M0 1,\n{doublings}int all[] = {{M40}};"
     indexer.context.pool.megabytes = 300
-    status = indexer.write(f"//- bad.cc\n{glutton}\n//- good.cc\nint good;\n").build()
+    status = indexer.write(f"//- bad.cc\n{source}\n//- good.cc\nint good;\n").build()
     assert (status.clean, status.with_errors) == (1, 1)
     assert indexer.rows("SELECT message FROM errors") == [("the parse needed over 300 MB",)]
     assert indexer.build().parsed_last_run == 0
-    assert indexer.write("//- bad.cc\nint cured;\n").build().clean == 2
+    assert indexer.write("//- bad.cc\nint fixed;\n").build().clean == 2
 
 
 def test_the_includers_that_were_edited_last_come_first(indexer, caplog):
@@ -261,13 +261,13 @@ def test_the_includers_that_were_edited_last_come_first(indexer, caplog):
     assert [int(line[-4]) for line in caplog.messages if line.endswith(".cc")] == order
 
 
-def test_a_worker_is_replaced_before_it_grows_old(project):
+def test_a_worker_is_replaced_after_300_tasks(project):
     pool = project.context().pool
     assert len({pool.call(os.getpid) for _ in range(301)}) == 2
 
 
 @pytest.mark.parametrize("start", ["static", "inline", "template <class T>"])
-def test_local_classes_are_found_and_recalled(indexer, start):
+def test_local_classes_are_found_and_cached(indexer, start):
     header = start + " int f() { struct Local { int g() { return 1; } }; return Local().g(); }"
     indexer.write(f'//- a.h\n{header}\n//- a.cc\n#include "a.h"\n').build()
     assert {"Local", "g"} <= {name.rpartition("::")[2] for name in indexer.names()}

@@ -38,10 +38,12 @@ def test_units_share_a_tree_of_prefixes(indexer):
     indexer.write(
         "".join([header("a.h", "int a();"), header("b.h", "int b();"), plain_users("a.h"), *users])
     ).build()
-    prefixes = indexer.rows("SELECT roots, parent NOT NULL FROM parses WHERE is_prefix")
+    prefixes = indexer.rows(
+        "SELECT roots, parent NOT NULL FROM parses JOIN pch_files ON parse = id"
+    )
     assert prefixes == [('["a.h"]', False), ('["b.h"]', True)]
     assert len(indexer.shared_units()) == 6
-    assert indexer.rows("SELECT count(*) FROM views") == [(8,)]
+    assert indexer.rows("SELECT count(*) FROM variants") == [(8,)]
     indexer.assert_equals_exact()
 
 
@@ -222,7 +224,7 @@ def test_prefixes_keep_to_their_budget(indexer):
     users = [source(f"{h}{n}.cc", f"{h}.h") for h, n in pairs]
     indexer.write("".join(files + users)).build(prefix_budget=1)
     assert len(indexer.shared_units()) == 20
-    kept = list(indexer.project.root.glob(".cindex/prefixes/*.pch"))
+    kept = list(indexer.project.root.glob(".cindex/pch/*.pch"))
     assert 0 < len(kept) < 10
     assert sum(path.stat().st_size for path in kept) <= 2**20
 
@@ -261,7 +263,7 @@ def test_a_header_that_only_gathers_others_needs_no_guard(indexer):
     users = [source(f"u{n}.cc", f"way{n}.h", "int x = part();") for n in range(3)]
     indexer.write("".join([*parts, umbrella, *ways, *users])).build()
     assert len(indexer.shared_units()) == 3
-    assert indexer.rows("SELECT roots FROM parses WHERE is_prefix") == [('["all.h"]',)]
+    assert indexer.rows("SELECT roots FROM parses JOIN pch_files ON parse = id") == [('["all.h"]',)]
     indexer.assert_equals_exact()
 
 
@@ -274,7 +276,7 @@ def test_asking_whether_a_macro_is_defined_does_not_use_its_body(indexer):
     ]
     indexer.write("".join([*files, source("odd.cc", "inner.h", "asks.h")])).build()
     assert len(indexer.shared_units()) == 4
-    assert indexer.rows("SELECT count(*) FROM parses WHERE is_prefix") == [(1,)]
+    assert indexer.rows("SELECT count(*) FROM parses JOIN pch_files ON parse = id") == [(1,)]
     indexer.assert_equals_exact()
 
 
@@ -337,7 +339,7 @@ def test_a_macro_that_several_standard_headers_define(indexer, own, is_shared):
     usual = plain_users("user.h", "#include <version>", "#include <utility>")
     indexer.write(user + usual + odd).build()
     prefixed = indexer.rows(
-        """SELECT count(*) FROM parse_views JOIN views ON views.id = view
+        """SELECT count(*) FROM parse_variants JOIN variants ON variants.id = variant
            JOIN files ON files.id = file WHERE CAST(path AS TEXT) = 'user.h'"""
     )
     assert (prefixed == [(1,)]) == is_shared

@@ -1,17 +1,18 @@
-"""What an editor shows when it offers a symbol: its signature, its type and its comment."""
+"""Extracts what code completion shows of a symbol: its signature, its type and its comment."""
 
 from collections.abc import Iterator
 
 from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_utf8
 from cindex.model.facts import NO_DETAILS, SymbolDetails
 
-_OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15  # Kinds of chunks.
+# Values of CXCompletionChunkKind. The text of the fixed ones is known without asking clang.
+_OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15
 _FIXED_TEXTS = {_NAME: "", 6: "(", 7: ")", 12: "<", 13: ">", 14: ", "}
-_DEPRECATED = 1
+_DEPRECATED = 1  # CXAvailabilityKind
 _SNIPPET_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "$}\\"})
 
 
-def describe(cursor: Cursor, comment: str) -> SymbolDetails:
+def completion_details(cursor: Cursor, comment: str) -> SymbolDetails:
     if cursor.kind == MACRO_DEFINITION and not clang.Cursor_isMacroFunctionLike(cursor):
         return NO_DETAILS
     signature = snippet = result_type = ""
@@ -23,8 +24,8 @@ def describe(cursor: Cursor, comment: str) -> SymbolDetails:
             result_type = text
         elif kind == _PLACEHOLDER:
             placeholders += 1
-            escaped = text.translate(_SNIPPET_ESCAPES)
-            signature, snippet = signature + text, f"{snippet}${{{placeholders}:{escaped}}}"
+            signature += text
+            snippet += f"${{{placeholders}:{text.translate(_SNIPPET_ESCAPES)}}}"
         else:
             signature += text
             snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
@@ -32,13 +33,14 @@ def describe(cursor: Cursor, comment: str) -> SymbolDetails:
     return SymbolDetails("", signature, snippet, result_type, comment, is_deprecated)
 
 
-def describe_specialization(cursor: Cursor) -> SymbolDetails:
-    """An editor offers only the template, and tells its specializations by their arguments."""
+def specialization_details(cursor: Cursor) -> SymbolDetails:
+    """An editor completes only the template, and shows its specializations by their arguments."""
     _, bracket, arguments = take_utf8(clang.getCursorDisplayName(cursor)).partition("<")
     return SymbolDetails(bracket + arguments or "<>")
 
 
 def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
+    """The kind and the text of each chunk of a CXCompletionString."""
     for number in range(clang.getNumCompletionChunks(completion)):
         kind = clang.getCompletionChunkKind(completion, number)
         if kind == _OPTIONAL:

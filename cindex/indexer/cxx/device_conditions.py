@@ -1,81 +1,77 @@
-"""Which files have conditions that go another way on the device."""
+"""Finds the files whose preprocessor conditions differ between CUDA's host and device passes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from cindex.base.files import content_digest
-from cindex.base.state_files import read_record, write_record
-from cindex.indexer.cxx.pch.scanned_file import OPENERS, ScannedFile, words_in
-from cindex.indexer.cxx.search_path import Origin
+from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.scan.directives import IF_KEYWORDS, read_source, split_code
+from cindex.scan.lexical import identifiers_in
+from cindex.store.files import StoredFile
 
 _DEVICE_MACROS = frozenset(
     {"__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET", "CUB_PTX_ARCH"}
 )
 
 
-class _Summary(NamedTuple):
-    """All that matters here of a file's text. Scanning them all again would take seconds."""
+class _MacroUse(NamedTuple):
+    """What one file does with macros. It is cached, as scanning every file again takes seconds."""
 
-    names_device_macro: bool
+    uses_device_macro: bool
     tested: list[str]
-    """The words of its conditions."""
+    """The identifiers in its conditions."""
     definitions: list[tuple[str, list[str]]]
+    """Each macro that it defines, with the identifiers in its body and in the conditions around."""
 
 
-def that_depend_on_the_side(files: Mapping[int, tuple[str, str]], record: Path) -> set[int]:
-    """Directly or through macros that do. `files` has the path and the digest of each."""
-    summaries = _summaries(files, record)
+def files_with_device_code(files: list[StoredFile], cache_file: Path) -> set[int]:
+    """The ids of the files that use a device macro, or test a macro that depends on one."""
+    uses = _macro_uses(files, cache_file)
     dependents = defaultdict(list)
-    for summary in summaries.values():
-        for name, words in summary.definitions:
-            for word in words:
-                dependents[word].append(name)
+    for use in uses.values():
+        for name, identifiers in use.definitions:
+            for identifier in identifiers:
+                dependents[identifier].append(name)
     macros = new = set(_DEVICE_MACROS)
-    while new := set().union(*(dependents[word] for word in new)) - macros:
+    while new := set().union(*(dependents[name] for name in new)) - macros:
         macros = macros | new
     return {
-        file
-        for file, summary in summaries.items()
-        if summary.names_device_macro or not macros.isdisjoint(summary.tested)
+        id for id, use in uses.items() if use.uses_device_macro or macros.intersection(use.tested)
     }
 
 
-def _summaries(files: Mapping[int, tuple[str, str]], record: Path) -> dict[int, _Summary]:
-    """`record` keeps them by the digest, unless a file was edited after its parse."""
-    known, kept, summaries = read_record(record), {}, {}
-    for file, (path, content) in files.items():
-        summaries[file] = _Summary(*known[content]) if content in known else _summarize(path)
-        if content in known or content_digest(path) == content:
-            kept[content] = summaries[file]
-    if kept.keys() != known.keys():
-        write_record(record, kept)
-    return summaries
+def _macro_uses(files: list[StoredFile], cache_file: Path) -> dict[int, _MacroUse]:
+    """The cache is keyed by content digest, so it skips a file that was edited after its parse."""
+    cached = read_cache_file(cache_file, dict[str, _MacroUse]) or {}
+    uses, to_cache = {}, {}
+    for id, path, digest, _ in files:
+        uses[id] = cached[digest] if digest in cached else _scan(path)
+        if digest in cached or content_digest(path) == digest:
+            to_cache[digest] = uses[id]
+    if to_cache.keys() != cached.keys():
+        write_cache_file(cache_file, to_cache)
+    return uses
 
 
-def _summarize(path: str) -> _Summary:
-    file = ScannedFile(path, Origin.PROJECT)
-    return _Summary(
-        any(not _DEVICE_MACROS.isdisjoint(segment.words) for segment in file.segments),
-        list(words_in(" ".join(line.rest for line in file.lines if _is_test(line.keyword)))),
-        [(name, list(words)) for name, words in _definitions(file)],
-    )
-
-
-def _definitions(file: ScannedFile) -> Iterator[tuple[str, set[str]]]:
-    """Each macro, with the words of its body and of the conditions around it."""
-    tested: list[set[str]] = []  # For each open condition.
-    for line in file.lines:
-        if line.keyword in OPENERS:
-            tested.append(set())
-        if tested and _is_test(line.keyword):
-            tested[-1] |= words_in(line.rest)
-        elif line.keyword == "endif":
-            del tested[-1:]
-        elif line.keyword == "define":
-            yield file.definitions[line.number].name, words_in(line.rest).union(*tested)
-
-
-def _is_test(keyword: str) -> bool:
-    return keyword.startswith(("if", "elif"))
+def _scan(path: str) -> _MacroUse:
+    code, definitions = [], []
+    tested: set[str] = set()
+    open_conditions: list[set[str]] = []
+    for text, directive, _ in split_code(read_source(path)):
+        code.append(text)
+        if not directive:
+            continue
+        identifiers = identifiers_in(directive.argument)
+        if directive.keyword in IF_KEYWORDS:
+            open_conditions.append(set())
+        if directive.keyword.startswith(("if", "elif")) and open_conditions:
+            open_conditions[-1] |= identifiers
+            tested |= identifiers
+        elif directive.keyword == "endif":
+            del open_conditions[-1:]
+        elif directive.keyword == "define" and directive.argument:
+            name = directive.argument.split()[0].partition("(")[0]
+            definitions.append((name, list(identifiers.union(*open_conditions))))
+    uses_device_macro = not _DEVICE_MACROS.isdisjoint(identifiers_in(" ".join(code)))
+    return _MacroUse(uses_device_macro, list(tested), definitions)

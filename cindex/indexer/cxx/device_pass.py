@@ -1,53 +1,38 @@
-"""Choosing the CUDA units that need a second pass, for code that only the device sees.
+"""Selects the CUDA units to parse a second time, for the code that only the device compiles.
 
-A pass for each unit would double the work for little. So there is one for each source that tests
-`__CUDA_ARCH__`, and for each such header of the checkout, one for a unit that includes it.
+A device pass for every unit would double the work and add little. So there is one for each source
+that depends on `__CUDA_ARCH__`, and one for some includer of each such header in the checkout.
 """
 
-from functools import cache, partial
+from functools import cache
 
-import orjson
-
-from cindex.indexer.cxx.device_conditions import that_depend_on_the_side
+from cindex.indexer.cxx.device_conditions import files_with_device_code
 from cindex.indexer.units import Unit
-from cindex.model.commands import CompileCommand
 from cindex.store.database import Store
+from cindex.store.files import all_files
+from cindex.store.parses import variants_of_parse, with_ancestors
+from cindex.store.units import all_units
 
 
-def device_units(store: Store, entries: list[CompileCommand]) -> list[Unit]:
-    cuda = sorted((e for e in entries if e.language == "cuda"), key=lambda e: (e.inferred, e.file))
-    if not cuda:
+def device_units(store: Store, host_units: list[Unit]) -> list[Unit]:
+    cuda_units = [unit for unit in host_units if unit.entry.language == "cuda"]
+    if not cuda_units:
         return []
-    read_by = cache(partial(_read_by, store))
-    chains = {entry.file: _parses_of(store, entry.file) for entry in cuda}
-    read = set().union(*(read_by(parse) for chain in chains.values() for parse in chain))
-    ours = {
-        file: (path, content)
-        for file, stored, content in store.rows("SELECT id, path, digest FROM files")
-        if file in read
-        and ((path := store.absolute(stored)) in chains or store.workspace.contains(path))
-    }
-    uncovered = that_depend_on_the_side(ours, store.workspace.state / "conditions")
-    units = []
-    for entry in cuda:
-        if covered := set().union(*(uncovered & read_by(parse) for parse in chains[entry.file])):
+    cuda_units.sort(key=lambda unit: (unit.entry.inferred, unit.path))
+    stored_parses = {unit.key: unit.parse for unit in all_units(store)}
+    parses = {unit.key: with_ancestors(store, stored_parses.get(unit.key)) for unit in cuda_units}
+    files_read_by = cache(lambda parse: set(variants_of_parse(store, parse)))
+    read = set().union(*(files_read_by(parse) for each in parses.values() for parse in each))
+    sources = {unit.path for unit in cuda_units}
+    candidates = [
+        file
+        for file in all_files(store)
+        if file.id in read and (file.path in sources or store.workspace.contains(file.path))
+    ]
+    uncovered = files_with_device_code(candidates, store.workspace.state / "conditions")
+    selected = []
+    for unit in cuda_units:
+        if covered := set().union(*(uncovered & files_read_by(p) for p in parses[unit.key])):
             uncovered -= covered
-            units.append(Unit(entry, is_device=True))
-    return units
-
-
-def _parses_of(store: Store, source: str) -> list[int]:
-    """Its host's pass, and the prefixes under that."""
-    return store.column(
-        """WITH RECURSIVE chain (id) AS (
-               SELECT parse FROM units WHERE path = ? AND NOT is_device
-               UNION SELECT parent FROM parses JOIN chain USING (id)
-           ) SELECT id FROM chain WHERE id NOT NULL""",
-        store.stored(source),
-    )
-
-
-def _read_by(store: Store, parse: int) -> set[int]:
-    query = """SELECT json_group_array(file) FROM parse_views JOIN views ON views.id = view
-               WHERE parse = ?"""
-    return set(orjson.loads(store.row(query, parse)[0]))
+            selected.append(Unit(unit.key._replace(is_device=True), unit.entry))
+    return selected

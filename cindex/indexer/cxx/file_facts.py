@@ -1,4 +1,4 @@
-"""The facts of one file as they are gathered, and the view that is made of them."""
+"""Collects the facts of one file during a parse, and turns them into a file variant."""
 
 import marshal
 import os
@@ -11,102 +11,146 @@ from itertools import starmap
 from typing import NamedTuple
 
 from cindex.base.files import digest
-from cindex.indexer.cxx.details import describe, describe_specialization
-from cindex.indexer.cxx.symbols import SymbolRow
+from cindex.indexer.cxx import EXTRACTOR_VERSION
+from cindex.indexer.cxx.details import completion_details, specialization_details
 from cindex.libclang.api import Cursor
-from cindex.model.facts import FileVariant, IncludeDirective, VariantRows
-from cindex.model.roles import DECLARATION, DEFINITION, REFERENCE
+from cindex.model.facts import FileVariant, IncludeDirective, RelationRow, SymbolRow, VariantRows
+from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
 from cindex.scan.comments import Comments
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
 _OCCURRENCE = struct.Struct("5q")
 
+ExtentLookup = Callable[[Cursor, bool], tuple[int, int, int, int] | None]
+SymbolRows = Mapping[SymbolID, SymbolRow]
 
-class Draft(NamedTuple):
-    view: FileVariant
-    """With its digests, but no rows."""
-    occurrences: bytes
+
+class VariantDraft(NamedTuple):
+    """Enough of a variant to look it up in the cache. Most need never be completed."""
+
+    variant: FileVariant
+    """With its digests, but without rows."""
+    packed_occurrences: bytes
 
 
 class FileFacts:
-    def __init__(self, path: str, read: Callable[[], bytes], gives_references: bool) -> None:
-        self.path, self._read, self.gives_references = path, read, gives_references
-        self.occurrences: dict[tuple[int, int, int, int, int], None] = {}
-        """A set that keeps their order, which is nearly sorted."""
-        self.relations: set[tuple[int, int]] = set()
-        self.directives: list[IncludeDirective] = []
+    def __init__(self, path: str, read: Callable[[], bytes], is_project_file: bool) -> None:
+        self.path, self._read = path, read
+        self.is_project_file = is_project_file
+        """References and source ranges are collected only for the checkout and the main file."""
+        self.occurrences: dict[tuple[int, int, SymbolID, int, SymbolID], None] = {}
+        """Line, column, symbol, role and container. Unlike a set, a dict keeps them nearly sorted."""
+        self.relations: set[RelationRow] = set()
+        self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
         self.class_lines: set[int] = set()
-        self.offered: dict[int, Cursor] = {}
-        self.specializations: dict[int, Cursor] = {}
+        # Cursors are kept so that their ranges and details are asked for only if the variant is new.
+        self.declarations: dict[tuple[int, int, SymbolID], tuple[Cursor, bool]] = {}
+        """By line, column and symbol: the cursor, and whether it declares a template."""
+        self.completions: dict[SymbolID, Cursor] = {}
+        self.specializations: dict[SymbolID, Cursor] = {}
 
     @cached_property
     def content(self) -> bytes:
         return self._read()
 
     def unreported_classes(self) -> Iterator[tuple[int, int]]:
-        """The line and offset of each name that looks like that of a class being defined."""
+        """The line and offset of what looks like a class definition that libclang did not report."""
         line, counted = 1, 0
         for head in _CLASS_HEAD.finditer(self.content):
-            line, counted = line + self.content.count(b"\n", counted, head.start(1)), head.start(1)
+            offset = head.start(1)
+            line, counted = line + self.content.count(b"\n", counted, offset), offset
             if line not in self.class_lines:
-                yield line, head.start(1)
+                yield line, offset
 
-    def settle_local_classes(self, containers: Mapping[tuple[int, int], int]) -> None:
-        """Once they are gathered: give the references at these places other containers."""
-        found, self.occurrences = self.occurrences, {}
-        for line, column, symbol, role, old in found:
-            container = containers.get((line, column), old) if role & REFERENCE else old
+    def replace_containers(self, containers: Mapping[tuple[int, int], SymbolID]) -> None:
+        """Give the references at these lines and columns another container."""
+        collected, self.occurrences = self.occurrences, {}
+        for line, column, symbol, role, container in collected:
+            if role & REFERENCE:
+                container = containers.get((line, column), container)
             self.occurrences[line, column, symbol, role, container] = None
 
-    def draft(self, symbols: Mapping[int, SymbolRow], inside: str) -> Draft:
-        """Just enough to tell whether the view is known."""
-        asked = (
+    def draft(self, symbols: SymbolRows, root_prefix: str) -> VariantDraft:
+        tested = (
             IncludeDirective(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content)
         )
-        directives = tuple(dict.fromkeys((*self.directives, *asked)))
-        movable = [(d[:2], d.target and d.target.removeprefix(inside)) for d in directives]
-        offered, flat = [symbols[symbol] for symbol in sorted(self.offered)], self._flat()
-        # Version 2 of the format gives equal bytes for equal values.
-        facts = marshal.dumps((flat, sorted(self.relations), movable, offered), 2)
-        digests, lines = (digest(self.content), digest(facts)), tuple(sorted(self.macro_lines))
-        return Draft(FileVariant(self.path, *digests, directives, lines, b""), flat)
+        includes = tuple(dict.fromkeys((*self.includes, *tested)))
+        occurrences = self._packed_occurrences()
+        facts = (
+            EXTRACTOR_VERSION,
+            occurrences,
+            sorted(self.relations),
+            # With relative paths, the digest stays the same when the checkout moves.
+            [
+                (line, name, target and target.removeprefix(root_prefix))
+                for line, name, target in includes
+            ],
+            [symbols[symbol] for symbol in sorted(self.completions)],
+        )
+        # Version 2 of marshal's format gives equal bytes for equal values.
+        digests = digest(self.content), digest(marshal.dumps(facts, 2))
+        variant = FileVariant(self.path, *digests, includes, tuple(sorted(self.macro_lines)))
+        return VariantDraft(variant, occurrences)
 
-    def view(self, draft: Draft, symbols: Mapping[int, SymbolRow]) -> FileVariant:
-        defined, declared, referred = (
+    def complete(
+        self,
+        draft: VariantDraft,
+        symbols: SymbolRows,
+        extent_of: ExtentLookup,
+    ) -> FileVariant:
+        defined, declared, referenced = (
             [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
         )
-        relations, details = sorted(self.relations), self._details(symbols)
-        rows = VariantRows(draft.occurrences, relations, defined, declared, referred, details)
-        return draft.view._replace(packed=rows.pack())
+        rows = VariantRows(
+            draft.packed_occurrences,
+            sorted(self.relations),
+            *(defined, declared, referenced),
+            self._details(symbols),
+            self._source_ranges(extent_of),
+        )
+        return draft.variant._replace(packed_rows=rows.pack())
 
-    def _flat(self) -> bytes:
+    def _without_bom(self, line: int, column: int) -> tuple[int, int]:
+        """clang counts a byte order mark in the columns of the first line, but no editor does."""
+        has_bom = line == 1 and self.content.startswith(BOM_UTF8)
+        return line, (column - len(BOM_UTF8) if has_bom else column)
+
+    def _packed_occurrences(self) -> bytes:
         occurrences = sorted(self.occurrences)
-        if self.content.startswith(BOM_UTF8):  # No editor counts it.
-            occurrences = [
-                (line, column - len(BOM_UTF8) * (line == 1), symbol, role, container)
-                for line, column, symbol, role, container in occurrences
-            ]
+        if self.content.startswith(BOM_UTF8):
+            occurrences = [(*self._without_bom(*each[:2]), *each[2:]) for each in occurrences]
         return b"".join(starmap(_OCCURRENCE.pack, occurrences))
 
-    def _symbols_by_role(self) -> tuple[set[int], set[int], set[int]]:
-        declarations = [each[2:4] for each in self.occurrences if each[3] & DECLARATION]
-        defined = {symbol for symbol, role in declarations if role & DEFINITION}
-        declared = {symbol for symbol, _ in declarations}
-        return defined, declared - defined, {each[2] for each in self.occurrences} - declared
+    def _symbols_by_role(self) -> tuple[set[SymbolID], set[SymbolID], set[SymbolID]]:
+        """Those that the file defines, those that it only declares, and those that it only uses."""
+        roles = {(symbol, role) for _, _, symbol, role, _ in self.occurrences}
+        declared = {symbol for symbol, role in roles if role & DECLARATION}
+        defined = {symbol for symbol, role in roles if role & DECLARATION and role & DEFINITION}
+        return defined, declared - defined, {symbol for symbol, _ in roles} - declared
 
-    def _details(self, symbols: Mapping[int, SymbolRow]) -> list[tuple[object, ...]]:
-        texts = self._comments(symbols) if self.offered else {}
-        details = {s: describe(cursor, texts[s]) for s, cursor in self.offered.items()}
-        details |= {s: describe_specialization(c) for s, c in self.specializations.items()}
+    def _source_ranges(self, extent_of: ExtentLookup) -> list[tuple[int, ...]]:
+        rows: list[tuple[int, ...]] = []
+        position = self._without_bom
+        for (line, column, symbol), (cursor, is_template) in self.declarations.items():
+            if extent := extent_of(cursor, is_template):
+                start, end = position(*extent[:2]), position(*extent[2:])
+                rows.append((*position(line, column), symbol, *start, *end))
+        return rows
+
+    def _details(self, symbols: SymbolRows) -> list[tuple[object, ...]]:
+        comments = self._comments(symbols) if self.completions else {}
+        details = {s: completion_details(c, comments[s]) for s, c in self.completions.items()}
+        details |= {s: specialization_details(c) for s, c in self.specializations.items()}
         return [(symbol, *details[symbol]) for symbol in sorted(details)]
 
-    def _comments(self, symbols: Mapping[int, SymbolRow]) -> dict[int, str]:
-        """For each offered symbol, that of its first declaration with one."""
+    def _comments(self, symbols: SymbolRows) -> dict[SymbolID, str]:
+        """For each symbol in `completions`, the first comment on any of its declarations."""
         comments = Comments(self.content)
-        texts: dict[int, str] = {}
-        declarations = (o for o in self.occurrences if o[3] & DECLARATION and o[2] in self.offered)
-        for line, column, symbol, _, _ in sorted(declarations):
-            texts[symbol] = texts.get(symbol) or comments.of(line, column, symbols[symbol][4])
+        texts: dict[SymbolID, str] = {}
+        declared = (o for o in self.occurrences if o[3] & DECLARATION and o[2] in self.completions)
+        for line, column, symbol, _, _ in sorted(declared):
+            _, _, _, _, kind, _, _ = symbols[symbol]
+            texts[symbol] = texts.get(symbol) or comments.of(line, column, kind)
         return texts

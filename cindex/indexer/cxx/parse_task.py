@@ -1,49 +1,67 @@
-"""One run of clang, as it is sent to a worker."""
+"""One run of clang, in the form in which it is sent to a worker."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from uuid import UUID, uuid4
 
+from cindex.base.files import content_digest
 from cindex.indexer.cxx.extractor import Extractor
 from cindex.libclang.pool import WorkerFailure
 from cindex.libclang.unit import ParseFailed, ParseOptions, parse
-from cindex.model.facts import ParseResult
+from cindex.model.facts import Command, FileVariant, ParseError, ParseResult
 
-_OUR_FLAGS = (
+_EXTRA_FLAGS = (
     *("-w", "-ferror-limit=0"),
-    # We compare contents ourselves, so clang must not refuse a prefix over a touched header.
+    # cindex compares contents itself, so clang must not refuse a PCH whose header was only touched.
     *("-Xclang", "-fno-pch-timestamp"),
 )
+
+ParseOutcome = ParseResult | WorkerFailure
 
 
 @dataclass(frozen=True)
 class ParseTask:
     source: str
-    command: tuple[str, ...]
+    command: Command
     root: str
-    prefix: str | None = None
-    """A precompiled header to start from."""
-    save_as: str | None = None
-    """Where to precompile the source to, which makes it a prefix."""
-    saves_errors: bool = False
-    """A prefix is saved even if it has some."""
-    exact: bool = False
+    pch: Path | None = None
+    """The precompiled header to start from."""
+    save_as: Path | None = None
+    """If set, the source is a header that is precompiled to this path."""
+    save_despite_errors: bool = False
+    is_exact: bool = False
+    """Whether to instantiate templates at the end of the unit, as a compiler does."""
     batch: UUID = field(default_factory=uuid4)
-    """The same for tasks between which the files are taken not to change."""
+    """Equal for tasks between which no file is assumed to change."""
 
-    def __call__(self) -> ParseResult | WorkerFailure:
+    def __call__(self) -> ParseOutcome:
         options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
-        if not self.exact:
-            options |= ParseOptions.INCOMPLETE  # Spares instantiating templates at the unit's end.
+        if not self.is_exact:
+            options |= ParseOptions.INCOMPLETE
         if self.save_as:
             options |= ParseOptions.FOR_SERIALIZATION
-        start = ("-include-pch", self.prefix) if self.prefix else ()
+        pch_flags = ("-include-pch", str(self.pch)) if self.pch else ()
         try:
-            with parse(self.source, (*self.command, *_OUR_FLAGS, *start), options) as unit:
+            with parse(self.source, (*self.command, *_EXTRA_FLAGS, *pch_flags), options) as unit:
                 extractor = Extractor(unit, self.source, self.root)
-                parsed = extractor.extract(bool(self.save_as), self.batch)
-                is_wanted = self.saves_errors or not parsed.errors
+                result = extractor.extract(is_pch=bool(self.save_as), batch=self.batch)
+                is_wanted = self.save_despite_errors or not result.errors
                 if self.save_as and is_wanted and not unit.save(self.save_as):
                     return WorkerFailure("could not be saved")
-                return parsed
+                return result
         except ParseFailed as failure:
             return WorkerFailure(f"did not start: {failure}")
+
+
+def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
+    """A failure becomes one error, and an empty variant of the source so that an edit is noticed."""
+    if isinstance(outcome, ParseResult):
+        return outcome
+    digest = content_digest(source)
+    variants = [FileVariant(os.path.realpath(source), digest, "failed")] if digest else []
+    return ParseResult([], variants, [ParseError(source, 1, 1, failure_message(outcome))], set())
+
+
+def failure_message(failure: WorkerFailure) -> str:
+    return f"the parse {failure.reason}"

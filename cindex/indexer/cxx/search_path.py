@@ -1,20 +1,22 @@
-"""Where an `#include` looks, as clang does it."""
+"""Searches for included files as clang does, and records the paths that the result depends on."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from itertools import pairwise
 
-from cindex.libclang import probes
 from cindex.libclang.pool import WorkerPool
-from cindex.model.facts import IncludeDirective
+from cindex.libclang.probes import PreprocessorEnvironment, preprocessor_environment
+from cindex.model.facts import Command, FileVariant, IncludeDirective
 
-# A directory with one of these holds a toolchain's own headers, even if a flag names it.
-_SIGNS_OF_TOOLCHAIN = ("stdio.h", "stddef.h", "cstdio", "bits", "cuda_runtime.h")
+# A directory with one of these belongs to the toolchain, even if a flag names it.
+_TOOLCHAIN_MARKERS = ("stdio.h", "stddef.h", "cstdio", "bits", "cuda_runtime.h")
 _CUDA_WRAPPER = "__clang_cuda_runtime_wrapper.h"
 
 
 class Origin(Enum):
+    """Whose header a file is, judged by the search directory that contains it."""
+
     PROJECT = "project"
     LIBRARY = "library"
     """Found through `-isystem`."""
@@ -22,146 +24,165 @@ class Origin(Enum):
 
 
 class FileSystemCache:
-    """Which paths exist and where they lead, asked once each."""
+    """Asks the file system about each path once.
+
+    It records lookups for the store: absent paths, and links with their targets. The contents of
+    the indexed files would not show a change to those.
+    """
 
     def __init__(self) -> None:
         self.lookups: list[tuple[str, str | None]] = []
-        """For the store to take: the absent paths met, and those whose content tells too little."""
         self.link_targets: set[str] = set()
         self._absent: dict[str, bool] = {"": False}
         self._files: dict[str, str | None] = {}
-        self._real: dict[str, str] = {"": ""}
+        self._real_paths: dict[str, str] = {"": ""}
+
+    def take_lookups(self) -> list[tuple[str, str | None]]:
+        lookups, self.lookups = self.lookups, []
+        return lookups
 
     def is_absent(self, path: str) -> bool:
         if path not in self._absent:
             self._absent[path] = self.is_absent(path.rpartition("/")[0])
             if not self._absent[path] and not os.path.exists(path):
                 self._absent[path] = True
-                self.lookups.append((path, None))  # Just the outermost part that is absent.
+                self.lookups.append((path, None))  # Only the outermost absent part is recorded.
         return self._absent[path]
 
-    def file(self, path: str) -> str | None:
-        """The real path, if it is a file."""
+    def find_file(self, path: str) -> str | None:
+        """The real path, if `path` names a regular file."""
         if self.is_absent(path):
             return None
         if path not in self._files:
-            self._files[path] = self.real(path) if os.path.isfile(path) else None
+            self._files[path] = self.real_path(path) if os.path.isfile(path) else None
         return self._files[path]
 
-    def real(self, path: str) -> str:
-        if path not in self._real:
+    def real_path(self, path: str) -> str:
+        if path not in self._real_paths:
             directory, _, name = path.rpartition("/")
-            real = inside = os.path.normpath(f"{self.real(directory).rstrip('/')}/{name}")
-            if os.path.islink(inside):
-                real = os.path.realpath(inside)
+            real = link = os.path.normpath(f"{self.real_path(directory).rstrip('/')}/{name}")
+            if os.path.islink(link):
+                real = os.path.realpath(link)
                 self.link_targets.add(real)
-                self.lookups += [(inside, real)] if os.path.exists(real) else []
-            self._real[path] = real
-        return self._real[path]
+                if os.path.exists(real):
+                    self.lookups.append((link, real))
+            self._real_paths[path] = real
+        return self._real_paths[path]
 
 
 class SearchPath:
+    """The include search of one command. A spelling is a name with its opening `"` or `<`."""
+
     def __init__(
         self,
         flags: Sequence[str],
-        environment: probes.PreprocessorEnvironment,
-        disk: FileSystemCache,
+        environment: PreprocessorEnvironment,
+        file_system: FileSystemCache,
     ) -> None:
-        self.flags, self.predefined, self.disk = flags, environment.macros, disk
+        self.flags, self.predefined, self.file_system = flags, environment.macros, file_system
+        real_path = file_system.real_path
         for directory in environment.absent_directories:
-            disk.is_absent(directory)
-        self._angled = [disk.real(directory) for directory in environment.angled_directories]
-        self._quoted = [*map(disk.real, environment.quoted_directories), *self._angled]
+            file_system.is_absent(directory)
+        self._angled = list(map(real_path, environment.angled_directories))
+        self._quoted = [*map(real_path, environment.quoted_directories), *self._angled]
         self._origins = dict.fromkeys(self._quoted, Origin.PROJECT)
-        plain = {disk.real(flag[2:]) for flag in flags if flag.startswith("-I")}
-        named = {
-            disk.real(directory)
-            for flag, directory in pairwise(flags)
-            if flag in ("-isystem", "-idirafter")
-        }
+        by_i = {real_path(flag[2:]) for flag in flags if flag.startswith("-I")}
+        by_isystem = {real_path(d) for f, d in pairwise(flags) if f in ("-isystem", "-idirafter")}
         for directory in self._angled:
-            if directory in named:
-                signs = (os.path.exists(f"{directory}/{sign}") for sign in _SIGNS_OF_TOOLCHAIN)
-                self._origins[directory] = Origin.TOOLCHAIN if any(signs) else Origin.LIBRARY
-            elif directory not in plain or directory == "/usr/include":
+            if directory in by_isystem:
+                markers = (os.path.exists(f"{directory}/{name}") for name in _TOOLCHAIN_MARKERS)
+                self._origins[directory] = Origin.TOOLCHAIN if any(markers) else Origin.LIBRARY
+            elif directory not in by_i or directory == "/usr/include":
                 self._origins[directory] = Origin.TOOLCHAIN
         self._found: dict[str, str | None] = {}
-        self._passed_over: dict[tuple[str | None, ...], list[str]] = {}
+        self._earlier_matches: dict[tuple[str | None, ...], list[str]] = {}
+        self._searched_variants: set[tuple[str, str]] = set()
 
     @property
     def forced(self) -> list[str]:
-        """The spellings of what is included before the source."""
-        names = [v for flag, v in pairwise(self.flags) if flag in ("-include", "-imacros")]
+        """The spellings of the files that are included before the source."""
+        names = [name for flag, name in pairwise(self.flags) if flag in ("-include", "-imacros")]
         if "__CUDA__" in self.predefined and {"-nocudainc", "-nogpuinc"}.isdisjoint(self.flags):
             names.insert(0, _CUDA_WRAPPER)
         return [f'"{name}' for name in names]
 
     def candidates(self, spelling: str, includer: str | None) -> Iterator[str]:
-        """The paths that are tried for `"name` or `<name`, in order."""
-        name = spelling[1:]
+        """The paths that clang tries, in order."""
+        is_quoted, name = spelling[0] == '"', spelling[1:]
         if name.startswith("/"):
             yield name
             return
-        if spelling[0] == '"' and includer:
+        if is_quoted and includer:
             yield f"{os.path.dirname(includer)}/{name}"
-        for directory in self._quoted if spelling[0] == '"' else self._angled:
+        for directory in self._quoted if is_quoted else self._angled:
             yield f"{directory}/{name}"
 
     def find(self, spelling: str, includer: str | None = None) -> str | None:
-        beside = spelling[0] == '"' and includer and next(self.candidates(spelling, includer))
-        if beside and (found := self.disk.file(beside)):
-            return found
+        if spelling[0] == '"' and includer:
+            beside_includer = next(self.candidates(spelling, includer))
+            if found := self.file_system.find_file(beside_includer):
+                return found
         if spelling not in self._found:
-            self._found[spelling] = next(self._files(spelling), None)
+            self._found[spelling] = self._first_file(self.candidates(spelling, None))
         return self._found[spelling]
 
     def find_next(self, spelling: str, includer: str) -> str | None:
-        """What `#include_next` finds: the search goes on after the includer's own directory."""
+        """What `#include_next` finds: the search continues after the includer's directory."""
         directories = list(dict.fromkeys(self._quoted))
-        if home := self._directory_of(includer):
-            del directories[: directories.index(home) + 1]
-        files = (self.disk.file(f"{directory}/{spelling[1:]}") for directory in directories)
-        return next(filter(None, files), None)
+        if own := self._search_directory_of(includer):
+            del directories[: directories.index(own) + 1]
+        return self._first_file(f"{directory}/{spelling[1:]}" for directory in directories)
 
-    def passed_over(self, directive: IncludeDirective, includer: str) -> list[str]:
-        """Files that now come before the one that clang found. The disk notes what is absent."""
-        beside = os.path.dirname(includer) if directive.spelling[0] == '"' else None
-        key = directive.spelling, directive.target, beside
-        if key not in self._passed_over:
-            self._passed_over[key] = []
-            for candidate in self.candidates(directive.spelling, includer):
-                if found := self.disk.file(candidate):
-                    if found == directive.target:
+    def repeat_searches(self, variants: Iterable[FileVariant]) -> None:
+        """Repeat the searches of a parse, so that the file system cache records its lookups."""
+        for spelling in self.forced:
+            self.find(spelling)
+        for variant in variants:
+            if (key := (variant.path, variant.facts_digest)) not in self._searched_variants:
+                self._searched_variants.add(key)
+                for include in variant.includes:
+                    self.earlier_matches(include, variant.path)
+
+    def earlier_matches(self, include: IncludeDirective, includer: str) -> list[str]:
+        """The files that the search now meets before the one that clang found."""
+        own_directory = os.path.dirname(includer) if include.spelling[0] == '"' else None
+        key = include.spelling, include.target, own_directory
+        if key not in self._earlier_matches:
+            matches = self._earlier_matches[key] = []
+            for candidate in self.candidates(include.spelling, includer):
+                if found := self.file_system.find_file(candidate):
+                    if found == include.target:
                         break
-                    if not directive.line:  # Only asked about, so nothing else shows if it goes.
-                        self.disk.lookups.append((candidate, found))
-                    self._passed_over[key].append(candidate)
-        return self._passed_over[key]
+                    if not include.line:  # `__has_include` reads no file, so record that it exists.
+                        self.file_system.lookups.append((candidate, found))
+                    matches.append(candidate)
+        return self._earlier_matches[key]
 
     def origin(self, path: str) -> Origin:
-        return self._origins.get(self._directory_of(path), Origin.PROJECT)
+        return self._origins.get(self._search_directory_of(path), Origin.PROJECT)
 
-    def _directory_of(self, path: str) -> str:
-        """The nearest searched one above it, or ""."""
-        while (path := path.rpartition("/")[0]) and path not in self._origins:
-            pass
-        return path
+    def _search_directory_of(self, path: str) -> str:
+        """The nearest search directory above a path, or ""."""
+        directory = path.rpartition("/")[0]
+        while directory and directory not in self._origins:
+            directory = directory.rpartition("/")[0]
+        return directory
 
-    def _files(self, spelling: str) -> Iterator[str]:
-        return filter(None, map(self.disk.file, self.candidates(spelling, None)))
+    def _first_file(self, paths: Iterable[str]) -> str | None:
+        return next(filter(None, map(self.file_system.find_file, paths)), None)
 
 
 class SearchPaths:
-    """The search path of each command, over one look at the disk."""
+    """The search path of each command. They share one cache of the file system."""
 
     def __init__(self, pool: WorkerPool) -> None:
-        self.disk = FileSystemCache()
+        self.file_system = FileSystemCache()
         self._pool = pool
-        self._known: dict[tuple[str, ...], SearchPath] = {}
+        self._by_command: dict[Command, SearchPath] = {}
 
-    def of(self, command: tuple[str, ...]) -> SearchPath:
-        if command not in self._known:
+    def of(self, command: Command) -> SearchPath:
+        if command not in self._by_command:
             flags = command[1:]
-            environment = probes.preprocessor_environment(self._pool, flags)
-            self._known[command] = SearchPath(flags, environment, self.disk)
-        return self._known[command]
+            environment = preprocessor_environment(self._pool, flags)
+            self._by_command[command] = SearchPath(flags, environment, self.file_system)
+        return self._by_command[command]

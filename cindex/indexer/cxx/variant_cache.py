@@ -1,25 +1,26 @@
-"""The views that a worker has made. It meets most many times, and their details are costly."""
+"""A worker's cache of file variants. It meets most of them often, and their rows are expensive."""
 
 from cindex.model.facts import FileVariant
 
-_MOST_KEPT = 4000
+_MAX_VARIANTS = 4000
 
 
 class VariantCache:
-    """Each is found by its draft: the view without rows or local classes."""
+    """The key is a variant's path and digests before its local classes were indexed."""
 
     def __init__(self) -> None:
-        self._views: dict[tuple[str, str, str], tuple[FileVariant, object]] = {}
+        self._entries: dict[tuple[str, str, str], tuple[FileVariant, object]] = {}
+        """The least recently used first."""
 
-    def recall(self, draft: FileVariant, batch: object) -> FileVariant | None:
-        view, only_in = self._views.pop(draft[:3], (None, None))
-        if not view or only_in not in (None, batch):
+    def get(self, key: FileVariant, batch: object) -> FileVariant | None:
+        variant, only_for_batch = self._entries.pop(key[:3], (None, None))
+        if not variant or only_for_batch not in (None, batch):
             return None
-        self.keep(draft, view, only_in)
-        return view
+        self.put(key, variant, only_for_batch)
+        return variant
 
-    def keep(self, draft: FileVariant, view: FileVariant, only_in: object) -> None:
-        """`only_in` is a batch, if an edit elsewhere may change the view but not its draft."""
-        self._views[draft[:3]] = view, only_in
-        if len(self._views) > _MOST_KEPT:
-            del self._views[next(iter(self._views))]
+    def put(self, key: FileVariant, variant: FileVariant, only_for_batch: object) -> None:
+        """Give a batch if an edit to another file could change the variant but not its key."""
+        self._entries[key[:3]] = variant, only_for_batch
+        if len(self._entries) > _MAX_VARIANTS:
+            del self._entries[next(iter(self._entries))]

@@ -16,7 +16,7 @@ from cindex.workspace.checkout import Workspace
 
 _FEWEST_FILES, _MOST_FILES = 64, 1024  # Of a task. Those of one share what they read.
 _TASKS_PER_WORKER = 6
-_CACHE_KILOBYTES = 32_000  # Symbols are looked up all over their tables.
+_CACHE_MEGABYTES = 32  # Symbols are looked up all over their tables.
 
 
 class Encoded(NamedTuple):
@@ -35,8 +35,7 @@ class _Task:
     shards: dict[str, Planned]
 
     def __call__(self) -> list[Encoded]:
-        with Store.reading(self.workspace) as store:
-            store.rows(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
+        with Store.reading(self.workspace, _CACHE_MEGABYTES) as store:
             contents = Contents(store, self.paths, self.sources)
             return [self._encoded(contents, *each) for each in self.shards.items()]
 

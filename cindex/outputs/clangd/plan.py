@@ -15,6 +15,9 @@ from pathlib import Path
 from cindex.base.files import digest
 from cindex.outputs.clangd.shard import HAD_ERRORS, IS_UNIT
 from cindex.store.database import Store
+from cindex.store.files import all_files
+from cindex.store.includes import include_edges
+from cindex.store.units import all_units
 
 _CARRIERS = 16
 _DATABASES = ("compile_commands.json", "build/compile_commands.json", "compile_flags.txt")
@@ -37,26 +40,25 @@ class Layout:
         self._store = store
         self._root = str(store.workspace.root)
         self._is_ours = lru_cache(maxsize=None)(self._has_our_database)
-        files = store.rows("SELECT id, path, digest FROM files WHERE digest NOT NULL ORDER BY path")
+        files = [file for file in all_files(store) if file.digest]
+        self._digests = {file.id: file.digest or "" for file in files}
         self.paths: dict[int, str] = {}
         self.sources: set[int] = set()
         self.shards: dict[str, Planned] = defaultdict(Planned)
         self.carriers = [f"{directory}/cindex-carrier-{number}.h" for number in range(_CARRIERS)]
         self.shards[self.carriers[0]].includes.update(self.carriers[1:])
         self.shards.update({carrier: Planned() for carrier in self.carriers[1:]})
-        for file, stored, content in files:
-            path = self.paths[file] = store.absolute(stored)
+        for file, path, _, _ in files:
+            self.paths[file], stored = path, store.encode_path(path)
             if self._is_ours(os.path.dirname(path)):
-                self.shards[path] = Planned(content, files=[file])
+                self.shards[path] = Planned(self._digests[file], files=[file])
             else:
                 self.shards[self.carriers[zlib.crc32(stored) % _CARRIERS]].files.append(file)
         self._add_includes()
         self._add_units()
 
     def _add_includes(self) -> None:
-        for file, target in self._store.rows(
-            "SELECT DISTINCT file, target FROM includes JOIN views ON views.id = view"
-        ):
+        for file, target in include_edges(self._store):
             includer, included = self.paths.get(file), self.paths.get(target)
             if includer in self.shards and included in self.shards:
                 self.shards[includer].includes.add(included)
@@ -64,11 +66,10 @@ class Layout:
     def _add_units(self) -> None:
         ids = {path: file for file, path in self.paths.items()}
         reached = {path for shard in self.shards.values() for path in shard.includes}
-        for stored, has_errors in self._store.rows(
-            """SELECT path, parse IN (SELECT parse FROM errors) FROM units
-               WHERE parse IS NOT NULL AND NOT is_device"""
-        ):
-            path = self._store.absolute(stored)
+        for unit in all_units(self._store):
+            if unit.parse is None or unit.key.is_device:
+                continue
+            path, has_errors = unit.key.path, unit.has_errors
             real = path if path in ids else os.path.realpath(path)
             if real not in ids:
                 continue
@@ -81,9 +82,8 @@ class Layout:
             shard.includes.add(self.carriers[0])
             if real != path and real in self.shards:
                 shard.includes.add(real)
-            query = "SELECT digest FROM files WHERE id = ?"
             # The flag alone makes clangd try nothing: it goes by the digest.
-            shard.digest = _NEVER_CURRENT if has_errors else self._store.row(query, ids[real])[0]
+            shard.digest = _NEVER_CURRENT if has_errors else self._digests[ids[real]]
         self.shards[self.carriers[0]].includes |= self.shards.keys() - reached - {self.carriers[0]}
 
     def _has_our_database(self, directory: str) -> bool:

@@ -3,12 +3,10 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
-import orjson
-
-from cindex.model.facts import NO_DETAILS, SymbolDetails, is_reserved
-from cindex.model.roles import DECLARATION, DEFINITION, REFERENCE
+from cindex.model.facts import NO_DETAILS, is_reserved
+from cindex.model.symbols import DECLARATION, DEFINITION
 from cindex.outputs.clangd.shard import (
     CALLABLE,
     COMPLETED,
@@ -23,18 +21,12 @@ from cindex.outputs.clangd.shard import (
 )
 from cindex.outputs.clangd.source_text import Text
 from cindex.outputs.clangd.using_declarations import using_declarations
+from cindex.store import file_facts
 from cindex.store.database import Store
+from cindex.store.symbols import includers_of
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}
 _TAGS = {"class", "struct", "union", "enum"}
-# An array a column, as the sqlite3 module takes locks for each value that it fetches.
-_OCCURRENCES = f"""
-    SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
-           json_group_array(role & {DECLARATION | DEFINITION | REFERENCE}),
-           json_group_array(container), json_group_array(view)
-    FROM views CROSS JOIN occurrences ON view = views.id WHERE file = ?"""
-
-
 _Row = tuple[int, int, int, int, int, int]
 """An occurrence: its line, column, symbol, role, container and view."""
 
@@ -51,11 +43,13 @@ class Contents:
         self._store, self._paths, self._sources = store, paths, sources
         self._text = lru_cache(maxsize=256)(lambda file: Text(paths[file]))
         self._header = lru_cache(maxsize=None)(self._header_for)
-        self._details = lru_cache(maxsize=256)(self._details_in)
+        self._details = lru_cache(maxsize=256)(partial(file_facts.details_in_variant, store))
         self._names: dict[int, _Named] = {}
+        self._clangd_ids: dict[int, int] = {}
+        """For the symbols with internal linkage, whose ID in the index is not clangd's."""
         self._reserved: set[int] = set()
-        self._referable: dict[int, tuple[bytes, int]] = {}
-        """For each symbol whose references clangd keeps, its spelling and their flags."""
+        self._referable: dict[int, tuple[int, bytes, int]] = {}
+        """For each symbol whose references clangd keeps: clangd's ID, its spelling, their flags."""
 
     def add(self, shard: Shard, file: int) -> set[int]:
         """Add a file's facts, and tell which other files' declarations they point to."""
@@ -63,44 +57,43 @@ class Contents:
         shard.add_references(self._paths[file], self._references(file, rows))
         for symbol in using_declarations(self._store, file, self._text(file)):
             shard.add_symbol(symbol._replace(flags=VISIBLE_OUTSIDE * (file not in self._sources)))
-        for base, derived, kind in self._store.rows(
-            """SELECT DISTINCT base, derived, kind FROM views JOIN relations ON view = views.id
-               JOIN symbols ON symbols.id = derived WHERE file = ? ORDER BY 1, 2""",
-            file,
-        ):
-            shard.add_relation(base, derived, is_override=kind in _FUNCTIONS)
+        for source, kind, target in file_facts.relations_in_file(self._store, file):
+            self._learn_names({source, target}.difference(self._names))
+            derived, base = (self._clangd_ids.get(each, each) for each in (source, target))
+            shard.add_relation(base, derived, is_override=kind == "override")
         return self._add_symbols(shard, file, rows) - {file}
 
     def _occurrences(self, file: int) -> list[_Row]:
         """In order, without those of a library's own names."""
-        columns = list(map(orjson.loads, self._store.row(_OCCURRENCES, file)))
+        columns = file_facts.occurrence_columns(self._store, file)
         rows, present = zip(*columns, strict=True), set(columns[2])
-        self._learn_names(present.difference(self._names))
+        self._learn_names(present.union(columns[4]).difference(self._names))
         hidden = present.difference(self._names)
         if not self._store.workspace.contains(self._paths[file]):
             hidden |= present & self._reserved
         return sorted([row for row in rows if row[2] not in hidden] if hidden else rows)
 
     def _learn_names(self, symbols: set[int]) -> None:
-        for symbol, scope, name, kind in self._store.rows(
-            "SELECT s.id, scope, name, kind FROM json_each(?) CROSS JOIN symbols s ON s.id = value",
-            str(list(symbols)),
-        ):
+        for symbol, scope, name, kind, clangd_id in file_facts.symbol_names(self._store, symbols):
+            if clangd_id:
+                self._clangd_ids[symbol] = clangd_id
             self._names[symbol] = scope, name, kind
             if "::_" in f"::{scope}{name}" and is_reserved(scope + name):
                 self._reserved.add(symbol)
                 if scope.startswith("std::"):
                     continue
             if kind != "namespace":
-                self._referable[symbol] = name.encode(), CALLABLE * (kind in _FUNCTIONS)
+                flags = CALLABLE * (kind in _FUNCTIONS)
+                self._referable[symbol] = clangd_id or symbol, name.encode(), flags
 
     def _references(self, file: int, rows: list[_Row]) -> Iterator[Reference]:
-        text, referable = self._text(file), self._referable
+        text, referable, clangd_ids = self._text(file), self._referable, self._clangd_ids
         wide_lines, tokens = text.wide_lines(), text.tokens(rows)
         for (line, column, symbol, role, container, _), token in zip(rows, tokens, strict=True):
             if not (named := referable.get(symbol)):
                 continue
-            spelling, flags = named
+            symbol, spelling, flags = named
+            container = clangd_ids.get(container, container)
             flags += DEFINITION if role & DEFINITION else role
             if token == spelling:
                 flags += SPELLED
@@ -147,7 +140,7 @@ class Contents:
             | VISIBLE_OUTSIDE * (file not in self._sources)
         )
         return Symbol(
-            symbol,
+            self._clangd_ids.get(symbol, symbol),
             kind,
             f"(anonymous {kind})" if name == "(anonymous)" else name,
             scope,
@@ -157,10 +150,6 @@ class Contents:
             details._replace(comment="") if kind == "namespace" else details,
             self._header(file) if is_offered and kind != "namespace" else None,
         )
-
-    def _details_in(self, view: int) -> dict[int, SymbolDetails]:
-        rows = self._store.rows("SELECT * FROM details WHERE view = ?", view)
-        return {row[1]: SymbolDetails._make(row[2:]) for row in rows}
 
     def _comment(self, place: _Place, kind: str) -> str:
         file, line, column, _ = place
@@ -186,12 +175,7 @@ class Contents:
 
     def _declarations_in_headers(self, symbols: list[int]) -> dict[int, list[_Place]]:
         places = defaultdict(list)
-        for row in self._store.rows(
-            f"""SELECT symbol, file, line, col, view FROM json_each(?)
-                CROSS JOIN occurrences ON symbol = value AND role = {DECLARATION}
-                CROSS JOIN views ON views.id = view""",
-            str(symbols),
-        ):
+        for row in file_facts.pure_declarations(self._store, symbols):
             if row[1] not in self._sources:
                 places[row[0]].append(row[1:])
         return places
@@ -204,9 +188,7 @@ class Contents:
                 return text.public_name
             if "/bits/" not in path and not path.endswith((".inc", ".def")):
                 return uri(path) if text.guard or text.has_pragma_once else None
-            includers = self._store.column(
-                "SELECT file FROM includes JOIN views ON views.id = view WHERE target = ?", file
-            )
+            includers = (includer for includer, *_ in includers_of(self._store, file))
             if not (headers := set(includers) - self._sources):
                 break
             name = os.path.basename(path)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from cindex.base.files import digest, file_stamp, write_if_changed
 from cindex.context import Context
-from cindex.model.roles import DECLARATION, DEFINITION
 from cindex.outputs.clangd.encoding import Encoded, encode_shards
 from cindex.outputs.clangd.locate import (
     KNOWN_RELEASES,
@@ -18,6 +17,8 @@ from cindex.outputs.clangd.manifest import Ledger, remove_shards, shard_director
 from cindex.outputs.clangd.plan import Layout
 from cindex.outputs.clangd.shard import shard_name
 from cindex.store.database import Store
+from cindex.store.file_facts import files_defining_what_is_declared_in
+from cindex.store.files import all_files, all_variants
 
 
 def update_shards(context: Context, generation: str) -> bool:
@@ -112,23 +113,19 @@ class _Update:
 
     def _digests_of_files(self) -> dict[str, str]:
         views: dict[str, list[str]] = defaultdict(list)
-        for file, content, facts in self._store.rows(
-            """SELECT file, files.digest, views.digest FROM views JOIN files ON files.id = file
-               ORDER BY file, views.digest"""
-        ):
-            views[self._layout.paths[file]] += content, facts
+        contents = {file.id: file.digest or "" for file in all_files(self._store)}
+        for _, file, facts in all_variants(self._store):
+            views[self._layout.paths[file]] += contents[file], facts
         return {path: digest("".join(each).encode()) for path, each in views.items()}
 
     def _definers_of_what_is_in(self, edited: set[str]) -> set[str]:
         """Their shards may now have to point to a declaration in an edited file."""
         if not self._ledger.files:
             return set()
-        query = f"""SELECT DISTINCT theirs.file FROM views AS ours
-                   CROSS JOIN occurrences AS declared ON declared.view = ours.id
-                   CROSS JOIN occurrences AS defined ON defined.symbol = declared.symbol
-                   CROSS JOIN views AS theirs ON theirs.id = defined.view
-                   WHERE ours.file = ? AND declared.role = {DECLARATION}
-                   AND defined.role = {DECLARATION | DEFINITION}"""
         paths = self._layout.paths
         files = (file for file, path in paths.items() if path in edited)
-        return {paths[definer] for file in files for definer in self._store.column(query, file)}
+        return {
+            paths[definer]
+            for file in files
+            for definer in files_defining_what_is_declared_in(self._store, file)
+        }

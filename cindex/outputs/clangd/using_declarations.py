@@ -4,20 +4,13 @@ from cindex.model.facts import SymbolDetails, symbol_id
 from cindex.outputs.clangd.shard import Symbol
 from cindex.outputs.clangd.source_text import Text
 from cindex.store.database import Store
-
-_REFERENCE_AT = """
-    SELECT named.name, coalesce(around.usr, ''), coalesce(around.scope || around.name || '::', '')
-    FROM views CROSS JOIN occurrences ON view = views.id
-    CROSS JOIN symbols AS named ON named.id = symbol
-    LEFT JOIN symbols AS around ON around.id = container
-    WHERE file = ? AND line = ? AND col = ? AND named.kind != 'constructor'
-    AND coalesce(around.kind, 'namespace') IN ('namespace', 'class', 'struct', 'union')"""
+from cindex.store.file_facts import reference_outside_functions
 
 
 def using_declarations(store: Store, file: int, text: Text) -> list[Symbol]:
     symbols: dict[int, Symbol] = {}
     for line, column in text.using_declarations():
-        if found := store.row(_REFERENCE_AT, file, line, column):
+        if found := reference_outside_functions(store, file, line, column):
             name, around, scope = found
             context = "".join(around.partition("@")[1:])  # Without the name of a file.
             if not around and text.is_in_anonymous_namespace(line, column):

@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cindex.base.files import changed_at, content_digest, file_stamp, write_if_changed
+from cindex.base.files import changed_at, write_if_changed
 from cindex.base.state_files import read_record, write_record
 from cindex.context import Context
 from cindex.model.commands import CompileCommand, HeaderContext
 from cindex.store.database import Store
+from cindex.store.files import all_files
 from cindex.workspace.checkout import Workspace
 
 if TYPE_CHECKING:
@@ -50,10 +51,6 @@ def _survey(workspace: Workspace, entries: list[CompileCommand]) -> "Memo":
 
 def _unlike_their_facts(store: Store, since: int) -> Iterator[int]:
     """The survey reads text from the disk, which may not have been what the index was made of."""
-    query = "SELECT id, path, digest, stamp FROM files WHERE digest NOT NULL"
-    for file, stored, known_digest, known_stamp in store.rows(query):
-        path = store.absolute(stored)
-        if file_stamp(path) != known_stamp and (
-            changed_at(path) >= since or content_digest(path) != known_digest
-        ):
-            yield file
+    for file in all_files(store):
+        if file.digest and (changed_at(file.path) >= since or file.differs_from_disk()):
+            yield file.id

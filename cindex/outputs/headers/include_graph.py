@@ -1,6 +1,5 @@
 """The include graph of the whole index, with sets of files as bits of an integer."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -8,6 +7,8 @@ from typing import NamedTuple
 
 from cindex.base.files import digest
 from cindex.store.database import Store
+from cindex.store.files import all_files, all_variants
+from cindex.store.includes import include_edges, includes_in_variant
 
 Files = int
 """Bit N stands for the file whose id is N."""
@@ -27,19 +28,17 @@ def as_set(files: Iterable[int]) -> Files:
 class Graph:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.paths = {
-            id: store.absolute(path) for id, path in store.rows("SELECT id, path FROM files")
-        }
+        self._files = sorted(all_files(store))
+        self._variants = all_variants(store)
+        self.paths = {file.id: file.path for file in self._files}
         self.ids = {path: id for id, path in self.paths.items()}
-        self.file_of: dict[int, int] = dict(store.rows("SELECT id, file FROM views"))
+        self.file_of: dict[int, int] = {id: file for id, file, _ in self._variants}
         self.directives = cache(self._directives_of)
         """Those of a view, in order."""
         self.targets: dict[int, dict[int, None]] = defaultdict(dict)
         """By file: what any view of it includes, in order."""
-        for view, target in store.rows(
-            "SELECT view, target FROM includes WHERE line AND target ORDER BY line"
-        ):
-            self.targets[self.file_of[view]][target] = None
+        for file, target in include_edges(store):
+            self.targets[file][target] = None
         self.closure = self._closures()
         """By file: itself and all that it includes, however indirectly."""
 
@@ -48,19 +47,13 @@ class Graph:
 
     def digests(self) -> dict[int, str]:
         """For each file, one that changes with its path, its content or its views."""
-        views = self._store.rows(
-            """SELECT files.id, files.digest, group_concat(views.id || ' ' || views.digest)
-               FROM files LEFT JOIN views ON file = files.id GROUP BY files.id"""
-        )
-        return {row[0]: digest(ascii((self.paths[row[0]], row)).encode()) for row in views}
+        parts = {file.id: [ascii(file[:3])] for file in self._files}
+        for id, file, facts in self._variants:
+            parts[file].append(f"{id} {facts}")
+        return {file: digest(" ".join(each).encode()) for file, each in parts.items()}
 
     def _directives_of(self, view: int) -> list[Directive]:
-        rows = self._store.rows(
-            """SELECT line, spelling, target FROM includes
-               WHERE view = ? AND line AND target ORDER BY line""",
-            view,
-        )
-        return [Directive(line, os.fsdecode(spelling), target) for line, spelling, target in rows]
+        return list(map(Directive._make, includes_in_variant(self._store, view)))
 
     def _closures(self) -> dict[int, Files]:
         closure = {file: 1 << file for file in self.paths}

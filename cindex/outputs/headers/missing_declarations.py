@@ -6,10 +6,10 @@ from functools import cache, lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from cindex.model.roles import DEFINITION, REFERENCE
 from cindex.outputs.headers.class_mentions import Records
 from cindex.outputs.headers.include_graph import Files, Graph, as_set
 from cindex.store.database import Store
+from cindex.store.file_facts import declaring_variants, first_references
 
 _RECORDS = ("class", "struct", "union")
 
@@ -33,7 +33,6 @@ class MissingDeclarations:
     def __init__(self, store: Store, graph: Graph) -> None:
         self._store, self._graph = store, graph
         self.homes = cache(self._homes_of)
-        self._name_and_kind = cache(self._name_and_kind_of)
         self._records = lru_cache(maxsize=1)(Records)  # The views of a file come together.
 
     def of(self, view: int) -> list[MissingDeclaration]:
@@ -46,14 +45,7 @@ class MissingDeclarations:
         """Only includes above a use count: `#ifdef __GLIBC__` may guard the one that defines it."""
         graph, file = self._graph, self._graph.file_of[view]
         included, below = 1 << file, graph.directives(view)[::-1]
-        first_uses = [
-            (line, symbol, *self._name_and_kind(symbol))
-            for line, symbol in self._store.rows(
-                """SELECT min(line), symbol FROM occurrences WHERE view = ? AND role & ?
-                   GROUP BY symbol ORDER BY 1""",
-                *(view, REFERENCE),
-            )
-        ]
+        first_uses = list(first_references(self._store, view))
         # A call in a template refers to every overload in sight, and needs just one.
         overloads: dict[str, list[int]] = defaultdict(list)
         for _, symbol, name, kind in first_uses:
@@ -77,10 +69,6 @@ class MissingDeclarations:
                 )
 
     def _homes_of(self, symbol: int) -> Homes:
-        query = f"SELECT view, role FROM occurrences WHERE symbol = ? AND role < {REFERENCE}"
-        rows, file_of = self._store.rows(query, symbol).fetchall(), self._graph.file_of
-        defined_in = as_set(file_of[view] for view, role in rows if role & DEFINITION)
+        rows, file_of = declaring_variants(self._store, symbol), self._graph.file_of
+        defined_in = as_set(file_of[view] for view, is_definition in rows if is_definition)
         return Homes(as_set(file_of[view] for view, _ in rows), defined_in)
-
-    def _name_and_kind_of(self, symbol: int) -> tuple[str, str]:
-        return self._store.row("SELECT name, kind FROM symbols WHERE id = ?", symbol) or ("", "")

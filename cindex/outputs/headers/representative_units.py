@@ -1,20 +1,19 @@
 """The units that could lend a header their flags, and the way by which one reaches it."""
 
-import json
 import os
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
-
-import orjson
 
 from cindex.model.commands import CompileCommand
 from cindex.outputs.headers.include_graph import Directive, Graph
 from cindex.outputs.headers.required_includes import Needs
 from cindex.scan.source_files import shared_depth
 from cindex.store.database import Store
+from cindex.store.parses import parses_by_variant, variants_of_parse, with_ancestors
+from cindex.store.units import all_units, roots_by_parse
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Units:
     def __init__(self, store: Store, graph: Graph, entries: Mapping[str, CompileCommand]) -> None:
         self._store, self._graph = store, graph
         self._shared_depth = cache(shared_depth)
-        self._views_in = lru_cache(maxsize=256)(self._read_views)
+        self._views_in = lru_cache(maxsize=256)(partial(variants_of_parse, store))
         self._by_stem: dict[str, list[Unit]] = defaultdict(list)
         self._best_of_parse: dict[int, Unit] = {}
         for unit in sorted(self._read(store, entries), key=lambda unit: unit.trust):
@@ -62,7 +61,7 @@ class Units:
             _stem(path),
             path.endswith((".cuh", ".cu.h")),
         )
-        readers = self._readers_of(header)
+        readers = parses_by_variant(self._store, header)
         best = [
             (parse, view)
             for view, parses in readers.items()
@@ -110,42 +109,25 @@ class Units:
                 stack.append((target, graph.directives(view_of.get(target, 0)), 0))
         return []
 
-    def _readers_of(self, file: int) -> dict[int, set[int]]:
-        """For each of its views, the parses that have it. A list each is quicker than a row."""
-        rows = self._store.rows(
-            """SELECT id, (SELECT json_group_array(parse) FROM parse_views WHERE view = id)
-               FROM views WHERE file = ?""",
-            file,
-        )
-        return {view: set(orjson.loads(parses)) for view, parses in rows}
-
-    def _read_views(self, parse: int) -> dict[int, int]:
-        """By file."""
-        query = "SELECT file, view FROM parse_views JOIN views ON views.id = view WHERE parse = ?"
-        return dict(self._store.rows(query, parse))
-
     def _read(self, store: Store, entries: Mapping[str, CompileCommand]) -> Iterator[Unit]:
-        parents = dict(store.rows("SELECT id, parent FROM parses"))
-        for path, is_device, is_inferred, key, choice, parse, roots, has_errors in store.rows(
-            """SELECT path, is_device, is_inferred, key, choice, parse, roots,
-                      parse IN (SELECT parse FROM errors)
-               FROM units JOIN parses ON parse = parses.id ORDER BY path"""
-        ):
-            if not (entry := entries.get(store.absolute(path))):
+        roots = roots_by_parse(store)
+        for stored in all_units(store):
+            if not stored.parse or not (entry := entries.get(stored.key.path)):
                 continue
-            parses = [parse]
-            while parents[parses[-1]]:
-                parses.append(parents[parses[-1]])
-            root_ids = (self._graph.ids.get(store.workspace.absolute(r)) for r in json.loads(roots))
+            root_ids = map(self._graph.ids.get, roots[stored.parse])
             yield Unit(
                 file=entry.file,
                 directory=os.path.dirname(entry.file),
                 stem=_stem(entry.file),
-                command=f"{key} {choice}",
-                parses=tuple(parses),
+                command=f"{stored.state.commands_digest} {stored.choice}",
+                parses=tuple(with_ancestors(store, stored.parse)),
                 roots=tuple(filter(None, root_ids)),
                 is_cuda=entry.language == "cuda",
-                trust=(not is_device, not is_inferred, not has_errors),
+                trust=(
+                    not stored.key.is_device,
+                    not stored.state.is_inferred,
+                    not stored.has_errors,
+                ),
             )
 
 

@@ -1,65 +1,49 @@
-"""The files that don't parse, by the index or by parsing them now."""
+"""Finds the files that do not parse, either in the index or by parsing them now."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from cindex.base.errors import CindexError
-from cindex.base.files import content_digest, file_stamp, is_within
+from cindex.base.files import is_within
 from cindex.compdb.io.read import read_database
 from cindex.context import Context
-from cindex.indexer.cxx.parse_task import ParseTask
+from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask, failure_message
 from cindex.libclang.pool import WorkerFailure
 from cindex.model.commands import RawCommand
-from cindex.model.facts import ParseError, ParseResult, failure_message
+from cindex.model.facts import ParseError
 from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.store.database import Store
-from cindex.store.writer import command_of_text
+from cindex.store.files import all_files
+from cindex.store.parses import command_of_parse, errors_by_parse
+from cindex.store.units import all_units
 from cindex.workspace.outputs import PublishedFiles
 
 
 class Failure(NamedTuple):
     file: str
     errors: list[ParseError]
-    """None at all if the file is absent or empty."""
+    """Empty if the file is absent or empty."""
     command: Sequence[str] = ()
     is_inferred: bool = False
 
 
 def stored_failures(store: Store) -> Iterator[Failure]:
-    errors: dict[int, list[ParseError]] = defaultdict(list)
-    for parse, path, line, column, message in store.rows(
-        "SELECT parse, path, line, col, message FROM errors ORDER BY rowid"
-    ):
-        errors[parse].append(
-            ParseError(store.absolute(path) if path else "", line, column, message)
-        )
-    texts = store.rows("SELECT id, words FROM commands")
-    commands = {id: command_of_text(store, words) for id, words in texts}
-    for path, parse, command, is_inferred, is_missing in store.rows(
-        """SELECT path, parse, command, is_inferred, is_missing
-           FROM units LEFT JOIN parses ON parse = parses.id WHERE NOT is_device ORDER BY path"""
-    ):
-        if parse in errors or (is_missing and not is_inferred):
-            found, words = errors.get(parse, []), commands.get(command, ())
-            yield Failure(store.absolute(path), found, words, bool(is_inferred))
+    errors = errors_by_parse(store)
+    for unit in all_units(store):
+        is_missing = unit.state.is_missing and not unit.state.is_inferred
+        if not unit.key.is_device and (unit.has_errors or is_missing):
+            found, command = errors.get(unit.parse or 0, []), command_of_parse(store, unit.parse)
+            yield Failure(unit.key.path, found, command or (), bool(unit.state.is_inferred))
 
 
 def changed_since_indexed(store: Store) -> Iterator[str]:
-    query = "SELECT path, digest, stamp FROM files WHERE digest IS NOT NULL"
-    for stored, known_digest, known_stamp in store.rows(query):
-        path = store.absolute(stored)
-        if (
-            not (known_stamp and file_stamp(path) == known_stamp)
-            and content_digest(path) != known_digest
-        ):
-            yield path
+    return (file.path for file in all_files(store) if file.differs_from_disk())
 
 
 def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
-    """The database's entries for these files, and for all files in these directories."""
+    """The database's entries for these files, and for all the files in these directories."""
     workspace = context.workspace
     if not PublishedFiles(workspace).is_ours(workspace.database):
         raise CindexError(
@@ -70,8 +54,8 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
     by_path = {os.path.realpath(command.file): command for command in commands}
     chosen: dict[str, RawCommand] = {}
     for name in names:
-        for place in map(os.path.realpath, (name, workspace.absolute(name))):
-            within = {p: c for p, c in by_path.items() if is_within(p, place)}
+        for path in map(os.path.realpath, (name, workspace.absolute(name))):
+            within = {p: c for p, c in by_path.items() if is_within(p, path)}
             if within:
                 chosen |= within
                 break
@@ -80,7 +64,7 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
             raise CindexError(
                 f"{name} has no entry in compile_commands.json."
                 if exists
-                else f"{name} is absent.",
+                else f"{name} does not exist.",
                 "Check the name, and run `cindex build`: a new source then gets an entry, and so "
                 "does a header that some unit includes.",
             )
@@ -88,17 +72,19 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
 
 
 def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Failure]:
-    """Parse each file alone and as it is now, which serves for headers too."""
+    """Parse each file as it is now, without a PCH. This works for headers too."""
     failures, pool = [], context.pool
 
-    def note(file: str, words: Sequence[str], parsed: ParseResult | WorkerFailure) -> None:
+    def record(file: str, command: Sequence[str], parsed: ParseOutcome) -> None:
         if isinstance(parsed, WorkerFailure):
-            failures.append(Failure(file, [ParseError(file, 1, 1, failure_message(parsed))], words))
+            failures.append(
+                Failure(file, [ParseError(file, 1, 1, failure_message(parsed))], command)
+            )
         elif parsed.errors:
-            failures.append(Failure(file, parsed.errors, words))
+            failures.append(Failure(file, parsed.errors, command))
         advance()
 
-    def jobs() -> Iterator[tuple[ParseTask, Callable[[ParseResult | WorkerFailure], None]]]:
+    def jobs() -> Iterator[tuple[ParseTask, Callable[[ParseOutcome], None]]]:
         for command in commands:
             is_source = command.file.endswith(SOURCE_SUFFIXES)
             if not os.path.isfile(command.file) or (
@@ -106,9 +92,9 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
             ):
                 failures.append(Failure(command.file, []))
                 continue
-            words = command.arguments[:-2]  # Ours end in `-c FILE`.
-            task = ParseTask(command.file, words, str(context.workspace.root), exact=True)
-            yield task, partial(note, command.file, words)
+            flags = command.arguments[:-2]  # Each entry that cindex writes ends in `-c FILE`.
+            task = ParseTask(command.file, flags, str(context.workspace.root), is_exact=True)
+            yield task, partial(record, command.file, flags)
 
     with context.report.progress("Checking", len(commands), "files") as advance:
         pool.run_all(jobs())

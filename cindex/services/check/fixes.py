@@ -1,4 +1,4 @@
-"""The next step for each kind of failure."""
+"""Suggests the next step for each kind of parse failure."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from cindex.services.check.failures import Failure
 from cindex.workspace.checkout import Workspace
 
 _THEN_BUILD = "and run `cindex build` again"
-_LIBRARIES = {
+_PACKAGE_OF_HEADER = {
     r"(python[\d.]*/)?(Python|pyconfig)\.h": "Python's headers (apt install python3-dev)",
     r"cudnn.*": "cuDNN (pip install nvidia-cudnn-cu13, or your CUDA's release)",
     r"nccl\.h": "NCCL (pip install nvidia-nccl-cu13, or your CUDA's release)",
@@ -32,22 +32,24 @@ _LIBRARIES = {
 _GENERATED_NAME = re.compile(r"\.(pb|pb2|grpc\.pb|tab|gen|capnp)\.\w+$|_generated\.h$|^ui_|\.moc$")
 
 
-class Adviser:
+class FixAdviser:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def fix(self, failure: Failure, error: ParseError | None) -> str:
+    def suggest(self, failure: Failure, error: ParseError | None) -> str:
         if error is None:
             return (
                 "If the build generates it, build that target once. If the commands were made "
                 "elsewhere, give --map THERE=HERE. Otherwise leave it out with --exclude GLOB."
             )
         if missing := re.match(r"'(.+)' file not found", error.message):
-            return next(self._fixes_for_missing(missing[1], failure))
+            return next(self._fixes_for_missing_header(missing[1], failure))
         if error.message.startswith("the parse took"):
             return "Raise --unit-timeout, or leave the file out with --exclude GLOB."
         if error.message.startswith("the parse needed"):
             return "Raise --unit-memory, or leave the file out with --exclude GLOB."
+        if error.message.startswith("the parse failed with"):
+            return "This is a bug in cindex: report it. --exclude GLOB leaves the file out."
         if error.message.startswith("the parse "):
             return (
                 "libclang crashed, ran out of memory or refused the command. Try a lower -j, or "
@@ -61,8 +63,8 @@ class Adviser:
         if not error.path:
             return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
         if failure.is_inferred:
-            return "Its flags are a neighbour's. Add it to the build, or give --exclude GLOB."
-        if re.match(r"\s*#\s*error\b", _line_of(error)):
+            return "Its flags were copied from a nearby source. Add it to the build, or give --exclude GLOB."
+        if re.match(r"\s*#\s*error\b", _source_line(error)):
             return (
                 "The code stops on purpose: see the condition above this #error, and set the "
                 "build option that it asks for with -D KEY=VALUE."
@@ -77,40 +79,42 @@ class Adviser:
             "rest of the file is still indexed; --exclude GLOB leaves it out."
         )
 
-    def _fixes_for_missing(self, name: str, failure: Failure) -> Iterator[str]:
-        """The likeliest first."""
-        short = self._workspace.relative
+    def _fixes_for_missing_header(self, name: str, failure: Failure) -> Iterator[str]:
+        """The most likely fix first. There is always at least one."""
+        relative = self._workspace.relative
         base = os.path.basename(name)
-        if directory := self._makefile_directory_making(base, failure.file):
+        if directory := self._directory_with_makefile_rule(base, failure.file):
             goal = (
-                base if directory == str(self._workspace.root) else f"-C {short(directory)} {base}"
+                base
+                if directory == str(self._workspace.root)
+                else f"-C {relative(directory)} {base}"
             )
             yield f"The Makefile generates it: run `make {goal}`, {_THEN_BUILD}."
-        if template := self._template_of(base):
-            yield f"It is generated from {short(template)}: run that step, {_THEN_BUILD}."
-        if found := next((f for f in self._files[base] if f.endswith(f"/{name}")), None):
-            directory = short(found.removesuffix(name)).rstrip("/") or "the root"
+        if template := self._generator_input(base):
+            yield f"It is generated from {relative(template)}: run that step, {_THEN_BUILD}."
+        if found := next((f for f in self._files_by_name[base] if f.endswith(f"/{name}")), None):
+            directory = relative(found.removesuffix(name)).rstrip("/") or "the root"
             yield f"It is in {directory}, which the command doesn't search: add that to the build."
-        for pattern, package in _LIBRARIES.items():
+        for pattern, package in _PACKAGE_OF_HEADER.items():
             if re.fullmatch(pattern, name):
                 yield f"Install {package}, {_THEN_BUILD}."
         if _GENERATED_NAME.search(base):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
-        if directory := _bare_directory(failure.command):
+        if directory := _empty_include_directory(failure.command):
             yield (
-                f"The command searches {short(directory)}, which is absent or empty. For a dependency "
+                f"The command searches {relative(directory)}, which is absent or empty. For a dependency "
                 "run `cindex deps fetch`; for a build made elsewhere give --map THERE=HERE."
             )
         yield f"Install the package that has it (`apt-file search {name}` tells), {_THEN_BUILD}."
 
-    def _template_of(self, base: str) -> str | None:
+    def _generator_input(self, base: str) -> str | None:
         stem = base.partition(".")[0].removesuffix("_generated")
         names = [base + suffix for suffix in (".in", ".cmake", ".cmakein")]
         if _GENERATED_NAME.search(base):
             names += [stem + suffix for suffix in (".proto", ".fbs", ".y", ".capnp")]
-        return next((file for name in names for file in self._files[name]), None)
+        return next((file for name in names for file in self._files_by_name[name]), None)
 
-    def _makefile_directory_making(self, base: str, source: str) -> str | None:
+    def _directory_with_makefile_rule(self, base: str, source: str) -> str | None:
         rule = re.compile(
             rf"^(?:[^\s:=#]+ +)*{re.escape(base)}(?: +[^\s:=]+)* *:(?!=)", re.MULTILINE
         )
@@ -124,18 +128,17 @@ class Adviser:
         return None
 
     @cached_property
-    def _files(self) -> dict[str, list[str]]:
-        """Every file of the checkout, by name."""
+    def _files_by_name(self) -> dict[str, list[str]]:
         files = defaultdict(list)
         for file in project_files(self._workspace.root, suffixes=("",)):
             files[os.path.basename(file)].append(file)
         return files
 
 
-def _bare_directory(command: Sequence[str]) -> str | None:
-    for previous, word in pairwise(command):
-        if word.startswith("-I") or previous in ("-isystem", "-iquote"):
-            directory = word.removeprefix("-I")
+def _empty_include_directory(command: Sequence[str]) -> str | None:
+    for previous, argument in pairwise(command):
+        if argument.startswith("-I") or previous in ("-isystem", "-iquote"):
+            directory = argument.removeprefix("-I")
             with suppress(OSError):
                 if os.listdir(directory):
                     continue
@@ -143,7 +146,7 @@ def _bare_directory(command: Sequence[str]) -> str | None:
     return None
 
 
-def _line_of(error: ParseError) -> str:
+def _source_line(error: ParseError) -> str:
     with suppress(OSError, IndexError):
         return Path(error.path).read_text("latin-1").split("\n")[error.line - 1]
     return ""

@@ -13,8 +13,8 @@ from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph, Sca
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.indexer.cxx.pch.unit_includes import UnitIncludes, Units, numbers
 from cindex.indexer.cxx.search_path import SearchPath
-from cindex.indexer.units import Command, Unit
-from cindex.model.facts import FileVariant, ParseResult
+from cindex.indexer.units import Unit
+from cindex.model.facts import Command, FileVariant, ParseResult
 
 
 class CommandGroup:
@@ -67,7 +67,7 @@ class CommandGroup:
 
     def verified(self, prefix: PrecompiledHeader, parsed: ParseResult) -> PrecompiledHeader | None:
         """`prefix` if it changed nothing for the unit, else the part of it that would not."""
-        graph = self._graphs.extended(prefix, parsed.views)
+        graph = self._graphs.extended(prefix, parsed.variants)
         source = self._forecast.outline(parsed.roots[-1])
         self._forecast.macros.learn_forced(Walk(graph, self._forecast.forced).files)
         walk = self._forecast.walk(source, graph)
@@ -95,5 +95,5 @@ class CommandGroup:
         parse, above, path, roots, _ = shelved
         if parse not in self._restored:
             parent = self._restore(above, shelf) if above else None
-            self._restored[parse] = self.built(parse, parent, path, roots, shelf.views(parse))
+            self._restored[parse] = self.built(parse, parent, path, roots, shelf.variants(parse))
         return self._restored[parse]

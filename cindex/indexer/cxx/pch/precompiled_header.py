@@ -84,14 +84,14 @@ class RealGraphs:
         return graph
 
     def _edges_of(self, file: ScannedFile, view: FileVariant) -> tuple[Edge, ...]:
-        key = view.path, view.digest
+        key = view.path, view.facts_digest
         if key not in self._edges:
             self._forecast.macros.learn(file, view.macro_lines)
             if file not in self._forecast.graph:  # Nothing says what this command skips in it.
                 self._forecast.macros.learn_skipped(file, {})
             self._edges[key] = _in_order(
                 Edge(file.segment_at(line).index, self._forecast.outline(target))
-                for line, _, target in view.directives
+                for line, _, target in view.includes
                 if target
             )
         return self._edges[key]

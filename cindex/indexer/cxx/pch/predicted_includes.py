@@ -114,7 +114,7 @@ class PredictedIncludeGraph:
         if path is None:
             return None
         target = self.outline(path)
-        if path in self._search.disk.link_targets:
+        if path in self._search.file_system.link_targets:
             self.spellings.pop(target, None)  # Its own includes start from the link's directory.
         elif file.origin is Origin.PROJECT and target not in self.spellings:
             self._note_spelling(target, spelling[1:])

@@ -1,0 +1,171 @@
+"""The default parse strategy: builds the planned PCHs, and parses each unit on top of one."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
+from cindex.indexer.cxx.pch.cache import PchCache
+from cindex.indexer.cxx.pch.group import CommandGroup
+from cindex.indexer.cxx.pch.planner import PlannedPch
+from cindex.indexer.cxx.pch.precompiled_header import PrecompiledHeader
+from cindex.indexer.cxx.pch.predicted_includes import ScannedFiles
+from cindex.indexer.cxx.search_path import SearchPaths
+from cindex.indexer.scheduler import Scheduler
+from cindex.indexer.strategy import StandaloneStrategy
+from cindex.indexer.units import Unit
+from cindex.libclang.pool import WorkerFailure
+from cindex.model.facts import MAX_ERRORS, Command, ParseResult
+
+_log = logging.getLogger(__name__)
+
+# Errors that the order of headers cannot cause. nvcc accepts this code, so CUDA projects have many.
+_ORDER_INDEPENDENT_ERROR = re.compile(
+    r"cannot use '(?:throw|try)' in __(?:global|device)__ function"
+    r"|expected a for, while, or do-while loop to follow '#pragma"
+)
+
+_Callback = Callable[[ParseOutcome], None]
+
+
+class PchStrategy:
+    """A unit is parsed again, on a shorter PCH or on none, if its PCH may have changed the result."""
+
+    def __init__(self, scheduler: Scheduler, cache: PchCache, search_paths: SearchPaths) -> None:
+        self._scheduler, self._cache, self._search_paths = scheduler, cache, search_paths
+        self._standalone = StandaloneStrategy(scheduler, is_exact=False)
+        self._genuine_errors = self._standalone.errors
+        self._scanned_files = ScannedFiles()
+        self._unfinished_tasks: Counter[PrecompiledHeader | None] = Counter()
+
+    def schedule(self, command: Command, units: list[Unit]) -> None:
+        if len(units) == 1 and not self._cache.usable(command):
+            self._standalone.schedule(command, units)
+            return
+        group = CommandGroup(command, units, self._search_paths.of(command), self._scanned_files)
+        for cached, members in group.starting_points(self._cache).items():
+            self._schedule_plan(group, group.plan(members, cached), cached)
+
+    def _submit(
+        self, task: ParseTask, pch: PrecompiledHeader | None, units: list[Unit], on_done: _Callback
+    ) -> None:
+        def finish(outcome: ParseOutcome) -> None:
+            on_done(outcome)
+            self._unfinished_tasks[pch] -= 1
+
+        self._unfinished_tasks[pch] += 1
+        self._scheduler.submit(replace(task, pch=pch.precompiled if pch else None), units, finish)
+
+    def _pchs_in_use(self) -> set[Path]:
+        used = (pch for pch, tasks in self._unfinished_tasks.items() if pch and tasks)
+        return {each.precompiled for pch in used for each in pch.lineage()}
+
+    # Building PCHs.
+
+    def _schedule_plan(
+        self, group: CommandGroup, plan: PlannedPch, pch: PrecompiledHeader | None
+    ) -> None:
+        """`pch` is what was built for `plan`. Its units and its children are parsed on top of it."""
+        for unit in group.units_in(plan.own_units):
+            self._schedule_unit(group, unit, pch)
+        for child in reversed(plan.children):
+            header, output = self._cache.write_header(group.spellings(child))
+            units = group.units_in(child.members)
+            is_device = units[0].key.is_device
+            on_done: _Callback = partial(self._on_pch_built, group, child, pch, output)
+            if is_device:
+                on_done = partial(self._confirm_errors, units[0], on_done)
+            task = self._scheduler.new_task(
+                str(header), group.command, save_as=output, save_despite_errors=is_device
+            )
+            self._submit(task, pch, units, on_done)
+
+    def _confirm_errors(self, unit: Unit, on_done: _Callback, built: ParseOutcome) -> None:
+        """Before a PCH with new errors is judged, see whether a unit has them without it too."""
+
+        def on_parsed(outcome: ParseOutcome) -> None:
+            if isinstance(outcome, ParseResult):
+                self._genuine_errors.update(outcome.errors)
+            on_done(built)
+
+        if isinstance(built, WorkerFailure) or self._genuine_errors.issuperset(built.errors):
+            on_done(built)
+        else:
+            task = self._scheduler.new_task(unit.path, unit.commands[0])
+            self._submit(task, None, [unit], on_parsed)
+
+    def _on_pch_built(
+        self,
+        group: CommandGroup,
+        plan: PlannedPch,
+        parent: PrecompiledHeader | None,
+        output: Path,
+        outcome: ParseOutcome,
+    ) -> None:
+        if isinstance(outcome, WorkerFailure) or not self._is_usable(group, outcome):
+            _log.info("no PCH: %s", _first_problem(outcome))
+            can_replan = isinstance(outcome, ParseResult) and group.learn_from_failure(
+                plan, outcome
+            )
+            new_plan = group.plan(plan.members, parent) if can_replan else PlannedPch(plan.members)
+            self._schedule_plan(group, new_plan, parent)
+            return
+        parent_parse = parent.parse if parent else None
+        parse = self._scheduler.recorder.add_parse(outcome, group.command, parent_parse)
+        pch = group.built(parse, parent, output, outcome.roots, outcome.variants)
+        self._schedule_plan(group, plan, pch)
+        self._cache.add(parse, output, self._pchs_in_use)
+
+    def _is_usable(self, group: CommandGroup, built: ParseResult) -> bool:
+        """A PCH hides its errors from its units. Only the device pass, which shows none, may."""
+        return not built.errors or (
+            group.units[0].key.is_device
+            and len(built.errors) < MAX_ERRORS
+            and self._genuine_errors.issuperset(built.errors)
+        )
+
+    # Parsing units.
+
+    def _schedule_unit(
+        self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader | None
+    ) -> None:
+        if pch:
+            task = self._scheduler.new_task(unit.path, group.command)
+            self._submit(task, pch, [unit], partial(self._on_unit_parsed, group, unit, pch))
+        else:
+            self._standalone.schedule(group.command, [unit])
+
+    def _on_unit_parsed(
+        self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, outcome: ParseOutcome
+    ) -> None:
+        if isinstance(outcome, WorkerFailure) or self._errors_need_plain_parse(unit, outcome):
+            _log.info("parsed again alone: %s: %s", unit.path, _first_problem(outcome))
+            self._schedule_unit(group, unit, None)
+        elif (safe_pch := group.verified(pch, outcome)) is not pch:
+            _log.info("parsed again on a shorter PCH: %s", unit.path)
+            self._schedule_unit(group, unit, safe_pch)
+        else:
+            self._scheduler.complete(unit, outcome, parent=pch.parse)
+
+    def _errors_need_plain_parse(self, unit: Unit, result: ParseResult) -> bool:
+        if result.errors and len(unit.commands) > 1:
+            return True  # Only the standalone strategy tries the alternative commands.
+        return (
+            _header_order_may_explain_errors(result)
+            and not any(error.is_missing_file for error in result.errors)
+            and not self._genuine_errors.issuperset(result.errors)
+        )
+
+
+def _header_order_may_explain_errors(result: ParseResult) -> bool:
+    """An order-independent error accounts for all the errors at its position."""
+    explained = {e[:3] for e in result.errors if _ORDER_INDEPENDENT_ERROR.match(e.message)}
+    return len(result.errors) == MAX_ERRORS or any(e[:3] not in explained for e in result.errors)
+
+
+def _first_problem(outcome: ParseOutcome) -> object:
+    return outcome if isinstance(outcome, WorkerFailure) else outcome.errors[0]

@@ -1,0 +1,111 @@
+"""Finds the stored parses that are out of date, and makes their units pending."""
+
+import os
+import time
+
+from cindex.base.files import changed_at, content_digest, file_stamp
+from cindex.indexer.cxx import EXTRACTOR_VERSION
+from cindex.indexer.cxx.parse_task import failure_message
+from cindex.indexer.cxx.search_path import Origin, SearchPath, SearchPaths
+from cindex.libclang.pool import WorkerPool
+from cindex.model.facts import Command
+from cindex.model.symbols import CXX
+from cindex.store import files, parses
+from cindex.store.database import Store
+from cindex.store.includes import includes_under_command
+
+# The coarsest timestamps of any file system. A second edit within that time can keep the stamp.
+_TIMESTAMP_RESOLUTION_SECONDS = 2.0
+
+
+def invalidate_for_tools(store: Store, pool: WorkerPool, wants_exact: bool) -> None:
+    """Invalidate what this cindex, with this libclang and these settings, would index differently."""
+    parses.invalidate_other_extractor_versions(store, CXX, EXTRACTOR_VERSION)
+    library = pool.libclang.library
+    if store.get("libclang") != (release := f"{library.name} {library.stat().st_size}"):
+        store.put("libclang", release)
+        parses.invalidate_all(store)
+    if wants_exact:
+        parses.invalidate_inexact(store)
+    # Nothing says which files a failed parse read, so every build tries it again. The exception is
+    # a parse that exceeded a limit which still holds, because repeating that is expensive.
+    parses.invalidate_failed(
+        store, [failure_message(pool.too_slow), failure_message(pool.too_large)]
+    )
+
+
+def invalidate_for_files(store: Store, search_paths: SearchPaths, commands: set[Command]) -> None:
+    """Invalidate the parses that read a changed file, or would now find other files."""
+    for file in files.all_files(store):
+        if file.digest:
+            _check_file(store, file)
+    _check_include_searches(store, search_paths, commands)
+    parses.propagate_staleness(store)
+
+
+def _check_file(store: Store, file: files.StoredFile) -> None:
+    stamp = file_stamp(file.path)
+    if stamp and stamp == file.stamp:
+        return
+    # Reading a pipe or a device might never end.
+    digest = content_digest(file.path) if os.path.isfile(file.path) else None
+    if digest is None:
+        parses.replace_content(store, file.id, None)
+    elif digest != file.digest:
+        parses.invalidate_readers_of_file(store, file.id)
+    elif abs(time.time() - changed_at(file.path) / 1e9) >= _TIMESTAMP_RESOLUTION_SECONDS:
+        files.set_stamp(store, file.id, stamp)
+
+
+def _check_include_searches(
+    store: Store, search_paths: SearchPaths, commands: set[Command]
+) -> None:
+    """Repeats the searches that a new file could affect. After an import, repeats them all."""
+    appeared, is_imported = _check_lookups(store), store.get("is_imported")
+    if not (appeared or is_imported):
+        return
+    new_paths = tuple(f"{form}/" for path in appeared for form in (path, os.path.realpath(path)))
+    affects_any_name = is_imported or any(map(os.path.isdir, appeared))
+    names = ("",) if affects_any_name else tuple({os.path.basename(path) for path in appeared})
+    for id, command in parses.stored_commands(store).items():
+        if command not in commands or _may_force_include(search_paths.of(command), new_paths):
+            parses.invalidate_command(store, id)
+            continue
+        search_path = search_paths.of(command)
+        for variant, includer, include in includes_under_command(store, id):
+            if not include.spelling.endswith(names):
+                continue
+            earlier_files = search_path.earlier_matches(include, includer)
+            is_shadowed = any(f"{path}/".startswith(new_paths) for path in earlier_files)
+            # In an imported index any earlier match counts. `__has_include` and the toolchain's
+            # `#include_next` are exempt, as they skipped files for the exporter too.
+            if (
+                is_imported
+                and include.line
+                and search_path.origin(includer) is not Origin.TOOLCHAIN
+            ):
+                is_shadowed |= any(path != includer for path in earlier_files)
+            if is_shadowed:
+                parses.invalidate_readers_of_variant(store, variant, id)
+    files.add_lookups(store, search_paths.file_system.take_lookups())
+    store.put("is_imported", None)
+
+
+def _check_lookups(store: Store) -> list[str]:
+    """Returns the paths that were absent and now exist."""
+    appeared = []
+    for path, real_path in files.all_lookups(store):
+        if real_path is None and os.access(path, os.F_OK):
+            appeared.append(path)
+            files.remove_lookup(store, path)
+        elif real_path and not (os.path.exists(path) and os.path.realpath(path) == real_path):
+            parses.invalidate_all(store)  # This is rare, and nothing says which parses it affects.
+            files.remove_lookup(store, path)
+    return appeared
+
+
+def _may_force_include(search_path: SearchPath, new_paths: tuple[str, ...]) -> bool:
+    """Whether a forced include could find a file at or below one of the new paths."""
+    tried = (path for name in search_path.forced for path in search_path.candidates(name, None))
+    is_file = search_path.file_system.find_file
+    return any(f"{path}/".startswith(new_paths) and is_file(path) for path in tried)

@@ -1,0 +1,51 @@
+"""Stores parse results together with what their include searches depended on."""
+
+import time
+
+from cindex.indexer.cxx import EXTRACTOR_VERSION
+from cindex.indexer.cxx.search_path import SearchPaths
+from cindex.indexer.units import Unit
+from cindex.model.facts import Command, ParseResult
+from cindex.model.symbols import CXX
+from cindex.store.database import Store
+from cindex.store.files import add_lookups
+from cindex.store.units import set_parse
+from cindex.store.writer import ParseWriter
+
+# A commit rewrites many pages, so the pause before the next one grows with its CPU time.
+_MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 3, 30
+_PAUSE_PER_CPU_SECOND = 300
+
+
+class ResultRecorder:
+    def __init__(self, store: Store, search_paths: SearchPaths) -> None:
+        self._store, self._search_paths = store, search_paths
+        self._writer = ParseWriter(store, CXX, EXTRACTOR_VERSION)
+        self._next_commit = 0.0
+
+    def add_parse(
+        self, result: ParseResult, command: Command, parent: int | None, is_exact: bool = False
+    ) -> int:
+        parse = self._writer.add_parse(result, command, parent, is_exact)
+        self._search_paths.of(command).repeat_searches(result.variants)
+        add_lookups(self._store, self._search_paths.file_system.take_lookups())
+        return parse
+
+    def add_unit(
+        self, unit: Unit, choice: int, result: ParseResult, parent: int | None, is_exact: bool
+    ) -> None:
+        self._search_paths.file_system.real_path(unit.path)  # Records the links on the way to it.
+        parse = self.add_parse(result, unit.commands[choice], parent, is_exact)
+        set_parse(self._store, unit.key, parse, choice, is_pending=False)
+
+    def commit_if_due(self) -> None:
+        """Commits often enough for an interrupted build to resume."""
+        if time.monotonic() >= self._next_commit:
+            self.commit()
+
+    def commit(self) -> None:
+        started = time.process_time()
+        self._store.commit()
+        pause = _PAUSE_PER_CPU_SECOND * (time.process_time() - started)
+        pause = min(max(pause, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS)
+        self._next_commit = time.monotonic() + pause

@@ -1,0 +1,62 @@
+"""Symbols and their occurrences, as queries see them."""
+
+from typing import Literal, NamedTuple
+
+SymbolID = int
+"""A signed 64-bit hash. `model.facts.symbol_id` says of what."""
+
+RelationKind = Literal["base", "override"]
+
+CXX = "cxx"
+"""The language of all that clang parses. C, C++ and CUDA share headers, and therefore symbols."""
+
+# The bits of an occurrence's role. The values are those of libclang's CXSymbolRole.
+DECLARATION, DEFINITION, REFERENCE, CALL = 1, 2, 4, 32
+ROLE_NAMES = {
+    DECLARATION: "declaration",
+    DEFINITION: "definition",
+    REFERENCE: "reference",
+    8: "read",
+    16: "write",
+    CALL: "call",
+    64: "dynamic",
+    128: "address-of",
+    256: "implicit",
+}
+
+
+class Symbol(NamedTuple):
+    id: SymbolID
+    scope: str
+    """The enclosing namespaces and classes, as in `a::B::`. Empty for a global symbol."""
+    name: str
+    kind: str
+    language: str
+
+    @property
+    def qualified_name(self) -> str:
+        return self.scope + self.name
+
+
+class SourceRange(NamedTuple):
+    """The text of a whole declaration. The end is the position after its last character."""
+
+    start_line: int
+    start_column: int
+    end_line: int
+    end_column: int
+
+
+class Occurrence(NamedTuple):
+    """A position at which a symbol is declared, defined or referred to."""
+
+    file: str
+    line: int
+    column: int
+    symbol: SymbolID
+    role: int
+    container: SymbolID
+    """The symbol whose declaration or body contains the occurrence, or 0."""
+    variant: int
+    range: SourceRange | None
+    """Known for the declarations in the checkout."""

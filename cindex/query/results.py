@@ -1,0 +1,104 @@
+"""The results of queries, and how they are made from occurrences."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import NamedTuple
+
+from cindex.model.symbols import CXX, ROLE_NAMES, Occurrence, SourceRange, Symbol, SymbolID
+from cindex.store.database import Store
+from cindex.store.symbols import symbols_by_id
+from cindex.store.units import all_configurations, configurations_of_variant
+
+_FILE_SCOPE = Symbol(0, "", "", "file", CXX)
+"""Stands for the container of an occurrence that is in no function or class."""
+
+
+class NothingFound(Exception):
+    """The question is valid, but the index has no answer. The message says why."""
+
+
+class SymbolLocation(NamedTuple):
+    """One result. The fields are the keys of a query's JSON, which docs/commands.md describes."""
+
+    file: str
+    line: int
+    column: int
+    name: str
+    kind: str
+    container: str
+    id: str | None
+    language: str
+    roles: tuple[str, ...]
+    configs: tuple[str, ...]
+    range: SourceRange | None
+
+
+class Match(NamedTuple):
+    """An occurrence, with the symbol that its result is named after."""
+
+    occurrence: Occurrence
+    subject: Symbol
+    container: str = ""
+
+
+def format_id(symbol: SymbolID) -> str:
+    """16 hexadecimal digits, as clangd prints a SymbolID."""
+    return symbol.to_bytes(8, "big", signed=True).hex().upper()
+
+
+def parse_id(text: str) -> SymbolID:
+    return int.from_bytes(bytes.fromhex(text), "big", signed=True)
+
+
+def declaration_locations(store: Store, declarations: list[Occurrence]) -> list[SymbolLocation]:
+    symbols = symbols_by_id(store, {each.symbol for each in declarations})
+    return to_locations(store, (Match(each, symbols[each.symbol]) for each in declarations))
+
+
+def reference_locations(
+    store: Store, references: list[Occurrence], named_after_container: bool = False
+) -> list[SymbolLocation]:
+    ids = {each.symbol for each in references} | {each.container for each in references}
+    symbols, matches = symbols_by_id(store, ids), []
+    for reference in references:
+        container = symbols.get(reference.container, _FILE_SCOPE)
+        subject = container if named_after_container else symbols[reference.symbol]
+        matches.append(Match(reference, subject, container.qualified_name))
+    return to_locations(store, matches)
+
+
+def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]:
+    """Sorted by position, the checkout's files first.
+
+    Matches that would print alike become one result. They come from the variants of a header, or
+    from the overloads that a call in a template may mean; the result then has the first one's ID.
+    """
+    configurations_of, role_names = _configuration_lookup(store), cache(_role_names)
+    results: dict[tuple[object, ...], SymbolLocation] = {}
+    for occurrence, subject, container in sorted(matches, key=lambda match: match.subject.id):
+        printed = (*occurrence[:3], subject.qualified_name, subject.kind, container)
+        roles, configs = role_names(occurrence.role), configurations_of(occurrence.variant)
+        if known := results.get(printed):
+            results[printed] = known._replace(
+                roles=tuple(name for name in ROLE_NAMES.values() if name in known.roles + roles),
+                configs=tuple(sorted({*known.configs, *configs})),
+            )
+        else:
+            id = format_id(subject.id) if subject.id else None
+            details = id, subject.language, roles, configs, occurrence.range
+            results[printed] = SymbolLocation._make((*printed, *details))
+    is_inside = cache(store.workspace.contains)
+    return sorted(results.values(), key=lambda each: (not is_inside(each.file), each[:6]))
+
+
+def _role_names(role: int) -> tuple[str, ...]:
+    return tuple(name for bit, name in ROLE_NAMES.items() if role & bit)
+
+
+def _configuration_lookup(store: Store) -> Callable[[int], tuple[str, ...]]:
+    """A function from a variant to the names of the configurations that have it."""
+    everything = tuple(all_configurations(store))
+    if len(everything) <= 1:
+        return lambda variant: everything
+    lookup = partial(configurations_of_variant, store)
+    return cache(lambda variant: tuple(sorted(lookup(variant))))

@@ -1,0 +1,194 @@
+"""Writes the index to a file that another checkout can import, and reads such a file.
+
+An export is gzip-compressed JSON Lines: a header with the format version of the index, then lines
+of `[table, rows]`, then `["end", []]`. Nothing in it is trusted. Its rows go only into tables that
+cindex created, and no command in it is ever passed to clang.
+"""
+
+import gzip
+import json
+import os
+import sqlite3
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from cindex.base.errors import CindexError
+from cindex.base.files import atomic_replacement, cache_directory
+from cindex.context import Context
+from cindex.store import migrations
+from cindex.store.database import CorruptIndex, Store
+
+_FORMAT_NAME = "cindex-index"
+_ROWS_PER_LINE = 2000
+_MAX_LINE_BYTES = 2**27
+_MAX_BYTES = 2**35
+_EXPORT_QUERIES = {
+    "meta": "SELECT * FROM meta WHERE key = 'libclang'",
+    "files": "SELECT id, path, digest, NULL FROM files",  # Stamps hold only on this machine.
+} | {
+    table: f"SELECT * FROM {table}"
+    for table in (
+        *("symbols", "commands", "variants", "occurrences", "source_ranges", "details"),
+        *("relations", "includes", "parses", "parse_variants", "errors", "units", "lookups"),
+    )
+}
+# The columns that hold paths, in any format. The second kind is JSON text, and the first is bytes.
+_PATH_COLUMNS = ("path", "real_path", "leads_to", "spelling")
+_JSON_COLUMNS = ("roots", "arguments", "words")
+_QUERIES_FOR_INVALID_ROWS = (
+    "SELECT 1 FROM pragma_foreign_key_check",
+    "SELECT 1 FROM occurrences WHERE variant NOT IN (SELECT id FROM variants)",
+    "SELECT 1 FROM files WHERE digest GLOB '*[^0-9a-f]*' OR length(digest) != 16",
+    "SELECT 1 FROM parses WHERE parent >= id OR json_type(roots) != 'array'",
+    "SELECT 1 FROM parses, json_each(roots) AS each WHERE each.type != 'text'",
+    "SELECT 1 FROM commands WHERE json_type(arguments) != 'array'",
+    "SELECT 1 FROM commands, json_each(arguments) AS each WHERE each.type != 'text'",
+    "SELECT 1 FROM variants, json_each(macro_lines) AS each WHERE each.type != 'integer'",
+    "SELECT 1 FROM occurrences WHERE min(line, col) < 1 OR max(line, col) > 1e9",
+    "SELECT 1 FROM includes WHERE length(spelling) < 1",
+    "SELECT 1 FROM meta WHERE key != 'libclang'",
+)
+
+
+def export_index(context: Context, file: Path) -> None:
+    directories = _user_directories(context)
+
+    def encode(value: str | bytes, column: str) -> str:
+        text = os.fsdecode(value)
+        for variable, directory in directories.items():
+            text = text.replace(f"{directory}/", f"{variable}/")
+        return os.fsencode(text).decode("latin-1")  # Latin-1 can carry any bytes through JSON.
+
+    with (
+        Store.reading(context.workspace) as store,
+        atomic_replacement(file) as temporary,
+        gzip.open(temporary, "wb", compresslevel=3) as output,
+    ):
+        header = {"format": _FORMAT_NAME, "version": migrations.FORMAT_VERSION}
+        output.write(orjson.dumps(header) + b"\n")
+        for table, query in _EXPORT_QUERIES.items():
+            cursor, columns = store.execute(query), migrations.column_names(store.connection, table)
+            while rows := cursor.fetchmany(_ROWS_PER_LINE):
+                output.write(orjson.dumps([table, _convert_paths(rows, columns, encode)]) + b"\n")
+        output.write(b'["end",[]]\n')
+
+
+@contextmanager
+def staged_import(context: Context, file: Path) -> Iterator[Callable[[], None]]:
+    """Read and check a whole export. Yields a function that makes it the checkout's index."""
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        closing(sqlite3.connect(f"{directory}/import.sqlite")) as staged,
+    ):
+        staged.execute("PRAGMA journal_mode = OFF")
+        try:
+            _load(staged, file, _user_directories(context))
+            _check_rows(staged)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise _refusal(file, f"is cut short, damaged or not an export ({error})") from error
+        except (ValueError, TypeError, LookupError, OverflowError, sqlite3.Error) as error:
+            raise _refusal(file, f"is not a valid export ({error})") from error
+        staged.execute("INSERT INTO meta VALUES ('is_imported', 1)")
+        staged.commit()
+        yield lambda: _install(context, staged)
+
+
+def _install(context: Context, staged: sqlite3.Connection) -> None:
+    try:
+        with Store.writing(context.workspace) as store:
+            staged.backup(store.connection)
+    except CorruptIndex:
+        Store.discard(context.workspace)
+        with Store.writing(context.workspace) as store:
+            staged.backup(store.connection)
+
+
+def _load(staged: sqlite3.Connection, file: Path, directories: Mapping[str, str]) -> None:
+    def decode(value: str, column: str) -> str | bytes:
+        text = os.fsdecode(value.encode("latin-1"))
+        for variable, directory in directories.items():
+            text = text.replace(f"{variable}/", f"{directory}/")
+        if "\0" in text:
+            raise ValueError("a path contains a NUL")
+        return text if column in _JSON_COLUMNS else os.fsencode(text)
+
+    with gzip.open(file) as lines:
+        version = _read_version(file, lines.readline(1000))
+        columns, table = _create_tables(staged, version), None
+        while line := lines.readline(_MAX_LINE_BYTES):
+            if lines.tell() > _MAX_BYTES:
+                raise _refusal(file, f"unpacks to more than {_MAX_BYTES >> 30} GB")
+            table, rows = orjson.loads(line)
+            if table != "end":
+                statement = f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns[table]))})"
+                staged.executemany(statement, _convert_paths(rows, columns[table], decode))
+    if table != "end":
+        raise EOFError("its end is missing")
+    if version < migrations.FORMAT_VERSION:
+        migrations.migrate(staged, version)
+
+
+def _read_version(file: Path, first_line: bytes) -> int:
+    header = json.loads(first_line)
+    if not isinstance(header, dict) or header.get("format") != _FORMAT_NAME:
+        raise _refusal(file, "is not an export of cindex")
+    if header["version"] > migrations.FORMAT_VERSION:
+        raise CindexError(f"{file} was exported by a newer cindex.", "Upgrade cindex.")
+    return int(header["version"])
+
+
+def _create_tables(staged: sqlite3.Connection, version: int) -> dict[str, list[str]]:
+    """Returns the columns of each table that an export of this version may fill."""
+    if version == migrations.FORMAT_VERSION:
+        migrations.create_tables(staged)
+        return {table: migrations.column_names(staged, table) for table in _EXPORT_QUERIES}
+    tables = migrations.EARLIER_FORMATS[version].columns
+    for table, columns in tables.items():
+        staged.execute(f"CREATE TABLE {table} ({columns})")
+    return {table: migrations.column_names(staged, table) for table in tables}
+
+
+def _check_rows(staged: sqlite3.Connection) -> None:
+    queries = []
+    for table in _EXPORT_QUERIES:
+        columns = staged.execute("SELECT name, lower(type) FROM pragma_table_info(?)", [table])
+        mistyped = (f"typeof({name}) NOT IN ('null', '{type}')" for name, type in columns if type)
+        queries.append(f"SELECT 1 FROM {table} WHERE {' OR '.join(mistyped)}")
+    if any(staged.execute(query).fetchone() for query in (*queries, *_QUERIES_FOR_INVALID_ROWS)):
+        raise ValueError("it contains invalid rows")
+
+
+def _user_directories(context: Context) -> dict[str, str]:
+    """The variables that stand in an export for directories whose paths differ between users."""
+    return {
+        "${clang}": os.path.realpath(context.pool.libclang.resource_directory),
+        "${cache}": os.path.realpath(cache_directory()),
+    }
+
+
+def _convert_paths(
+    rows: list[Any], columns: Sequence[str], convert: Callable[[Any, str], object]
+) -> list[Any]:
+    if not (with_paths := {*_PATH_COLUMNS, *_JSON_COLUMNS}.intersection(columns)):
+        return rows
+    return [
+        [
+            convert(value, column)
+            if column in with_paths and isinstance(value, str | bytes)
+            else value
+            for value, column in zip(row, columns, strict=True)
+        ]
+        for row in rows
+    ]
+
+
+def _refusal(file: Path, cause: str) -> CindexError:
+    return CindexError(
+        f"{file} {cause}. Nothing was changed.", "Make it again with `cindex export`."
+    )

@@ -1,0 +1,112 @@
+"""Reads the facts of whole files, for the outputs that are derived from the index.
+
+These functions run for every file or every symbol, so they return plain tuples.
+"""
+
+from collections.abc import Iterable
+
+import orjson
+
+from cindex.model.facts import SymbolDetails
+from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, RelationKind, SymbolID
+from cindex.store.database import Store
+
+
+def occurrence_columns(store: Store, file: int) -> list[list[int]]:
+    """Six lists: the lines, columns, symbols, roles, containers and variants of the occurrences.
+
+    The roles are reduced to declaration, definition and reference.
+    """
+    # The sqlite3 module takes a lock for each value that it fetches, so each column is one value.
+    row = store.execute(
+        f"""SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
+                   json_group_array(role & {DECLARATION | DEFINITION | REFERENCE}),
+                   json_group_array(container), json_group_array(variant)
+            FROM variants CROSS JOIN occurrences ON variant = variants.id WHERE file = ?""",
+        file,
+    )
+    return list(map(orjson.loads, row.fetchone()))
+
+
+def symbol_names(
+    store: Store, symbols: Iterable[SymbolID]
+) -> Iterable[tuple[SymbolID, str, str, str, SymbolID | None]]:
+    """The id, scope, name and kind of each symbol, and clangd's ID if that differs."""
+    return store.execute(
+        """SELECT symbols.id, scope, name, kind, clangd_id
+           FROM json_each(?) CROSS JOIN symbols ON symbols.id = value""",
+        str(list(symbols)),
+    )
+
+
+def relations_in_file(store: Store, file: int) -> list[tuple[SymbolID, RelationKind, SymbolID]]:
+    """The source, kind and target of each relation."""
+    return store.execute(
+        """SELECT DISTINCT source, kind, target FROM variants JOIN relations ON variant = variants.id
+           WHERE file = ? ORDER BY target, source""",
+        file,
+    ).fetchall()
+
+
+def details_in_variant(store: Store, variant: int) -> dict[SymbolID, SymbolDetails]:
+    rows = store.execute("SELECT * FROM details WHERE variant = ?", variant)
+    return {row[1]: SymbolDetails._make(row[2:]) for row in rows}
+
+
+def pure_declarations(
+    store: Store, symbols: list[SymbolID]
+) -> Iterable[tuple[SymbolID, int, int, int, int]]:
+    """The symbol, file, line, column and variant of each declaration that is no definition."""
+    return store.execute(
+        f"""SELECT symbol, file, line, col, variant FROM json_each(?)
+            CROSS JOIN occurrences ON symbol = value AND role = {DECLARATION}
+            CROSS JOIN variants ON variants.id = variant""",
+        str(symbols),
+    )
+
+
+def declaring_variants(store: Store, symbol: SymbolID) -> list[tuple[int, bool]]:
+    """The variant of each declaration of a symbol, and whether it is a definition."""
+    query = f"""SELECT variant, role & {DEFINITION} != 0 FROM occurrences
+                WHERE symbol = ? AND role < {REFERENCE}"""
+    return store.execute(query, symbol).fetchall()
+
+
+def files_defining_what_is_declared_in(store: Store, file: int) -> list[int]:
+    return store.fetch_column(
+        f"""SELECT DISTINCT defining.file FROM variants AS declaring
+            CROSS JOIN occurrences AS declared ON declared.variant = declaring.id
+            CROSS JOIN occurrences AS defined ON defined.symbol = declared.symbol
+            CROSS JOIN variants AS defining ON defining.id = defined.variant
+            WHERE declaring.file = ? AND declared.role = {DECLARATION}
+            AND defined.role = {DECLARATION | DEFINITION}""",
+        file,
+    )
+
+
+def first_references(store: Store, variant: int) -> Iterable[tuple[int, SymbolID, str, str]]:
+    """The line of the first reference to each symbol, with the symbol's id, name and kind."""
+    return store.execute(
+        f"""SELECT line, symbol, name, kind FROM (
+                SELECT min(line) AS line, symbol FROM occurrences
+                WHERE variant = ? AND role & {REFERENCE} GROUP BY symbol
+            ) CROSS JOIN symbols ON symbols.id = symbol ORDER BY line, symbol""",
+        variant,
+    )
+
+
+def reference_outside_functions(
+    store: Store, file: int, line: int, column: int
+) -> tuple[str, str, str] | None:
+    """The name referred to at a position, and the USR and scope of the class or namespace around."""
+    row: tuple[str, str, str] | None = store.execute(
+        """SELECT named.name, coalesce(around.usr, ''),
+                  coalesce(around.scope || around.name || '::', '')
+           FROM variants CROSS JOIN occurrences ON variant = variants.id
+           CROSS JOIN symbols AS named ON named.id = symbol
+           LEFT JOIN symbols AS around ON around.id = container
+           WHERE file = ? AND line = ? AND col = ? AND named.kind != 'constructor'
+           AND coalesce(around.kind, 'namespace') IN ('namespace', 'class', 'struct', 'union')""",
+        *(file, line, column),
+    ).fetchone()
+    return row

@@ -1,0 +1,64 @@
+"""The files of the index, and the other paths that include searches tried."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cindex.base.files import content_digest, file_stamp
+from cindex.store.database import Store
+
+
+class StoredFile(NamedTuple):
+    id: int
+    path: str
+    digest: str | None
+    """Of the content that was indexed. None if the file has no facts."""
+    stamp: str | None
+
+    def differs_from_disk(self) -> bool:
+        is_untouched = self.stamp is not None and file_stamp(self.path) == self.stamp
+        return bool(self.digest) and not is_untouched and content_digest(self.path) != self.digest
+
+
+def all_files(store: Store) -> list[StoredFile]:
+    return _select(store, "ORDER BY path")
+
+
+def find_file(store: Store, path: str) -> StoredFile | None:
+    return next(iter(_select(store, "WHERE path = ?", store.encode_path(path))), None)
+
+
+def files_ending_with(store: Store, ending: str) -> list[StoredFile]:
+    suffix = os.fsencode(ending)
+    return _select(store, "WHERE substr(path, ?) = ?", -len(suffix), suffix)
+
+
+def set_stamp(store: Store, file: int, stamp: str | None) -> None:
+    store.execute("UPDATE files SET stamp = ? WHERE id = ?", stamp, file)
+
+
+def all_variants(store: Store) -> list[tuple[int, int, str]]:
+    """The id, the file and the digest of each variant, sorted by file and digest."""
+    return store.execute("SELECT id, file, digest FROM variants ORDER BY file, digest").fetchall()
+
+
+def all_lookups(store: Store) -> list[tuple[str, str | None]]:
+    """Each path with its real path, or with None if it was absent."""
+    rows = store.execute("SELECT path, real_path FROM lookups")
+    return [(store.decode_path(path), real and store.decode_path(real)) for path, real in rows]
+
+
+def add_lookups(store: Store, lookups: Iterable[tuple[str, str | None]]) -> None:
+    store.execute_many(
+        "INSERT OR IGNORE INTO lookups VALUES (?, ?)",
+        [(store.encode_path(path), real and store.encode_path(real)) for path, real in lookups],
+    )
+
+
+def remove_lookup(store: Store, path: str) -> None:
+    store.execute("DELETE FROM lookups WHERE path = ?", store.encode_path(path))
+
+
+def _select(store: Store, clause: str, *values: object) -> list[StoredFile]:
+    rows = store.execute(f"SELECT id, path, digest, stamp FROM files {clause}", *values)
+    return [StoredFile(id, store.decode_path(path), *rest) for id, path, *rest in rows]

@@ -1,0 +1,182 @@
+"""The stored parses: what each one read, marking them stale, and deleting unused ones."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import orjson
+
+from cindex.model.facts import Command, ParseError
+from cindex.store.database import Store
+from cindex.store.status import count_facts
+
+_ROOT = "${root}"
+
+
+def encode_command(store: Store, command: Command) -> str:
+    return json.dumps([each.replace(str(store.workspace.root), _ROOT) for each in command])
+
+
+def stored_commands(store: Store) -> dict[int, Command]:
+    """By id. Never pass one to clang unchecked: an index may have come with the checkout."""
+    rows = store.execute("SELECT id, arguments FROM commands")
+    return {id: _decode_command(store, arguments) for id, arguments in rows}
+
+
+def command_of_parse(store: Store, parse: int | None) -> Command | None:
+    query = (
+        "SELECT arguments FROM parses JOIN commands ON commands.id = command WHERE parses.id = ?"
+    )
+    arguments = store.fetch_value(query, parse)
+    return _decode_command(store, arguments) if arguments else None
+
+
+def _decode_command(store: Store, arguments: str) -> Command:
+    return tuple(each.replace(_ROOT, str(store.workspace.root)) for each in json.loads(arguments))
+
+
+def with_ancestors(store: Store, parse: int | None) -> list[int]:
+    """The parse, then the parse that it continues, and so on. Empty if there is no such parse."""
+    return store.fetch_column(
+        """WITH RECURSIVE chain (id, parent) AS (
+               SELECT id, parent FROM parses WHERE id = ?
+               UNION SELECT parses.id, parses.parent FROM parses, chain WHERE parses.id = chain.parent
+           ) SELECT id FROM chain ORDER BY id DESC""",
+        parse,
+    )
+
+
+def variants_of_parse(store: Store, parse: int) -> dict[int, int]:
+    """The variant of each file that the parse read itself, by the file's id."""
+    # One JSON value is fetched much faster than thousands of rows.
+    files, variants = store.execute(
+        """SELECT json_group_array(file), json_group_array(variant)
+           FROM parse_variants JOIN variants ON variants.id = variant WHERE parse = ?""",
+        parse,
+    ).fetchone()
+    return dict(zip(orjson.loads(files), orjson.loads(variants), strict=True))
+
+
+def parses_by_variant(store: Store, file: int) -> dict[int, set[int]]:
+    """For each variant of a file, the parses that read it."""
+    rows = store.execute(
+        """SELECT id, (SELECT json_group_array(parse) FROM parse_variants WHERE variant = id)
+           FROM variants WHERE file = ?""",
+        file,
+    )
+    return {variant: set(orjson.loads(parses)) for variant, parses in rows}
+
+
+def errors_by_parse(store: Store) -> dict[int, list[ParseError]]:
+    errors = defaultdict(list)
+    query = "SELECT parse, path, line, col, message FROM errors ORDER BY id"
+    for parse, path, *rest in store.execute(query):
+        errors[parse].append(ParseError(store.decode_path(path) if path else "", *rest))
+    return dict(errors)
+
+
+# Invalidation. The facts of a stale parse go on answering until its unit has been parsed again.
+
+
+def invalidate_all(store: Store) -> None:
+    _invalidate(store, "1")
+
+
+def invalidate_parse(store: Store, parse: int) -> None:
+    _invalidate(store, "id = ?", parse)
+
+
+def invalidate_inexact(store: Store) -> None:
+    _invalidate(store, "NOT is_exact")
+
+
+def invalidate_other_extractor_versions(store: Store, language: str, version: int) -> None:
+    _invalidate(store, "language = ? AND extractor_version != ?", language, version)
+
+
+def invalidate_failed(store: Store, except_messages: Sequence[str]) -> None:
+    """The parses that failed outright, unless the error is one of these."""
+    kept = "SELECT parse FROM errors WHERE message IN (SELECT value FROM json_each(?))"
+    _invalidate(store, f"roots = '[]' AND id NOT IN ({kept})", json.dumps(except_messages))
+
+
+def invalidate_command(store: Store, command: int) -> None:
+    _invalidate(store, "command = ?", command)
+
+
+def invalidate_readers_of_variant(store: Store, variant: int, command: int) -> None:
+    readers = "SELECT parse FROM parse_variants WHERE variant = ?"
+    _invalidate(store, f"command = ? AND id IN ({readers})", command, variant)
+
+
+def invalidate_readers_of_file(store: Store, file: int) -> None:
+    readers = "SELECT parse FROM variants JOIN parse_variants ON variant = variants.id"
+    _invalidate(store, f"id IN ({readers} WHERE file = ?)", file)
+
+
+def propagate_staleness(store: Store) -> None:
+    """Invalidate the parses that continue a stale one, and make the units of them all pending."""
+    _invalidate(
+        store,
+        """id IN (WITH RECURSIVE stale (id) AS (
+               SELECT id FROM parses WHERE is_stale
+               UNION SELECT parses.id FROM parses JOIN stale ON parent = stale.id
+           ) SELECT id FROM stale)""",
+    )
+    store.execute(
+        """UPDATE units SET is_pending = 1
+           WHERE NOT is_pending AND parse IN (SELECT id FROM parses WHERE is_stale)"""
+    )
+
+
+def _invalidate(store: Store, condition: str, *values: object) -> None:
+    store.execute(f"UPDATE parses SET is_stale = 1 WHERE NOT is_stale AND {condition}", *values)
+
+
+# Deletion.
+
+
+def replace_content(store: Store, file: int, digest: str | None) -> bool:
+    """Delete the facts of a file's earlier content, and tell whether there were any."""
+    store.mark_changed()
+    invalidate_readers_of_file(store, file)
+    variants = store.fetch_column("SELECT id FROM variants WHERE file = ?", file)
+    _delete_variants(store, variants)
+    store.execute("UPDATE files SET digest = ?, stamp = NULL WHERE id = ?", digest, file)
+    return bool(variants)
+
+
+def collect_garbage(store: Store) -> None:
+    """Delete what no unit uses, count the remaining facts, and start a new generation."""
+    store.execute(
+        """DELETE FROM parses WHERE id NOT IN (
+               WITH RECURSIVE used (id) AS (
+                   SELECT parse FROM units WHERE parse IS NOT NULL
+                   UNION SELECT parent FROM parses JOIN used USING (id) WHERE parent IS NOT NULL
+               ) SELECT id FROM used)"""
+    )
+    is_used = "EXISTS (SELECT 1 FROM parse_variants WHERE variant = id)"
+    _delete_variants(store, store.fetch_column(f"SELECT id FROM variants WHERE NOT {is_used}"))
+    store.execute("DELETE FROM commands WHERE id NOT IN (SELECT command FROM parses)")
+    store.execute(
+        """DELETE FROM files WHERE id NOT IN (SELECT file FROM variants)
+           AND NOT EXISTS (SELECT 1 FROM includes WHERE target = files.id)"""
+    )
+    symbols, references = count_facts(store)
+    store.put("symbols", symbols)
+    store.put("references", references)
+    store.put("generation", os.urandom(8).hex())
+
+
+def _delete_variants(store: Store, variants: Iterable[int]) -> None:
+    symbols: set[tuple[int]] = set()
+    for variant in variants:
+        symbols.update(store.execute("SELECT symbol FROM occurrences WHERE variant = ?", variant))
+        store.execute("DELETE FROM occurrences WHERE variant = ?", variant)
+        store.execute("DELETE FROM variants WHERE id = ?", variant)
+    store.execute_many(
+        """DELETE FROM symbols WHERE id = ?
+           AND NOT EXISTS (SELECT 1 FROM occurrences WHERE symbol = symbols.id)""",
+        symbols,
+    )

@@ -1,0 +1,169 @@
+"""The lookups that queries are composed of: symbols, their occurrences and their relations."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from cindex.model.symbols import (
+    CALL,
+    DECLARATION,
+    DEFINITION,
+    REFERENCE,
+    Occurrence,
+    RelationKind,
+    SourceRange,
+    Symbol,
+    SymbolID,
+)
+from cindex.store.database import Store
+
+_SYMBOLS = "SELECT id, scope, name, kind, language FROM symbols"
+
+# The candidates of a search. Both statements read only the index of names. `INDEXED BY` needs the
+# stored table, so `main.` bypasses the view through which an earlier format is read.
+_NAMES_WITH_PREFIX = " UNION ".join(
+    rf"""SELECT id FROM symbols WHERE name BETWEEN {first} AND {first} || char(0x10FFFF)
+         AND name LIKE :prefix ESCAPE '\'"""
+    for first in (":upper", ":lower")
+)
+_NAMES_WITH_LETTERS = r"""
+    SELECT id FROM main.symbols INDEXED BY symbols_by_name WHERE name LIKE :letters ESCAPE '\'
+    ORDER BY name NOT LIKE :substring ESCAPE '\', name NOT LIKE :prefix ESCAPE '\', length(name)
+    LIMIT CASE :scope WHEN '%' THEN 5 * :count ELSE -1 END"""
+_BEST_CANDIDATES = rf"""
+    {_SYMBOLS} WHERE id IN ({{names}}) AND scope LIKE :scope ESCAPE '\'
+    ORDER BY name NOT LIKE :prefix ESCAPE '\', name NOT LIKE :substring ESCAPE '\', length(name),
+             kind = 'constructor', scope LIKE 'std::%', length(scope), usr
+    LIMIT :count"""
+
+
+def symbols_by_id(store: Store, ids: Iterable[SymbolID]) -> dict[SymbolID, Symbol]:
+    query = f"{_SYMBOLS} WHERE id IN (SELECT value FROM json_each(?))"
+    return {row[0]: Symbol._make(row) for row in store.execute(query, str(list(ids)))}
+
+
+def symbols_named(store: Store, name: str) -> list[Symbol]:
+    """In any scope, the shortest scope first."""
+    query = f"{_SYMBOLS} WHERE name = ? ORDER BY length(scope), scope"
+    return list(map(Symbol._make, store.execute(query, name)))
+
+
+def names_resembling(store: Store, name: str) -> list[str]:
+    """Names of about the same length that start or end alike, as a typo leaves one end intact."""
+    return store.fetch_column(
+        """SELECT DISTINCT name FROM symbols WHERE length(name) BETWEEN ?1 - 2 AND ?1 + 2
+           AND (lower(substr(name, 1, 2)) = ?2 OR lower(substr(name, -2)) = ?3)""",
+        *(len(name), name[:2].lower(), name[-2:].lower()),
+    )
+
+
+def symbols_with_letters(store: Store, scope: str, name: str, count: int) -> list[Symbol]:
+    """Roughly the best symbols whose scope and name contain these letters in order."""
+    letters, scope_letters = _escape_for_like(name), _escape_for_like(scope)
+    values = {
+        "prefix": f"{''.join(letters)}%",
+        "substring": f"%{''.join(letters)}%",
+        "letters": "%".join(["", *letters, ""]),
+        "scope": "%".join(["", *scope_letters, ""]),
+        "upper": name[:1].upper(),
+        "lower": name[:1].lower(),
+        "count": count,
+    }
+    # Names that start with the text are quick to find, and there are often enough of them.
+    for names in (_NAMES_WITH_PREFIX, _NAMES_WITH_LETTERS):
+        rows = store.connection.execute(_BEST_CANDIDATES.format(names=names), values).fetchall()
+        if len(rows) == count:
+            break
+    return list(map(Symbol._make, rows))
+
+
+def declarations_of(store: Store, symbol: SymbolID) -> list[Occurrence]:
+    """Definitions are declarations too."""
+    return _occurrences(store, f"symbol = ? AND role < {REFERENCE}", symbol)
+
+
+def references_to(store: Store, symbol: SymbolID, roles: int) -> list[Occurrence]:
+    """The occurrences of a symbol that have any of these role bits."""
+    return _occurrences(store, "symbol = ? AND role & ?", symbol, roles)
+
+
+def occurrences_in_symbol(store: Store, container: SymbolID, roles: int) -> list[Occurrence]:
+    """What a function's body refers to, or what a class declares."""
+    # There is no index by container, so only the variants that declare it are read.
+    declaring = f"SELECT variant FROM occurrences WHERE symbol = ?1 AND role < {REFERENCE}"
+    condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"
+    return _occurrences(store, condition, container, roles)
+
+
+def occurrences_in_file(store: Store, file: int, roles: int) -> list[Occurrence]:
+    return _occurrences(store, "file = ? AND role & ?", file, roles)
+
+
+def occurrences_on_line(store: Store, file: int, line: int) -> list[Occurrence]:
+    return _occurrences(store, "file = ? AND line = ?", file, line)
+
+
+def relation_sources(store: Store, kind: RelationKind, target: SymbolID) -> list[SymbolID]:
+    """The classes that derive directly from `target`, or the methods that override it."""
+    query = "SELECT DISTINCT source FROM relations WHERE target = ? AND kind = ?"
+    return store.fetch_column(query, target, kind)
+
+
+def relation_targets(store: Store, kind: RelationKind, source: SymbolID) -> list[SymbolID]:
+    """The direct bases of `source`, or the methods that it overrides."""
+    query = "SELECT DISTINCT target FROM relations WHERE source = ? AND kind = ?"
+    return store.fetch_column(query, source, kind)
+
+
+def includers_of(store: Store, file: int) -> list[tuple[int, str, int, int]]:
+    """Each `#include` that found a file, as its file's id and path, its line and its variant."""
+    rows = store.execute(
+        """SELECT file, path, line, variant FROM includes JOIN variants ON variants.id = variant
+           JOIN files ON files.id = file WHERE target = ?""",
+        file,
+    )
+    return [(id, store.decode_path(path), line, variant) for id, path, line, variant in rows]
+
+
+def dump_occurrences(store: Store) -> Iterator[dict[str, object]]:
+    """Every occurrence, in an order that does not depend on how the index was built."""
+    for file, stored in store.execute("SELECT id, path FROM files ORDER BY path").fetchall():
+        path = store.decode_path(stored)
+        for line, column, usr, role, name, kind, is_call in store.execute(
+            f"""SELECT line, col, usr,
+                       CASE WHEN role & {DEFINITION} THEN 'definition'
+                            WHEN role & {DECLARATION} THEN 'declaration' ELSE 'reference' END,
+                       scope || name, kind, max(role & {CALL})
+                FROM variants CROSS JOIN occurrences ON variant = variants.id
+                CROSS JOIN symbols ON symbols.id = symbol
+                WHERE file = ? GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4""",
+            file,
+        ):
+            yield {
+                "usr": usr,
+                "name": name,
+                "kind": kind,
+                "role": role,
+                "call": bool(is_call),
+                "file": path,
+                "line": line,
+                "column": column,
+            }
+
+
+def _occurrences(store: Store, condition: str, *values: object) -> list[Occurrence]:
+    decode_path = cache(store.decode_path)
+    rows = store.execute(
+        f"""SELECT path, line, col, symbol, role, container, variant,
+                   start_line, start_col, end_line, end_col
+            FROM occurrences JOIN variants ON variants.id = variant JOIN files ON files.id = file
+            LEFT JOIN source_ranges USING (variant, line, col, symbol) WHERE {condition}""",
+        *values,
+    )
+    return [
+        Occurrence._make((decode_path(row[0]), *row[1:7], row[7] and SourceRange._make(row[7:])))
+        for row in rows
+    ]
+
+
+def _escape_for_like(text: str) -> list[str]:
+    return [f"\\{letter}" if letter in "%_\\" else letter for letter in text]

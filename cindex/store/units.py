@@ -1,0 +1,125 @@
+"""The translation units that the index holds, and which of them wait to be parsed."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cindex.store.database import Store
+
+DEFAULT_CONFIGURATION = "default"
+
+_KEY_COLUMNS = "path, configuration, ordinal, is_device"
+_HAS_KEY = f"({_KEY_COLUMNS}) = (?, ?, ?, ?)"
+
+
+class UnitKey(NamedTuple):
+    path: str
+    configuration: str
+    ordinal: int
+    """Numbers the commands of one source in a configuration, from 0."""
+    is_device: bool
+
+
+class UnitState(NamedTuple):
+    is_inferred: bool
+    is_missing: bool
+    commands_digest: str
+
+
+class StoredUnit(NamedTuple):
+    key: UnitKey
+    state: UnitState
+    choice: int
+    """N if the unit was parsed with its Nth alternative command, else 0."""
+    parse: int | None
+    is_pending: bool
+    has_errors: bool
+
+
+def all_units(store: Store) -> list[StoredUnit]:
+    return _select(store, "ORDER BY path")
+
+
+def units_of_source(store: Store, path: str) -> list[StoredUnit]:
+    """Those of the host pass."""
+    return _select(store, "WHERE path = ? AND NOT is_device", store.encode_path(path))
+
+
+def pending_units(store: Store, configuration: str) -> set[UnitKey]:
+    pending = _select(store, "WHERE is_pending AND configuration = ?", configuration)
+    return {unit.key for unit in pending}
+
+
+def chosen_alternatives(store: Store) -> dict[UnitKey, int]:
+    return {unit.key: unit.choice for unit in _select(store, "WHERE choice")}
+
+
+def roots_by_parse(store: Store) -> dict[int, list[str]]:
+    """`ParseResult.roots` for the parse of each unit."""
+    rows = store.execute("SELECT parse, roots FROM units JOIN parses ON parse = parses.id")
+    return {parse: list(map(store.workspace.absolute, json.loads(roots))) for parse, roots in rows}
+
+
+def replace_units(
+    store: Store, configuration: str, is_device: bool, wanted: Mapping[UnitKey, UnitState]
+) -> None:
+    """Set the units of one pass. A unit that is new, or has other commands, becomes pending."""
+    stored = _select(store, "WHERE configuration = ? AND is_device = ?", configuration, is_device)
+    known = {unit.key: unit.state for unit in stored}
+    for key, state in wanted.items():
+        if known.get(key) != state:
+            store.mark_changed()
+            store.execute(
+                f"""INSERT INTO units
+                        ({_KEY_COLUMNS}, is_inferred, is_missing, commands_digest, is_pending)
+                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NOT ?6)
+                    ON CONFLICT ({_KEY_COLUMNS}) DO UPDATE SET
+                        is_pending = NOT ?6 AND (is_pending OR is_missing OR commands_digest != ?7),
+                        parse = CASE WHEN NOT ?6 THEN parse END,
+                        choice = CASE WHEN commands_digest = ?7 THEN choice ELSE 0 END,
+                        is_inferred = ?5, is_missing = ?6, commands_digest = ?7""",
+                *_encode(store, key),
+                *state,
+            )
+    for key in known.keys() - wanted.keys():
+        store.mark_changed()
+        store.execute(f"DELETE FROM units WHERE {_HAS_KEY}", *_encode(store, key))
+
+
+def set_parse(store: Store, key: UnitKey, parse: int, choice: int, is_pending: bool) -> None:
+    store.execute(
+        f"UPDATE units SET parse = ?, choice = ?, is_pending = ? WHERE {_HAS_KEY}",
+        *(parse, choice, is_pending, *_encode(store, key)),
+    )
+
+
+def all_configurations(store: Store) -> list[str]:
+    return store.fetch_column("SELECT DISTINCT configuration FROM units")
+
+
+def configurations_of_variant(store: Store, variant: int) -> list[str]:
+    """The configurations in which some unit reads a file as this variant."""
+    return store.fetch_column(
+        """WITH RECURSIVE readers (id) AS (
+               SELECT parse FROM parse_variants WHERE variant = ?
+               UNION SELECT parses.id FROM parses JOIN readers ON parent = readers.id
+           ) SELECT DISTINCT configuration FROM readers JOIN units ON parse = readers.id""",
+        variant,
+    )
+
+
+def _encode(store: Store, key: UnitKey) -> tuple[object, ...]:
+    return store.encode_path(key.path), key.configuration, key.ordinal, key.is_device
+
+
+def _select(store: Store, clause: str, *values: object) -> list[StoredUnit]:
+    rows = store.execute(
+        f"""SELECT {_KEY_COLUMNS}, is_inferred, is_missing, commands_digest, choice, parse,
+                   is_pending, parse NOT NULL AND parse IN (SELECT parse FROM errors)
+            FROM units {clause}""",
+        *values,
+    )
+    return [
+        StoredUnit(UnitKey(store.decode_path(path), *row[:3]), UnitState(*row[3:6]), *row[6:])
+        for path, *row in rows
+    ]
