@@ -23,6 +23,7 @@ CINDEX = [sys.executable, "-m", "cindex"]
 
 # The quick tier skips a test that needs any other program, even if that program is installed.
 QUICK_TIER_PROGRAMS = {"cc", "c++", "gcc", "g++", "cmake", "ninja", "git", "make"}
+_HAS_MAKE = bool(shutil.which("make"))  # Asked early, because some tests change PATH.
 
 
 def need(*names, path=None):
@@ -69,6 +70,8 @@ class Project:
         """Write several files. A line `//- PATH` starts each, and `@ROOT@` is the checkout."""
         parts = re.split(r"^//- (.+)\n", dedent(fixture), flags=re.MULTILINE)
         for name, text in zip(parts[1::2], parts[2::2], strict=True):
+            if os.path.basename(name) == "Makefile" and not _HAS_MAKE:
+                need("make")
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_text(text.replace("@ROOT@", str(self.root)))
         return self
