@@ -12,12 +12,11 @@ GENERATORS = ["Ninja", "Unix Makefiles"]
 
 
 class Checkout:
-    """A CMake project, taken through configure and generation inside the test's process."""
+    """A CMake project that is configured, and whose files are generated, in the test's process."""
 
     def __init__(self, project, capsys):
         self.root = project.root
         self.directory = project.root / ".cindex/build"
-
         self.settings = {}
         self._project = project
         self._capsys = capsys
@@ -27,51 +26,52 @@ class Checkout:
         return self
 
     def build(self, **settings):
-        """Return what was said."""
+        """Fetch, configure and generate. Return the messages on stderr."""
         self._capsys.readouterr()
         cmake = CMakeProject(self._project.context(**self.settings | settings))
-        cmake.supply.fetch()
+        cmake.dependency_manager.fetch()
         cmake.configure()
         cmake.generate()
         self.commands = {Path(each.file).name: each for each in cmake.build().commands}
         return self._capsys.readouterr().err
 
     def configures(self, **settings):
+        """Build, and return whether CMake's configure step ran."""
         return "Configuring with CMake" in self.build(**settings)
 
     def compiles(self, name):
-        """Whether the build's own command for a source finds all that it needs."""
+        """Whether a source passes a syntax check with the build's own compile command."""
         command = self.commands[name]
-        words = list(command.arguments)
-        words[words.index("-o") + 1] = os.devnull
-        return subprocess.run([*words, "-fsyntax-only"], cwd=command.directory).returncode == 0
+        arguments = [*command.arguments, "-fsyntax-only"]
+        arguments[arguments.index("-o") + 1] = os.devnull
+        return subprocess.run(arguments, cwd=command.directory).returncode == 0
 
-    def seen(self):
-        """What the project noted with `file(WRITE ${CMAKE_BINARY_DIR}/seen ...)`."""
-        return (self.directory / "seen").read_text()
+    def reported(self):
+        """The text that the project wrote with `file(WRITE ${CMAKE_BINARY_DIR}/report ...)`."""
+        return (self.directory / "report").read_text()
 
-    def runs(self):
-        """The words that commands appended to the file `runs` since this was last asked."""
+    def take_run_log(self):
+        """Return the names that commands have appended to the file `runs`, and clear it."""
         log = self.root / "runs"
-        words = log.read_text().split() if log.exists() else []
+        names = log.read_text().split() if log.exists() else []
         log.unlink(missing_ok=True)
-        return sorted(words)
+        return sorted(names)
 
     def cmake(self, *arguments):
-        """The user's own CMake."""
+        """Run CMake as the user would, without cindex."""
         finished = subprocess.run(["cmake", *arguments], cwd=self.root, capture_output=True)
         assert finished.returncode == 0, (finished.stdout + finished.stderr).decode()
 
-    def use_directory(self, generator, *options):
-        """Go on in a directory that the user has configured."""
-        self.directory = self.root / "their build"
+    def use_user_directory(self, generator, *options):
+        """Configure a build directory as the user would, and pass it to later builds as -B."""
+        self.directory = self.root / "user build"
         self.cmake("-S", ".", "-B", self.directory, "-G", generator, *options)
         self.settings["build_dir"] = str(self.directory)
 
 
 @pytest.fixture(autouse=True)
 def named_host_compiler(monkeypatch):
-    """Spares each configure the search for one, which has tests of its own."""
+    """Saves each configure the search for a CUDA host compiler, which has its own tests."""
     monkeypatch.setenv("CUDAHOSTCXX", "g++")
 
 
@@ -89,7 +89,7 @@ def generator(request):
 
 @pytest.fixture
 def only_on_path(tmp_path, monkeypatch):
-    """Leave on PATH just the named programs."""
+    """A function that leaves only the named programs on PATH."""
 
     def restrict(*names):
         directory = tmp_path / "only"

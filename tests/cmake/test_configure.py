@@ -1,3 +1,5 @@
+"""Configuring: the options that reach CMake, when it runs again, and how failures are shown."""
+
 import json
 import os
 import sys
@@ -9,22 +11,24 @@ from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.hosts import LocalHost
 from cindex.toolchain.programs import find_program
 
-HEAD = "//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.16)\n"
-PLAIN = HEAD + "project(p C)\nadd_library(a a.c)\n//- a.c\nint a;\n"
+PREAMBLE = "//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.16)\n"
+C_LIBRARY = PREAMBLE + "project(p C)\nadd_library(a a.c)\n//- a.c\nint a;\n"
 
 
-def noting(value, before=""):
-    """A project with no compiler, which notes a value."""
-    return f'{HEAD}project(p NONE)\n{before}\nfile(WRITE ${{CMAKE_BINARY_DIR}}/seen "{value}")\n'
+def project_reporting(value, before=""):
+    """A project without a compiler that runs `before`, then writes `value` to its report."""
+    return (
+        f'{PREAMBLE}project(p NONE)\n{before}\nfile(WRITE ${{CMAKE_BINARY_DIR}}/report "{value}")\n'
+    )
 
 
-def test_the_command_writes_a_database(project):
-    project.write(PLAIN).run("build", "--no-index", "-D", "CMAKE_C_FLAGS=-DA_B=1 -DC")
+def test_build_writes_a_compilation_database(project):
+    project.write(C_LIBRARY).run("build", "--no-index", "-D", "CMAKE_C_FLAGS=-DA_B=1 -DC")
     assert {"-DA_B=1", "-DC"} <= set(project.database()["a.c"])
 
 
-def test_a_touch_or_a_source_edit_configures_nothing(checkout):
-    checkout.write(PLAIN)
+def test_a_touch_or_a_source_edit_does_not_reconfigure(checkout):
+    checkout.write(C_LIBRARY)
     assert checkout.configures()
     os.utime(checkout.root / "CMakeLists.txt")
     checkout.write("//- a.c\nint b;\n//- notes.txt\n")
@@ -46,9 +50,9 @@ def test_a_touch_or_a_source_edit_configures_nothing(checkout):
         ("execute_process(COMMAND echo --in=${CMAKE_CURRENT_SOURCE_DIR}/in.cmake)", "sub/in.cmake"),
     ],
 )
-def test_each_kind_of_input_brings_one_configure(checkout, code, changed):
+def test_a_change_to_each_kind_of_input_reconfigures_once(checkout, code, changed):
     function = "function(glob_here)\nfile(GLOB all *.c)\nendfunction()"
-    checkout.write(noting("", f"{function}\nadd_subdirectory(sub)"))
+    checkout.write(project_reporting("", f"{function}\nadd_subdirectory(sub)"))
     checkout.write(f"//- sub/CMakeLists.txt\n{code}\n//- sub/in.cmake\n").build()
     checkout.write("//- elsewhere.c\n")
     assert not checkout.configures()
@@ -57,10 +61,10 @@ def test_each_kind_of_input_brings_one_configure(checkout, code, changed):
     assert not checkout.configures()
 
 
-def test_a_file_saved_during_configure_counts_unless_it_was_read_afterwards(checkout):
+def test_a_script_saved_during_configure_reconfigures_unless_cmake_read_it_later(checkout):
     write = "execute_process(COMMAND cp template made/CMakeLists.txt WORKING_DIRECTORY @ROOT@)"
     edit = 'execute_process(COMMAND sh @ROOT@/editor.sh WORKING_DIRECTORY "@ROOT@")'
-    checkout.write(noting("", f"{write}\nadd_subdirectory(made)\n{edit}"))
+    checkout.write(project_reporting("", f"{write}\nadd_subdirectory(made)\n{edit}"))
     checkout.write(
         "//- template\nset(A 1)\n//- made/.keep\n//- editor.sh\n"
         "grep -q edited CMakeLists.txt || { sleep 0.05; echo '# edited' >> CMakeLists.txt; }\n"
@@ -69,65 +73,65 @@ def test_a_file_saved_during_configure_counts_unless_it_was_read_afterwards(chec
     assert not checkout.configures()
 
 
-def test_a_glob_of_the_root_does_not_see_our_database(project):
-    project.write(noting("", "file(GLOB_RECURSE all *)")).run("build", "--no-index")
+def test_a_glob_of_the_root_ignores_the_database_that_cindex_writes(project):
+    project.write(project_reporting("", "file(GLOB_RECURSE all *)")).run("build", "--no-index")
     assert "Configuring" not in project.run("build", "--no-index").stderr
 
 
 def test_an_environment_variable_that_the_project_reads_is_an_input(checkout, monkeypatch):
-    checkout.write(noting("$ENV{FLAVOUR}")).build()
+    checkout.write(project_reporting("$ENV{FLAVOUR}")).build()
     monkeypatch.setenv("UNRELATED", "1")
     assert not checkout.configures()
     monkeypatch.setenv("FLAVOUR", "mint")
     checkout.build()
-    assert checkout.seen() == "mint"
+    assert checkout.reported() == "mint"
 
 
-def test_our_directory_forgets_a_dropped_option_and_an_edited_default(checkout):
-    checkout.write(noting("${A} ${B}", "option(A a OFF)\noption(B b OFF)"))
+def test_the_managed_directory_keeps_no_dropped_option_or_outdated_default(checkout):
+    checkout.write(project_reporting("${A} ${B}", "option(A a OFF)\noption(B b OFF)"))
     checkout.build(define={"A:BOOL": "ON"})
-    assert checkout.seen() == "ON OFF"
-    checkout.write(noting("${A} ${B}", "option(A a OFF)\noption(B b ON)")).build()
-    assert checkout.seen() == "OFF ON"
+    assert checkout.reported() == "ON OFF"
+    checkout.write(project_reporting("${A} ${B}", "option(A a OFF)\noption(B b ON)")).build()
+    assert checkout.reported() == "OFF ON"
 
 
-def test_a_value_reaches_cmake_as_typed_and_a_typo_is_pointed_out(checkout):
+def test_a_value_reaches_cmake_unchanged_and_an_unused_variable_is_reported(checkout):
     value = "a b;$(c) `d` 'é'"
-    said = checkout.write(noting("${A}")).build(define={"A": value, "TYPO": "1"})
-    assert checkout.seen() == value
-    assert "no use of -D TYPO" in said
-    assert "no use of -D A" not in said
+    stderr = checkout.write(project_reporting("${A}")).build(define={"A": value, "TYPO": "1"})
+    assert checkout.reported() == value
+    assert "no use of -D TYPO" in stderr
+    assert "no use of -D A" not in stderr
 
 
 @pytest.mark.parametrize("damage", [b"", b"{}", b"\xff\n[1"])
-def test_a_damaged_record_costs_one_configure(checkout, damage):
-    checkout.write(noting("")).build()
+def test_a_damaged_record_reconfigures_once(checkout, damage):
+    checkout.write(project_reporting("")).build()
     for name in ("configure", "generated"):
         (checkout.root / ".cindex/cmake" / name).write_bytes(damage)
     assert checkout.configures()
     assert not checkout.configures()
 
 
-def test_a_preset_of_the_project_is_used_and_watched(checkout):
+def test_a_project_preset_is_used_and_its_edits_reconfigure(checkout):
     def presets(value):
         preset = {"name": "dev", "generator": "Unix Makefiles", "binaryDir": "out"}
         preset["cacheVariables"] = {"A": value, "B": "preset"}
         return f"//- CMakePresets.json\n{json.dumps({'version': 3, 'configurePresets': [preset]})}"
 
     checkout.settings = {"preset": "dev", "define": {"B": "flag"}}
-    checkout.write(noting("${A} ${B} ${CMAKE_GENERATOR}") + presets("one")).build()
-    assert checkout.seen() == "one flag Unix Makefiles"
+    checkout.write(project_reporting("${A} ${B} ${CMAKE_GENERATOR}") + presets("one")).build()
+    assert checkout.reported() == "one flag Unix Makefiles"
     assert not (checkout.root / "out").exists()
     assert not checkout.configures()
     checkout.write(presets("two")).build()
-    assert checkout.seen() == "two flag Unix Makefiles"
+    assert checkout.reported() == "two flag Unix Makefiles"
     with pytest.raises(CindexError, match="--list-presets"):
         checkout.build(preset="absent")
 
 
 def test_an_existing_directory_keeps_its_generator_and_options(checkout, generator):
-    checkout.write(PLAIN)
-    checkout.use_directory(generator, "-DCMAKE_C_FLAGS=-DTHEIRS")
+    checkout.write(C_LIBRARY)
+    checkout.use_user_directory(generator, "-DCMAKE_C_FLAGS=-DTHEIRS")
     before = read_cache(checkout.directory)
     checkout.build()
     assert "-DTHEIRS" in checkout.commands["a.c"].arguments
@@ -141,13 +145,13 @@ def test_an_existing_directory_keeps_its_generator_and_options(checkout, generat
     assert "-DLATER" in checkout.commands["a.c"].arguments
 
 
-def test_a_build_in_the_source_directory_settles(project):
-    project.write(PLAIN).run("build", "--no-index", "-B", ".")
+def test_an_in_source_build_configures_only_once(project):
+    project.write(C_LIBRARY).run("build", "--no-index", "-B", ".")
     assert "Configuring" not in project.run("build", "--no-index").stderr
     assert project.database()["a.c"][0] == "clang"
 
 
-def test_the_wheels_stand_in_for_cmake_and_ninja(checkout, only_on_path):
+def test_cmake_and_ninja_come_from_wheels_when_not_on_path(checkout, only_on_path):
     only_on_path("git")
     checkout.write("//- CMakeLists.txt\ncmake_minimum_required(VERSION 2.8)\nproject(p NONE)\n")
     checkout.build()
@@ -156,7 +160,7 @@ def test_the_wheels_stand_in_for_cmake_and_ninja(checkout, only_on_path):
     assert cache["CMAKE_MAKE_PROGRAM"].startswith(sys.prefix)
 
 
-def test_a_project_too_new_for_the_users_cmake_gets_ours(checkout):
+def test_a_project_that_needs_a_newer_cmake_gets_the_bundled_cmake(checkout):
     checkout.write("//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.30)\nproject(p NONE)\n")
     checkout.build()
     cache = read_cache(checkout.directory)
@@ -166,7 +170,7 @@ def test_a_project_too_new_for_the_users_cmake_gets_ours(checkout):
     )
 
 
-def test_a_new_enough_cmake_is_found_behind_an_old_one(tmp_path, monkeypatch):
+def test_a_new_enough_cmake_is_found_later_on_path(tmp_path, monkeypatch):
     for version in ("3.1", "99.1"):
         (program := tmp_path / version / "cmake").parent.mkdir()
         program.write_text(f"#!/bin/sh\necho cmake version {version}\n")
@@ -176,18 +180,20 @@ def test_a_new_enough_cmake_is_found_behind_an_old_one(tmp_path, monkeypatch):
 
 
 def test_a_failure_shows_cmakes_error_and_keeps_the_last_database(project):
-    project.write(PLAIN).run("build", "--no-index")
+    project.write(C_LIBRARY).run("build", "--no-index")
     good = (project.root / "compile_commands.json").read_bytes()
-    project.write(noting("", 'message(FATAL_ERROR "no https://me:hunter2@example.invalid/x")'))
-    said = project.run("build", "--no-index", status=2).stderr
+    project.write(
+        project_reporting("", 'message(FATAL_ERROR "no https://me:hunter2@example.invalid/x")')
+    )
+    stderr = project.run("build", "--no-index", status=2).stderr
     log = project.root / ".cindex/logs/configure.log"
-    assert "CMake Error at CMakeLists.txt:3" in said
-    assert str(log) in said
+    assert "CMake Error at CMakeLists.txt:3" in stderr
+    assert str(log) in stderr
     assert "example.invalid" in log.read_text()
-    assert "hunter2" not in said + log.read_text()
+    assert "hunter2" not in stderr + log.read_text()
     assert (project.root / "compile_commands.json").read_bytes() == good
     project.run("build", "--no-index", status=2)
-    project.write(PLAIN).run("build", "--no-index")
+    project.write(C_LIBRARY).run("build", "--no-index")
 
 
 @pytest.mark.parametrize(
@@ -202,27 +208,27 @@ def test_a_failure_shows_cmakes_error_and_keeps_the_last_database(project):
         ("", {"project": "padle"}, "Did you mean paddle"),
     ],
 )
-def test_a_known_cause_comes_with_its_fix(checkout, code, settings, fix):
-    checkout.write(noting("", code) + "//- empty/.keep\n")
+def test_a_known_error_comes_with_advice(checkout, code, settings, fix):
+    checkout.write(project_reporting("", code) + "//- empty/.keep\n")
     with pytest.raises(CindexError, match=fix):
         checkout.build(**settings)
 
 
 def test_a_directory_of_another_checkout_is_refused(checkout):
-    checkout.write(noting("") + "//- other/CMakeLists.txt\nproject(o NONE)\n")
-    checkout.cmake("-S", "other", "-B", "theirs")
+    checkout.write(project_reporting("") + "//- other/CMakeLists.txt\nproject(o NONE)\n")
+    checkout.cmake("-S", "other", "-B", "users")
     with pytest.raises(CindexError, match="another checkout"):
-        checkout.build(build_dir=str(checkout.root / "theirs"))
+        checkout.build(build_dir=str(checkout.root / "users"))
 
 
 def test_a_moved_checkout_configures_again(project):
-    project.write(PLAIN).run("build", "--no-index")
+    project.write(C_LIBRARY).run("build", "--no-index")
     project.root = project.root.rename(project.root.with_name("moved"))
     project.run("build", "--no-index")
     assert list(project.database()) == ["a.c"]
 
 
 def test_a_directory_with_nothing_to_build_says_what_to_do(project):
-    said = project.write("//- README\n").run("build", status=2).stderr
-    assert "no CMakeLists.txt" in said
-    assert "--from" in said
+    stderr = project.write("//- README\n").run("build", status=2).stderr
+    assert "no CMakeLists.txt" in stderr
+    assert "--from" in stderr

@@ -1,3 +1,5 @@
+"""Finding a CUDA toolkit, a host compiler and a GPU architecture for CMake."""
+
 import os
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from cindex.base.errors import CindexError
 from cindex.hosts import LocalHost
 from cindex.toolchain import cuda, cuda_choices
 
-KERNEL = """
+CUDA_PROJECT = """
 //- CMakeLists.txt
 cmake_minimum_required(VERSION 3.24)
 {before}
@@ -29,8 +31,8 @@ def toolkit(monkeypatch):
     return found
 
 
-class Machine(LocalHost):
-    """Has no toolkit but those that a test lays out."""
+class IsolatedHost(LocalHost):
+    """A host that finds programs and toolkits only below a test's directory."""
 
     def __init__(self, root):
         super().__init__()
@@ -44,7 +46,7 @@ class Machine(LocalHost):
         return super().glob(pattern if pattern.startswith(self._root) else self._root + pattern)
 
 
-def test_toolkits_are_taken_in_order(toolkit, tmp_path, monkeypatch):
+def test_toolkits_are_searched_in_order(toolkit, tmp_path, monkeypatch):
     places = [
         "chosen/nvcc",
         "home/bin/nvcc",
@@ -64,9 +66,9 @@ def test_toolkits_are_taken_in_order(toolkit, tmp_path, monkeypatch):
     monkeypatch.setenv("CONDA_PREFIX", f"{tmp_path}/conda")
     monkeypatch.setenv("VIRTUAL_ENV", f"{tmp_path}/v[env]")
     for number, place in enumerate(places):
-        assert cuda.find_toolkit(Machine(tmp_path)).version == (12, 0, number)
+        assert cuda.find_toolkit(IsolatedHost(tmp_path)).version == (12, 0, number)
         write_script(tmp_path / place, "exit 1")
-    assert cuda.find_toolkit(Machine(tmp_path)) is None
+    assert cuda.find_toolkit(IsolatedHost(tmp_path)) is None
 
 
 def test_a_link_and_a_wrapper_lead_to_the_real_toolkit(toolkit, tmp_path):
@@ -78,14 +80,16 @@ def test_a_link_and_a_wrapper_lead_to_the_real_toolkit(toolkit, tmp_path):
     assert Path(toolkit.root, "include/cuda_runtime.h").exists()
 
 
-def test_a_host_compiler_that_nvcc_rejects_is_passed_over(toolkit, tmp_path, monkeypatch):
+def test_a_host_compiler_that_nvcc_rejects_is_skipped(toolkit, tmp_path, monkeypatch):
     real = need("g++")
     for name in ("g++", "g++-99"):
         write_script(tmp_path / name, f'exec {real} -U__GNUC__ -D__GNUC__=99 "$@"')
     write_script(tmp_path / "g++-98", f'exec {real} "$@"')
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.delenv("CXX", raising=False)
-    assert cuda_choices.choose_host_compiler(Machine(tmp_path), toolkit) == f"{tmp_path}/g++-98"
+    assert (
+        cuda_choices.choose_host_compiler(IsolatedHost(tmp_path), toolkit) == f"{tmp_path}/g++-98"
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,7 +113,7 @@ def test_an_unusable_architecture_is_replaced_with_nvcc_off_path(
 ):
     only_on_path("cmake", "ninja", "gcc", "g++", "as", "ld", "ar", "git", "uname", "sh")
     monkeypatch.setenv("CUDA_HOME", str(Path(toolkit.nvcc).parents[1]))
-    checkout.write(KERNEL.format(before=before, after=after)).build()
+    checkout.write(CUDA_PROJECT.format(before=before, after=after)).build()
     flags = " ".join(checkout.commands["k.cu"].arguments)
     assert "compute_20" not in flags
     assert "compute_" in flags or "native" in flags
@@ -118,7 +122,7 @@ def test_an_unusable_architecture_is_replaced_with_nvcc_off_path(
 
 def test_a_target_made_before_cuda_is_enabled_gets_an_architecture(toolkit, checkout):
     late = "enable_language(CUDA)\ntarget_sources(k PRIVATE k.cu)"
-    fixture = KERNEL.format(before="", after=late).replace("p CUDA", "p NONE")
+    fixture = CUDA_PROJECT.format(before="", after=late).replace("p CUDA", "p NONE")
     checkout.write(fixture.replace("add_library(k k.cu)", "add_library(k)")).build()
     assert "compute_" in " ".join(checkout.commands["k.cu"].arguments)
 
@@ -129,7 +133,7 @@ def test_with_no_toolkit_the_error_says_how_to_get_one(checkout, only_on_path, m
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(cuda, "find_toolkit", lambda host, python: None)
     with pytest.raises(CindexError, match="needs a CUDA toolkit"):
-        checkout.write(KERNEL.format(before="", after="")).build()
+        checkout.write(CUDA_PROJECT.format(before="", after="")).build()
 
 
 def test_a_project_without_cuda_ignores_a_broken_toolkit(checkout, monkeypatch):

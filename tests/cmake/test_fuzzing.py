@@ -11,11 +11,11 @@ from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.failures import ConfigureError
 from cindex.buildsystems.cmake.generated import makefiles
-from cindex.buildsystems.cmake.generated.external import find_externals
-from cindex.buildsystems.cmake.generated.graph import Kind, UnreadableGraph
-from cindex.buildsystems.cmake.generated.ninja_files import manifest_of, read_ninja
+from cindex.buildsystems.cmake.generated.build_graph import StepKind, UnreadableBuildFile
+from cindex.buildsystems.cmake.generated.external_project import find_external_projects
+from cindex.buildsystems.cmake.generated.ninja_files import read_ninja, single_step_manifest
 from cindex.buildsystems.cmake.inputs import collect_inputs
-from cindex.buildsystems.cmake.presets import expand
+from cindex.buildsystems.cmake.presets import expand_macros
 from cindex.buildsystems.cmake.profiles import read_profile, shipped_directory
 from cindex.hosts import LocalHost
 from cindex.workspace.checkout import Workspace
@@ -76,29 +76,31 @@ PRESETS = {
 }
 
 
-def walk(graph):
-    list(graph.waves(graph.steps, {}))
+def exercise_graph(graph):
+    list(graph.parallel_batches(graph.steps, {}))
     for step in graph.steps:
-        assert_usable(step.name, *step.outputs, *step.inputs, *step.commands, *graph.mentions(step))
-        if step.kind is Kind.CUSTOM:
-            manifest_of(step, "/log")
-    for external in find_externals(graph):
-        external.claims("/r/include", ("/r",))
+        assert_usable(
+            step.name, *step.outputs, *step.inputs, *step.commands, *graph.command_paths(step)
+        )
+        if step.kind is StepKind.CUSTOM:
+            single_step_manifest(step, "/log")
+    for project in find_external_projects(graph):
+        project.owns("/r/include", ("/r",))
 
 
 def read_ninja_file(text, file):
     copy_to(file, "build.ninja")
     (file.parent / "rules.ninja").touch()
-    with suppress(UnreadableGraph):
-        walk(read_ninja(file.parent, LocalHost()))
+    with suppress(UnreadableBuildFile):
+        exercise_graph(read_ninja(file.parent, LocalHost()))
 
 
 def read_makefile(text, file):
     copy_to(file, "a.dir/build.make")
     copy_to(file, "CMakeFiles/Makefile2")
     (file.parent / "CMakeFiles/TargetDirectories.txt").write_text(f"{file.parent}/a.dir\n")
-    with suppress(UnreadableGraph):
-        walk(makefiles.read_makefiles(file.parent, "make", LocalHost()))
+    with suppress(UnreadableBuildFile):
+        exercise_graph(makefiles.read_makefiles(file.parent, "make", LocalHost()))
 
 
 def read_depfile(text, file):
@@ -121,7 +123,7 @@ def read_presets(text, file):
     profile.unneeded_given({"A": "ON"})
     for preset in profile.presets:
         for name, value in (preset.variables | preset.environment).items():
-            assert_usable(name, expand(value, str, {}))
+            assert_usable(name, expand_macros(value, str, {}))
 
 
 PARSERS = {
@@ -140,5 +142,5 @@ PARSERS = {
 
 
 @pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
+def test_damaged_input_does_not_crash_the_parser(name, tmp_path):
     fuzz(*PARSERS[name], tmp_path)

@@ -1,13 +1,13 @@
-"""Custom commands and targets. Each command that matters notes its name in the file `runs`."""
+"""Custom commands and targets. The commands under test append their names to the file `runs`."""
 
 import shutil
 import subprocess
 
 import pytest
 
-from cindex.buildsystems.cmake.generated import programs
+from cindex.buildsystems.cmake.generated import code_generators
 
-HEAD = """
+PREAMBLE = """
 //- CMakeLists.txt
 cmake_minimum_required(VERSION 3.20)
 project(p C)
@@ -20,8 +20,8 @@ function(copy name from to)
     DEPENDS ${from} ${ARGN} VERBATIM)
 endfunction()
 """
-SCHEMA = (
-    HEAD
+CHAINED_COMMANDS = (
+    PREAMBLE
     + """
 copy(middle ${S}/schema.txt ${B}/middle.txt)
 copy(outer ${B}/middle.txt "${B}/gen/outer one.h")
@@ -45,8 +45,8 @@ int slow;
 int a = FIELDS;
 """
 )
-TOOL = (
-    HEAD
+BUILT_GENERATOR = (
+    PREAMBLE
     + """
 add_executable(tool tool.c)
 add_custom_command(OUTPUT by_tool.h COMMAND tool > by_tool.h DEPENDS tool)
@@ -63,51 +63,51 @@ int main(void) { puts(TEXT); return 0; }
 )
 
 
-def test_only_what_units_need_is_run_and_again_only_when_stale(checkout, generator):
-    checkout.write(SCHEMA).use_directory(generator)
+def test_only_needed_commands_run_and_only_stale_commands_rerun(checkout, generator):
+    checkout.write(CHAINED_COMMANDS).use_user_directory(generator)
     checkout.build()
-    assert checkout.runs() == ["inner", "middle", "outer", "source"]
+    assert checkout.take_run_log() == ["inner", "middle", "outer", "source"]
     assert checkout.compiles("a.c")
     assert not list(checkout.directory.rglob("*.c.o"))
     checkout.write("//- inner.txt\nenum { FIELDS = 4 };\n").build()
-    assert checkout.runs() == []
+    assert checkout.take_run_log() == []
     checkout.write('//- schema.txt\n#include "inner.h"\n// more\n').build()
-    assert checkout.runs() == ["middle", "outer"]
+    assert checkout.take_run_log() == ["middle", "outer"]
     (checkout.directory / "inner.h").unlink()
     checkout.build()
-    assert checkout.runs() == ["inner"]
+    assert checkout.take_run_log() == ["inner"]
     checkout.write("//- slow.c\n#include <unused.h>\n").build()
-    assert checkout.runs() == ["unused"]
+    assert checkout.take_run_log() == ["unused"]
     checkout.cmake("--build", checkout.directory)
 
 
-def test_what_the_users_build_made_is_left_alone(checkout, generator):
-    checkout.write(SCHEMA).use_directory(generator)
+def test_files_from_the_users_build_are_not_generated_again(checkout, generator):
+    checkout.write(CHAINED_COMMANDS).use_user_directory(generator)
     checkout.cmake("--build", checkout.directory)
-    checkout.runs()
+    checkout.take_run_log()
     checkout.build()
-    assert checkout.runs() == []
+    assert checkout.take_run_log() == []
 
 
-def test_a_failure_costs_its_units_and_is_tried_again(checkout, generator):
-    checkout.write(SCHEMA).write("//- slow.c\n#include <broken.h>\n")
+def test_a_failed_command_affects_only_its_units_and_is_retried(checkout, generator):
+    checkout.write(CHAINED_COMMANDS).write("//- slow.c\n#include <broken.h>\n")
     with (checkout.root / "CMakeLists.txt").open("a") as file:
         file.write("add_custom_command(OUTPUT broken.h COMMAND my-generator > broken.h)\n")
         file.write("target_sources(slow PRIVATE broken.h)\n")
-    checkout.use_directory(generator)
-    said = checkout.build()
-    assert "Could not make broken.h" in said
-    assert "my-generator" in said
+    checkout.use_user_directory(generator)
+    stderr = checkout.build()
+    assert "Could not make broken.h" in stderr
+    assert "my-generator" in stderr
     assert checkout.compiles("a.c")
     assert not (checkout.directory / "broken.h").exists()
-    checkout.runs()
+    checkout.take_run_log()
     assert "Could not make broken.h" in checkout.build()
-    assert checkout.runs() == []
+    assert checkout.take_run_log() == []
 
 
 def test_a_custom_target_is_run_for_a_file_that_its_command_names(checkout, generator):
     checkout.write(
-        HEAD
+        PREAMBLE
         + """
 if(NOT EXISTS ${S}/empty.c)
   file(TOUCH ${S}/empty.c)
@@ -128,19 +128,19 @@ int in;
 #include <stdio.h>
 #include "named.h"
 """
-    ).use_directory(generator)
+    ).use_user_directory(generator)
     checkout.build()
-    assert checkout.runs() == ["fill", "gen"]
+    assert checkout.take_run_log() == ["fill", "gen"]
     assert not checkout.configures()
-    assert checkout.runs() == []
+    assert checkout.take_run_log() == []
     checkout.write("//- in.txt\nint changed;\n").build()
-    assert checkout.runs() == ["fill", "gen"]
+    assert checkout.take_run_log() == ["fill", "gen"]
     assert (checkout.root / "empty.c").read_text() == "int changed;\n"
 
 
-def test_a_header_that_nothing_names_is_sought_in_what_its_unit_waits_for(checkout, generator):
+def test_an_undeclared_header_is_made_by_running_the_units_dependencies(checkout, generator):
     checkout.write(
-        HEAD
+        PREAMBLE
         + """
 add_custom_command(OUTPUT gen.stamp COMMAND sh ${S}/gen.sh COMMAND touch gen.stamp DEPENDS gen.sh)
 add_custom_target(gen DEPENDS gen.stamp)
@@ -158,7 +158,7 @@ echo 'int one;' > hidden.h
 #  include <hidden.h>
 #endif
 """
-    ).use_directory(generator)
+    ).use_user_directory(generator)
     checkout.build()
     assert checkout.compiles("a.c")
     checkout.write("//- gen.sh\necho 'int two;' > hidden.h\n").build()
@@ -166,12 +166,12 @@ echo 'int one;' > hidden.h
     (checkout.directory / "hidden.h").unlink()
     checkout.build()
     assert checkout.compiles("a.c")
-    assert checkout.runs() == []
+    assert checkout.take_run_log() == []
 
 
-def test_a_command_that_fails_alone_gets_what_it_waits_for(checkout):
+def test_a_failed_command_is_retried_after_its_order_only_dependencies(checkout):
     checkout.write(
-        HEAD
+        PREAMBLE
         + """
 add_custom_target(first COMMAND sh -c "echo > table" VERBATIM)
 add_custom_command(OUTPUT x.h COMMAND cp table x.h)
@@ -185,8 +185,8 @@ add_dependencies(a first)
     assert checkout.compiles("a.c")
 
 
-def test_a_damaged_build_file_costs_only_the_generated_files(checkout):
-    checkout.write(SCHEMA).build()
+def test_a_damaged_build_file_affects_only_the_generated_files(checkout):
+    checkout.write(CHAINED_COMMANDS).build()
     (checkout.directory / "inner.h").unlink()
     (checkout.directory / "build.ninja").write_text("build inner.h")
     assert "Could not make the generated files" in checkout.build()
@@ -198,7 +198,7 @@ def test_a_damaged_build_file_costs_only_the_generated_files(checkout):
 
 def test_a_depfile_names_more_inputs(checkout):
     checkout.write(
-        HEAD
+        PREAMBLE
         + """
 add_custom_command(OUTPUT x.h COMMAND sh ${S}/gen.sh DEPFILE x.d)
 add_library(a a.c x.h)
@@ -213,8 +213,8 @@ cp @ROOT@/part.txt x.h && echo "x.h: @ROOT@/part.txt" > x.d
     assert (checkout.directory / "x.h").read_text() == "int new;\n"
 
 
-def test_a_generator_of_the_project_is_built_and_follows_its_headers(checkout, generator):
-    checkout.write(TOOL).use_directory(generator)
+def test_a_project_generator_is_built_and_rebuilt_when_its_header_changes(checkout, generator):
+    checkout.write(BUILT_GENERATOR).use_user_directory(generator)
     checkout.build()
     assert [path.name for path in checkout.directory.rglob("*.c.o")] == ["tool.c.o"]
     assert "Building" not in checkout.build()
@@ -222,21 +222,23 @@ def test_a_generator_of_the_project_is_built_and_follows_its_headers(checkout, g
     assert "TWO" in (checkout.directory / "by_tool.h").read_text()
 
 
-def test_a_generator_that_takes_much_of_the_build_is_left_to_the_user(checkout, monkeypatch):
-    monkeypatch.setattr(programs, "MOST_COMPILES", 0)
-    fixture = TOOL.replace("DEPENDS tool)", "DEPENDS tool data)\ncopy(data ${S}/a.c ${B}/data)")
-    said = checkout.write(fixture).build()
-    assert checkout.runs() == []
+def test_an_expensive_generator_is_left_for_the_user_to_build(checkout, monkeypatch):
+    monkeypatch.setattr(code_generators, "MAX_COMPILE_STEPS", 0)
+    fixture = BUILT_GENERATOR.replace(
+        "DEPENDS tool)", "DEPENDS tool data)\ncopy(data ${S}/a.c ${B}/data)"
+    )
+    stderr = checkout.write(fixture).build()
+    assert checkout.take_run_log() == []
     assert not list(checkout.directory.rglob("*.c.o"))
     assert checkout.build() == ""
-    subprocess.run(said.split("`")[1], shell=True, check=True)
+    subprocess.run(stderr.split("`")[1], shell=True, check=True)
     checkout.build()
     assert checkout.compiles("a.c")
 
 
-def test_commands_that_wait_for_such_a_generator_are_not_tried_again(checkout, monkeypatch):
-    monkeypatch.setattr(programs, "MOST_COMPILES", 0)
-    checkout.write(TOOL).write("//- a.c\n#include <one.h>\n#include <two.h>\n")
+def test_commands_that_need_an_expensive_generator_are_not_retried(checkout, monkeypatch):
+    monkeypatch.setattr(code_generators, "MAX_COMPILE_STEPS", 0)
+    checkout.write(BUILT_GENERATOR).write("//- a.c\n#include <one.h>\n#include <two.h>\n")
     with (checkout.root / "CMakeLists.txt").open("a") as file:
         file.write("add_custom_target(both COMMAND tool > table)\n")
         for name in ("one", "two"):
@@ -250,10 +252,22 @@ def test_commands_that_wait_for_such_a_generator_are_not_tried_again(checkout, m
     ("option", "source"),
     [("-include inner.h", ""), ("", '#define NAME "inner.h"\n#include NAME')],
 )
-def test_a_header_reached_without_a_plain_include_is_made(checkout, option, source):
-    checkout.write(SCHEMA).write(f"//- a.c\n{source}\nint a = FIELDS;\n")
+def test_a_forced_or_macro_include_is_generated(checkout, option, source):
+    checkout.write(CHAINED_COMMANDS).write(f"//- a.c\n{source}\nint a = FIELDS;\n")
     with (checkout.root / "CMakeLists.txt").open("a") as file:
         file.write(f"target_compile_options(a PRIVATE {option})\n")
     checkout.build()
-    assert checkout.runs() == ["inner", "source"]
+    assert checkout.take_run_log() == ["inner", "source"]
     assert checkout.compiles("a.c")
+
+
+def test_an_include_in_a_comment_generates_nothing(checkout):
+    slow = "//- slow.c\n/*\n#include <unused.h>\n*/\nint slow;\n"
+    checkout.write(CHAINED_COMMANDS).write(slow).build()
+    assert "unused" not in checkout.take_run_log()
+
+
+def test_an_include_after_code_or_a_comment_is_followed(checkout):
+    slow = "//- slow.c\nint slow; // A comment.\n/* Another. */ #include <unused.h>\nint last;\n"
+    checkout.write(CHAINED_COMMANDS).write(slow).build()
+    assert checkout.compiles("slow.c")

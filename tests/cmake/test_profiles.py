@@ -1,3 +1,5 @@
+"""Choosing, reading and applying profiles."""
+
 import json
 import os
 import subprocess
@@ -12,54 +14,55 @@ from cindex.buildsystems.cmake.profiles import choose_profile, read_profile, shi
 SHIPPED = [
     path for path in sorted(shipped_directory().glob("*.json")) if read_profile(path).presets
 ]
-NOTING = """
+REPORTING_PROJECT = """
 //- CMakeLists.txt
 cmake_minimum_required(VERSION 3.16)
 project(toy NONE)
 if(GPU AND EXISTS ${CMAKE_SOURCE_DIR}/no_cudnn)
   message(FATAL_ERROR "toy needs cudnn")
 endif()
-file(WRITE ${CMAKE_BINARY_DIR}/seen "${GPU} ${A} ${PY} $ENV{E}")
+file(WRITE ${CMAKE_BINARY_DIR}/report "${GPU} ${A} ${PY} $ENV{E}")
 """
 
 
-def profile(**ours):
+def profile(**options):
+    """The fixture text of a profile named toy, with `options` as its vendor.cindex object."""
     common = {"name": "common", "hidden": True, "environment": {"E": "${sourceDirName}"}}
     common["cacheVariables"] = {"A": {"type": "STRING", "value": "common"}, "PY": "plain"}
     common["vendor"] = {"cindex": {"cacheVariables": {"PY": "${pythonVersion}"}}}
     cpu = {"name": "cpu", "inherits": "common", "cacheVariables": {"GPU": False}}
     gpu = {"name": "gpu", "inherits": ["common"], "cacheVariables": {"GPU": True, "A": "gpu"}}
-    document = {"version": 4, "vendor": {"cindex": ours}, "configurePresets": [common, cpu, gpu]}
+    document = {"version": 4, "vendor": {"cindex": options}, "configurePresets": [common, cpu, gpu]}
     return f"//- cmake_presets/toy.json\n{json.dumps(document)}\n"
 
 
 @pytest.fixture
 def toy(checkout):
     checkout.settings["python"] = sys.executable
-    return checkout.write(NOTING + profile(cudaSwitch="GPU"))
+    return checkout.write(REPORTING_PROJECT + profile(cudaSwitch="GPU"))
 
 
-PYTHON = "{}.{}".format(*sys.version_info)
+PYTHON_VERSION = "{}.{}".format(*sys.version_info)
 
 
 def test_a_profile_in_the_checkout_applies_and_flags_win_over_it(toy):
     toy.build(define={"GPU": "OFF"})
-    assert toy.seen() == f"OFF common {PYTHON} project"
+    assert toy.reported() == f"OFF common {PYTHON_VERSION} project"
     toy.build(define={"GPU:BOOL": "1", "PY": "3.7"})
-    assert toy.seen() == "1 gpu 3.7 project"
+    assert toy.reported() == "1 gpu 3.7 project"
     toy.build(preset="cpu")
-    assert toy.seen().startswith("OFF common")
+    assert toy.reported().startswith("OFF common")
     toy.build(project="none")
-    assert toy.seen().strip() == ""
+    assert toy.reported().strip() == ""
 
 
-def test_cuda_is_used_if_it_is_found_and_will_do(toy):
+def test_cuda_is_used_if_found_and_dropped_if_configure_fails(toy):
     need("nvcc")
     toy.build()
-    assert toy.seen().startswith("ON gpu")
-    said = toy.write("//- no_cudnn\n").build()
-    assert toy.seen().startswith("OFF common")
-    assert "-D GPU=ON" in said
+    assert toy.reported().startswith("ON gpu")
+    stderr = toy.write("//- no_cudnn\n").build()
+    assert toy.reported().startswith("OFF common")
+    assert "-D GPU=ON" in stderr
     assert not toy.configures()
     with pytest.raises(CindexError, match="CUDNN_ROOT"):
         toy.build(define={"GPU": "ON"})
@@ -68,22 +71,22 @@ def test_cuda_is_used_if_it_is_found_and_will_do(toy):
 def test_cuda_is_left_out_if_it_is_not_found(toy, monkeypatch):
     monkeypatch.setattr("cindex.toolchain.cuda.find_toolkit", lambda host, python: None)
     assert "CUDA" not in toy.build()
-    assert toy.seen().startswith("OFF common")
+    assert toy.reported().startswith("OFF common")
 
 
 def test_an_existing_directory_keeps_its_options_against_a_profile(toy):
-    toy.use_directory("Ninja", "-DA=theirs", "-DGPU=OFF")
+    toy.use_user_directory("Ninja", "-DA=users", "-DGPU=OFF")
     toy.build()
-    assert toy.seen() == "OFF theirs  project"
+    assert toy.reported() == "OFF users  project"
     toy.build(project="toy")
-    assert toy.seen() == f"OFF theirs {PYTHON} project"
+    assert toy.reported() == f"OFF users {PYTHON_VERSION} project"
 
 
-def test_the_active_python_is_the_default_and_not_ours(toy, tmp_path, monkeypatch):
+def test_the_default_python_is_the_active_one_and_not_that_of_cindex(toy, tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     toy.write(profile().replace("${pythonVersion}", "${python}")).build(python=None)
-    assert toy.seen().split()[2] == str(tmp_path / "env/bin/python")
+    assert toy.reported().split()[2] == str(tmp_path / "env/bin/python")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +101,8 @@ def test_requirements_are_checked_before_configure_starts(toy, needs, named):
 
 def test_flags_are_added_to_the_sources_that_match(checkout):
     checkout.write(
-        NOTING.replace("NONE)", "C)\nadd_library(a a.c sub/b.c)") + "//- a.c\n//- sub/b.c\n"
+        REPORTING_PROJECT.replace("NONE)", "C)\nadd_library(a a.c sub/b.c)")
+        + "//- a.c\n//- sub/b.c\n"
     )
     checkout.write(profile(flags={"sub": ["-DEXTRA"]})).build()
     assert [name for name, each in checkout.commands.items() if "-DEXTRA" in each.arguments] == [
@@ -122,11 +126,11 @@ def test_a_variable_makes_a_dependency_needed(project):
             "//- CMakeLists.txt\nproject(rocksdb\n  VERSION 7)\n//- include/rocksdb/db.h\n",
             "rocksdb",
         ),
-        ("//- CMakeLists.txt\n//- cmake_presets/theirs.json\n{ not ours\n", None),
-        (NOTING + profile(recognise={"CMakeLists.txt": "other"}), None),
+        ("//- CMakeLists.txt\n//- cmake_presets/users.json\n{ not for cindex\n", None),
+        (REPORTING_PROJECT + profile(recognise={"CMakeLists.txt": "other"}), None),
     ],
 )
-def test_recognition(project, files, name):
+def test_a_profile_is_chosen_by_its_recognise_key(project, files, name):
     found = choose_profile(project.write(files).context())
     assert (found and found.name) == name
 
@@ -144,8 +148,8 @@ def test_a_profile_saved_on_windows_reads_the_same(project, encoding):
     ("text", "fault"),
     [
         (profile()[:-5], "not JSON"),
-        (profile(modulse=[]), "no key `modulse`"),
-        (profile(modules="jinja2"), "modules must be a list"),
+        (profile(modulse=[]), "unknown field `modulse`"),
+        (profile(modules="jinja2"), "Expected `array`.*vendor.cindex.modules"),
         (profile(version=2), "version 2"),
         (profile(recognise={"a": "("}), "not a regular expression"),
         (profile().replace('"inherits": "common"', '"inherits": "cpu"'), "cpu inherits cpu"),
@@ -158,12 +162,14 @@ def test_a_faulty_profile_is_explained(toy, text, fault):
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
-def test_plain_cmake_reads_a_shipped_profile_as_we_do(project, path):
+def test_plain_cmake_accepts_each_shipped_profile(project, path):
     user_presets = json.dumps({"version": 4, "include": [os.fspath(path)]})
-    project.write(f"{NOTING}//- CMakeUserPresets.json\n{user_presets}")
+    project.write(f"{REPORTING_PROJECT}//- CMakeUserPresets.json\n{user_presets}")
     for preset in read_profile(path).presets:
-        ask = [need("cmake"), "--preset", preset.name, "-N", "--log-level=VERBOSE"]
-        listed = subprocess.run(ask, cwd=project.root, capture_output=True, text=True, check=True)
+        command = [need("cmake"), "--preset", preset.name, "-N", "--log-level=VERBOSE"]
+        listed = subprocess.run(
+            command, cwd=project.root, capture_output=True, text=True, check=True
+        )
         assert preset.variables["CMAKE_EXPORT_COMPILE_COMMANDS"] == "ON"
         assert "CMAKE_EXPORT_COMPILE_COMMANDS" in listed.stdout
 
@@ -178,11 +184,20 @@ def test_a_cmake_that_the_profile_allows_is_found_further_along_the_path(
     need("cmake")
     monkeypatch.setenv("PATH", f"{too_new.parent}:{os.environ['PATH']}")
     toy.write(profile(programs={"cmake": "cmake<99"})).build(preset="cpu", offline=True)
-    assert toy.seen().startswith("OFF common")
+    assert toy.reported().startswith("OFF common")
 
 
-def test_an_edit_to_a_skimmed_file_brings_no_configure(toy):
-    toy.write(NOTING + "file(READ a.cc text)\nfile(READ a.h text)\n" + profile(skimmed=["*.cc"]))
+def test_an_edit_to_a_file_listed_under_skimmed_does_not_reconfigure(toy):
+    toy.write(
+        REPORTING_PROJECT
+        + "file(READ a.cc text)\nfile(READ a.h text)\n"
+        + profile(skimmed=["*.cc"])
+    )
     toy.write("//- a.cc\n//- a.h\n").build(preset="cpu")
     assert not toy.write("//- a.cc\nint a;\n").configures(preset="cpu")
     assert toy.write("//- a.h\nint a;\n").configures(preset="cpu")
+
+
+def test_a_bazel_profile_needs_no_presets(tmp_path):
+    (path := tmp_path / "toy.json").write_text('{"vendor": {"cindex": {"bazel": {}}}}')
+    assert read_profile(path).presets == []

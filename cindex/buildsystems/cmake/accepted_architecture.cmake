@@ -1,5 +1,6 @@
-# Included before project() when a project insists on a GPU architecture that this nvcc rejects,
-# or on `native` with no GPU. A -D option can't help, as the project's own set() hides it.
+# Forces the GPU architecture to CINDEX_CUDA_ARCHITECTURE. cindex includes this file before
+# project() when a project sets an architecture that nvcc rejects, or `native` without a GPU.
+# A -D option is not enough, because the project's own set() hides the cache variable.
 include_guard(GLOBAL)
 
 function(_cindex_replace_architecture variable access value)

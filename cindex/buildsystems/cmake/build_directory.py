@@ -1,43 +1,44 @@
-"""A CMake build directory: ours, or one that -B names."""
+"""Prepares a CMake build directory and reads its CMakeCache.txt."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode_text
 from cindex.context import Context
 
-_ENTRY = re.compile(r'^(?!//|#)"?([^:="\n\0]+)"?:(\w+)=([^\n\0]*?)\r?$', re.MULTILINE)
-_FALSE = {"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"}
+_CACHE_ENTRY = re.compile(r'^(?!//|#)"?([^:="\n\0]+)"?:(\w+)=([^\n\0]*?)\r?$', re.MULTILINE)
+_FALSE_CONSTANTS = {"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"}
 
 
 @dataclass(frozen=True)
 class BuildDirectory:
     path: Path
     is_ours: bool
+    """True if cindex manages the directory, and false if the user named it with -B."""
 
     @classmethod
     def of(cls, context: Context) -> "BuildDirectory":
-        ours = context.workspace.state / "build"
-        path = Path(context.settings.build_dir or ours).resolve()
-        return cls(path, path == ours)
+        default = context.workspace.state / "build"
+        path = Path(context.settings.build_dir or default).resolve()
+        return cls(path, path == default)
 
     @property
     def cache_file(self) -> Path:
         return self.path / "CMakeCache.txt"
 
     def kept_options(self) -> dict[str, str]:
-        """What an existing directory of the user's was configured with."""
+        """The cache variables that the next configure keeps. Only a user's directory has any."""
         return {} if self.is_ours else read_cache(self.path)
 
     def prepare(self) -> None:
-        """Make it ready for a configure that reports its inputs and its compilers."""
+        """Create the directory, and ask CMake's File API for the inputs and the compilers."""
         try:
             if not self.path.exists():
                 self.path.mkdir(parents=True)
                 (self.path / ".gitignore").write_text("*\n")
-            # A cache would keep dropped -D options, edited defaults and failed searches.
+            # An old cache would keep dropped -D options, outdated defaults and failed searches.
             if self.is_ours:
                 self.cache_file.unlink(missing_ok=True)
                 (self.path / "compile_commands.json").unlink(missing_ok=True)
@@ -48,14 +49,14 @@ class BuildDirectory:
         except OSError as error:
             raise CindexError(
                 f"Cannot use {self.path} as a build directory: {error.strerror}.",
-                "Name a writable directory with -B, or forget -B with --reset.",
+                "Name a writable directory with -B, or clear the option with --reset.",
             ) from error
 
 
 def cache_entries(directory: Path) -> list[tuple[str, str, str]]:
     """The name, type and value of each variable in a directory's CMakeCache.txt."""
     try:
-        return _ENTRY.findall(decode_text((directory / "CMakeCache.txt").read_bytes()))
+        return _CACHE_ENTRY.findall(os.fsdecode((directory / "CMakeCache.txt").read_bytes()))
     except OSError:
         return []
 
@@ -65,10 +66,10 @@ def read_cache(directory: Path) -> dict[str, str]:
 
 
 def is_true(value: str) -> bool:
-    """As CMake's if() reads a variable."""
-    return value.upper() not in _FALSE and not value.endswith("-NOTFOUND")
+    """Whether CMake's if() treats a variable with this value as true."""
+    return value.upper() not in _FALSE_CONSTANTS and not value.endswith("-NOTFOUND")
 
 
 def without_cache_types(definitions: dict[str, str]) -> dict[str, str]:
-    """`-D NAME:TYPE=VALUE` options by name alone."""
+    """Strip `:TYPE` from the keys of `-D NAME:TYPE=VALUE` options."""
     return {key.partition(":")[0]: value for key, value in definitions.items()}

@@ -1,37 +1,52 @@
-"""Running CMake's configure, unless none of its inputs has changed."""
+"""Runs CMake's configure step when one of its inputs has changed, and records the result."""
 
 import os
 import re
 import shutil
 import time
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+
+import msgspec
 
 from cindex.base.files import write_if_changed
 from cindex.base.snapshots import fingerprint
-from cindex.base.state_files import read_record, write_record
-from cindex.buildsystems.cmake import failures, invocation
+from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.buildsystems.cmake import invocation
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, read_cache
-from cindex.buildsystems.cmake.inputs import Inputs, collect_inputs, read_file_api_reply
-from cindex.buildsystems.cmake.invocation import Invocation
+from cindex.buildsystems.cmake.failures import ConfigureError
+from cindex.buildsystems.cmake.inputs import ConfigureInputs, collect_inputs, read_file_api_reply
+from cindex.buildsystems.cmake.invocation import ConfigureCommand
 from cindex.buildsystems.cmake.presets import Preset
 from cindex.buildsystems.cmake.profiles import Profile
-from cindex.buildsystems.cmake.runner import Runner
+from cindex.buildsystems.cmake.runner import ConfigureRunner
 from cindex.buildsystems.cmake.tools import ConfigureTools
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.toolchain.cuda import ROOT_VARIABLES
 
-# What CMake itself reads. Those that the project reads are found in its files.
-_VARIABLES = (
+# The environment variables that CMake itself reads. collect_inputs() finds the project's own.
+_CMAKE_ENVIRONMENT_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "CPATH", "PKG_CONFIG_PATH"),
     *("CUDACXX", "CUDAHOSTCXX", "CUDAARCHS", "CUDAFLAGS", *ROOT_VARIABLES),
     *("CMAKE_BUILD_TYPE", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE"),
 )
 
 
+class ConfigureRecord(msgspec.Struct):
+    """What is stored about the last successful configure."""
+
+    started_ns: int
+    settings_fingerprint: str
+    fell_back_to_cpu: bool
+    command: ConfigureCommand
+    compilers: list[str]
+    program_stamps: dict[str, str | None]
+    system_include_directories: list[str]
+    inputs: ConfigureInputs
+
+
 class CMakeConfiguration:
-    """A build directory's configured state, and what is remembered of it."""
+    """Keeps a build directory configured. Call update() before reading the results."""
 
     def __init__(
         self, context: Context, profile: Profile | None, dependency_manager: DependencyManager
@@ -40,193 +55,184 @@ class CMakeConfiguration:
         self.tools = ConfigureTools(context, profile, dependency_manager)
         self.state = context.workspace.state / "cmake"
         self.database = self.state / "commands.json"
-        """A copy of CMake's, which the user's own runs, or ours in an in-source build, replace."""
+        """A copy, because the user's CMake, or cindex in an in-source build, replaces CMake's."""
         self._context = context
         self._profile = profile
         self._dependency_manager = dependency_manager
-        self._trace = self.state / "trace.json"
+        self._trace_file = self.state / "trace.json"
         self._record_file = self.state / "configure"
-        self._record: dict[str, Any] = read_record(self._record_file)
+        self._record = read_cache_file(self._record_file, ConfigureRecord)
         self._preset_listing = ""
 
     @property
-    def identity(self) -> str:
-        """Differs after each configure."""
-        return str(self._record["identity"])
-
-    @property
-    def cmake(self) -> str:
-        return str(self._record["call"]["cmake"])
+    def record(self) -> ConfigureRecord:
+        assert self._record, "update() has not run"
+        return self._record
 
     @property
     def compilers(self) -> frozenset[str]:
-        return frozenset(self._record["compilers"])
+        return frozenset(self.record.compilers)
 
-    @property
-    def system_directories(self) -> list[str]:
-        """Where the compilers look for headers unasked."""
-        return list(self._record["system_directories"])
-
-    def environment(self) -> dict[str, str]:
-        """What the project's generators run with."""
-        _ = self.tools.equipped_python  # The supply puts its programs on PATH once asked for it.
-        supplied = self._dependency_manager.cmake_setup().environment
-        call = Invocation(**self._record["call"])
-        return call.environment_with(supplied, self._context.host)
+    def build_environment(self) -> dict[str, str]:
+        """The environment variables for the project's custom commands."""
+        self.tools.provide_requirements()  # Only then does the setup have their programs on PATH.
+        overrides = self._dependency_manager.cmake_setup().environment
+        return self.record.command.environment_with(overrides, self._context.host)
 
     def update(self) -> None:
+        """Configure, unless the last configure is still up to date."""
         if name := invocation.own_preset(self._context, self._profile):
             cmake = self.tools.cmake
             self._preset_listing = invocation.describe_own_preset(self._context, cmake, name)
-        reason = self._reason_to_configure()
-        if reason is None:
-            self._save()  # With the stamps of files that were only touched.
-            return
+        message = "Configuring with CMake" + (f" for {self._profile.name}" if self._profile else "")
+        if self._record and self.database.is_file() and self.directory.cache_file.is_file():
+            if not (change := self._find_change()):
+                self._save_record()  # Files that were only touched have new stamps.
+                return
+            message += f", as {change} changed"
         self._context.host.require_reachable()
-        self._leave_other_place()
-        which = f" for {self._profile.name}" if self._profile else ""
-        self._context.report.say(f"Configuring with CMake{which}{reason}")
+        self._discard_state_if_moved()
+        self._context.report.say(message)
         self._configure()
 
-    def settle(self) -> None:
-        """Call after generators ran, so that what they wrote doesn't look like a change."""
-        inputs = Inputs(**self._record["inputs"])
-        inputs.settle(self.directory.path)
-        self._record["inputs"] = vars(inputs)
-        self._save()
+    def accept_generated_files(self) -> None:
+        """Keep the files that custom commands have just written from causing a configure."""
+        self.record.inputs.record_existing_files(self.directory.path)
+        self._save_record()
 
-    def _request(self) -> str:
-        """All that is asked of a configure, as far as it can be told without running anything."""
+    def _settings_fingerprint(self) -> str:
+        """Covers everything that cindex passes to CMake and knows without running a program."""
         settings, host = self._context.settings, self._context.host
-        python = self.tools.users_python
+        python = self.tools.user_python
         return fingerprint(
             [self._context.workspace.root, self.directory.path, settings.define],
             [settings.preset, self._preset_listing, self._dependency_manager.configure_key],
-            self._profile and self._profile_request(self._profile),
-            python and [os.path.dirname(python), host.real_path(python)],
-            [host.identity, *map(host.environment.get, _VARIABLES)],
+            self._profile_settings(self._profile) if self._profile else None,
+            [os.path.dirname(python), host.real_path(python)] if python else None,
+            [host.identity, *map(host.environment.get, _CMAKE_ENVIRONMENT_VARIABLES)],
         )
 
-    def _profile_request(self, profile: Profile) -> list[object]:
-        presets = [asdict(each) for each in profile.presets]
+    def _profile_settings(self, profile: Profile) -> list[object]:
+        presets = [asdict(preset) for preset in profile.presets]
         names = set(re.findall(r"\$p?env\{(\w+)\}", str(presets)))
-        names.update(name for each in profile.presets for name in each.environment)
+        names.update(name for preset in profile.presets for name in preset.environment)
         values = [self._context.host.environment.get(name) for name in sorted(names - {"PATH"})]
         is_forced = bool(self._context.settings.project) and not self.directory.is_ours
         return [presets, values, profile.cuda_switch, profile.modules, profile.programs, is_forced]
 
-    def _reason_to_configure(self) -> str | None:
-        if (
-            not self._record
-            or not self.database.is_file()
-            or not self.directory.cache_file.is_file()
-        ):
-            return ""
-        if self._record["request"] != self._request():
-            return ", as its options, tools or dependencies changed"
-        stamp = self._context.host.stamp
-        if any(stamp(path) != known for path, known in self._record["programs"].items()):
-            return ", as its tools changed"
-        inputs = Inputs(**self._record["inputs"])
-        skimmed = self._profile.skimmed if self._profile else ()
-        changed = inputs.first_change(self._context.host.environment, self.directory.path, skimmed)
-        return changed and f", as {self._context.workspace.relative(changed)} changed"
+    def _find_change(self) -> str | None:
+        """Name something that has changed since the last configure, for the user to read."""
+        host, record = self._context.host, self.record
+        if record.settings_fingerprint != self._settings_fingerprint():
+            return "its options, tools or dependencies"
+        if any(host.stamp(path) != stamp for path, stamp in record.program_stamps.items()):
+            return "its tools"
+        ignore_edits = self._profile.ignore_edits if self._profile else []
+        changed = record.inputs.first_change(host.environment, self.directory.path, ignore_edits)
+        return self._context.workspace.relative(changed) if changed else None
 
-    def _leave_other_place(self) -> None:
-        """Dependencies' builds, and the generators built, hold the host's and checkout's paths."""
+    def _discard_state_if_moved(self) -> None:
+        """Start afresh on a new host or checkout path, which built dependencies have baked in."""
         workspace = self._context.workspace
-        notes = {
+        markers = {
             self.state / "host": self._context.host.identity.encode(),
             self.state / "root": bytes(workspace.root),
         }
-        if any(note.exists() and note.read_bytes() != now for note, now in notes.items()):
+        if any(path.exists() and path.read_bytes() != value for path, value in markers.items()):
             for directory in (self.state, workspace.state / "build"):
                 shutil.rmtree(directory, ignore_errors=True)
-        for note, now in notes.items():
-            write_if_changed(note, now)
+        for path, value in markers.items():
+            write_if_changed(path, value)
 
     def _configure(self) -> None:
-        context, profile = self._context, self._profile
-        _ = self.tools.equipped_python  # What the profile needs is checked before anything runs.
-        given = invocation.given_variables(context, self.directory, self._preset_listing)
+        context, profile, tools = self._context, self._profile, self.tools
+        tools.provide_requirements()  # A missing requirement is reported before CMake runs.
+        user_variables = invocation.given_variables(context, self.directory, self._preset_listing)
         presets: list[Preset | None] = [None]
         if profile and profile.presets:
-            presets = [*invocation.candidate_presets(context, profile, self.tools, given)]
-        fell_back = self._record.get("request") == self._request() and self._record["fell_back"]
-        if fell_back:
+            presets = [*invocation.candidate_presets(context, profile, tools, user_variables)]
+        fell_back = False
+        if self._record and self._record.settings_fingerprint == self._settings_fingerprint():
+            fell_back = self._record.fell_back_to_cpu
+        if fell_back:  # CUDA failed with these settings before, so it is not tried again.
             presets = presets[-1:]
         self._record_file.unlink(missing_ok=True)
         is_new_directory = not self.directory.cache_file.exists()
-        runner = Runner(
-            context, self.directory, self.tools, self._dependency_manager, self._trace, given
+        runner = ConfigureRunner(
+            context, self.directory, tools, self._dependency_manager, self._trace_file
         )
-        warning = ""
+        cuda_warning = ""
         for preset in presets:
-            call = invocation.compose(context, self.directory, self.tools, profile, preset, given)
-            started = time.time_ns()
+            command = invocation.compose(
+                context, self.directory, tools, profile, preset, user_variables
+            )
+            started_ns = time.time_ns()
             try:
-                runner.run(call)
-                self._remember(call, started, fell_back)
+                runner.run(command, user_variables)
+                self._copy_database()
+                self._record_configure(command, started_ns, fell_back)
                 break
-            except failures.ConfigureError as error:
+            except ConfigureError as error:
                 if preset is presets[-1] or not profile:
                     raise
-                warning, fell_back = self._leave_cuda(profile, error, is_new_directory), True
+                cuda_warning = self._prepare_cpu_fallback(profile, error, is_new_directory)
+                fell_back = True
             finally:
-                self._trace.unlink(missing_ok=True)  # It is large, and may hold credentials.
-        if warning:  # Only now is it known that CUDA was the cause.
-            context.report.warn(warning)
+                self._trace_file.unlink(missing_ok=True)  # It is large, and may hold credentials.
+        if cuda_warning:  # Only the fallback's success shows that CUDA was the cause.
+            context.report.warn(cuda_warning)
 
-    def _leave_cuda(
-        self, profile: Profile, error: failures.ConfigureError, is_new_directory: bool
+    def _prepare_cpu_fallback(
+        self, profile: Profile, error: ConfigureError, is_new_directory: bool
     ) -> str:
+        """Clean up after a failed CUDA configure, and return the warning about it."""
         logs = self._context.workspace.logs
-        kept = (logs / "configure.log").replace(logs / "configure-cuda.log")
+        cuda_log = (logs / "configure.log").replace(logs / "configure-cuda.log")
         if is_new_directory:
             self.directory.cache_file.unlink(missing_ok=True)
         self._context.report.say("Configuring again, without CUDA")
         return (
-            f"CUDA was found, but {profile.name} does not configure with it, so it is left out. "
-            f"{error.next_step} Then pass -D {profile.cuda_switch}=ON. The log is {kept}"
+            f"CUDA was found, but {profile.name} does not configure with it, so CUDA is left out. "
+            f"{error.next_step} Then pass -D {profile.cuda_switch}=ON. The log is {cuda_log}"
         )
 
-    def _remember(self, call: Invocation, started: int, fell_back: bool) -> None:
-        context, build = self._context, self.directory.path
-        made = build / "compile_commands.json"
-        if not made.is_file():
-            context.report.warn(
+    def _copy_database(self) -> None:
+        original = self.directory.path / "compile_commands.json"
+        if not original.is_file():
+            self._context.report.warn(
                 "CMake listed no compile commands: the project compiles nothing with these "
                 "options, or turns CMAKE_EXPORT_COMPILE_COMMANDS off."
             )
-        write_if_changed(self.database, made.read_bytes() if made.is_file() else b"")
-        if self.directory.is_ours:  # clangd would prefer it to ours for the generated files.
-            made.unlink(missing_ok=True)
-        inputs = collect_inputs(context.workspace, build, self._trace, context.host, started)
-        toolchains = [
-            each["compiler"]
-            for each in read_file_api_reply(build, "toolchains-v1").get("toolchains", [])
-        ]
-        cache = read_cache(build)
-        compilers = {each["path"] for each in toolchains if "path" in each}
-        compilers |= {
-            path for name, path in cache.items() if re.fullmatch(r"CMAKE_\w+_COMPILER", name)
-        }
-        compilers |= set(filter(None, [call.environment.get("CUDAHOSTCXX")]))
-        programs = filter(None, [call.cmake, self.tools.equipped_python, *sorted(compilers)])
-        implicit = [each.get("implicit", {}).get("includeDirectories", []) for each in toolchains]
-        self._record = {
-            "identity": started,
-            "request": self._request(),
-            "fell_back": fell_back,
-            "call": {**vars(call), "options": []},  # A -D value may be a secret.
-            "compilers": sorted(compilers),
-            "programs": {path: context.host.stamp(path) for path in programs},
-            "system_directories": sorted(
-                {directory for directories in implicit for directory in directories}
-            ),
-            "inputs": vars(inputs),
-        }
-        self._save()
+        write_if_changed(self.database, original.read_bytes() if original.is_file() else b"")
+        if self.directory.is_ours:  # For generated files, clangd would prefer it to cindex's.
+            original.unlink(missing_ok=True)
 
-    def _save(self) -> None:
-        write_record(self._record_file, self._record)
+    def _record_configure(
+        self, command: ConfigureCommand, started_ns: int, fell_back_to_cpu: bool
+    ) -> None:
+        workspace, host, build = self._context.workspace, self._context.host, self.directory.path
+        compilers = {command.environment.get("CUDAHOSTCXX", "")} - {""}
+        system_directories: set[str] = set()
+        for toolchain in read_file_api_reply(build, "toolchains-v1").get("toolchains", []):
+            compiler = toolchain["compiler"]
+            system_directories.update(compiler.get("implicit", {}).get("includeDirectories", []))
+            if "path" in compiler:
+                compilers.add(compiler["path"])
+        for name, path in read_cache(build).items():
+            if re.fullmatch(r"CMAKE_\w+_COMPILER", name):
+                compilers.add(path)
+        programs = filter(None, [command.cmake, self.tools.equipped_python, *sorted(compilers)])
+        self._record = ConfigureRecord(
+            started_ns=started_ns,
+            inputs=collect_inputs(workspace, build, self._trace_file, host, started_ns),
+            settings_fingerprint=self._settings_fingerprint(),
+            fell_back_to_cpu=fell_back_to_cpu,
+            command=replace(command, options=[]),  # A -D value may be a secret.
+            compilers=sorted(compilers),
+            program_stamps={path: host.stamp(path) for path in programs},
+            system_include_directories=sorted(system_directories),
+        )
+        self._save_record()
+
+    def _save_record(self) -> None:
+        write_cache_file(self._record_file, self.record)

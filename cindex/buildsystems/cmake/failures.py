@@ -1,4 +1,4 @@
-"""Turning a failed configure into CMake's own words, and the fix where the cause is known."""
+"""Extracts CMake's errors from a failed configure, and suggests a fix for known causes."""
 
 import re
 from pathlib import Path
@@ -10,12 +10,12 @@ UNUSABLE_ARCHITECTURE = (
 )
 CMAKE_TOO_OLD = r"CMake (\d+(?:\.\d+)*) or higher is required"
 
-_MOST_ERRORS = 3
-_MOST_LINES = 30
-_ERROR = re.compile(r"^CMake Error.*\n(?:(?: .*|Call Stack.*|)\n)*", re.MULTILINE)
+_MAX_ERRORS_SHOWN = 3
+_MAX_LINES_PER_ERROR = 30
+_CMAKE_ERROR = re.compile(r"^CMake Error.*\n(?:(?: .*|Call Stack.*|)\n)*", re.MULTILINE)
 
-# The first pattern that matches wins. `\1` stands for its group.
-_FIXES = [
+# Pairs of an error pattern and its advice. The first match wins, and `\1` is its first group.
+_ADVICE = [
     (
         r"Could not find (?:the )?compiler \w+ in (?:the )?environment variable (\w+)",
         r"Correct the environment variable \1, or unset it.",
@@ -24,8 +24,8 @@ _FIXES = [
         r"No CMAKE_CUDA_COMPILER could be found|Failed to find nvcc|Could not find .?nvcc"
         r"|Could NOT find CUDA(?:Toolkit)?\b|Specify CUDA_TOOLKIT_ROOT_DIR"
         r"|Failed to detect a default CUDA architecture",
-        "This project needs a CUDA toolkit and g++ (but no GPU), and none that works was found. "
-        "Install one from NVIDIA, your distribution or conda-forge, or set CUDA_HOME to it.",
+        "This project needs a CUDA toolkit and g++ (but no GPU), and no working toolkit was found. "
+        "Install it from NVIDIA, your distribution or conda-forge, or set CUDA_HOME to it.",
     ),
     (
         r"unsupported (?:GNU|clang) version",
@@ -33,7 +33,7 @@ _FIXES = [
     ),
     (
         UNUSABLE_ARCHITECTURE,
-        "Pick one from `nvcc --list-gpu-arch`, and pass it as -D CMAKE_CUDA_ARCHITECTURES=80.",
+        "Pass an architecture from `nvcc --list-gpu-arch`, as in -D CMAKE_CUDA_ARCHITECTURES=80.",
     ),
     (
         r"No CMAKE_(?:C|CXX)_COMPILER could be found",
@@ -54,7 +54,7 @@ _FIXES = [
     ),
     (
         r"No such [a-z ]*preset|Could not read presets|Could not use (?:disabled|hidden) preset",
-        "Give --preset one that `cmake --list-presets` shows, or forget it with --reset.",
+        "Give --preset a name from `cmake --list-presets`, or clear the option with --reset.",
     ),
     (
         r"No module named '?(\w+)",
@@ -82,34 +82,37 @@ _FIXES = [
 
 
 class ConfigureError(CindexError):
+    """CMake failed. The message quotes its first errors, or else the end of its output."""
+
     def __init__(self, output: str, log: Path) -> None:
-        errors = [error.rstrip() for error in _ERROR.findall(output + "\n")]
-        shown = errors[:_MOST_ERRORS] or ["\n".join(output.strip().splitlines()[-_MOST_LINES:])]
-        self.errors = "\n\n".join(map(_shortened, shown))
-        self._output = output
-        # Earlier output may tell of optional packages, and so counts only for a script's failure.
-        self._unwrapped = " ".join(" ".join(errors or shown).split())
-        more = f"\n... and {len(errors) - len(shown)} more" if len(errors) > len(shown) else ""
+        errors = [error.rstrip() for error in _CMAKE_ERROR.findall(output + "\n")]
+        errors = errors or ["\n".join(output.strip().splitlines()[-_MAX_LINES_PER_ERROR:])]
+        self._unwrapped_errors = " ".join(" ".join(errors).split())
+        shown = "\n\n".join(map(_shorten, errors[:_MAX_ERRORS_SHOWN]))
+        if len(errors) > _MAX_ERRORS_SHOWN:
+            shown += f"\n... and {len(errors) - _MAX_ERRORS_SHOWN} more"
         super().__init__(
-            f"CMake could not configure the project:\n\n{self.errors}{more}\n\n"
-            f"The full log is {log}",
-            self._fix(),
+            f"CMake could not configure the project:\n\n{shown}\n\nThe full log is {log}",
+            self._find_advice(output),
         )
 
-    def match(self, pattern: str) -> re.Match[str] | None:
-        return re.search(pattern, self._unwrapped)
+    def search(self, pattern: str) -> re.Match[str] | None:
+        """Search CMake's errors, ignoring the line breaks with which CMake wraps them."""
+        return re.search(pattern, self._unwrapped_errors)
 
-    def _fix(self) -> str:
-        imports = " ".join(re.findall(r"No module named .*", self._output))
-        for text in (self._unwrapped, imports):
-            for pattern, fix in _FIXES:
+    def _find_advice(self, output: str) -> str:
+        # The output before the errors may be about optional packages, so only a Python script's
+        # import errors are taken from it.
+        import_errors = " ".join(re.findall(r"No module named .*", output))
+        for text in (self._unwrapped_errors, import_errors):
+            for pattern, advice in _ADVICE:
                 if match := re.search(pattern, text):
-                    return match.expand(fix)
-        return "Correct that, or change an option with -D KEY=VALUE, and build again."
+                    return match.expand(advice)
+        return "Correct the error, or change an option with -D KEY=VALUE, and build again."
 
 
-def _shortened(error: str) -> str:
+def _shorten(error: str) -> str:
     lines = [line for line in error.splitlines() if line.strip()]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["  ..."]
+    if len(lines) > _MAX_LINES_PER_ERROR:
+        lines[_MAX_LINES_PER_ERROR // 2 : -_MAX_LINES_PER_ERROR // 2] = ["  ..."]
     return "\n".join(lines)

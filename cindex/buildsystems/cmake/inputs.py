@@ -1,7 +1,7 @@
-"""Everything that a configure read, so that the next can be skipped while none of it changes.
+"""Records what a configure read, so that it need not run again until one of those inputs changes.
 
-CMake's File API lists the CMake files. Only its trace shows file(READ), plain globs, and the
-scripts and data that execute_process() is given.
+CMake's File API lists only the CMake files. CMake's JSON trace shows the rest: file(READ), globs,
+if(EXISTS), and the scripts and data that are passed to execute_process().
 """
 
 import glob
@@ -12,203 +12,217 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
 
 from cindex.base.files import decode_text
-from cindex.base.shapes import fits
 from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.state_files import OsString, parse_json
 from cindex.hosts import Host
 from cindex.workspace.checkout import Workspace
 
-_HASHES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}
-_READERS = {"READ", "STRINGS", "SIZE", "COPY_FILE", *_HASHES}
-_TRACED = re.compile(rb'"cmd":"(?:file|execute_process|if|elseif|include)"')
-_CALL = {"cmd": str, "args": [str], "file": str, "frame": int, "global_frame": (None, int)}
-# These differ between a terminal and an editor, and would cost a configure at every switch.
+_FileAccess = tuple[Literal["read", "write", "exists", "glob"], str]
+"""What a CMake command did, and the path or glob pattern that it did it to."""
+
+_HASH_MODES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}
+_READ_MODES = {"READ", "STRINGS", "SIZE", "COPY_FILE", *_HASH_MODES}
+_FILE_ACCESSING_COMMAND = re.compile(rb'"cmd":"(?:file|execute_process|if|elseif|include)"')
+# These differ between a terminal and an editor, and would cause a configure at every switch.
 _VOLATILE_VARIABLES = {"PATH", "PWD", "OLDPWD", "SHLVL", "TERM", "LD_LIBRARY_PATH", "_"}
 
 
-@dataclass
-class Inputs:
-    files: FileSnapshot = field(default_factory=dict)
-    present: dict[str, bool] = field(default_factory=dict)
-    """Paths in the checkout that were only tested for."""
-    globs: dict[str, str] = field(default_factory=dict)
+class _TracedCall(msgspec.Struct):
+    """One line of CMake's `--trace-format=json-v1` output."""
+
+    cmd: OsString
+    args: list[OsString]
+    file: OsString
+    frame: int
+    global_frame: int | None = None
+    time: float | None = None
+
+
+class ConfigureInputs(msgspec.Struct):
+    files: FileSnapshot = {}
+    existence_tests: dict[str, bool] = {}
+    """The result for each path in the checkout that was only tested for existence."""
+    globs: dict[str, str] = {}
     """The fingerprint of each pattern's matches."""
-    variables: dict[str, str] = field(default_factory=dict)
-    """Fingerprints again, as an environment variable may hold a secret."""
+    environment: dict[str, str] = {}
+    """The fingerprint of each variable's value. The value itself may be a secret."""
 
     def first_change(
-        self, environment: Mapping[str, str], build: Path, skimmed: Sequence[str]
+        self, environment: Mapping[str, str], build: Path, ignore_edits: Sequence[str]
     ) -> str | None:
-        """The name of an input that differs now. Of `skimmed` files, only being there counts."""
-        watched = {
-            path: known
-            for path, known in self.files.items()
-            if not (any(fnmatchcase(path, glob) for glob in skimmed) and os.path.exists(path))
-        }
-        for name, known in self.variables.items():
-            if fingerprint(environment.get(name)) != known:
+        """Name a changed input. Files that match an `ignore_edits` glob only have to exist."""
+        for name, recorded in self.environment.items():
+            if fingerprint(environment.get(name)) != recorded:
                 return f"${name}"
+        watched = {
+            path: recorded
+            for path, recorded in self.files.items()
+            if not (any(fnmatchcase(path, glob) for glob in ignore_edits) and os.path.exists(path))
+        }
         if path := first_changed(watched):
             return path
-        for path, was_present in self.present.items():
-            if os.path.exists(path) != was_present:
+        for path, existed in self.existence_tests.items():
+            if os.path.exists(path) != existed:
                 return path
-        return next((p for p, known in self.globs.items() if _matches(p, build) != known), None)
+        for pattern, recorded in self.globs.items():
+            if _glob_fingerprint(pattern, build) != recorded:
+                return pattern
+        return None
 
-    def settle(self, build: Path) -> None:
-        """Accept the files that have appeared, as generators may write where configure looks."""
-        self.present = {path: os.path.exists(path) for path in self.present}
-        self.globs = {pattern: _matches(pattern, build) for pattern in self.globs}
+    def record_existing_files(self, build: Path) -> None:
+        """Evaluate every existence test and glob, and record the current results."""
+        self.existence_tests = {path: os.path.exists(path) for path in self.existence_tests}
+        self.globs = {pattern: _glob_fingerprint(pattern, build) for pattern in self.globs}
 
 
 def read_file_api_reply(build: Path, query: str) -> dict[str, Any]:
-    """The File API's answer to one of our queries; empty from a CMake too old to give it."""
+    """The File API's reply to a query of cindex. It is empty if CMake is too old to answer."""
     replies = build / ".cmake/api/v1/reply"
     with suppress(OSError, ValueError, KeyError):
-        index = json.loads(max(replies.glob("index-*.json")).read_bytes())
-        answer = replies / index["reply"]["client-cindex"][query]["jsonFile"]
-        return dict(json.loads(decode_text(answer.read_bytes())))
+        index = parse_json(max(replies.glob("index-*.json")).read_bytes(), dict[str, Any])
+        reply_file = replies / index["reply"]["client-cindex"][query]["jsonFile"]
+        return parse_json(os.fsdecode(reply_file.read_bytes()), dict[str, Any])
     return {}
 
 
 def collect_inputs(
-    workspace: Workspace, build: Path, trace: Path, host: Host, started: int
-) -> Inputs:
-    made = (
-        f"{workspace.state}/",
-        f"{build}/CMakeFiles/" if build == workspace.root else f"{build}/",
-    )
+    workspace: Workspace, build: Path, trace_file: Path, host: Host, started_ns: int
+) -> ConfigureInputs:
+    """Gather the inputs of the configure that began at `started_ns` and has just finished."""
+    cmake_output = build / "CMakeFiles" if build == workspace.root else build
+    output_directories = (f"{workspace.state}/", f"{cmake_output}/")
 
     def is_source(path: str) -> bool:
-        return workspace.contains(path) and not path.startswith(made)
+        return workspace.contains(path) and not path.startswith(output_directories)
 
-    listed = read_file_api_reply(build, "cmakeFiles-v1").get("inputs", [])
-    scripts = {
-        workspace.absolute(host.to_local(each["path"]))
-        for each in listed
-        if not each.get("isCMake")
-    }
-    scripts = {path for path in scripts if not path.startswith(made)}
-    scripts.add(str(workspace.root / "CMakeLists.txt"))
+    scripts, written = {str(workspace.root / "CMakeLists.txt")}, set()
+    for listed in read_file_api_reply(build, "cmakeFiles-v1").get("inputs", []):
+        path = workspace.absolute(host.to_local(listed["path"]))
+        if not listed.get("isCMake") and not path.startswith(output_directories):
+            scripts.add(path)
+        if listed.get("isGenerated"):
+            written.add(path)
     files = scripts | {str(build / "CMakeCache.txt")}
-    written = {
-        workspace.absolute(host.to_local(each["path"]))
-        for each in listed
-        if each.get("isGenerated")
-    }
-    inputs = Inputs()
-    for kind, traced in _traced_paths(trace, workspace.root):
-        path = host.to_local(traced)
+    inputs = ConfigureInputs()
+    for access, host_path in _traced_accesses(trace_file, workspace.root):
+        path = host.to_local(host_path)
         if is_source(path) and path != str(workspace.database):
-            if kind == "glob":
+            if access == "glob":
                 inputs.globs[path] = ""
-            elif kind == "test":
-                inputs.present[path] = False
-            elif kind == "write":
+            elif access == "exists":
+                inputs.existence_tests[path] = False
+            elif access == "write":
                 written.add(path)
             elif os.path.isfile(path):
                 files.add(path)
+    inputs.record_existing_files(build)
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
-        if _was_saved_after_reading(path, host.to_remote(path), trace, started):
-            inputs.files[path] = "", ""
-    inputs.settle(build)
-    names = {name for path in scripts if is_source(path) for name in _variables_in(path)}
+        if _was_saved_after_reading(path, host.to_remote(path), trace_file, started_ns):
+            inputs.files[path] = "", ""  # No file matches this, so the next build configures.
+    names = {name for path in filter(is_source, scripts) for name in _environment_reads(path)}
     for name in sorted(names - _VOLATILE_VARIABLES):
-        inputs.variables[name] = fingerprint(host.environment.get(name))
+        inputs.environment[name] = fingerprint(host.environment.get(name))
     return inputs
 
 
-def _was_saved_after_reading(path: str, traced_as: str, trace: Path, started: int) -> bool:
-    """Whether CMake ran an older text. A file that configure writes and then reads is no such."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        saved = os.stat(path).st_mtime_ns
-        if started < saved <= time.time_ns():
-            with trace.open("rb") as file:
-                text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            first = text.find(b'"file":' + json.dumps(traced_as).encode())
-            return first >= 0 and bool(json.loads(_line_at(text, first))["time"] * 1e9 < saved)
+def _was_saved_after_reading(path: str, host_path: str, trace_file: Path, started_ns: int) -> bool:
+    """Whether a script changed after CMake began to run it, rather than being generated before."""
+    with suppress(OSError, ValueError):
+        saved_ns = os.stat(path).st_mtime_ns
+        if started_ns < saved_ns <= time.time_ns():
+            trace = _map_file(trace_file)
+            first_call = _call_at(trace, trace.find(b'"file":' + json.dumps(host_path).encode()))
+            return bool(first_call and first_call.time and first_call.time * 1e9 < saved_ns)
     return False
 
 
-def _variables_in(script: str) -> list[str]:
+def _environment_reads(script: str) -> list[str]:
+    """The names in a CMake script's `ENV{NAME}` references."""
     with suppress(OSError):
         return re.findall(r"\bENV\{(\w+)\}", decode_text(Path(script).read_bytes()))
     return []
 
 
-def _matches(pattern: str, build: Path) -> str:
-    ours = ("/compile_commands.json", "/cindex.toml", "/__pycache__", ".pyc", str(build))
-    found = glob.iglob(pattern, recursive=True)
-    inside = f"{build}/" if not pattern.startswith(f"{build}/") else "\0"
-    return fingerprint(
-        sorted(p for p in found if not p.endswith(ours) and not p.startswith(inside))
-    )
+def _glob_fingerprint(pattern: str, build: Path) -> str:
+    """Leaves out the files that cindex and the build write, which would always be changing."""
+    ignored = ("/compile_commands.json", "/cindex.toml", "/__pycache__", ".pyc", str(build))
+    matches = [path for path in glob.iglob(pattern, recursive=True) if not path.endswith(ignored)]
+    inside_build = f"{build}/"
+    if not pattern.startswith(inside_build):
+        matches = [path for path in matches if not path.startswith(inside_build)]
+    return fingerprint(sorted(matches))
 
 
-def _traced_paths(trace: Path, root: Path) -> Iterator[tuple[str, str]]:
-    """Each path that was read, written, tested for or globbed, with which of these it was."""
-    with suppress(OSError, ValueError), trace.open("rb") as file:  # It may be absent or empty.
-        text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        for match in _TRACED.finditer(text):
-            line = _line_at(text, match.start())
-            if match[0].endswith(b'if"') and b'"EXISTS"' not in line:
+def _traced_accesses(trace_file: Path, root: Path) -> Iterator[_FileAccess]:
+    """The file accesses in a trace, with absolute paths. Traces are too large to parse in full."""
+    with suppress(OSError, ValueError):  # The trace may be absent or empty.
+        trace = _map_file(trace_file)
+        for match in _FILE_ACCESSING_COMMAND.finditer(trace):
+            position = match.start()
+            if match[0].endswith(b'if"') and b'"EXISTS"' not in _line_at(trace, position):
                 continue
-            if not (call := _call_in(line)):
+            if not (call := _call_at(trace, position)):
                 continue
-            for kind, path in _paths_of(call["cmd"], call["args"]):
+            for access, path in _accesses_of(call):
                 if not path.startswith("/"):
-                    path = os.path.join(_current_directory(text, match.start(), call) or root, path)
-                yield kind, os.path.normpath(path)
+                    path = os.path.join(_current_source_dir(trace, position, call) or root, path)
+                yield access, os.path.normpath(path)
 
 
-def _paths_of(command: str, arguments: list[str]) -> Iterator[tuple[str, str]]:
-    words = [word for argument in arguments for word in argument.split(";") if word]
-    mode, rest = "".join(words[:1]), words[1:]
-    if command == "execute_process":
-        for word in words:
-            yield from (("read", each) for each in re.split("[=,]", word) if "." in each)
-    elif command == "include" and "OPTIONAL" in rest:
-        yield "test", mode
-    elif command in ("if", "elseif"):
-        yield from (("test", b) for a, b in pairwise(words) if a == "EXISTS")
-    elif command == "file" and mode in _READERS and rest:
+def _accesses_of(call: _TracedCall) -> Iterator[_FileAccess]:
+    arguments = [item for argument in call.args for item in argument.split(";") if item]
+    first, *rest = arguments or [""]
+    if call.cmd == "execute_process":
+        for argument in arguments:
+            yield from (("read", part) for part in re.split("[=,]", argument) if "." in part)
+    elif call.cmd == "include" and "OPTIONAL" in rest:
+        yield "exists", first
+    elif call.cmd in ("if", "elseif"):
+        yield from (("exists", path) for test, path in pairwise(arguments) if test == "EXISTS")
+    elif call.cmd == "file" and first in _READ_MODES and rest:
         yield "read", rest[0]
-    elif command == "file" and mode in ("WRITE", "TOUCH") and rest:
+    elif call.cmd == "file" and first in ("WRITE", "TOUCH") and rest:
         yield "write", rest[0]
-    elif command == "file" and mode == "COPY" and "DESTINATION" in rest:
-        yield from (("read", each) for each in rest[: rest.index("DESTINATION")])
-    elif command == "file" and mode in ("GLOB", "GLOB_RECURSE"):
-        for before, word in pairwise(rest):
-            is_option = word in ("RELATIVE", "LIST_DIRECTORIES", "CONFIGURE_DEPENDS")
-            if not is_option and before not in ("RELATIVE", "LIST_DIRECTORIES"):
-                directory, name = os.path.split(word)
-                yield "glob", os.path.join(directory, "**", name) if mode != "GLOB" else word
+    elif call.cmd == "file" and first == "COPY" and "DESTINATION" in rest:
+        yield from (("read", path) for path in rest[: rest.index("DESTINATION")])
+    elif call.cmd == "file" and first in ("GLOB", "GLOB_RECURSE"):
+        for previous, pattern in pairwise(rest):
+            is_keyword = pattern in ("RELATIVE", "LIST_DIRECTORIES", "CONFIGURE_DEPENDS")
+            if not is_keyword and previous not in ("RELATIVE", "LIST_DIRECTORIES"):
+                directory, name = os.path.split(pattern)
+                yield "glob", pattern if first == "GLOB" else os.path.join(directory, "**", name)
 
 
-def _current_directory(text: mmap.mmap, position: int, call: dict[str, Any]) -> str | None:
+def _current_source_dir(trace: mmap.mmap, position: int, call: _TracedCall) -> str | None:
     """CMAKE_CURRENT_SOURCE_DIR at a call: the directory of the outermost call that led to it."""
     marker = '"frame":1,'
-    if call.get("global_frame"):
-        marker += f'"global_frame":{call["global_frame"] - call["frame"] + 1},'
-    found = text.rfind(marker.encode(), 0, text.find(b"\n", position))
-    outermost = _call_in(_line_at(text, found)) if found >= 0 else None
-    return os.path.dirname(outermost["file"]) if outermost else None
+    if call.global_frame:
+        marker += f'"global_frame":{call.global_frame - call.frame + 1},'
+    outermost = _call_at(trace, trace.rfind(marker.encode(), 0, trace.find(b"\n", position)))
+    return os.path.dirname(outermost.file) if outermost else None
 
 
-def _call_in(line: bytes) -> dict[str, Any] | None:
-    """None for a line that can't be read, which must not cost those after it."""
-    with suppress(ValueError):
-        if fits(call := json.loads(decode_text(line)), _CALL):
-            return dict(call)
+def _call_at(trace: mmap.mmap, position: int) -> _TracedCall | None:
+    """None for the position -1, and for a damaged line, which must not hide the later lines."""
+    if position >= 0:
+        with suppress(ValueError):
+            return parse_json(os.fsdecode(_line_at(trace, position)), _TracedCall)
     return None
 
 
-def _line_at(text: mmap.mmap, position: int) -> bytes:
-    return text[text.rfind(b"\n", 0, position) + 1 : text.find(b"\n", position)]
+def _line_at(trace: mmap.mmap, position: int) -> bytes:
+    return trace[trace.rfind(b"\n", 0, position) + 1 : trace.find(b"\n", position)]
+
+
+def _map_file(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

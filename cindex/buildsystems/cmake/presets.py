@@ -1,131 +1,115 @@
-"""Reading a CMake presets file, as far as a profile needs it."""
+"""The part of CMake's presets format that profiles use: inheritance, variables and macros."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
 
-from cindex.base.errors import CindexError
-from cindex.base.files import decode_text
-from cindex.base.shapes import is_text
+import msgspec
 
-Value = TypeVar("Value")
+from cindex.base.state_files import OsString
 
 _MACRO = re.compile(r"\$(env|penv|)\{([^{}]*)\}")
-_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
+
+
+class _TypedValue(msgspec.Struct):
+    """A cache variable in the form `{"type": ..., "value": ...}`."""
+
+    value: OsString | bool | None = None
+
+
+_PresetValues = dict[OsString, OsString | bool | _TypedValue | None]
+
+
+class _PresetVariables(msgspec.Struct, rename="camel", kw_only=True):
+    cache_variables: _PresetValues = {}
+    environment: _PresetValues = {}
+
+
+class _PresetVendor(msgspec.Struct):
+    cindex: _PresetVariables = msgspec.field(default_factory=_PresetVariables)
+
+
+class PresetEntry(_PresetVariables):
+    """An element of `configurePresets`, as it is written in the file."""
+
+    name: OsString
+    hidden: bool = False
+    inherits: OsString | list[OsString] = []
+    toolchain_file: OsString | None = None
+    vendor: _PresetVendor = msgspec.field(default_factory=_PresetVendor)
 
 
 @dataclass(frozen=True)
 class Preset:
-    """A configure preset with all that it inherits. Its macros are not yet expanded."""
+    """A configure preset with everything that it inherits. Its macros are not yet expanded."""
 
     name: str
     variables: dict[str, str]
     environment: dict[str, str]
 
 
-class PresetsFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        try:
-            document = json.loads(decode_text(path.read_bytes()))
-        except OSError as error:
-            self.reject(error.strerror or "it cannot be read")
-        except (ValueError, RecursionError) as error:
-            self.reject(f"it is not JSON: {error}")
-        self.document = self.expect(document, dict, "the file")
-
-    def reject(self, fault: str) -> NoReturn:
-        raise CindexError(
-            f"The profile {self.path} cannot be used: {fault}.",
-            "Correct it; docs/profiles.md describes the format.",
-        )
-
-    def expect(self, value: object, kind: type[Value], what: str) -> Value:
-        if not isinstance(value, kind):
-            self.reject(f"{what} must be {_KINDS[kind]}")
-        for text in value if isinstance(value, dict) else [value]:
-            if isinstance(text, str) and not is_text(text):
-                self.reject(f"{text!a} holds a character that no program can be given")
-        return value
-
-    def strings(self, value: object, what: str) -> list[str]:
-        return [
-            self.expect(each, str, f"each of {what}") for each in self.expect(value, list, what)
-        ]
-
-    def table(self, value: object, what: str) -> dict[str, str]:
-        pairs = self.expect(value, dict, what).items()
-        return {key: self.expect(each, str, f"{key} in {what}") for key, each in pairs}
-
-    def vendor(self, holder: dict[str, Any]) -> dict[str, Any]:
-        """Our part of the file's or of a preset's `vendor` object."""
-        vendors = self.expect(holder.get("vendor", {}), dict, "vendor")
-        return self.expect(vendors.get("cindex", {}), dict, "vendor.cindex")
-
-    def presets(self) -> list[Preset]:
-        """Those that aren't hidden, in order."""
-        if self.document.get("include"):
-            self.reject("a profile is one file, and takes no `include`")
-        listed = self.expect(self.document.get("configurePresets"), list, "configurePresets")
-        listed = [self.expect(each, dict, "each of configurePresets") for each in listed]
-        by_name = {self.expect(each.get("name"), str, "a preset's name"): each for each in listed}
-        visible = [name for name, preset in by_name.items() if not preset.get("hidden")]
-        if not visible:
-            self.reject("it has no configure preset that isn't hidden")
-        return [self._flatten(name, self._lineage(name, by_name, ())) for name in visible]
-
-    def _lineage(
-        self, name: str, by_name: dict[str, Any], heirs: tuple[str, ...]
-    ) -> list[dict[str, Any]]:
-        """A preset and its ancestors, the one that wins last."""
-        if name not in by_name or name in heirs:
-            self.reject(f"{heirs[-1]} inherits {name}, which is missing or inherits from it")
-        parents = by_name[name].get("inherits", [])
-        parents = [parents] if isinstance(parents, str) else self.strings(parents, "inherits")
-        lines = [self._lineage(parent, by_name, (*heirs, name)) for parent in reversed(parents)]
-        return [*(ancestor for line in lines for ancestor in line), by_name[name]]
-
-    def _flatten(self, name: str, lineage: list[dict[str, Any]]) -> Preset:
-        variables: dict[str, object] = {}
-        environment: dict[str, object] = {}
-        for preset in lineage:
-            if "toolchainFile" in preset:
-                variables["CMAKE_TOOLCHAIN_FILE"] = preset["toolchainFile"]
-            for holder in (preset, self.vendor(preset)):
-                variables |= self.expect(holder.get("cacheVariables", {}), dict, "cacheVariables")
-                environment |= self.expect(holder.get("environment", {}), dict, "environment")
-        return Preset(name, self._texts(variables), self._texts(environment))
-
-    def _texts(self, values: dict[str, object]) -> dict[str, str]:
-        texts = {}
-        for key, given in values.items():
-            value = given.get("value") if isinstance(given, dict) else given
-            if isinstance(value, bool):
-                texts[key] = "ON" if value else "OFF"
-            elif value is not None:  # null withdraws what a parent set.
-                texts[key] = self.expect(value, str, key)
-        return texts
+def resolve_presets(entries: list[PresetEntry]) -> list[Preset]:
+    """Apply inheritance, and return the presets that are not hidden. Raises ValueError."""
+    by_name = {entry.name: entry for entry in entries}
+    visible = [name for name, entry in by_name.items() if not entry.hidden]
+    if not visible:
+        raise ValueError("it needs a configure preset that is not hidden")
+    return [_merge(name, _with_ancestors(name, by_name, ())) for name in visible]
 
 
-def expand(text: str, macro: Callable[[str], str], environment: Mapping[str, str]) -> str:
-    """Replace `${name}`, `$env{NAME}` and `$penv{NAME}`."""
+def _with_ancestors(
+    name: str, by_name: dict[str, PresetEntry], descendants: tuple[str, ...]
+) -> list[PresetEntry]:
+    """A preset and its ancestors, from the lowest precedence to the highest."""
+    if name not in by_name or name in descendants:
+        raise ValueError(f"{descendants[-1]} inherits {name}, which is missing or forms a cycle")
+    entry, ancestors = by_name[name], []
+    for parent in [entry.inherits] if isinstance(entry.inherits, str) else reversed(entry.inherits):
+        ancestors += _with_ancestors(parent, by_name, (*descendants, name))
+    return [*ancestors, entry]
 
-    def value(match: re.Match[str]) -> str:
-        return environment.get(match[2], "") if match[1] else macro(match[2])
 
-    return _MACRO.sub(value, text)
+def _merge(name: str, entries: list[PresetEntry]) -> Preset:
+    variables: _PresetValues = {}
+    environment: _PresetValues = {}
+    for entry in entries:
+        if entry.toolchain_file is not None:
+            variables["CMAKE_TOOLCHAIN_FILE"] = entry.toolchain_file
+        variables |= entry.cache_variables | entry.vendor.cindex.cache_variables
+        environment |= entry.environment | entry.vendor.cindex.environment
+    return Preset(name, _as_strings(variables), _as_strings(environment))
 
 
-def standard_macros(source: Path, file: Path, preset: Preset) -> dict[str, str]:
+def _as_strings(values: _PresetValues) -> dict[str, str]:
+    strings = {}
+    for name, written in values.items():
+        value = written.value if isinstance(written, _TypedValue) else written
+        if isinstance(value, bool):
+            strings[name] = "ON" if value else "OFF"
+        elif value is not None:  # null unsets an inherited value.
+            strings[name] = value
+    return strings
+
+
+def expand_macros(text: str, look_up: Callable[[str], str], environment: Mapping[str, str]) -> str:
+    """Replace `${name}` with `look_up(name)`, and `$env{NAME}` and `$penv{NAME}` with variables."""
+
+    def replacement(match: re.Match[str]) -> str:
+        namespace, name = match.groups()
+        return environment.get(name, "") if namespace else look_up(name)
+
+    return _MACRO.sub(replacement, text)
+
+
+def standard_macros(source_directory: Path, presets_file: Path, preset: Preset) -> dict[str, str]:
+    """The macros that CMake itself defines for presets."""
     return {
-        "sourceDir": str(source),
-        "sourceParentDir": str(source.parent),
-        "sourceDirName": source.name,
-        "fileDir": str(file.parent),
+        "sourceDir": str(source_directory),
+        "sourceParentDir": str(source_directory.parent),
+        "sourceDirName": source_directory.name,
+        "fileDir": str(presets_file.parent),
         "presetName": preset.name,
         "hostSystemName": os.uname().sysname,
         "generator": "Ninja",

@@ -1,162 +1,167 @@
-"""Profiles: what a framework needs in order to be configured, as CMake presets files."""
+"""Finds and reads profiles: CMake presets files that say how to configure a known project."""
 
 import os
 import re
-from dataclasses import dataclass
+from json import JSONDecodeError
 from pathlib import Path
+
+import msgspec
 
 import cindex
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
+from cindex.base.state_files import OsString, parse_json
 from cindex.buildsystems.cmake.build_directory import is_true
-from cindex.buildsystems.cmake.presets import Preset, PresetsFile
+from cindex.buildsystems.cmake.presets import Preset, PresetEntry, resolve_presets
 from cindex.context import Context
 
 DIRECTORY_NAME = "cmake_presets"
 NO_PROFILE = "none"
-_FORMAT = 1
-_KEYS = (
-    "version",
-    "recognise",
-    "cudaSwitch",
-    "modules",
-    "programs",
-    "mirrors",
-    "unneeded",
-    "neededWith",
-    "headers",
-    "flags",
-    "bazel",
-    "skimmed",
-)
+_FORMAT_VERSION = 1
+_StringLists = dict[OsString, list[OsString]]
 
 
-@dataclass(frozen=True)
-class Profile:
+class _ProfileOptions(msgspec.Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
+    """The `vendor.cindex` object of a profile. Its keys are a released format."""
+
+    version: int = _FORMAT_VERSION
+    recognise: dict[OsString, OsString] = {}
+    """Paths that identify the project, each with a regular expression that the file must match."""
+    cuda_switch: OsString = ""
+    """The cache variable that turns CUDA on. It also tells which presets need CUDA."""
+    modules: list[OsString] = []
+    """The pip requirements that the configure step and the code generators import."""
+    programs: dict[OsString, OsString] = {}
+    """The programs that they run, each with the pip requirement that supplies it, or ""."""
+    mirrors: _StringLists = {}
+    """Alternative URLs for a dependency, by its upstream URL."""
+    unneeded: list[OsString] = []
+    """Globs for the paths and URLs of dependencies that supply no headers."""
+    needed_with: _StringLists = {}
+    """For a cache variable, globs for the dependencies that are needed only if it is true."""
+    headers: _StringLists = {}
+    """For an external project that needs them, the shell commands that install its headers."""
+    flags: _StringLists = {}
+    """For a glob, the compiler flags to add to the sources that match it."""
+    bazel_options: _StringLists | None = msgspec.field(name="bazel", default=None)
+    """The `targets` and `flags` of a project that Bazel builds."""
+    ignore_edits: list[OsString] = msgspec.field(name="skimmed", default_factory=list)
+    """Globs for files that the configure step reads, but whose edits do not make it run again."""
+
+
+class _ProfileVendor(msgspec.Struct):
+    cindex: _ProfileOptions = msgspec.field(default_factory=_ProfileOptions)
+
+
+class _ProfileFile(msgspec.Struct, rename="camel"):
+    configure_presets: list[PresetEntry] = []
+    include: list[str] = []
+    vendor: _ProfileVendor = msgspec.field(default_factory=_ProfileVendor)
+
+
+class Profile(_ProfileOptions):
+    """A profile's options, together with its file and its resolved presets."""
+
     path: Path
     presets: list[Preset]
-    recognise: dict[str, str]
-    """Files of the checkout, each with a pattern that it must hold."""
-    cuda_switch: str | None
-    """The variable that turns CUDA on, and so tells which presets need it."""
-    modules: list[str]
-    """What configure and the generators import, as pip requirements."""
-    programs: dict[str, str]
-    """What they run, each with the pip requirement that supplies it, if any does."""
-    mirrors: dict[str, list[str]]
-    """Other URLs for a dependency, by its upstream one."""
-    unneeded: list[str]
-    """Globs on the paths and URLs of dependencies that no header comes from."""
-    needed_with: dict[str, list[str]]
-    """More such globs, by the variable that makes them needed after all."""
-    headers: dict[str, list[str]]
-    """Shell commands that install an external project's headers, where nothing generic does."""
-    flags: dict[str, list[str]]
-    """Compiler options to add for the sources that match a glob."""
-    bazel: dict[str, list[str]]
-    """Its `targets` and `flags`, for a framework that Bazel builds."""
-    skimmed: list[str]
-    """Globs on files that configure reads, but whose edits are not worth a configure."""
 
     @property
     def name(self) -> str:
         return self.path.stem
 
     @property
+    def bazel(self) -> dict[str, list[str]]:
+        return self.bazel_options or {}
+
+    @property
     def uses_python(self) -> bool:
         return bool(self.modules) or any(self.programs.values()) or "${python" in str(self.presets)
 
     def unneeded_given(self, variables: dict[str, str]) -> list[str]:
-        switched_on = [name for name in self.needed_with if is_true(variables.get(name, ""))]
-        needed = {glob for name in switched_on for glob in self.needed_with[name]}
+        """Globs for the dependencies that a configure with these cache variables does not need."""
+        enabled = [name for name in self.needed_with if is_true(variables.get(name, ""))]
+        needed = {glob for name in enabled for glob in self.needed_with[name]}
         optional = {glob for globs in self.needed_with.values() for glob in globs}
         return [*self.unneeded, *sorted(optional - needed)]
 
     def recognises(self, root: Path) -> bool:
-        return all(_holds(root / name, pattern) for name, pattern in self.recognise.items())
+        return all(_file_matches(root / name, pattern) for name, pattern in self.recognise.items())
 
 
 def choose_profile(context: Context) -> Profile | None:
-    """The one that --project names, else the one that recognises the checkout."""
+    """The profile that --project names, or else the first profile that recognises the checkout."""
     root, name = context.workspace.root, context.settings.project
     if name == NO_PROFILE:
         return None
-    own, shipped = _files_in(root / DIRECTORY_NAME), _files_in(shipped_directory())
+    in_checkout = _list_profiles(root / DIRECTORY_NAME)
+    shipped = _list_profiles(shipped_directory())
     if name:
-        return read_profile(_named(name, root, shipped | own))
-    for path in own.values():
-        # A directory of this name may also hold presets that have nothing to do with us.
-        if _holds(path, '"cindex"') and (profile := read_profile(path)).recognises(root):
-            return profile
-    profiles = map(read_profile, shipped.values())
-    return next((each for each in profiles if each.recognises(root)), None)
+        return read_profile(_find_by_name(name, root, shipped | in_checkout))
+    # The checkout's directory may also hold presets files that are not meant for cindex.
+    candidates = [path for path in in_checkout.values() if _file_matches(path, '"cindex"')]
+    profiles = map(read_profile, [*candidates, *shipped.values()])
+    return next((profile for profile in profiles if profile.recognises(root)), None)
 
 
 def shipped_directory() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout of cindex."""
-    package = Path(cindex.__file__).parent
-    return (
-        package / DIRECTORY_NAME
-        if (package / DIRECTORY_NAME).is_dir()
-        else package.parent / DIRECTORY_NAME
-    )
+    """cindex's own profiles are inside the package in a wheel, and beside it in a checkout."""
+    in_package = Path(cindex.__file__).with_name(DIRECTORY_NAME)
+    return in_package if in_package.is_dir() else in_package.parent.with_name(DIRECTORY_NAME)
 
 
 def read_profile(path: Path) -> Profile:
-    file = PresetsFile(path)
-    ours = file.vendor(file.document)
-    for key in ours.keys() - _KEYS:
-        file.reject(f"vendor.cindex has no key `{key}`; it has {', '.join(_KEYS)}")
-    if ours.get("version", _FORMAT) != _FORMAT:
-        file.reject(f"it has version {ours['version']}, and this cindex reads version {_FORMAT}")
-
-    def lists(key: str) -> dict[str, list[str]]:
-        pairs = file.expect(ours.get(key, {}), dict, key).items()
-        return {name: file.strings(each, f"{name} in {key}") for name, each in pairs}
-
-    recognise = file.table(ours.get("recognise", {}), "recognise")
-    for pattern in recognise.values():
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            file.reject(f"`{pattern}` in recognise is not a regular expression: {error}")
-    return Profile(
-        path,
-        [] if "bazel" in ours and "configurePresets" not in file.document else file.presets(),
-        recognise,
-        cuda_switch=file.expect(ours.get("cudaSwitch", ""), str, "cudaSwitch") or None,
-        modules=file.strings(ours.get("modules", []), "modules"),
-        programs=file.table(ours.get("programs", {}), "programs"),
-        mirrors=lists("mirrors"),
-        unneeded=file.strings(ours.get("unneeded", []), "unneeded"),
-        needed_with=lists("neededWith"),
-        headers=lists("headers"),
-        flags=lists("flags"),
-        bazel=lists("bazel"),
-        skimmed=file.strings(ours.get("skimmed", []), "skimmed"),
+    try:
+        return _parse_profile(path)
+    except OSError as error:
+        problem = error.strerror
+    except JSONDecodeError as error:
+        problem = f"it is not JSON: {error}"
+    except ValueError as error:
+        problem = str(error)
+    raise CindexError(
+        f"The profile {path} cannot be used: {problem}.",
+        "Correct the profile; docs/profiles.md describes the format.",
     )
 
 
-def _files_in(directory: Path) -> dict[str, Path]:
+def _parse_profile(path: Path) -> Profile:
+    file = parse_json(decode_text(path.read_bytes()), _ProfileFile)
+    options = file.vendor.cindex
+    if options.version != _FORMAT_VERSION:
+        raise ValueError(f"it has version {options.version}, and cindex reads {_FORMAT_VERSION}")
+    if file.include:
+        raise ValueError("a profile is a single file, and does not support `include`")
+    for pattern in options.recognise.values():
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"`{pattern}` is not a regular expression: {error}") from error
+    is_bazel_only = options.bazel_options is not None and not file.configure_presets
+    presets = [] if is_bazel_only else resolve_presets(file.configure_presets)
+    return Profile(path, presets, **msgspec.structs.asdict(options))
+
+
+def _list_profiles(directory: Path) -> dict[str, Path]:
     return {path.stem.lower(): path for path in sorted(directory.glob("*.json"))}
 
 
-def _named(name: str, root: Path, known: dict[str, Path]) -> Path:
+def _find_by_name(name: str, root: Path, known: dict[str, Path]) -> Path:
     if name.endswith(".json"):
         return root / name
     if name.lower() in known:
         return known[name.lower()]
     from difflib import get_close_matches
 
-    guess = "".join(f" Did you mean {each}?" for each in get_close_matches(name.lower(), known, 1))
+    hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name.lower(), known, 1))
     raise CindexError(
-        f"There is no profile named {name}.{guess}",
+        f"There is no profile named {name}.{hint}",
         f"Give --project one of {', '.join(sorted(known))} or {NO_PROFILE}, "
         f"or write {DIRECTORY_NAME}/{name}.json in the checkout.",
     )
 
 
-def _holds(path: Path, pattern: str) -> bool:
+def _file_matches(path: Path, pattern: str) -> bool:
+    """Whether a file contains a regular expression. With an empty pattern, the path must exist."""
     if not pattern:
         return os.path.exists(path)
     try:

@@ -1,4 +1,4 @@
-"""The programs that a configure runs with, each looked for when first asked about."""
+"""Finds the CMake, the Python and the CUDA toolkit for a configure, each on first use."""
 
 import re
 from functools import cached_property
@@ -13,7 +13,7 @@ from cindex.toolchain import cuda, cuda_choices
 from cindex.toolchain.programs import find_program, find_release
 from cindex.toolchain.python import PythonInstallation, describe_python, locate_python
 
-_OLDEST_CMAKE = (3, 20)  # The first whose File API names the compilers.
+_OLDEST_CMAKE = (3, 20)  # The first version whose File API lists the compilers.
 
 
 class ConfigureTools:
@@ -26,33 +26,38 @@ class ConfigureTools:
         self._dependency_manager = dependency_manager
 
     @cached_property
-    def users_python(self) -> str | None:
-        """None where neither the user nor the profile cares which Python is used."""
+    def user_python(self) -> str | None:
+        """The user's interpreter, or None if neither --python nor the profile calls for Python."""
         is_needed = self._settings.python or (self._profile and self._profile.uses_python)
         return locate_python(self._host, self._settings.python) if is_needed else None
 
     @cached_property
     def python(self) -> PythonInstallation:
-        return describe_python(self._host, self.users_python)
+        return describe_python(self._host, self.user_python)
+
+    def provide_requirements(self) -> None:
+        """Install the profile's missing Python packages. Raise if a requirement cannot be met."""
+        _ = self.equipped_python
 
     @cached_property
     def equipped_python(self) -> str | None:
-        """The user's, or one that also sees the wheels that the profile needs and theirs lacks."""
-        if not self._profile or not (self._profile.modules or self._profile.programs):
+        """The interpreter to pass to CMake, or None to let CMake search for one.
+
+        If the user's interpreter is missing packages that the profile needs, this is a virtual
+        environment that adds them.
+        """
+        if not self._profile:
             return self.python.executable if self._settings.python else None
         programs = dict(self._profile.programs)
         requirements = list(self._profile.modules)
-        if (wanted := programs.pop("cmake", None)) and not self._profiles_cmake:
-            requirements.append(wanted)
-        absent = [
-            name for name, wheel in programs.items() if not wheel and not self._host.which(name)
-        ]
-        if absent:
+        if (cmake_requirement := programs.pop("cmake", None)) and not self._installed_cmake:
+            requirements.append(cmake_requirement)
+        wheels = {name: wheel for name, wheel in programs.items() if wheel}
+        if absent := [name for name in programs if not (name in wheels or self._host.which(name))]:
             raise CindexError(
                 f"Configuring {self._profile.name} needs {', '.join(absent)}, not found on PATH.",
-                "Install what is missing, and build again.",
+                "Install the missing programs, and build again.",
             )
-        wheels = {name: wheel for name, wheel in programs.items() if wheel}
         if not requirements and not wheels:
             return self.python.executable if self._settings.python else None
         return self._dependency_manager.provide_python(self.python.executable, requirements, wheels)
@@ -60,25 +65,25 @@ class ConfigureTools:
     @cached_property
     def cmake(self) -> str:
         if self._profile and self._profile.programs.get("cmake"):
-            return self._profiles_cmake or f"{dirname(self.equipped_python or '')}/cmake"
+            return self._installed_cmake or f"{dirname(self.equipped_python or '')}/cmake"
         return find_program(self._host, "cmake", _OLDEST_CMAKE)
 
     @cached_property
     def toolkit(self) -> cuda.CudaToolkit | None:
-        if named := without_cache_types(self._settings.define).get("CMAKE_CUDA_COMPILER"):
-            return cuda.toolkit_of(self._host, named)
-        return cuda.find_toolkit(self._host, self.users_python)
+        if nvcc := without_cache_types(self._settings.define).get("CMAKE_CUDA_COMPILER"):
+            return cuda.toolkit_of(self._host, nvcc)
+        return cuda.find_toolkit(self._host, self.user_python)
 
     @cached_property
     def architecture(self) -> str:
+        """The GPU architecture to configure for, such as "80". It is empty without a toolkit."""
         if not self.toolkit:
             return ""
         accepted = cuda_choices.accepted_architectures(self._host, self.toolkit)
         return str(cuda_choices.choose_architecture(self._host, accepted))
 
-    def macro(self, name: str) -> str | None:
-        """What was found, by the name that a profile knows it by."""
-        architecture = re.compile(r"(\d+)(\d)")
+    def macro_value(self, name: str) -> str | None:
+        """The value of a preset macro that cindex adds to CMake's, or None for an unknown name."""
         values = {
             "python": lambda: self.equipped_python or self.python.executable,
             "pythonVersion": lambda: self.python.version,
@@ -88,27 +93,27 @@ class ConfigureTools:
             "cudaRoot": lambda: self.toolkit.root if self.toolkit else "",
             "cudaPrefix": lambda: dirname(dirname(self.toolkit.nvcc)) if self.toolkit else "",
             "cudaArchitecture": lambda: self.architecture,
-            "cudaCapability": lambda: architecture.sub(r"\1.\2", self.architecture),
+            "cudaCapability": lambda: re.sub(r"(\d+)(\d)", r"\1.\2", self.architecture),
         }
         return values[name]() if name in values else None
 
     def cuda_environment(self) -> dict[str, str]:
-        """Mere hints: a project's own choice wins, and one without CUDA ignores them."""
+        """Variables that suggest the toolkit to CMake. A project may override or ignore them."""
         if not self.toolkit:
             return {}
-        current = self._host.environment
+        environment = self._host.environment
         hints = {"CUDACXX": self.toolkit.nvcc, "CUDA_PATH": self.toolkit.root}
-        if not current.get("CUDAHOSTCXX"):
+        if not environment.get("CUDAHOSTCXX"):
             compiler = cuda_choices.choose_host_compiler(self._host, self.toolkit)
-            if compiler is None:  # Nothing gets compiled, so the check protects nothing.
+            if compiler is None:  # cindex compiles no CUDA, so nvcc's check protects nothing.
                 hints["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"
             elif compiler != self._host.which("g++"):
                 hints["CUDAHOSTCXX"] = compiler
-        return {name: value for name, value in hints.items() if not current.get(name)}
+        return {name: value for name, value in hints.items() if not environment.get(name)}
 
     @cached_property
-    def _profiles_cmake(self) -> str | None:
-        """An installed one of a version that the profile asks for."""
+    def _installed_cmake(self) -> str | None:
+        """A CMake on the host whose version satisfies the profile's `cmake` requirement."""
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
         cmake_requirement = self._profile.programs["cmake"] if self._profile else ""
@@ -117,7 +122,7 @@ class ConfigureTools:
         except InvalidSpecifier as error:
             raise CindexError(
                 f"The profile's requirement `{cmake_requirement}` is not valid.",
-                "Write it as pip would take it, such as cmake>=3.20,<4.",
+                "Write it as a pip requirement, such as cmake>=3.20,<4.",
             ) from error
 
         def is_allowed(version: tuple[int, ...]) -> bool:

@@ -1,16 +1,33 @@
-"""The generated files and dependency headers that units need, made without the build."""
+"""Creates the generated files and dependency headers that the units include, without a build.
 
-from typing import Any
+`ninja_files` and `makefiles` read CMake's output into a `build_graph`. `generation` then loops:
+`includes` finds the files that the units include, `producers` finds the steps that write them, and
+`custom_commands` runs those steps, with the programs that `code_generators` provides. The
+`external_*` modules do the same for ExternalProject_Add(). Every command goes through `job_runner`,
+and `job_history` records which commands need not run again.
+"""
+
+import msgspec
 
 from cindex.base.files import file_stamp
-from cindex.base.snapshots import fingerprint, first_changed, take_snapshot
-from cindex.base.state_files import read_record, write_record
+from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
-from cindex.buildsystems.cmake.generated.includes import includes_fingerprint, includes_of
+from cindex.buildsystems.cmake.generated.job_history import JobHistory, JobRecord
 from cindex.compdb.paths.globs import exclusion_filter
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.model.commands import RawCommand
+
+
+class _GenerationRecord(msgspec.Struct):
+    jobs: dict[str, JobRecord] = {}
+    settings_fingerprint: str | None = None
+    """None if the last run left work that the next build must try again."""
+    scanned_files: dict[str, tuple[str | None, str]] = {}
+    """For each file that the units reach, its stamp and the fingerprint of its includes."""
+    missing_headers: FileSnapshot = {}
+    """The paths at which the headers that are still missing would be found."""
 
 
 def generate(
@@ -18,62 +35,64 @@ def generate(
     configuration: CMakeConfiguration,
     dependency_manager: DependencyManager,
     commands: list[RawCommand],
-    recipes: dict[str, list[str]],
+    header_commands: dict[str, list[str]],
 ) -> None:
-    """A failure is a warning, and costs only the units that needed what failed."""
-    record_file = configuration.state / "generated"
-    record = read_record(record_file)
-    request = fingerprint(
-        configuration.identity, dependency_manager.generate_key, context.settings.exclude, recipes
-    )
-    if record.get("request") == request and _nothing_changed(record):
-        write_record(record_file, record)  # With the stamps of files that were only touched.
-        return
-    if not context.host.is_reachable:
-        context.report.warn(
-            f"generated files may be stale, as nothing can run {context.host.description}"
-        )
-        return
-    # Slow to import, and most builds end above.
-    from cindex.buildsystems.cmake.generated.generation import Generation
-    from cindex.buildsystems.cmake.generated.graph import UnreadableGraph
-    from cindex.buildsystems.cmake.generated.jobs import Jobs, Ledger
+    """Bring the generated files up to date. A failure is a warning, and the other files are made.
 
-    ledger = Ledger(record.get("ledger", {}))
-    jobs = Jobs(context, configuration, dependency_manager, ledger)
-    is_excluded = exclusion_filter(context.workspace.root, context.settings.exclude)
-    record = {"ledger": ledger.entries}
+    `header_commands` is the profile's `headers` table.
+    """
+    host, excluded = context.host, context.settings.exclude
+    record_file = configuration.state / "generated"
+    previous = read_cache_file(record_file, _GenerationRecord) or _GenerationRecord()
+    settings_fingerprint = fingerprint(
+        configuration.record.started_ns, dependency_manager.generate_key, excluded, header_commands
+    )
+    if previous.settings_fingerprint == settings_fingerprint and _is_up_to_date(previous):
+        write_cache_file(record_file, previous)  # Files that were only touched have new stamps.
+        return
+    if not host.is_reachable:
+        context.report.warn(f"generated files may be stale, as nothing can run {host.description}")
+        return
+    # These modules are slow to import, and most builds return above.
+    from cindex.buildsystems.cmake.generated.build_graph import UnreadableBuildFile
+    from cindex.buildsystems.cmake.generated.generation import GenerationLoop
+    from cindex.buildsystems.cmake.generated.job_runner import JobRunner
+
+    history, record = JobHistory(previous.jobs), _GenerationRecord()
+    runner = JobRunner(context, configuration, dependency_manager, history)
+    is_excluded = exclusion_filter(context.workspace.root, excluded)
+    commands = [command for command in commands if not is_excluded(host.to_local(command.file))]
     try:
-        generation = Generation(
-            jobs, [c for c in commands if not is_excluded(context.host.to_local(c.file))], recipes
-        )
-        is_complete = generation.run()
-        ledger.close()
-        if is_complete:
-            read = generation.scanner.read.items()
-            record["scanned"] = {
-                p: [known, includes_fingerprint(found)] for p, (known, found) in read
-            }
-            record["sought"] = take_snapshot(generation.sought)
-            record["request"] = request
-    except UnreadableGraph as fault:
-        directory = configuration.directory
-        cure = f"Remove {directory.path}" if directory.is_ours else f"Run CMake in {directory.path}"
+        loop = GenerationLoop(runner, commands, header_commands)
+        missing_paths = loop.run()
+        needs_retry = loop.report_failures()
+        history.finish()
+        if not needs_retry:
+            record.scanned_files = loop.scanner.fingerprints()
+            record.missing_headers = take_snapshot(missing_paths)
+            record.settings_fingerprint = settings_fingerprint
+    except UnreadableBuildFile as error:
+        fix = "Remove" if configuration.directory.is_ours else "Run CMake in"
         context.report.warn(
-            f"Could not make the generated files: {fault}. {cure}, and build again."
+            f"Could not make the generated files: {error}. "
+            f"{fix} {configuration.directory.path}, and build again."
         )
     finally:
-        write_record(record_file, {**record, "ledger": dict(ledger.entries)})
-        if jobs.runs:
-            configuration.settle()
+        record.jobs = dict(history.records)  # After an interrupt, threads may still add records.
+        write_cache_file(record_file, record)
+        if runner.command_count:
+            configuration.accept_generated_files()
 
 
-def _nothing_changed(record: dict[str, Any]) -> bool:
-    """An edit that leaves a file's includes as they were is no change here."""
-    for path, known in record["scanned"].items():
-        if (now := file_stamp(path)) != known[0]:
-            if now is None or includes_fingerprint(includes_of(path)) != known[1]:
+def _is_up_to_date(record: _GenerationRecord) -> bool:
+    """An edit that leaves a file's includes as they were does not count as a change."""
+    for path, (old_stamp, old_fingerprint) in record.scanned_files.items():
+        if (stamp := file_stamp(path)) != old_stamp:
+            from cindex.buildsystems.cmake.generated import includes  # Most builds never need it.
+
+            if not stamp or includes.fingerprint_of(includes.includes_of(path)) != old_fingerprint:
                 return False
-            known[0] = now
-    snapshots = (each[part] for each in record["ledger"].values() for part in ("inputs", "others"))
-    return not first_changed(record["sought"]) and not any(map(first_changed, snapshots))
+            record.scanned_files[path] = stamp, old_fingerprint
+    if first_changed(record.missing_headers):
+        return False
+    return not any(job.has_changed_files() for job in record.jobs.values())

@@ -1,4 +1,4 @@
-"""Getting an external project's sources ready, by its own steps."""
+"""Downloads and patches an external project's sources by running the project's own steps."""
 
 import os
 import re
@@ -8,100 +8,99 @@ from pathlib import Path
 
 from cindex.base.files import is_within
 from cindex.base.snapshots import take_snapshot
-from cindex.buildsystems.cmake.generated.external import External
-from cindex.buildsystems.cmake.generated.graph import Graph, Step
-from cindex.buildsystems.cmake.generated.jobs import Jobs
-from cindex.buildsystems.cmake.generated.ninja_files import manifest_of
+from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep
+from cindex.buildsystems.cmake.generated.external_project import ExternalProject
+from cindex.buildsystems.cmake.generated.job_runner import JobRunner
+from cindex.buildsystems.cmake.generated.ninja_files import single_step_manifest
 
 
-def prepare_sources(jobs: Jobs, graph: Graph, external: External) -> None:
-    """Run the project's own download and patch steps. Their stamps are true, and stay."""
-    if not jobs.directory.is_ours and external.has_done("configure"):
-        return  # The user's build has been here.
-    own = set(external.steps.values()) - {external.steps["configure"]}
-    steps = [step for step in graph.closure([external.steps["configure"]]) if step in own]
-    has_changed = False
-    for step in (step for wave in graph.waves(steps, {}) for step in wave):
-        job = step.outputs[0]
-        inputs = take_snapshot(path for path in step.inputs if path not in graph.maker)
-        # With no record, it was the user's build that did it, or one of ours that was killed.
-        is_known = job in jobs.ledger.entries
-        commands = step.commands
-        if external.fetches(step):  # CMake's own record of a clone leaves out the tag.
-            commands = [*commands, jobs.dependency_manager.version_of(external.name)]
-        is_done = jobs.ledger.is_current(job, commands) if is_known else step.is_fresh()
-        if has_changed or not is_done:
-            jobs.ledger.forget(job)
-            Path(job).unlink(missing_ok=True)
-            if external.fetches(step):
-                has_changed |= _fetch_sources(jobs, external, is_again=is_known)
+def download_and_patch(runner: JobRunner, graph: BuildGraph, project: ExternalProject) -> None:
+    """Run the steps before the configure step. They run in full, so their stamp files stay."""
+    history, build, source = runner.history, runner.build_directory, project.source_dir
+    if not build.is_ours and project.has_stamp("configure"):
+        return  # The user's own build has prepared the sources.
+    configure = project.steps["configure"]
+    other_steps = set(project.steps.values()) - {configure}
+    steps = [step for step in graph.with_dependencies([configure]) if step in other_steps]
+    sources_changed = False
+    for step in graph.in_build_order(steps):
+        stamp_file, commands = step.outputs[0], step.commands
+        is_download, is_recorded = project.downloads_sources(step), stamp_file in history.records
+        inputs = take_snapshot(path for path in step.inputs if path not in graph.step_by_output)
+        if is_download:  # CMake's own record of a clone leaves out the tag.
+            commands = [*commands, runner.dependency_manager.version_of(project.name)]
+        if is_recorded:
+            is_done = history.is_up_to_date(stamp_file, commands)
+        else:  # The user's build, or a cindex that was then killed, may have run the step.
+            is_done = step.outputs_are_current()
+        if sources_changed or not is_done:
+            history.remove(stamp_file)
+            Path(stamp_file).unlink(missing_ok=True)
+            if is_download:
+                sources_changed |= _download(runner, project, downloaded_before=is_recorded)
             else:
-                has_changed |= _run_on_sources(jobs, external, step)
-        elif is_known:
+                sources_changed |= _run_source_step(runner, project, step)
+        elif is_recorded:
             continue
-        watched = [path for path in graph.mentions(step) if path.endswith((".patch", ".diff"))]
-        is_in_checkout = not is_within(external.source, jobs.directory.path)
-        if (
-            external.edits_sources(step)
-            and is_in_checkout
-            and Path(external.source, ".git").exists()
-        ):
-            watched += external.headers()  # Moving a submodule undoes its patches.
-        if external.fetches(step) and not os.path.exists(job):
-            continue  # It was declined, and what is there stays the user's.
-        jobs.ledger.note(job, commands, inputs, [*watched, *step.outputs])
+        if is_download and not os.path.exists(stamp_file):
+            continue  # The download was skipped, so the directory remains the user's.
+        watched = [path for path in graph.command_paths(step) if path.endswith((".patch", ".diff"))]
+        is_submodule = not is_within(source, build.path) and Path(source, ".git").exists()
+        if is_submodule and project.edits_sources(step):
+            watched += project.headers()  # Checking out another commit undoes the patches.
+        history.add(stamp_file, commands, inputs, [*watched, *step.outputs])
 
 
-def _fetch_sources(jobs: Jobs, external: External, is_again: bool) -> bool:
-    """CMake first deletes whatever is there. Tell whether the step ran."""
-    source = Path(external.source)
-    is_exposed = not source.is_relative_to(jobs.directory.path) and any(source.glob("*"))
-    if is_exposed and not is_again:
-        jobs.context.report.warn(
-            f"{source} is used as it is for {external.name}, since fetching would delete it. To"
+def _download(runner: JobRunner, project: ExternalProject, downloaded_before: bool) -> bool:
+    """Return whether the download ran. It is skipped where it would delete the user's files."""
+    source = Path(project.source_dir)
+    is_in_build = source.is_relative_to(runner.build_directory.path)
+    may_hold_user_files = not is_in_build and any(source.glob("*"))
+    if may_hold_user_files and not downloaded_before:
+        runner.context.report.warn(
+            f"{source} is used as it is for {project.name}, since fetching would delete it. To"
             " get the version that the project names, move it away and build again."
         )
         return False
-    guard = jobs.dependency_manager.patching(source, removes_untracked=True)
-    with guard if is_exposed else nullcontext(True) as is_allowed:
+    guard = runner.dependency_manager.patching(source, removes_untracked=True)
+    with guard if may_hold_user_files else nullcontext(True) as is_allowed:
         if is_allowed:
-            for directory in Path(external.stamps).parents[:2]:
-                (directory / f"{external.name}-gitclone-lastrun.txt").unlink(missing_ok=True)
-            _run_for_real(jobs, external, external.steps["download"])
+            for directory in project.stamp_directories:
+                (directory / f"{project.name}-gitclone-lastrun.txt").unlink(missing_ok=True)
+            _run_and_mark_done(runner, project, project.steps["download"])
     return is_allowed
 
 
-def _run_on_sources(jobs: Jobs, external: External, step: Step) -> bool:
-    """Tell whether the steps after it must run again."""
-    if not external.edits_sources(step):
-        _run_for_real(jobs, external, step)
+def _run_source_step(runner: JobRunner, project: ExternalProject, step: BuildStep) -> bool:
+    """Run a step such as update or patch. Return whether the later steps must run again."""
+    if not project.edits_sources(step):
+        _run_and_mark_done(runner, project, step)
         return False
-    cleans = bool(re.search(r"\bgit\b.*\bclean\b", " ".join(step.commands)))
-    with jobs.dependency_manager.patching(
-        Path(external.source), removes_untracked=cleans
-    ) as is_allowed:
+    runs_git_clean = bool(re.search(r"\bgit\b.*\bclean\b", " ".join(step.commands)))
+    source = Path(project.source_dir)
+    with runner.dependency_manager.patching(source, removes_untracked=runs_git_clean) as is_allowed:
         if is_allowed:
-            _run_for_real(jobs, external, step)
+            _run_and_mark_done(runner, project, step)
     return True
 
 
-def _run_for_real(jobs: Jobs, external: External, step: Step) -> None:
-    if not step.spelled_outputs:
-        jobs.shell(external.name, step.commands)
+def _run_and_mark_done(runner: JobRunner, project: ExternalProject, step: BuildStep) -> None:
+    """Run a step in such a way that the real build does not run it again."""
+    if not step.ninja_outputs:
+        runner.run_shell(project.name, step.commands)
         return
-    # Ninja runs again what its log doesn't hold, stamp or no stamp, and a patch seldom applies
-    # twice. So Ninja itself runs the step, and its record of that joins the directory's log.
-    scratch = jobs.configuration.state / "ninja"
+    # Ninja reruns a step that is not in its log even if the stamp exists, and a patch seldom
+    # applies twice. So Ninja runs the step, and its log entry is added to the real build's log.
+    scratch = runner.configuration.state / "ninja"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    manifest = manifest_of(step, external.host.to_remote(str(scratch)))
-    (scratch / "step.ninja").write_bytes(os.fsencode(manifest))
+    manifest = scratch / "step.ninja"
+    text = single_step_manifest(step, project.host.to_remote(str(scratch)))
+    manifest.write_bytes(os.fsencode(text))
     try:
-        jobs.run(
-            external.name, [jobs.cache["CMAKE_MAKE_PROGRAM"], "-f", str(scratch / "step.ninja")]
-        )
-        header, *records = (scratch / ".ninja_log").read_bytes().splitlines(keepends=True)
+        runner.run(project.name, [runner.cmake_cache["CMAKE_MAKE_PROGRAM"], "-f", str(manifest)])
+        header, *entries = (scratch / ".ninja_log").read_bytes().splitlines(keepends=True)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    with (jobs.directory.path / ".ninja_log").open("ab") as log:
-        log.write(b"".join(records if log.tell() else [header, *records]))
+    with (runner.build_directory.path / ".ninja_log").open("ab") as log:
+        log.write(b"".join(entries if log.tell() else [header, *entries]))

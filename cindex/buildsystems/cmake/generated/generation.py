@@ -1,134 +1,132 @@
-"""Rounds of finding what the units lack and making it, as a new header may include another."""
+"""Alternates between scanning includes and generating files, since new headers include others."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
 
 from cindex.base.snapshots import take_snapshot
-from cindex.buildsystems.cmake.generated.dependencies import Dependencies
-from cindex.buildsystems.cmake.generated.graph import Graph, Step
-from cindex.buildsystems.cmake.generated.includes import Reach, Scanner, group_by_search
-from cindex.buildsystems.cmake.generated.jobs import Jobs, OutOfReach, StepFailed
+from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep
+from cindex.buildsystems.cmake.generated.custom_commands import CustomCommandRunner
+from cindex.buildsystems.cmake.generated.external_manager import ExternalProjectManager
+from cindex.buildsystems.cmake.generated.includes import IncludeFollower, IncludeScan, group_units
+from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
 from cindex.buildsystems.cmake.generated.makefiles import read_makefiles
-from cindex.buildsystems.cmake.generated.makers import Makers
 from cindex.buildsystems.cmake.generated.ninja_files import read_ninja
-from cindex.buildsystems.cmake.generated.steps import Steps
+from cindex.buildsystems.cmake.generated.producers import ProducerIndex
 from cindex.model.commands import RawCommand
 
 _NAMES_SHOWN = 4
 
 
-class Generation:
+class GenerationLoop:
     def __init__(
-        self, jobs: Jobs, commands: list[RawCommand], recipes: dict[str, list[str]]
+        self, runner: JobRunner, commands: list[RawCommand], header_commands: dict[str, list[str]]
     ) -> None:
-        self._jobs = jobs
+        self._runner = runner
         self._commands = commands
-        self._graph = _read_graph(jobs)
-        self._dependencies = Dependencies(jobs, self._graph, recipes)
-        of_externals = {s for each in self._dependencies.externals for s in each.steps.values()}
-        self._makers = Makers(jobs, self._graph, of_externals)
-        self._steps = Steps(jobs, self._graph, self._makers, self._dependencies, self._with_headers)
-        system_directories, host = jobs.configuration.system_directories, jobs.context.host
-        self.scanner = Scanner(jobs.is_in_project, self._is_promised, system_directories, host)
-        self.sought: list[str] = []
-        """Where the headers that are still missing would be found."""
-
-    def run(self) -> bool:
-        """Tell whether all went as well as it can."""
-        opaque = list(filter(self._makers.is_opaque, self._makers.awaited))
-        if not self._makers.by_path and not opaque and not self._dependencies.externals:
-            return True
-        self._groups = group_by_search(self._commands, self._jobs.context.host)
-        directories = list(
-            dict.fromkeys(each for search in self._groups for each in search.directories)
+        self._graph = graph = _read_build_graph(runner)
+        self._externals = externals = ExternalProjectManager(runner, graph, header_commands)
+        external_steps = {step for project in externals.projects for step in project.steps.values()}
+        self._producers = producers = ProducerIndex(runner, graph, external_steps)
+        self._unknown_output_steps = list(
+            filter(producers.has_unknown_outputs, producers.pre_compile_steps)
         )
-        with self._steps:
-            self._steps.bring_up_to_date(
-                s for s in opaque if s.outputs[0] in self._jobs.ledger.entries
+        self._custom_commands = CustomCommandRunner(
+            runner, graph, producers, externals, self._with_included_files
+        )
+        system_directories = runner.configuration.record.system_include_directories
+        self.scanner = IncludeFollower(
+            runner.is_in_project, self._will_be_generated, system_directories, runner.context.host
+        )
+
+    def run(self) -> list[str]:
+        """Generate what can be generated. Return the paths at which headers are still missing."""
+        runner, custom_commands, producers = self._runner, self._custom_commands, self._producers
+        if not (producers.by_path or self._unknown_output_steps or self._externals.projects):
+            return []
+        self._unit_groups = group_units(self._commands, runner.context.host)
+        include_directories = list(
+            dict.fromkeys(path for flags in self._unit_groups for path in flags.include_directories)
+        )
+        with custom_commands.wrapper_scripts:
+            # The scan cannot lead to these steps, so update those that an earlier build needed.
+            known_jobs = runner.history.records
+            custom_commands.update(
+                step for step in self._unknown_output_steps if step.outputs[0] in known_jobs
             )
             while True:
-                reach, runs = self.scanner.scan(self._groups), self._jobs.runs
-                self._dependencies.prepare_those_in_use(directories, reach)
-                if self._jobs.runs > runs:
+                scan, count_before = self.scanner.scan(self._unit_groups), runner.command_count
+                self._externals.prepare_used_projects(include_directories, scan)
+                if runner.command_count > count_before:
                     continue
-                self._dependencies.install_those_wanted(reach)
-                makers = (
-                    step for path in reach.files for step in self._makers.by_path.get(path, ())
-                )
-                wanted = dict.fromkeys(makers)
-                untried = [step for step in wanted if step not in self._steps.attempted]
-                self._steps.bring_up_to_date(untried)
-                self._steps.unasked.difference_update(wanted)
-                if not untried and self._jobs.runs == runs and not self._go_further(reach, opaque):
-                    break
-        self.sought = [
-            os.path.join(at, name) for name in reach.missing for at in reach.unresolved[name]
-        ]
-        return self._report()
+                self._externals.install_needed_headers(scan)
+                needed = [step for path in scan.files for step in producers.by_path.get(path, ())]
+                untried = [step for step in needed if step not in custom_commands.attempted]
+                custom_commands.update(untried)
+                custom_commands.speculative.difference_update(needed)
+                made_progress = untried or runner.command_count > count_before
+                if not made_progress and not self._try_fallback(scan):
+                    return scan.missing_paths()
 
-    def _go_further(self, reach: Reach, opaque: list[Step]) -> bool:
-        """Try costlier ways to the headers that are still missing. Tell whether one was tried."""
-        for step in self._steps.failures:  # These have a known cause.
-            for name in [name for name in reach.missing if self._would_make(step, name)]:
-                del reach.missing[name]
-        if not reach.missing:
-            return False
-        return (
-            self._dependencies.copy_missing(reach)
-            or self._run_opaque_steps(reach, opaque)
-            or self._dependencies.build_one_as_last_resort()
-        )
-
-    def _run_opaque_steps(self, reach: Reach, opaque: list[Step]) -> bool:
-        """Those that the real build runs before the units in need, until the headers appear."""
-        units = filter(None, map(self._graph.compiler_of.get, reach.missing.values()))
-        suspects = set(self._graph.closure(units)).intersection(opaque) - self._steps.attempted
-        for step in (step for wave in self._graph.waves(suspects, {}) for step in wave):
-            self._steps.bring_up_to_date([step])
-            places = (
-                os.path.join(at, name) for name in reach.missing for at in reach.unresolved[name]
-            )
-            if made := list(filter(os.path.isfile, places)):
-                if entry := self._jobs.ledger.entries.get(step.outputs[0]):
-                    entry["others"] |= take_snapshot(made)
-                break
-        return bool(suspects)
-
-    def _would_make(self, step: Step, name: str) -> bool:
-        paths = (*step.outputs, *self._graph.mentions(step))
-        return any(path.endswith(f"/{name}") for path in paths)
-
-    def _is_promised(self, path: str) -> bool:
-        return any(step not in self._steps.attempted for step in self._makers.by_path.get(path, ()))
-
-    def _with_headers(self, sources: list[str]) -> Iterable[str]:
-        chosen = set(sources)
-        groups = {search: [*chosen.intersection(units)] for search, units in self._groups.items()}
-        return {
-            *sources,
-            *self.scanner.scan({key: each for key, each in groups.items() if each}).files,
-        }
-
-    def _report(self) -> bool:
-        lost: dict[StepFailed, list[str]] = defaultdict(list)
-        for external, failure in self._dependencies.failures.items():
-            lost[failure].append(f"the headers of {external.name}")
-        for step, failure in self._steps.failures.items():
-            if step not in self._steps.unasked:
-                lost[failure].append(step.name)
-        for failure, names in lost.items():
+    def report_failures(self) -> bool:
+        """Warn about what could not be made. Return whether the next build should try again."""
+        names_by_failure: dict[StepFailed, list[str]] = defaultdict(list)
+        for project, failure in self._externals.failures.items():
+            names_by_failure[failure].append(f"the headers of {project.name}")
+        for step, failure in self._custom_commands.failures.items():
+            if step not in self._custom_commands.speculative:
+                names_by_failure[failure].append(step.name)
+        for failure, names in names_by_failure.items():
             more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             shown = ", ".join(names[:_NAMES_SHOWN])
-            self._jobs.context.report.warn(f"Could not make {shown}{more}: {failure}")
-        return all(isinstance(failure, OutOfReach) for failure in lost)
+            self._runner.context.report.warn(f"Could not make {shown}{more}: {failure}")
+        return any(not isinstance(failure, StepTooExpensive) for failure in names_by_failure)
+
+    def _try_fallback(self, scan: IncludeScan) -> bool:
+        """Try a more expensive way to get the missing headers. Return whether there was one."""
+        for step in self._custom_commands.failures:  # No fallback helps with their outputs.
+            for name in [name for name in scan.missing if self._may_write(step, name)]:
+                del scan.missing[name]
+        if not scan.missing:
+            return False
+        return (
+            self._externals.copy_missing_headers(scan)
+            or self._run_unknown_output_steps(scan)
+            or self._externals.build_one_without_headers()
+        )
+
+    def _run_unknown_output_steps(self, scan: IncludeScan) -> bool:
+        """Run the steps that precede the units with missing headers, until a header appears."""
+        by_source = {source: step for step in self._graph.compile_steps for source in step.inputs}
+        compile_steps = filter(None, map(by_source.get, scan.missing.values()))
+        candidates = set(self._unknown_output_steps) - self._custom_commands.attempted
+        candidates.intersection_update(self._graph.with_dependencies(compile_steps))
+        for step in self._graph.in_build_order(candidates):
+            self._custom_commands.update([step])
+            if new_headers := list(filter(os.path.isfile, scan.missing_paths())):
+                if record := self._runner.history.records.get(step.outputs[0]):
+                    record.other_files |= take_snapshot(new_headers)
+                break
+        return bool(candidates)
+
+    def _may_write(self, step: BuildStep, header_name: str) -> bool:
+        paths = (*step.outputs, *self._graph.command_paths(step))
+        return any(path.endswith(f"/{header_name}") for path in paths)
+
+    def _will_be_generated(self, path: str) -> bool:
+        producers = self._producers.by_path.get(path, ())
+        return any(step not in self._custom_commands.attempted for step in producers)
+
+    def _with_included_files(self, sources: set[str]) -> set[str]:
+        groups = {
+            flags: list(sources.intersection(units))
+            for flags, units in self._unit_groups.items()
+            if not sources.isdisjoint(units)
+        }
+        return sources.union(self.scanner.scan(groups).files)
 
 
-def _read_graph(jobs: Jobs) -> Graph:
-    directory: Path = jobs.directory.path
-    if "Ninja" in jobs.cache.get("CMAKE_GENERATOR", ""):
-        return read_ninja(directory, jobs.context.host)
-    return read_makefiles(
-        directory, jobs.cache.get("CMAKE_MAKE_PROGRAM", "make"), jobs.context.host
-    )
+def _read_build_graph(runner: JobRunner) -> BuildGraph:
+    directory, host, cache = runner.build_directory.path, runner.context.host, runner.cmake_cache
+    if "Ninja" in cache.get("CMAKE_GENERATOR", ""):
+        return read_ninja(directory, host)
+    return read_makefiles(directory, cache.get("CMAKE_MAKE_PROGRAM", "make"), host)

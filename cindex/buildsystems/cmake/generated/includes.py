@@ -1,7 +1,7 @@
-"""Which files the units may include, found without a preprocessor.
+"""Finds the files that the units may include, without running a preprocessor.
 
-A real one would take minutes on a large project, and stop at the first missing header. This follows
-every branch instead, and so may ask for a header too many.
+A preprocessor would take minutes on a large project, and would stop at the first missing header.
+This scan follows every branch of each `#if` instead, so it may find more headers than are needed.
 """
 
 import os
@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,169 +19,213 @@ from cindex.base.snapshots import fingerprint
 from cindex.compdb.io.quoting import split_response_file
 from cindex.hosts import Host
 from cindex.model.commands import RawCommand
+from cindex.scan.directives import INCLUDE_KEYWORDS, Directive, header_name, read_source, split_code
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
-_DIRECTIVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.MULTILINE)
-_NAME = re.compile(rb'["<]([^">\0]+)[">]')
-_HEADER_MACRO = re.compile(r'\w+[ \t=]+["<]([\w./-]+\.(?:h\w*|inc|inl|def|cuh))[">]\s*$')
-_TESTED_MACRO = re.compile(rb"(?:defined[ \t(]*)?([A-Za-z_]\w*)[ \t)]*(?:/[/*].*)?\s*$")
-_OPTION = re.compile(
+INCLUDED_SUFFIXES = (*HEADER_SUFFIXES, ".def")
+"""A .def file is a list of macro calls, which is included like a header and often generated."""
+
+_LINE_THAT_MAY_NAME_A_FILE = re.compile(r'#[ \t]*(?:include|import|embed|define.*\.\w+[">])')
+_FILE_NAME_MACRO = re.compile(r'\w+[ \t=]+["<]([\w./-]+)[">]\s*$')
+_SINGLE_MACRO_TEST = re.compile(r"(?:defined[ \t(]*)?([A-Za-z_]\w*)[ \t)]*$")
+_PREPROCESSOR_FLAG = re.compile(
     r"(-I|-isystem|-iquote|-idirafter|-include|-imacros|-D|--options-file|@)=?(.*)", re.S
 )
-_UNKNOWN = "?"
+_UNKNOWN_CONDITION = "?"  # No command defines a macro of this name.
+_MAX_RESPONSE_FILE_DEPTH = 4
 
 
-class Include(NamedTuple):
+class ConditionalInclude(NamedTuple):
     name: str
     is_quoted: bool
-    conditions: frozenset[str]
-    """The macros that must be defined for it to be reached. One that nobody defines, if unclear."""
+    required_macros: frozenset[str]
+    """The directive is certain to be reached if the compile command defines all these macros."""
 
 
-class Search(NamedTuple):
-    """The part of a command that decides what gets included."""
+class IncludeFlags(NamedTuple):
+    """The part of a compile command that decides which files are included."""
 
-    directory: str
-    directories: tuple[str, ...]
-    macros: frozenset[str]
-    forced: tuple[str, ...]
+    working_directory: str
+    include_directories: tuple[str, ...]
+    defined_macros: frozenset[str]
+    forced_includes: tuple[str, ...]
 
 
 @dataclass
-class Reach:
+class IncludeScan:
+    """The result of following the includes of some units."""
+
     files: dict[str, None] = field(default_factory=dict)
-    """Sources and headers in the order met, with those that a step has yet to make."""
+    """The sources and headers that were reached, in order, even those not yet generated."""
     unresolved: dict[str, set[str]] = field(default_factory=dict)
-    """Each name that the project's directories lack, with those directories."""
+    """The names that no include directory has, each with the directories that were searched."""
     missing: dict[str, str] = field(default_factory=dict)
-    """Those that are certainly included and that the system lacks too, each with a unit."""
+    """The unresolved names that a unit certainly includes and that are not system headers.
+    The value is one such unit."""
+
+    def missing_paths(self) -> list[str]:
+        """Every path at which a missing header would be found."""
+        return [os.path.join(base, name) for name in self.missing for base in self.unresolved[name]]
 
 
-def includes_of(path: str) -> list[Include]:
-    try:
-        directives = _DIRECTIVE.findall(Path(path).read_bytes())
-    except OSError:
-        return []
-    found, conditions = [], list[str]()
-    for (keyword, rest), following in zip(directives, [*directives[1:], (b"", b"")], strict=False):
-        if keyword in (b"include", b"include_next", b"import", b"embed"):
-            if name := _NAME.match(rest):
-                needed = frozenset(filter(None, conditions))
-                found.append(Include(os.fsdecode(name[1]), rest.startswith(b'"'), needed))
-        elif keyword == b"define":
-            if header := _HEADER_MACRO.match(os.fsdecode(rest)):  # For an `#include MACRO`.
-                found.append(Include(header[1], True, frozenset([_UNKNOWN])))
-        elif keyword == b"ifndef":
-            is_guard = following[0] == b"define" and following[1].split()[:1] == rest.split()[:1]
-            conditions.append("" if is_guard else _UNKNOWN)
-        elif keyword in (b"if", b"ifdef"):
-            macro = _TESTED_MACRO.match(rest)
-            conditions.append(macro[1].decode() if macro else _UNKNOWN)
-        elif keyword.startswith(b"el"):
-            conditions[-1:] = [_UNKNOWN]
-        elif keyword == b"endif":
+def is_code_file(path: str) -> bool:
+    return path.lower().endswith(SOURCE_SUFFIXES + INCLUDED_SUFFIXES)
+
+
+def includes_of(path: str) -> list[ConditionalInclude]:
+    includes = []
+    conditions: list[str] = []  # The macro that each open #if tests, or "" for an include guard.
+    directives = [*_directives_up_to_last_include(read_source(path)), Directive(0, "", "")]
+    for directive, following in pairwise(directives):
+        keyword, argument = directive.keyword, directive.argument
+        if keyword in INCLUDE_KEYWORDS or keyword == "embed":
+            if header := header_name(directive):
+                required = frozenset(filter(None, conditions))
+                includes.append(ConditionalInclude(header.name, header.is_quoted, required))
+        elif keyword == "define":
+            if name := _header_in_macro(argument):
+                includes.append(ConditionalInclude(name, True, frozenset([_UNKNOWN_CONDITION])))
+        elif keyword == "ifndef":
+            names_same_macro = following.argument.split()[:1] == argument.split()[:1]
+            is_guard = following.keyword == "define" and names_same_macro
+            conditions.append("" if is_guard else _UNKNOWN_CONDITION)
+        elif keyword in ("if", "ifdef"):
+            test = _SINGLE_MACRO_TEST.match(argument)
+            conditions.append(test[1] if test else _UNKNOWN_CONDITION)
+        elif keyword.startswith("el"):  # else, elif, elifdef or elifndef
+            conditions[-1:] = [_UNKNOWN_CONDITION]
+        elif keyword == "endif":
             conditions[-1:] = []
-    return found
+    return includes
 
 
-def includes_fingerprint(includes: list[Include]) -> str:
-    return fingerprint([(name, quoted, sorted(macros)) for name, quoted, macros in includes])
+def _directives_up_to_last_include(text: str) -> Iterator[Directive]:
+    """Most files have their includes at the top, so stopping there saves most of the scan."""
+    last = max((match.start() for match in _LINE_THAT_MAY_NAME_A_FILE.finditer(text)), default=-1)
+    for _, directive, end in split_code(text):
+        if directive:
+            yield directive
+        if end > last:
+            return
 
 
-def group_by_search(commands: Iterable[RawCommand], host: Host) -> dict[Search, list[str]]:
-    groups: dict[Search, list[str]] = {}
-    fetch = cache(host.local_copy)
+def _header_in_macro(definition: str) -> str | None:
+    """The header in `NAME "header.h"` or `NAME="header.h"`, which `#include NAME` may include."""
+    match = _FILE_NAME_MACRO.match(definition)
+    return match[1] if match and match[1].endswith(INCLUDED_SUFFIXES) else None
+
+
+def fingerprint_of(includes: list[ConditionalInclude]) -> str:
+    return fingerprint([(name, is_quoted, sorted(macros)) for name, is_quoted, macros in includes])
+
+
+def group_units(commands: Iterable[RawCommand], host: Host) -> dict[IncludeFlags, list[str]]:
+    """Group the source files of compile commands by their include flags."""
+    groups: dict[IncludeFlags, list[str]] = {}
+    local_copy = cache(host.local_copy)
     for command in commands:
-        directory = host.to_local(command.directory)
+        cwd = host.to_local(command.directory)
         directories, macros, forced = [], [], []
-        for option, value in _options(directory, command.arguments, host):
-            if option == "-D":
-                macros += [] if value.endswith("=0") else [value.partition("=")[0]]
-                forced += _HEADER_MACRO.findall(value)
-            elif option in ("-include", "-imacros"):
+        for flag, value in _preprocessor_flags(cwd, command.arguments, host):
+            if flag == "-D":
+                if not value.endswith("=0"):
+                    macros.append(value.partition("=")[0])
+                if header := _header_in_macro(value):
+                    forced.append(header)
+            elif flag in ("-include", "-imacros"):
                 forced.append(host.to_local(value))
             else:
-                directories.append(fetch(_joined(directory, value)))
-        search = Search(directory, tuple(directories), frozenset(macros), tuple(forced))
-        groups.setdefault(search, []).append(_joined(directory, host.to_local(command.file)))
+                directories.append(local_copy(_join(cwd, value)))
+        flags = IncludeFlags(cwd, tuple(directories), frozenset(macros), tuple(forced))
+        groups.setdefault(flags, []).append(_join(cwd, host.to_local(command.file)))
     return groups
 
 
-def _options(
-    directory: str, arguments: Iterable[str], host: Host, depth: int = 0
+def _preprocessor_flags(
+    cwd: str, arguments: Iterable[str], host: Host, depth: int = 0
 ) -> Iterator[tuple[str, str]]:
-    words = iter(arguments)
-    for match in filter(None, map(_OPTION.match, words)):
-        value = match[2] or next(words, "")
-        if match[1] not in ("@", "--options-file"):
-            yield match[1], value
-        elif depth < 4:
+    """Each preprocessor flag with its value, including the flags in response files."""
+    remaining = iter(arguments)
+    for match in filter(None, map(_PREPROCESSOR_FLAG.match, remaining)):
+        flag, value = match[1], match[2] or next(remaining, "")
+        if flag not in ("@", "--options-file"):
+            yield flag, value
+        elif depth < _MAX_RESPONSE_FILE_DEPTH:
             with suppress(OSError):
-                text = os.fsdecode(Path(directory, host.to_local(value)).read_bytes())
-                yield from _options(directory, split_response_file(text), host, depth + 1)
+                text = os.fsdecode(Path(cwd, host.to_local(value)).read_bytes())
+                yield from _preprocessor_flags(cwd, split_response_file(text), host, depth + 1)
 
 
-def _joined(directory: str, name: str) -> str:
+def _join(directory: str, name: str) -> str:
     return os.path.normpath(os.path.join(directory, name))
 
 
-class Scanner:
+class IncludeFollower:
+    """Follows includes through the project. A file that will be generated counts as found."""
+
     def __init__(
         self,
         is_in_project: Callable[[str], bool],
-        is_promised: Callable[[str], bool],
+        will_be_generated: Callable[[str], bool],
         system_directories: list[str],
         host: Host,
     ) -> None:
-        self.read: dict[str, tuple[str | None, list[Include]]] = {}
-        """The stamp and the includes of each file that was read."""
         self._is_in_project = is_in_project
-        self._is_promised = is_promised
-        self._system_directories = list(map(host.local_copy, system_directories))
+        self._will_be_generated = will_be_generated
+        self._system_directories = tuple(map(host.local_copy, system_directories))
         self._host = host
+        self._stamps: dict[str, str | None] = {}
+        self._includes: dict[str, list[ConditionalInclude]] = {}
 
-    def scan(self, groups: dict[Search, list[str]]) -> Reach:
-        reach = Reach()
-        includes = cache(self._includes)
+    def fingerprints(self) -> dict[str, tuple[str | None, str]]:
+        """For each file that was read, its stamp and the fingerprint of its includes."""
+        stamps = self._stamps.items()
+        return {path: (stamp, fingerprint_of(self._includes[path])) for path, stamp in stamps}
+
+    def scan(self, groups: dict[IncludeFlags, list[str]]) -> IncludeScan:
+        # The caches last for one scan, because files are generated between scans.
+        result, includes_in = IncludeScan(), cache(self._current_includes)
 
         @cache
-        def at(directory: str, name: str) -> str | None:
-            path = _joined(directory, self._host.to_local(name) if name.startswith("/") else name)
-            return path if os.path.isfile(path) or self._is_promised(path) else None
+        def find_in(directory: str, name: str) -> str | None:
+            path = _join(directory, self._host.to_local(name) if name.startswith("/") else name)
+            return path if os.path.isfile(path) or self._will_be_generated(path) else None
 
         @cache
-        def among(directories: tuple[str, ...], name: str) -> str | None:
-            return next(filter(None, (at(directory, name) for directory in directories)), None)
+        def search(directories: tuple[str, ...], name: str) -> str | None:
+            return next(filter(None, (find_in(directory, name) for directory in directories)), None)
 
-        for search, units in groups.items():
-            resolved: dict[str, str | None] = {}
-            seen: dict[str, bool] = {}
-            forced = [Include(name, True, frozenset()) for name in search.forced]
-            pending = [(unit, unit, True) for unit in units]
-            pending.append((f"{search.directory}/", units[0], True))
+        for flags, units in groups.items():
+            resolved: dict[str, str | None] = {}  # Faster than hashing the directories each time.
+            visited: dict[str, bool] = {}  # The value is whether the file is certainly included.
+            # The forced includes are treated as the content of a file in the working directory.
+            command_line = f"{flags.working_directory}/<command line>"
+            forced = [ConditionalInclude(name, True, frozenset()) for name in flags.forced_includes]
+            pending = [*((unit, unit, True) for unit in units), (command_line, units[0], True)]
             while pending:
-                path, unit, is_certain = pending.pop()
-                if seen.get(path) in (True, is_certain):
-                    continue
-                seen[path] = is_certain
+                path, unit, file_is_certain = pending.pop()
+                if visited.get(path) in (True, file_is_certain):
+                    continue  # A file is visited again only if it turns out to be certain.
+                visited[path] = file_is_certain
                 directory = os.path.dirname(path)
-                for name, is_quoted, conditions in forced if path.endswith("/") else includes(path):
+                includes = forced if path == command_line else includes_in(path)
+                for name, is_quoted, macros in includes:
                     if name not in resolved:
-                        resolved[name] = among(search.directories, name)
-                    target = (is_quoted and at(directory, name)) or resolved[name]
-                    is_sure = is_certain and conditions <= search.macros
-                    if target is None:
-                        reach.unresolved.setdefault(name, set()).update(
-                            search.directories, [directory]
-                        )
-                        if is_sure and not among(tuple(self._system_directories), name):
-                            reach.missing.setdefault(name, unit)
-                    elif not seen.get(target) and self._is_in_project(target):
-                        pending.append((target, unit, is_sure))
-            reach.files |= dict.fromkeys(path for path in seen if not path.endswith("/"))
-        return reach
+                        resolved[name] = search(flags.include_directories, name)
+                    header = (find_in(directory, name) if is_quoted else None) or resolved[name]
+                    is_certain = file_is_certain and macros <= flags.defined_macros
+                    if header is None:
+                        searched = result.unresolved.setdefault(name, set())
+                        searched.update(flags.include_directories, [directory])
+                        if is_certain and not search(self._system_directories, name):
+                            result.missing.setdefault(name, unit)
+                    elif not visited.get(header) and self._is_in_project(header):
+                        pending.append((header, unit, is_certain))
+            result.files |= dict.fromkeys(path for path in visited if path != command_line)
+        return result
 
-    def _includes(self, path: str) -> list[Include]:
-        now = file_stamp(path)
-        if path not in self.read or self.read[path][0] != now:
-            self.read[path] = now, includes_of(path)
-        return self.read[path][1]
+    def _current_includes(self, path: str) -> list[ConditionalInclude]:
+        stamp = file_stamp(path)
+        if path not in self._stamps or self._stamps[path] != stamp:
+            self._stamps[path], self._includes[path] = stamp, includes_of(path)
+        return self._includes[path]

@@ -1,4 +1,8 @@
-"""Reading the Makefiles that CMake writes: a build.make for each target, and their order."""
+"""Reads CMake's Makefiles into a build graph.
+
+Each target has a directory, `TARGET.dir`, whose build.make holds its rules. Makefile2 holds the
+dependencies between the targets.
+"""
 
 import os
 import re
@@ -7,91 +11,109 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cindex.base.files import is_within
-from cindex.buildsystems.cmake.generated.graph import Graph, Kind, Step, build_file_text
+from cindex.buildsystems.cmake.generated.build_graph import (
+    BuildGraph,
+    BuildStep,
+    StepKind,
+    read_build_file,
+)
 from cindex.hosts import Host
 
+# The groups are the target, the prerequisite (CMake writes one for each line) and the recipe.
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
 _BOOKKEEPING = ("/build.make", "/flags.make", "/link.txt", "/compiler_depend.ts", "/cmake_force")
 
 
-def read_makefiles(directory: Path, make: str, host: Host) -> Graph:
-    def absolute(word: str) -> str:
-        name = re.sub(r"\\([ #:])", r"\1", word).replace("$(EQUALS)", "=").replace("$$", "$")
+def read_makefiles(directory: Path, make: str, host: Host) -> BuildGraph:
+    def absolute(escaped: str) -> str:
+        name = re.sub(r"\\([ #:])", r"\1", escaped).replace("$(EQUALS)", "=").replace("$$", "$")
         return os.path.normpath(os.path.join(directory, host.to_local(name)))
 
-    order = defaultdict(list)
-    for target, needed, _ in _RULE.findall(_text(directory / "CMakeFiles/Makefile2")):
-        if target.endswith(".dir/all") and needed.endswith(".dir/all"):
-            order[absolute(target)].append(absolute(needed))
-    steps: dict[str, Step] = {}
-    homes = _text(directory / "CMakeFiles/TargetDirectories.txt").splitlines()
-    for home in map(host.to_local, filter(None, homes)):
-        text = _text(Path(home, "build.make"))
+    target_order = defaultdict(list)
+    makefile2 = _read_if_present(directory / "CMakeFiles/Makefile2")
+    for target, prerequisite, _ in _RULE.findall(makefile2):
+        if target.endswith(".dir/all") and prerequisite.endswith(".dir/all"):
+            target_order[absolute(target)].append(absolute(prerequisite))
+    steps: dict[str, BuildStep] = {}
+    listed = _read_if_present(directory / "CMakeFiles/TargetDirectories.txt").splitlines()
+    for target_dir in map(host.to_local, filter(None, listed)):
+        text = _read_if_present(Path(target_dir, "build.make"))
         variables = {"MAKE": make, **dict(_VARIABLE.findall(text))}
-        rules: dict[str, Step] = {}
-        for target, needed, recipe in _RULE.findall(text):
+        rules: dict[str, BuildStep] = {}
+        for target, prerequisite, recipe in _RULE.findall(text):
             if target == ".PHONY":
-                if absolute(needed) in rules:
-                    rules[absolute(needed)].is_symbolic = True
+                if absolute(prerequisite) in rules:
+                    rules[absolute(prerequisite)].is_custom_target = True
             elif not target.startswith((".", "%", "$")) or "/" in target:
-                step = rules.setdefault(absolute(target), Step(Kind.GROUP, [absolute(target)]))
-                if needed and not absolute(needed).endswith(_BOOKKEEPING):
-                    step.inputs.append(absolute(needed))
-                step.commands += _commands(recipe, variables)
-        # A custom command is repeated in each target that uses it.
-        steps = {step.outputs[0]: step for step in _of_target(home, rules, order)} | steps
-    return Graph(str(directory), steps.values(), host)
+                output = absolute(target)
+                step = rules.setdefault(output, BuildStep(StepKind.PHONY, [output]))
+                if prerequisite and not absolute(prerequisite).endswith(_BOOKKEEPING):
+                    step.inputs.append(absolute(prerequisite))
+                step.commands += _expand_recipe(recipe, variables)
+        target_steps = _target_steps(target_dir, rules, target_order[f"{target_dir}/all"])
+        # A custom command is repeated in each target that uses it. The first copy is kept.
+        steps = {step.outputs[0]: step for step in target_steps} | steps
+    return BuildGraph(str(directory), steps.values(), host)
 
 
-def _of_target(home: str, rules: dict[str, Step], order: dict[str, list[str]]) -> Iterator[Step]:
-    earlier_targets = order.get(f"{home}/all", [])
-    yield Step(Kind.GROUP, [f"{home}/all"], [f"{home}/build", f"{home}/depend"], earlier_targets)
+def _target_steps(
+    target_dir: str, rules: dict[str, BuildStep], earlier_targets: list[str]
+) -> Iterator[BuildStep]:
+    """Turn the rules of one build.make into steps, with their kinds and order-only inputs."""
+    depend = f"{target_dir}/depend"
+    yield BuildStep(
+        StepKind.PHONY, [f"{target_dir}/all"], [f"{target_dir}/build", depend], earlier_targets
+    )
     for path, step in rules.items():
-        if path in (f"{home}/clean", f"{home}/depend"):
+        if path in (f"{target_dir}/clean", depend):
             step.commands = []
+        # This is how CMake writes the second and later outputs of a custom command.
         only_touches = len(step.commands) == 1 and " -E touch_nocreate " in step.commands[0]
         if only_touches and step.inputs and step.inputs[0] in rules:
-            rules[step.inputs[0]].outputs.append(path)  # A further output of that one's command.
+            rules[step.inputs[0]].outputs.append(path)
             continue
-        step.kind = _kind(home, step)
-        step.target = os.path.basename(home).removesuffix(".dir")
-        step.waits_for = earlier_targets + ([f"{home}/depend"] if step.kind is Kind.COMPILE else [])
-        step.is_symbolic |= os.path.dirname(path).endswith("/CMakeFiles")
+        step.kind = _kind_of_step(target_dir, step)
+        step.target = os.path.basename(target_dir).removesuffix(".dir")
+        is_compile = step.kind is StepKind.COMPILE
+        step.order_only_inputs = [*earlier_targets, depend] if is_compile else earlier_targets
+        step.is_custom_target |= os.path.dirname(path).endswith("/CMakeFiles")
         yield step
 
 
-def _kind(home: str, step: Step) -> Kind:
+def _kind_of_step(target_dir: str, step: BuildStep) -> StepKind:
+    output = step.outputs[0]
     if not step.commands:
-        return Kind.GROUP
-    if is_within(step.outputs[0], home) and step.outputs[0].endswith((".o", ".obj", ".gch")):
-        return Kind.COMPILE
-    if is_within(step.outputs[0], home) and step.outputs[0].endswith((".i", ".s")):
-        return Kind.GROUP  # Offered for each source, and needed by nothing.
+        return StepKind.PHONY
+    if is_within(output, target_dir) and output.endswith((".o", ".obj", ".gch")):
+        return StepKind.COMPILE
+    if is_within(output, target_dir) and output.endswith((".i", ".s")):
+        return StepKind.PHONY  # CMake offers these rules for each source, but nothing uses them.
     is_link = any(" -E cmake_link_script " in command for command in step.commands)
-    return Kind.LINK if is_link else Kind.CUSTOM
+    return StepKind.LINK if is_link else StepKind.CUSTOM
 
 
-def _commands(recipe: str, variables: dict[str, str]) -> list[str]:
-    def value(match: re.Match[str]) -> str:
+def _expand_recipe(recipe: str, variables: dict[str, str]) -> list[str]:
+    """The shell commands of a recipe. An unknown variable is left for the shell to expand."""
+
+    def expand(match: re.Match[str]) -> str:
         name = match[1] or match[2]
         return variables.get(name, f"${{{name}}}") if name else "$"
 
     lines = (line.lstrip("\t@") for line in recipe.splitlines() if "cmake_echo_color" not in line)
-    return [re.sub(r"\$(?:\$|\((\w+)\)|\{(\w+)\})", value, line) for line in lines]
+    return [re.sub(r"\$(?:\$|\((\w+)\)|\{(\w+)\})", expand, line) for line in lines]
 
 
-def _text(path: Path) -> str:
+def _read_if_present(path: Path) -> str:
     """Targets such as `install` are listed, but have no build.make."""
-    return build_file_text(path) if os.path.isfile(path) else ""
+    return read_build_file(path) if os.path.isfile(path) else ""
 
 
 def read_depfile(path: str | None, directory: str) -> list[str]:
-    """The files that a command says it has read."""
+    """The absolute paths of the prerequisites in a custom command's DEPFILE."""
     if not path or not os.path.isfile(path):
         return []
     text = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\0", " ")
-    words = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\.|\S)+", text))
-    return [
-        os.path.normpath(os.path.join(directory, word)) for word in words if not word.endswith(":")
-    ]
+    names = (re.sub(r"\\([ #])", r"\1", name) for name in re.findall(r"(?:\\.|\S)+", text))
+    prerequisites = (name for name in names if not name.endswith(":"))
+    return [os.path.normpath(os.path.join(directory, name)) for name in prerequisites]

@@ -1,4 +1,4 @@
-"""Reading the build.ninja that CMake writes. It uses little of Ninja's language."""
+"""Reads build.ninja into a build graph. Only the subset of Ninja that CMake writes is supported."""
 
 import os
 import re
@@ -6,96 +6,100 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from cindex.buildsystems.cmake.generated.graph import (
-    Graph,
-    Kind,
-    Step,
-    UnreadableGraph,
-    build_file_text,
+from cindex.buildsystems.cmake.generated.build_graph import (
+    BuildGraph,
+    BuildStep,
+    StepKind,
+    UnreadableBuildFile,
+    read_build_file,
 )
 from cindex.hosts import Host
 
-_ESCAPE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
+_ESCAPE_OR_VARIABLE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
 _STATEMENT = re.compile(r"^([^\s#].*)\n((?: +.*\n)*)", re.MULTILINE)
 _BINDING = re.compile(r"^ +(COMMAND|depfile) = (.*)$", re.MULTILINE)
-# Stand for the escaped characters while a line is split at the plain ones.
-_HIDDEN = {"$$": "\0", "$ ": "\1", "$:": "\2"}
-_SHOWN = str.maketrans({"\0": "$$", "\1": "$ ", "\2": "$:"})
+# Placeholders replace the escaped characters while a line is split at spaces and colons.
+_PLACEHOLDERS = {"$$": "\0", "$ ": "\1", "$:": "\2"}
+_RESTORE_ESCAPES = str.maketrans({"\0": "$$", "\1": "$ ", "\2": "$:"})
 
 
-def read_ninja(directory: Path, host: Host) -> Graph:
-    return Graph(str(directory), _Reader(directory, host).steps("build.ninja"), host)
+def read_ninja(directory: Path, host: Host) -> BuildGraph:
+    return BuildGraph(str(directory), _NinjaParser(directory, host).parse("build.ninja"), host)
 
 
-def manifest_of(step: Step, log_directory: str) -> str:
-    """A build file with this one step, and none of what it waits for."""
+def single_step_manifest(step: BuildStep, log_directory: str) -> str:
+    """The text of a Ninja file that runs one custom step, and none of its dependencies."""
 
-    def path(text: str) -> str:
-        return re.sub(r"([$ :])", r"$\1", text)
+    def escape(path: str) -> str:
+        return re.sub(r"([$ :])", r"$\1", path)
 
     return (
-        f"builddir = {path(log_directory)}\n"
+        f"builddir = {escape(log_directory)}\n"
         f"rule run\n  command = {step.commands[0].replace('$', '$$')}\n  restat = 1\n"
-        f"build {' '.join(map(path, step.spelled_outputs))}: run\n"
+        f"build {' '.join(map(escape, step.ninja_outputs))}: run\n"
     )
 
 
-class _Reader:
+class _NinjaParser:
     def __init__(self, directory: Path, host: Host) -> None:
         self._directory = directory
         self._variables: dict[str, str] = {}
-        self._absolute = cache(
-            lambda word: os.path.normpath(os.path.join(directory, host.to_local(self._path(word))))
+        self._absolute_path = cache(
+            lambda raw: os.path.normpath(os.path.join(directory, host.to_local(self._path(raw))))
         )
 
-    def steps(self, name: str, includers: tuple[str, ...] = ()) -> Iterator[Step]:
-        if name in includers:
-            raise UnreadableGraph(f"{self._directory / name} includes itself")
-        text = build_file_text(self._directory / name)
-        for head, bindings in _STATEMENT.findall(text):
-            keyword, _, rest = head.partition(" ")
+    def parse(self, file_name: str, includers: tuple[str, ...] = ()) -> Iterator[BuildStep]:
+        if file_name in includers:
+            raise UnreadableBuildFile(f"{self._directory / file_name} includes itself")
+        for line, bindings in _STATEMENT.findall(read_build_file(self._directory / file_name)):
+            keyword, _, rest = line.partition(" ")
             if keyword == "build":
-                yield self._step(rest, dict(_BINDING.findall(bindings)))
+                yield self._parse_build_statement(rest, dict(_BINDING.findall(bindings)))
             elif keyword in ("include", "subninja"):
-                yield from self.steps(self._evaluate(rest), (*includers, name))
+                yield from self.parse(self._evaluate(rest), (*includers, file_name))
             elif rest.startswith("= "):
                 self._variables[keyword] = self._evaluate(rest[2:])
 
-    def _step(self, line: str, bindings: dict[str, str]) -> Step:
+    def _parse_build_statement(self, line: str, bindings: dict[str, str]) -> BuildStep:
+        """Parse `outputs | implicit: rule inputs | implicit || order-only`."""
         if "$" in line:
-            line = re.sub(r"\$[$ :]", lambda match: _HIDDEN[match[0]], line)
-        made, _, needed = line.partition(":")
-        needed, _, awaited = needed.partition(" || ")
-        outputs = [word for word in made.split(" ") if word not in ("", "|")]
-        rule, *inputs = [word for word in needed.split(" ") if word not in ("", "|")] or [""]
+            line = re.sub(r"\$[$ :]", lambda match: _PLACEHOLDERS[match[0]], line)
+        left, _, right = line.partition(":")
+        right, _, order_only = right.partition(" || ")
+        outputs = [token for token in left.split(" ") if token not in ("", "|")]
+        rule, *inputs = [token for token in right.split(" ") if token not in ("", "|")] or [""]
         if not outputs or not rule:
-            raise UnreadableGraph(f"a Ninja file in {self._directory} has a broken `build` line")
-        step = Step(
-            _kind(rule),
-            list(dict.fromkeys(map(self._absolute, outputs))),
-            list(map(self._absolute, inputs)),
-            list(map(self._absolute, filter(None, awaited.split(" ")))),
+            raise UnreadableBuildFile(f"a Ninja file in {self._directory} has a bad `build` line")
+        step = BuildStep(
+            _kind_of_rule(rule),
+            outputs=list(dict.fromkeys(map(self._absolute_path, outputs))),
+            inputs=list(map(self._absolute_path, inputs)),
+            order_only_inputs=list(map(self._absolute_path, filter(None, order_only.split(" ")))),
             target=self._path(outputs[0]),
         )
-        if step.kind is Kind.CUSTOM:
+        if step.kind is StepKind.CUSTOM:
             step.commands = [self._evaluate(bindings.get("COMMAND", ":"))]
-            step.spelled_outputs = list(map(self._path, outputs))
-            step.depfile = self._absolute(bindings["depfile"]) if "depfile" in bindings else None
-            step.is_symbolic = bool(re.search(r"/CMakeFiles/[^/]+$|\.util$", step.outputs[0]))
+            step.ninja_outputs = list(map(self._path, outputs))
+            step.is_custom_target = bool(re.search(r"/CMakeFiles/[^/]+$|\.util$", step.outputs[0]))
+            if "depfile" in bindings:
+                step.depfile = self._absolute_path(bindings["depfile"])
         return step
 
-    def _path(self, word: str) -> str:
-        return self._evaluate(word.translate(_SHOWN))
+    def _path(self, token: str) -> str:
+        return self._evaluate(token.translate(_RESTORE_ESCAPES))
 
     def _evaluate(self, text: str) -> str:
-        return _ESCAPE.sub(lambda m: m[1] or self._variables.get(m[2] or m[3], ""), text)
+        return _ESCAPE_OR_VARIABLE.sub(
+            lambda match: match[1] or self._variables.get(match[2] or match[3], ""), text
+        )
 
 
-def _kind(rule: str) -> Kind:
+def _kind_of_rule(rule: str) -> StepKind:
+    """CMake names its rules like `CXX_COMPILER__target` and `C_EXECUTABLE_LINKER__target`."""
     if rule == "CUSTOM_COMMAND":
-        return Kind.CUSTOM
+        return StepKind.CUSTOM
     language, _, role = rule.partition("_")
     if role.startswith("COMPILER"):
-        return Kind.COMPILE
+        return StepKind.COMPILE
     is_link = "LINKER" in role or (language == "CMAKE" and role.startswith("SYMLINK"))
-    return Kind.LINK if is_link else Kind.GROUP
+    return StepKind.LINK if is_link else StepKind.PHONY
