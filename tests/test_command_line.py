@@ -1,10 +1,13 @@
-"""The whole command, and how it ends when something is wrong."""
+"""The command line as a whole: `main`, completion, and how commands end on a failure."""
 
+import gc
 import os
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +15,7 @@ import psutil
 import pytest
 from support import CINDEX, need, until
 
+from cindex.cli import main
 from cindex.workspace.checkout import Workspace
 
 EXAMPLE = Path(__file__).parents[1] / "docs/example"
@@ -24,7 +28,7 @@ def start(project, *arguments):
         cwd=project.root,
         stderr=subprocess.PIPE,
         text=True,
-        # A shell that runs the tests in the background would have it ignore Ctrl-C.
+        # A shell that runs the tests in the background would make cindex ignore Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
@@ -61,13 +65,13 @@ def test_the_nearest_checkout_is_found(project):
     assert Workspace.nearest(project.root / "deep/er").root == project.root
 
 
-def test_an_empty_directory(project):
+def test_an_empty_or_absent_directory_is_explained(project):
     assert "no CMakeLists.txt" in project.run("build", status=2).stderr
     assert "cindex build" in project.run("def", "a", status=2).stderr
     assert "not a directory" in project.run("-C", "absent", "status", status=2).stderr
 
 
-def test_strict_and_a_unit_with_errors(project):
+def test_a_unit_with_errors_is_indexed_but_fails_a_strict_build(project):
     project.write(SMALL + "//- c.cc\nint before;\nint c = ;\nint after;\n")
     assert "2 clean, 1 with errors" in project.run("build").stderr
     assert project.places("outline", "c.cc") == ["c.cc:1", "c.cc:2", "c.cc:3"]
@@ -81,6 +85,7 @@ def test_a_read_only_checkout_answers_but_does_not_build(project):
     build = subprocess.run([*command, "build"], capture_output=True, text=True)
     assert (build.returncode, "Make the checkout writable" in build.stderr) == (2, True)
     assert b"a.cc:1:5" in subprocess.run([*command, "def", "a"], capture_output=True).stdout
+    assert b"2 clean" in subprocess.check_output([*command, "status", "--wait"])
 
 
 def overwrite(index):
@@ -91,7 +96,7 @@ def truncate(index):
     os.truncate(index, index.stat().st_size // 2)
 
 
-def spoil_one_table(index):
+def corrupt_one_table(index):
     with closing(sqlite3.connect(index)) as database:
         query = "SELECT rootpage FROM sqlite_master WHERE name = 'symbols_by_name'"
         [(page,)] = database.execute(query)
@@ -100,7 +105,7 @@ def spoil_one_table(index):
         file.write(b"\xff" * 4096)
 
 
-@pytest.mark.parametrize("damage", [overwrite, truncate, spoil_one_table])
+@pytest.mark.parametrize("damage", [overwrite, truncate, corrupt_one_table])
 def test_a_damaged_index_is_rebuilt(project, damage):
     project.write(SMALL).run("build")
     damage(project.root / ".cindex/index.sqlite")
@@ -116,7 +121,7 @@ def test_a_newer_index_is_left_alone(project):
     assert "Upgrade cindex" in project.run("build", status=2).stderr
 
 
-def test_a_libclang_of_the_users(project):
+def test_another_libclang_can_be_named(project):
     library = Path(os.path.realpath(need("clang-22"))).parents[1] / "lib/libclang-22.so.1"
     project.write("//- a.cc\n#include <stddef.h>\nsize_t a;\n")
     assert "no libclang" in project.run("build", "--libclang", "/absent.so", status=2).stderr
@@ -124,12 +129,12 @@ def test_a_libclang_of_the_users(project):
     assert "llvm-22" in project.json("def", "size_t")[0]["file"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_build_that_is_ended_leaves_no_process_and_resumes(project, ending):
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_build_leaves_no_process_and_resumes(project, signal_number):
     """Meanwhile queries answer, and a second build waits."""
     project.write(SMALL).run("build")
-    os.mkfifo(project.root / "silent")
-    project.write('//- b.cc\n#include "silent"\n')
+    os.mkfifo(project.root / "fifo")
+    project.write('//- b.cc\n#include "fifo"\n')
     with start(project, "build") as first:
         until(lambda: project.json("status")["pending"] and psutil.Process(first.pid).children())
         children = psutil.Process(first.pid).children(recursive=True)
@@ -138,18 +143,70 @@ def test_a_build_that_is_ended_leaves_no_process_and_resumes(project, ending):
         with start(project, "build") as second:
             assert "Waiting for another cindex" in second.stderr.readline()
             project.write("//- b.cc\nint resumed;\n")
-            first.send_signal(ending)
+            first.send_signal(signal_number)
             assert "Traceback" not in first.stderr.read()
             assert second.wait() == 0
     until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
     assert project.places("def", "resumed") == ["b.cc:1"]
 
 
-def test_a_terminal_gets_a_bar(project):
+def test_a_terminal_gets_a_progress_bar(project):
     project.write(SMALL)
-    ours, theirs = os.openpty()
-    subprocess.run(["stty", "cols", "100", "rows", "20"], stdin=theirs, check=True)
-    subprocess.run([*CINDEX, "build"], cwd=project.root, stderr=theirs, check=True)
-    assert b"Indexing:   0%|" in os.read(ours, 65536)
-    os.close(ours)
-    os.close(theirs)
+    controller, terminal = os.openpty()
+    subprocess.run(["stty", "cols", "100", "rows", "20"], stdin=terminal, check=True)
+    subprocess.run([*CINDEX, "build"], cwd=project.root, stderr=terminal, check=True)
+    assert b"Indexing:   0%|" in os.read(controller, 65536)
+    os.close(controller)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [([], 0), (["--help"], 0), (["--version"], 0), (["def"], 2), (["build", "--typo"], 2)],
+)
+def test_main_returns_the_status_where_argparse_would_exit(words, status):
+    assert main(words=words) == status
+
+
+def test_main_works_off_the_main_thread(project, capsys):
+    project.write(SMALL)
+    with ThreadPoolExecutor(1) as thread:
+        for command in (["build"], ["def", "a"]):
+            assert thread.submit(main, ["-C", str(project.root), *command]).result() == 0
+    assert "a.cc:1:5" in capsys.readouterr().out
+
+
+def test_main_restores_the_signal_handler_and_the_gc_threshold(project):
+    before = signal.getsignal(signal.SIGTERM), gc.get_threshold()
+    assert main(["-C", str(project.root), "status"]) == 2
+    assert (signal.getsignal(signal.SIGTERM), gc.get_threshold()) == before
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("call", ["callees", "callers"]),
+        ("build --pc", ["--pch-budget"]),
+        ("build --prefi", []),
+        ("build --from ma", ["make.log"]),
+        ("deps un", ["unpack"]),
+    ],
+)
+def test_bash_completes_commands_flags_and_files(project, typed, expected):
+    project.write("//- make.log\n")
+    script = f"""{project.run("completion", "bash").stdout}
+        COMP_WORDS=(cindex {typed})
+        COMP_CWORD={len(typed.split())}
+        $(complete -p cindex | sed 's/.*-F //')
+        echo "${{COMPREPLY[@]}}"
+        """
+    output = subprocess.check_output([need("bash")], input=script, text=True, cwd=project.root)
+    assert sorted(output.split()) == expected
+
+
+def test_a_query_imports_no_slow_module(project):
+    project.write(SMALL).run("build")
+    script = "import sys, cindex.cli; cindex.cli.main(['def', 'a']); print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=project.root)
+    assert "a.cc:1:5" in output
+    assert not {"msgspec", "shtab", "watchdog", "cindex.cli.build"} & set(output.split())

@@ -1,1 +1,1 @@
-"""Plumbing that every layer uses: errors, files, processes, messages and state files."""
+"""Plumbing that every layer uses: errors, files, locks, processes, messages and state files."""

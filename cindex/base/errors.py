@@ -1,8 +1,8 @@
-"""The one exception that users see."""
+"""The exception for failures that are reported to the user."""
 
 
 class CindexError(Exception):
-    """The job can't be done. The command line prints both parts and exits with 2."""
+    """A command cannot do its job. `main` prints the cause and the next step, and returns 2."""
 
     def __init__(self, cause: str, next_step: str) -> None:
         super().__init__(cause, next_step)

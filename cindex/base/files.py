@@ -1,4 +1,4 @@
-"""Reading files as people save them, and replacing files so that none is ever half written."""
+"""Decodes, hashes and atomically replaces files, and locates the user's cindex directories."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import xxhash
 
 
 def decode_text(content: bytes) -> str:
-    """Text from UTF-8, -16 or -32, with or without a BOM.
+    """Decodes a file that a person saved, in UTF-8, UTF-16 or UTF-32, with or without a BOM.
 
     Bytes that are not UTF-8 become surrogates, so a file name still names the same file.
     """
@@ -23,7 +23,7 @@ def digest(content: bytes) -> str:
 
 
 def content_digest(path: str) -> str | None:
-    """None for a file that can't be read."""
+    """The digest of a file's content, or None if the file cannot be read."""
     try:
         return digest(Path(path).read_bytes())
     except OSError:
@@ -31,12 +31,12 @@ def content_digest(path: str) -> str | None:
 
 
 def is_within(path: str, directory: str | Path) -> bool:
-    """Whether it is the directory or lies below it, by their names alone."""
+    """Whether the path is the directory or lies below it. Does not resolve symbolic links."""
     return f"{path}/".startswith(f"{str(directory).rstrip('/')}/")
 
 
 def file_stamp(path: str | Path) -> str | None:
-    """What changes whenever a file does, without reading it. None when it is absent."""
+    """The file's size and timestamps, which change whenever it is written. None if it is absent."""
     try:
         status = os.stat(path)
     except OSError:
@@ -45,7 +45,7 @@ def file_stamp(path: str | Path) -> str | None:
 
 
 def changed_at(path: str) -> int:
-    """In the nanoseconds of `time.time_ns`, or 0 when it is absent."""
+    """The file's ctime, comparable with `time.time_ns()`, or 0 if the file is absent."""
     try:
         return os.stat(path).st_ctime_ns
     except OSError:
@@ -54,7 +54,7 @@ def changed_at(path: str) -> int:
 
 @contextmanager
 def atomic_replacement(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
+    """Yields a temporary path, which is renamed to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
@@ -65,7 +65,7 @@ def atomic_replacement(path: Path) -> Iterator[Path]:
 
 
 def write_if_changed(path: Path, content: bytes) -> bool:
-    """Replace `path` atomically unless it already holds `content`, and tell whether it did."""
+    """Replaces the file atomically unless it already holds `content`. Returns whether it wrote."""
     if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
         return False
     with atomic_replacement(path) as temporary:
@@ -74,10 +74,10 @@ def write_if_changed(path: Path, content: bytes) -> bool:
 
 
 def user_directory(variable: str, default: str) -> Path:
-    """Our directory under one of the XDG base directories."""
+    """cindex's directory under the XDG base directory that `variable` names."""
     return Path(os.environ.get(variable) or Path.home() / default) / "cindex"
 
 
 def cache_directory() -> Path:
-    """What all of a user's checkouts share."""
+    """The cache that all of a user's checkouts share."""
     return user_directory("XDG_CACHE_HOME", ".cache")

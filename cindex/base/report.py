@@ -1,4 +1,4 @@
-"""Messages and progress, on stderr: bars on a terminal, plain lines elsewhere."""
+"""Prints messages and progress to stderr: a bar on a terminal, and plain lines otherwise."""
 
 import sys
 import time
@@ -17,47 +17,48 @@ class Reporter:
         self._print(message)
 
     def warn(self, message: str) -> None:
-        """Print a warning, once however often it comes up."""
+        """Prints a warning, unless the same warning has been printed before."""
         if message not in self._warned:
             self._warned.add(message)
             self._print(f"warning: {message}")
 
     @contextmanager
     def progress(self, title: str, total: int, unit: str) -> Iterator[Callable[[], object]]:
-        """Yield a function to call after each of `total` steps."""
+        """Yields a function to call after each of `total` steps."""
         if not total or not sys.stderr.isatty():
             yield self._plain_progress(title, total, unit)
             return
         from tqdm import tqdm  # Slow to import, and most commands draw no bar.
 
         bar = tqdm(desc=title, total=total, unit=f" {unit}", leave=False, smoothing=0.05)
-        before, self._print = self._print, lambda line: bar.write(line, file=sys.stderr)
+        print_without_bar = self._print
+        self._print = lambda line: bar.write(line, file=sys.stderr)
         try:
             yield bar.update
         finally:
-            self._print = before
+            self._print = print_without_bar
             bar.close()
 
     def _plain_progress(self, title: str, total: int, unit: str) -> Callable[[], None]:
-        done, last_line = 0, time.monotonic()
+        done, printed_at = 0, time.monotonic()
 
         def advance() -> None:
-            nonlocal done, last_line
+            nonlocal done, printed_at
             done += 1
-            if time.monotonic() - last_line >= _SECONDS_BETWEEN_PLAIN_LINES:
-                last_line = time.monotonic()
+            if time.monotonic() - printed_at >= _SECONDS_BETWEEN_PLAIN_LINES:
+                printed_at = time.monotonic()
                 self.say(f"{title}: {done}/{total} {unit}")
 
         return advance
 
 
 def pluralize(number: int, noun: str, plural: str = "") -> str:
-    """'1 unit', '1,200 units'."""
+    """Formats a count with its noun, as in '1 unit' or '1,200 units'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def last_line(output: str) -> str:
-    """A program's last words, fit to stand inside a sentence of ours."""
+    """The last line of a program's output, trimmed so that it can be quoted in a message."""
     return "".join(output.strip().splitlines()[-1:]).strip().rstrip(".")[:300]
 
 

@@ -1,28 +1,32 @@
-"""The command line: arguments in, text out. `main` is the one place that reports failures."""
+"""The command line. `main` parses the arguments, runs a command, and reports every failure.
+
+Each command's module has `add_arguments(parser)`, and `run(arguments)`, which returns the status.
+"""
 
 import argparse
 import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from itertools import pairwise
 
 from cindex import __version__
 from cindex.base.errors import CindexError
 
-# Each command's module and summary. Only the one that runs is imported, so that queries start fast.
-_COMMANDS = {
+# Each command's module and summary. Only the running command is imported, so queries start fast.
+COMMANDS = {
     "build": ("build", "write compile_commands.json and the index, or bring them up to date"),
-    "watch": ("watch", "keep the database, the index and a running clangd fresh"),
+    "watch": ("watch", "keep the database, the index and a running clangd up to date"),
     "def": ("query", "where a symbol is defined"),
     "decl": ("query", "where a symbol is declared"),
     "refs": ("query", "where a symbol is used"),
     "callers": ("query", "who calls a function"),
     "callees": ("query", "what a function calls"),
     "derived": ("query", "the classes derived from a class, or the overrides of a method"),
-    "search": ("query", "symbols whose names are like a text, best first"),
+    "search": ("query", "the symbols whose names match a text, best first"),
     "outline": ("query", "the symbols that a file declares"),
     "includers": ("query", "the files that include a file"),
     "status": ("status", "what is indexed"),
@@ -32,9 +36,10 @@ _COMMANDS = {
     "ide": ("ide", "set up VS Code, CLion or Neovim"),
     "debug": ("debug", "run Python, CUDA or TensorFlow under a debugger"),
     "export": ("transfer", "write the index to a file that another checkout can import"),
-    "import": ("transfer", "take an exported index, and parse only what differs here"),
+    "import": ("transfer", "load an exported index, and parse only the files that differ"),
     "dump": ("dump", "every occurrence, as JSON Lines"),
-    "clean": ("clean", "remove what cindex made, and put back what it set aside"),
+    "clean": ("clean", "remove cindex's files, and restore the files that they replaced"),
+    "completion": ("completion", "print a completion script for a shell"),
 }
 _EXAMPLES = """\
 examples:
@@ -42,39 +47,40 @@ examples:
   cindex def phi::DenseTensor
   cindex callers src/main.cc:12:5
 
-`cindex COMMAND --help` tells more.
+`cindex COMMAND --help` describes a command.
 Exit status: 0 done; 1 nothing found, or errors found; 2 could not do the job."""
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
+    """Runs the command with these arguments (default: `sys.argv`), and returns its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="surrogateescape")  # File names need not be UTF-8.
-    gc.set_threshold(50_000)  # A plan has millions of objects, which each collection would visit.
     if os.environ.get("CINDEX_TRACE"):
         import logging
 
         logging.basicConfig(level=logging.DEBUG, format="%(relativeCreated)7d ms  %(message)s")
     try:
-        status = _run(sys.argv[1:] if words is None else list(words))
-        sys.stdout.flush()
+        with _process_settings():
+            status = _run_command(sys.argv[1:] if words is None else list(words))
+            sys.stdout.flush()
     except CindexError as error:
-        return _fail(str(error))
+        return _report_failure(str(error))
     except KeyboardInterrupt:
-        print("Interrupted. The same command goes on from here.", file=sys.stderr)
+        print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         return 128 + signal.SIGINT
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
+        path = f"{error.filename}: " if error.filename else ""
         advice = "Check the path, its permissions and the free space, and run the command again."
-        return _fail(f"{place}{error.strerror or error}.\n{advice}")
+        return _report_failure(f"{path}{error.strerror or error}.\n{advice}")
     return status
 
 
-def _run(words: list[str]) -> int:
+def create_parser(loaded_commands: Container[str]) -> argparse.ArgumentParser:
+    """Lists every command, but imports and adds the arguments of `loaded_commands` only."""
     parser = argparse.ArgumentParser(
         prog="cindex",
         description="Makes a C, C++ or CUDA checkout navigable without compiling it.",
@@ -86,18 +92,39 @@ def _run(words: list[str]) -> int:
         "-C", dest="checkout", metavar="DIR", help="the checkout (default: the nearest one)"
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    chosen = next((w for last, w in pairwise(["", *words]) if w in _COMMANDS and last != "-C"), "")
-    for name, (module_name, summary) in _COMMANDS.items():
+    for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if name == chosen:
+        if name in loaded_commands:
             module = import_module(f"{__name__}.{module_name}")
             command.set_defaults(run=module.run, command=name)
             module.add_arguments(command)
-    arguments = parser.parse_args(words or ["--help"])
+    return parser
+
+
+def _run_command(argv: list[str]) -> int:
+    names = [name for before, name in pairwise(["", *argv]) if name in COMMANDS and before != "-C"]
+    try:
+        arguments = create_parser(names[:1]).parse_args(argv or ["--help"])
+    except SystemExit as request:  # argparse has printed the help, the version or an error.
+        return int(request.code or 0)
     status: int = arguments.run(arguments)
     return status
 
 
-def _fail(message: str) -> int:
+@contextmanager
+def _process_settings() -> Iterator[None]:
+    """Changes process-wide settings for the length of a command, on the main thread only."""
+    with ExitStack() as restore:
+        with suppress(ValueError):  # `signal` raises it on any other thread.
+            # SIGTERM cleans up as Ctrl-C does. A handler set in C (None) could not be restored.
+            if signal.getsignal(signal.SIGTERM) is not None:
+                old_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+                restore.callback(signal.signal, signal.SIGTERM, old_handler)
+            restore.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(50_000)  # Each collection would visit a build's millions of objects.
+        yield
+
+
+def _report_failure(message: str) -> int:
     print(f"error: {message}", file=sys.stderr)
     return 2

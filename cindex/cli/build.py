@@ -1,4 +1,4 @@
-"""`cindex build`."""
+"""`cindex build`: runs a build with the given and the remembered flags, and prints a summary."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -30,7 +30,8 @@ def run(arguments: Namespace) -> int:
 def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.BuildResult]) -> int:
     started, report = time.monotonic(), Reporter()
     with (
-        workspace_of(arguments).writing(report.say),  # First: the last writer may save new flags.
+        # Take the lock before reading the settings: the previous writer may save new flags.
+        workspace_of(arguments).writing(report.say),
         context_of(arguments, report) as context,
         sources_of(arguments, report).remembering(),
     ):
@@ -38,14 +39,15 @@ def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.B
     say, status = context.report.say, outcome.status
     say(f"{context.workspace.database}: {pluralize(outcome.entries, 'source')}")
     if status is None:
-        say(f"Done in {time.monotonic() - started:.1f} s. Without --no-index, it indexes too.")
+        say(f"Done in {time.monotonic() - started:.1f} s. Omit --no-index to index too.")
         return 0
     say(describe(status))
     say(
         f"Parsed {pluralize(status.parsed_last_run, 'unit')} in {time.monotonic() - started:.1f} s."
     )
-    if status.with_errors or status.missing:
+    has_failures = status.with_errors > 0 or status.missing > 0
+    if has_failures:
         say("Next: `cindex check` says what does not parse, and how to fix it.")
     else:
         say("Next: open the directory in an editor with clangd, or try `cindex search NAME`.")
-    return 1 if context.settings.strict and (status.with_errors or status.missing) else 0
+    return 1 if context.settings.strict and has_failures else 0

@@ -1,4 +1,4 @@
-"""Which checkout a command is about."""
+"""Finds the checkout that the arguments name. Not in `options`, which is slow to import."""
 
 from argparse import Namespace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`cindex clean`."""
+"""`cindex clean`: stops the watcher, and removes what cindex wrote into the checkout."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -9,7 +9,7 @@ from cindex.services.watch.control import stop_watcher
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "A build directory named with -B stays, and so does the cache of dependencies."
+    parser.epilog = "A build directory named with -B is kept, and so is the dependency cache."
 
 
 def run(arguments: Namespace) -> int:

@@ -1,1 +1,6 @@
-"""The checkout: its settings, its state directory, and the files that we put into it."""
+"""The checkout that a command works on.
+
+`checkout` finds its root and owns the state directory and the locks. `settings` declares every
+setting, and `settings_sources` merges their values from files, `remembered` flags and the command
+line. `outputs` writes files into the checkout without losing the user's own.
+"""

@@ -1,26 +1,31 @@
-"""A checkout and the directory in which cindex keeps its state."""
+"""Finds the root of a checkout, and manages its state directory and the locks in it."""
 
 import errno
-import fcntl
 import os
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
+from cindex.base.locks import file_lock, flock, is_locked, is_same_file
 
 STATE_DIRECTORY = ".cindex"
 SETTINGS_FILE = "cindex.toml"
 
 
 class Workspace:
+    """A checkout, and the paths of the files that cindex keeps in it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.state = self.root / STATE_DIRECTORY
         self.database = self.root / "compile_commands.json"
         self.index = self.state / "index.sqlite"
         self.logs = self.state / "logs"
+        self._writer_lock = self.state / "writer.lock"
+        self._waiters_lock = self.state / "waiters.lock"
         self._root_prefix = os.path.join(self.root, "")
 
     @classmethod
@@ -31,23 +36,23 @@ class Workspace:
 
     @classmethod
     def nearest(cls, start: Path) -> "Workspace":
-        """The closest directory at or above `start` that cindex knows, or that is a repository."""
-        repository = None
+        """The closest directory at or above `start` with cindex's files or a git repository."""
+        worktree = None
         for directory in (start, *start.parents):
             if (directory / STATE_DIRECTORY).is_dir() or (directory / SETTINGS_FILE).is_file():
-                return cls(repository or directory)
-            # A submodule has a `.git` file, and belongs to the checkout around it.
+                return cls(worktree or directory)
+            # A submodule's `.git` is a file, so the search goes on to the superproject.
             if (directory / ".git").is_dir():
                 return cls(directory)
-            if repository is None and _is_linked_work_tree(directory):
-                repository = directory
-        return cls(repository or start)
+            if worktree is None and _is_linked_worktree(directory):
+                worktree = directory
+        return cls(worktree or start)
 
     def contains(self, path: str) -> bool:
         return path.startswith(self._root_prefix)
 
     def relative(self, path: str) -> str:
-        """An absolute path as it is stored and shown: from the root when it lies inside."""
+        """Makes a path inside the checkout relative to the root. Other paths stay absolute."""
         return path.removeprefix(self._root_prefix)
 
     def absolute(self, path: str) -> str:
@@ -55,46 +60,60 @@ class Workspace:
 
     @contextmanager
     def writing(self, say: Callable[[str], None] | None) -> Iterator[None]:
-        """Be the one process that writes here, after waiting for any other.
+        """Holds the writer lock, which lets one process at a time write to the checkout.
 
-        With no `say` to tell of the wait, raises BlockingIOError instead.
+        If the lock is taken, calls `say` and waits, or raises BlockingIOError if `say` is None.
         """
-        # The lock is on the root, as `clean` removes every file that could hold it.
-        with ExitStack() as locks:
-            try:
-                locks.enter_context(_locked(self.root, fcntl.LOCK_EX | fcntl.LOCK_NB))
-            except BlockingIOError:
-                if not say:
-                    raise
-                say(f"Waiting for another cindex that is writing to {self.root}")
-                self.make_state_directory()
-                with _locked(self.state, fcntl.LOCK_SH):  # Shows a watcher that we wait.
-                    locks.enter_context(_locked(self.root, fcntl.LOCK_EX))
+        try:
+            locks = self._acquire_writer_lock(wait=False)
+        except BlockingIOError:
+            if not say:
+                raise
+            say(f"Waiting for another cindex that is writing to {self.root}")
             self.make_state_directory()
-            for unfinished in self.root.glob(f".{self.database.name}.*.tmp"):  # Of a killed run.
-                unfinished.unlink()
+            with ExitStack() as waiting:  # These locks tell a watcher to cancel its refresh.
+                with suppress(FileNotFoundError):  # `clean` has just removed the directory.
+                    waiting.enter_context(file_lock(self._waiters_lock, shared=True))
+                    waiting.enter_context(_directory_lock(self.state, shared=True))
+                locks = self._acquire_writer_lock(wait=True)
+        with locks:
+            for left_by_killed_run in self.root.glob(f".{self.database.name}.*.tmp"):
+                left_by_killed_run.unlink()
             yield
 
     @contextmanager
-    def indexing(self, *, waits: bool) -> Iterator[None]:
-        """Lets a watcher write the index while its own round, the writer, is still configuring.
-
-        Raises BlockingIOError if it may not wait.
-        """
-        (lock := self.state / "indexing.lock").touch()
-        with _locked(lock, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB):
+    def removing_state(self, say: Callable[[str], None]) -> Iterator[None]:
+        """Holds the writer lock, and removes the state directory if the block succeeds."""
+        with self.writing(say):
             yield
+            for path in set(self.state.iterdir()) - {self._writer_lock}:
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
+            self._writer_lock.unlink()  # Last, because the next writer may start at once.
+        # NFS keeps a deleted file in its directory until the file is closed.
+        with suppress(OSError):  # The next writer is using the directory already.
+            self.state.rmdir()
+
+    def index_lock(self, *, wait: bool) -> AbstractContextManager[int]:
+        """Guards the index between a watcher and its refresh process, which has the writer lock.
+
+        The watcher can therefore reindex a saved file while the refresh is still configuring.
+        """
+        return file_lock(self.state / "indexing.lock", wait=wait)
 
     def wait_for_writer(self) -> None:
-        with _locked(self.root, fcntl.LOCK_SH):
+        """Blocks while the writer lock is held. Works in a read-only checkout."""
+        with (
+            suppress(FileNotFoundError),
+            _directory_lock(self.root, shared=True),
+            file_lock(self._writer_lock, shared=True, create=False),
+        ):
             pass
 
     def has_waiting_writer(self) -> bool:
-        try:
-            with _locked(self.state, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                return False
-        except BlockingIOError:
-            return True
+        return is_locked(self._waiters_lock)
 
     def make_state_directory(self) -> None:
         if self.state.is_symlink():
@@ -104,7 +123,10 @@ class Workspace:
             )
         try:
             self.state.mkdir(exist_ok=True)
-            write_if_changed(self.state / ".gitignore", b"*\n")
+            try:
+                write_if_changed(self.state / ".gitignore", b"*\n")
+            except FileNotFoundError:  # `clean` has just removed the directory. This recreates it.
+                write_if_changed(self.state / ".gitignore", b"*\n")
             if not os.access(self.state, os.W_OK):
                 raise PermissionError(errno.EACCES, "it is read-only")
         except OSError as error:
@@ -113,19 +135,39 @@ class Workspace:
                 "Make the checkout writable, or work in a copy of it.",
             ) from error
 
+    def _acquire_writer_lock(self, *, wait: bool) -> ExitStack:
+        """Starts over if `clean` deletes the lock file or its directory in the meantime."""
+        while True:
+            with ExitStack() as locks:
+                locks.enter_context(_directory_lock(self.root, wait=wait))
+                self.make_state_directory()
+                with suppress(FileNotFoundError):
+                    descriptor = locks.enter_context(file_lock(self._writer_lock, wait=wait))
+                    if is_same_file(descriptor, self._writer_lock):
+                        return locks.pop_all()
+
 
 @contextmanager
-def _locked(path: Path, mode: int) -> Iterator[None]:
-    descriptor = os.open(path, os.O_RDONLY)
+def _directory_lock(directory: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    """Locks a directory if the file system can. NFS cannot, so a lock file is always held too.
+
+    cindex 0.2 locks only directories, and its watcher may still be running after an upgrade.
+    """
+    descriptor = os.open(directory, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, mode)
+        try:
+            flock(descriptor, shared=shared, wait=wait)
+        except OSError as error:
+            if isinstance(error, BlockingIOError):
+                raise
         yield
     finally:
         os.close(descriptor)
 
 
-def _is_linked_work_tree(directory: Path) -> bool:
-    link = directory / ".git"
-    return (
-        link.is_file() and Path(os.fsdecode(link.read_bytes()).strip()).parent.name == "worktrees"
-    )
+def _is_linked_worktree(directory: Path) -> bool:
+    """Whether `git worktree add` made the directory."""
+    gitfile = directory / ".git"
+    if not gitfile.is_file():
+        return False
+    return Path(os.fsdecode(gitfile.read_bytes()).strip()).parent.name == "worktrees"

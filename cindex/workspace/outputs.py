@@ -1,7 +1,6 @@
-"""Files that cindex puts into the checkout itself, and the user's files that they displace."""
+"""Writes files such as compile_commands.json to the root, and backs up the user's own versions."""
 
 import filecmp
-import json
 import os
 import shutil
 import subprocess
@@ -9,107 +8,121 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import msgspec
+
 from cindex.base.files import digest, write_if_changed
 from cindex.base.report import Reporter
+from cindex.base.state_files import OsString, read_state_file, write_state_file
 from cindex.workspace.checkout import Workspace
 
-_EXCLUDE_NOTE = b"# written by cindex\n"
+_GIT_EXCLUDE_COMMENT = b"# written by cindex\n"
+
+
+class _PublishedDigests(msgspec.Struct):
+    files: dict[OsString, list[str]]
+    """For each file name, the digests of the contents that cindex wrote."""
 
 
 class PublishedFiles:
-    """Tells our files from the user's by the digests of what we wrote."""
+    """The files that cindex wrote to the root. A file with any other content is the user's."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._ledger = workspace.state / "outputs.json"
-        self._originals = workspace.state / "originals"
+        self._root = workspace.root
+        self._digests_file = workspace.state / "outputs.json"
+        self._backup_directory = workspace.state / "originals"
 
     def publish(self, path: Path, content: bytes, report: Reporter) -> bool:
-        """Write a file at the root, keeping any of the user's. Tell whether it changed."""
-        current = _digest_of(path)
-        ledger = self._read_ledger()
-        if os.path.lexists(path) and current not in ledger.get(path.name, ()):
-            report.say(f"Your own {path.name} is kept as {self._set_aside(path)}")
+        """Writes a file at the root, after backing up the user's. Returns whether it changed."""
+        digests = self._read_digests()
+        current = _file_digest(path)
+        if os.path.lexists(path) and current not in digests.get(path.name, ()):
+            report.say(f"Your own {path.name} is kept as {self._back_up(path)}")
             current = None
-        # Both digests are noted first, so the file is known as ours wherever a run is killed.
-        ledger[path.name] = sorted(filter(None, {current, digest(content)}))
-        write_if_changed(self._ledger, json.dumps({"version": 1, "files": ledger}).encode())
-        self._hide_from_git(path.name, hidden=True)
+        # Record the old and the new digest first, so that the file is recognised after a kill.
+        digests[path.name] = sorted(filter(None, {current, digest(content)}))
+        write_state_file(self._digests_file, _PublishedDigests(digests))
+        self._set_git_exclude(path.name, excluded=True)
         if path.is_symlink():
             path.unlink()
         return write_if_changed(path, content)
 
     def is_ours(self, path: Path) -> bool:
-        if path.parent.resolve() != self._workspace.root:
+        """Whether cindex wrote the file, and nobody has changed it since."""
+        if path.parent.resolve() != self._root:
             return False
-        return _digest_of(path) in self._read_ledger().get(path.name, ())
+        return _file_digest(path) in self._read_digests().get(path.name, ())
 
     def users_version(self, path: Path) -> Path:
-        """Where to read the user's file of this name: the latest copy, once ours stands there."""
-        copies = self._copies(path.name) if self.is_ours(path) else []
-        if not copies:
+        """The newest backup of the user's file if cindex has replaced it, and otherwise `path`."""
+        backups = self._backups(path.name) if self.is_ours(path) else []
+        if not backups:
             return path
-        # A relative link means what it meant where it stood.
-        return path.parent / os.readlink(copies[-1]) if copies[-1].is_symlink() else copies[-1]
+        newest = backups[-1]
+        # A relative symbolic link is resolved from its original directory.
+        return path.parent / os.readlink(newest) if newest.is_symlink() else newest
 
     def withdraw(self, report: Reporter) -> None:
-        """Remove our files, and put back the user's."""
-        for name in self._read_ledger():
-            if self.is_ours(self._workspace.root / name):
-                (self._workspace.root / name).unlink()
-            self._hide_from_git(name, hidden=False)
-        for name in {copy.name for copy in self._originals.glob("*/*")}:
-            for copy in reversed(self._copies(name)):
-                names = (f"{name}.{number}" if number else name for number in count())
-                places = (self._workspace.root / each for each in names)
-                place = next(each for each in places if not os.path.lexists(each))
-                copy.rename(place)
-                report.say(f"Put back your {place}")
+        """Removes the published files, and restores every backup of the user's."""
+        for name in self._read_digests():
+            if self.is_ours(self._root / name):
+                (self._root / name).unlink()
+            self._set_git_exclude(name, excluded=False)
+        for name in {backup.name for backup in self._backup_directory.glob("*/*")}:
+            for backup in reversed(self._backups(name)):
+                destination = self._unused_path(name)
+                backup.rename(destination)
+                report.say(f"Put back your {destination}")
 
-    def _copies(self, name: str) -> list[Path]:
+    def _unused_path(self, name: str) -> Path:
+        """The first of NAME, NAME.1, NAME.2 and so on that does not exist at the root."""
+        paths = (self._root / (f"{name}.{number}" if number else name) for number in count())
+        return next(path for path in paths if not os.path.lexists(path))
+
+    def _backups(self, name: str) -> list[Path]:
         """The user's versions of a file, oldest first."""
-        copies = (directory / name for directory in sorted(self._originals.glob("*")))
-        return [copy for copy in copies if os.path.lexists(copy)]
+        paths = (directory / name for directory in sorted(self._backup_directory.glob("*")))
+        return [path for path in paths if os.path.lexists(path)]
 
-    def _set_aside(self, path: Path) -> Path:
-        copies = self._copies(path.name)
-        if copies and _same(copies[-1], path):
-            return copies[-1]
-        copy = self._originals / f"{len(copies) + 1:04}" / path.name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, copy, follow_symlinks=False)
-        return copy
+    def _back_up(self, path: Path) -> Path:
+        backups = self._backups(path.name)
+        if backups and _are_identical(backups[-1], path):
+            return backups[-1]
+        backup = self._backup_directory / f"{len(backups) + 1:04}" / path.name
+        backup.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, backup, follow_symlinks=False)
+        return backup
 
-    def _read_ledger(self) -> dict[str, list[str]]:
-        try:
-            files = json.loads(self._ledger.read_bytes())["files"]
-            return {name: list(known) for name, known in files.items() if "/" not in name}
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            return {}  # Everything then counts as the user's, which loses nothing.
+    def _read_digests(self) -> dict[str, list[str]]:
+        """If the record is damaged, every file counts as the user's, so nothing is lost."""
+        record = read_state_file(self._digests_file, _PublishedDigests) or _PublishedDigests({})
+        return {name: digests for name, digests in record.files.items() if "/" not in name}
 
-    def _hide_from_git(self, name: str, hidden: bool) -> None:
-        ask = ["git", "rev-parse", "--git-path", "info/exclude", "--show-prefix"]
+    def _set_git_exclude(self, name: str, excluded: bool) -> None:
+        """Adds the file to `.git/info/exclude`, or removes it from there."""
+        command = ["git", "rev-parse", "--git-path", "info/exclude", "--show-prefix"]
         with suppress(OSError, subprocess.CalledProcessError):  # No git, or no repository.
-            answer = subprocess.run(ask, cwd=self._workspace.root, capture_output=True, check=True)
-            location, prefix = answer.stdout.split(b"\n")[:2]
-            exclude = self._workspace.root / os.fsdecode(location)
-            pattern = b"/" + prefix + os.fsencode(name)
+            output = subprocess.run(command, cwd=self._root, capture_output=True, check=True).stdout
+            exclude_path, subdirectory = output.split(b"\n")[:2]
+            exclude_file = self._root / os.fsdecode(exclude_path)
+            pattern = b"/" + subdirectory + os.fsencode(name)
             for special in (b"\\", b"[", b"*", b"?"):
                 pattern = pattern.replace(special, b"\\" + special)
-            rule = _EXCLUDE_NOTE + pattern + b"\n"
-            rules = exclude.read_bytes() if exclude.exists() else b""
-            if not hidden:
-                write_if_changed(exclude, rules.replace(rule, b""))
+            rule = _GIT_EXCLUDE_COMMENT + pattern + b"\n"
+            rules = exclude_file.read_bytes() if exclude_file.exists() else b""
+            if not excluded:
+                write_if_changed(exclude_file, rules.replace(rule, b""))
             elif rule not in rules:
-                unfinished = rules and not rules.endswith(b"\n")
-                write_if_changed(exclude, rules + (b"\n" if unfinished else b"") + rule)
+                separator = b"\n" if rules and not rules.endswith(b"\n") else b""
+                write_if_changed(exclude_file, rules + separator + rule)
 
 
-def _digest_of(path: Path) -> str | None:
+def _file_digest(path: Path) -> str | None:
     return digest(path.read_bytes()) if path.is_file() and not path.is_symlink() else None
 
 
-def _same(copy: Path, path: Path) -> bool:
-    if copy.is_symlink() or path.is_symlink():
-        return copy.is_symlink() and path.is_symlink() and os.readlink(copy) == os.readlink(path)
-    return filecmp.cmp(copy, path, shallow=False)
+def _are_identical(first: Path, second: Path) -> bool:
+    if first.is_symlink() and second.is_symlink():
+        return os.readlink(first) == os.readlink(second)
+    if first.is_symlink() or second.is_symlink():
+        return False
+    return filecmp.cmp(first, second, shallow=False)

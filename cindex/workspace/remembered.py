@@ -1,110 +1,121 @@
-"""The flags of the last build, which later commands reuse.
+"""Stores the flags of the last build in `.cindex/remembered.json`, for later commands to reuse.
 
-They lie in the checkout, where an archive or a commit could have put them. So they are signed
-with a key of the user's, and unsigned ones may name no program.
+An archive or a commit could have put that file into the checkout. So a flag that names a program
+is used only if the file is signed with a key from the user's home directory.
 """
 
 import hmac
 import json
 import os
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from cindex.base.errors import CindexError
-from cindex.base.files import atomic_replacement, is_within, user_directory, write_if_changed
+import msgspec
+
+from cindex.base.files import atomic_replacement, is_within, user_directory
 from cindex.base.report import Reporter
+from cindex.base.state_files import OsString, read_state_file, write_state_file
 from cindex.workspace.checkout import Workspace
-from cindex.workspace.settings import OPTIONS
+from cindex.workspace.settings import OPTIONS, SettingKind, SettingValues
 
-_VERSION = 1
-_TYPES = {"switch": bool, "number": int, "list": list, "table": dict}
-
-
-def save(workspace: Workspace, flags: dict[str, Any], in_file: dict[str, Any]) -> None:
-    """`in_file` is what `cindex.toml` says now, so that a later edit there can win."""
-    record = {
-        "version": _VERSION,
-        "root": str(workspace.root),
-        "flags": flags,
-        "in_file": {name: in_file[name] for name in flags if name in in_file},
-        "signature": _signature(flags) if _programs(flags) else None,
-    }
-    write_if_changed(_path(workspace), json.dumps(record, indent=2).encode())
+_FILE_NAME = "remembered.json"
+_STORED_NAMES = {name: spec.stored_name or name for name, spec in OPTIONS.items()}
+_STORED_TYPES: dict[SettingKind, Any] = {
+    "boolean": bool,
+    "number": Annotated[int, msgspec.Meta(ge=1)],
+    "text": OsString | None,
+    "path": OsString | None,
+    "list": list[OsString],
+    "table": dict[OsString, OsString],
+}
 
 
-def load(workspace: Workspace, in_file: dict[str, Any], report: Reporter) -> dict[str, Any]:
-    path = _path(workspace)
-    if not path.exists():
+class _RememberedFile(msgspec.Struct):
+    root: str
+    """Where the checkout was when the file was written."""
+    flags: dict[str, Any]
+    toml_values: dict[str, Any] = msgspec.field(name="in_file")
+    """What `cindex.toml` said of the same settings, so that a later edit can be noticed."""
+    signature: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]*$")] | None = None
+
+
+def save_flags(workspace: Workspace, flags: SettingValues, toml_values: SettingValues) -> None:
+    stored_flags = {_STORED_NAMES[name]: value for name, value in flags.items()}
+    record = _RememberedFile(
+        root=str(workspace.root),
+        flags=stored_flags,
+        toml_values={_STORED_NAMES[n]: value for n, value in toml_values.items() if n in flags},
+        signature=_sign(stored_flags) if _program_settings(flags) else None,
+    )
+    write_state_file(workspace.state / _FILE_NAME, record)
+
+
+def load_flags(workspace: Workspace, toml_values: SettingValues, report: Reporter) -> SettingValues:
+    """The remembered flags, except those whose key in `cindex.toml` has been edited since."""
+    path = workspace.state / _FILE_NAME
+    record = read_state_file(path, _RememberedFile)
+    if not record:
+        if path.exists():
+            report.warn(f"{path} is damaged, so the flags of the last build are forgotten")
         return {}
-    try:
-        record = json.loads(path.read_bytes())
-        if record["version"] > _VERSION:
-            raise CindexError(
-                f"{path} is from a newer cindex.", "Upgrade cindex, or build with --reset."
-            )
-        flags = {n: v for n, v in record["flags"].items() if n in OPTIONS and _fits(n, v)}
-        if _programs(flags) and not _is_signed(record):
-            for name in _programs(flags):
-                report.warn(f"{OPTIONS[name].flags[-1]} in {path} is not yours, and is ignored")
-                del flags[name]
-        flags = _unedited(flags, record["in_file"], in_file)
-        return {n: _moved(v, record["root"], str(workspace.root)) for n, v in flags.items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        report.warn(f"{path} is damaged, so the flags of the last build are forgotten")
-        return {}
+    flags = _valid_settings(record.flags)
+    if _program_settings(flags) and not _has_valid_signature(record):
+        for name in _program_settings(flags):
+            report.warn(f"{OPTIONS[name].flags[-1]} in {path} is not yours, and is ignored")
+            del flags[name]
+    flags = _without_edited(flags, _valid_settings(record.toml_values), toml_values)
+    return {n: _relocate(value, record.root, str(workspace.root)) for n, value in flags.items()}
 
 
-def _unedited(flags: dict[str, Any], then: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
-    """Drop the flags, and the keys of tables, that have been edited in `cindex.toml` since."""
+def _valid_settings(stored: dict[str, Any]) -> SettingValues:
+    """Leaves out unknown names, and values of the wrong type."""
+    values = {}
+    for name, stored_name in _STORED_NAMES.items():
+        with suppress(KeyError, ValueError):
+            values[name] = msgspec.convert(stored[stored_name], _STORED_TYPES[OPTIONS[name].kind])
+    return values
+
+
+def _without_edited(
+    flags: SettingValues, old_toml: SettingValues, new_toml: SettingValues
+) -> SettingValues:
+    """Drops each flag, and each key of a table, whose value in `cindex.toml` has changed."""
     kept = {}
     for name, value in flags.items():
         if isinstance(value, dict):
-            kept[name] = _unedited(value, then.get(name, {}), now.get(name, {}))
-        elif then.get(name) == now.get(name):
+            kept[name] = _without_edited(value, old_toml.get(name, {}), new_toml.get(name, {}))
+        elif old_toml.get(name) == new_toml.get(name):
             kept[name] = value
     return kept
 
 
-def _moved(value: Any, old_root: str, root: str) -> Any:
-    """Paths inside the checkout follow it when it is moved or copied."""
+def _relocate(value: Any, old_root: str, new_root: str) -> Any:
+    """Rewrites the paths inside a checkout that has been moved or copied."""
     if isinstance(value, list):
-        return [_moved(each, old_root, root) for each in value]
+        return [_relocate(item, old_root, new_root) for item in value]
     if isinstance(value, dict):
-        return {key: _moved(each, old_root, root) for key, each in value.items()}
+        return {key: _relocate(item, old_root, new_root) for key, item in value.items()}
     if isinstance(value, str) and is_within(value, old_root):
-        return root + value.removeprefix(old_root)
+        return new_root + value.removeprefix(old_root)
     return value
 
 
-def _fits(name: str, value: object) -> bool:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return (
-        isinstance(value, _TYPES.get(OPTIONS[name].shape, str | None))
-        and all(isinstance(item, str) for item in items)
-        and not (type(value) is int and value < 1)
-    )
-
-
-def _programs(flags: dict[str, Any]) -> list[str]:
+def _program_settings(flags: SettingValues) -> list[str]:
     return [name for name in flags if OPTIONS[name].names_program]
 
 
-def _is_signed(record: dict[str, Any]) -> bool:
-    signature = _signature(record["flags"])
-    return signature is not None and hmac.compare_digest(signature, str(record["signature"]))
+def _has_valid_signature(record: _RememberedFile) -> bool:
+    expected = _sign(record.flags)
+    return expected is not None and hmac.compare_digest(expected, record.signature or "")
 
 
-def _signature(flags: dict[str, Any]) -> str | None:
+def _sign(stored_flags: dict[str, Any]) -> str | None:
+    """None if the key cannot be read or created. Flags that name programs are then forgotten."""
     key = user_directory("XDG_STATE_HOME", ".local/state") / "key"
-    with suppress(OSError):  # With no home to write to, such flags are just not remembered.
+    with suppress(OSError):
         if not key.exists():
             with atomic_replacement(key) as temporary:
                 temporary.touch(mode=0o600)
                 temporary.write_bytes(os.urandom(32))
-        return hmac.digest(key.read_bytes(), json.dumps(flags).encode(), "sha256").hex()
+        return hmac.digest(key.read_bytes(), json.dumps(stored_flags).encode(), "sha256").hex()
     return None
-
-
-def _path(workspace: Workspace) -> Path:
-    return workspace.state / "remembered.json"

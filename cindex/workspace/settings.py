@@ -1,47 +1,56 @@
-"""Every setting of a build, in one model. Flags and the keys of `cindex.toml` derive from it."""
+"""Declares every setting once. The flags and the keys of `cindex.toml` derive from `Settings`."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-Shape = Literal["switch", "number", "text", "path", "list", "table"]
+SettingKind = Literal["boolean", "number", "text", "path", "list", "table"]
+SettingValues = dict[str, Any]
+"""Values for some of the fields of `Settings`, by field name."""
 
 
 @dataclass(frozen=True)
-class Option:
-    """How one setting is written and treated."""
+class SettingSpec:
+    """How one setting is spelled, validated and stored."""
 
     flags: tuple[str, ...]
-    shape: Shape
+    kind: SettingKind
     help: str
     metavar: str | None = None
     names_program: bool = False
-    """If so, it is never taken from a file that came with the checkout."""
+    """Such a setting is never taken from a file that came with the checkout."""
     remembered: bool = True
+    """Whether later commands reuse the flag."""
+    off_flag: str | None = None
+    """The flag that sets a boolean back to false."""
+    hidden_flag: str | None = None
+    """An older spelling, which still works but is left out of the help."""
+    stored_name: str | None = None
+    """The name in `remembered.json`, if that must not follow the name of the field."""
 
     @property
     def key(self) -> str:
-        """Its name in `cindex.toml`: the long flag without dashes."""
+        """The name in `cindex.toml`: the long flag without its leading dashes."""
         return self.flags[-1].removeprefix("--")
 
 
-def _setting(usage: str, shape: Shape, help: str, default: object = None, **traits: bool) -> Any:
-    flags = tuple(word for word in usage.split() if word.startswith("-"))
-    metavar = None if shape == "switch" else usage.split()[-1]
-    metadata = {"option": Option(flags, shape, help, metavar, **traits)}
-    if shape == "table":
+def _setting(usage: str, kind: SettingKind, help: str, default: object = None, **spec: Any) -> Any:
+    """Declares a field of `Settings`. `usage` is the flags and the metavar, as in `-j --jobs N`."""
+    flags = tuple(part for part in usage.split() if part.startswith("-"))
+    metavar = None if kind == "boolean" else usage.split()[-1]
+    metadata = {"spec": SettingSpec(flags, kind, help, metavar, **spec)}
+    if kind == "table":
         return field(default_factory=dict, metadata=metadata)
-    empty = {"switch": False, "list": ()}.get(shape, default)
-    return field(default=empty, metadata=metadata)
+    return field(default={"boolean": False, "list": ()}.get(kind, default), metadata=metadata)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Paths are absolute, but for a `path` that is a bare program name."""
+    """The merged settings. Paths are absolute, except for a program name to look up in PATH."""
 
     project: str | None = _setting(
         "--project NAME",
         "text",
-        "a profile such as paddle, its file, or none (default: recognised)",
+        "a profile's name (such as paddle) or file, or none (default: detected)",
     )
     preset: str | None = _setting("--preset NAME", "text", "one of the project's own CMake presets")
     define: dict[str, str] = _setting("-D --define KEY=VALUE", "table", "set a CMake variable")
@@ -72,7 +81,7 @@ class Settings:
         names_program=True,
     )
     path_map: dict[str, str] = _setting(
-        "--map THERE=HERE", "table", "rewrite the paths of a build made elsewhere"
+        "--map REMOTE=LOCAL", "table", "translate the paths of a build made elsewhere"
     )
     container: str | None = _setting(
         "--container NAME",
@@ -89,29 +98,35 @@ class Settings:
     exec_prefix: str | None = _setting(
         "--exec PREFIX",
         "text",
-        "use the toolchain that these words reach, when put before a command",
+        "run each toolchain command with PREFIX in front of it",
         names_program=True,
     )
     prefer: tuple[str, ...] = _setting(
-        "--prefer TEXT", "list", "of several commands for one file, take the one that holds TEXT"
+        "--prefer TEXT", "list", "if a file has several commands, use one that contains TEXT"
     )
     exclude: tuple[str, ...] = _setting(
-        "--exclude GLOB", "list", "leave out the sources that match, from the root"
+        "--exclude GLOB", "list", "leave out the sources that match (relative to the root)"
     )
     no_infer: bool = _setting(
-        "--no-infer", "switch", "leave out sources that the build doesn't list"
+        "--no-infer",
+        "boolean",
+        "leave out sources that the build doesn't list",
+        off_flag="--auto-infer",
     )
     infer: tuple[str, ...] = _setting(
-        "--infer GLOB", "list", "also index the unlisted sources that match, from the root"
+        "--infer GLOB", "list", "also index the unlisted sources that match (relative to the root)"
     )
-    offline: bool = _setting("--offline", "switch", "use no network")
+    # `--o` was an abbreviation of `--offline` before `--online` made it ambiguous.
+    offline: bool = _setting(
+        "--offline", "boolean", "use no network", off_flag="--online", hidden_flag="--o"
+    )
     mirror: tuple[str, ...] = _setting(
-        "--mirror DIR_OR_URL", "list", "look here for dependencies before going upstream"
+        "--mirror DIR_OR_URL", "list", "look for dependencies in this mirror before going upstream"
     )
     network_timeout: int = _setting(
         "--network-timeout SECONDS",
         "number",
-        "give up on a silent host after this long (default: 10)",
+        "give up on a host that does not respond for this long (default: 10)",
         10,
     )
     jobs: int | None = _setting(
@@ -121,35 +136,43 @@ class Settings:
         "--unit-timeout SECONDS", "number", "give up on a unit after this long (default: 600)", 600
     )
     unit_memory: int = _setting(
-        "--unit-memory MB", "number", "give up on a unit that needs more (default: 8000)", 8000
+        "--unit-memory MB",
+        "number",
+        "give up on a unit that needs more memory (default: 8000)",
+        8000,
     )
     prefix_budget: int = _setting(
-        "--prefix-budget MB",
+        "--pch-budget MB",
         "number",
-        "disk space kept for precompiled prefixes (default: 4000)",
+        "disk space kept for precompiled headers (default: 4000)",
         4000,
+        hidden_flag="--prefix-budget",
+        stored_name="prefix_budget",
     )
     libclang: str | None = _setting(
-        "--libclang FILE", "path", "a libclang to use in place of ours", names_program=True
+        "--libclang FILE",
+        "path",
+        "a libclang to use instead of the bundled one",
+        names_program=True,
     )
     clangd: str | None = _setting(
         "--clangd PATH",
         "path",
-        "the clangd to write an index for, or none (default: found)",
+        "the clangd to write an index for, or none (default: detected)",
         names_program=True,
     )
     poll: bool = _setting(
-        "--poll", "switch", "watch by polling, for mounts that give no events", remembered=False
+        "--poll", "boolean", "watch by polling, for mounts that give no events", remembered=False
     )
     no_index: bool = _setting(
-        "--no-index", "switch", "stop after writing compile_commands.json", remembered=False
+        "--no-index", "boolean", "stop after writing compile_commands.json", remembered=False
     )
     exact: bool = _setting(
-        "--exact", "switch", "parse each unit alone: slow, and the reference", remembered=False
+        "--exact", "boolean", "parse without precompiled headers (slow)", remembered=False
     )
     strict: bool = _setting(
-        "--strict", "switch", "exit with 1 if a listed unit has errors", remembered=False
+        "--strict", "boolean", "exit with 1 if a listed unit has errors", remembered=False
     )
 
 
-OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
+OPTIONS: dict[str, SettingSpec] = {f.name: f.metadata["spec"] for f in fields(Settings)}

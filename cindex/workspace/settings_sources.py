@@ -1,5 +1,8 @@
-"""Where settings come from. Later sources win: the user's file, `cindex.toml`, remembered flags,
-and the command line."""
+"""Reads, validates and merges the settings from all their sources.
+
+From lowest to highest priority, the sources are: the user's own `cindex.toml`, the checkout's
+`cindex.toml`, the remembered flags of earlier builds, and the command line.
+"""
 
 import difflib
 import os
@@ -11,17 +14,15 @@ from typing import Any
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text, user_directory
 from cindex.base.report import Reporter
-from cindex.workspace import remembered
 from cindex.workspace.checkout import SETTINGS_FILE, Workspace
-from cindex.workspace.settings import OPTIONS, Option, Settings
+from cindex.workspace.remembered import load_flags, save_flags
+from cindex.workspace.settings import OPTIONS, Settings, SettingValues
 
-Values = dict[str, Any]
-"""Some of the fields of `Settings`, by name."""
-
-_LARGEST_FILE = 2**20
-_FIELD_OF_KEY = {option.key: name for name, option in OPTIONS.items()}
-_EXPECTED = {
-    "switch": "true or false",
+_MAX_FILE_BYTES = 2**20
+_SETTING_BY_KEY = {spec.key: name for name, spec in OPTIONS.items()}
+_RENAMED_KEYS = {"prefix-budget": "pch-budget"}
+_EXPECTED_VALUES = {
+    "boolean": "true or false",
     "number": "a whole number above 0",
     "text": "a string",
     "path": "a string",
@@ -31,74 +32,75 @@ _EXPECTED = {
 
 
 class SettingsSources:
+    """The settings of one command. `reset` ignores the remembered flags."""
+
     def __init__(
-        self, workspace: Workspace, given: Values, report: Reporter, reset: bool = False
+        self, workspace: Workspace, flags: SettingValues, report: Reporter, reset: bool = False
     ) -> None:
         self._workspace = workspace
-        self._given = {
-            name: _checked(OPTIONS[name], value, Path.cwd(), OPTIONS[name].flags[-1])
-            for name, value in given.items()
+        new_flags = {
+            name: _validate(name, value, Path.cwd(), OPTIONS[name].flags[-1])
+            for name, value in flags.items()
         }
-        self._users = _read_file(users_settings_file(), report)
-        self._checkouts = _without_programs(
-            _read_file(workspace.root / SETTINGS_FILE, report), report
+        self._user_values = _read_settings_file(user_settings_file(), report)
+        self._checkout_values = _without_programs(
+            _read_settings_file(workspace.root / SETTINGS_FILE, report), report
         )
-        self._earlier = {} if reset else remembered.load(workspace, self._checkouts, report)
-        self._flags = _merged(self._earlier, self._given)
+        self._old_flags = {} if reset else load_flags(workspace, self._checkout_values, report)
+        self._flags = _merge(self._old_flags, new_flags)
 
     @property
     def settings(self) -> Settings:
-        values = _merged(self._users, self._checkouts, self._flags)
-        lists: Values = {name: tuple(v) for name, v in values.items() if isinstance(v, list)}
-        return Settings(**values | lists)
+        values = _merge(self._user_values, self._checkout_values, self._flags)
+        tuples: SettingValues = {n: tuple(v) for n, v in values.items() if isinstance(v, list)}
+        return Settings(**values | tuples)
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
-        """Keep the flags for later commands, unless the block fails: one may be mistyped."""
+        """Saves the flags for later commands, unless the block fails: a flag may be mistyped."""
         flags = {name: value for name, value in self._flags.items() if OPTIONS[name].remembered}
-        remembered.save(self._workspace, flags, self._checkouts)
+        save_flags(self._workspace, flags, self._checkout_values)
         try:
             yield
         except CindexError:
-            remembered.save(self._workspace, self._earlier, self._checkouts)
+            save_flags(self._workspace, self._old_flags, self._checkout_values)
             raise
 
 
-def users_settings_file() -> Path:
+def user_settings_file() -> Path:
     return user_directory("XDG_CONFIG_HOME", ".config") / SETTINGS_FILE
 
 
-def _merged(*sources: Values) -> Values:
-    """Tables add up key by key. An empty string takes a setting back to its default."""
-    merged: Values = {}
+def _merge(*sources: SettingValues) -> SettingValues:
+    """Later sources win. Tables merge key by key, and an empty string restores the default."""
+    merged: SettingValues = {}
     for source in sources:
         for name, value in source.items():
-            if OPTIONS[name].shape == "table":
+            if OPTIONS[name].kind == "table":
                 merged[name] = {**merged.get(name, {}), **value}
-            elif value == "":
-                merged[name] = None
             else:
-                merged[name] = value
+                merged[name] = None if value == "" else value
     return merged
 
 
-def _without_programs(values: Values, report: Reporter) -> Values:
+def _without_programs(values: SettingValues, report: Reporter) -> SettingValues:
     for name in [name for name in values if OPTIONS[name].names_program]:
         del values[name]
         report.warn(
             f"`{OPTIONS[name].key}` in {SETTINGS_FILE} is ignored, as a checkout may not name a"
-            f" program to run. Give {OPTIONS[name].flags[-1]}, or set it in {users_settings_file()}"
+            f" program to run. Give {OPTIONS[name].flags[-1]}, or set it in {user_settings_file()}"
         )
     return values
 
 
-def _read_file(path: Path, report: Reporter) -> Values:
+def _read_settings_file(path: Path, report: Reporter) -> SettingValues:
     values = {}
     for key, value in _read_toml(path).items():
-        if name := _FIELD_OF_KEY.get(key.replace("_", "-")):
-            values[name] = _checked(OPTIONS[name], value, path.parent, f"{path}: `{key}`")
+        dashed = key.replace("_", "-")
+        if name := _SETTING_BY_KEY.get(_RENAMED_KEYS.get(dashed, dashed)):
+            values[name] = _validate(name, value, path.parent, f"{path}: `{key}`")
         else:
-            close = difflib.get_close_matches(key, _FIELD_OF_KEY, n=1)
+            close = difflib.get_close_matches(key, _SETTING_BY_KEY, n=1)
             hint = f"Did you mean `{close[0]}`?" if close else "`cindex build --help` lists them."
             report.warn(f"{path}: `{key}` is not a setting, and is ignored. {hint}")
     return values
@@ -109,48 +111,60 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return {}
     import tomli
 
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+    if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES:
         raise CindexError(f"{path} is not a file of at most 1 MB.", "Correct or remove it.")
     try:
         return tomli.loads(decode_text(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
     except (tomli.TOMLDecodeError, RecursionError) as error:
-        raise CindexError(f"{path} is not valid TOML: {error}", "Correct that place.") from error
+        raise CindexError(f"{path} is not valid TOML: {error}", "Correct the file.") from error
 
 
-def _checked(option: Option, value: object, base: Path, where: str) -> object:
-    """The value in the form that `Settings` holds, with relative paths taken from `base`."""
-    if isinstance(value, str) and option.shape in ("list", "table"):
+def _validate(name: str, value: object, base: Path, origin: str) -> object:
+    """Returns the value in its normal form, with relative paths resolved against `base`.
+
+    `origin` is the flag, or the file and key, to name in an error.
+    """
+    spec = OPTIONS[name]
+    if isinstance(value, str) and spec.kind in ("list", "table"):
         value = [value]
-    strings = isinstance(value, list) and all(_is_text(each) for each in value)
-    match option.shape, value:
-        case "switch", bool():
+    is_string_list = isinstance(value, list) and all(_is_string(item) for item in value)
+    match spec.kind, value:
+        case "boolean", bool():
             return value
         case "number", int() if value > 0 and not isinstance(value, bool):
             return value
-        case "text", str() if _is_text(value):
+        case "text", str() if _is_string(value):
             return value
-        case "path", str() if _is_text(value):
-            is_program = option.names_program and "/" not in value and not (base / value).is_file()
-            return value if is_program or not value else _absolute(value, base)
-        case "list", list() if strings:
-            directories = option.metavar == "DIR_OR_URL"
-            return [_absolute(v, base) if directories and ":" not in v else v for v in value if v]
-        case "table", list() if strings and all(each.find("=") > 0 for each in value):
-            return _table(option, dict(each.split("=", 1) for each in value), base)
-        case "table", dict() if all(isinstance(v, int) or _is_text(v) for v in value.values()):
-            return _table(option, value, base)
-    form = option.metavar if option.shape == "table" and where.startswith("-") else None
-    raise CindexError(f"{where} cannot be {value!r}.", f"Give {form or _EXPECTED[option.shape]}.")
+        case "path", str() if _is_string(value):
+            is_on_path = spec.names_program and "/" not in value and not (base / value).is_file()
+            return value if is_on_path or not value else _absolute(value, base)
+        case "list", list() if is_string_list and name == "mirror":  # URLs or directories.
+            return [item if ":" in item else _absolute(item, base) for item in value if item]
+        case "list", list() if is_string_list:
+            return [item for item in value if item]
+        case "table", list() if is_string_list and all(item.find("=") > 0 for item in value):
+            return _normalize_table(name, dict(item.split("=", 1) for item in value), base)
+        case "table", dict() if all(isinstance(v, int) or _is_string(v) for v in value.values()):
+            return _normalize_table(name, value, base)
+    is_table_flag = spec.kind == "table" and origin.startswith("-")
+    expected = spec.metavar if is_table_flag else _EXPECTED_VALUES[spec.kind]
+    raise CindexError(f"{origin} cannot be {value!r}.", f"Give {expected}.")
 
 
-def _table(option: Option, table: Mapping[str, object], base: Path) -> dict[str, str]:
-    texts = {k: ("OFF", "ON")[v] if isinstance(v, bool) else str(v) for k, v in table.items()}
-    if option.metavar == "THERE=HERE":
-        return {there: _absolute(here, base) for there, here in texts.items()}
-    return texts
+def _normalize_table(name: str, table: Mapping[str, object], base: Path) -> dict[str, str]:
+    strings = {key: _cmake_string(value) for key, value in table.items()}
+    if name == "path_map":
+        return {remote: _absolute(local, base) for remote, local in strings.items()}
+    return strings
 
 
-def _is_text(value: object) -> bool:
+def _cmake_string(value: object) -> str:
+    if isinstance(value, bool):
+        return "ON" if value else "OFF"
+    return str(value)
+
+
+def _is_string(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value
 
 

@@ -1,3 +1,5 @@
+"""The watcher as a whole, and the parts that collect and filter monitor."""
+
 import json
 import os
 import random
@@ -8,14 +10,14 @@ import subprocess
 import psutil
 import pytest
 from lsp import Clangd
-from support import need, until
+from support import CINDEX, need, until
 from watchdog.events import EventsLostEvent
 
 from cindex.base.report import Reporter
-from cindex.services.watch.daemon import log_of, trim_log
-from cindex.services.watch.events import Changes
-from cindex.services.watch.path_filter import Relevance
-from cindex.services.watch.refresh import Round
+from cindex.services.watch.daemon import log_path, trim_log
+from cindex.services.watch.events import ChangeMonitor
+from cindex.services.watch.path_filter import PathFilter
+from cindex.services.watch.refresh import RefreshProcess
 from cindex.workspace.checkout import Workspace
 
 MAKEFILE = "all:\n\tg++ {} -c $(wildcard *.cc)\n"
@@ -40,34 +42,34 @@ def watched(project):
     project.run("watch", "--stop")
 
 
-def settle(project):
+def wait_until_idle(project):
     while (status := project.json("status", "--wait"))["pending"]:
-        assert status["watcher_state"] == "refreshing"  # Events may come late, and start a round.
+        assert status["watcher_state"] == "refreshing"  # Events may come late, and start a refresh.
     return status
 
 
-def start_an_endless_round(watched):
+def start_an_endless_refresh(watched):
     watched.run("watch", "--daemon", "-j1")
-    settle(watched)
-    os.mkfifo(watched.root / "silent")
-    watched.write('//- 0.cc\n#include "silent"\n')  # Its parse never ends.
+    wait_until_idle(watched)
+    os.mkfifo(watched.root / "fifo")
+    watched.write('//- 0.cc\n#include "fifo"\n')  # Reading the FIFO blocks the parse forever.
     until(lambda: watched.json("status")["units"] == 3)
 
 
-def log(project):
-    return log_of(Workspace(project.root)).read_text()
+def read_log(project):
+    return log_path(Workspace(project.root)).read_text()
 
 
 @pytest.mark.parametrize("flags", [[], ["--poll"]])
 def test_events_alone_bring_the_index_up_to_date(watched, flags):
     watched.run("watch", "--daemon", *flags)
-    pid = settle(watched)["watcher"]
+    pid = wait_until_idle(watched)["watcher"]
     assert "already" in watched.run("watch", "--daemon").stderr
     watched.write("//- a.cc.tmp\nint saved;\n")
     os.replace(watched.root / "a.cc.tmp", watched.root / "a.cc")
-    until(lambda: "a.cc: parsed 1 unit; 2 of 2 clean" in log(watched))
+    until(lambda: "a.cc: parsed 1 unit; 2 of 2 clean" in read_log(watched))
     assert watched.places("def", "saved") == ["a.cc:1"]
-    assert settle(watched)["parsed_last_run"] == 1
+    assert wait_until_idle(watched)["parsed_last_run"] == 1
     processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
     assert all(process.nice() > 0 for process in processes)
     watched.run("watch", "--stop")
@@ -75,8 +77,8 @@ def test_events_alone_bring_the_index_up_to_date(watched, flags):
     until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes))
 
 
-def test_a_save_goes_ahead_of_a_queue_and_a_build_goes_ahead_of_the_watcher(watched):
-    start_an_endless_round(watched)
+def test_a_save_and_a_build_both_interrupt_a_refresh(watched):
+    start_an_endless_refresh(watched)
     watched.write("//- common.h\nint common();\nint in_header();\n")
     until(lambda: watched.json("decl", "in_header"))
     assert watched.places("callers", "common") == ["a.cc:2"], "old facts answer meanwhile"
@@ -84,7 +86,7 @@ def test_a_save_goes_ahead_of_a_queue_and_a_build_goes_ahead_of_the_watcher(watc
     until(lambda: watched.json("def", "in_source"))
     assert "still to be parsed" in watched.run("def", "a").stderr
     watched.run("build", "--exclude", "0.cc")
-    assert settle(watched)["clean"] == 2
+    assert wait_until_idle(watched)["clean"] == 2
 
 
 def test_broken_inputs_keep_the_last_good_state(project):
@@ -92,23 +94,23 @@ def test_broken_inputs_keep_the_last_good_state(project):
     project.write(f"//- CMakeLists.txt\n{good}//- a.c\nint a;\n//- b.c\nint b;\n")
     project.run("watch", "--daemon")
     try:
-        settle(project)
+        wait_until_idle(project)
         for name, cause in (("CMakeLists.txt", "CMake Error"), ("cindex.toml", "not valid TOML")):
             project.write(f"//- {name}\noops(\n")
-            assert cause in settle(project)["watcher_error"]
+            assert cause in wait_until_idle(project)["watcher_error"]
             assert project.places("def", "b") == ["b.c:1"]
         flag = "set_source_files_properties(b.c PROPERTIES COMPILE_DEFINITIONS b=${NAME})\n"
         project.write(f'//- CMakeLists.txt\n{good}{flag}//- cindex.toml\ndefine.NAME = "renamed"\n')
-        status = settle(project)
+        status = wait_until_idle(project)
         assert (status["watcher_error"], status["parsed_last_run"]) == (None, 1)
         assert project.places("def", "renamed") == ["b.c:1"]
     finally:
         project.run("watch", "--stop")
 
 
-def test_a_running_clangd_follows(watched):
+def test_a_running_clangd_sees_edits_and_new_flags(watched):
     watched.run("watch", "--daemon", "--clangd", need("clangd-22"))
-    settle(watched)
+    wait_until_idle(watched)
     opened = watched.root / "a.cc"
     with Clangd("clangd-22", watched.root) as clangd:
 
@@ -122,47 +124,47 @@ def test_a_running_clangd_follows(watched):
         clangd.wait_until_indexed()
         with (watched.root / "b.cc").open("a") as unopened:
             unopened.write("int appended;\n")
-        settle(watched)
+        wait_until_idle(watched)
         until(lambda: knows("appended"), pause=0.5)
         (watched.root / "Makefile").write_text(MAKEFILE.format("-DFLAG"))
-        settle(watched)
+        wait_until_idle(watched)
         until(lambda: knows("flagged"), pause=0.5)
         assert clangd.indexed_units() == []
 
 
-def test_ten_thousand_changes_are_one_batch(watched):
+def test_ten_thousand_changes_cause_one_refresh(watched):
     watched.run("watch", "--daemon")
     watched.git("init")
-    settle(watched)
-    before = log(watched).count("parsed")
+    wait_until_idle(watched)
+    before = read_log(watched).count("parsed")
     (lock := watched.root / ".git/index.lock").touch()
     for number in range(10_000):
         (watched.root / f"{number}.txt").touch()
         if number % 1000 == 0:
             watched.write(f"//- new{number}.cc\nint new{number};\n")
     lock.unlink()
-    assert settle(watched)["parsed_last_run"] == 10
-    assert log(watched).count("parsed") == before + 1
+    assert wait_until_idle(watched)["parsed_last_run"] == 10
+    assert read_log(watched).count("parsed") == before + 1
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_random_changes_and_kills_end_like_a_fresh_build(watched, seed):
-    chance, root = random.Random(seed), watched.root
+    generator, root = random.Random(seed), watched.root
 
     def edit(step):
-        path = chance.choice(sorted(root.glob("[!.]*.[hc]*")))
+        path = generator.choice(sorted(root.glob("[!.]*.[hc]*")))
         path.write_text(f"int step{step}();\n{path.read_text()}")
 
     def add(step):
         watched.write(f'//- n{step}.cc\n#include "common.h"\nint n{step} = common();\n')
 
     def rename(step):
-        path = chance.choice(sorted(root.glob("*.cc")))
+        path = generator.choice(sorted(root.glob("*.cc")))
         path.rename(root / f"r{step}.cc")
 
     def delete(step):
         add(step)
-        chance.choice(sorted(root.glob("*.cc"))).unlink()
+        generator.choice(sorted(root.glob("*.cc"))).unlink()
 
     def change_flags(step):
         (root / "Makefile").write_text(MAKEFILE.format(f"-DFLAG -Dflagged=flagged{step}"))
@@ -181,28 +183,28 @@ def test_random_changes_and_kills_end_like_a_fresh_build(watched, seed):
     watched.git("add", ".")
     watched.git("commit", "-m", "Start")
     watched.run("watch", "--daemon")
-    settle(watched)
+    wait_until_idle(watched)
     actions = [edit, edit, add, rename, delete, change_flags, switch_branch, kill] * 2
-    for step, action in enumerate(chance.sample(actions, len(actions))):
+    for step, action in enumerate(generator.sample(actions, len(actions))):
         action(step)
-        if chance.random() < 0.3:
-            settle(watched)
-    settle(watched)
-    followed = watched.run("dump").stdout, watched.database()
+        if generator.random() < 0.3:
+            wait_until_idle(watched)
+    wait_until_idle(watched)
+    incremental = watched.run("dump").stdout, watched.database()
     watched.run("clean")
     watched.run("build")
-    assert followed == (watched.run("dump").stdout, watched.database())
+    assert incremental == (watched.run("dump").stdout, watched.database())
 
 
-def test_what_never_triggers_it(project):
+def test_outputs_and_editor_files_are_ignored(project):
     project.write("//- out/CMakeCache.txt\n//- CMakeCache.txt\n")
-    relevance = Relevance(Workspace(project.root), None, str(project.root / "out/make.log"))
+    path_filter = PathFilter(Workspace(project.root), None, str(project.root / "out/make.log"))
     ignored = (
         "compile_commands.json .cindex/a.h .cache/x .git/HEAD out/a/b.h .a.cc.swp a.cc~ .#a 4913"
     )
-    followed = "a.cc src/CMakeLists.txt cindex.toml .gitmodules a.proto out/make.log"
-    names = f"{ignored} {followed}".split()
-    assert [n for n in names if relevance.matters(str(project.root / n))] == followed.split()
+    relevant = "a.cc src/CMakeLists.txt cindex.toml .gitmodules a.proto out/make.log"
+    names = f"{ignored} {relevant}".split()
+    assert [n for n in names if path_filter.is_relevant(str(project.root / n))] == relevant.split()
 
 
 def test_a_full_inotify_table_leads_to_polling(project, monkeypatch, capsys):
@@ -210,24 +212,28 @@ def test_a_full_inotify_table_leads_to_polling(project, monkeypatch, capsys):
         raise OSError(28, "inotify watch limit reached")
 
     monkeypatch.setattr("watchdog.observers.inotify.InotifyObserver.start", refuse)
-    changes = Changes(project.root, Relevance(Workspace(project.root), None, None), Reporter())
-    changes.start(poll=False)
+    monitor = ChangeMonitor(
+        project.root, PathFilter(Workspace(project.root), None, None), Reporter()
+    )
+    monitor.start(poll=False)
     project.write("//- a.cc\n")
-    until(lambda: str(project.root / "a.cc") in changes.take(1))
-    changes.stop()
+    until(lambda: str(project.root / "a.cc") in monitor.take_changes(1))
+    monitor.stop()
     assert "max_user_watches" in capsys.readouterr().err
 
 
-def test_lost_events_make_everything_suspect(project):
-    changes = Changes(project.root, Relevance(Workspace(project.root), None, None), Reporter())
-    changes.dispatch(EventsLostEvent(str(project.root), is_directory=True))
-    assert changes.take(0) == {str(project.root)}
+def test_lost_events_report_the_whole_checkout_as_changed(project):
+    monitor = ChangeMonitor(
+        project.root, PathFilter(Workspace(project.root), None, None), Reporter()
+    )
+    monitor.dispatch(EventsLostEvent(str(project.root), is_directory=True))
+    assert monitor.take_changes(0) == {str(project.root)}
 
 
-def test_a_file_that_never_rests_holds_nothing_up(watched):
+def test_a_constantly_changing_file_does_not_block_a_refresh(watched):
     watched.run("watch", "--daemon")
-    chatter = ["sh", "-c", "while sleep 0.1; do echo line >> training.txt; done"]
-    with subprocess.Popen(chatter, cwd=watched.root) as writer:
+    append_forever = ["sh", "-c", "while sleep 0.1; do echo line >> training.txt; done"]
+    with subprocess.Popen(append_forever, cwd=watched.root) as writer:
         try:
             watched.write("//- c.cc\nint c;\n")
             assert watched.json("status", "--wait")["clean"] == 3
@@ -243,21 +249,21 @@ def test_flags_that_fail_are_not_remembered(watched):
 def test_the_log_is_bounded(project):
     workspace = Workspace(project.root)
     workspace.logs.mkdir(parents=True)
-    log_of(workspace).write_text("old line\n" * 200_000 + "newest\n")
+    log_path(workspace).write_text("old line\n" * 200_000 + "newest\n")
     trim_log(workspace)
-    assert len(log(project)) <= 2**19
-    assert set(log(project).splitlines()) == {"old line", "newest"}
+    assert len(read_log(project)) <= 2**19
+    assert set(read_log(project).splitlines()) == {"old line", "newest"}
 
 
-def test_it_ends_when_its_state_is_removed(watched):
+def test_the_watcher_exits_when_the_state_directory_is_removed(watched):
     watched.run("watch", "--daemon")
-    watcher = psutil.Process(settle(watched)["watcher"])
+    watcher = psutil.Process(wait_until_idle(watched)["watcher"])
     shutil.rmtree(watched.root / ".cindex")
     until(lambda: not watcher.is_running() or watcher.status() == "zombie")
 
 
-def test_a_new_source_goes_ahead_of_a_queue(watched):
-    start_an_endless_round(watched)
+def test_a_new_source_restarts_a_refresh(watched):
+    start_an_endless_refresh(watched)
     watched.write("//- new.cc\nint in_new;\n")
     until(lambda: watched.json("def", "in_new"))
 
@@ -270,17 +276,17 @@ def test_polling_follows_a_database_in_a_build_directory_that_was_named_later(wa
     watched.run("watch", "--daemon", "--poll")
     write_database("")
     watched.run("build", "--from", "build/db.json")
-    settle(watched)
+    wait_until_idle(watched)
     write_database("-DFLAG")
     until(lambda: watched.json("def", "flagged"))
 
 
-def test_a_save_is_answered_while_cmake_runs(project):
+def test_a_save_is_reindexed_while_cmake_runs(project):
     lists = "//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.20)\n"
     lists += "project(p CXX)\nadd_library(a a.cc)\n"
     project.write(f"{lists}//- a.cc\nint a;\n").run("watch", "--daemon")
     try:
-        settle(project)
+        wait_until_idle(project)
         wait = "touch .cindex/started; until test -e .cindex/go; do sleep 0.1; done"
         directory = "WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}"
         project.write(f'{lists}execute_process(COMMAND sh -c "{wait}" {directory})\n')
@@ -288,14 +294,76 @@ def test_a_save_is_answered_while_cmake_runs(project):
         project.write("//- a.cc\nint meanwhile;\n")
         until(lambda: project.json("def", "meanwhile"))
         (project.root / ".cindex/go").touch()
-        assert settle(project)["clean"] == 1
+        assert wait_until_idle(project)["clean"] == 1
         assert project.places("def", "meanwhile") == ["a.cc:1"]
     finally:
         project.run("watch", "--stop")
 
 
-def test_a_round_may_end_just_as_it_is_cancelled(project, monkeypatch):
-    ended = Round(Workspace(project.root), set(), set(), set())
-    until(lambda: psutil.Process(ended._process.pid).status() == "zombie")
-    monkeypatch.setattr(ended, "is_cheap_to_cancel", lambda: False)  # As it was an instant ago.
-    ended.cancel()
+def test_a_refresh_may_end_just_as_it_is_cancelled(project, monkeypatch):
+    refresh = RefreshProcess(Workspace(project.root), set(), set(), set())
+    until(lambda: psutil.Process(refresh._process.pid).status() == "zombie")
+    monkeypatch.setattr(
+        refresh, "is_cheap_to_cancel", lambda: False
+    )  # The answer before it exited.
+    refresh.cancel()
+
+
+def in_namespaces(*options):
+    """A command prefix that runs a program in a new user namespace, and in the given others."""
+    prefix = [need("unshare"), "--user", "--map-root-user", *options]
+    if subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("user namespaces are not available")
+    return prefix
+
+
+def test_running_out_of_inotify_watches_after_the_start_leads_to_polling(watched):
+    # This limit belongs to the new user namespace, so other processes are not affected.
+    limit = 'echo 30 > /proc/sys/user/max_inotify_watches && exec "$@"'
+    command = [*in_namespaces(), "sh", "-c", limit, "sh", *CINDEX, "watch", "--daemon"]
+    subprocess.run(command, cwd=watched.root, check=True)
+    wait_until_idle(watched)
+    assert "Polling" not in read_log(watched)
+    for number in range(40):
+        (watched.root / f"directory{number}").mkdir()
+    watched.write('//- directory39/late.h\n//- a.cc\n#include "directory39/late.h"\n')
+    wait_until_idle(watched)
+    watched.write("//- directory39/late.h\nint late;\n")
+    until(lambda: watched.json("def", "late"))
+    assert read_log(watched).count("max_user_watches") == 1
+
+
+def test_stop_signals_no_process_that_shares_the_watchers_pid(watched):
+    """The watcher has pid 1 in its namespace. So has the bystander, in the namespace of --stop."""
+    isolated = in_namespaces("--pid", "--fork", "--mount-proc", "--kill-child")
+    with subprocess.Popen([*isolated, *CINDEX, "watch"], cwd=watched.root) as watcher:
+        try:
+            until((watched.root / ".cindex/watcher.json").exists)
+            assert wait_until_idle(watched)["watcher"] == 1
+            bystander = 'trap "echo signalled" TERM; timeout 60 "$@"; echo "status $?"'
+            command = [*isolated, "sh", "-c", bystander, "sh", *CINDEX, "watch", "--stop"]
+            assert subprocess.check_output(command, cwd=watched.root) == b"status 0\n"
+            assert watcher.wait() == 0
+        finally:
+            watcher.kill()
+
+
+def test_stop_interrupts_the_parse_of_a_saved_file(watched):
+    watched.run("watch", "--daemon")
+    wait_until_idle(watched)
+    os.mkfifo(watched.root / "fifo")
+    watched.write('//- a.cc\n#include "fifo"\n')
+    until(lambda: "still to be parsed" in watched.run("def", "a", status=None).stderr)
+    watched.run("watch", "--stop", timeout=60)
+    assert watched.json("status")["watcher"] is None
+
+
+def test_a_refresh_sends_the_keys_that_a_watcher_of_release_0_2_reads(watched):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*CINDEX, "watch", "--round"], cwd=watched.root, **pipes) as refresh:
+        received = {
+            key: value for line in refresh.stdout for key, value in json.loads(line).items()
+        }
+    assert (received["places"], received["error"]) == ([None, None], None)
+    assert received["summary"] == "parsed 2 units; 2 of 2 clean"
+    assert isinstance(received["commands"][0], list)

@@ -1,108 +1,108 @@
-"""How other processes find, wait for and stop a checkout's watcher."""
+"""Lets other commands find, wait for and stop the watcher of a checkout.
 
-import fcntl
-import json
+They communicate through files, because the watcher may run in a container or on another machine,
+where its process ID means something else. Every query imports this module, so it imports little.
+"""
+
 import os
-import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from cindex.base.files import write_if_changed
+from cindex.base.locks import file_lock, flock, is_locked, is_same_file
 from cindex.workspace.checkout import Workspace
 
 IDLE, REFRESHING = "idle", "refreshing"
-_PAUSE = 0.02
+POLL_SECONDS = 0.02
 
 
-class Watching(NamedTuple):
+class WatcherStatus(NamedTuple):
     pid: int
     state: str
     error: str | None
+    """Why the last refresh failed."""
 
     @property
     def is_busy(self) -> bool:
         return self.state != IDLE
 
 
-class WatcherLock:
-    """The one watcher's place in a checkout. A lock holds it, so a killed one leaves it free."""
+class WatcherFiles:
+    """The watcher's lock file and status file, and the files that ask it for a refresh."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.lock = workspace.state / "watcher.lock"
-        self.record = workspace.state / "watcher.json"
-        self.requests = workspace.state / "waiting"
+        self.lock_file = workspace.state / "watcher.lock"
+        self.status_file = workspace.state / "watcher.json"
+        self._request_directory = workspace.state / "waiting"
+        self._lock_descriptor: int | None = None
 
     @contextmanager
-    def held(self) -> Iterator[bool]:
-        """Yield whether it was free."""
-        lock = os.open(self.lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW)
-        try:
-            # Several tries, as those who only look take the lock for a moment.
-            is_ours = any(_locked(lock, fcntl.LOCK_EX, _PAUSE) for _ in range(10))
-            if is_ours:
-                self.record.unlink(missing_ok=True)
-            yield is_ours
-        finally:
-            os.close(lock)
+    def locked(self) -> Iterator[bool]:
+        """Holds the lock that allows one watcher per checkout. Yields False if it is taken."""
+        for _ in range(10):  # Commands that look for a watcher hold the lock for a moment.
+            with ExitStack() as lock:
+                try:
+                    descriptor = lock.enter_context(file_lock(self.lock_file, wait=False))
+                except BlockingIOError:
+                    time.sleep(POLL_SECONDS)
+                    continue
+                self._lock_descriptor = descriptor
+                self.status_file.unlink(missing_ok=True)
+                yield True
+                return
+        yield False
 
-    def is_taken(self) -> bool:
-        with suppress(OSError), self.lock.open() as lock:
-            return not _locked(lock.fileno(), fcntl.LOCK_SH)
-        return False
+    def has_watcher(self) -> bool:
+        return is_locked(self.lock_file, exclusively=True)
 
-    def announce(self, state: str, error: str | None) -> None:
-        write_if_changed(self.record, json.dumps(Watching(os.getpid(), state, error)).encode())
+    def should_stop(self) -> bool:
+        """Whether the file that this process locked has been deleted, as `stop_watcher` does."""
+        descriptor = self._lock_descriptor
+        return descriptor is None or not is_same_file(descriptor, self.lock_file)
 
-    def request_round(self) -> Path:
-        request = self.requests / f"{os.urandom(8).hex()}.request"
+    def request_refresh(self) -> Path:
+        """Creates a file, which the watcher deletes after a refresh that started later."""
+        request = self._request_directory / f"{os.urandom(8).hex()}.request"
         write_if_changed(request, b"")
         return request
 
-    def waiting(self) -> set[Path]:
-        """The requests of `status --wait`, which the watcher removes once it has caught up."""
-        return set(self.requests.glob("*.request"))
+    def pending_requests(self) -> set[Path]:
+        return set(self._request_directory.glob("*.request"))
 
 
-def running_watcher(workspace: Workspace) -> Watching | None:
-    post = WatcherLock(workspace)
-    if post.is_taken():
-        with suppress(OSError, ValueError, TypeError):
-            return Watching(*json.loads(post.record.read_bytes()))
-    return None
+def running_watcher(workspace: Workspace) -> WatcherStatus | None:
+    files = WatcherFiles(workspace)
+    if not files.has_watcher():
+        return None
+    from cindex.base.state_files import read_json  # msgspec is slow to import.
+
+    return read_json(files.status_file, WatcherStatus)
 
 
 def wait_until_idle(workspace: Workspace) -> None:
-    """Until all that was on disk at this call is indexed. With no watcher, until no build runs."""
-    post = WatcherLock(workspace)
-    if post.is_taken():
-        request = post.request_round()
-        try:
-            while request.exists() and post.is_taken():
-                time.sleep(_PAUSE)
-        finally:
-            request.unlink(missing_ok=True)
-    else:
+    """Waits until the watcher has indexed what is on disk now, or else until no build runs."""
+    files = WatcherFiles(workspace)
+    if not files.has_watcher():
         workspace.wait_for_writer()
+        return
+    request = files.request_refresh()
+    try:
+        while request.exists() and files.has_watcher():
+            time.sleep(POLL_SECONDS)
+    finally:
+        request.unlink(missing_ok=True)
 
 
 def stop_watcher(workspace: Workspace) -> bool:
-    """Tell whether one was running."""
-    if not (watcher := running_watcher(workspace)):
+    """Deletes the watcher's lock file and waits for it to exit. False if no watcher runs."""
+    files = WatcherFiles(workspace)
+    if not files.has_watcher():
         return False
-    with suppress(ProcessLookupError):
-        os.kill(watcher.pid, signal.SIGTERM)
-        while (still := running_watcher(workspace)) and still.pid == watcher.pid:
-            time.sleep(_PAUSE)
-    return True
-
-
-def _locked(file: int, mode: int, pause_if_not: float = 0) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        time.sleep(pause_if_not)
-        return False
+    # If the file is gone, another command is stopping the watcher.
+    with suppress(FileNotFoundError), files.lock_file.open() as lock:
+        files.lock_file.unlink(missing_ok=True)
+        flock(lock.fileno(), shared=True)
     return True

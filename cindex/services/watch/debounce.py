@@ -1,4 +1,4 @@
-"""The changes that no round has covered yet, and when it is time for one."""
+"""Collects changed paths, and decides when the next refresh should start."""
 
 import time
 from collections import Counter
@@ -6,63 +6,76 @@ from pathlib import Path
 
 from cindex.services.watch.path_filter import git_directory
 
-MOST_FILES_OF_A_SAVE = 8
-_GIT_AT_WORK = ("index.lock", "HEAD.lock")
-_GIT_BETWEEN_STEPS = ("rebase-merge", "rebase-apply", "sequencer")
-_IDLE_ROUNDS_OF_NOISE = 3
+MAX_FILES_PER_SAVE = 8
+"""More changed files than this are a bulk change, such as a checkout, and not an editor's save."""
 
-# In seconds: the quiet that a round waits for, and the longest that it waits.
-_AFTER_A_SAVE = 0.3, 2
-_AFTER_BULK_WORK = 1, 30
-_BETWEEN_ROUNDS_FOR_NOISE = 30
+_GIT_LOCK_FILES = ("index.lock", "HEAD.lock")
+_GIT_SEQUENCE_DIRECTORIES = ("rebase-merge", "rebase-apply", "sequencer")
+
+# A refresh waits until nothing has changed for the quiet time, but no longer than the maximum.
+_SAVE_QUIET_SECONDS, _SAVE_MAX_SECONDS = 0.3, 2
+_BULK_QUIET_SECONDS, _BULK_MAX_SECONDS = 1, 30
+
+# A path is noisy if it keeps changing with no effect on the index, as a log does.
+_NOISY_AFTER_REFRESHES = 3
+_NOISY_REFRESH_SECONDS = 30
 
 
-class Backlog:
+class Debouncer:
     def __init__(self, root: Path) -> None:
-        self.paths: set[str] = set()
-        self._git = git_directory(root)
-        self._due_since: float | None = time.monotonic()  # Catches up on the time it was off.
-        self._last_round = 0.0
-        self._idle_rounds: Counter[str] = Counter()
-        """How many rounds in a row each path has led to, with nothing to do. A log does that."""
+        self._changed: set[str] = set()
+        self._git_directory = git_directory(root)
+        # The first refresh catches up on what changed while no watcher ran.
+        self._requested_at: float | None = time.monotonic()
+        self._last_refresh_at = 0.0
+        self._useless_refreshes: Counter[str] = Counter()
+        """For each path, how many refreshes in a row it has caused that found nothing to do."""
 
     @property
-    def is_due(self) -> bool:
-        is_noise_due = time.monotonic() - self._last_round > _BETWEEN_ROUNDS_FOR_NOISE
-        return self._due_since is not None or (bool(self.paths) and is_noise_due)
+    def needs_refresh(self) -> bool:
+        is_noise_due = time.monotonic() - self._last_refresh_at > _NOISY_REFRESH_SECONDS
+        return self._requested_at is not None or (bool(self._changed) and is_noise_due)
 
     @property
-    def git_is_at_work(self) -> bool:
-        return self._git_has(_GIT_AT_WORK)
+    def is_git_running(self) -> bool:
+        return self._git_has_any(_GIT_LOCK_FILES)
 
     def add(self, paths: set[str]) -> None:
-        self.paths |= paths
-        if any(self._idle_rounds[path] < _IDLE_ROUNDS_OF_NOISE for path in paths):
-            self.insist()
+        self._changed |= paths
+        if not all(map(self._is_noisy, paths)):
+            self.request_refresh()
 
-    def insist(self) -> None:
-        self._due_since = self._due_since or time.monotonic()
+    def request_refresh(self) -> None:
+        if self._requested_at is None:
+            self._requested_at = time.monotonic()
 
-    def is_ripe(self, quiet: float) -> bool:
-        if self._due_since is None:
-            return self.is_due
-        is_bulk = len(self.paths) > MOST_FILES_OF_A_SAVE or self._git_has(_GIT_BETWEEN_STEPS)
-        is_at_work = self.git_is_at_work
-        needed, longest = _AFTER_BULK_WORK if is_bulk or is_at_work else _AFTER_A_SAVE
-        return (quiet >= needed and not is_at_work) or time.monotonic() - self._due_since > longest
+    def should_start_refresh(self, quiet_seconds: float) -> bool:
+        if self._requested_at is None:
+            return self.needs_refresh
+        waited = time.monotonic() - self._requested_at
+        if self.is_git_running:
+            return waited > _BULK_MAX_SECONDS
+        if len(self._changed) > MAX_FILES_PER_SAVE or self._git_has_any(_GIT_SEQUENCE_DIRECTORIES):
+            return quiet_seconds >= _BULK_QUIET_SECONDS or waited > _BULK_MAX_SECONDS
+        return quiet_seconds >= _SAVE_QUIET_SECONDS or waited > _SAVE_MAX_SECONDS
 
-    def take(self) -> set[str]:
-        paths, self.paths = self.paths, set()
-        self._due_since, self._last_round = None, time.monotonic()
+    def take_changes(self) -> set[str]:
+        """Hands the changed paths to a refresh that starts now."""
+        paths, self._changed = self._changed, set()
+        self._requested_at, self._last_refresh_at = None, time.monotonic()
         return paths
 
-    def note_result(self, paths: set[str], found_work: bool) -> None:
-        """Only a path that changed again during its round can be noise."""
-        restless = () if found_work else paths & self.paths
-        noise = (
-            p for p in paths if self._idle_rounds[p] >= _IDLE_ROUNDS_OF_NOISE and not found_work
-        )
-        self._idle_rounds = Counter({p: self._idle_rounds[p] + 1 for p in {*restless, *noise}})
+    def record_refresh(self, paths: set[str], changed_index: bool) -> None:
+        """A path starts to count as noise only if it changed again during its own refresh."""
+        if changed_index:
+            self._useless_refreshes.clear()
+            return
+        useless = {path for path in paths if path in self._changed or self._is_noisy(path)}
+        self._useless_refreshes = Counter({p: self._useless_refreshes[p] + 1 for p in useless})
 
-    def _git_has(self, names: tuple[str, ...]) -> bool:
-        return any(self._git and (self._git / name).exists() for name in names)
+    def _is_noisy(self, path: str) -> bool:
+        return self._useless_refreshes[path] >= _NOISY_AFTER_REFRESHES
+
+    def _git_has_any(self, names: tuple[str, ...]) -> bool:
+        directory = self._git_directory
+        return directory is not None and any((directory / name).exists() for name in names)

@@ -1,5 +1,6 @@
-"""The paths that may have changed, from the system's events or from polling."""
+"""Collects the paths that may have changed, from file system events or by polling."""
 
+import logging
 import os
 import threading
 import time
@@ -12,10 +13,12 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 from watchdog.observers.polling import PollingObserverVFS
 
+from cindex.base.files import is_within
 from cindex.base.report import Reporter
-from cindex.services.watch.path_filter import Relevance
+from cindex.services.watch.path_filter import PathFilter
 
-_WANTED: list[type[events.FileSystemEvent]] = [  # Not opens and closes: our own reads raise those.
+# Open and close events are left out, because cindex's own reads cause them.
+_EVENT_TYPES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
     events.FileMovedEvent,
@@ -25,83 +28,114 @@ _WANTED: list[type[events.FileSystemEvent]] = [  # Not opens and closes: our own
     events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
-# Changes made on the other side of these mounts raise no events here.
-_SILENT_MOUNTS = ("9p", "drvfs", "nfs", "cifs", "smb", "vboxsf", "virtiofs", "fuse.", "fakeowner")
-_SECONDS_BETWEEN_POLLS = 1
+# On these file systems, a change that another machine makes causes no local event.
+_SHARED_MOUNTS = ("9p", "drvfs", "nfs", "cifs", "smb", "vboxsf", "virtiofs", "fuse.", "fakeowner")
+_POLLING_SECONDS = 1
+_INOTIFY_LOGGER = logging.getLogger("watchdog.observers.inotify")
 
 
-class Changes(events.FileSystemEventHandler):
-    def __init__(self, root: Path, relevance: Relevance, report: Reporter) -> None:
+class ChangeMonitor(events.FileSystemEventHandler):
+    """Receives watchdog's events on its threads, and hands the paths to the watcher's loop."""
+
+    def __init__(self, root: Path, path_filter: PathFilter, report: Reporter) -> None:
         self.last_activity = 0.0
-        """When a path last changed, or git last wrote."""
-        self._root, self._relevance, self._report = str(root), relevance, report
-        self._paths: set[str] = set()
-        self._arrived = threading.Condition()
+        """When a relevant path last changed, or git last wrote a file."""
+        self._root, self._filter, self._report = str(root), path_filter, report
+        self._changed: set[str] = set()
+        self._has_changes = threading.Condition()
         self._observer: BaseObserver | None = None
+        self._watch_error: OSError | None = None
+        """Why inotify could not watch a directory that appeared after the start."""
 
     def start(self, poll: bool) -> None:
-        mount = _file_system_of(self._root)
-        if not poll and mount.startswith(_SILENT_MOUNTS):
-            self._report.say(f"Polling, as a mount of type {mount} may give no events")
+        file_system = _file_system_type(self._root)
+        if not poll and file_system.startswith(_SHARED_MOUNTS):
+            self._report.say(f"Polling, as a mount of type {file_system} may give no events")
         elif not poll:
+            _INOTIFY_LOGGER.addFilter(self._intercept_watch_error)
             try:
-                return self._observe(Observer())
+                self._start_observer(Observer())
+                return
             except OSError as error:
-                advice = "raise fs.inotify.max_user_watches and max_user_instances to avoid it"
-                self._report.say(f"Polling, as there are no events ({error.strerror}): {advice}")
-        return self._observe(
-            PollingObserverVFS(os.stat, self._listing, polling_interval=_SECONDS_BETWEEN_POLLS)
+                self._report_watch_error(error)
+        self._start_observer(
+            PollingObserverVFS(os.stat, self._list_directory, polling_interval=_POLLING_SECONDS)
         )
 
     def stop(self) -> None:
         if self._observer:
             self._observer.stop()
             self._observer.join()
+        _INOTIFY_LOGGER.removeFilter(self._intercept_watch_error)
+        self._watch_error = None
 
-    def take(self, patience: float) -> set[str]:
-        """The paths since the last call. The root among them stands for any path."""
-        if self._observer and not all(each.is_alive() for each in self._observer.emitters):
+    def take_changes(self, timeout: float) -> set[str]:
+        """The paths that changed since the last call. The root means that any path may have."""
+        if self._watch_error:
+            self._report_watch_error(self._watch_error)
+        elif self._observer and not all(thread.is_alive() for thread in self._observer.emitters):
             self._report.say("Events have stopped coming, so polling takes over")
-            self.stop()
-            self.start(poll=True)
-            return {self._root}
-        with self._arrived:
-            self._arrived.wait_for(lambda: self._paths, patience)
-            paths, self._paths = self._paths, set()
-        return paths
+        else:
+            with self._has_changes:
+                self._has_changes.wait_for(lambda: self._changed, timeout)
+                paths, self._changed = self._changed, set()
+            return paths
+        self.stop()
+        self.start(poll=True)
+        return {self._root}
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = {os.fsdecode(path) for path in (event.src_path, event.dest_path) if path}
         if isinstance(event, events.EventsLostEvent):
-            self._report.say("Events were lost, so everything is looked at again")
+            self._report.say("Events were lost, so every file is checked again")
             paths = {self._root}
-        relevant = set(filter(self._relevance.matters, paths))
-        if relevant or any(
-            "/.git/" in path and "index" not in os.path.basename(path) for path in paths
-        ):
+        relevant = set(filter(self._filter.is_relevant, paths))
+        if relevant or any(map(_is_git_activity, paths)):
             self.last_activity = time.monotonic()
-        with self._arrived:
-            self._paths |= relevant
-            self._arrived.notify()
+        with self._has_changes:
+            self._changed |= relevant
+            self._has_changes.notify()
 
-    def _observe(self, observer: BaseObserver) -> None:
-        observer.schedule(self, self._root, recursive=True, event_filter=_WANTED)
+    def _start_observer(self, observer: BaseObserver) -> None:
+        observer.schedule(self, self._root, recursive=True, event_filter=_EVENT_TYPES)
         observer.start()
         self._observer = observer
 
-    def _listing(self, directory: str | None) -> Iterator[os.DirEntry[str]]:
-        relevance = self._relevance
-        is_open = (
-            not directory or not relevance.leads_to_input(directory) or relevance.matters(directory)
+    def _intercept_watch_error(self, record: logging.LogRecord) -> bool:
+        """A logging filter. If watches run out after the start, watchdog only logs the error."""
+        for value in (*(record.args or ()), *(record.exc_info or ())):
+            if isinstance(value, OSError):
+                self._watch_error = value
+                return False
+        return True
+
+    def _report_watch_error(self, error: OSError) -> None:
+        self._report.say(
+            f"Polling, as events are not available ({error.strerror})."
+            " To avoid that, raise fs.inotify.max_user_watches and max_user_instances"
+        )
+
+    def _list_directory(self, directory: str | None) -> Iterator[os.DirEntry[str]]:
+        """What polling looks at. It enters an ignored directory only to reach the `--from` file."""
+        leads_to_input = self._filter.leads_to_input
+        is_ignored = (
+            directory and leads_to_input(directory) and not self._filter.is_relevant(directory)
         )
         with os.scandir(directory) as entries:
             for entry in entries:
-                is_shut = entry.is_dir() and (entry.is_symlink() or relevance.is_output(entry.path))
-                if relevance.leads_to_input(entry.path) or (is_open and not is_shut):
+                is_pruned = entry.is_dir() and (
+                    entry.is_symlink() or self._filter.is_output_directory(entry.path)
+                )
+                if leads_to_input(entry.path) or not (is_ignored or is_pruned):
                     yield entry
 
 
-def _file_system_of(path: str) -> str:
-    mounts = psutil.disk_partitions(all=True)
-    above = [each for each in mounts if f"{path}/".startswith(each.mountpoint.rstrip("/") + "/")]
-    return max(reversed(above), key=lambda each: len(each.mountpoint)).fstype if above else ""
+def _is_git_activity(path: str) -> bool:
+    """Writes to git's index don't count, because `git status` makes them too."""
+    return "/.git/" in path and "index" not in os.path.basename(path)
+
+
+def _file_system_type(path: str) -> str:
+    mounts = [m for m in psutil.disk_partitions(all=True) if is_within(path, m.mountpoint)]
+    # Of two mounts on the same directory, the later one hides the earlier.
+    return max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype if mounts else ""

@@ -1,4 +1,4 @@
-"""Which changes in a checkout can matter."""
+"""Decides which changed paths can affect the build or the index."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 from cindex.base.files import is_within
 from cindex.workspace.checkout import STATE_DIRECTORY, Workspace
 
-_DIRECTORIES = {
+_IGNORED_DIRECTORIES = {
     ".git",
     STATE_DIRECTORY,
     ".cache",
@@ -16,54 +16,59 @@ _DIRECTORIES = {
     "__pycache__",
     "node_modules",
 }
-_SIGNS_OF_OUTPUT = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta")
-_NAMES = re.compile(
+# These names mark a build directory, a virtual environment or a conda environment.
+_OUTPUT_MARKERS = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta")
+_IGNORED_FILES = re.compile(
     r"""
-    .*~ | \.\#.* | \#.*\# | \..*\.sw[a-px] | 4913 | .*___jb_\w+___ | \.goutputstream-.*  # Editors'.
+    # The backup, lock and swap files of editors.
+    .*~ | \.\#.* | \#.*\# | \..*\.sw[a-px] | 4913 | .*___jb_\w+___ | \.goutputstream-.*
+    # Temporary files, logs and compiler outputs.
     | .*\.(tmp|temp|bak|orig|crswap|kate-swp|log|o|obj|a|so|d|gch|pch|pyc) | \.DS_Store
     """,
     re.VERBOSE,
 )
 
 
-class Relevance:
-    def __init__(self, workspace: Workspace, build_directory: str | None, read_from: str | None):
+class PathFilter:
+    def __init__(self, workspace: Workspace, build_directory: str | None, from_file: str | None):
         self._root = str(workspace.root)
         self._database = str(workspace.database)
-        self.follow(build_directory, read_from)
+        self.update_settings(build_directory, from_file)
 
-    def follow(self, build_directory: str | None, read_from: str | None) -> None:
-        """The settings may change while the watcher runs."""
-        self._build_directory, self._read_from = build_directory, read_from
+    def update_settings(self, build_directory: str | None, from_file: str | None) -> None:
+        """Takes the values of `-B` and `--from`, which may change while the watcher runs."""
+        self._build_directory, self._from_file = build_directory, from_file
 
     def leads_to_input(self, path: str) -> bool:
-        """Whether it is the file of `--from`, or a directory above that."""
-        return self._read_from is not None and is_within(self._read_from, path)
+        """Whether the path is the `--from` file, or a directory that contains that file."""
+        return self._from_file is not None and is_within(self._from_file, path)
 
-    def matters(self, path: str) -> bool:
-        if path == self._read_from:
+    def is_relevant(self, path: str) -> bool:
+        if path == self._from_file:
             return True
-        if path == self._database or _NAMES.fullmatch(os.path.basename(path)):
+        if path == self._database or _IGNORED_FILES.fullmatch(os.path.basename(path)):
             return False
         while len(path) > len(self._root):
-            if self.is_output(path):
+            if self.is_output_directory(path):
                 return False
             path = os.path.dirname(path)
         return True
 
-    def is_output(self, directory: str) -> bool:
-        """Whether a directory below the root holds what programs write, and not sources."""
+    def is_output_directory(self, directory: str) -> bool:
+        """Whether a directory below the root holds the output of tools, and not sources."""
         return (
-            os.path.basename(directory) in _DIRECTORIES
+            os.path.basename(directory) in _IGNORED_DIRECTORIES
             or directory == self._build_directory
-            or any(os.path.exists(f"{directory}/{sign}") for sign in _SIGNS_OF_OUTPUT)
+            or any(os.path.exists(f"{directory}/{marker}") for marker in _OUTPUT_MARKERS)
         )
 
 
 def git_directory(root: Path) -> Path | None:
+    """Follows the `.git` file of a submodule or of a linked worktree."""
     for directory in (root, *root.parents):
-        if (link := directory / ".git").is_dir():
-            return link
-        if link.is_file():
-            return directory / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+        dot_git = directory / ".git"
+        if dot_git.is_dir():
+            return dot_git
+        if dot_git.is_file():
+            return directory / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()
     return None

@@ -1,138 +1,164 @@
-"""The watcher's loop: first aid for a saved file at once, and a whole build once all is quiet."""
+"""The watcher's loop: reindexes a saved file at once, and starts a refresh when changes pause."""
 
 import gc
 import os
+import signal
+import threading
 import time
 from contextlib import suppress
 
 from cindex.base.errors import CindexError
+from cindex.base.files import write_if_changed
+from cindex.base.state_files import dump_json
 from cindex.context import Context
 from cindex.indexer.quick_reindexer import QuickReindexer
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
-from cindex.services.watch.control import IDLE, REFRESHING, WatcherLock
+from cindex.services.watch.control import IDLE, REFRESHING, WatcherFiles, WatcherStatus
 from cindex.services.watch.daemon import trim_log
-from cindex.services.watch.debounce import MOST_FILES_OF_A_SAVE, Backlog
-from cindex.services.watch.events import Changes
-from cindex.services.watch.path_filter import Relevance
-from cindex.services.watch.refresh import Round
+from cindex.services.watch.debounce import MAX_FILES_PER_SAVE, Debouncer
+from cindex.services.watch.events import ChangeMonitor
+from cindex.services.watch.path_filter import PathFilter
+from cindex.services.watch.refresh import RefreshProcess
 
-# In seconds.
-_BUSY_TICK, _IDLE_TICK = 0.02, 0.25
-_END_OF_A_SAVE = 0.02
-_WORKERS_EXPIRE = 120
+_BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.02, 0.25
+_SAVE_COMPLETE_SECONDS = 0.02  # An editor's save is several events in quick succession.
+_WORKER_IDLE_SECONDS = 120
+_STOP_GRACE_SECONDS = 1
 
 _NICENESS = 10
 _BUILD_FILES = ("/CMakeLists.txt", ".cmake", "/Makefile", "/cindex.toml")
 
 
 class Watcher:
-    def __init__(self, context: Context, post: WatcherLock) -> None:
-        self._context, self._post = context, post
+    def __init__(self, context: Context, files: WatcherFiles) -> None:
+        self._context, self._files = context, files
         self._workspace, self._report = context.workspace, context.report
         settings = context.settings
-        self._relevance = Relevance(self._workspace, settings.build_dir, settings.from_file)
-        self._changes = Changes(self._workspace.root, self._relevance, self._report)
-        self._first_aid = QuickReindexer(context)
-        self._backlog = Backlog(self._workspace.root)
+        self._filter = PathFilter(self._workspace, settings.build_dir, settings.from_file)
+        self._monitor = ChangeMonitor(self._workspace.root, self._filter, self._report)
+        self._reindexer = QuickReindexer(context)
+        self._debouncer = Debouncer(self._workspace.root)
         self._saved: set[str] = set()
-        """Changed paths that first aid has not looked at."""
-        self._round: Round | None = None
-        self._last_round: Round | None = None
+        """Changed paths that the quick reindexer has not seen yet."""
+        self._refresh: RefreshProcess | None = None
+        self._last_messages: set[str] = set()
+        self._last_error: str | None = None
+        self._loop_ended = threading.Event()
 
     def run(self) -> None:
         os.nice(_NICENESS)
-        self._changes.start(self._context.settings.poll)
+        self._monitor.start(self._context.settings.poll)
         try:
+            if threading.current_thread() is threading.main_thread():  # No other gets signals.
+                threading.Thread(target=self._interrupt_if_slow_to_stop, daemon=True).start()
             self._report.say(f"Watching {self._workspace.root}")
-            while self._post.lock.exists():
+            while not self._files.should_stop():
                 self._step()
         finally:
-            self._cancel_round()
-            self._changes.stop()
+            self._loop_ended.set()
+            self._cancel_refresh()
+            self._monitor.stop()
+
+    def _interrupt_if_slow_to_stop(self) -> None:
+        """The loop cannot see a request to stop while it waits for a long parse."""
+        while not self._loop_ended.wait(_STOP_GRACE_SECONDS):
+            if self._files.should_stop() and not self._loop_ended.wait(_STOP_GRACE_SECONDS):
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
 
     def _step(self) -> None:
-        paths = self._changes.take(_BUSY_TICK if self._announce() else _IDLE_TICK)
-        self._saved |= paths
-        self._backlog.add(paths)
-        if self._post.waiting() - (self._round.answering if self._round else set()):
-            self._backlog.insist()
-        if self._round:
-            self._follow(self._round)
-        quiet = time.monotonic() - self._changes.last_activity
-        if self._saved and quiet >= _END_OF_A_SAVE and not self._backlog.git_is_at_work:
-            self._aid()
-        elif not self._round and self._backlog.is_ripe(quiet):
+        self._write_status()
+        tick = _BUSY_TICK_SECONDS if self._is_busy else _IDLE_TICK_SECONDS
+        changed = self._monitor.take_changes(tick)
+        self._saved |= changed
+        self._debouncer.add(changed)
+        if self._files.pending_requests() - (self._refresh.requests if self._refresh else set()):
+            self._debouncer.request_refresh()
+        if self._refresh:
+            self._poll_refresh(self._refresh)
+        quiet = time.monotonic() - self._monitor.last_activity
+        if self._saved and quiet >= _SAVE_COMPLETE_SECONDS and not self._debouncer.is_git_running:
+            self._reindex_saved_files()
+        elif not self._refresh and self._debouncer.should_start_refresh(quiet):
             self._saved = set()
-            said = self._last_round.said if self._last_round else set()
-            self._round = Round(self._workspace, self._backlog.take(), self._post.waiting(), said)
-        elif quiet > _WORKERS_EXPIRE:
+            changed, requests = self._debouncer.take_changes(), self._files.pending_requests()
+            self._refresh = RefreshProcess(self._workspace, changed, requests, self._last_messages)
+        elif quiet > _WORKER_IDLE_SECONDS:
             self._context.pool.close()
 
-    def _announce(self) -> bool:
-        """Tell `status` the state. Gives whether there is work."""
-        is_busy = bool(self._round) or self._backlog.is_due
-        error = self._last_round.error if self._last_round else None
-        with suppress(OSError):  # A full disk. The round reports it.
-            self._post.announce(REFRESHING if is_busy else IDLE, error)
-        return is_busy
+    @property
+    def _is_busy(self) -> bool:
+        return self._refresh is not None or self._debouncer.needs_refresh
 
-    def _aid(self) -> None:
-        """A fresh save goes ahead of a round, which starts over unless it is configuring."""
+    def _write_status(self) -> None:
+        status = WatcherStatus(os.getpid(), REFRESHING if self._is_busy else IDLE, self._last_error)
+        with suppress(OSError):  # The refresh reports a full disk.
+            write_if_changed(self._files.status_file, dump_json(status))
+
+    def _reindex_saved_files(self) -> None:
+        """Saved files have priority: a running refresh is restarted, unless it is configuring."""
         saved, self._saved = self._saved, set()
-        is_bulk = len(saved) > MOST_FILES_OF_A_SAVE
-        # With no usable index yet, or while a build writes, the next round does all the work.
+        is_bulk = len(saved) > MAX_FILES_PER_SAVE
+        # If there is no usable index yet, or a build is writing, the next refresh does the work.
         with suppress(CindexError, OSError):
-            if self._round and self._round.is_indexing and self._reshapes(saved, is_bulk):
-                self._cancel_round()
-            if not is_bulk and (edited := self._first_aid.edited(saved)):
-                if self._round and self._round.is_cheap_to_cancel():
-                    self._cancel_round()
-                self._backlog.insist()
-                self._announce()
-                workspace = self._workspace
-                with workspace.indexing(waits=False) if self._round else workspace.writing(None):
-                    self._first_aid.treat(edited)
-                gc.collect()  # The collector's own pace is set for builds.
+            if self._refresh and self._refresh.is_indexing and self._changes_units(saved, is_bulk):
+                self._cancel_refresh()
+            if is_bulk or not (edited := self._reindexer.edited(saved)):
+                return
+            if self._refresh and self._refresh.is_cheap_to_cancel():
+                self._cancel_refresh()
+            self._debouncer.request_refresh()
+            self._write_status()
+            workspace = self._workspace
+            with workspace.index_lock(wait=False) if self._refresh else workspace.writing(None):
+                self._reindexer.treat(edited)
+            gc.collect()  # Automatic collections are rare, because the threshold suits builds.
 
-    def _reshapes(self, saved: set[str], is_bulk: bool) -> bool:
-        """Whether the list of units that a round works through may be out of date."""
+    def _changes_units(self, saved: set[str], is_bulk: bool) -> bool:
+        """Whether these changes may alter the list of units that a refresh is working through."""
         if any(path.endswith(_BUILD_FILES) for path in saved):
             return True
         if is_bulk:
             return any(path.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) for path in saved)
-        return self._first_aid.has_new_source(saved)
+        return self._reindexer.has_new_source(saved)
 
-    def _cancel_round(self) -> None:
-        if self._round:
-            self._round.cancel()
-            self._backlog.add(self._round.paths)
-            self._backlog.insist()
-            self._round = None
+    def _cancel_refresh(self) -> None:
+        if self._refresh:
+            self._refresh.cancel()
+            self._debouncer.add(self._refresh.changed)
+            self._debouncer.request_refresh()
+            self._refresh = None
 
-    def _follow(self, running: Round) -> None:
-        has_ended = running.has_ended(self._report)
-        self._first_aid.commands = running.commands or self._first_aid.commands
-        if running.places:
-            self._relevance.follow(*running.places)
+    def _poll_refresh(self, refresh: RefreshProcess) -> None:
+        has_ended = refresh.poll(self._report)
+        if refresh.commands:
+            self._reindexer.commands = refresh.commands
+        if refresh.settings:
+            self._filter.update_settings(*refresh.settings.build_dir_and_from_file)
         if has_ended:
-            self._tell_of(running)
-            self._backlog.note_result(running.paths, found_work=bool(running.summary))
-            self._round, self._last_round = None, running
-            self._announce()
-            for request in running.answering:
+            self._log_result(refresh)
+            self._debouncer.record_refresh(refresh.changed, bool(refresh.result.summary))
+            self._refresh = None
+            self._last_messages, self._last_error = refresh.info_messages, refresh.result.error
+            self._write_status()
+            for request in refresh.requests:
                 request.unlink(missing_ok=True)
-        elif running.is_indexing and self._workspace.has_waiting_writer():
-            self._cancel_round()
+        elif refresh.is_indexing and self._workspace.has_waiting_writer():
+            self._cancel_refresh()
 
-    def _tell_of(self, ended: Round) -> None:
-        clock, last_error = time.strftime("%H:%M:%S"), self._last_round and self._last_round.error
-        if len(ended.paths) == 1:
-            cause = self._workspace.relative(min(ended.paths))
+    def _log_result(self, refresh: RefreshProcess) -> None:
+        now, summary, error = (
+            time.strftime("%H:%M:%S"),
+            refresh.result.summary,
+            refresh.result.error,
+        )
+        if len(refresh.changed) == 1:
+            cause = self._workspace.relative(min(refresh.changed))
         else:
-            cause = f"{len(ended.paths):,} paths" if ended.paths else "caught up"
+            cause = f"{len(refresh.changed):,} paths" if refresh.changed else "caught up"
         with suppress(OSError):
-            if ended.error and ended.error != last_error:
-                self._report.say(f"{clock} error: {ended.error}\nThe last good state is kept.")
-            elif ended.summary or (last_error and not ended.error):
-                self._report.say(f"{clock} {cause}: {ended.summary or 'recovered'}")
+            if error and error != self._last_error:
+                self._report.say(f"{now} error: {error}\nThe last good state is kept.")
+            elif summary or (self._last_error and not error):
+                self._report.say(f"{now} {cause}: {summary or 'recovered'}")
             trim_log(self._workspace)
