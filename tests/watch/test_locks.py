@@ -84,7 +84,7 @@ def test_removing_the_state_follows_no_link(workspace, project):
 
 
 def test_a_writer_waits_for_a_watcher_of_release_0_2(project):
-    """That release locks the root to write, and looks for waiting writers on the state directory."""
+    """That release locks the root to write, and probes the state directory for waiters."""
     workspace = Workspace(project.root)
     workspace.make_state_directory()
     root, state = os.open(workspace.root, os.O_RDONLY), os.open(workspace.state, os.O_RDONLY)
