@@ -90,7 +90,7 @@ class QuickReindexer:
             store, command, ancestors or parses.with_ancestors(store, self._recent.get(path))
         )
         parent = pch.parse if pch else None
-        task = ParseTask(path, command, str(store.workspace.root), pch.precompiled if pch else None)
+        task = ParseTask(path, command, str(store.workspace.root), pch.path if pch else None)
         result = self._context.pool.call(task)
         # A header's errors may only mean that it is not self-contained. Its old facts then stay.
         if isinstance(result, ParseResult) and (unit or not result.errors):

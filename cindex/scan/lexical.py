@@ -1,18 +1,18 @@
-"""Patterns for the text of C and C++ that is not code. They need `re.DOTALL`.
+"""Regular expressions for the comments, literals and identifiers of C and C++. Use `re.DOTALL`.
 
-Each choice starts with a plain character, outside any group: only then does `re` skip ahead fast.
+Each alternative of `COMMENT` and `LITERAL` starts with a plain character outside any group, because
+only then does `re` skip ahead quickly.
 """
 
 COMMENT = r"//(?:[^\n\\]+|\\.)*|/\*[^*]*\*+(?:[^/*][^*]*\*+)*/"
 LITERAL = (
     r""""(?<=R")(?P<end>[^(\s"]{0,16})\(.*?\)(?P=end)"|"(?:[^"\\\n]|\\.)*"|'(?:\\.[^'\n]*|.)'"""
 )
+IDENTIFIER = r"[\w\u0100-\U0010ffff]+"  # Agrees with `identifiers_in`.
 
-_NON_IDENTIFIER = {
-    code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")
-}
+_SEPARATORS = {code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")}
 
 
 def identifiers_in(text: str) -> set[str]:
     """Numbers count too. `translate` is several times faster than a regular expression."""
-    return set(text.translate(_NON_IDENTIFIER).split())
+    return set(text.translate(_SEPARATORS).split())

@@ -1,21 +1,24 @@
-"""Precompiled prefixes of headers, which units share so that a header is seldom parsed again.
+"""Lets units share precompiled headers (PCHs), with the same result as a parse without one.
 
-A prefix moves headers to the front of a unit. That changes no answer if the unit really includes
-each of them, and if each macro is still defined and tested in the same order. The plan rests on a
-forecast made without clang. Each parse is then checked against what clang really read, so a wrong
-forecast costs time and nothing else.
+Planning needs no clang. `scanned_file` reads each file as text, and `predicted_includes` and
+`conditions` work out which headers each unit will include. `clusters` groups the units that have
+the most code in common, and `planner` gives each group that repays it a PCH of the common headers,
+chained to the PCH of the enclosing group. `unit_includes` tells the planner which units can use
+which headers. `strategy` builds the PCHs, keeps them in `cache`, and parses each unit on top of
+its PCH. `group` connects these steps for the units of one command.
 
-    outline     a file cut into segments at its includes, with the words in each
-    conditions  the value of an `#if`
-    forecast    which includes a command will probably follow
-    order       the order in which segments are read
-    bodies      the macros that a use of one can reach
-    macros      which segments change a macro, and which use it
-    pairs       the pairs of segments whose order matters
-    needs       what each unit includes, and what it needs before what
-    clusters    the units, joined by the code that they share
-    plan        the tree of prefixes
-    prefix      a prefix that was built, and the check of a unit against it
-    shelf       the precompiled files on disk
-    group       all of this for the units of one command
+A PCH moves its headers to the front of the unit, which can change what they mean. Two terms
+describe this:
+
+- A *segment* is the text of a file between two `#include` directives. Reading a unit means reading
+  a sequence of segments (`include_order`), and a PCH reorders that sequence.
+- An *order constraint* is a pair of segments that must not swap places, for example because one
+  defines a macro that the other uses (`order_constraints`, `macros`, `macro_bodies`).
+
+After each parse, `precompiled_header` checks the PCH against the includes that clang really
+followed: the unit must include every header of the PCH, and no constraint may be swapped. That is
+enough, because the first place at which the preprocessor could differ from a parse without the PCH
+is the use of a macro whose `#define` or `#undef` has moved past it. A unit that fails the check is
+parsed again on a shorter PCH or on none, so a wrong prediction costs only time. The order of
+declarations in unrelated headers is not checked; docs/index.md lists what can differ as a result.
 """

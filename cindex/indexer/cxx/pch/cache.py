@@ -1,4 +1,4 @@
-"""The PCH files in `.cindex/pch/`. They outlast a build, so that an edited unit is parsed quickly."""
+"""The PCH files in `.cindex/pch/`. They outlast a build, so an edited unit is parsed quickly."""
 
 import os
 from collections.abc import Callable, Container
@@ -16,7 +16,7 @@ from cindex.store.database import Store
 class CachedPch(NamedTuple):
     parse: int
     parent: "CachedPch | None"
-    precompiled: Path
+    path: Path
     roots: list[str]
     """The headers that it adds to those of its parent."""
     size: int
@@ -37,10 +37,10 @@ class PchCache:
         header.write_bytes(os.fsencode("".join(f"#include {each}\n" for each in spellings)))
         return header, header.with_suffix(".pch")
 
-    def add(self, parse: int, precompiled: Path, in_use: Callable[[], Container[Path]]) -> None:
-        pch_files.add_pch(self._store, parse, precompiled.name, self._stamp(precompiled))
+    def add(self, parse: int, path: Path, in_use: Callable[[], Container[Path]]) -> None:
+        pch_files.add_pch(self._store, parse, path.name, self._stamp(path))
         with suppress(OSError):
-            self._sizes[precompiled] = precompiled.stat().st_size
+            self._sizes[path] = path.stat().st_size
         if sum(self._sizes.values()) > self._budget:
             self.enforce_budget(in_use())
 
@@ -58,7 +58,7 @@ class PchCache:
         return pch_files.variants_in_pch(self._store, parse)
 
     def enforce_budget(self, in_use: Container[Path] = ()) -> None:
-        """Deletes the newest PCHs first: they serve the fewest units, and are no older one's parent."""
+        """Deletes the newest PCHs first: they serve the fewest units, and no older PCH needs them."""
         excess = sum(self._sizes.values()) - self._budget
         for path in reversed(list(self._sizes)):
             if excess > 0 and path not in in_use:
@@ -73,9 +73,9 @@ class PchCache:
                 path.unlink()
                 self._sizes.pop(path, None)
 
-    def _stamp(self, precompiled: Path) -> str | None:
+    def _stamp(self, path: Path) -> str | None:
         """Includes the directory, because a PCH names its parent by an absolute path."""
-        stamp = file_stamp(precompiled)
+        stamp = file_stamp(path)
         return ascii(f"{self._directory}:{stamp}") if stamp else None
 
     @cached_property

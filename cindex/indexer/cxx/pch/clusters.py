@@ -1,59 +1,62 @@
-"""Joining units into clusters, always the two that have the most code in common.
+"""Clusters units bottom-up, by always merging the two clusters that share the most code.
 
-Splitting from the top instead, by the header that spares the most, parses half as many bytes again
-in a large framework, though it is a little quicker on a small library.
+Splitting top-down instead, by the header that saves the most, parses 50% more bytes in a large
+framework, although it is a little quicker on a small library.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cindex.indexer.cxx.pch.unit_includes import Units, numbers
+from cindex.indexer.cxx.pch.unit_includes import UnitSet, unit_indices
 
-_MOST_COMPARED = 1024  # Each with each, so more are joined in runs of similar ones.
+_BATCH_SIZE = 1024  # Merging is quadratic, so more clusters are merged in batches of similar ones.
 
 
 class Cluster(NamedTuple):
-    members: Units
-    common: int
-    """Bits for the code that all members have."""
-    parts: tuple["Cluster", ...] = ()
+    units: UnitSet
+    shared_code: int
+    """A bit set whose number of bits is the weight of the code that all the units share."""
+    children: tuple["Cluster", ...] = ()
 
 
-def cluster(members: Units, weights: Mapping[Units, int]) -> Cluster:
-    """`weights` says how much code is common to just those units."""
-    common = dict.fromkeys(numbers(members), 0)
-    start = 0
-    for units in sorted(weights, key=int.bit_count):  # The widest get the highest bits.
-        bits = ((1 << weights[units]) - 1) << start
-        start += weights[units]
-        for number in numbers(units):
-            common[number] |= bits
-    alike: dict[int, Units] = {}
-    for number, bits in common.items():
-        alike[bits] = alike.get(bits, 0) | 1 << number
-    level = [Cluster(alike[bits], bits) for bits in sorted(alike)]
-    while len(level) > 1:
-        starts = range(0, len(level), _MOST_COMPARED)
-        level = [_joined(level[at : at + _MOST_COMPARED]) for at in starts]
-    return level[0]
+def build_cluster_tree(units: UnitSet, weights: Mapping[UnitSet, int]) -> Cluster:
+    """`weights` gives, for subsets of the units, the weight of the code that just they share."""
+    code_of_unit = dict.fromkeys(unit_indices(units), 0)
+    next_bit = 0
+    # The most widely shared code gets the highest bits, so sorting puts similar units together.
+    for subset in sorted(weights, key=int.bit_count):
+        bits = ((1 << weights[subset]) - 1) << next_bit
+        next_bit += weights[subset]
+        for index in unit_indices(subset):
+            code_of_unit[index] |= bits
+    units_with_code: dict[int, UnitSet] = defaultdict(int)
+    for index, bits in code_of_unit.items():
+        units_with_code[bits] |= 1 << index
+    clusters = [Cluster(units_with_code[bits], bits) for bits in sorted(units_with_code)]
+    while len(clusters) > 1:
+        starts = range(0, len(clusters), _BATCH_SIZE)
+        clusters = [_merge_all(clusters[start : start + _BATCH_SIZE]) for start in starts]
+    return clusters[0]
 
 
-def _joined(clusters: list[Cluster]) -> Cluster:
-    """Follow nearest neighbours until two are each other's. No later join can part them."""
-    commons = [each.common for each in clusters]
+def _merge_all(clusters: list[Cluster]) -> Cluster:
+    """The nearest-neighbour chain algorithm: merges two clusters once each is nearest the other."""
+    codes = [cluster.shared_code for cluster in clusters]  # Parallel to `clusters`, for speed.
     chain: list[Cluster] = []
     while len(clusters) + len(chain) > 1:
         if not chain:
-            commons.pop()
+            codes.pop()
             chain.append(clusters.pop())
-        last = chain[-1]
-        shared = list(map(int.bit_count, map(last.common.__and__, commons)))
-        most = max(shared, default=-1)
-        if len(chain) > 1 and (both := last.common & chain[-2].common).bit_count() >= most:
-            parts = chain.pop(), chain.pop()
-            clusters.append(Cluster(parts[0].members | parts[1].members, both, parts))
-            commons.append(both)
+        last_code = chain[-1].shared_code
+        overlaps = list(map(int.bit_count, map(last_code.__and__, codes)))
+        best = max(overlaps, default=-1)
+        if len(chain) > 1 and (shared := last_code & chain[-2].shared_code).bit_count() >= best:
+            first, second = chain.pop(), chain.pop()
+            clusters.append(Cluster(first.units | second.units, shared, (first, second)))
+            codes.append(shared)
         else:
-            commons.pop(nearest := shared.index(most))
+            nearest = overlaps.index(best)
+            codes.pop(nearest)
             chain.append(clusters.pop(nearest))
-    return (clusters or chain)[0]
+    return clusters[0] if clusters else chain[0]

@@ -1,17 +1,17 @@
-"""Sharing among the units of one command."""
+"""Plans and checks the PCHs for the units of one command. Only such units can share a PCH."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
-from cindex.indexer.cxx.pch.include_order import Walk
+from cindex.indexer.cxx.pch.include_order import IncludeEdge, IncludeGraph, IncludeOrder
 from cindex.indexer.cxx.pch.planner import PchPlanner, PlannedPch
-from cindex.indexer.cxx.pch.precompiled_header import PrecompiledHeader, RealGraphs
+from cindex.indexer.cxx.pch.precompiled_header import PrecompiledHeader
 from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph, ScannedFiles
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
-from cindex.indexer.cxx.pch.unit_includes import UnitIncludes, Units, numbers
+from cindex.indexer.cxx.pch.unit_includes import UnitIncludes, UnitSet, unit_indices
 from cindex.indexer.cxx.search_path import SearchPath
 from cindex.indexer.units import Unit
 from cindex.model.facts import Command, FileVariant, ParseResult
@@ -19,81 +19,106 @@ from cindex.model.facts import Command, FileVariant, ParseResult
 
 class CommandGroup:
     def __init__(
-        self, command: Command, units: list[Unit], search: SearchPath, outlines: ScannedFiles
+        self, command: Command, units: list[Unit], search: SearchPath, files: ScannedFiles
     ) -> None:
         self.command, self.units = command, units
-        self._forecast = PredictedIncludeGraph(search, outlines)
-        self._sources = [self._forecast.add_source(unit.path) for unit in units]
-        self._graphs = RealGraphs(self._forecast)
+        self._prediction = PredictedIncludeGraph(search, files)
+        self._sources = [self._prediction.add_source(unit.path) for unit in units]
         self._restored: dict[int, PrecompiledHeader] = {}
+        self._edges_by_variant: dict[tuple[str, str], tuple[IncludeEdge, ...]] = {}
 
-    def starting_points(self, shelf: PchCache) -> dict[PrecompiledHeader | None, Units]:
-        """The units, by the best prefix that an earlier build left for them."""
-        shelved = shelf.usable(self.command)
-        starts: dict[PrecompiledHeader | None, Units] = defaultdict(int)
-        for number, source in enumerate(self._sources):
-            starts[self._best(source, shelved, shelf) if shelved else None] |= 1 << number
-        return starts
+    @cached_property
+    def planner(self) -> PchPlanner:
+        return PchPlanner(UnitIncludes(self._prediction, self._sources))
 
-    def plan(self, members: Units, start: PrecompiledHeader | None) -> PlannedPch:
-        if members.bit_count() < 2:
-            return PlannedPch(members)
-        roots, depth = (start.roots, len(list(start.lineage()))) if start else ([], 0)
-        return self._planner.plan(members, roots, depth)
+    def units_by_cached_pch(self, cache: PchCache) -> dict[PrecompiledHeader | None, UnitSet]:
+        """Groups the units by the best PCH that an earlier build left for each of them."""
+        cached = cache.usable(self.command)
+        groups: dict[PrecompiledHeader | None, UnitSet] = defaultdict(int)
+        for index, source in enumerate(self._sources):
+            groups[self._best_cached_pch(source, cached, cache) if cached else None] |= 1 << index
+        return groups
 
-    def units_in(self, members: Units) -> list[Unit]:
-        return [self.units[number] for number in numbers(members)]
+    def plan(self, units: UnitSet, base: PrecompiledHeader | None) -> PlannedPch:
+        """Plans PCHs on top of `base`. The top node of the result stands for `base` itself."""
+        if units.bit_count() < 2:
+            return PlannedPch(units)
+        roots, chain_length = (base.roots, len(base.with_ancestors())) if base else ([], 0)
+        return self.planner.plan(units, roots, chain_length)
 
-    def spellings(self, node: PlannedPch) -> list[str]:
-        return [self._forecast.spellings[header] for header in node.headers]
+    def units_in(self, units: UnitSet) -> list[Unit]:
+        return [self.units[index] for index in unit_indices(units)]
 
-    def built(
+    def spellings(self, pch: PlannedPch) -> list[str]:
+        return [self._prediction.spellings[header] for header in pch.headers]
+
+    def describe_pch(
         self,
         parse: int,
         parent: PrecompiledHeader | None,
         path: Path,
         roots: list[str],
-        views: list[FileVariant],
+        variants: list[FileVariant],
     ) -> PrecompiledHeader:
-        files = [*(parent.roots if parent else ()), *map(self._forecast.outline, roots)]
-        return PrecompiledHeader(parse, parent, path, files, self._graphs.extended(parent, views))
+        """Describes a PCH by what clang read when it was built."""
+        files = [*(parent.roots if parent else ()), *map(self._prediction.file, roots)]
+        return PrecompiledHeader(parse, parent, path, files, self._actual_graph(parent, variants))
 
-    def learn_from_failure(self, node: PlannedPch, parsed: ParseResult) -> bool:
-        """Tell whether a new plan can avoid what gave a prefix errors."""
-        headers = [h for line, h in enumerate(node.headers, 1) if line in parsed.lines_with_errors]
-        self._planner.avoid(headers, {error.path for error in parsed.errors if error.path})
-        self._planner.rule_out(e.path for e in parsed.errors if e.path and e.is_missing_file)
-        return bool(headers)
+    def verify(self, pch: PrecompiledHeader, result: ParseResult) -> PrecompiledHeader | None:
+        """Returns `pch` if it did not affect a unit's parse, or else the ancestor to try next."""
+        prediction, graph = self._prediction, self._actual_graph(pch, result.variants)
+        prediction.macros.record_forced_files(IncludeOrder(graph, prediction.forced_includes).files)
+        order = prediction.include_order(prediction.file(result.roots[-1]), graph)
+        return pch.longest_safe_for(order, prediction.constraints)
 
-    def verified(self, prefix: PrecompiledHeader, parsed: ParseResult) -> PrecompiledHeader | None:
-        """`prefix` if it changed nothing for the unit, else the part of it that would not."""
-        graph = self._graphs.extended(prefix, parsed.variants)
-        source = self._forecast.outline(parsed.roots[-1])
-        self._forecast.macros.learn_forced(Walk(graph, self._forecast.forced).files)
-        walk = self._forecast.walk(source, graph)
-        return prefix.deepest_that_suits(source, walk, graph, self._forecast.pairs)
-
-    @cached_property
-    def _planner(self) -> PchPlanner:
-        return PchPlanner(UnitIncludes(self._forecast, self._sources))
-
-    def _best(
-        self, source: ScannedFile, shelved: Sequence[CachedPch], shelf: PchCache
+    def _best_cached_pch(
+        self, source: ScannedFile, cached: Sequence[CachedPch], cache: PchCache
     ) -> PrecompiledHeader | None:
-        walk = self._forecast.walk(source)
-        included = {file.path for file in walk.files}
-        fitting: dict[int, CachedPch] = {}
-        for each in shelved:
-            if (not each.parent or each.parent.parse in fitting) and included >= set(each.roots):
-                fitting[each.parse] = each
-        if not fitting:
+        order = self._prediction.include_order(source)
+        included = {file.path for file in order.files}
+        candidates: dict[int, CachedPch] = {}
+        for pch in cached:
+            if (not pch.parent or pch.parent.parse in candidates) and included >= set(pch.roots):
+                candidates[pch.parse] = pch
+        if not candidates:
             return None
-        prefix = self._restore(max(fitting.values(), key=lambda each: each.size), shelf)
-        return prefix.deepest_that_suits(source, walk, self._forecast.graph, self._forecast.pairs)
+        largest = self._restore(max(candidates.values(), key=lambda pch: pch.size), cache)
+        return largest.longest_safe_for(order, self._prediction.constraints)
 
-    def _restore(self, shelved: CachedPch, shelf: PchCache) -> PrecompiledHeader:
-        parse, above, path, roots, _ = shelved
-        if parse not in self._restored:
-            parent = self._restore(above, shelf) if above else None
-            self._restored[parse] = self.built(parse, parent, path, roots, shelf.variants(parse))
-        return self._restored[parse]
+    def _restore(self, pch: CachedPch, cache: PchCache) -> PrecompiledHeader:
+        if pch.parse not in self._restored:
+            parent = self._restore(pch.parent, cache) if pch.parent else None
+            self._restored[pch.parse] = self.describe_pch(
+                pch.parse, parent, pch.path, pch.roots, cache.variants(pch.parse)
+            )
+        return self._restored[pch.parse]
+
+    def _actual_graph(
+        self, pch: PrecompiledHeader | None, variants: Iterable[FileVariant]
+    ) -> IncludeGraph:
+        """The includes that clang followed in a PCH and in a parse on top of it."""
+        graph = dict(pch.graph) if pch else {}
+        for variant in variants:
+            file = self._prediction.file(variant.path)
+            edges = self._record_variant(file, variant)
+            # A file without a guard may be read both by the PCH and by the parse on top of it.
+            graph[file] = _sorted_edges((*graph[file], *edges)) if file in graph else edges
+        return graph
+
+    def _record_variant(self, file: ScannedFile, variant: FileVariant) -> tuple[IncludeEdge, ...]:
+        """Records the macros that clang found defined in a file, and returns its includes."""
+        key = variant.path, variant.facts_digest
+        if key not in self._edges_by_variant:
+            self._prediction.macros.record_active_defines(file, variant.macro_lines)
+            if file not in self._prediction.graph:  # Any of its lines may be active.
+                self._prediction.macros.record_skipped_lines(file, {})
+            self._edges_by_variant[key] = _sorted_edges(
+                IncludeEdge(file.segment_at(line).index, self._prediction.file(target))
+                for line, _, target in variant.includes
+                if target
+            )
+        return self._edges_by_variant[key]
+
+
+def _sorted_edges(edges: Iterable[IncludeEdge]) -> tuple[IncludeEdge, ...]:
+    return tuple(sorted(dict.fromkeys(edges), key=lambda edge: edge.segment_index))

@@ -1,55 +1,59 @@
-"""The order in which a unit's segments are read."""
+"""Turns an include graph into the sequence of segments that the preprocessor reads."""
 
 from collections.abc import Container, Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
 
-class Edge(NamedTuple):
-    """An active include."""
+class IncludeEdge(NamedTuple):
+    """An active `#include` directive, with the index of the segment that it ends."""
 
-    after: int
-    """The index of the segment that it ends."""
+    segment_index: int
     target: ScannedFile
 
 
-Graph = Mapping[ScannedFile, tuple[Edge, ...]]
-Pair = tuple[Segment, Segment]
+IncludeGraph = Mapping[ScannedFile, tuple[IncludeEdge, ...]]
+Constraint = tuple[Segment, Segment]
+"""Two segments that must not swap places. The pair does not say which of them comes first."""
 
 
-class Walk:
-    """The files under `roots`, each read once, as the preprocessor would."""
+class IncludeOrder:
+    """The files and segments that are read from `roots` on. Each file is read only once."""
 
     def __init__(
         self,
-        graph: Graph,
+        graph: IncludeGraph,
         roots: Iterable[ScannedFile],
         source: ScannedFile | None = None,
-        skipping: Container[ScannedFile] = (),
+        already_read: Container[ScannedFile] = (),
     ) -> None:
+        self.graph, self.source, self._already_read = graph, source, already_read
         self.files: dict[ScannedFile, None] = {}
         self.segments: list[Segment] = []
-        self.pinned: list[Pair] = []
-        """Code, and a header that it encloses or that a source includes below it."""
-        self._graph, self._source, self._skipping = graph, source, skipping
+        self.code_constraints: list[Constraint] = []
+        """These keep a header inside the braces around its `#include`, and below any code that
+        the source has before the `#include`."""
         for root in roots:
-            if root not in self.files and root not in skipping:
-                self._enter(root, None)
+            if root not in self.files and root not in already_read:
+                self._read(root, None)
 
+    @cached_property
     def positions(self) -> dict[Segment, int]:
         return dict(zip(self.segments, range(len(self.segments)), strict=True))
 
-    def _enter(self, file: ScannedFile, pin: Segment | None) -> None:
-        files, segments, done = self.files, file.segments, 0
+    def _read(self, file: ScannedFile, code: Segment | None) -> None:
+        """`code` is the segment that the file, with all that it includes, must stay below."""
+        files, segments, start = self.files, file.segments, 0
         files[file] = None
-        if pin and (pin.file is self._source or (file.is_guarded and not file.is_toolchain)):
-            self.pinned.append((pin, segments[0]))
-        for index, target in self._graph.get(file, ()):
-            if target in files or target in self._skipping:
+        if code and (code.file is self.source or (file.is_guarded and not file.is_toolchain)):
+            self.code_constraints.append((code, segments[0]))
+        for index, target in self.graph.get(file, ()):
+            if target in files or target in self._already_read:
                 continue
-            self.segments += segments[done : index + 1]
-            done, last = index + 1, segments[index]
-            pins = last.follows_code if file is self._source else last.ends_in_braces
-            self._enter(target, pin or (last if pins and not file.is_toolchain else None))
-        self.segments += segments[done:]
+            self.segments += segments[start : index + 1]
+            start, last = index + 1, segments[index]
+            must_stay = last.ends_after_code if file is self.source else last.brace_depth > 0
+            self._read(target, last if must_stay and not (code or file.is_toolchain) else code)
+        self.segments += segments[start:]

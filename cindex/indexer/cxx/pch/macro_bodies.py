@@ -1,86 +1,91 @@
-"""What the bodies of macros mention, and so which macros a use of one can reach."""
+"""Finds the macros that a piece of code may expand indirectly, through other macros or `##`."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from cindex.indexer.cxx.pch.scanned_file import words_in
+from cindex.scan.lexical import identifiers_in
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-_PASTE = re.compile(r"\b(\w+)(?:\s*##\s*(\w+))+")
-_JOINT = re.compile(r"(?<=[^_])(?=_)|(?<=_)(?=[^_])|(?<=\D)(?=\d)|(?<=[A-Z]{2})(?=[a-z])")
+_PASTE = re.compile(r"\b(\w+)(?:\s*##\s*(\w+))+")  # Captures the first and the last operand.
+# Where people paste names together: at `_`, before a digit, and between capitals and lower case.
+_PASTE_POINT = re.compile(r"(?<=[^_])(?=_)|(?<=_)(?=[^_])|(?<=\D)(?=\d)|(?<=[A-Z]{2})(?=[a-z])")
 
 
-class Bodies:
+class MacroBodies:
     def __init__(self) -> None:
-        self._words: dict[str, set[str]] = {}
-        self._tails: dict[str, set[str]] = defaultdict(set)
-        """For each beginning of a macro's name, how it may go on."""
-        self._pasted_from: set[str] = set()
+        self._tokens: dict[str, set[str]] = {}
+        """For each macro, the `body_tokens` of all its definitions."""
+        self._suffixes: dict[str, set[str]] = defaultdict(set)
+        """The macro names, split at each paste point: the suffixes that follow each prefix."""
+        self.queried_operands: set[str] = set()
+        """The tokens that earlier results of `reachable_from` took for possible `##` operands."""
 
-    def has(self, name: str, body: str) -> bool:
-        return name in self._words and words_and_pasting(body) <= self._words[name]
+    def has_body(self, name: str, body: str) -> bool:
+        return name in self._tokens and body_tokens(body) <= self._tokens[name]
 
-    def learn(self, name: str, body: str) -> None:
-        self._words.setdefault(name, set()).update(words_and_pasting(body))
+    def add_body(self, name: str, body: str) -> None:
+        self._tokens.setdefault(name, set()).update(body_tokens(body))
 
-    def learn_name(self, name: str) -> list[str]:
-        """Gives the words from which, for all that was asked so far, it could be pasted."""
-        for head, tail in _splits(name):
-            if head.strip("_"):
-                self._tails[head].add(tail)
-        if not self._pasted_from:
+    def add_name(self, name: str) -> list[str]:
+        """Returns the prefixes of the name from which an earlier query might have pasted it."""
+        for prefix, suffix in _splits(name):
+            if prefix.strip("_"):
+                self._suffixes[prefix].add(suffix)
+        if not (operands := self.queried_operands):
             return []
-        return [head for head, tail in _splits(name) if _is_made_of(tail, self._pasted_from)]
+        return [prefix for prefix, suffix in _splits(name) if _can_paste(suffix, operands)]
 
-    def forget_questions(self) -> None:
-        self._pasted_from = set()
-
-    def reached_from(self, words: Sequence[str]) -> set[str]:
+    def reachable_from(self, identifiers: Sequence[str]) -> set[str]:
+        """The tokens that can appear when the macros among these identifiers are expanded."""
         reached: set[str] = set()
-        new = set(words)
+        new = set(identifiers)
         while new:
-            new = set().union(*(self._words[n] for n in new & self._words.keys())) - reached
+            new = set().union(*(self._tokens[name] for name in new & self._tokens.keys())) - reached
             if not new:
-                new = self._pasted(reached.union(words)) - reached
+                new = self._pasted_names(reached.union(identifiers)) - reached
             reached |= new
         return reached
 
-    def _pasted(self, pieces: set[str]) -> set[str]:
-        """The macros whose names `##` could make of these."""
-        if not (pastes := [piece.split("##") for piece in pieces if "##" in piece]):
+    def _pasted_names(self, tokens: set[str]) -> set[str]:
+        """The macro names that the `##` operators among these tokens could make of the others."""
+        if not (pastes := [token.split("##") for token in tokens if "##" in token]):
             return set()
-        self._pasted_from |= pieces
+        self.queried_operands |= tokens
+        names = (
+            prefix + suffix
+            for prefix in tokens & self._suffixes.keys()
+            for suffix in self._suffixes[prefix]
+            if _can_paste(suffix, tokens)
+        )
         return {
-            head + tail
-            for head in pieces & self._tails.keys()
-            for tail in self._tails[head]
-            if _is_made_of(tail, pieces)
-            and any((head + tail).startswith(a) and (head + tail).endswith(z) for a, z in pastes)
+            name
+            for name in names
+            if any(name.startswith(first) and name.endswith(last) for first, last in pastes)
         }
 
 
 @lru_cache(maxsize=2**12)
-def words_and_pasting(body: str) -> frozenset[str]:
-    """Those of a body that are not its parameters, and `FIRST##LAST` for each name that it pastes,
-    without an end that is a parameter."""
-    parameters, _, rest = body.partition(")") if body.startswith("(") else ("", "", body)
-    rest = _STRING.sub(" ", rest)
-    given = words_in(parameters) | {"__VA_ARGS__"}
-    pastes = _PASTE.findall(rest) if "##" in rest else ()
-    ends = (["" if end in given else end for end in paste] for paste in pastes)
-    return frozenset(words_in(rest) - given).union(map("##".join, ends))
+def body_tokens(body: str) -> frozenset[str]:
+    """The identifiers of a macro's body, and `FIRST##LAST` for each name that the body pastes.
+
+    Parameters are left out, so `(x) OPT_##x` gives `OPT_` and `OPT_##`.
+    """
+    head, _, replacement = body.partition(")") if body.startswith("(") else ("", "", body)
+    replacement = _STRING.sub(" ", replacement)
+    parameters = identifiers_in(head) | {"__VA_ARGS__"}
+    pastes = _PASTE.findall(replacement) if "##" in replacement else ()
+    patterns = ("##".join("" if end in parameters else end for end in ends) for ends in pastes)
+    return frozenset(identifiers_in(replacement) - parameters).union(patterns)
 
 
 @lru_cache(maxsize=2**16)
 def _splits(name: str) -> list[tuple[str, str]]:
-    """In two, at the places where people paste names together."""
-    joints = (joint.start() for joint in _JOINT.finditer(name))
-    return [(name[:joint], name[joint:]) for joint in joints]
+    return [(name[: point.start()], name[point.start() :]) for point in _PASTE_POINT.finditer(name)]
 
 
-def _is_made_of(text: str, pieces: set[str]) -> bool:
-    return text in pieces or any(
-        head in pieces and _is_made_of(tail, pieces) for head, tail in _splits(text)
+def _can_paste(name: str, operands: set[str]) -> bool:
+    return name in operands or any(
+        prefix in operands and _can_paste(suffix, operands) for prefix, suffix in _splits(name)
     )

@@ -1,198 +1,198 @@
-"""What is known of macros: which segments change them, and which of those lines can be active.
+"""Tracks which segments change a macro, with `#define` or `#undef`, and which segments use it.
 
-Knowledge grows with each forecast and parse. Each question notes what its answer rests on, and news
-about that outdates all answers.
+Every prediction and every parse can show that more directives are active. The caller caches the
+results of queries, so each query notes what it assumed, and a fact that contradicts one of those
+assumptions invalidates the caller's cache.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
-from cindex.indexer.cxx.pch.macro_bodies import Bodies, words_and_pasting
-from cindex.indexer.cxx.pch.scanned_file import Definition, ScannedFile, Segment, words_in
+from cindex.indexer.cxx.pch.macro_bodies import MacroBodies, body_tokens
+from cindex.indexer.cxx.pch.scanned_file import MacroDefinition, ScannedFile, Segment
+from cindex.scan.lexical import identifiers_in
 
-_Place = tuple[ScannedFile, int]
-# What the forecast may get wrong: calls, characters, signs, and clang's own changing macros.
-_GUESSED = re.compile(
+_FileAndLine = tuple[ScannedFile, int]
+# What `conditions` may evaluate wrongly: calls, character literals, signs and builtin macros.
+_UNRELIABLE_CONDITION = re.compile(
     r"\b(?!defined\b)\w+\s*\(|['~-]|\b__(?:has_|is_|building_|LINE__|COUNTER__|INCLUDE_LEVEL__)"
 )
 
 
-class Macros:
-    def __init__(self, outdate: Callable[[Segment | None], None]) -> None:
-        """`outdate` is told of a segment whose words have changed, or None for all answers."""
-        self._outdate = outdate
+class MacroTracker:
+    def __init__(self, invalidate: Callable[[Segment | None], None]) -> None:
+        """`invalidate` drops the cached results for one segment, or for all if given None."""
+        self._invalidate = invalidate
         self.sources: set[ScannedFile] = set()
-        """Files that units start from. They are never in a prefix."""
-        self._defining: dict[str, dict[_Place, Definition]] = {}
-        self._undefining: dict[str, list[_Place]] = defaultdict(list)
-        self._changed_by_others: set[str] = set()
-        """Than the toolchain, whose headers need no order among themselves."""
+        """The main files of the units. They are never in a PCH."""
+        self._bodies = MacroBodies()
         self._predefined: set[str] = set()
-        self._forced: set[ScannedFile] | None = None
-        self._skipped: dict[ScannedFile, dict[int, str]] = {}
-        """For a test or an `#undef` that every forecast found inactive, the conditions why."""
-        self._bodies = Bodies()
-        self._known: dict[ScannedFile, set[int]] = {}
-        self._always: dict[ScannedFile, set[int]] = {}
-        """The lines of `#define`s that were active at some time, and those that always were."""
-        self._asked: set[str] = set()
-        self._skips_relied_on: set[ScannedFile] = set()
-        self._relied_on: dict[ScannedFile, set[int]] = {}
-        """The names, and the lines taken as always or never active, that the answers rest on."""
+        self._definitions: dict[str, dict[_FileAndLine, MacroDefinition]] = {}
+        self._undefs: dict[str, list[_FileAndLine]] = defaultdict(list)
+        self._changed_outside_toolchain: set[str] = set()
+        self._forced_files: set[ScannedFile] | None = None
+        # The lines of the `#define` directives that were active at least once, and every time.
+        self._ever_active: dict[ScannedFile, set[int]] = {}
+        self._always_active: dict[ScannedFile, set[int]] = {}
+        self._always_skipped: dict[ScannedFile, dict[int, str]] = {}
+        """The `#if` and `#undef` lines that every prediction skipped, with the conditions why."""
+        # What the cached results depend on.
+        self._queried_names: set[str] = set()
+        self._assumed_active: dict[ScannedFile, set[int]] = {}
+        self._assumed_skipped: set[ScannedFile] = set()
 
-    def learn(self, file: ScannedFile, active_lines: Sequence[int]) -> None:
-        """Note the `#define`s of a file that a forecast or a parse has found active."""
-        news = []
-        if file not in self._known:
-            self._known[file], self._always[file] = set(), set(active_lines)
+    def record_active_defines(self, file: ScannedFile, lines: Sequence[int]) -> None:
+        """Records the `#define` lines that one prediction or one parse found active in a file."""
+        changed_names = []
+        if file not in self._ever_active:
+            self._ever_active[file], self._always_active[file] = set(), set(lines)
             if not file.is_toolchain:
                 defined = (definition.name for definition in file.definitions.values())
-                self._changed_by_others.update(defined, file.undefinitions.values())
-            for line, name in file.undefinitions.items():
-                self._undefining[name].append((file, line))
-                news += [name] if name in self._defining else []
-        self._always[file].intersection_update(active_lines)
-        if not self._relied_on.get(file, set()) <= self._always[file]:
-            self._forget_answers()
-        for line in set(active_lines) - self._known[file]:
-            self._known[file].add(line)
+                self._changed_outside_toolchain.update(defined, file.undefs.values())
+            for line, name in file.undefs.items():
+                self._undefs[name].append((file, line))
+                if name in self._definitions:
+                    changed_names.append(name)
+        self._always_active[file].intersection_update(lines)
+        for line in set(lines) - self._ever_active[file]:
+            self._ever_active[file].add(line)
             if definition := file.definitions.get(line):
                 segment, name, body, is_local = definition
-                news.append(name)
-                if not is_local:
-                    self._defining.setdefault(name, {})[file, line] = definition
+                changed_names.append(name)
                 if is_local or file in self.sources:
-                    # Nothing can move between it and its uses, so they count as being here.
-                    segment.words = tuple({*segment.words, *words_and_pasting(body)})
-                    self._outdate(segment)
+                    # No PCH can separate this macro from its uses, so its body counts as used here.
+                    segment.identifiers = tuple({*segment.identifiers, *body_tokens(body)})
+                    self._invalidate(segment)
                 elif not file.is_toolchain:
-                    self._bodies.learn(name, body)
-                if not (is_local or file.is_toolchain):
-                    news += self._bodies.learn_name(name)
-        self._forget_answers_about(news)
+                    self._bodies.add_body(name, body)
+                if not is_local:
+                    self._definitions.setdefault(name, {})[file, line] = definition
+                    if not file.is_toolchain:
+                        changed_names += self._bodies.add_name(name)
+        is_as_assumed = self._assumed_active.get(file, set()) <= self._always_active[file]
+        if not is_as_assumed or not self._queried_names.isdisjoint(changed_names):
+            self._invalidate_all()
 
-    def learn_skipped(self, file: ScannedFile, conditions: dict[int, str]) -> None:
-        """Note the tests and `#undef`s that a forecast has found inactive. clang does not tell."""
-        before = self._skipped.get(file, conditions)
-        self._skipped[file] = {
-            line: text if text == conditions[line] else f"{text} {conditions[line]}"
+    def record_skipped_lines(self, file: ScannedFile, skipped_by: dict[int, str]) -> None:
+        """Records the `#if` and `#undef` lines that a prediction skipped. clang reports none."""
+        before = self._always_skipped.get(file, skipped_by)
+        self._always_skipped[file] = {
+            line: text if text == skipped_by[line] else f"{text} {skipped_by[line]}"
             for line, text in before.items()
-            if line in conditions
+            if line in skipped_by
         }
-        if file in self._skips_relied_on and self._skipped[file] != before:
-            self._forget_answers()
+        if file in self._assumed_skipped and self._always_skipped[file] != before:
+            self._invalidate_all()
 
-    def learn_predefined(self, bodies: Mapping[str, str]) -> None:
-        news: list[str] = []
+    def record_predefined(self, bodies: Mapping[str, str]) -> None:
+        changed_names: list[str] = []
         self._predefined.update(bodies)
         for name, body in bodies.items():
-            if name not in self._defining or not self._bodies.has(name, body):
-                self._defining.setdefault(name, {})
-                self._bodies.learn(name, body)
-                news += name, *self._bodies.learn_name(name)
-        self._forget_answers_about(news)
+            if name not in self._definitions or not self._bodies.has_body(name, body):
+                self._definitions.setdefault(name, {})
+                self._bodies.add_body(name, body)
+                changed_names += name, *self._bodies.add_name(name)
+        if not self._queried_names.isdisjoint(changed_names):
+            self._invalidate_all()
 
-    def learn_forced(self, files: Iterable[ScannedFile]) -> None:
-        """Note what was read before the source. Only what always is counts."""
-        before = self._forced
-        self._forced = set(files) if before is None else before.intersection(files)
-        if self._forced != before:
-            self._forget_answers()
+    def record_forced_files(self, files: Iterable[ScannedFile]) -> None:
+        """Records the files read before a source. Only those that are read every time are kept."""
+        before = self._forced_files
+        self._forced_files = set(files) if before is None else before.intersection(files)
+        if self._forced_files != before:
+            self._invalidate_all()
 
     def may_be_defined(self, name: str, source: ScannedFile) -> bool:
-        """In a unit that includes no other source."""
-        definers = {file for file, _ in self._defining.get(name, ())}
+        """Whether the source's unit may define a macro, given that it includes no other source."""
+        definers = {file for file, _ in self._definitions.get(name, ())}
         return name in self._predefined or source in definers or not definers <= self.sources
 
-    def used_by(self, user: Segment) -> Iterator[tuple[str, set[Segment]]]:
-        """The macros whose state there may depend on other files, each with what changes it."""
-        indirect = self._bodies.reached_from(user.words)
-        expanded = indirect.union(user.words)
-        self._asked |= (names := expanded | user.tested)
-        if user.file.is_toolchain:
-            names &= self._changed_by_others
-        for name in names & self._defining.keys():
-            changers = set(self._changers(name))
+    def external_uses(self, user: Segment) -> Iterator[tuple[str, set[Segment]]]:
+        """Yields each used macro that another file may change, with all segments that change it."""
+        indirect = self._bodies.reachable_from(user.identifiers)
+        expanded = indirect.union(user.identifiers)
+        names = expanded | user.tested_macros
+        self._queried_names |= names
+        if user.file.is_toolchain:  # Toolchain headers work in any order among themselves.
+            names &= self._changed_outside_toolchain
+        for name in names & self._definitions.keys():
+            changes = {definition.segment for definition in self._definitions[name].values()}
+            for file, line in self._undefs.get(name, ()):
+                if self._may_be_active(file, line):
+                    changes.add(file.segment_at(line))
             if (
-                any(changer.file is not user.file for changer in changers)
-                and (name in indirect or not self._supplies_itself(user, name))
-                and (name in expanded or self._may_test(user, name))
+                any(change.file is not user.file for change in changes)
+                and (name in indirect or not self._defines_before_use(user, name))
+                and (name in expanded or self._may_test(user.file, name))
             ):
-                yield name, changers
+                yield name, changes
 
-    def is_defined_by(self, name: str, files: Container[ScannedFile]) -> bool:
+    def is_always_defined_by(self, name: str, files: Container[ScannedFile]) -> bool:
         return any(
-            file in files and self._rely_on(file, line) for file, line in self._defining[name]
+            file in files and self._assume_active(file, line)
+            for file, line in self._definitions[name]
         )
 
-    def is_standard(self, name: str) -> bool:
-        """Whether just the toolchain defines it, always alike. Any one definition then does."""
-        definitions = self._defining[name].values()
+    def is_toolchain_constant(self, name: str) -> bool:
+        """Whether only the toolchain defines a macro, always alike, so any definition will do."""
+        definitions = self._definitions[name].values()
         return (
-            name not in self._undefining
+            name not in self._undefs
             and all(each.segment.file.is_toolchain for each in definitions)
             and len({each.body.strip() for each in definitions}) == 1
         )
 
-    def _changers(self, name: str) -> Iterator[Segment]:
-        yield from (definition.segment for definition in self._defining[name].values())
-        for file, line in self._undefining.get(name, ()):
-            if self._may_be_active(file, line):
-                yield file.segment_at(line)
-
-    def _may_test(self, user: Segment, name: str) -> bool:
-        file = user.file
-        return not self._skipped.get(file) or any(
-            name in line.rest and self._may_be_active(file, line.number)
-            for line in file.lines
-            if line.keyword != "define"
+    def _may_test(self, file: ScannedFile, name: str) -> bool:
+        """Whether any directive of the file that tests the macro may be active."""
+        return not self._always_skipped.get(file) or any(
+            name in argument and self._may_be_active(file, line)
+            for line, keyword, argument in file.directives
+            if keyword != "define"
         )
 
     def _may_be_active(self, file: ScannedFile, line: int) -> bool:
-        """A forecast is sure only of conditions that depend on the command alone."""
-        conditions = self._skipped.get(file, {}).get(line)
-        if conditions is None or _GUESSED.search(conditions):
+        """A skipped line is surely inactive only if the command alone decides its conditions."""
+        conditions = self._always_skipped.get(file, {}).get(line)
+        if conditions is None or _UNRELIABLE_CONDITION.search(conditions):
             return True
-        self._asked |= (words := words_in(conditions))
-        self._skips_relied_on.add(file)
-        return not all(self._is_settled(word, file) for word in words)
+        names = identifiers_in(conditions)
+        self._queried_names |= names
+        self._assumed_skipped.add(file)
+        return not all(self._is_fixed_by_command(name, file) for name in names)
 
-    def _is_settled(self, name: str, file: ScannedFile) -> bool:
-        """Whether the command, with what it forces in, decides a macro before a file is read."""
-        definitions = self._defining.get(name, {})
+    def _is_fixed_by_command(self, name: str, file: ScannedFile) -> bool:
+        """Whether the flags and the forced includes decide a macro before the file is read."""
+        definitions = self._definitions.get(name, {})
         if not definitions and name not in self._predefined:
             return True
-        changers = {changer for changer, _ in (*definitions, *self._undefining.get(name, ()))}
-        forced = self._forced or set()
-        return not changers or (
-            changers <= forced
+        changing_files = {each for each, _ in (*definitions, *self._undefs.get(name, ()))}
+        forced = self._forced_files or set()
+        return not changing_files or (
+            changing_files <= forced
             and file not in forced
-            and all(not each.body and self._rely_on(*at) for at, each in definitions.items())
+            and all(not each.body and self._assume_active(*at) for at, each in definitions.items())
         )
 
-    def _rely_on(self, file: ScannedFile, line: int) -> bool:
-        """Whether a `#define` has always been active. If that changes, the answers do."""
-        if is_active := line in self._always[file]:
-            self._relied_on.setdefault(file, set()).add(line)
-        return is_active
-
-    def _supplies_itself(self, user: Segment, name: str) -> bool:
+    def _defines_before_use(self, user: Segment, name: str) -> bool:
         """Whether the file defines the macro before it uses it, and no include can change it."""
-        file, definitions = user.file, self._defining[name]
+        file, definitions = user.file, self._definitions[name]
         if not any(definer is file for definer, _ in definitions):
             return False
         line = file.first_line_with(name)
-        if not (own := definitions.get((file, line))) or not self._rely_on(file, line):
+        own = definitions.get((file, line))
+        if not own or not self._assume_active(file, line):
             return False
         is_uniform = all(each.body == own.body for each in definitions.values())
-        return own.segment is user or (is_uniform and name not in self._undefining)
+        return own.segment is user or (is_uniform and name not in self._undefs)
 
-    def _forget_answers_about(self, names: list[str]) -> None:
-        if not self._asked.isdisjoint(names):
-            self._forget_answers()
+    def _assume_active(self, file: ScannedFile, line: int) -> bool:
+        """Tells whether a `#define` was always active, and if so, notes that a result needs it."""
+        if is_active := line in self._always_active[file]:
+            self._assumed_active.setdefault(file, set()).add(line)
+        return is_active
 
-    def _forget_answers(self) -> None:
-        self._asked, self._skips_relied_on, self._relied_on = set(), set(), {}
-        self._bodies.forget_questions()
-        self._outdate(None)
+    def _invalidate_all(self) -> None:
+        self._queried_names, self._assumed_skipped, self._assumed_active = set(), set(), {}
+        self._bodies.queried_operands.clear()
+        self._invalidate(None)

@@ -1,95 +1,108 @@
-"""The pairs of segments whose order matters.
+"""Finds the pairs of segments that must keep their order because of macros.
 
-A segment that uses a macro must stay on the same side of each change to it, and those changes must
-keep their order. A toolchain's headers may come in any order among themselves.
+A segment that uses a macro must stay on the same side of every `#define` and `#undef` of it, and
+those changes must keep their order too. In such a constraint, the using segment is listed first.
 """
 
 import math
 from collections.abc import Iterator
 from itertools import chain, combinations, product
 
-from cindex.indexer.cxx.pch.include_order import Edge, Graph, Pair, Walk
-from cindex.indexer.cxx.pch.macros import Macros
+from cindex.indexer.cxx.pch.include_order import Constraint, IncludeEdge, IncludeGraph, IncludeOrder
+from cindex.indexer.cxx.pch.macros import MacroTracker
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
 
 class OrderConstraints:
     def __init__(self) -> None:
-        self.macros = Macros(self._forget)
-        self._of_segments: dict[Segment, set[Pair]] = {}
-        self._standard: dict[Segment, list[tuple[str, set[Pair]]]] = {}
-        """Those that a segment needs only if its file includes no definition of a macro."""
-        self._of_files: dict[tuple[ScannedFile, tuple[Edge, ...]], list[Pair]] = {}
+        self.macros = MacroTracker(self._invalidate)
+        self._by_file: dict[tuple[ScannedFile, tuple[IncludeEdge, ...]], list[Constraint]] = {}
+        self._by_segment: dict[Segment, set[Constraint]] = {}
+        self._toolchain_constants: dict[Segment, dict[str, set[Constraint]]] = {}
+        """By segment and macro: constraints that lapse if the file includes a definition itself."""
 
-    def of(self, file: ScannedFile, graph: Graph) -> list[Pair]:
-        """Those whose order the file's meaning depends on."""
+    def for_file(self, file: ScannedFile, graph: IncludeGraph) -> list[Constraint]:
+        """The constraints that the meaning of a file depends on."""
         edges = graph.get(file, ())
-        if (pairs := self._of_files.get((file, edges))) is None:
-            found = set().union(*map(self._pairs_for, file.segments))
-            found.update(*(p for each in file.segments for p in self._unsupplied(each, graph)))
-            for index, target in edges:
-                if not target.is_guarded:  # It is read again here, under the macros of here.
-                    found |= {(file.segments[index], c) for c in self._felt_by(target, graph)}
-            # Where else such a file was read first does not matter once it has been read here.
-            again = [e for e in edges if not (e.target.is_guarded or e.target.is_toolchain)]
-            own, since = {edge.target for edge in again}, again[0].after if again else 0
-            pairs = self._of_files[file, edges] = [
-                (one, other)
-                for one, other in filter(_can_swap, found)
-                if not (other.file in own and one.file is file and one.index >= since)
-            ]
-        return pairs
-
-    def _felt_by(self, unguarded: ScannedFile, graph: Graph) -> set[Segment]:
-        """The changes that a second reading depends on, without those that it makes sure of."""
-        again = [unguarded]
-        for file in again:
-            targets = dict.fromkeys(edge.target for edge in graph.get(file, ()))
-            again += [t for t in targets if not (t.is_guarded or t.is_toolchain or t in again)]
-        uses = [
-            (user, changer)
-            for file in again
-            for segment in file.segments
-            for user, changer in self._pairs_for(segment)
-            if user.file is file and changer.file not in again
+        if (cached := self._by_file.get((file, edges))) is not None:
+            return cached
+        found = set().union(*map(self._for_segment, file.segments))
+        for segment in file.segments:
+            found.update(*self._for_toolchain_constants(segment, graph))
+        for index, target in edges:
+            if not target.is_guarded:  # The header is read again, with the macros of this place.
+                changes = self._changes_affecting(target, graph)
+                found |= {(file.segments[index], change) for change in changes}
+        # Once this file has read an unguarded header, it does not matter who else read it first.
+        reread = [edge for edge in edges if _is_reread(edge.target)]
+        reread_files = {edge.target for edge in reread}
+        first_index = reread[0].segment_index if reread else 0
+        constraints = self._by_file[file, edges] = [
+            (user, change)
+            for user, change in filter(_can_swap, found)
+            if not (change.file in reread_files and user.file is file and user.index >= first_index)
         ]
-        positions = Walk(graph, [unguarded]).positions() if uses else {}
-        return {c for user, c in uses if positions.get(c, math.inf) > positions.get(user, -1)}
+        return constraints
 
-    def _pairs_for(self, user: Segment) -> set[Pair]:
-        if (pairs := self._of_segments.get(user)) is None:
-            pairs = self._of_segments[user] = set()
-            self._standard[user], sources = [], self.macros.sources
-            for name, changers in self.macros.used_by(user):
-                # Two sources keep their order, as neither is ever in a prefix.
-                movable = {each for each in changers if each.file not in sources}
-                others = movable if user.file in sources else changers
-                found = set(filter(_can_swap, ((user, changer) for changer in others)))
-                if len(changers) > 1 and user.file.is_guarded and self.macros.is_standard(name):
-                    self._standard[user].append((name, found))
-                elif found:
-                    among = chain(combinations(movable, 2), product(movable, changers - movable))
-                    pairs.update(found, filter(_can_swap, among))
-        return pairs
+    def _for_segment(self, user: Segment) -> set[Constraint]:
+        if (constraints := self._by_segment.get(user)) is None:
+            constraints = self._by_segment[user] = set()
+            self._toolchain_constants[user], sources = {}, self.macros.sources
+            for name, changes in self.macros.external_uses(user):
+                # Two sources need no constraint between them, because neither is ever in a PCH.
+                movable = {change for change in changes if change.file not in sources}
+                relevant = movable if user.file in sources else changes
+                uses = set(filter(_can_swap, ((user, change) for change in relevant)))
+                has_choice = len(changes) > 1 and user.file.is_guarded
+                if has_choice and self.macros.is_toolchain_constant(name):
+                    self._toolchain_constants[user][name] = uses
+                elif uses:
+                    between = chain(combinations(movable, 2), product(movable, changes - movable))
+                    constraints.update(uses, filter(_can_swap, between))
+        return constraints
 
-    def _unsupplied(self, user: Segment, graph: Graph) -> Iterator[set[Pair]]:
-        """The pairs of each standard macro that the file's includes have not defined by here."""
-        if not self._standard[user]:
+    def _for_toolchain_constants(
+        self, user: Segment, graph: IncludeGraph
+    ) -> Iterator[set[Constraint]]:
+        """Yields the constraints of each such macro that the file's own includes do not define."""
+        if not self._toolchain_constants[user]:
             return
-        earlier = (target for index, target in graph.get(user.file, ()) if index < user.index)
-        # Just these are sure to be read whole by then: no cycle leads from them back to here.
-        read = Walk(graph, [target for target in earlier if target.is_toolchain]).files
-        for name, pairs in self._standard[user]:
-            if not self.macros.is_defined_by(name, read):
-                yield pairs
+        included = (target for index, target in graph.get(user.file, ()) if index < user.index)
+        # Only a toolchain header is sure to be read in full by now: it cannot include this file.
+        read = IncludeOrder(graph, [header for header in included if header.is_toolchain]).files
+        for name, constraints in self._toolchain_constants[user].items():
+            if not self.macros.is_always_defined_by(name, read):
+                yield constraints
 
-    def _forget(self, segment: Segment | None) -> None:
+    def _changes_affecting(self, unguarded: ScannedFile, graph: IncludeGraph) -> set[Segment]:
+        """The macro changes that an unguarded header depends on but does not include beforehand."""
+        reread = [unguarded]
+        for file in reread:
+            targets = dict.fromkeys(edge.target for edge in graph.get(file, ()))
+            reread += [target for target in targets if _is_reread(target) and target not in reread]
+        uses = [
+            (user, change)
+            for file in reread
+            for segment in file.segments
+            for user, change in self._for_segment(segment)
+            if user.file is file and change.file not in reread
+        ]
+        position = (IncludeOrder(graph, [unguarded]).positions if uses else {}).get
+        return {change for user, change in uses if position(change, math.inf) > position(user, -1)}
+
+    def _invalidate(self, segment: Segment | None) -> None:
         if segment is None:
-            self._of_segments, self._of_files = {}, {}
-        elif self._of_segments.pop(segment, None) is not None:
-            self._of_files = {}
+            self._by_segment, self._by_file = {}, {}
+        elif self._by_segment.pop(segment, None) is not None:
+            self._by_file = {}
 
 
-def _can_swap(pair: Pair) -> bool:
-    one, other = pair[0].file, pair[1].file
-    return one is not other and not (one.is_toolchain and other.is_toolchain)
+def _is_reread(header: ScannedFile) -> bool:
+    """Whether every `#include` of the header is taken to read it again."""
+    return not (header.is_guarded or header.is_toolchain)
+
+
+def _can_swap(constraint: Constraint) -> bool:
+    """One file's segments keep their order, and toolchain headers work in any order."""
+    first, second = constraint[0].file, constraint[1].file
+    return first is not second and not (first.is_toolchain and second.is_toolchain)

@@ -1,175 +1,185 @@
-"""The tree of prefixes: each node adds the headers that all units under it can take next."""
+"""Plans a tree of chained PCHs, in which each PCH adds headers that all units below it can use.
+
+The planner first drafts a PCH for every cluster of units that shares more than its parent cluster.
+It then keeps the drafts that save the most, within the limit on the length of a chain.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from cindex.indexer.cxx.pch.clusters import Cluster, cluster
-from cindex.indexer.cxx.pch.include_order import Walk
+from cindex.indexer.cxx.pch.clusters import Cluster, build_cluster_tree
+from cindex.indexer.cxx.pch.include_order import IncludeOrder
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
-from cindex.indexer.cxx.pch.unit_includes import Files, UnitIncludes, Units, numbers
+from cindex.indexer.cxx.pch.unit_includes import FileSet, UnitIncludes, UnitSet, unit_indices
 from cindex.indexer.cxx.search_path import Origin
+from cindex.model.facts import ParseResult
 
-# A chained prefix doubles its record of skipped ranges at each level.
-DEEPEST_CHAIN = 8
-_COST_OF_A_PREFIX, _COST_TO_A_USER = 30, 5  # As weights. A name is sought in each of a chain.
-_DEEPEST_DRAFT = 100
-_FAILURES_OF_A_BROKEN_FILE = 6
+_MAX_CHAIN_LENGTH = 8  # clang doubles a chained PCH's record of skipped ranges at each level.
+_MAX_DRAFT_DEPTH = 100
+# Both are weights. Each unit pays too, because clang looks a name up in every PCH of a chain.
+_COST_PER_PCH, _COST_PER_UNIT = 30, 5
+_FAILURES_UNTIL_BROKEN = 6
 
 
 @dataclass(eq=False)
 class PlannedPch:
-    members: Units
+    units: UnitSet
+    """The units that use this PCH or one of its descendants."""
     headers: list[ScannedFile] = field(default_factory=list)
     weight: int = 0
+    """The cost of parsing what `headers` add to the parent PCH. See `FileSet`."""
     children: list["PlannedPch"] = field(default_factory=list)
 
     @property
-    def own_units(self) -> Units:
-        """The members that are under no child."""
-        return self.members - sum(child.members for child in self.children)
+    def direct_units(self) -> UnitSet:
+        """The units that use none of the children."""
+        return self.units - sum(child.units for child in self.children)
 
 
-class _Draft(NamedTuple):
-    node: PlannedPch
-    read: set[ScannedFile]
-    bits: Files
-    """Both are all that its prefix has read."""
+class _PchDraft(NamedTuple):
+    """A planned PCH with all files that it and its ancestors read, as a set and as a bit set."""
+
+    pch: PlannedPch
+    files: set[ScannedFile]
+    bits: FileSet
 
 
 class PchPlanner:
-    def __init__(self, needs: UnitIncludes) -> None:
-        self.needs = needs
-        self._graph = needs.forecast.graph
-        self._includers = Counter(edge.target for edges in self._graph.values() for edge in edges)
-        self._not_alone: set[ScannedFile] = set()
-        self._failures: Counter[str] = Counter()
-        self._broken: Files = 0
+    def __init__(self, includes: UnitIncludes) -> None:
+        self._includes, self._prediction = includes, includes.prediction
+        self._graph = includes.prediction.graph
+        self._includer_counts = Counter(e.target for edges in self._graph.values() for e in edges)
+        self._failed_headers: set[ScannedFile] = set()
+        self._failure_counts: Counter[str] = Counter()
+        self._broken: FileSet = 0
 
-    def plan(self, members: Units, roots: Sequence[ScannedFile], depth: int) -> PlannedPch:
-        """An empty node for the existing prefix that has read `roots`, with a tree under it."""
-        start = [*self.needs.forecast.forced, *roots]
-        read, bits = set(Walk(self._graph, start).files), self.needs.closure_of(start)
-        top = _Draft(PlannedPch(members), read, bits)
-        # Every prefix holds the forced includes.
-        self._grow(top, DEEPEST_CHAIN - depth, 0 if depth else bits.bit_count())
-        return top.node
+    def plan(self, units: UnitSet, roots: Sequence[ScannedFile], chain_length: int) -> PlannedPch:
+        """Plans on top of an existing chain that includes `roots`. The top node adds no headers."""
+        start = [*self._prediction.forced_includes, *roots]
+        files = set(IncludeOrder(self._graph, start).files)
+        top = _PchDraft(PlannedPch(units), files, self._includes.closure_of_all(start))
+        # The first PCH of a chain also saves its units from parsing the forced includes.
+        forced_weight = 0 if chain_length else top.bits.bit_count()
+        self._add_children(top, _MAX_CHAIN_LENGTH - chain_length, forced_weight)
+        return top.pch
 
-    def avoid(self, headers: Sequence[ScannedFile], paths: set[str]) -> None:
-        """These headers gave a prefix errors in `paths`.
+    def record_failure(self, pch: PlannedPch, result: ParseResult) -> bool:
+        """Notes the errors of a PCH, and tells whether a new plan can avoid them.
 
-        They may just need something before them. But a file that keeps failing is taken for broken.
+        A header with errors may only need another header before it, so a PCH may still include it
+        indirectly. A file that keeps failing, or has a missing include, is kept out of all PCHs.
         """
-        self._not_alone.update(headers)
-        self._failures.update(paths)
-        self.rule_out(path for path in paths if self._failures[path] >= _FAILURES_OF_A_BROKEN_FILE)
+        failed = [h for line, h in enumerate(pch.headers, 1) if line in result.lines_with_errors]
+        self._failed_headers.update(failed)
+        self._failure_counts.update({error.path for error in result.errors if error.path})
+        for error in result.errors:
+            keeps_failing = self._failure_counts[error.path] >= _FAILURES_UNTIL_BROKEN
+            if error.path and (keeps_failing or error.is_missing_file):
+                self._broken |= self._includes.bits(self._prediction.file(error.path))
+        return bool(failed)
 
-    def rule_out(self, paths: Iterable[str]) -> None:
-        """Keep these files, and so all that includes them, out of prefixes."""
-        for path in paths:
-            self._broken |= self.needs.bits(self.needs.forecast.outline(path))
-
-    def _grow(self, draft: _Draft, levels: int, inherited: int = 0) -> None:
-        """Give a node children. Units that a long branch has shed may yet share with each other."""
-        while levels > 0 and (members := draft.node.own_units).bit_count() > 1:
-            whole = cluster(members, self.needs.common_code(members, draft.read, self._broken))
-            first = self._fill(members, draft.read, draft.bits)
-            first.node.weight += inherited
-            self._divide(first, whole, _DEEPEST_DRAFT)
-            if not (children := _worth_making(first.node, levels)):
+    def _add_children(self, parent: _PchDraft, levels: int, extra_weight: int = 0) -> None:
+        """Adds up to `levels` of PCHs, until the units left over have too little to share."""
+        while levels > 0 and (units := parent.pch.direct_units).bit_count() > 1:
+            weights = self._includes.shared_weights(units, parent.files, self._broken)
+            draft = self._draft(units, parent)
+            draft.pch.weight += extra_weight
+            self._draft_children(draft, build_cluster_tree(units, weights), _MAX_DRAFT_DEPTH)
+            if not (children := _select_profitable(draft.pch, levels)):
                 break
-            draft.node.children += children
+            parent.pch.children += children
             for child in children:
-                self._regrow(child, draft, levels - 1)
+                self._extend_subtree(child, parent, levels - 1)
 
-    def _regrow(self, node: PlannedPch, parent: _Draft, levels: int) -> None:
-        read = parent.read.union(Walk(self._graph, node.headers, skipping=parent.read).files)
-        draft = _Draft(node, read, parent.bits | self.needs.closure_of(node.headers))
-        for child in node.children:
-            self._regrow(child, draft, levels - 1)
-        self._grow(draft, levels)
+    def _extend_subtree(self, pch: PlannedPch, parent: _PchDraft, levels: int) -> None:
+        """Units whose drafts were not selected may still share something with each other."""
+        added = IncludeOrder(self._graph, pch.headers, already_read=parent.files).files
+        bits = parent.bits | self._includes.closure_of_all(pch.headers)
+        draft = _PchDraft(pch, parent.files.union(added), bits)
+        for child in pch.children:
+            self._extend_subtree(child, draft, levels - 1)
+        self._add_children(draft, levels)
 
-    def _divide(self, draft: _Draft, whole: Cluster, levels: int) -> None:
-        """Give a node a child for each of its clusters that has enough more in common."""
-        parts = list(whole.parts) if levels else []
-        while parts:
-            part = parts.pop()
-            users = part.members.bit_count()
-            promise = (users - 1) * (part.common.bit_count() - whole.common.bit_count())
-            if promise > _COST_OF_A_PREFIX:
-                child = self._fill(part.members, draft.read, draft.bits)
-                if child.node.headers:
-                    self._divide(child, part, levels - 1)
-                    draft.node.children.append(child.node)
+    def _draft_children(self, parent: _PchDraft, cluster: Cluster, levels: int) -> None:
+        """Drafts a PCH for each subcluster that shares enough code beyond what `cluster` shares."""
+        pending = list(cluster.children) if levels else []
+        while pending:
+            subcluster = pending.pop()
+            extra_weight = subcluster.shared_code.bit_count() - cluster.shared_code.bit_count()
+            if (subcluster.units.bit_count() - 1) * extra_weight > _COST_PER_PCH:
+                child = self._draft(subcluster.units, parent)
+                if child.pch.headers:
+                    self._draft_children(child, subcluster, levels - 1)
+                    parent.pch.children.append(child.pch)
                     continue
-            parts += part.parts
+            pending += subcluster.children
 
-    def _fill(self, members: Units, read: set[ScannedFile], bits: Files) -> _Draft:
-        """A node with all that its members can take next, in the order of two of them."""
-        node, read = PlannedPch(members), set(read)
-        visited = set()
+    def _draft(self, units: UnitSet, parent: _PchDraft) -> _PchDraft:
+        """Drafts a PCH with every header that all these units can use on top of the parent."""
+        pch, read, visited = PlannedPch(units), set(parent.files), set()
 
-        def take(header: ScannedFile) -> bool:
-            if self.needs.objectors(header, read, members):
-                return False
-            node.headers.append(header)
-            read.update(Walk(self._graph, [header], skipping=read).files)
-            return True
-
-        def visit(file: ScannedFile, is_source: bool = False) -> None:
-            is_whole = True
+        def add_includes_of(file: ScannedFile, is_source: bool = False) -> None:
+            has_gap = False
             for index, header in self._graph.get(file, ()):
-                # What comes below code is likely to depend on it, and so is a part of a library
-                # on the parts before it.
-                if file.segments[index].follows_code:
-                    return
-                is_part = not is_source and self._includers[header] == 1
-                if header not in read and header not in visited and (is_whole or not is_part):
+                if file.segments[index].ends_after_code:
+                    return  # A header that is included below code is likely to depend on that code.
+                # A header with one includer is likely to depend on the includes above it.
+                needs_gap = has_gap and not is_source and self._includer_counts[header] == 1
+                if header not in read and header not in visited and not needs_gap:
                     visited.add(header)
-                    is_common = not members & ~self.needs.takers.get(header, 0)
-                    is_taken = is_common and self._may_stand(header) and take(header)
-                    if not is_taken and header.origin is Origin.PROJECT:
-                        visit(header)
-                is_whole &= header in read or not header.is_guarded
+                    if self._can_add(header, read, units):
+                        pch.headers.append(header)
+                        read.update(IncludeOrder(self._graph, [header], already_read=read).files)
+                    elif header.origin is Origin.PROJECT:
+                        add_includes_of(header)
+                has_gap |= header.is_guarded and header not in read
 
-        # One may reach a header only from below code, or in an order that the others object to.
-        visit(self.needs.sources[next(numbers(members))], is_source=True)
-        visit(self.needs.sources[members.bit_length() - 1], is_source=True)
-        grown = bits | self.needs.closure_of(node.headers)
-        node.weight = (grown ^ bits).bit_count()
-        return _Draft(node, read, grown)
+        # The first and the last unit supply the order. One unit alone may reach a header only
+        # below code, or in an order that conflicts with the other units.
+        for index in next(unit_indices(units)), units.bit_length() - 1:
+            add_includes_of(self._includes.sources[index], is_source=True)
+        bits = parent.bits | self._includes.closure_of_all(pch.headers)
+        pch.weight = (bits ^ parent.bits).bit_count()
+        return _PchDraft(pch, read, bits)
 
-    def _may_stand(self, header: ScannedFile) -> bool:
-        return header not in self._not_alone and not self.needs.closure(header) & self._broken
+    def _can_add(self, header: ScannedFile, read: set[ScannedFile], units: UnitSet) -> bool:
+        return (
+            not units & ~self._includes.eligible_units.get(header, 0)
+            and header in self._prediction.spellings
+            and header not in self._failed_headers
+            and not self._includes.closure(header) & self._broken
+            and not self._includes.conflicts(header, read, units)
+        )
 
 
-def _worth_making(top: PlannedPch, levels: int) -> list[PlannedPch]:
-    """The nodes that spare the most in chains no longer than `levels`.
+def _select_profitable(top: PlannedPch, levels: int) -> list[PlannedPch]:
+    """Selects the drafts that save the most, in chains of at most `levels`.
 
-    The children of one that is left out parse its headers instead.
+    The children of a draft that is dropped inherit its headers and its weight.
     """
 
     @cache
-    def best(node: PlannedPch, inherited: int, levels: int) -> tuple[int, bool]:
-        """What the best choices from here down spare, and whether they keep this node."""
+    def best_saving(pch: PlannedPch, inherited: int, levels: int) -> tuple[int, bool]:
+        """The most that a subtree can save, and whether its top is kept for that."""
         if levels <= 0:
             return 0, False
-        weight = inherited + node.weight
-        without = sum(best(child, weight, levels)[0] for child in node.children)
-        users = node.members.bit_count()
-        gain = (users - 1) * weight - _COST_OF_A_PREFIX - users * _COST_TO_A_USER
-        kept = gain + sum(best(child, 0, levels - 1)[0] for child in node.children)
-        return max(kept, without), kept > without
+        weight, users = inherited + pch.weight, pch.units.bit_count()
+        if_dropped = sum(best_saving(child, weight, levels)[0] for child in pch.children)
+        if_kept = (users - 1) * weight - _COST_PER_PCH - users * _COST_PER_UNIT
+        if_kept += sum(best_saving(child, 0, levels - 1)[0] for child in pch.children)
+        return max(if_kept, if_dropped), if_kept > if_dropped
 
-    def chosen(
-        node: PlannedPch, headers: list[ScannedFile], inherited: int, levels: int
+    def select(
+        pch: PlannedPch, headers: list[ScannedFile], inherited: int, levels: int
     ) -> list[PlannedPch]:
-        headers, weight = headers + node.headers, inherited + node.weight
-        if not best(node, inherited, levels)[1]:
-            return [n for child in node.children for n in chosen(child, headers, weight, levels)]
-        children = [n for child in node.children for n in chosen(child, [], 0, levels - 1)]
-        return [PlannedPch(node.members, headers, weight, children)]
+        headers, weight = headers + pch.headers, inherited + pch.weight
+        _, is_kept = best_saving(pch, inherited, levels)
+        if not is_kept:
+            return [p for child in pch.children for p in select(child, headers, weight, levels)]
+        children = [p for child in pch.children for p in select(child, [], 0, levels - 1)]
+        return [PlannedPch(pch.units, headers, weight, children)]
 
-    return chosen(top, [], 0, levels)
+    return select(top, [], 0, levels)

@@ -1,100 +1,104 @@
-"""Which includes a command will probably follow, found without clang.
+"""Predicts, without clang, which `#include` directives the units of one command will follow.
 
-Each file is evaluated once for all units of the command, under the macros of every header
-evaluated before it. That is fast, and nearly always right.
+Each file is preprocessed once for all those units, with the macros of every header that was
+preprocessed before it. That is fast, and nearly always right.
 """
 
 import os
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, MutableMapping
+from collections.abc import MutableMapping
 
-from cindex.indexer.cxx.pch.conditions import Conditions
-from cindex.indexer.cxx.pch.include_order import Edge, Graph, Walk
+from cindex.indexer.cxx.pch.conditions import ConditionEvaluator
+from cindex.indexer.cxx.pch.include_order import IncludeEdge, IncludeGraph, IncludeOrder
 from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
-from cindex.indexer.cxx.pch.scanned_file import INCLUDES, OPENERS, PUSH_OR_POP, Line, ScannedFile
+from cindex.indexer.cxx.pch.scanned_file import PUSH_OR_POP_MACRO, ScannedFile
 from cindex.indexer.cxx.search_path import Origin, SearchPath
+from cindex.scan.directives import IF_KEYWORDS, INCLUDE_KEYWORDS
 from cindex.scan.suffixes import HEADER_SUFFIXES
 
-_DEEPEST_INCLUDE = 200  # As in clang.
+_MAX_INCLUDE_DEPTH = 200  # As in clang.
 
 
 class ScannedFiles:
-    """The files scanned so far, which all commands share, and the order that they need."""
+    """What the commands of one build share, so that each file is scanned only once."""
 
     def __init__(self) -> None:
-        self.pairs: dict[tuple[str, ...], OrderConstraints] = defaultdict(OrderConstraints)
-        """By the forced includes of the commands that share them."""
-        self._by_path: dict[str, ScannedFile] = {}
-
-    def get(self, path: str, search: SearchPath) -> ScannedFile:
-        if path not in self._by_path:
-            self._by_path[path] = ScannedFile(path, search.origin(path))
-        return self._by_path[path]
+        self.by_path: dict[str, ScannedFile] = {}
+        self.constraints: dict[tuple[str, ...], OrderConstraints] = defaultdict(OrderConstraints)
+        """Commands with the same forced includes, which are the key, share their constraints."""
 
 
 class PredictedIncludeGraph:
     def __init__(self, search: SearchPath, files: ScannedFiles) -> None:
-        self.graph: dict[ScannedFile, tuple[Edge, ...]] = {}
+        self.graph: dict[ScannedFile, tuple[IncludeEdge, ...]] = {}
         self.spellings: dict[ScannedFile, str] = {}
-        """How a prefix can include each header that may stand in one."""
-        self.pairs = files.pairs[tuple(search.forced)]
-        self.macros = self.pairs.macros
-        self._search, self._files = search, files
+        """The headers that a PCH may include directly, each with its `<name>` or `"path"`."""
+        self.constraints = files.constraints[tuple(search.forced)]
+        self.macros = self.constraints.macros
+        self._search, self._files = search, files.by_path
         self._defined = dict(search.predefined)
         self._pushed: dict[str, list[str | None]] = defaultdict(list)
-        self.macros.learn_predefined(search.predefined)
-        self.forced = [self.outline(path) for path in map(search.find, search.forced) if path]
-        for file in self.forced:
-            self._evaluate(file, self._defined, 0)
-        self.macros.learn_forced(Walk(self.graph, self.forced).files)
+        self.macros.record_predefined(search.predefined)
+        self.forced_includes = [self.file(path) for path in map(search.find, search.forced) if path]
+        for file in self.forced_includes:
+            self._preprocess(file, self._defined, 0)
+        self.macros.record_forced_files(IncludeOrder(self.graph, self.forced_includes).files)
 
-    def outline(self, path: str) -> ScannedFile:
-        return self._files.get(path, self._search)
+    def file(self, path: str) -> ScannedFile:
+        if path not in self._files:
+            self._files[path] = ScannedFile(path, self._search.origin(path))
+        return self._files[path]
 
     def add_source(self, path: str) -> ScannedFile:
-        source = self.outline(os.path.realpath(path))
+        source = self.file(os.path.realpath(path))
         if source not in self.graph and not path.endswith(HEADER_SUFFIXES):
             self.macros.sources.add(source)
-        # Its own macros are hidden from headers, which are forecast as most units see them.
-        self._evaluate(source, ChainMap({}, self._defined), 0)
+        # The source's own macros are hidden from its headers, which other units share.
+        self._preprocess(source, ChainMap({}, self._defined), 0)
         return source
 
-    def walk(self, source: ScannedFile, graph: Graph | None = None) -> Walk:
-        """A unit as forecast, or as `graph` says that it was read."""
+    def include_order(self, source: ScannedFile, graph: IncludeGraph | None = None) -> IncludeOrder:
+        """The order in which a unit is read without a PCH, by `graph` or else by the prediction."""
         graph = self.graph if graph is None else graph
-        if source.has_optional_start:
-            others = Walk(graph, [*self.forced, source]).files.keys() - {source}
-            is_alone = self.macros.sources.isdisjoint(others)
-            source.find_code(lambda name: not is_alone or self.macros.may_be_defined(name, source))
-        return Walk(graph, [*self.forced, source], source)
+        roots = [*self.forced_includes, source]
+        if source.starts_with_conditional_code:
+            included = IncludeOrder(graph, roots).files.keys() - {source}
+            includes_a_source = not self.macros.sources.isdisjoint(included)
+            source.mark_segments_after_code(
+                lambda name: includes_a_source or self.macros.may_be_defined(name, source)
+            )
+        return IncludeOrder(graph, roots, source)
 
-    def _evaluate(self, file: ScannedFile, defined: MutableMapping[str, str], depth: int) -> None:
-        if file in self.graph or depth > _DEEPEST_INCLUDE:
+    def _preprocess(self, file: ScannedFile, defined: MutableMapping[str, str], depth: int) -> None:
+        if file in self.graph or depth > _MAX_INCLUDE_DEPTH:
             return
         self.graph[file] = ()
-        conditions = Conditions(defined, lambda name: bool(name and self._find(name, file)))
-        edges, macro_lines = [], []
-        skipped: dict[int, str] = {}
-        for line, excluded_by in _lines_and_exclusions(file, conditions):
-            if excluded_by is not None:
-                if line.number in file.undefinitions or line.keyword in OPENERS:
-                    skipped[line.number] = excluded_by
-            elif line.keyword == "define":
-                definition = file.definitions[line.number]
+        evaluator = ConditionEvaluator(
+            defined, lambda spelling: bool(spelling and self._search.find(spelling, file.path))
+        )
+        edges, define_lines, skipped_lines = [], [], {}
+        for (line, keyword, argument), skipped_by in evaluator.classify(file.directives):
+            if skipped_by is not None:
+                if line in file.undefs or keyword in IF_KEYWORDS:
+                    skipped_lines[line] = skipped_by
+            elif keyword == "define":
+                definition = file.definitions[line]
                 defined[definition.name] = definition.body
-                macro_lines.append(line.number)
-            elif line.keyword == "undef":
-                _undefine(line.rest, defined)
-            elif line.keyword == "pragma" and (pragma := PUSH_OR_POP.match(line.rest)):
-                self._push_or_pop(pragma[1], pragma[2], defined)
-            elif line.keyword in INCLUDES and (target := self._target(line, file, conditions)):
-                edges.append(Edge(file.segment_at(line.number).index, target))
-                self._evaluate(target, self._defined, depth + 1)
+                define_lines.append(line)
+            elif keyword == "undef":
+                _undefine(argument, defined)
+            elif keyword == "pragma" and (pragma := PUSH_OR_POP_MACRO.match(argument)):
+                self._push_or_pop_macro(pragma[1], pragma[2], defined)
+            elif keyword in INCLUDE_KEYWORDS:
+                name = argument if argument[:1] in '<"' else "".join(evaluator.expand(argument))
+                if target := self._resolve(name[:-1], file, keyword == "include_next"):
+                    edges.append(IncludeEdge(file.segment_at(line).index, target))
+                    self._preprocess(target, self._defined, depth + 1)
         self.graph[file] = tuple(edges)
-        self.macros.learn_skipped(file, skipped)
-        self.macros.learn(file, macro_lines)
+        self.macros.record_skipped_lines(file, skipped_lines)
+        self.macros.record_active_defines(file, define_lines)
 
-    def _push_or_pop(self, verb: str, name: str, defined: MutableMapping[str, str]) -> None:
+    def _push_or_pop_macro(self, verb: str, name: str, defined: MutableMapping[str, str]) -> None:
         if verb == "push":
             self._pushed[name].append(defined.get(name))
         elif self._pushed[name]:
@@ -102,31 +106,25 @@ class PredictedIncludeGraph:
             if (body := self._pushed[name].pop()) is not None:
                 defined[name] = body
 
-    def _target(self, line: Line, file: ScannedFile, conditions: Conditions) -> ScannedFile | None:
-        written = line.rest if line.rest[:1] in '<"' else "".join(conditions.expand(line.rest))
-        spelling = os.fsdecode(written[:-1].encode("latin-1", "replace"))
+    def _resolve(self, spelling: str, includer: ScannedFile, is_next: bool) -> ScannedFile | None:
+        """Finds an included file, and notes in `spellings` whether a PCH may include it."""
         if len(spelling) < 2 or "\0" in spelling:
             return None
-        if line.keyword == "include_next":
-            path = self._search.find_next(spelling, file.path)
-        else:
-            path = self._find(spelling, file)
-        if path is None:
+        find = self._search.find_next if is_next else self._search.find
+        if not (path := find(spelling, includer.path)):
             return None
-        target = self.outline(path)
+        header = self.file(path)
         if path in self._search.file_system.link_targets:
-            self.spellings.pop(target, None)  # Its own includes start from the link's directory.
-        elif file.origin is Origin.PROJECT and target not in self.spellings:
-            self._note_spelling(target, spelling[1:])
-        return target
+            # Its includes are searched from the directory of the symbolic link, not from its own.
+            self.spellings.pop(header, None)
+        elif includer.origin is Origin.PROJECT and header not in self.spellings:
+            self._add_spelling(header, spelling[1:])
+        return header
 
-    def _find(self, spelling: str, includer: ScannedFile) -> str | None:
-        return self._search.find(spelling, includer.path)
-
-    def _note_spelling(self, header: ScannedFile, name: str) -> None:
+    def _add_spelling(self, header: ScannedFile, name: str) -> None:
         if not (header.is_guarded or header.is_toolchain or header.is_umbrella):
-            return
-        # Only a search makes it a system header, and lets its `#include_next` work.
+            return  # The unit would read the header a second time, after the PCH.
+        # Only a header found on the search path is a system header and can use `#include_next`.
         if self._search.find(f"<{name}") == header.path and ">" not in name:
             self.spellings[header] = f"<{name}>"
         elif header.origin is Origin.PROJECT and not set(header.path) & set('"\n\\'):
@@ -134,40 +132,5 @@ class PredictedIncludeGraph:
 
 
 def _undefine(name: str, defined: MutableMapping[str, str]) -> None:
+    """A source, whose macros are a ChainMap, cannot undefine a macro for the other units."""
     (defined.maps[0] if isinstance(defined, ChainMap) else defined).pop(name, None)
-
-
-def _lines_and_exclusions(
-    file: ScannedFile, conditions: Conditions
-) -> Iterator[tuple[Line, str | None]]:
-    """Each directive, and if it is inactive, the conditions that make it so.
-
-    Lazily, as each may change what the next condition means.
-    """
-    tested: list[str] = []  # For each open condition, the text of its branches so far.
-    taken: list[bool] = []  # For each open condition, whether no later branch can be active.
-    inactive_from = 0  # The depth of the outermost inactive branch, or 0.
-    for line in file.lines:
-        keyword = line.keyword
-        if keyword in OPENERS:
-            if inactive_from:
-                yield line, tested[inactive_from - 1]
-            taken.append(bool(inactive_from))
-            tested.append("")
-        elif not taken or not keyword.startswith(("el", "endif")):
-            yield line, tested[inactive_from - 1] if inactive_from else None
-            continue
-        tested[-1] += f" {line.rest}"
-        if inactive_from in (0, len(taken)):
-            holds = keyword == "endif" or (not taken[-1] and _holds(line, conditions))
-            taken[-1] |= holds
-            inactive_from = 0 if holds else len(taken)
-        if keyword == "endif":
-            taken.pop()
-            tested.pop()
-
-
-def _holds(line: Line, conditions: Conditions) -> bool:
-    if line.keyword.endswith("def"):
-        return conditions.is_defined(line.rest) != line.keyword.endswith("ndef")
-    return line.keyword == "else" or conditions.holds(line.rest)

@@ -1,4 +1,4 @@
-"""A file as the preprocessor sees it, whatever the flags."""
+"""Splits a file into segments and notes what each does with macros, without evaluating `#if`."""
 
 import re
 import sys
@@ -9,218 +9,181 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cindex.indexer.cxx.search_path import Origin
-from cindex.scan.lexical import COMMENT, LITERAL
+from cindex.scan.directives import IF_KEYWORDS, INCLUDE_KEYWORDS, Directive, read_source, split_code
+from cindex.scan.lexical import IDENTIFIER, identifiers_in
 
-_DIRECTIVE = (
-    r"""\#[ \t]*(?P<keyword>\w*)(?P<rest>(?:[^\n\\/"]+|"(?:[^"\\\n]|\\.)*"|\\.|/\*.*?\*/|[/"])*)"""
-)
-_NOT_CODE = re.compile(f"{COMMENT}|{LITERAL}|{_DIRECTIVE}", re.DOTALL)
-_DIRECTIVE_NOISE = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{COMMENT}|\\\n""", re.DOTALL)
-_DEFINITION = re.compile(r"(\w*)(.*)", re.DOTALL)
-_DEFINED = re.compile(r"\bdefined[\s(]+(\w+)")
+PUSH_OR_POP_MACRO = re.compile(rf"(push|pop)_macro\W+({IDENTIFIER})")
+_NAME_AND_BODY = re.compile(rf"({IDENTIFIER}|)(.*)", re.DOTALL)
+_DEFINED = re.compile(rf"\bdefined[\s(]+({IDENTIFIER})")
 _ONLY_DEFINED = re.compile(r"defined[\s(]+(\w+)[\s)]*")
-_GUARD = re.compile(r"!\s*defined[\s(]*\w+[\s)]*$")
-_ONLY_WORDS = {code: " " for code in range(256) if not (chr(code).isalnum() or chr(code) == "_")}
-
-PUSH_OR_POP = re.compile(r"(push|pop)_macro\W+(\w+)")
-INCLUDES = ("include", "include_next", "import")
-OPENERS = ("if", "ifdef", "ifndef")
+_ONLY_NOT_DEFINED = re.compile(r"!\s*defined[\s(]*\w+[\s)]*")
 
 _Branches = tuple[int, ...]
-"""The lines at which the open branches of conditions start."""
-
-
-class Line(NamedTuple):
-    """A directive."""
-
-    number: int
-    keyword: str
-    rest: str
+"""The line numbers of the `#if`, `#elif` and `#else` branches around a place, outermost first."""
 
 
 @dataclass(eq=False, slots=True)
 class Segment:
-    """The text between two includes: the unit in which we reason about order."""
+    """The text of a file up to its next `#include` directive, or up to its end."""
 
     file: "ScannedFile"
     index: int
-    words: tuple[str, ...] = ()
-    """What may be expanded here. The bodies of macros count where they are used."""
-    tested: frozenset[str] = frozenset()
-    """What is asked about with `#ifdef` or `defined`."""
-    code_needs: frozenset[str] = frozenset()
-    """For each stretch of its code, the macro whose `#ifdef` is outermost around it, or ""."""
-    follows_code: bool = False
-    """The file has had more than directives by this segment's end."""
-    ends_in_braces: bool = False
+    brace_depth: int = 0
+    """The number of braces that are open at the end of the segment."""
+    identifiers: tuple[str, ...] = ()
+    """The names that may be expanded as macros. A macro's body counts where the macro is used."""
+    tested_macros: frozenset[str] = frozenset()
+    """The operands of `#ifdef` and `defined`, which are not expanded."""
+    code_conditions: frozenset[str] = frozenset()
+    """For each piece of code, the macro of the top-level `#ifdef` around it, or "" if none."""
+    ends_after_code: bool = False
+    """Whether the file has had code, and not just directives, by the end of the segment."""
 
 
-class Definition(NamedTuple):
+class MacroDefinition(NamedTuple):
     segment: Segment
     name: str
     body: str
+    """All the text after the name. It starts with `(` if the macro is function-like."""
     is_local: bool = False
-    """The same segment undefines it again."""
+    """Whether the same segment undefines the macro again, so that no other file can see it."""
 
 
 class ScannedFile:
     def __init__(self, path: str, origin: Origin) -> None:
-        self.path = path
-        self.origin = origin
+        self.path, self.origin = path, origin
         self.is_toolchain = origin is Origin.TOOLCHAIN
-        self.lines: list[Line] = []
-        self.definitions: dict[int, Definition] = {}
-        self.undefinitions: dict[int, str] = {}
-        self.segments = [Segment(self, 0)]
-        self.size = 0
-        """Bytes of code, which stand for the cost of parsing it."""
         self.is_guarded = False
+        self.size = 0
+        """The number of characters of code, as an estimate of the cost of parsing the file."""
+        self.segments = [Segment(self, 0)]
+        self.directives: list[Directive] = []
+        self.definitions: dict[int, MacroDefinition] = {}
+        self.undefs: dict[int, str] = {}
+        """By line number, like `definitions`: the macro of each `#undef` and `pop_macro`."""
         self._include_lines: list[int] = []
-        self._scan(_read(path))
+        self._scan(read_source(path))
 
     def segment_at(self, line: int) -> Segment:
-        """An include belongs to the segment that it ends."""
+        """An `#include` directive belongs to the segment that it ends."""
         return self.segments[bisect_left(self._include_lines, line)]
 
     @property
     def is_umbrella(self) -> bool:
-        """Whether it only gathers other headers, so that reading it twice does no harm."""
-        defaults = {line.number for test, line in pairwise(self.lines) if _is_default(test, line)}
-        is_inert = not (self.size or self.undefinitions) and self.definitions.keys() <= defaults
-        return is_inert and len(self.segments) > 1
+        """Whether the file only includes other headers, so that reading it twice does no harm."""
+        if self.size or self.undefs or len(self.segments) == 1:
+            return False
+        # `#ifndef X` followed by `#define X` does nothing the second time.
+        tested_before = {
+            directive.line: previous.argument
+            for previous, directive in pairwise(self.directives)
+            if previous.keyword == "ifndef"
+        }
+        return all(tested_before.get(line) == each.name for line, each in self.definitions.items())
 
     @property
-    def has_optional_start(self) -> bool:
-        """Whether its first code is above an include, and under an `#ifdef`."""
-        first = next((each for each in self.segments[:-1] if each.code_needs), None)
-        return first is not None and "" not in first.code_needs
+    def starts_with_conditional_code(self) -> bool:
+        """Whether the file's first code is above an `#include` and inside an `#ifdef`."""
+        first = next((each for each in self.segments[:-1] if each.code_conditions), None)
+        return first is not None and "" not in first.code_conditions
 
-    def find_code(self, may_be_defined: Callable[[str], bool]) -> None:
-        follows_code = False
+    def mark_segments_after_code(self, may_be_defined: Callable[[str], bool]) -> None:
+        """Sets `ends_after_code`, ignoring code inside the `#ifdef` of an undefined macro."""
+        has_code = False
         for segment in self.segments:
-            follows_code |= any(not name or may_be_defined(name) for name in segment.code_needs)
-            segment.follows_code = follows_code
+            has_code |= any(not name or may_be_defined(name) for name in segment.code_conditions)
+            segment.ends_after_code = has_code
 
-    def first_line_with(self, word: str) -> int:
-        """Seldom asked, so the text is read again and not kept."""
-        text = _read(self.path)
-        found = re.search(rf"\b{re.escape(word)}\b", text)
+    def first_line_with(self, identifier: str) -> int:
+        """This is seldom needed, so the file is read again instead of being kept in memory."""
+        text = read_source(self.path)
+        found = re.search(rf"\b{re.escape(identifier)}\b", text)
         return text.count("\n", 0, found.start()) + 1 if found else 0
 
     def _scan(self, text: str) -> None:
+        # These three describe the current segment.
         code: list[str] = []
-        tested: list[str] = []
-        open_macros: dict[str, tuple[int, _Branches]] = {}
+        expressions: list[str] = []
+        defined_at: dict[str, tuple[int, _Branches]] = {}
         branches: _Branches = ()
-        number, counted, end, depth, braces = 1, 0, 0, 0, 0
-        outermost: list[Line] = []
-        has_code_outside, needed = False, ""
-        for match in _NOT_CODE.finditer(text):
-            before, end = text[end : match.start()], match.end()
-            code.append(before)
-            if before and not before.isspace():
-                has_code_outside |= not depth
-                if needed not in self.segments[-1].code_needs:
-                    self.segments[-1].code_needs |= {needed}
-            if not (keyword := match["keyword"]):
+        top_level: list[Directive] = []
+        has_top_level_code, condition = False, ""
+        for piece, directive, _ in split_code(text):
+            code.append(piece)
+            if piece and not piece.isspace():
+                has_top_level_code |= not branches
+                if condition not in self.segments[-1].code_conditions:
+                    self.segments[-1].code_conditions |= {condition}
+            if not directive:
                 continue
-            number += text.count("\n", counted, match.start())
-            counted = match.start()
-            line = Line(number, keyword, _without_noise(match["rest"]))
-            self.lines.append(line)
-            if not depth or (depth == 1 and keyword.startswith("el")):
-                outermost.append(line)
-                needed = _macro_required_by(line)
-            depth += (keyword in OPENERS) - (keyword == "endif")
-            needed = needed if depth else ""
-            if keyword.startswith(("el", "endif")):
+            self.directives.append(directive)
+            if directive.keyword.startswith(("el", "endif")):
                 branches = branches[:-1]
-            if keyword in OPENERS or keyword.startswith("el"):
-                branches = (*branches, number)
-            tested.append(self._note(line, branches, open_macros))
-            if keyword in INCLUDES:
-                braces = self._close_segment(code, tested, braces)
-                self._include_lines.append(number)
-                self.segments.append(Segment(self, len(self.segments)))
-                code, tested, open_macros = [], [], {}
-        self._close_segment([*code, text[end:]], tested, braces)
-        if text[end:].strip():
-            has_code_outside = True
-            self.segments[-1].code_needs |= {""}
-        self.is_guarded |= not has_code_outside and _is_guard(outermost)
-        self.find_code(lambda name: True)
+            if not branches:
+                top_level.append(directive)
+                condition = _macro_required_by(directive)
+            if directive.keyword in IF_KEYWORDS or directive.keyword.startswith("el"):
+                branches = (*branches, directive.line)
+            expressions.append(self._record_directive(directive, branches, defined_at))
+            if directive.keyword in INCLUDE_KEYWORDS:
+                self._finish_segment(" ".join(code), " ".join(expressions))
+                self._include_lines.append(directive.line)
+                last = self.segments[-1]
+                self.segments.append(Segment(self, last.index + 1, last.brace_depth))
+                code, expressions, defined_at = [], [], {}
+        self._finish_segment(" ".join(code), " ".join(expressions))
+        self.is_guarded |= not has_top_level_code and _is_include_guard(top_level)
+        self.mark_segments_after_code(lambda name: True)
 
-    def _note(
-        self, line: Line, branches: _Branches, open_macros: dict[str, tuple[int, _Branches]]
+    def _record_directive(
+        self,
+        directive: Directive,
+        branches: _Branches,
+        defined_at: dict[str, tuple[int, _Branches]],
     ) -> str:
-        """Record what a directive does to macros, and give the text in which it may use some."""
-        segment = self.segments[-1]
-        if line.keyword == "define":
-            name, body = _DEFINITION.findall(line.rest)[0]
-            self.definitions[line.number] = Definition(segment, name, body)
-            open_macros[name] = line.number, branches
-            return ""
-        if line.keyword == "undef":
-            self.undefinitions[line.number] = line.rest
-            defined_at, defined_in = open_macros.pop(line.rest, (0, ()))
-            if defined_at and defined_in[: len(branches)] == branches:
-                self.definitions[defined_at] = self.definitions[defined_at]._replace(is_local=True)
-            return ""
-        if line.keyword == "pragma":
-            self.is_guarded |= line.rest == "once"
-            if pragma := PUSH_OR_POP.match(line.rest):
-                if pragma[1] == "pop":
-                    self.undefinitions[line.number] = pragma[2]
-                return ""
-        elif line.keyword.endswith("def"):
-            return f"defined {line.rest}"
-        elif line.keyword in ("error", "warning") or line.rest.startswith(("<", '"')):
-            return ""
-        return line.rest
-
-    def _close_segment(self, pieces: list[str], tested: list[str], braces: int) -> int:
-        segment, code = self.segments[-1], " ".join(pieces)
-        braces += code.count("{") - code.count("}")
-        self.size += len(code) - code.count(" ") - code.count("\n")
-        directives = " ".join(tested)
-        segment.tested = frozenset(_DEFINED.findall(directives))
-        segment.words = tuple(map(sys.intern, words_in(f"{code} {_DEFINED.sub('', directives)}")))
-        segment.ends_in_braces = braces > 0
-        return braces
-
-
-def words_in(text: str) -> set[str]:
-    return set(text.translate(_ONLY_WORDS).split())
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="latin-1") as file:  # Any encoding has ASCII's directives.
-            return file.read().removeprefix("\xef\xbb\xbf")
-    except OSError:
+        """Records any change to a macro. Returns the text in which the directive may use macros."""
+        line, keyword, argument = directive
+        if keyword == "define":
+            name, body = _NAME_AND_BODY.findall(argument)[0]
+            self.definitions[line] = MacroDefinition(self.segments[-1], name, body)
+            defined_at[name] = line, branches
+        elif keyword == "undef":
+            self.undefs[line] = argument
+            start, start_branches = defined_at.pop(argument, (0, ()))
+            # The `#undef` must be active whenever the `#define` is.
+            if start and start_branches[: len(branches)] == branches:
+                self.definitions[start] = self.definitions[start]._replace(is_local=True)
+        elif keyword == "pragma":
+            self.is_guarded |= argument == "once"
+            if not (pragma := PUSH_OR_POP_MACRO.match(argument)):
+                return argument
+            if pragma[1] == "pop":
+                self.undefs[line] = pragma[2]
+        elif keyword.endswith("def"):
+            return f"defined {argument}"
+        elif keyword not in ("error", "warning") and not argument.startswith(("<", '"')):
+            return argument
         return ""
 
+    def _finish_segment(self, code: str, expressions: str) -> None:
+        self.size += len(code) - code.count(" ") - code.count("\n")
+        segment = self.segments[-1]
+        segment.brace_depth += code.count("{") - code.count("}")
+        segment.tested_macros = frozenset(_DEFINED.findall(expressions))
+        identifiers = identifiers_in(f"{code} {_DEFINED.sub('', expressions)}")
+        segment.identifiers = tuple(map(sys.intern, identifiers))
 
-def _without_noise(rest: str) -> str:
-    if "/" in rest or "\\" in rest:
-        rest = _DIRECTIVE_NOISE.sub(lambda match: match[1] or " ", rest)
-    return rest.strip()
 
-
-def _macro_required_by(line: Line) -> str:
-    if line.keyword == "if" and (match := _ONLY_DEFINED.fullmatch(line.rest)):
+def _macro_required_by(directive: Directive) -> str:
+    """X for `#ifdef X` and `#if defined(X)`, and "" for any other directive."""
+    _, keyword, argument = directive
+    if keyword == "if" and (match := _ONLY_DEFINED.fullmatch(argument)):
         return match[1]
-    return line.rest if line.keyword == "ifdef" and line.rest.isidentifier() else ""
+    return argument if keyword == "ifdef" and argument.isidentifier() else ""
 
 
-def _is_default(test: Line, line: Line) -> bool:
-    is_pair = (test.keyword, line.keyword) == ("ifndef", "define")
-    return is_pair and _DEFINITION.findall(line.rest)[0][0] == test.rest
-
-
-def _is_guard(outermost: list[Line]) -> bool:
-    """Whether the directives outside any condition are just one `#ifndef`."""
-    if len(outermost) != 1:
-        return False
-    _, keyword, rest = outermost[0]
-    return keyword == "ifndef" or (keyword == "if" and bool(_GUARD.match(rest)))
+def _is_include_guard(top_level: list[Directive]) -> bool:
+    keywords = [directive.keyword for directive in top_level]
+    if keywords == ["if", "endif"]:
+        return bool(_ONLY_NOT_DEFINED.fullmatch(top_level[0].argument))
+    return keywords == ["ifndef", "endif"]

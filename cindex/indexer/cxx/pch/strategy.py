@@ -33,7 +33,7 @@ _Callback = Callable[[ParseOutcome], None]
 
 
 class PchStrategy:
-    """A unit is parsed again, on a shorter PCH or on none, if its PCH may have changed the result."""
+    """Parses a unit again, on a shorter PCH or on none, if its PCH may have changed the result."""
 
     def __init__(self, scheduler: Scheduler, cache: PchCache, search_paths: SearchPaths) -> None:
         self._scheduler, self._cache, self._search_paths = scheduler, cache, search_paths
@@ -47,8 +47,8 @@ class PchStrategy:
             self._standalone.schedule(command, units)
             return
         group = CommandGroup(command, units, self._search_paths.of(command), self._scanned_files)
-        for cached, members in group.starting_points(self._cache).items():
-            self._schedule_plan(group, group.plan(members, cached), cached)
+        for cached, unit_set in group.units_by_cached_pch(self._cache).items():
+            self._schedule_plan(group, group.plan(unit_set, cached), cached)
 
     def _submit(
         self, task: ParseTask, pch: PrecompiledHeader | None, units: list[Unit], on_done: _Callback
@@ -58,23 +58,23 @@ class PchStrategy:
             self._unfinished_tasks[pch] -= 1
 
         self._unfinished_tasks[pch] += 1
-        self._scheduler.submit(replace(task, pch=pch.precompiled if pch else None), units, finish)
+        self._scheduler.submit(replace(task, pch=pch.path if pch else None), units, finish)
 
     def _pchs_in_use(self) -> set[Path]:
         used = (pch for pch, tasks in self._unfinished_tasks.items() if pch and tasks)
-        return {each.precompiled for pch in used for each in pch.lineage()}
+        return {each.path for pch in used for each in pch.with_ancestors()}
 
     # Building PCHs.
 
     def _schedule_plan(
         self, group: CommandGroup, plan: PlannedPch, pch: PrecompiledHeader | None
     ) -> None:
-        """`pch` is what was built for `plan`. Its units and its children are parsed on top of it."""
-        for unit in group.units_in(plan.own_units):
+        """`pch` was built for `plan`. The plan's units and children are parsed on top of it."""
+        for unit in group.units_in(plan.direct_units):
             self._schedule_unit(group, unit, pch)
         for child in reversed(plan.children):
             header, output = self._cache.write_header(group.spellings(child))
-            units = group.units_in(child.members)
+            units = group.units_in(child.units)
             is_device = units[0].key.is_device
             on_done: _Callback = partial(self._on_pch_built, group, child, pch, output)
             if is_device:
@@ -108,15 +108,14 @@ class PchStrategy:
     ) -> None:
         if isinstance(outcome, WorkerFailure) or not self._is_usable(group, outcome):
             _log.info("no PCH: %s", _first_problem(outcome))
-            can_replan = isinstance(outcome, ParseResult) and group.learn_from_failure(
-                plan, outcome
-            )
-            new_plan = group.plan(plan.members, parent) if can_replan else PlannedPch(plan.members)
+            new_plan = PlannedPch(plan.units)
+            if isinstance(outcome, ParseResult) and group.planner.record_failure(plan, outcome):
+                new_plan = group.plan(plan.units, parent)
             self._schedule_plan(group, new_plan, parent)
             return
         parent_parse = parent.parse if parent else None
         parse = self._scheduler.recorder.add_parse(outcome, group.command, parent_parse)
-        pch = group.built(parse, parent, output, outcome.roots, outcome.variants)
+        pch = group.describe_pch(parse, parent, output, outcome.roots, outcome.variants)
         self._schedule_plan(group, plan, pch)
         self._cache.add(parse, output, self._pchs_in_use)
 
@@ -145,7 +144,7 @@ class PchStrategy:
         if isinstance(outcome, WorkerFailure) or self._errors_need_plain_parse(unit, outcome):
             _log.info("parsed again alone: %s: %s", unit.path, _first_problem(outcome))
             self._schedule_unit(group, unit, None)
-        elif (safe_pch := group.verified(pch, outcome)) is not pch:
+        elif (safe_pch := group.verify(pch, outcome)) is not pch:
             _log.info("parsed again on a shorter PCH: %s", unit.path)
             self._schedule_unit(group, unit, safe_pch)
         else:

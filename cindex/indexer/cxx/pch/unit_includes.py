@@ -1,26 +1,25 @@
-"""What the units of one command include, and in which order they need it.
-
-Sets of units and sets of files are bits of an int. A file has a bit for every 2 ms or so that it
-takes to parse, so counting the bits of a set weighs it.
-"""
+"""Tells the planner which units of a command include a header, and what they need before it."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 
-from cindex.indexer.cxx.pch.include_order import Pair, Walk
+from cindex.indexer.cxx.pch.include_order import Constraint, IncludeOrder
 from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 from cindex.indexer.cxx.search_path import Origin
 
-# A project's headers have more that is instantiated, and their references are taken.
+UnitSet = int
+"""A bit set of units. Bit N stands for the Nth unit of the command."""
+FileSet = int
+"""A bit set of files. A file has one bit for about every 2 ms that it takes to parse, so the number
+of bits, called the weight, estimates the cost of parsing the set."""
+
+# A project's own headers cost more: they instantiate more, and their references are extracted.
 _BYTES_PER_BIT = {Origin.TOOLCHAIN: 2000, Origin.LIBRARY: 1000, Origin.PROJECT: 600}
-_DEEPEST_NEED = 200  # Missing one only costs sharing.
-
-Units = int
-Files = int
+_MAX_RECURSION = 200  # Stopping early only makes the clusters worse.
 
 
-def numbers(units: Units) -> Iterator[int]:
+def unit_indices(units: UnitSet) -> Iterator[int]:
     while units:
         lowest = units & -units
         yield lowest.bit_length() - 1
@@ -28,125 +27,127 @@ def numbers(units: Units) -> Iterator[int]:
 
 
 class UnitIncludes:
-    def __init__(self, forecast: PredictedIncludeGraph, sources: Sequence[ScannedFile]) -> None:
-        self.forecast = forecast
-        self.sources = sources
-        self._readers: dict[ScannedFile, Units] = defaultdict(int)
-        """The units that include a file, and do nothing themselves that must come before it."""
-        self._splits: dict[ScannedFile, set[Units]] = {}
-        self._earlier: dict[Segment, dict[Segment, Units]] = defaultdict(dict)
-        self._vetoes: dict[ScannedFile, Pair] = {}
-        self._bits: dict[ScannedFile, Files] = {}
-        self._bits_given = 0
-        self._closures: dict[ScannedFile, Files] = {}
-        self._loose_pairs: dict[ScannedFile, list[Pair]] = {}
-        for number, source in enumerate(sources):
-            self._add(1 << number, source)
-        self.takers = {h: units for h, units in self._readers.items() if h in forecast.spellings}
-        """The same for the headers that a prefix can name."""
+    def __init__(self, prediction: PredictedIncludeGraph, sources: Sequence[ScannedFile]) -> None:
+        self.prediction, self.sources, self._graph = prediction, sources, prediction.graph
+        self.eligible_units: dict[ScannedFile, UnitSet] = defaultdict(int)
+        """The units that include a file, and whose source has nothing that must precede it."""
+        self._predecessors: dict[Segment, dict[Segment, UnitSet]] = defaultdict(dict)
+        """For each segment, the segments that must precede it, and the units in which they must."""
+        self._bits: dict[ScannedFile, FileSet] = {}
+        self._next_bit = 0
+        # Caches of the methods below.
+        self._closures: dict[ScannedFile, FileSet] = {}
+        self._last_conflict: dict[ScannedFile, Constraint] = {}
+        self._subsets: dict[ScannedFile, set[UnitSet]] = {}
+        self._constraints: dict[ScannedFile, list[Constraint]] = {}
+        for index, source in enumerate(sources):
+            self._add_unit(1 << index, source)
 
-    def bits(self, file: ScannedFile) -> Files:
+    def bits(self, file: ScannedFile) -> FileSet:
         if file not in self._bits:
-            width = 1 + file.size // _BYTES_PER_BIT[file.origin]
-            self._bits[file] = ((1 << width) - 1) << self._bits_given
-            self._bits_given += width
+            weight = 1 + file.size // _BYTES_PER_BIT[file.origin]
+            self._bits[file] = ((1 << weight) - 1) << self._next_bit
+            self._next_bit += weight
         return self._bits[file]
 
-    def closure(self, file: ScannedFile) -> Files:
-        """The file and all that it includes. A cycle may hide some, which only costs sharing."""
+    def closure(self, file: ScannedFile) -> FileSet:
+        """The file and all that it includes. A cycle may hide some, which only costs speed."""
         if file not in self._closures:
             self._closures[file] = self.bits(file)
-            self._closures[file] |= self.closure_of(e.target for e in self.forecast.graph[file])
+            self._closures[file] |= self.closure_of_all(edge.target for edge in self._graph[file])
         return self._closures[file]
 
-    def closure_of(self, files: Iterable[ScannedFile]) -> Files:
+    def closure_of_all(self, files: Iterable[ScannedFile]) -> FileSet:
         found = 0
         for file in files:
-            found |= self.closure(file) if file in self.forecast.graph else 0
+            found |= self.closure(file) if file in self._graph else 0
         return found
 
-    def objectors(self, header: ScannedFile, read: Container[ScannedFile], members: Units) -> Units:
-        """The members that need something else before a header, when just `read` has been read."""
-        if veto := self._vetoes.get(header):  # The same pair often says no all down the tree.
-            first, second = veto
-            is_open = first.file not in read and second.file not in read
-            if is_open and not members & ~self._earlier[second][first]:
-                return members
-        units, passed = 0, set()
-        for segment in Walk(self.forecast.graph, [header], skipping=read).segments:
-            if earlier := self._earlier.get(segment):
-                for other, needing in earlier.items():
-                    if other.file not in read and other not in passed:
-                        units |= needing
-                        if not members & ~needing:
-                            self._vetoes[header] = other, segment
-                            return members
+    def conflicts(self, header: ScannedFile, read: Container[ScannedFile], units: UnitSet) -> bool:
+        """Whether adding a header to a PCH that has `read` would swap a constraint of any unit."""
+        if header in self._last_conflict:  # One constraint often recurs throughout a subtree.
+            earlier, segment = self._last_conflict[header]
+            is_unread = earlier.file not in read and segment.file not in read
+            if is_unread and units & self._predecessors[segment][earlier]:
+                return True
+        has_conflict, passed = False, set()
+        for segment in IncludeOrder(self._graph, [header], already_read=read).segments:
+            if predecessors := self._predecessors.get(segment):
+                for earlier, affected in predecessors.items():
+                    if earlier.file not in read and earlier not in passed and units & affected:
+                        has_conflict = True
+                        if not units & ~affected:
+                            self._last_conflict[header] = earlier, segment
+                            return True
             passed.add(segment)
-        return units & members
+        return has_conflict
 
-    def common_code(
-        self, members: Units, read: Container[ScannedFile], broken: Files
-    ) -> dict[Units, int]:
-        """For sets of members, the weight of the unread files that just they need in one way."""
-        sizes: dict[Units, int] = defaultdict(int)
-        for file, readers in self._readers.items():
-            units = readers & members
-            if units.bit_count() < 2 or file in read or (broken and self.closure(file) & broken):
+    def shared_weights(
+        self, units: UnitSet, read: Container[ScannedFile], broken: FileSet
+    ) -> dict[UnitSet, int]:
+        """For subsets of the units, the weight of the unread files that just they could share."""
+        weights: dict[UnitSet, int] = defaultdict(int)
+        for file, eligible in self.eligible_units.items():
+            users = eligible & units
+            if users.bit_count() < 2 or file in read or (broken and self.closure(file) & broken):
                 continue
-            ways = [units]
-            for split in self._splits_of(file):
-                ways = [w for way in ways for w in (way & split, way & ~split) if w.bit_count() > 1]
-            for way in ways:
-                sizes[way] += self.bits(file).bit_count()
-        return sizes
+            groups = [users]
+            for subset in self._differing_subsets(file):
+                halves = (half for group in groups for half in (group & subset, group & ~subset))
+                groups = [half for half in halves if half.bit_count() > 1]
+            for group in groups:
+                weights[group] += self.bits(file).bit_count()
+        return weights
 
-    def _splits_of(self, file: ScannedFile, depth: int = 0) -> set[Units]:
-        """Sets of its readers that need something before it, or before a part, unlike the rest."""
-        if depth > _DEEPEST_NEED:
+    def _differing_subsets(self, file: ScannedFile, depth: int = 0) -> set[UnitSet]:
+        """Sets of units that need something before the file or its includes, unlike the others."""
+        if depth > _MAX_RECURSION:
             return set()
-        if file not in self._splits:
-            self._splits[file] = found = set()
+        if file not in self._subsets:
+            self._subsets[file] = found = set()
             for segment in file.segments:
-                for other, units in self._earlier.get(segment, {}).items():
+                for earlier, units in self._predecessors.get(segment, {}).items():
                     found.add(units)
-                    found |= {units & each for each in self._splits_of(other.file, depth + 1)}
-            for edge in self.forecast.graph.get(file, ()):
-                found |= self._splits_of(edge.target, depth + 1)
-            readers = self._readers.get(file, 0)
-            self._splits[file] = {each & readers for each in found} - {0, readers}
-        return self._splits[file]
+                    indirect = self._differing_subsets(earlier.file, depth + 1)
+                    found |= {units & subset for subset in indirect}
+            for edge in self._graph.get(file, ()):
+                found |= self._differing_subsets(edge.target, depth + 1)
+            eligible = self.eligible_units.get(file, 0)
+            self._subsets[file] = {subset & eligible for subset in found} - {0, eligible}
+        return self._subsets[file]
 
-    def _add(self, unit: Units, source: ScannedFile) -> None:
-        walk = self.forecast.walk(source)
-        positions, held_back = walk.positions(), 0
-        for pairs in (walk.pinned, *map(self._loose_pairs_of, walk.files)):
-            for first, second in pairs:
+    def _add_unit(self, unit: UnitSet, source: ScannedFile) -> None:
+        order = self.prediction.include_order(source)
+        positions, must_follow_source = order.positions, 0
+        for constraints in (order.code_constraints, *map(self._open_constraints, order.files)):
+            for first, second in constraints:
                 if second not in positions or first not in positions:
                     continue
                 if positions[first] > positions[second]:
                     first, second = second, first
                 if first.file is source:
-                    held_back |= self.bits(second.file)
+                    must_follow_source |= self.bits(second.file)
                 elif second.file is not source:
-                    earlier = self._earlier[second]
-                    earlier[first] = earlier.get(first, 0) | unit
-        for file in walk.files:
-            if file is not source and not (held_back and self.closure(file) & held_back):
-                self._readers[file] |= unit
+                    predecessors = self._predecessors[second]
+                    predecessors[first] = predecessors.get(first, 0) | unit
+        for file in order.files:
+            if file is source:
+                continue
+            if not (must_follow_source and self.closure(file) & must_follow_source):
+                self.eligible_units[file] |= unit
 
-    def _loose_pairs_of(self, file: ScannedFile) -> list[Pair]:
-        """Its pairs, without the many whose order its own includes settle."""
-        if file not in self._loose_pairs:
-            edges = self.forecast.graph.get(file, ())
-            included = [0] * len(file.segments)
-            for index, target in edges:
-                included[index + 1] |= self.closure_of([target])
-            for index in range(1, len(included)):
-                included[index] |= included[index - 1]
-            self._loose_pairs[file] = [
-                (one, other)
-                for one, other in self.forecast.pairs.of(file, self.forecast.graph)
-                if other.file in self.forecast.graph
-                and not (one.file is file and included[one.index] & self.bits(other.file))
+    def _open_constraints(self, file: ScannedFile) -> list[Constraint]:
+        """The file's constraints, without the many that its own includes already satisfy."""
+        if file not in self._constraints:
+            included_before = [0] * len(file.segments)
+            for index, target in self._graph.get(file, ()):
+                included_before[index + 1] |= self.closure_of_all([target])
+            for index in range(1, len(included_before)):
+                included_before[index] |= included_before[index - 1]
+            self._constraints[file] = [
+                (user, change)
+                for user, change in self.prediction.constraints.for_file(file, self._graph)
+                if change.file in self._graph
+                and not (user.file is file and included_before[user.index] & self.bits(change.file))
             ]
-        return self._loose_pairs[file]
+        return self._constraints[file]
