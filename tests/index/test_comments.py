@@ -1,3 +1,5 @@
+"""Which comment documents a declaration. In each sample, `$` marks the declared name."""
+
 import pytest
 
 from cindex.scan.comments import Comments
@@ -21,12 +23,12 @@ from cindex.scan.comments import Comments
         ("// Above.\n#define $M", "macro", ""),
     ],
 )
-def test_the_comment_of_a_declaration(text, kind, expected):
-    above = text.partition("$")[0].split("\n")
+def test_the_comment_is_chosen_by_clangs_rules(text, kind, expected):
+    lines_before = text.partition("$")[0].split("\n")
     comments = Comments(text.replace("$", "").encode())
-    assert comments.of(len(above), len(above[-1]) + 1, kind) == expected
+    assert comments.of(len(lines_before), len(lines_before[-1]) + 1, kind) == expected
 
 
-def test_a_later_declaration_may_have_the_comment(indexer):
+def test_the_comment_of_a_later_redeclaration_is_stored(indexer):
     indexer.write('//- a.h\nclass A;\n/// Of A.\nclass A {};\n//- a.cc\n#include "a.h"\n').build()
     assert indexer.rows("SELECT comment FROM details") == [("Of A.",)]

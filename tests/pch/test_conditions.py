@@ -1,9 +1,11 @@
+"""The evaluation of `#if`, and the recognition of include guards, without clang."""
+
 import subprocess
 
 import pytest
 from support import need
 
-from cindex.indexer.cxx.pch.conditions import Conditions
+from cindex.indexer.cxx.pch.conditions import ConditionEvaluator
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.indexer.cxx.search_path import Origin
 
@@ -25,14 +27,16 @@ def test_conditions_agree_with_the_compiler():
     text = "".join(f"#define {name}{body}\n" for name, body in MACROS.items())
     text += "".join(f"#if {each}\nyes\n#else\nno\n#endif\n" for each in EXPRESSIONS)
     command = [need("gcc"), "-E", "-P", "-"]
-    answers = subprocess.run(command, input=text, text=True, capture_output=True, check=True).stdout
-    conditions = Conditions(MACROS, lambda name: False)
-    assert ["yes" if conditions.holds(e) else "no" for e in EXPRESSIONS] == answers.split()
+    expected = subprocess.run(
+        command, input=text, text=True, capture_output=True, check=True
+    ).stdout
+    evaluator = ConditionEvaluator(MACROS, lambda name: False)
+    assert ["yes" if evaluator.is_true(e) else "no" for e in EXPRESSIONS] == expected.split()
 
 
-@pytest.mark.parametrize("nonsense", ["", "(", "1 +", "USE(", "defined", "1 / 0", "1x", "(" * 5000])
-def test_nonsense_is_false(nonsense):
-    assert not Conditions(MACROS, lambda name: False).holds(nonsense)
+@pytest.mark.parametrize("text", ["", "(", "1 +", "USE(", "defined", "1 / 0", "1x", "(" * 5000])
+def test_a_malformed_condition_is_false(text):
+    assert not ConditionEvaluator(MACROS, lambda name: False).is_true(text)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +51,6 @@ def test_nonsense_is_false(nonsense):
         ('auto s = R"x(\n#pragma once\n)x";\n', False),
     ],
 )
-def test_guards(tmp_path, text, is_guarded):
+def test_include_guards_are_recognised(tmp_path, text, is_guarded):
     (tmp_path / "a.h").write_text(text, newline="")
     assert ScannedFile(str(tmp_path / "a.h"), Origin.PROJECT).is_guarded == is_guarded

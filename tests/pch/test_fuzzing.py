@@ -1,6 +1,5 @@
-"""Parsers refuse damaged input with a clear error, and never crash."""
+"""The scanners of C and C++ text never crash on a damaged source."""
 
-import pytest
 from fuzzing import fuzz
 
 from cindex.buildsystems.cmake.generated.includes import includes_of
@@ -33,22 +32,16 @@ def scan_source(text, file):
     search = SearchPath(
         [], PreprocessorEnvironment([], [str(file.parent)], [], {"B": " 1"}), FileSystemCache()
     )
-    forecast = PredictedIncludeGraph(search, ScannedFiles())
-    UnitIncludes(forecast, [forecast.add_source(str(file))])
+    prediction = PredictedIncludeGraph(search, ScannedFiles())
+    UnitIncludes(prediction, [prediction.add_source(str(file))])
     includes_of(str(file))
     comments = Comments(file.read_bytes())
     for line in range(1, text.count("\n") + 2):
         comments.of(line, 20, "variable")
-    excerpt = SyntheticPreamble(text, text.count("\n"), {6: "<sample>"})
-    excerpt.text(with_code=True)
-    excerpt.blanking_macros_of(text)
+    preamble = SyntheticPreamble(text, text.count("\n"), {6: "<sample>"})
+    preamble.text(with_code=True)
+    preamble.blanking_macros_of(text)
 
 
-PARSERS = {
-    "source": (scan_source, SOURCE),
-}
-
-
-@pytest.mark.parametrize("name", PARSERS)
-def test_a_damaged_sample(name, tmp_path):
-    fuzz(*PARSERS[name], tmp_path)
+def test_a_damaged_source_crashes_no_scanner(tmp_path):
+    fuzz(scan_source, SOURCE, tmp_path)

@@ -58,7 +58,7 @@ class PchCache:
         return pch_files.variants_in_pch(self._store, parse)
 
     def enforce_budget(self, in_use: Container[Path] = ()) -> None:
-        """Deletes the newest PCHs first: they serve the fewest units, and no older PCH needs them."""
+        """Deletes the newest PCHs first. They serve the fewest units, and have no children."""
         excess = sum(self._sizes.values()) - self._budget
         for path in reversed(list(self._sizes)):
             if excess > 0 and path not in in_use:

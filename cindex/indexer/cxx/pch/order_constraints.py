@@ -53,8 +53,8 @@ class OrderConstraints:
                 movable = {change for change in changes if change.file not in sources}
                 relevant = movable if user.file in sources else changes
                 uses = set(filter(_can_swap, ((user, change) for change in relevant)))
-                has_choice = len(changes) > 1 and user.file.is_guarded
-                if has_choice and self.macros.is_toolchain_constant(name):
+                has_several = len(changes) > 1
+                if has_several and user.file.is_guarded and self.macros.is_toolchain_constant(name):
                     self._toolchain_constants[user][name] = uses
                 elif uses:
                     between = chain(combinations(movable, 2), product(movable, changes - movable))
@@ -64,7 +64,7 @@ class OrderConstraints:
     def _for_toolchain_constants(
         self, user: Segment, graph: IncludeGraph
     ) -> Iterator[set[Constraint]]:
-        """Yields the constraints of each such macro that the file's own includes do not define."""
+        """Yields the constraints of the toolchain constants that the file has not included yet."""
         if not self._toolchain_constants[user]:
             return
         included = (target for index, target in graph.get(user.file, ()) if index < user.index)

@@ -122,20 +122,20 @@ class PchPlanner:
         pch, read, visited = PlannedPch(units), set(parent.files), set()
 
         def add_includes_of(file: ScannedFile, is_source: bool = False) -> None:
-            has_gap = False
+            has_omitted = False  # Whether a header above was left out of the PCH.
             for index, header in self._graph.get(file, ()):
                 if file.segments[index].ends_after_code:
                     return  # A header that is included below code is likely to depend on that code.
                 # A header with one includer is likely to depend on the includes above it.
-                needs_gap = has_gap and not is_source and self._includer_counts[header] == 1
-                if header not in read and header not in visited and not needs_gap:
+                is_blocked = has_omitted and not is_source and self._includer_counts[header] == 1
+                if header not in read and header not in visited and not is_blocked:
                     visited.add(header)
                     if self._can_add(header, read, units):
                         pch.headers.append(header)
                         read.update(IncludeOrder(self._graph, [header], already_read=read).files)
                     elif header.origin is Origin.PROJECT:
                         add_includes_of(header)
-                has_gap |= header.is_guarded and header not in read
+                has_omitted |= header.is_guarded and header not in read
 
         # The first and the last unit supply the order. One unit alone may reach a header only
         # below code, or in an order that conflicts with the other units.
