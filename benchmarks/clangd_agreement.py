@@ -1,10 +1,10 @@
-"""Ask the same random questions of a clangd on our shards and of a clangd on its own.
+"""Send the same random requests to a clangd on cindex's shards and a clangd on its own index.
 
     python benchmarks/clangd_agreement.py CHECKOUT OWN [--files N] [--questions N] [--seed N]
 
-OWN is a directory that `compare.py --keep` filled. Questions are about names that are not local
-to a function. Searches and completions are compared on the results that have exactly that name,
-since the order of the others depends on ranking alone.
+OWN is the directory in which `compare.py --keep` left clangd's own index.
+The requests are about names that are not local to a function. Of a search or a completion, only the
+results with exactly that name are compared, because the others depend on ranking alone.
 """
 
 import argparse
@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lsp import Clangd
-from running import sources
+from measure import project_sources
 
 
-class Name(NamedTuple):
+class NameInFile(NamedTuple):
     file: Path
     line: int
     column: int
@@ -28,25 +28,27 @@ class Name(NamedTuple):
     kind: str
 
     @property
-    def place(self) -> tuple[Path, int, int]:
+    def position(self) -> tuple[Path, int, int]:
         return self.file, self.line, self.column
 
 
-def start(location: Any) -> str:
+def format_location(location: Any) -> str:
     position = location.get("selectionRange", location["range"])["start"]
     return f"{location['uri']}:{position['line'] + 1}:{position['character'] + 1}"
 
 
-def places(method: str, **more: object) -> Callable[[Clangd, Name], set[str]]:
-    return lambda clangd, name: set(map(start, clangd.ask(method, *name.place, **more) or ()))
+def location_request(method: str, **more: object) -> Callable[[Clangd, NameInFile], set[str]]:
+    return lambda clangd, name: set(
+        map(format_location, clangd.request_at(method, *name.position, **more) or ())
+    )
 
 
-def hierarchy(prepare: str, follow: str) -> Callable[[Clangd, Name], set[str]]:
-    def ask(clangd: Clangd, name: Name) -> set[str]:
-        items = clangd.ask(prepare, *name.place) or ()
+def hierarchy_request(prepare: str, follow: str) -> Callable[[Clangd, NameInFile], set[str]]:
+    def ask(clangd: Clangd, name: NameInFile) -> set[str]:
+        items = clangd.request_at(prepare, *name.position) or ()
         links = (link for item in items for link in clangd.request(follow, item=item) or ())
         ends = ((link.get("from") or link.get("to") or link, link) for link in links)
-        return {f"{end['name']} {start(end)} {_call_sites(link)}" for end, link in ends}
+        return {f"{end['name']} {format_location(end)} {_call_sites(link)}" for end, link in ends}
 
     return ask
 
@@ -56,48 +58,57 @@ def _call_sites(link: Any) -> list[tuple[int, int]]:
     return sorted({(each["line"] + 1, each["character"] + 1) for each in starts})
 
 
-def hover(clangd: Clangd, name: Name) -> set[str]:
-    return {json.dumps(clangd.ask("hover", *name.place))}
+def hover(clangd: Clangd, name: NameInFile) -> set[str]:
+    return {json.dumps(clangd.request_at("hover", *name.position))}
 
 
-def workspace_symbols(clangd: Clangd, name: Name) -> set[str]:
+def workspace_symbols(clangd: Clangd, name: NameInFile) -> set[str]:
     found = clangd.request("workspace/symbol", query=name.text) or ()
-    return {f"{s['kind']} {start(s['location'])}" for s in found if s["name"] == name.text}
+    return {
+        f"{s['kind']} {format_location(s['location'])}" for s in found if s["name"] == name.text
+    }
 
 
-def completions(clangd: Clangd, name: Name) -> set[str]:
-    found = clangd.ask("completion", name.file, name.line, name.column + len(name.text))
+def completions(clangd: Clangd, name: NameInFile) -> set[str]:
+    found = clangd.request_at("completion", name.file, name.line, name.column + len(name.text))
     shown = ("label", "kind", "detail", "insertText", "documentation", "additionalTextEdits")
     items = (item for item in (found or {}).get("items", ()) if item["filterText"] == name.text)
     return {json.dumps([item.get(key) for key in shown]) for item in items}
 
 
 FUNCTIONS, CLASSES = {"function", "method"}, {"class"}
-QUESTIONS: dict[str, tuple[Callable[[Clangd, Name], set[str]], set[str] | None]] = {
-    "definition": (places("definition"), None),
-    "declaration": (places("declaration"), None),
-    "references": (places("references", context={"includeDeclaration": True}), None),
-    "implementations": (places("implementation"), {"method", "class"}),
-    "callers": (hierarchy("prepareCallHierarchy", "callHierarchy/incomingCalls"), FUNCTIONS),
-    "callees": (hierarchy("prepareCallHierarchy", "callHierarchy/outgoingCalls"), FUNCTIONS),
-    "subtypes": (hierarchy("prepareTypeHierarchy", "typeHierarchy/subtypes"), CLASSES),
+QUESTIONS: dict[str, tuple[Callable[[Clangd, NameInFile], set[str]], set[str] | None]] = {
+    "definition": (location_request("definition"), None),
+    "declaration": (location_request("declaration"), None),
+    "references": (location_request("references", context={"includeDeclaration": True}), None),
+    "implementations": (location_request("implementation"), {"method", "class"}),
+    "callers": (
+        hierarchy_request("prepareCallHierarchy", "callHierarchy/incomingCalls"),
+        FUNCTIONS,
+    ),
+    "callees": (
+        hierarchy_request("prepareCallHierarchy", "callHierarchy/outgoingCalls"),
+        FUNCTIONS,
+    ),
+    "subtypes": (hierarchy_request("prepareTypeHierarchy", "typeHierarchy/subtypes"), CLASSES),
     "hover": (hover, None),
     "workspace symbols": (workspace_symbols, None),
     "completion": (completions, None),
 }
 
 
-def names_in(clangd: Clangd, file: Path) -> list[Name]:
-    """By clangd's own highlighting, so that our index has no say in the questions."""
+def names_in(clangd: Clangd, file: Path) -> list[NameInFile]:
+    """List names from clangd's semantic tokens, so that cindex does not influence the choice."""
     legend = clangd.capabilities["semanticTokensProvider"]["legend"]
     local = 1 << legend["tokenModifiers"].index("functionScope")
     document = {"uri": file.as_uri()}
     data = clangd.request("textDocument/semanticTokens/full", textDocument=document)["data"]
     lines, names, line, column = file.read_text(errors="replace").split("\n"), [], 0, 0
     for at in range(0, len(data), 5):
-        down, right, length, number, modifiers = data[at : at + 5]
-        line, column = line + down, right if down else column + right
-        name = Name(
+        line_delta, column_delta, length, number, modifiers = data[at : at + 5]
+        line += line_delta
+        column = column_delta if line_delta else column + column_delta
+        name = NameInFile(
             file, line, column, lines[line][column : column + length], legend["tokenTypes"][number]
         )
         if name.text.isidentifier() and not modifiers & local and name.kind not in NOT_SYMBOLS:
@@ -120,6 +131,11 @@ def is_in_library(root: Path, answer: str) -> bool:
     return "file://" in answer and root.as_uri() not in answer
 
 
+def print_examples(sign: str, answers: set[str]) -> None:
+    for answer in sorted(answers)[:3]:
+        print(f"  {sign} {answer[:300]} ({len(answers)})")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
@@ -129,56 +145,53 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     arguments = parser.parse_args()
-    root, chance = arguments.checkout.resolve(), random.Random(arguments.seed)
+    root, generator = arguments.checkout.resolve(), random.Random(arguments.seed)
     options = ["--limit-results=0", "--limit-references=0", "-j=1"]
-    theirs_too = [*options, f"--compile-commands-dir={arguments.own.resolve()}"]
+    own_index_options = [*options, f"--compile-commands-dir={arguments.own.resolve()}"]
     asked: Counter[str] = Counter()
     differing: Counter[str] = Counter()
-    lacking_in_libraries = 0
+    missing_in_libraries = 0
 
     with (
-        Clangd(arguments.clangd, root, *options) as ours,
-        Clangd(arguments.clangd, root, *theirs_too) as theirs,
+        Clangd(arguments.clangd, root, *options) as on_shards,
+        Clangd(arguments.clangd, root, *own_index_options) as on_own_index,
     ):
-        for file in chance.sample(sources(root), len(sources(root))):
-            for clangd in (ours, theirs):
+        for file in generator.sample(project_sources(root), len(project_sources(root))):
+            for clangd in (on_shards, on_own_index):
                 clangd.open(file)
                 clangd.wait_until_indexed()
-            names = names_in(theirs, file)
+            names = names_in(on_own_index, file)
             for _ in range(arguments.questions // arguments.files):
-                kind = chance.choice(list(QUESTIONS))
+                kind = generator.choice(list(QUESTIONS))
                 ask, kinds = QUESTIONS[kind]
-                fitting = [name for name in names if not kinds or name.kind in kinds]
-                if not fitting or asked.total() == arguments.questions:
+                candidates = [name for name in names if not kinds or name.kind in kinds]
+                if not candidates or asked.total() == arguments.questions:
                     continue
-                name = chance.choice(fitting)
-                got, expected = ask(ours, name), ask(theirs, name)
-                if got != expected:  # Nothing tells when an open file's headers have been indexed.
+                name = generator.choice(candidates)
+                actual, expected = ask(on_shards, name), ask(on_own_index, name)
+                if actual != expected:  # clangd may still be indexing the open file's headers.
                     time.sleep(2)
-                    got, expected = ask(ours, name), ask(theirs, name)
+                    actual, expected = ask(on_shards, name), ask(on_own_index, name)
                 asked[kind] += 1
-                if got <= expected != got and all(
-                    is_in_library(root, each) for each in expected - got
+                if actual < expected and all(
+                    is_in_library(root, each) for each in expected - actual
                 ):
                     differing[kind] += 1
-                    lacking_in_libraries += 1
-                elif got != expected:
+                    missing_in_libraries += 1
+                elif actual != expected:
                     differing[kind] += 1
                     print(f"{kind} of {name.text} at {file}:{name.line + 1} ({len(expected)})")
-                    for sign, only in (("+", got - expected), ("-", expected - got)):
-                        print(
-                            *(f"  {sign} {each[:300]} ({len(only)})" for each in sorted(only)[:3]),
-                            sep="\n",
-                        )
-            for clangd in (ours, theirs):
+                    print_examples("+", actual - expected)
+                    print_examples("-", expected - actual)
+            for clangd in (on_shards, on_own_index):
                 clangd.close(file)
             if asked.total() == arguments.questions:
                 break
-        print(f"clangd indexed {len(ours.indexed_units())} units beside our shards")
+        print(f"clangd indexed {len(on_shards.indexed_units())} units in spite of cindex's shards")
     for kind in QUESTIONS:
         print(f"{kind:18} {asked[kind] - differing[kind]:4} of {asked[kind]}")
     print(f"{100 * (1 - differing.total() / asked.total()):.1f}% of {asked.total()} answers agree")
-    print(f"{lacking_in_libraries} of the others only lack places inside libraries' headers")
+    print(f"{missing_in_libraries} of the others only miss locations in library headers")
 
 
 if __name__ == "__main__":

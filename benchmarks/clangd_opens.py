@@ -14,14 +14,14 @@ from pathlib import Path
 from lsp import Clangd
 
 from cindex.base.report import Reporter
-from cindex.outputs.headers.context_builder import is_projects_own
+from cindex.outputs.headers.context_builder import is_project_file
 from cindex.store.database import Store
 from cindex.store.files import all_files
 from cindex.store.includes import include_edges
 from cindex.store.units import all_units
 from cindex.workspace.checkout import Workspace
 
-ERROR = 1
+ERROR_SEVERITY = 1
 
 
 def errors_in(clangd: Clangd, file: Path) -> list[str]:
@@ -31,7 +31,7 @@ def errors_in(clangd: Clangd, file: Path) -> list[str]:
     errors = [
         f"{each['range']['start']['line'] + 1}: {each['message'].splitlines()[0]}"
         for each in clangd.open(file)
-        if each["severity"] == ERROR
+        if each["severity"] == ERROR_SEVERITY
     ]
     symbols = clangd.request("textDocument/documentSymbol", textDocument={"uri": file.as_uri()})
     clangd.close(file)
@@ -52,20 +52,20 @@ def open_each(program: str, root: Path, files: list[Path]) -> Iterator[tuple[Pat
 
 
 def indexed_files(root: Path, *, headers: bool, sources: bool) -> list[Path]:
-    """The units, and the checkout's files that any of them includes, with an entry or not."""
+    """Return the units, and the project's files that they include, even those without an entry."""
     workspace = Workspace(root)
     with Store.reading(workspace) as store:
         units = {unit.key.path for unit in all_units(store)}
         included = {target for _, target in include_edges(store)}
         paths = (file.path for file in all_files(store) if file.id in included)
-        own = {path for path in paths if is_projects_own(workspace, path)}
-    return sorted(map(Path, (own - units if headers else set()) | (units if sources else set())))
+        files = {path for path in paths if is_project_file(workspace, path)} if headers else set()
+    return sorted(map(Path, files | units if sources else files - units))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("files", type=Path, nargs="*", help="from the checkout; default: all")
+    parser.add_argument("files", type=Path, nargs="*", help="relative to CHECKOUT; default: all")
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--headers", action="store_true", help="only headers")
     kinds.add_argument("--sources", action="store_true", help="only sources")

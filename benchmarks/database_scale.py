@@ -1,6 +1,6 @@
 """Time `cindex build --from` on large generated databases: reading, translating and writing.
 
-Each run is a whole process on a fresh checkout, so it includes starting up and asking clang.
+Each run is a whole process on a fresh checkout, so it includes start-up and probing clang.
 """
 
 import argparse
@@ -16,12 +16,12 @@ from pathlib import Path
 FILES_PER_DIRECTORY = 50
 WARNINGS = "-Wall -Wextra -Werror -Wno-unused-parameter -Wno-maybe-uninitialized -Wlogical-op"
 
-Command = Callable[[Path, int], tuple[str, str]]
-"""The source and the command line of the entry with a number."""
+CommandGenerator = Callable[[Path, int], tuple[str, str]]
+"""Returns the source and the command line of the Nth entry of a database."""
 
 
 def cmake_command(root: Path, number: int) -> tuple[str, str]:
-    """A target has one set of flags, and every tenth is CUDA."""
+    """The files of a target share their flags, and every tenth target is CUDA."""
     target = number // FILES_PER_DIRECTORY
     is_cuda = target % 10 == 9
     source = f"{root}/module{target}/file{number}.{'cu' if is_cuda else 'cpp'}"
@@ -41,15 +41,15 @@ def kernel_command(root: Path, number: int) -> tuple[str, str]:
     """No two files have the same flags, as in Linux's build."""
     stem = f"module{number // FILES_PER_DIRECTORY}/file{number}"
     directories = " ".join(f"-I../arch/part{each}/include" for each in range(12))
-    switches = "-fno-common -fshort-wchar -mno-sse -mno-red-zone -fconserve-stack -mcmodel=kernel"
+    flags = "-fno-common -fshort-wchar -mno-sse -mno-red-zone -fconserve-stack -mcmodel=kernel"
     names = f"-DKBUILD_BASENAME='\"file{number}\"' -DKBUILD_MODFILE='\"{stem}\"'"
     return f"{root}/{stem}.c", (
-        f"ccache gcc -Wp,-MMD,{stem}.o.d -nostdinc {directories} -D__KERNEL__ {WARNINGS} {switches}"
+        f"ccache gcc -Wp,-MMD,{stem}.o.d -nostdinc {directories} -D__KERNEL__ {WARNINGS} {flags}"
         f" -std=gnu11 -O2 {names} -c -o {stem}.o ../{stem}.c"
     )
 
 
-def write_checkout(root: Path, command: Command, size: int) -> Path:
+def write_checkout(root: Path, command: CommandGenerator, size: int) -> Path:
     (root / "build").mkdir()
     database = root / "build/raw.json"
     with database.open("w") as output:
@@ -63,7 +63,7 @@ def write_checkout(root: Path, command: Command, size: int) -> Path:
     return database
 
 
-def measure(command: Command, size: int) -> str:
+def measure(command: CommandGenerator, size: int) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         database = write_checkout(root, command, size)

@@ -1,7 +1,9 @@
 """Compare the default index with that of `--exact`, occurrence by occurrence.
 
-cindex build --exact && cindex dump > exact.jsonl && cindex clean && cindex build
-python benchmarks/exactness.py CHECKOUT exact.jsonl [--list]
+    cindex build --exact && cindex dump > exact.jsonl && cindex clean && cindex build
+    python benchmarks/exactness.py CHECKOUT exact.jsonl [--list]
+
+A line of --list starts with + for an extra occurrence, and with - for a missing occurrence.
 """
 
 import argparse
@@ -11,10 +13,10 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from running import command, sources
+from measure import cindex_command, project_sources
 
 
-class Occurrence(NamedTuple):
+class DumpedOccurrence(NamedTuple):
     file: str
     line: int
     column: int
@@ -23,10 +25,12 @@ class Occurrence(NamedTuple):
     name: str
 
 
-def occurrences(root: Path, dump: bytes) -> set[Occurrence]:
+def occurrences(root: Path, dump: bytes) -> set[DumpedOccurrence]:
     rows = (json.loads(line) for line in dump.splitlines())
     return {
-        Occurrence(row["file"].removeprefix(f"{root}/"), *map(row.get, Occurrence._fields[1:]))
+        DumpedOccurrence(
+            row["file"].removeprefix(f"{root}/"), *map(row.get, DumpedOccurrence._fields[1:])
+        )
         for row in rows
     }
 
@@ -34,24 +38,30 @@ def occurrences(root: Path, dump: bytes) -> set[Occurrence]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("exact", type=Path, help="a dump of it after `build --exact`")
+    parser.add_argument("exact", type=Path, help="a dump of the checkout after `build --exact`")
     parser.add_argument("--list", action="store_true", help="print every difference")
     arguments = parser.parse_args()
     root = arguments.checkout.resolve()
-    dump = subprocess.run(command(root, "dump"), capture_output=True, check=True).stdout
-    ours, exact = occurrences(root, dump), occurrences(root, arguments.exact.read_bytes())
-    units = {str(source.relative_to(root)) for source in sources(root)}
+    dump = subprocess.run(cindex_command(root, "dump"), capture_output=True, check=True).stdout
+    default = occurrences(root, dump)
+    exact = occurrences(root, arguments.exact.read_bytes())
+    units = {str(source.relative_to(root)) for source in project_sources(root)}
 
-    def part(each: Occurrence) -> str:
-        return "sources" if each.file in units else "outside" if each.file[0] == "/" else "headers"
+    def category(each: DumpedOccurrence) -> str:
+        if each.file in units:
+            return "sources"
+        return "outside" if each.file.startswith("/") else "headers"
 
-    total, lacking, extra = (Counter(map(part, s)) for s in (exact, exact - ours, ours - exact))
+    total = Counter(map(category, exact))
+    missing = Counter(map(category, exact - default))
+    extra = Counter(map(category, default - exact))
     for name in ("sources", "headers", "outside"):
-        share = 100 * (1 - (lacking[name] + extra[name]) / max(1, total[name]))
-        counts = f"{total[name]:9,} exact {lacking[name]:6,} lacking {extra[name]:6,} extra"
+        share = 100 * (1 - (missing[name] + extra[name]) / max(1, total[name]))
+        counts = f"{total[name]:9,} exact {missing[name]:6,} missing {extra[name]:6,} extra"
         print(f"{name:8} {counts}  {share:.3f}% equal")
-    for each in sorted(ours ^ exact) if arguments.list else ():
-        print("+" if each in ours else "-", "{}:{}:{}: {} {} {}".format(*each))
+    if arguments.list:
+        for each in sorted(default ^ exact):
+            print("+" if each in default else "-", "{}:{}:{}: {} {} {}".format(*each))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Parse each distinct file of a database once, and keep nothing: what no indexer can beat.
+"""Parse each distinct file of a database once and keep nothing: a lower bound for any indexer.
 
     python benchmarks/floor.py DATABASE
 
-All sources of a language are included in one unit, under their commonest flags. Names that clash
-give errors and spare clang some work, so the true floor is a little higher.
+All sources of a language are included in one unit, under their most common flags. Names that
+clash give errors and spare clang some work, so the true lower bound is a little higher.
 """
 
 import json
@@ -19,14 +19,14 @@ from cindex.libclang.unit import ParseOptions, parse
 def main() -> None:
     by_language = defaultdict(list)
     for entry in json.loads(Path(sys.argv[1]).read_bytes()):
-        words = entry["arguments"]
-        by_language[words[words.index("-x") + 1]].append(entry)
+        command = entry["arguments"]
+        by_language[command[command.index("-x") + 1]].append(entry)
     api.load(find_libclang())
     for entries in by_language.values():
-        [(words, _)] = Counter(tuple(each["arguments"][:-2]) for each in entries).most_common(1)
+        [(command, _)] = Counter(tuple(each["arguments"][:-2]) for each in entries).most_common(1)
         text = "".join(f'#include "{each["file"]}"\n' for each in entries).encode()
         options = ParseOptions.KEEP_GOING | ParseOptions.INCOMPLETE
-        with parse("/all-sources", [*words, "-w", "-ferror-limit=0"], options, text):
+        with parse("/all-sources", [*command, "-w", "-ferror-limit=0"], options, text):
             pass
 
 

@@ -1,8 +1,8 @@
-"""Time an index's way into a second checkout in which three sources differ.
+"""Time exporting an index, and importing it into a copy in which three sources differ.
 
     python benchmarks/import_index.py CHECKOUT COPY
 
-Run `cindex build` in CHECKOUT and `cindex build --no-index` in COPY first. The edits are put back.
+Run `cindex build` in CHECKOUT and `cindex build --no-index` in COPY first. The edits are undone.
 """
 
 import argparse
@@ -11,8 +11,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from compare import edit
-from running import answer, cost_of, sources
+from compare import append_declaration
+from measure import cindex_json, measure_cindex, project_sources
 
 
 def main() -> None:
@@ -23,12 +23,16 @@ def main() -> None:
     copy = arguments.copy.resolve()
     with ExitStack() as undo:
         export = Path(undo.enter_context(tempfile.TemporaryDirectory()), "index")
-        cost = cost_of(arguments.checkout.resolve(), "export", str(export))
+        cost = measure_cindex(arguments.checkout.resolve(), "export", str(export))
         print(f"export {cost}, a file of {export.stat().st_size / 2**20:.1f} MB")
-        for source in random.Random(0).sample(sources(copy), 3):
-            edit(source, undo)
-        print(f"import {cost_of(copy, 'import', str(export))}")
-        print("parsed {parsed_last_run}; {clean} of {units} clean".format(**answer(copy, "status")))
+        for source in random.Random(0).sample(project_sources(copy), 3):
+            append_declaration(source, undo)
+        print(f"import {measure_cindex(copy, 'import', str(export))}")
+        print(
+            "parsed {parsed_last_run}; {clean} of {units} clean".format(
+                **cindex_json(copy, "status")
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""cindex and its peers behind one interface, each on the same database."""
+"""Runs cindex, clangd and ccls behind one interface, on the same compilation database."""
 
 import json
 import shutil
@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp import Clangd
-from running import Cost, Meter, command, cost_of_program
+from measure import Cost, ProcessMonitor, cindex_command, measure_program
 
 
 @dataclass
 class Indexer:
     root: Path
     directory: Path
-    """For the peers' database and indexes."""
+    """Holds the compilation database and the indexes of clangd and ccls."""
     jobs: int
     program: str
 
@@ -24,32 +24,35 @@ class Indexer:
         raise NotImplementedError
 
     def index(self) -> Cost:
-        """From its start until its index is up to date."""
+        """Run the indexer until its index is up to date."""
         raise NotImplementedError
 
-    def forget(self) -> None:
+    def delete_index(self) -> None:
         for path in self.outputs:
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
 
-    def megabytes(self) -> float:
+    def disk_megabytes(self) -> float:
         files = (file for path in self.outputs for file in (path, *path.rglob("*")))
         return sum(file.stat().st_size for file in files if file.is_file()) / 2**20
 
 
 class Cindex(Indexer):
-    """Its program is the clangd that it writes shards for."""
+    """`program` is the clangd for which cindex writes shards."""
 
     @property
-    def build(self) -> list[str]:
+    def build_arguments(self) -> list[str]:
         return ["build", "--no-infer", f"-j{self.jobs}", "--clangd", self.program]
 
     @property
     def outputs(self) -> list[Path]:
         state = self.root / ".cindex"
-        return [state / "prefixes", self.root / ".cache/clangd/index", *state.glob("index.sqlite*")]
+        return [state / "pch", self.root / ".cache/clangd/index", *state.glob("index.sqlite*")]
 
     def index(self) -> Cost:
-        return cost_of_program(command(self.root, *self.build))
+        return measure_program(cindex_command(self.root, *self.build_arguments))
 
 
 class ClangdIndexer(Indexer):
@@ -58,23 +61,23 @@ class ClangdIndexer(Indexer):
         return [self.directory / ".cache"]
 
     def index(self) -> Cost:
-        with self.started() as clangd, Meter(clangd.pid) as meter:
+        with self.start() as clangd, ProcessMonitor(clangd.pid) as monitor:
             clangd.wait_until_indexed()
         assert clangd.usage
-        return meter.cost(clangd.usage)
+        return monitor.cost(clangd.usage)
 
     def query_seconds(self, symbol: str) -> float:
-        """In a server that has loaded its index."""
-        with self.started() as clangd:
+        """Time a symbol search in a clangd that has already loaded its index."""
+        with self.start() as clangd:
             clangd.wait_until_indexed()
             started = time.monotonic()
             clangd.request("workspace/symbol", query=symbol)
             return time.monotonic() - started
 
-    def started(self) -> Clangd:
+    def start(self) -> Clangd:
         options = [f"--compile-commands-dir={self.directory}", f"-j={self.jobs}"]
         clangd = Clangd(self.program, self.root, *options, "--background-index-priority=normal")
-        clangd.open(self.directory / "empty.c", "")  # Which sets it indexing.
+        clangd.open(self.directory / "empty.c", "")  # Opening a file starts the indexing.
         return clangd
 
 
@@ -89,5 +92,5 @@ class Ccls(Indexer):
             "cache": {"directory": str(self.outputs[0])},
             "index": {"threads": self.jobs},
         }
-        words = [self.program, f"--index={self.root}", f"--init={json.dumps(options)}"]
-        return cost_of_program(words, stderr=subprocess.DEVNULL)
+        command = [self.program, f"--index={self.root}", f"--init={json.dumps(options)}"]
+        return measure_program(command, stderr=subprocess.DEVNULL)

@@ -1,4 +1,4 @@
-"""clangd, driven as an editor drives it. The tests use this too."""
+"""A minimal LSP client that drives clangd as an editor does. The tests use it too."""
 
 import json
 import os
@@ -32,13 +32,13 @@ class Clangd:
             stderr=self._log,
         )
         self.pid = self._process.pid
-        self._requests = 0
+        self._last_request_id = 0
         self.is_indexed = False
         self._diagnostics: dict[str, list[Message]] = {}
         self.usage: struct_rusage | None = None
-        """Known once it is closed."""
-        greeting = self.request("initialize", rootUri=root.as_uri(), capabilities=_CAPABILITIES)
-        self.capabilities: Message = greeting["capabilities"]
+        """The resources that clangd used. Set when the `with` block ends."""
+        response = self.request("initialize", rootUri=root.as_uri(), capabilities=_CAPABILITIES)
+        self.capabilities: Message = response["capabilities"]
         self.notify("initialized")
 
     def __enter__(self) -> "Clangd":
@@ -53,7 +53,7 @@ class Clangd:
         self._log.close()
 
     def open(self, file: Path, text: str | None = None) -> list[Message]:
-        """Gives its diagnostics."""
+        """Open a file, and return its diagnostics."""
         text = file.read_text("utf-8-sig", errors="replace") if text is None else text
         document = {"uri": file.as_uri(), "languageId": "cpp", "version": 1, "text": text}
         self.notify("textDocument/didOpen", textDocument=document)
@@ -64,12 +64,12 @@ class Clangd:
         self.notify("textDocument/didClose", textDocument={"uri": file.as_uri()})
 
     def wait_until_indexed(self) -> None:
-        """It starts to index, or to load shards, once a file has been opened."""
+        """Open a file first: only then does clangd start to index or to load shards."""
         if not self.is_indexed:
             self._read_until(lambda _: self.is_indexed)
 
-    def ask(self, method: str, file: Path, line: int, column: int, /, **more: object) -> Any:
-        """About a place, counted from 0."""
+    def request_at(self, method: str, file: Path, line: int, column: int, /, **more: object) -> Any:
+        """Send a `textDocument` request about a position. Lines and columns count from 0."""
         return self.request(
             f"textDocument/{method}",
             textDocument={"uri": file.as_uri()},
@@ -78,17 +78,18 @@ class Clangd:
         )
 
     def request(self, method: str, **params: object) -> Any:
-        """The result, or None for an error."""
-        self._requests += 1
-        self._send(id=self._requests, method=method, params=params)
-        answer = self._read_until(lambda m: m.get("id") == self._requests and "method" not in m)
-        return answer.get("result")
+        """Return the result of a request, or None if clangd reports an error."""
+        self._last_request_id += 1
+        id = self._last_request_id
+        self._send(id=id, method=method, params=params)
+        response = self._read_until(lambda each: each.get("id") == id and "method" not in each)
+        return response.get("result")
 
     def notify(self, method: str, **params: object) -> None:
         self._send(method=method, params=params)
 
     def indexed_units(self) -> list[str]:
-        """Those that its log says it indexed by itself."""
+        """Return the units that clangd indexed by itself, according to its log."""
         log = os.pread(self._log.fileno(), os.fstat(self._log.fileno()).st_size, 0)
         return re.findall(
             r"\] Indexed (?!c\S* standard library)(.*) \(\d+ symbols", os.fsdecode(log)
@@ -114,4 +115,4 @@ class Clangd:
                     self._diagnostics[message["params"]["uri"]] = message["params"]["diagnostics"]
             if is_awaited(message):
                 return message
-        raise BrokenPipeError("clangd has ended")
+        raise BrokenPipeError("clangd has exited")

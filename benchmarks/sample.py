@@ -1,8 +1,8 @@
-"""Print a random part of a database, for `cindex build --no-infer --from`.
+"""Print a random sample of a compilation database, for `cindex build --no-infer --from`.
 
     python benchmarks/sample.py DATABASE COUNT [REGEX] > sample.json
 
-Only sources whose path matches are drawn, and none that is absent or empty.
+The sample has only sources whose path matches REGEX, and none that is absent or empty.
 """
 
 import argparse

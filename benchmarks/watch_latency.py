@@ -1,8 +1,8 @@
-"""Time the watcher from a save to the right answer from `cindex decl`, and measure it when idle.
+"""Time how long a saved edit takes to reach `cindex decl`, and measure the idle watcher.
 
     python benchmarks/watch_latency.py CHECKOUT [--saves N] [--header FILE] [--idle SECONDS]
 
-Run `cindex build` first. Each file is put back afterwards.
+Run `cindex build` first. Each file is restored afterwards.
 """
 
 import argparse
@@ -13,14 +13,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
-from running import answer, cost_of, sources
+from measure import cindex_json, measure_cindex, project_sources
 
 
-def latency(root: Path, file: Path, number: int) -> float:
+def seconds_until_indexed(root: Path, file: Path, number: int) -> float:
     name = f"cindex_benchmark_{number}"
     started = time.monotonic()
     file.write_bytes(file.read_bytes() + f"\nstruct {name};\n".encode())
-    while not answer(root, "decl", name):
+    while not cindex_json(root, "decl", name):
         time.sleep(0.02)
     return time.monotonic() - started
 
@@ -28,27 +28,29 @@ def latency(root: Path, file: Path, number: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("--saves", type=int, default=20, help="of random sources")
-    parser.add_argument("--header", type=Path, help="a widely included one, from the checkout")
+    parser.add_argument("--saves", type=int, default=20, help="how many random sources to edit")
+    parser.add_argument(
+        "--header", type=Path, help="a widely included header, relative to CHECKOUT"
+    )
     parser.add_argument("--idle", type=int, default=0, metavar="SECONDS")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     root = arguments.checkout.resolve()
 
     with ExitStack() as undo:
-        cost_of(root, "watch", "--daemon")
-        undo.callback(cost_of, root, "watch", "--stop")
-        watcher = psutil.Process(answer(root, "status", "--wait")["watcher"])
+        measure_cindex(root, "watch", "--daemon")
+        undo.callback(measure_cindex, root, "watch", "--stop")
+        watcher = psutil.Process(cindex_json(root, "status", "--wait")["watcher"])
         times: list[float] = []
-        for file in random.Random(arguments.seed).sample(sources(root), arguments.saves):
+        for file in random.Random(arguments.seed).sample(project_sources(root), arguments.saves):
             undo.callback(file.write_bytes, file.read_bytes())
-            times.append(latency(root, file, len(times)))
+            times.append(seconds_until_indexed(root, file, len(times)))
             print(f"{times[-1]:6.2f} s {file.relative_to(root)}", flush=True)
-            time.sleep(1)  # The next save meets the round that this one started.
-        slow = statistics.quantiles(times, n=20, method="inclusive")[-1]
-        print(f"source: median {statistics.median(times):.2f} s, 95th percentile {slow:.2f} s")
+            time.sleep(1)  # The next save then overlaps the refresh that this save started.
+        p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+        print(f"source: median {statistics.median(times):.2f} s, 95th percentile {p95:.2f} s")
         if arguments.idle:
-            answer(root, "status", "--wait")
+            cindex_json(root, "status", "--wait")
             before = sum(watcher.cpu_times()[:2])
             time.sleep(arguments.idle)
             share = 100 * (sum(watcher.cpu_times()[:2]) - before) / arguments.idle
@@ -57,7 +59,7 @@ def main() -> None:
         if arguments.header:
             header = root / arguments.header
             undo.callback(header.write_bytes, header.read_bytes())
-            print(f"header: {latency(root, header, len(times)):.2f} s")
+            print(f"header: {seconds_until_indexed(root, header, len(times)):.2f} s")
 
 
 if __name__ == "__main__":

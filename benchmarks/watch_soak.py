@@ -1,8 +1,8 @@
-"""Save files many times under a watcher, and print its memory, disk and open files on the way.
+"""Save files many times under a watcher, and print its use of memory, disk and open files.
 
     python benchmarks/watch_soak.py CHECKOUT [--saves N] [--header FILE]
 
-Run `cindex build` first. Each save waits for its answer, and each file is put back afterwards.
+Run `cindex build` first. Each save waits until it is indexed. The files are restored afterwards.
 """
 
 import argparse
@@ -12,46 +12,48 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
-from running import answer, cost_of, sources
+from measure import cindex_json, measure_cindex, project_sources
 
-FILES, READINGS = 10, 10
+FILE_COUNT = 10
+REPORT_COUNT = 10
 
 
 def footprint(root: Path) -> str:
-    watcher = psutil.Process(answer(root, "status", "--wait")["watcher"])
-    family = [watcher, *watcher.children(recursive=True)]
-    memory = sum(each.memory_info().rss for each in family) / 2**20
+    watcher = psutil.Process(cindex_json(root, "status", "--wait")["watcher"])
+    processes = [watcher, *watcher.children(recursive=True)]
+    memory = sum(each.memory_info().rss for each in processes) / 2**20
     outputs = (
         file for directory in (".cindex", ".cache") for file in (root / directory).rglob("*")
     )
     disk = sum(file.stat().st_size for file in outputs if file.is_file()) / 2**20
-    return f"{memory:6.0f} MB memory {disk:8.2f} MB disk {sum(p.num_fds() for p in family)} open"
+    open_files = sum(each.num_fds() for each in processes)
+    return f"{memory:6.0f} MB memory {disk:8.2f} MB disk {open_files} open files"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--saves", type=int, default=1000)
-    parser.add_argument("--header", type=Path, help="one to save too, from the checkout")
+    parser.add_argument("--header", type=Path, help="a header to edit too, relative to CHECKOUT")
     arguments = parser.parse_args()
-    root, chance = arguments.checkout.resolve(), random.Random(0)
-    files = chance.sample(sources(root), FILES)
+    root, generator = arguments.checkout.resolve(), random.Random(0)
+    files = generator.sample(project_sources(root), FILE_COUNT)
     files += [root / arguments.header] if arguments.header else []
     originals = {file: file.read_bytes() for file in files}
 
     with ExitStack() as undo:
         for file, content in originals.items():
             undo.callback(file.write_bytes, content)
-        cost_of(root, "watch", "--daemon")
-        undo.callback(cost_of, root, "watch", "--stop")
-        answer(root, "status", "--wait")
+        measure_cindex(root, "watch", "--daemon")
+        undo.callback(measure_cindex, root, "watch", "--stop")
+        cindex_json(root, "status", "--wait")
         for number in range(1, arguments.saves + 1):
-            file, name = chance.choice(files), f"cindex_benchmark_{number}"
+            file, name = generator.choice(files), f"cindex_benchmark_{number}"
             file.write_bytes(originals[file] + f"\nstruct {name};\n".encode())
             time.sleep(0.1)
-            while not answer(root, "decl", name):
+            while not cindex_json(root, "decl", name):
                 time.sleep(0.1)
-            if number % max(1, arguments.saves // READINGS) == 0:
+            if number % max(1, arguments.saves // REPORT_COUNT) == 0:
                 print(f"{number:6} saves {footprint(root)}", flush=True)
 
 

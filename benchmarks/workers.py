@@ -1,8 +1,8 @@
-"""Index a checkout from cold with one worker and with several, in turns, and compare wall times.
+"""Index a checkout from scratch with one worker and with several, and compare the wall times.
 
     python benchmarks/workers.py CHECKOUT [-j N] [--rounds N]
 
-A machine's speed drifts, so the gain is also given as the ratio of the cores that were kept busy.
+A machine's speed drifts, so the runs alternate, and the ratio of busy cores is printed too.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from compare import prepared
+from compare import prepare_checkout
 
 
 def main() -> None:
@@ -23,12 +23,16 @@ def main() -> None:
     arguments = parser.parse_args()
     wall, cpu = [0.0, 0.0], [0.0, 0.0]
     with ExitStack() as undo, tempfile.TemporaryDirectory() as directory:
-        one = prepared(arguments.checkout.resolve(), Path(directory), 1, arguments.clangd, undo)
-        for side, indexer in [(0, one), (1, replace(one, jobs=arguments.jobs))] * arguments.rounds:
-            indexer.forget()
-            print(f"-j{indexer.jobs} {(cost := indexer.index())}", flush=True)
-            wall[side] += cost.wall
-            cpu[side] += cost.cpu
+        serial = prepare_checkout(
+            arguments.checkout.resolve(), Path(directory), 1, arguments.clangd, undo
+        )
+        parallel = replace(serial, jobs=arguments.jobs)
+        for number, indexer in [(0, serial), (1, parallel)] * arguments.rounds:
+            indexer.delete_index()
+            cost = indexer.index()
+            print(f"-j{indexer.jobs} {cost}", flush=True)
+            wall[number] += cost.wall
+            cpu[number] += cost.cpu
     gain = wall[0] / wall[1]
     print(f"{gain:.2f} times as fast, with {gain * cpu[1] / cpu[0]:.2f} times the cores busy")
 

@@ -1,1 +1,1 @@
-"""Files that are derived from the index for other tools."""
+"""Derives files for other tools from the index: clangd's shards, and commands for headers."""

@@ -1,10 +1,11 @@
 """Reads the facts of whole files, for the outputs that are derived from the index.
 
-These functions run for every file or every symbol, so they return plain tuples.
+These functions run for every file or symbol, so they return plain tuples or msgspec structs.
 """
 
 from collections.abc import Iterable
 
+import msgspec
 import orjson
 
 from cindex.model.facts import SymbolDetails
@@ -12,11 +13,17 @@ from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, RelationKin
 from cindex.store.database import Store
 
 
-def occurrence_columns(store: Store, file: int) -> list[list[int]]:
-    """Six lists: the lines, columns, symbols, roles, containers and variants of the occurrences.
+class StoredOccurrence(msgspec.Struct, order=True, gc=False):
+    line: int
+    column: int
+    symbol: SymbolID
+    role: int
+    """Only the bits for declaration, definition and reference."""
+    container: SymbolID
+    variant: int
 
-    The roles are reduced to declaration, definition and reference.
-    """
+
+def occurrences_in_file(store: Store, file: int) -> list[StoredOccurrence]:
     # The sqlite3 module takes a lock for each value that it fetches, so each column is one value.
     row = store.execute(
         f"""SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
@@ -25,7 +32,7 @@ def occurrence_columns(store: Store, file: int) -> list[list[int]]:
             FROM variants CROSS JOIN occurrences ON variant = variants.id WHERE file = ?""",
         file,
     )
-    return list(map(orjson.loads, row.fetchone()))
+    return list(map(StoredOccurrence, *map(orjson.loads, row.fetchone())))
 
 
 def symbol_names(
@@ -41,11 +48,9 @@ def symbol_names(
 
 def relations_in_file(store: Store, file: int) -> list[tuple[SymbolID, RelationKind, SymbolID]]:
     """The source, kind and target of each relation."""
-    return store.execute(
-        """SELECT DISTINCT source, kind, target FROM variants JOIN relations ON variant = variants.id
-           WHERE file = ? ORDER BY target, source""",
-        file,
-    ).fetchall()
+    query = """SELECT DISTINCT source, kind, target FROM variants
+               JOIN relations ON variant = variants.id WHERE file = ? ORDER BY target, source"""
+    return store.execute(query, file).fetchall()
 
 
 def details_in_variant(store: Store, variant: int) -> dict[SymbolID, SymbolDetails]:
@@ -53,10 +58,10 @@ def details_in_variant(store: Store, variant: int) -> dict[SymbolID, SymbolDetai
     return {row[1]: SymbolDetails._make(row[2:]) for row in rows}
 
 
-def pure_declarations(
+def non_defining_declarations(
     store: Store, symbols: list[SymbolID]
 ) -> Iterable[tuple[SymbolID, int, int, int, int]]:
-    """The symbol, file, line, column and variant of each declaration that is no definition."""
+    """The symbol, file, line, column and variant of each declaration that is not a definition."""
     return store.execute(
         f"""SELECT symbol, file, line, col, variant FROM json_each(?)
             CROSS JOIN occurrences ON symbol = value AND role = {DECLARATION}
@@ -72,7 +77,8 @@ def declaring_variants(store: Store, symbol: SymbolID) -> list[tuple[int, bool]]
     return store.execute(query, symbol).fetchall()
 
 
-def files_defining_what_is_declared_in(store: Store, file: int) -> list[int]:
+def files_with_definitions_for(store: Store, file: int) -> list[int]:
+    """The files that define a symbol which `file` declares."""
     return store.fetch_column(
         f"""SELECT DISTINCT defining.file FROM variants AS declaring
             CROSS JOIN occurrences AS declared ON declared.variant = declaring.id
@@ -98,15 +104,16 @@ def first_references(store: Store, variant: int) -> Iterable[tuple[int, SymbolID
 def reference_outside_functions(
     store: Store, file: int, line: int, column: int
 ) -> tuple[str, str, str] | None:
-    """The name referred to at a position, and the USR and scope of the class or namespace around."""
+    """The name referred to at a position, and the enclosing scope's USR and qualified name."""
     row: tuple[str, str, str] | None = store.execute(
-        """SELECT named.name, coalesce(around.usr, ''),
-                  coalesce(around.scope || around.name || '::', '')
+        """SELECT referenced.name, coalesce(enclosing.usr, ''),
+                  coalesce(enclosing.scope || enclosing.name || '::', '')
            FROM variants CROSS JOIN occurrences ON variant = variants.id
-           CROSS JOIN symbols AS named ON named.id = symbol
-           LEFT JOIN symbols AS around ON around.id = container
-           WHERE file = ? AND line = ? AND col = ? AND named.kind != 'constructor'
-           AND coalesce(around.kind, 'namespace') IN ('namespace', 'class', 'struct', 'union')""",
+           CROSS JOIN symbols AS referenced ON referenced.id = symbol
+           LEFT JOIN symbols AS enclosing ON enclosing.id = container
+           WHERE file = ? AND line = ? AND col = ? AND referenced.kind != 'constructor'
+           AND coalesce(enclosing.kind, 'namespace') IN ('namespace', 'class', 'struct', 'union')
+        """,
         *(file, line, column),
     ).fetchone()
     return row

@@ -1,10 +1,19 @@
-"""The `#include` directives that were active in each file variant."""
+"""Reads the `#include` directives that were active in each file variant."""
 
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cindex.model.facts import IncludeDirective
 from cindex.store.database import Store
+
+
+class ResolvedInclude(NamedTuple):
+    line: int
+    spelling: str
+    """The file name with its opening quote or bracket."""
+    target: int
+    """The id of the file that was found."""
 
 
 def include_edges(store: Store) -> list[tuple[int, int]]:
@@ -15,20 +24,19 @@ def include_edges(store: Store) -> list[tuple[int, int]]:
     ).fetchall()
 
 
-def includes_in_variant(store: Store, variant: int) -> list[tuple[int, str, int]]:
-    """The line, the spelling and the target's id of each directive that found a file."""
+def includes_in_variant(store: Store, variant: int) -> list[ResolvedInclude]:
     rows = store.execute(
         """SELECT line, spelling, target FROM includes
            WHERE variant = ? AND line AND target ORDER BY line""",
         variant,
     )
-    return [(line, os.fsdecode(spelling), target) for line, spelling, target in rows]
+    return [ResolvedInclude(line, os.fsdecode(spelling), target) for line, spelling, target in rows]
 
 
 def includes_under_command(
     store: Store, command: int
 ) -> Iterator[tuple[int, str, IncludeDirective]]:
-    """The directives in a command's parses that are not stale, each after its variant and file."""
+    """Yield (variant, path, directive) for each include in a command's up-to-date parses."""
     for variant, includer, line, spelling, target in store.execute(
         """SELECT variant, includer.path, line, spelling, included.path FROM includes
            JOIN variants ON variants.id = variant JOIN files AS includer ON includer.id = file
@@ -37,7 +45,6 @@ def includes_under_command(
                              WHERE command = ? AND NOT is_stale)""",
         command,
     ).fetchall():
-        include = IncludeDirective(
-            line, os.fsdecode(spelling), target and store.decode_path(target)
-        )
+        found = store.decode_path(target) if target else None
+        include = IncludeDirective(line, os.fsdecode(spelling), found)
         yield variant, store.decode_path(includer), include

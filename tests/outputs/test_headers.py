@@ -1,4 +1,4 @@
-"""Entries for headers, judged by clang and clangd."""
+"""Tests the compile commands that headers get, by inspection and by opening them in clangd."""
 
 import json
 import os
@@ -13,13 +13,14 @@ from support import Project, need
 from cindex.indexer.update import IndexResult
 from cindex.outputs.headers import header_contexts
 from cindex.outputs.headers.context_builder import HeaderContextBuilder
-from cindex.outputs.headers.missing_declarations import MissingDeclarations
+from cindex.outputs.headers.missing_declarations import MissingDeclarationFinder
+from cindex.outputs.headers.preamble import SyntheticPreamble
 from cindex.store.database import Store
 from cindex.store.status import read_status
 
 CLANGD_OPENS = Path(__file__).parents[2] / "benchmarks/clangd_opens.py"
 
-FIXTURE = """
+PROJECT = """
     //- net/server.cc
     #include "cache.h"
     //- net/cache.h
@@ -125,13 +126,13 @@ def build(project, *commands):
     return project
 
 
-def forced(project, header):
-    words = project.database()[header]
-    names = [words[at + 1] for at, word in enumerate(words) if word == "-include"]
+def forced_includes(project, header):
+    arguments = project.database()[header]
+    names = [arguments[at + 1] for at, argument in enumerate(arguments) if argument == "-include"]
     return [os.path.relpath(name, project.root) if name[0] == "/" else name for name in names]
 
 
-def assert_opens(project, *arguments):
+def assert_opens_in_clangd(project, *arguments):
     clangd = need("clangd-22")
     command = [sys.executable, CLANGD_OPENS, project.root, "--clangd", clangd, *arguments]
     opened = subprocess.run(command, capture_output=True, text=True)
@@ -139,37 +140,39 @@ def assert_opens(project, *arguments):
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def built_project(tmp_path_factory):
     directory = tmp_path_factory.mktemp("headers").resolve()
     with pytest.MonkeyPatch.context() as patch:
         for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
             patch.setenv(variable, str(directory / "home"))
-        return build(Project(directory / "a project").write(FIXTURE), *COMMANDS)
+        return build(Project(directory / "a project").write(PROJECT), *COMMANDS)
 
 
-def test_every_included_header_has_an_entry_and_opens_in_clangd(built):
-    headers = {path for path in built.root.rglob("*") if path.suffix in (".h", ".inc")}
-    names = {os.path.relpath(path, built.root) for path in headers} - set(built.database())
+def test_every_included_header_has_an_entry_and_opens_in_clangd(built_project):
+    headers = {path for path in built_project.root.rglob("*") if path.suffix in (".h", ".inc")}
+    names = {os.path.relpath(path, built_project.root) for path in headers} - set(
+        built_project.database()
+    )
     assert {name for name in names if not name.startswith(".")} == {"unused.h"}
-    assert_opens(built, "--headers")
+    assert_opens_in_clangd(built_project, "--headers")
 
 
-def test_flags_are_those_of_a_real_includer(built):
-    assert "-DIN_NET=1" in built.database()["net/cache.h"]
+def test_flags_are_those_of_a_real_includer(built_project):
+    assert "-DIN_NET=1" in built_project.database()["net/cache.h"]
 
 
 @pytest.mark.parametrize(
     "header", ["net/cache.h", "point.h", "by_pointer.h", "shape.h", "only_c.h"]
 )
-def test_a_header_that_stands_alone_gets_nothing_before_it(built, header):
-    assert forced(built, header) == []
+def test_a_self_contained_header_gets_no_forced_includes(built_project, header):
+    assert forced_includes(built_project, header) == []
 
 
-def test_one_that_does_not_gets_what_came_before_it(built):
-    assert forced(built, "by_name.h") == ["stdint.h", "point.h"]
+def test_a_dependent_header_gets_the_earlier_includes_of_its_unit(built_project):
+    assert forced_includes(built_project, "by_name.h") == ["stdint.h", "point.h"]
 
 
-def test_cuda_headers_borrow_from_cuda_units(project):
+def test_a_cuda_header_gets_the_flags_of_a_cuda_unit(project):
     need("nvcc", "/usr/local/cuda/bin/nvcc")
     project.write("""
         //- warp.cc
@@ -184,7 +187,7 @@ def test_cuda_headers_borrow_from_cuda_units(project):
     """)
     build(project, "g++ -c warp.cc", "nvcc -DWARP=32 -c k.cu")
     assert {"cuda", "-DWARP=32"} <= set(project.database()["warp.cuh"])
-    assert_opens(project, "warp.cuh")
+    assert_opens_in_clangd(project, "warp.cuh")
 
 
 def test_entries_follow_edits(project):
@@ -198,9 +201,9 @@ def test_entries_follow_edits(project):
         //- second.h
         First second();
     """)
-    assert forced(build(project, "g++ -c a.cc"), "second.h") == ["first.h"]
+    assert forced_includes(build(project, "g++ -c a.cc"), "second.h") == ["first.h"]
     project.write('//- second.h\n#include "first.h"\nFirst second();\n').run("build")
-    assert forced(project, "second.h") == []
+    assert forced_includes(project, "second.h") == []
     project.write('//- a.cc\n#include "first.h"\n').run("build")
     assert set(project.database()) == {"a.cc", "first.h"}
 
@@ -212,10 +215,10 @@ def test_an_unchanged_index_is_not_read_again(project):
     with Store.reading(context.workspace) as store:
         unchanged = IndexResult([], read_status(store), store.get("generation"))
     context.workspace.index.unlink()
-    assert [use.header for use in header_contexts(context, unchanged)] == [f"{project.root}/a.h"]
+    assert [each.header for each in header_contexts(context, unchanged)] == [f"{project.root}/a.h"]
 
 
-EDITED = """
+PROJECT_TO_EDIT = """
     //- a.cc
     #define TYPE int
     #include "typed.inc"
@@ -242,7 +245,7 @@ EDITED = """
 """
 EDITS = (
     '//- a.cc\n#define TYPE long\n#include "typed.inc"\n#include "point.h"\n#include "line.h"\n',
-    '//- base.h\n#include "point.h"\n',  # The view of line.h stays the same.
+    '//- base.h\n#include "point.h"\n',  # The variant of line.h stays the same.
     "//- base.h\n\n",
     '//- line.cc\nstruct Point;\n#include "line.h"\n',
     '//- b.cc\n#include "late.h"\n#include "outer.h"\n//- late.h\nstruct Late {};\n',
@@ -251,42 +254,72 @@ EDITS = (
 )
 
 
-def surveyed(indexer):
+def contexts_and_preambles(indexer):
     indexer.build()
-    uses = header_contexts(indexer.context, indexer.indexed)
-    excerpts = indexer.context.workspace.state.glob("excerpts/*")
-    return uses, {path.name: path.read_text() for path in excerpts}
+    contexts = header_contexts(indexer.context, indexer.indexed)
+    preambles = indexer.context.workspace.state.glob("excerpts/*")
+    return contexts, {path.name: path.read_text() for path in preambles}
 
 
-def test_after_each_edit_the_survey_equals_a_first_one(project):
-    indexer = Indexer(project).write(EDITED)
-    last = surveyed(indexer)
+def test_after_each_edit_the_incremental_result_equals_a_fresh_result(project):
+    indexer = Indexer(project).write(PROJECT_TO_EDIT)
+    last = contexts_and_preambles(indexer)
     for edit in EDITS:
-        found = surveyed(indexer.write(edit))
+        found = contexts_and_preambles(indexer.write(edit))
         assert found != last, edit
-        for record in project.root.glob(".cindex/header-*"):
-            record.write_text("damaged\n[]")
-        assert found == (last := surveyed(indexer)), edit
+        for cache_file in project.root.glob(".cindex/header-*"):
+            cache_file.write_text("damaged\n[]")
+        last = contexts_and_preambles(indexer)
+        assert found == last, edit
 
 
-def test_an_edit_leaves_other_headers_alone(project, monkeypatch):
-    indexer = Indexer(project).write(EDITED)
-    before = surveyed(indexer)
-    monkeypatch.delattr(MissingDeclarations, "of")
-    monkeypatch.delattr(HeaderContextBuilder, "_use")
-    assert surveyed(indexer.write("//- d.cc\nint d;\n")) == before
+def test_headers_that_an_edit_does_not_affect_are_not_analyzed_again(project, monkeypatch):
+    indexer = Indexer(project).write(PROJECT_TO_EDIT)
+    before = contexts_and_preambles(indexer)
+    monkeypatch.delattr(MissingDeclarationFinder, "find")
+    monkeypatch.delattr(HeaderContextBuilder, "_make_context")
+    assert contexts_and_preambles(indexer.write("//- d.cc\nint d;\n")) == before
 
 
-def test_an_excerpt_that_was_changed_is_written_again(project):
-    indexer = Indexer(project).write(EDITED)
-    before = surveyed(indexer)
+def test_a_preamble_that_was_changed_is_written_again(project):
+    indexer = Indexer(project).write(PROJECT_TO_EDIT)
+    before = contexts_and_preambles(indexer)
     next(project.root.glob(".cindex/excerpts/*")).write_text("changed")
-    assert surveyed(indexer.write("//- d.cc\nint d;\n")) == before
+    assert contexts_and_preambles(indexer.write("//- d.cc\nint d;\n")) == before
 
 
-def test_text_that_was_another_during_the_survey_is_not_remembered(project):
-    indexer = Indexer(project).write(EDITED)
+def test_results_from_a_file_edited_after_indexing_are_not_reused(project):
+    indexer = Indexer(project).write(PROJECT_TO_EDIT)
     indexer.build()
     header_contexts(indexer.write(EDITS[0]).context, indexer.indexed)
-    _, excerpts = surveyed(indexer.write(EDITED))
-    assert "#define TYPE int" in "".join(excerpts.values())
+    _, preambles = contexts_and_preambles(indexer.write(PROJECT_TO_EDIT))
+    assert "#define TYPE int" in "".join(preambles.values())
+
+
+def test_a_preamble_closes_what_is_open_at_the_include():
+    complete = """#if A
+extern "C" {
+namespace /* a */ geo {
+const char *brace = "{";
+/*
+#if IN_A_COMMENT
+*/
+int whole;"""
+    text = f'#pragma once\n{complete}\nenum Open {{\n#define X(a) a,\n#include "x.inc"\n}};'
+    preamble = SyntheticPreamble(text, text.count("\n"), {})
+    assert preamble.text(with_code=False) == "\n#if A\n#define X(a) a,\n#endif\n"
+    assert preamble.text(with_code=True) == (
+        f"\n{complete}\n#define X(a) a,\n#endif\n"
+        "#ifdef __cplusplus\n}}\nusing namespace geo;\n#endif\n"
+    )
+    assert preamble.blanking_macros_of("X(red)\n") == "#undef X\n#define X(...)\n"
+
+
+def test_the_source_of_the_same_name_is_preferred_and_then_the_nearest(project):
+    includes = '#include "../lib/own.h"\n#include "../lib/shared.h"\n'
+    sources = ("app/own.cc", "lib/near.cc", "tools/far.cc")
+    project.write("//- lib/own.h\nint own();\n//- lib/shared.h\nint shared();\n")
+    project.write("".join(f"//- {source}\n{includes}" for source in sources))
+    build(project, *(f"g++ -DUNIT={n} -c {source}" for n, source in enumerate(sources)))
+    assert "-DUNIT=0" in project.database()["lib/own.h"]
+    assert "-DUNIT=1" in project.database()["lib/shared.h"]

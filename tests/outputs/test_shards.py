@@ -1,5 +1,6 @@
-"""Real clangd answers from our shards, and indexes nothing."""
+"""Tests that a real clangd answers from cindex's shards, and indexes nothing by itself."""
 
+import json
 import os
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,7 +9,7 @@ import pytest
 from lsp import Clangd
 from support import Project, need, write_script
 
-from cindex.outputs.clangd.locate import dialect_of, find_clangd
+from cindex.outputs.clangd.locate import find_clangd, shard_format_of
 
 PROJECT = """
     //- shape.h
@@ -20,7 +21,7 @@ PROJECT = """
     }
     //- shape.cc
     #include "shape.h"
-    // Told only here.
+    // Documented only at the definition.
     int geo::Shape::area() const { return SIDES; }
     /* é😀 */ int geo::total(const Shape& shape) { return shape.area(); }
     //- box.cc
@@ -71,7 +72,8 @@ def editor(request, tmp_path_factory):
         yield clangd
 
 
-def spots(locations):
+def name_ranges(locations):
+    """The file name, line, start column and end column of each LSP location or item."""
     ranges = ((each["uri"], each.get("selectionRange", each["range"])) for each in locations)
     return sorted(
         (
@@ -84,41 +86,50 @@ def spots(locations):
     )
 
 
-def test_nothing_is_indexed(editor):
+def test_clangd_indexes_no_unit_by_itself(editor):
     assert editor.indexed_units() == []
 
 
 def test_definition_in_utf16_columns(editor):
-    assert spots(editor.ask("definition", editor.main, 1, 44)) == [("shape.cc", 3, 19, 24)]
+    assert name_ranges(editor.request_at("definition", editor.main, 1, 44)) == [
+        ("shape.cc", 3, 19, 24)
+    ]
 
 
 def test_references_have_containers(editor):
-    found = editor.ask("references", editor.main, 1, 44, context={"includeDeclaration": False})
+    found = editor.request_at(
+        "references", editor.main, 1, 44, context={"includeDeclaration": False}
+    )
     assert sorted(each["containerName"] for each in found) == ["main", "weigh"]
 
 
 def test_hover_shows_the_comment_of_a_definition(editor):
-    assert "Told only here." in editor.ask("hover", editor.main, 1, 65)["contents"]["value"]
+    assert (
+        "Documented only at the definition."
+        in editor.request_at("hover", editor.main, 1, 65)["contents"]["value"]
+    )
 
 
 def test_macro_references(editor):
-    found = editor.ask("references", editor.main, 1, 74, context={"includeDeclaration": False})
-    assert [spot[0] for spot in spots(found)] == ["box.cc", "main.cc", "shape.cc"]
+    found = editor.request_at(
+        "references", editor.main, 1, 74, context={"includeDeclaration": False}
+    )
+    assert [location[0] for location in name_ranges(found)] == ["box.cc", "main.cc", "shape.cc"]
 
 
 def test_workspace_symbols_have_their_kinds(editor):
-    def kind(name):
+    def kinds(name):
         return {
             s["kind"] for s in editor.request("workspace/symbol", query=name) if s["name"] == name
         }
 
-    assert [kind("weigh"), kind("library_call"), kind("MEASURE_H")] == [{12}, {12}, set()]
-    assert kind("Box") == kind("Shape") != set()  # clangd has indexed the second one itself.
+    assert [kinds("weigh"), kinds("library_call"), kinds("MEASURE_H")] == [{12}, {12}, set()]
+    assert kinds("Box") == kinds("Shape") != set()  # clangd saw Shape through the open file.
 
 
 def test_a_using_declaration_is_a_symbol(editor):
     found = editor.request("workspace/symbol", query="scales::measure_side")
-    assert spots(each["location"] for each in found) == [("box.cc", 5, 30, 42)]
+    assert name_ranges(each["location"] for each in found) == [("box.cc", 5, 30, 42)]
     assert (
         sum(each["name"] == "SIDE" for each in editor.request("workspace/symbol", query="SIDE"))
         == 3
@@ -126,7 +137,7 @@ def test_a_using_declaration_is_a_symbol(editor):
 
 
 def test_call_hierarchy(editor):
-    [item] = editor.ask("prepareCallHierarchy", editor.main, 1, 44)
+    [item] = editor.request_at("prepareCallHierarchy", editor.main, 1, 44)
     callers = editor.request("callHierarchy/incomingCalls", item=item)
     assert sorted(call["from"]["name"] for call in callers) == ["main", "weigh"]
     callees = editor.request("callHierarchy/outgoingCalls", item=item)
@@ -135,9 +146,13 @@ def test_call_hierarchy(editor):
 
 
 def test_type_hierarchy_and_overrides(editor):
-    [item] = editor.ask("prepareTypeHierarchy", editor.main, 1, 19)
-    assert spots(editor.request("typeHierarchy/subtypes", item=item)) == [("box.cc", 3, 7, 10)]
-    assert spots(editor.ask("implementation", editor.main, 1, 65)) == [("box.cc", 3, 30, 34)]
+    [item] = editor.request_at("prepareTypeHierarchy", editor.main, 1, 19)
+    assert name_ranges(editor.request("typeHierarchy/subtypes", item=item)) == [
+        ("box.cc", 3, 7, 10)
+    ]
+    assert name_ranges(editor.request_at("implementation", editor.main, 1, 65)) == [
+        ("box.cc", 3, 30, 34)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -164,41 +179,42 @@ def test_type_hierarchy_and_overrides(editor):
 def test_completion_from_a_header_not_yet_included(
     editor, column, label, snippet, detail, documentation, include
 ):
-    item = editor.ask("completion", editor.main, 2, column)["items"][0]
+    item = editor.request_at("completion", editor.main, 2, column)["items"][0]
     assert (item["label"][1:], item["insertText"], item["detail"]) == (label, snippet, detail)
     assert documentation in item["documentation"]["value"]
     assert item["additionalTextEdits"][0]["newText"] == f"#include {include}\n"
 
 
-def shards(project):
+def read_shards(project):
+    """The inode and the content of each shard, by the name of its source file."""
     found = (project.root / ".cache/clangd/index").glob("*.idx")
     return {path.name.rsplit(".", 2)[0]: (path.stat().st_ino, path.read_bytes()) for path in found}
 
 
 def test_only_changed_shards_are_rewritten_and_they_equal_fresh_ones(project):
     build(project, need("clangd-22"))
-    before = shards(project)
+    before = read_shards(project)
     (project.root / "main.cc").unlink()
     header = project.root / "shape.h"
     header.write_text(header.read_text().replace("int total", "\nint total"))
     project.run("build")
-    after = shards(project)
+    after = read_shards(project)
     assert before.keys() - after.keys() == {"main.cc"}
     assert {name for name in after if after[name] != before[name]} == {"shape.h", "shape.cc"}
     project.run("clean")
     assert not (project.root / ".cache").exists()
     project.run("build", "--clangd", "clangd-22")
-    assert {n: s[1] for n, s in shards(project).items()} == {n: s[1] for n, s in after.items()}
+    assert {n: s[1] for n, s in read_shards(project).items()} == {n: s[1] for n, s in after.items()}
 
 
 def test_shards_follow_a_moved_checkout(project, tmp_path):
     project.write("//- a.cc\nint a;\n").run("build", "--clangd", need("clangd-22"))
     project.root = project.root.rename(tmp_path.resolve() / "moved")
     project.run("build")
-    assert b"/moved/a.cc" in shards(project)["a.cc"][1]
+    assert b"/moved/a.cc" in read_shards(project)["a.cc"][1]
 
 
-def test_clangd_tries_a_unit_with_errors_itself(project):
+def test_clangd_indexes_a_unit_with_errors_by_itself(project):
     build(project, need("clangd-22"), PROJECT + "//- broken.cc\n    int broken = ;\n")
     with Clangd("clangd-22", project.root) as clangd:
         clangd.open(project.root / "main.cc")
@@ -210,12 +226,12 @@ def test_an_unknown_release_gets_no_shards(project, tmp_path):
     build(project, need("clangd-22"))
     future = write_script(tmp_path / "clangd", "echo clangd version 99.1.0")
     assert "will index by itself" in project.run("build", "--clangd", future).stderr
-    assert shards(project) == {}
+    assert read_shards(project) == {}
 
 
 @pytest.mark.parametrize("version", ["clangd version 22.0.0git", "Apple clangd version 21.1.0", ""])
-def test_a_release_that_could_be_of_either_dialect(version):
-    assert dialect_of(version) is None
+def test_a_version_that_implies_no_shard_format(version):
+    assert shard_format_of(version) is None
 
 
 def test_the_order_in_which_clangd_is_found(tmp_path, monkeypatch):
@@ -223,24 +239,131 @@ def test_the_order_in_which_clangd_is_found(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     downloads = ".config/Code/User/globalStorage/llvm-vs-code-extensions.vscode-clangd/install"
     assert find_clangd(None) is None
-    for better in (
+    for preferred in (
         "bin/clangd-19",
         "bin/clangd-22",
         f"{downloads}/9.0.0/clangd_9.0.0/bin/clangd",
         f"{downloads}/21.1.0/clangd_21.1.0/bin/clangd",
         "bin/clangd",
     ):
-        write_script(tmp_path / better, "")
-        assert find_clangd(None) == os.fspath(tmp_path / better)
+        write_script(tmp_path / preferred, "")
+        assert find_clangd(None) == os.fspath(tmp_path / preferred)
 
 
-def test_workers_make_the_same_shards(project):
+def test_workers_and_the_main_process_encode_the_same_shards(project):
     headers = "".join(f"//- h{n}.h\n#pragma once\nint f{n}();\n" for n in range(150))
     includes = "".join(f'#include "h{n}.h"\n' for n in range(150))
     project.write(f"{headers}//- a.cc\n{includes}").run("build", "--clangd", need("clangd-22"))
-    by_workers = {name: shard[1] for name, shard in shards(project).items()}
+    by_workers = {name: shard[1] for name, shard in read_shards(project).items()}
     assert {f"h{n}.h" for n in range(150)} < by_workers.keys()
     for shard in project.root.glob(".cache/clangd/index/h?.h.*"):
         shard.unlink()
     project.run("build")
-    assert {name: shard[1] for name, shard in shards(project).items()} == by_workers
+    assert {name: shard[1] for name, shard in read_shards(project).items()} == by_workers
+
+
+def test_clean_removes_the_shards_in_a_manifest_of_the_first_release(project):
+    directory = project.root / ".cache/clangd/index"
+    project.write("""
+        //- .cache/clangd/index/a.cc.0123456789ABCDEF.idx
+        //- .cache/clangd/index/cindex-carrier-0.h
+        //- .cache/clangd/index/by_clangd.cc.0123456789ABCDEF.idx
+        //- .cindex/shards.json
+        {"version": 1, "clangd": "c", "clangd_version": "v", "generation": "g", "files": {},
+         "shards": {"a.cc.0123456789ABCDEF.idx": "d"}, "borrowed": {}}
+    """).run("clean")
+    assert os.listdir(directory) == ["by_clangd.cc.0123456789ABCDEF.idx"]
+
+
+def test_a_manifest_cannot_name_a_file_outside_the_shard_directory(project):
+    project.write("//- a.cc\nint a;\n").run("build", "--clangd", need("clangd-22"))
+    manifest = project.root / ".cindex/shards.json"
+    content = json.loads(manifest.read_text())
+    content["shards"]["../../../a.cc"] = ""
+    manifest.write_text(json.dumps(content))
+    project.run("clean")
+    assert (project.root / "a.cc").exists()
+
+
+# A symbol with internal linkage has an ID per file in the index. clangd derives its ID from the
+# USR, which has only the file's base name, and the shards must use clangd's ID.
+UTIL = """
+    #include "../base.h"
+    static int helper() { return shared() + in_header(); }
+    static int SIDE_caller() { return helper() + shared(); }
+    namespace {
+    struct Common : Base {};
+    struct SIDE_derived : Common { int run() override { return SIDE_caller() + shared(); } };
+    }
+"""
+INTERNAL_LINKAGE = f"""
+    //- base.h
+    #pragma once
+    struct Base {{ virtual int run(); }};
+    int shared();
+    static inline int in_header() {{ return 1; }}
+    //- main.cc
+    #include "base.h"
+    int use(Base& base) {{ return shared() + in_header() + base.run(); }}
+    //- left/util.cc{UTIL.replace("SIDE", "left")}
+    //- right/util.cc{UTIL.replace("SIDE", "right")}
+"""
+
+
+@pytest.fixture(scope="module", params=["clangd-19", "clangd-22"])
+def linkage_editor(request, tmp_path_factory):
+    """Only main.cc is open, so all that clangd knows of the two util.cc comes from the shards."""
+    project = Project(tmp_path_factory.mktemp("linkage").resolve() / "project")
+    project.write(INTERNAL_LINKAGE).run("build", "--clangd", need(request.param))
+    with Clangd(request.param, project.root) as clangd:
+        clangd.main = project.root / "main.cc"
+        clangd.open(clangd.main)
+        clangd.wait_until_indexed()
+        assert clangd.indexed_units() == []
+        yield clangd
+
+
+def references_with_containers(editor, file, line, column):
+    context = {"includeDeclaration": False}
+    found = editor.request_at("references", file, line, column, context=context)
+    return sorted((each["uri"].partition("/project/")[2], each["containerName"]) for each in found)
+
+
+def test_containers_with_internal_linkage(linkage_editor):
+    assert references_with_containers(linkage_editor, linkage_editor.main, 1, 30) == [
+        ("left/util.cc", "helper"),
+        ("left/util.cc", "left_caller"),
+        ("left/util.cc", "left_derived::run"),
+        ("main.cc", "use"),
+        ("right/util.cc", "helper"),
+        ("right/util.cc", "right_caller"),
+        ("right/util.cc", "right_derived::run"),
+    ]
+
+
+def test_references_to_a_static_function_in_a_header(linkage_editor):
+    found = references_with_containers(linkage_editor, linkage_editor.main, 1, 41)
+    assert found == [("left/util.cc", "helper"), ("main.cc", "use"), ("right/util.cc", "helper")]
+
+
+def test_derived_classes_and_overrides_in_anonymous_namespaces(linkage_editor):
+    [base] = linkage_editor.request_at("prepareTypeHierarchy", linkage_editor.main, 1, 9)
+    [common] = linkage_editor.request("typeHierarchy/subtypes", item=base)
+    derived = linkage_editor.request("typeHierarchy/subtypes", item=common)
+    assert sorted(each["name"] for each in derived) == ["left_derived", "right_derived"]
+    overrides = linkage_editor.request_at("implementation", linkage_editor.main, 1, 59)
+    assert sorted(each["uri"].split("/")[-2] for each in overrides) == ["left", "right"]
+
+
+def test_the_shards_have_the_ids_that_clangd_computes_for_an_open_file(linkage_editor):
+    left = linkage_editor.main.parent / "left/util.cc"
+    linkage_editor.open(left)
+    try:
+        callers = references_with_containers(linkage_editor, left, 1, 12)
+        [common] = linkage_editor.request_at("prepareTypeHierarchy", left, 4, 8)
+        derived = linkage_editor.request("typeHierarchy/subtypes", item=common)
+    finally:
+        linkage_editor.close(left)
+    # clangd takes the two `helper` and the two `Common` for one, as it does with its own shards.
+    assert callers == [("left/util.cc", "left_caller"), ("right/util.cc", "right_caller")]
+    assert sorted(each["name"] for each in derived) == ["left_derived", "right_derived"]

@@ -1,90 +1,84 @@
-"""Making the bytes of many shards, across the workers."""
+"""Encodes many shards, in the worker processes if there are enough shards to gain from that."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from cindex.base.errors import CindexError
 from cindex.context import Context
 from cindex.libclang.pool import WorkerFailure
-from cindex.outputs.clangd.locate import Dialect
-from cindex.outputs.clangd.plan import Layout, Planned
-from cindex.outputs.clangd.shard import Shard
-from cindex.outputs.clangd.symbol_collector import Contents
+from cindex.outputs.clangd.locate import ShardFormat
+from cindex.outputs.clangd.plan import PlannedShard, ShardPlan
+from cindex.outputs.clangd.shard import ShardWriter
+from cindex.outputs.clangd.symbol_collector import SymbolCollector
 from cindex.store.database import Store
 from cindex.workspace.checkout import Workspace
 
-_FEWEST_FILES, _MOST_FILES = 64, 1024  # Of a task. Those of one share what they read.
-_TASKS_PER_WORKER = 6
-_CACHE_MEGABYTES = 32  # Symbols are looked up all over their tables.
+_MIN_BATCH_FILES, _MAX_BATCH_FILES = 64, 1024  # The files of a batch share one collector's caches.
+_BATCHES_PER_WORKER = 6
+_SQLITE_CACHE_MEGABYTES = 32  # Symbol lookups are scattered all over their tables.
 
 
-class Encoded(NamedTuple):
+class EncodedShard(NamedTuple):
     path: str
     content: bytes
-    borrowed: set[int]
-    """The other files whose declarations it points to."""
-
-
-@dataclass(frozen=True)
-class _Task:
-    workspace: Workspace
-    dialect: Dialect
-    paths: dict[int, str]
-    sources: set[int]
-    shards: dict[str, Planned]
-
-    def __call__(self) -> list[Encoded]:
-        with Store.reading(self.workspace, _CACHE_MEGABYTES) as store:
-            contents = Contents(store, self.paths, self.sources)
-            return [self._encoded(contents, *each) for each in self.shards.items()]
-
-    def _encoded(self, contents: Contents, path: str, planned: Planned) -> Encoded:
-        shard = Shard(self.dialect)
-        borrowed = {other for file in planned.files for other in contents.add(shard, file)}
-        content = shard.finish(path, planned.digest, planned.flags, sorted(planned.includes))
-        return Encoded(path, content, borrowed)
+    declaring_files: set[int]
+    """The other files that hold declarations to which the shard points."""
 
 
 def encode_shards(
     context: Context,
-    layout: Layout,
-    dialect: Dialect,
-    paths: list[str],
-    then: Callable[[Encoded], None],
+    plan: ShardPlan,
+    shards: list[PlannedShard],
+    on_encoded: Callable[[EncodedShard], None],
 ) -> None:
-    """The caller holds the workspace's lock, so each task reads the same index."""
+    """The caller must hold the workspace's lock, so that every batch reads the same index."""
 
-    def task(part: list[str]) -> _Task:
-        shards = {path: layout.shards[path] for path in part}
-        return _Task(context.workspace, dialect, layout.paths, layout.sources, shards)
-
-    def take(result: list[Encoded] | WorkerFailure) -> None:
+    def on_result(result: list[EncodedShard] | WorkerFailure) -> None:
         if isinstance(result, WorkerFailure):
             raise CindexError(
-                f"Making clangd's index {result.reason}.",
-                "Build again, or do without it: --clangd none.",
+                f"Writing clangd's index {result.reason}.",
+                "Build again, or skip clangd's index with --clangd none.",
             )
         for encoded in result:
-            then(encoded)
+            on_encoded(encoded)
 
-    sizes = {path: len(layout.shards[path].files) for path in paths}
-    total = sum(sizes.values())
-    if total <= _FEWEST_FILES or context.pool.jobs == 1:  # A worker would only add its own cost.
-        for part in _parts(sizes, _MOST_FILES):
-            take(task(part)())
-        return
-    share = total // (_TASKS_PER_WORKER * context.pool.jobs)
-    parts = _parts(sizes, min(max(share, _FEWEST_FILES), _MOST_FILES))
-    context.pool.run_all((task(part), take) for part in parts)
+    encode = partial(_encode_batch, context.workspace, plan.format, plan.paths, plan.main_files)
+    file_count = sum(len(shard.files) for shard in shards)
+    if file_count <= _MIN_BATCH_FILES or context.pool.jobs == 1:  # A worker would only add cost.
+        for batch in _split_into_batches(shards, _MAX_BATCH_FILES):
+            on_result(encode(batch))
+    else:
+        size = file_count // (_BATCHES_PER_WORKER * context.pool.jobs)
+        batches = _split_into_batches(shards, min(max(size, _MIN_BATCH_FILES), _MAX_BATCH_FILES))
+        context.pool.run_all((partial(encode, batch), on_result) for batch in batches)
 
 
-def _parts(sizes: dict[str, int], limit: int) -> Iterator[list[str]]:
-    part, filled = [], 0
-    for path, size in sizes.items():
-        part.append(path)
-        if (filled := filled + size) >= limit:
-            yield part
-            part, filled = [], 0
-    if part:
-        yield part
+def _encode_batch(
+    workspace: Workspace,
+    format: ShardFormat,
+    paths: dict[int, str],
+    main_files: set[int],
+    batch: list[PlannedShard],
+) -> list[EncodedShard]:
+    encoded = []
+    with Store.reading(workspace, _SQLITE_CACHE_MEGABYTES) as store:
+        collector = SymbolCollector(store, paths, main_files)
+        for shard in batch:
+            writer = ShardWriter(format)
+            declaring = {each for file in shard.files for each in collector.collect(file, writer)}
+            content = writer.finish(shard.path, shard.digest, shard.flags, sorted(shard.includes))
+            encoded.append(EncodedShard(shard.path, content, declaring))
+    return encoded
+
+
+def _split_into_batches(shards: list[PlannedShard], size: int) -> Iterator[list[PlannedShard]]:
+    batch, file_count = [], 0
+    for shard in shards:
+        batch.append(shard)
+        file_count += len(shard.files)
+        if file_count >= size:
+            yield batch
+            batch, file_count = [], 0
+    if batch:
+        yield batch

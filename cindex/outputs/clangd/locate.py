@@ -1,4 +1,4 @@
-"""Which clangd the user's editor will start, and the dialect of shards that it reads."""
+"""Finds the clangd that the user's editor will start, and the shard format that it reads."""
 
 import os
 import re
@@ -10,56 +10,53 @@ from typing import NamedTuple
 from cindex.base.errors import CindexError
 
 
-class Dialect(NamedTuple):
+class ShardFormat(NamedTuple):
     version: int
     has_include_kind: bool
-    """Release 22 put a new kind after `macro`, and kept the version."""
+    """clangd 22 inserted a symbol kind after `macro`, without changing the format's version."""
 
 
-_DIALECTS = {
-    19: Dialect(19, has_include_kind=False),
-    20: Dialect(20, has_include_kind=False),
-    21: Dialect(20, has_include_kind=False),
-    22: Dialect(20, has_include_kind=True),
+_FORMAT_OF_RELEASE = {
+    19: ShardFormat(19, has_include_kind=False),
+    20: ShardFormat(20, has_include_kind=False),
+    21: ShardFormat(20, has_include_kind=False),
+    22: ShardFormat(20, has_include_kind=True),
 }
-KNOWN_RELEASES = f"{min(_DIALECTS)} to {max(_DIALECTS)}"
+SUPPORTED_RELEASES = f"{min(_FORMAT_OF_RELEASE)} to {max(_FORMAT_OF_RELEASE)}"
 
-_EDITOR_DIRECTORIES = (".config/*", ".*-server*/data", "Library/Application Support/*")
-_DOWNLOADED = "User/globalStorage/llvm-vs-code-extensions.vscode-clangd/install/*/*/bin/clangd"
+_VSCODE_DIRECTORIES = (".config/*", ".*-server*/data", "Library/Application Support/*")
+_DOWNLOAD = "User/globalStorage/llvm-vs-code-extensions.vscode-clangd/install/*/*/bin/clangd"
 
 
-def find_clangd(chosen: str | None) -> str | None:
-    """The setting, `clangd` on PATH, VS Code's download, or the highest `clangd-N`."""
-    if chosen:
-        if found := shutil.which(chosen):
-            return found
-        raise CindexError(f"There is no clangd at {chosen}.", "Correct --clangd, or give `none`.")
-    if found := shutil.which("clangd"):
+def find_clangd(setting: str | None) -> str | None:
+    """Try the setting, `clangd` on PATH, VS Code's download, and the highest `clangd-N`."""
+    if found := shutil.which(setting or "clangd"):
         return found
-    downloads = [
-        p for base in _EDITOR_DIRECTORIES for p in Path.home().glob(f"{base}/{_DOWNLOADED}")
-    ]
-    if downloads:
-        return str(max(downloads, key=lambda path: _numbers(path.parents[2].name)))
+    if setting:
+        raise CindexError(f"There is no clangd at {setting}.", "Correct --clangd, or give `none`.")
+    patterns = (f"{directory}/{_DOWNLOAD}" for directory in _VSCODE_DIRECTORIES)
+    if downloads := [path for pattern in patterns for path in Path.home().glob(pattern)]:
+        return str(max(downloads, key=_version_of_download))
     names = (f"clangd-{release}" for release in range(40, 9, -1))
     return next(filter(None, map(shutil.which, names)), None)
 
 
-def version_of(clangd: str) -> str:
+def read_version(clangd: str) -> str:
+    """Return the first line of `clangd --version`, or an empty string if clangd does not run."""
     try:
-        answer = subprocess.run(
+        result = subprocess.run(
             [clangd, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""
-    return os.fsdecode(answer.stdout).partition("\n")[0]
+    return os.fsdecode(result.stdout).partition("\n")[0]
 
 
-def dialect_of(version: str) -> Dialect | None:
-    """None for all but releases: a snapshot's N.0.0, or a vendor's number, may be either kind."""
+def shard_format_of(version: str) -> ShardFormat | None:
+    """None also for a snapshot (N.0.0) and for Apple's clangd, whose numbers imply no format."""
     match = re.search(r"clangd version (\d+)\.[1-9]", version)
-    return _DIALECTS.get(int(match[1])) if match and "Apple" not in version else None
+    return _FORMAT_OF_RELEASE.get(int(match[1])) if match and "Apple" not in version else None
 
 
-def _numbers(text: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", text)]
+def _version_of_download(clangd: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", clangd.parents[2].name)]

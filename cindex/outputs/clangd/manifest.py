@@ -1,87 +1,73 @@
-"""What we know of the shards that we wrote, so that a build rewrites only those that change."""
+"""Records the shards that cindex wrote, so that a build can update them and `clean` remove them."""
 
-import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
-from cindex.base.files import write_if_changed
-from cindex.outputs.clangd.shard import is_whole
+import msgspec
+
+from cindex.base.state_files import read_state_file, write_state_file
+from cindex.outputs.clangd.plan import PLACEHOLDER_PREFIX, shard_directory
+from cindex.outputs.clangd.shard import is_well_formed
 from cindex.workspace.checkout import Workspace
 
-_VERSION = 1
+_MANIFEST = "shards.json"
+_FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/]*\Z")]  # Nothing elsewhere may be deleted.
 
 
-def shard_directory(workspace: Workspace) -> Path:
-    return workspace.root / ".cache/clangd/index"
-
-
-@dataclass
-class Ledger:
-    """It may be lost or of another version: every shard is then compared and written again."""
+class ShardManifest(msgspec.Struct):
+    """If the manifest is lost or damaged, the next build encodes every shard again."""
 
     clangd: str = ""
-    """The program's path and stamp, and the checkout's path, which is in every shard."""
+    """The program's path and stamp, and the checkout's path, which every shard contains."""
     clangd_version: str = ""
     generation: str = ""
-    shards: dict[str, str] = field(default_factory=dict)
-    """For the name of each, a digest of what it was made from."""
-    files: dict[str, str] = field(default_factory=dict)
-    """For each path, a digest of its views."""
-    borrowed: dict[str, list[str]] = field(default_factory=dict)
-    """For the name of a shard, the other files whose declarations it points to."""
+    """The generation of the index that the shards match. Empty while they are being written."""
+    shards: dict[_FileName, str] = {}
+    """For each shard's name, a digest of its format and its `PlannedShard`."""
+    files: dict[str, str] = {}
+    """For each indexed path, a digest of its content and its variants."""
+    declaring_files: dict[str, list[str]] = msgspec.field(name="borrowed", default={})
+    """For each shard's name, the other files that hold declarations to which it points."""
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Ledger":
-        with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-            saved = json.loads(_path(workspace).read_bytes())
-            is_known = saved.pop("version") == _VERSION
-            has_types = all(type(saved[name]) is type(each) for name, each in vars(cls()).items())
-            if is_known and has_types and not any("/" in name for name in saved["shards"]):
-                return cls(**saved)
-        return cls()
+    def read(cls, workspace: Workspace) -> "ShardManifest":
+        return read_state_file(workspace.state / _MANIFEST, cls) or cls()
 
     def write(self, workspace: Workspace) -> None:
-        saved = {"version": _VERSION, **vars(self)}
-        write_if_changed(_path(workspace), json.dumps(saved).encode())
+        write_state_file(workspace.state / _MANIFEST, self)
 
 
-def sound_shards(workspace: Workspace) -> set[str]:
-    """The names in the directory. Those that changed after the ledger must prove to be whole."""
+def intact_shards(workspace: Workspace) -> set[str]:
+    """Return the names of the undamaged shards. Only those newer than the manifest are read."""
     try:
-        noted = _path(workspace).stat().st_mtime_ns
+        manifest_time = (workspace.state / _MANIFEST).stat().st_mtime_ns
         with os.scandir(shard_directory(workspace)) as entries:
-            return {each.name for each in entries if _is_sound(each, noted)}
+            return {each.name for each in entries if _is_intact(each, manifest_time)}
     except OSError:
         return set()
 
 
-def _is_sound(shard: os.DirEntry[str], noted: int) -> bool:
+def _is_intact(shard: os.DirEntry[str], manifest_time: int) -> bool:
     with suppress(OSError):
-        status = shard.stat()
-        is_ours = status.st_ctime_ns < noted and status.st_size > 0  # A power cut can empty one.
-        return shard.is_file() and (is_ours or is_whole(Path(shard).read_bytes()))
+        status = shard.stat()  # A power cut can leave a file empty, whatever its time.
+        is_unchanged = status.st_ctime_ns < manifest_time and status.st_size > 0
+        return shard.is_file() and (is_unchanged or is_well_formed(Path(shard).read_bytes()))
     return False
 
 
 def remove_shards(workspace: Workspace) -> None:
-    """Remove ours, and the directories that this leaves empty. Those that clangd added stay."""
-    directory, ledger = shard_directory(workspace), Ledger.read(workspace)
-    if not ledger.shards or directory.resolve() != directory:
+    """Remove cindex's shards and the directories that become empty. clangd's own shards stay."""
+    directory, manifest = shard_directory(workspace), ShardManifest.read(workspace)
+    if not manifest.shards or directory.resolve() != directory:
         return
-    for path in (
-        *(directory / name for name in ledger.shards),
-        *directory.glob("cindex-carrier-*"),
-    ):
-        path.unlink(missing_ok=True)
-    _path(workspace).unlink()
+    placeholders = [path.name for path in directory.glob(f"{PLACEHOLDER_PREFIX}*")]
+    for name in (*manifest.shards, *placeholders):
+        (directory / name).unlink(missing_ok=True)
+    (workspace.state / _MANIFEST).unlink()
     if not any(directory.glob("*.idx")):
         with suppress(OSError):
             (directory / ".gitignore").unlink()
             for emptied in (directory, directory.parent, directory.parent.parent):
                 emptied.rmdir()
-
-
-def _path(workspace: Workspace) -> Path:
-    return workspace.state / "shards.json"

@@ -1,27 +1,27 @@
-"""The bytes of one shard: a RIFF file of type `CdIx`, as clangd's index/Serialization.cpp reads."""
+"""Serializes a shard: a RIFF file of type `CdIx`, as clangd's index/Serialization.cpp reads it."""
 
 import os
 import struct
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 from urllib.parse import quote
 
+import msgspec
 import xxhash
 
-from cindex.model.facts import SymbolDetails
-from cindex.outputs.clangd.locate import Dialect
+from cindex.model.facts import NO_DETAILS, SymbolDetails
+from cindex.model.symbols import SymbolID
+from cindex.outputs.clangd.locate import ShardFormat
 
-IS_UNIT, HAD_ERRORS = 1, 2  # Of a file.
-COMPLETED, DEPRECATED, IMPLEMENTATION_DETAIL, VISIBLE_OUTSIDE = 1, 2, 4, 8  # Of a symbol.
-SPELLED, CALLABLE = 8, 16  # Of a reference, above the three bits of its role.
+IS_TRANSLATION_UNIT, HAD_ERRORS = 1, 2  # IncludeGraphNode::SourceFlag
+FOR_COMPLETION, DEPRECATED, IMPLEMENTATION_DETAIL, VISIBLE_OUTSIDE_FILE = 1, 2, 4, 8  # SymbolFlag
+SPELLED, CALL = 8, 16  # RefKind, whose three lowest bits are the role.
 
-_MACRO = 4
-_KINDS = {  # clang::index::SymbolKind, up to release 21.
+_SYMBOL_KINDS = {  # clang::index::SymbolKind, up to release 21.
     "namespace": 2,
     "namespace-alias": 3,
-    "macro": _MACRO,
+    "macro": 4,
     "enum": 5,
     "struct": 6,
     "class": 7,
@@ -41,30 +41,29 @@ _KINDS = {  # clang::index::SymbolKind, up to release 21.
     "using": 26,
     "concept": 30,
 }
-_C, _CXX = 0, 2
-_ONE_USE_OF_INCLUDE = bytes([1 << 2 | 1])
+_LANGUAGE_C, _LANGUAGE_CXX = 0, 2
+_INCLUDED_ONCE = bytes([1 << 2 | 1])  # A reference count of 1, and the directive `#include`.
 _ID = struct.Struct(">q")
-_NOWHERE = bytes(5)
-_BYTES = [bytes((value,)) for value in range(256)]
+_NO_LOCATION = bytes(5)
+_BYTE = [bytes((value,)) for value in range(256)]
+
+TokenRange = tuple[str, int, int, int]
+"""A path, a line, and the start and end columns in UTF-16 code units. All count from 0."""
+ShardReference = tuple[SymbolID, int, int, int, int, SymbolID]
+"""A symbol, its RefKind, the line and columns of a `TokenRange`, and the containing symbol."""
 
 
-Span = tuple[str, int, int, int]
-"""A path, a line, and the UTF-16 columns of a start and an end, from 0."""
-Reference = tuple[int, int, int, int, int, int]
-"""A symbol, flags, a span without its path, and a container."""
-
-
-class Symbol(NamedTuple):
-    id: int
+class ShardSymbol(msgspec.Struct):
+    id: SymbolID
     kind: str
     name: str
     scope: str
-    definition: Span | None
-    declaration: Span
+    declaration: TokenRange
     flags: int
-    details: SymbolDetails
-    header: str | None
-    """What to include for it: a URI, or `<name>`."""
+    definition: TokenRange | None = None
+    details: SymbolDetails = NO_DETAILS
+    include_header: str | None = None
+    """The header that code completion inserts an `#include` for: a URI, or `<name>`."""
 
 
 def shard_name(path: str) -> str:
@@ -73,97 +72,99 @@ def shard_name(path: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def uri(path: str) -> str:
+def file_uri(path: str) -> str:
     return "file://" + quote(os.fsencode(path), safe="/:")
 
 
-class _Strings(dict[str, bytes]):
-    """The number of each, given as it is first asked for."""
+class _StringTable(dict[str, bytes]):
+    """Maps each string to its encoded index. Looking up a new string adds it."""
 
     def __missing__(self, text: str) -> bytes:
-        number = self[text] = _number(len(self))
-        return number
+        index = self[text] = _varint(len(self))
+        return index
 
 
-class Shard:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
-        self._strings = _Strings({"": _number(0)})
+class ShardWriter:
+    def __init__(self, format: ShardFormat) -> None:
+        self._format = format
+        self._strings = _StringTable({"": _varint(0)})
         self._symbols: list[bytes] = []
-        self._references: dict[int, dict[bytes, None]] = defaultdict(dict)
+        self._references: dict[SymbolID, dict[bytes, None]] = defaultdict(dict)
         self._relations: list[bytes] = []
 
-    def add_symbol(self, symbol: Symbol) -> None:
-        id, kind, name, scope, definition, declaration, flags, details, header = symbol
-        template_arguments, signature, snippet, result_type, comment, _ = details
-        code, text = _KINDS.get(kind, 0), self._strings
-        headers = b"\1" + text[header] + _ONE_USE_OF_INCLUDE if header else b"\0"
+    def add_symbol(self, symbol: ShardSymbol) -> None:
+        strings, details, header = self._strings, symbol.details, symbol.include_header
+        kind = _SYMBOL_KINDS.get(symbol.kind, 0)
+        if self._format.has_include_kind and kind > _SYMBOL_KINDS["macro"]:
+            kind += 1
+        include_headers = b"\1" + strings[header] + _INCLUDED_ONCE if header else b"\0"
         self._symbols += (
-            _ID.pack(id),
-            _BYTES[code + (self._dialect.has_include_kind and code > _MACRO)],
-            _BYTES[_CXX if scope else _C],
-            text[name],
-            text[scope],
-            text[template_arguments],
-            self._span(definition) if definition else _NOWHERE,
-            self._span(declaration),
-            b"\0",  # clangd counts the references itself.
-            _BYTES[flags],
-            text[signature],
-            text[snippet],
-            text[comment],
-            text[result_type],
-            b"\0",  # The hash of its type, which only ranks completions.
-            headers,
+            _ID.pack(symbol.id),
+            _BYTE[kind],
+            _BYTE[_LANGUAGE_CXX if symbol.scope else _LANGUAGE_C],
+            strings[symbol.name],
+            strings[symbol.scope],
+            strings[details.template_arguments],
+            self._encode_range(symbol.definition) if symbol.definition else _NO_LOCATION,
+            self._encode_range(symbol.declaration),
+            b"\0",  # The number of references, which clangd counts by itself.
+            _BYTE[symbol.flags],
+            strings[details.signature],
+            strings[details.snippet],
+            strings[details.comment],
+            strings[details.result_type],
+            b"\0",  # The symbol's type, which clangd uses only to rank completions.
+            include_headers,
         )
 
-    def add_references(self, path: str, references: Iterable[Reference]) -> None:
-        """The hottest loop of the stage, so it encodes anew only what differs from the last."""
-        known = 0xFF if self._dialect.version >= 20 else ~CALLABLE
-        file, by_symbol, join = self._strings[uri(path)], self._references, b"".join
-        last_line, row, last_container, around = 0, _number(0), 0, _ID.pack(0)
-        for symbol, flags, line, start, end, container in references:
+    def add_references(self, path: str, references: Iterable[ShardReference]) -> None:
+        """This is the hottest loop, so a line or container is encoded only when it changes."""
+        mask = 0xFF if self._format.version >= 20 else ~CALL
+        file, by_symbol, join = self._strings[file_uri(path)], self._references, b"".join
+        last_line, row, last_container, container_id = 0, _varint(0), 0, _ID.pack(0)
+        for symbol, kind, line, start, end, container in references:
             if line != last_line:
-                last_line, row = line, _number(line)
+                last_line, row = line, _varint(line)
             if container != last_container:
-                last_container, around = container, _ID.pack(container)
+                last_container, container_id = container, _ID.pack(container)
             if end < 0x80:
-                parts = _BYTES[flags & known], file, row, _BYTES[start], row, _BYTES[end], around
+                parts = _BYTE[kind & mask], file, row, _BYTE[start], row, _BYTE[end], container_id
             else:
-                parts = _BYTES[flags & known], file, row, _number(start), row, _number(end), around
+                first, last = _varint(start), _varint(end)
+                parts = _BYTE[kind & mask], file, row, first, row, last, container_id
             by_symbol[symbol][join(parts)] = None
 
-    def add_relation(self, base: int, derived: int, is_override: bool) -> None:
-        self._relations += _ID.pack(base), bytes((is_override,)), _ID.pack(derived)
+    def add_relation(self, base: SymbolID, derived: SymbolID, is_override: bool) -> None:
+        self._relations += _ID.pack(base), _BYTE[is_override], _ID.pack(derived)
 
     def finish(self, path: str, digest: str, flags: int, includes: Iterable[str]) -> bytes:
-        """`digest` is files.digest of the content, by which clangd tells if the shard is stale."""
-        edges = [self._strings[uri(each)] for each in includes]
-        node = [bytes((flags,)), self._strings[uri(path)], bytes.fromhex(digest)[::-1]]
+        """clangd takes the shard as stale unless `digest` matches the content of `path`."""
+        edges = [self._strings[file_uri(each)] for each in includes]
+        node = [_BYTE[flags], self._strings[file_uri(path)], bytes.fromhex(digest)[::-1]]
         strings = "\0".join([text.replace("\0", " ") for text in self._strings]).encode()
         references: list[bytes] = []
-        for symbol, each in self._references.items():
-            references += _ID.pack(symbol), _number(len(each))
-            references += each
+        for symbol, encoded in self._references.items():
+            references += _ID.pack(symbol), _varint(len(encoded))
+            references += encoded
         chunks = {
-            b"meta": [struct.pack("<I", self._dialect.version)],
+            b"meta": [struct.pack("<I", self._format.version)],
             b"stri": [bytes(4), strings, b"\0"],  # A size of 0 means no compression.
             b"symb": self._symbols,
             b"refs": references,
             b"rela": self._relations,
-            b"srcs": [*node, _number(len(edges)), *edges],
+            b"srcs": [*node, _varint(len(edges)), *edges],
         }
         body = b"".join(_chunk(name, b"".join(parts)) for name, parts in chunks.items())
         return _chunk(b"RIFF", b"CdIx" + body)
 
-    def _span(self, span: Span) -> bytes:
-        path, line, start, end = span
-        row = _number(line)
-        return b"".join((self._strings[uri(path)], row, _number(start), row, _number(end)))
+    def _encode_range(self, token: TokenRange) -> bytes:
+        path, line, start, end = token
+        row = _varint(line)
+        return b"".join((self._strings[file_uri(path)], row, _varint(start), row, _varint(end)))
 
 
-def is_whole(content: bytes) -> bool:
-    """Whether its chunks fill it, as they do whether we wrote it or clangd did."""
+def is_well_formed(content: bytes) -> bool:
+    """Whether RIFF chunks exactly fill a shard, which cindex or clangd may have written."""
     end = len(b"RIFF....CdIx")
     while end < len(content):
         size = int.from_bytes(content[end + 4 : end + 8], "little")
@@ -176,6 +177,6 @@ def _chunk(name: bytes, content: bytes) -> bytes:
 
 
 @lru_cache(maxsize=2**16)
-def _number(value: int) -> bytes:
-    """Seven bits a byte, the lowest first."""
-    return _BYTES[value] if value < 0x80 else _BYTES[value & 0x7F | 0x80] + _number(value >> 7)
+def _varint(value: int) -> bytes:
+    """Encode seven bits in each byte, the lowest first."""
+    return _BYTE[value] if value < 0x80 else _BYTE[value & 0x7F | 0x80] + _varint(value >> 7)

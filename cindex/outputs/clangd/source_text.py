@@ -1,91 +1,93 @@
-"""What a shard needs from a file's own text: how long a token is, and how to include the file."""
+"""Reads from a file's text what shards need and the index omits, such as the lengths of tokens."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
-from cindex.outputs.clangd.shard import Span
+from cindex.outputs.clangd.shard import TokenRange
 from cindex.query.files import source_lines
 from cindex.scan.comments import Comments
+from cindex.store.file_facts import StoredOccurrence
 
 _TOKEN = re.compile(
     rb'[\w$\x80-\xff]+|"(?:[^"\\]|\\.)*"|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||::|[-+*/%&|^!=<>]=|.?'
 )
+# Every file is searched for these two, for which scan/directives.py is several times slower.
 _GUARD = re.compile(rb"\n#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b")
 _PRAGMA_ONCE = re.compile(rb"\n#\s*pragma\s+once")
-# Within a line. `re` skips ahead fast only to a plain word, so the boundary is tested after it.
+# Matches within one line. The word boundary comes second, as `re` skips fast only to plain text.
 _USING = re.compile(rb"using(?<!\wusing)[^\S\n]+(?!namespace\b)[\w:<>, ]*::[^\S\n]*(\w+)[^\S\n]*;")
-_PUBLIC_NAME = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
+_PUBLIC_HEADER = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
 
 
-class Text:
+class SourceText:
+    """The methods take lines and byte columns that count from 1, as in the index."""
+
     def __init__(self, path: str) -> None:
-        self.path = path
+        self._path = path
         self._lines = source_lines(path)
-        self._whole = b"\n".join(self._lines)
+        self._content = b"\n".join(self._lines)
 
-    def token(self, line: int, column: int) -> tuple[Span, bytes]:
-        """The token at one of our places, and where clangd would say that it is."""
+    def token_at(self, line: int, column: int) -> tuple[TokenRange, bytes]:
         text = self._lines[line - 1] if 0 < line <= len(self._lines) else b""
         start = column - 1
         token = match[0] if (match := _TOKEN.match(text, start)) else b""
         if text.isascii():
-            return (self.path, line - 1, start, start + len(token)), token
+            return (self._path, line - 1, start, start + len(token)), token
         start = _utf16_length(text[:start])
-        return (self.path, line - 1, start, start + _utf16_length(token)), token
+        return (self._path, line - 1, start, start + _utf16_length(token)), token
 
-    def tokens(self, places: Iterable[tuple[int, ...]]) -> list[bytes]:
-        """The token at each line and column, at half the cost of asking for one at a time."""
+    def spellings(self, occurrences: Iterable[StoredOccurrence]) -> list[bytes]:
+        """Return the token at each occurrence, at half the cost of calling `token_at` for each."""
         lines, count, match = [b"", *self._lines], len(self._lines), _TOKEN.match
         return [
-            found[0] if at[0] <= count and (found := match(lines[at[0]], at[1] - 1)) else b""
-            for at in places
+            hit[0] if at.line <= count and (hit := match(lines[at.line], at.column - 1)) else b""
+            for at in occurrences
         ]
 
-    def wide_lines(self) -> set[int]:
-        """Those in which clangd's columns may not be counts of bytes."""
-        lines = () if self._whole.isascii() else self._lines
+    def non_ascii_lines(self) -> set[int]:
+        lines = () if self._content.isascii() else self._lines
         return {number for number, text in enumerate(lines, 1) if not text.isascii()}
 
     def using_declarations(self) -> Iterator[tuple[int, int]]:
-        """The line and column of each name in what looks like one."""
+        """Yield the line and column of `b` wherever the text looks like `using a::b;`."""
         line, counted = 1, 0
-        for match in _USING.finditer(self._whole):
-            name = match.start(1)
-            line, counted = line + self._whole.count(b"\n", counted, name), name
-            yield line, name - self._whole.rfind(b"\n", 0, name)
+        for match in _USING.finditer(self._content):
+            offset = match.start(1)
+            line, counted = line + self._content.count(b"\n", counted, offset), offset
+            yield line, offset - self._content.rfind(b"\n", 0, offset)
 
     def is_in_anonymous_namespace(self, line: int, column: int) -> bool:
-        """By its braces, as libclang names no such container."""
+        """Counts braces, because libclang does not report such a namespace as a container."""
         before = b"\n".join([*self._lines[: line - 1], self._lines[line - 1][: column - 1]])
-        *earlier, since = re.split(rb"\bnamespace\s*\{", before)
-        steps = (1 if brace == b"{" else -1 for brace in re.findall(rb"[{}]", since))
-        return bool(earlier) and -1 not in accumulate(steps)
+        *outside, inside = re.split(rb"\bnamespace\s*\{", before)
+        steps = (1 if brace == b"{" else -1 for brace in re.findall(rb"[{}]", inside))
+        return bool(outside) and -1 not in accumulate(steps)
 
     @cached_property
     def comments(self) -> Comments:
-        return Comments(self._whole)
+        return Comments(self._content)
 
     @cached_property
-    def guard(self) -> str | None:
-        match = _GUARD.search(self._head)
+    def include_guard(self) -> str | None:
+        match = _GUARD.search(self._first_lines)
         return match[1].decode() if match and not self.has_pragma_once else None
 
     @cached_property
     def has_pragma_once(self) -> bool:
-        return bool(_PRAGMA_ONCE.search(self._head))
+        return bool(_PRAGMA_ONCE.search(self._first_lines))
 
     @cached_property
-    def public_name(self) -> str | None:
-        """The header that an internal one says to include instead, as libstdc++'s do."""
-        if match := _PUBLIC_NAME.search(self._head):
+    def public_header(self) -> str | None:
+        """The header that a private header says to include instead, as those of libstdc++ do."""
+        if match := _PUBLIC_HEADER.search(self._first_lines):
             return (match[2] or b"<%s>" % match[1].strip()).decode(errors="replace")
         return None
 
     @cached_property
-    def _head(self) -> bytes:
-        """Each line follows a break, which `re` finds much faster than `^`."""
+    def _first_lines(self) -> bytes:
+        """A newline precedes each line, because `re` finds that much faster than `^`."""
         return b"\n" + b"\n".join(filter(None, map(bytes.strip, self._lines[:200])))
 
 

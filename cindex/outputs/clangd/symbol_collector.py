@@ -1,195 +1,225 @@
-"""Filling a shard with a file's facts, by the rules of clangd's own SymbolCollector."""
+"""Adds a file's symbols, references and relations to a shard, as clangd's SymbolCollector would."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
-from cindex.model.facts import NO_DETAILS, is_reserved
-from cindex.model.symbols import DECLARATION, DEFINITION
-from cindex.outputs.clangd.shard import (
-    CALLABLE,
-    COMPLETED,
-    DEPRECATED,
-    IMPLEMENTATION_DETAIL,
-    SPELLED,
-    VISIBLE_OUTSIDE,
-    Reference,
-    Shard,
-    Symbol,
-    uri,
-)
-from cindex.outputs.clangd.source_text import Text
-from cindex.outputs.clangd.using_declarations import using_declarations
+import msgspec
+
+from cindex.model.facts import NO_DETAILS, is_reserved, symbol_id
+from cindex.model.symbols import DECLARATION, DEFINITION, SymbolID
+from cindex.outputs.clangd import shard
+from cindex.outputs.clangd.shard import ShardReference, ShardSymbol, ShardWriter
+from cindex.outputs.clangd.source_text import SourceText
 from cindex.store import file_facts
 from cindex.store.database import Store
+from cindex.store.file_facts import StoredOccurrence
 from cindex.store.symbols import includers_of
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}
-_TAGS = {"class", "struct", "union", "enum"}
-_Row = tuple[int, int, int, int, int, int]
-"""An occurrence: its line, column, symbol, role, container and view."""
+_TAG_TYPES = {"class", "struct", "union", "enum"}
+_MAX_PRIVATE_HEADER_DEPTH = 4
 
 
-_Place = tuple[int, int, int, int]
-"""A declaration: its file, line, column and view."""
-_Named = tuple[str, str, str]
-"""A symbol's scope, name and kind."""
+class _DeclarationSite(msgspec.Struct, gc=False):
+    file: int
+    line: int
+    column: int
+    variant: int
 
 
-class Contents:
-    def __init__(self, store: Store, paths: dict[int, str], sources: set[int]) -> None:
-        """`sources` are the files that units start from. Nothing of theirs is seen elsewhere."""
-        self._store, self._paths, self._sources = store, paths, sources
-        self._text = lru_cache(maxsize=256)(lambda file: Text(paths[file]))
-        self._header = lru_cache(maxsize=None)(self._header_for)
+class _NamedSymbol(msgspec.Struct, gc=False):
+    scope: str
+    name: str
+    kind: str
+
+
+_SiteOfSymbol = dict[SymbolID, _DeclarationSite]
+
+
+class SymbolCollector:
+    def __init__(self, store: Store, paths: dict[int, str], main_files: set[int]) -> None:
+        """`main_files` are the sources of units. Other files cannot see what these declare."""
+        self._store, self._paths, self._main_files = store, paths, main_files
+        self._text = lru_cache(maxsize=256)(lambda file: SourceText(paths[file]))
+        self._include_header = cache(self._find_include_header)
         self._details = lru_cache(maxsize=256)(partial(file_facts.details_in_variant, store))
-        self._names: dict[int, _Named] = {}
-        self._clangd_ids: dict[int, int] = {}
-        """For the symbols with internal linkage, whose ID in the index is not clangd's."""
-        self._reserved: set[int] = set()
-        self._referable: dict[int, tuple[int, bytes, int]] = {}
-        """For each symbol whose references clangd keeps: clangd's ID, its spelling, their flags."""
+        self._symbols: dict[SymbolID, _NamedSymbol] = {}
+        self._clangd_ids: dict[SymbolID, SymbolID] = {}
+        """clangd's ID for each symbol with internal linkage, which has another in the index."""
+        self._reserved: set[SymbolID] = set()
+        """The symbols with reserved names, such as `__x` and `_X`."""
+        self._reference_targets: dict[SymbolID, tuple[SymbolID, bytes, int]] = {}
+        """clangd's ID, the spelling and the RefKind of each symbol whose references are kept."""
 
-    def add(self, shard: Shard, file: int) -> set[int]:
-        """Add a file's facts, and tell which other files' declarations they point to."""
-        rows = self._occurrences(file)
-        shard.add_references(self._paths[file], self._references(file, rows))
-        for symbol in using_declarations(self._store, file, self._text(file)):
-            shard.add_symbol(symbol._replace(flags=VISIBLE_OUTSIDE * (file not in self._sources)))
+    def collect(self, file: int, writer: ShardWriter) -> set[int]:
+        """Add a file's facts. Return the other files with declarations that the facts point to."""
+        occurrences = self._read_occurrences(file)
+        writer.add_references(self._paths[file], self._references(file, occurrences))
+        for declaration in self._using_declarations(file):
+            writer.add_symbol(declaration)
         for source, kind, target in file_facts.relations_in_file(self._store, file):
-            self._learn_names({source, target}.difference(self._names))
+            self._load_symbols({source, target})
             derived, base = (self._clangd_ids.get(each, each) for each in (source, target))
-            shard.add_relation(base, derived, is_override=kind == "override")
-        return self._add_symbols(shard, file, rows) - {file}
+            writer.add_relation(base, derived, is_override=kind == "override")
+        return self._add_declared_symbols(file, occurrences, writer) - {file}
 
-    def _occurrences(self, file: int) -> list[_Row]:
-        """In order, without those of a library's own names."""
-        columns = file_facts.occurrence_columns(self._store, file)
-        rows, present = zip(*columns, strict=True), set(columns[2])
-        self._learn_names(present.union(columns[4]).difference(self._names))
-        hidden = present.difference(self._names)
+    def _read_occurrences(self, file: int) -> list[StoredOccurrence]:
+        """Return the occurrences in order. Outside the checkout, reserved names are left out."""
+        occurrences = file_facts.occurrences_in_file(self._store, file)
+        symbols = {each.symbol for each in occurrences}
+        self._load_symbols(symbols | {each.container for each in occurrences})
+        omitted = symbols.difference(self._symbols)
         if not self._store.workspace.contains(self._paths[file]):
-            hidden |= present & self._reserved
-        return sorted([row for row in rows if row[2] not in hidden] if hidden else rows)
+            omitted |= symbols & self._reserved
+        if omitted:
+            occurrences = [each for each in occurrences if each.symbol not in omitted]
+        return sorted(occurrences)
 
-    def _learn_names(self, symbols: set[int]) -> None:
-        for symbol, scope, name, kind, clangd_id in file_facts.symbol_names(self._store, symbols):
+    def _load_symbols(self, symbols: set[SymbolID]) -> None:
+        rows = file_facts.symbol_names(self._store, symbols.difference(self._symbols))
+        for symbol, scope, name, kind, clangd_id in rows:
             if clangd_id:
                 self._clangd_ids[symbol] = clangd_id
-            self._names[symbol] = scope, name, kind
+            self._symbols[symbol] = _NamedSymbol(scope, name, kind)
             if "::_" in f"::{scope}{name}" and is_reserved(scope + name):
                 self._reserved.add(symbol)
                 if scope.startswith("std::"):
                     continue
             if kind != "namespace":
-                flags = CALLABLE * (kind in _FUNCTIONS)
-                self._referable[symbol] = clangd_id or symbol, name.encode(), flags
+                ref_kind = shard.CALL if kind in _FUNCTIONS else 0
+                self._reference_targets[symbol] = clangd_id or symbol, name.encode(), ref_kind
 
-    def _references(self, file: int, rows: list[_Row]) -> Iterator[Reference]:
-        text, referable, clangd_ids = self._text(file), self._referable, self._clangd_ids
-        wide_lines, tokens = text.wide_lines(), text.tokens(rows)
-        for (line, column, symbol, role, container, _), token in zip(rows, tokens, strict=True):
-            if not (named := referable.get(symbol)):
+    def _references(
+        self, file: int, occurrences: list[StoredOccurrence]
+    ) -> Iterator[ShardReference]:
+        text, targets, clangd_ids = self._text(file), self._reference_targets, self._clangd_ids
+        non_ascii_lines = text.non_ascii_lines()
+        for occurrence, token in zip(occurrences, text.spellings(occurrences), strict=True):
+            if not (target := targets.get(occurrence.symbol)):
                 continue
-            symbol, spelling, flags = named
-            container = clangd_ids.get(container, container)
-            flags += DEFINITION if role & DEFINITION else role
+            symbol, spelling, ref_kind = target
+            ref_kind += DEFINITION if occurrence.role & DEFINITION else occurrence.role
             if token == spelling:
-                flags += SPELLED
-            if line in wide_lines:
-                yield symbol, flags, *text.token(line, column)[0][1:], container
+                ref_kind += shard.SPELLED
+            container = clangd_ids.get(occurrence.container, occurrence.container)
+            if occurrence.line in non_ascii_lines:
+                (_, _, start, end), _ = text.token_at(occurrence.line, occurrence.column)
             else:
-                yield symbol, flags, line - 1, column - 1, column - 1 + len(token), container
+                start = occurrence.column - 1
+                end = start + len(token)
+            yield symbol, ref_kind, occurrence.line - 1, start, end, container
 
-    def _add_symbols(self, shard: Shard, file: int, rows: list[_Row]) -> set[int]:
-        firsts: dict[int, _Place] = {}
-        definitions: dict[int, _Place] = {}
-        for line, column, symbol, role, _, view in rows:
-            if role & DECLARATION:
-                place = file, line, column, view
-                firsts.setdefault(symbol, place)
-                if role & DEFINITION and self._names[symbol][2] not in ("macro", "namespace"):
-                    definitions.setdefault(symbol, place)
-        homes, guard = self._homes(file, firsts, definitions), self._text(file).guard
-        files = set()
-        for symbol, home in homes.items():
-            if self._names[symbol][1] != guard:
-                files.add(home[0])
-                shard.add_symbol(self._symbol(symbol, home, definitions.get(symbol)))
-        return files
+    def _using_declarations(self, file: int) -> list[ShardSymbol]:
+        """clangd has a symbol for `using a::b;`, where libclang reports only a reference to `b`."""
+        text, symbols = self._text(file), dict[SymbolID, ShardSymbol]()
+        flags = 0 if file in self._main_files else shard.VISIBLE_OUTSIDE_FILE
+        for line, column in text.using_declarations():
+            if found := file_facts.reference_outside_functions(self._store, file, line, column):
+                name, scope_usr, scope = found
+                usr_prefix = "".join(scope_usr.partition("@")[1:])  # Drops any file name.
+                if not scope_usr and text.is_in_anonymous_namespace(line, column):
+                    usr_prefix = "@aN"
+                id = symbol_id(f"c:{usr_prefix}@UD@{name}".encode())
+                location, _ = text.token_at(line, column)
+                symbols.setdefault(id, ShardSymbol(id, "using", name, scope, location, flags))
+        return list(symbols.values())
 
-    def _symbol(self, symbol: int, home: _Place, defined: _Place | None) -> Symbol:
-        scope, name, kind = self._names[symbol]
-        file, line, column, view = home
-        stored = self._details(view).get(symbol)
-        details = stored or NO_DETAILS
-        is_offered = bool(stored) and not details.template_arguments
-        declaration, token = self._text(file).token(line, column)
+    def _add_declared_symbols(
+        self, file: int, occurrences: list[StoredOccurrence], writer: ShardWriter
+    ) -> set[int]:
+        """Return the files that hold the canonical declarations of the added symbols."""
+        declarations: _SiteOfSymbol = {}
+        definitions: _SiteOfSymbol = {}
+        for each in occurrences:
+            if each.role & DECLARATION:
+                site = _DeclarationSite(file, each.line, each.column, each.variant)
+                declarations.setdefault(each.symbol, site)
+                kind = self._symbols[each.symbol].kind
+                if each.role & DEFINITION and kind not in ("macro", "namespace"):
+                    definitions.setdefault(each.symbol, site)
+        self._choose_canonical_declarations(file, declarations, definitions)
+        declaring_files, include_guard = set(), self._text(file).include_guard
+        for symbol, site in declarations.items():
+            if self._symbols[symbol].name != include_guard:
+                declaring_files.add(site.file)
+                writer.add_symbol(self._make_symbol(symbol, site, definitions.get(symbol)))
+        return declaring_files
+
+    def _choose_canonical_declarations(
+        self, file: int, declarations: _SiteOfSymbol, definitions: _SiteOfSymbol
+    ) -> None:
+        """Replace the file's first declaration of each defined symbol with the one to show.
+
+        When clangd merges shards, it takes the declaration from the shard with the definition.
+        """
+        is_main_file, to_look_up = file in self._main_files, []
+        for symbol, definition in definitions.items():
+            kind, is_first = self._symbols[symbol].kind, definition is declarations[symbol]
+            if kind in _TAG_TYPES and not is_main_file:
+                declarations[symbol] = definition
+            elif kind not in ("typedef", "type-alias") and (is_main_file or is_first):
+                to_look_up.append(symbol)
+        in_headers = defaultdict(list)
+        rows = file_facts.non_defining_declarations(self._store, to_look_up)
+        for symbol, header, line, column, variant in rows:
+            if header not in self._main_files:
+                in_headers[symbol].append(_DeclarationSite(header, line, column, variant))
+        stem = os.path.splitext(self._paths[file])[0]
+
+        def own_header_first(site: _DeclarationSite) -> tuple[object, ...]:
+            path = self._paths[site.file]
+            return not path.startswith(stem), path, site.line, site.column
+
+        for symbol, sites in in_headers.items():
+            declarations[symbol] = min(sites, key=own_header_first)
+
+    def _make_symbol(
+        self, symbol: SymbolID, declared: _DeclarationSite, defined: _DeclarationSite | None
+    ) -> ShardSymbol:
+        scope, name, kind = msgspec.structs.astuple(self._symbols[symbol])
+        stored_details = self._details(declared.variant).get(symbol)
+        details = stored_details or NO_DETAILS
+        is_for_completion = stored_details is not None and not details.template_arguments
+        declaration, token = self._text(declared.file).token_at(declared.line, declared.column)
         definition = declaration if defined else None
-        if defined and defined != home:
-            definition, _ = self._text(defined[0]).token(*defined[1:3])
-        if defined and defined[0] != file:
-            at_home = details.comment if is_offered else self._comment(home, kind)
-            if not at_home and (comment := self._comment(defined, kind)):
+        if defined and defined is not declared:
+            definition, _ = self._text(defined.file).token_at(defined.line, defined.column)
+        if defined and defined.file != declared.file:
+            has_comment = details.comment if is_for_completion else self._comment(declared, kind)
+            if not has_comment and (comment := self._comment(defined, kind)):
                 details = details._replace(comment=comment)
+        is_from_macro = token != name.encode() and name.isidentifier()
         flags = (
-            COMPLETED * is_offered
-            | DEPRECATED * details.is_deprecated
-            | IMPLEMENTATION_DETAIL * (token != name.encode() and name.isidentifier())
-            | VISIBLE_OUTSIDE * (file not in self._sources)
+            shard.FOR_COMPLETION * is_for_completion
+            | shard.DEPRECATED * details.is_deprecated
+            | shard.IMPLEMENTATION_DETAIL * is_from_macro
+            | shard.VISIBLE_OUTSIDE_FILE * (declared.file not in self._main_files)
         )
-        return Symbol(
-            self._clangd_ids.get(symbol, symbol),
-            kind,
-            f"(anonymous {kind})" if name == "(anonymous)" else name,
-            scope,
-            definition,
-            declaration,
-            flags,
-            details._replace(comment="") if kind == "namespace" else details,
-            self._header(file) if is_offered and kind != "namespace" else None,
-        )
+        header = None
+        if kind == "namespace":
+            details = details._replace(comment="")
+        elif is_for_completion:
+            header = self._include_header(declared.file)
+        if name == "(anonymous)":
+            name = f"(anonymous {kind})"
+        id = self._clangd_ids.get(symbol, symbol)
+        return ShardSymbol(id, kind, name, scope, declaration, flags, definition, details, header)
 
-    def _comment(self, place: _Place, kind: str) -> str:
-        file, line, column, _ = place
-        return self._text(file).comments.of(line, column, kind)
+    def _comment(self, site: _DeclarationSite, kind: str) -> str:
+        return self._text(site.file).comments.of(site.line, site.column, kind)
 
-    def _homes(
-        self, file: int, firsts: dict[int, _Place], definitions: dict[int, _Place]
-    ) -> dict[int, _Place]:
-        """The declarations to show. When clangd merges shards, one with a definition decides."""
-        homes, undecided, is_source = dict(firsts), [], file in self._sources
-        for symbol, defined in definitions.items():
-            kind = self._names[symbol][2]
-            if kind in _TAGS and not is_source:
-                homes[symbol] = defined
-            elif kind not in ("typedef", "type-alias") and (is_source or defined is firsts[symbol]):
-                undecided.append(symbol)
-        paths, stem = self._paths, os.path.splitext(self._paths[file])[0]
-        for symbol, places in self._declarations_in_headers(undecided).items():
-            homes[symbol] = min(
-                places, key=lambda p: (not paths[p[0]].startswith(stem), paths[p[0]], p[1:3])
-            )
-        return homes
-
-    def _declarations_in_headers(self, symbols: list[int]) -> dict[int, list[_Place]]:
-        places = defaultdict(list)
-        for row in file_facts.pure_declarations(self._store, symbols):
-            if row[1] not in self._sources:
-                places[row[0]].append(row[1:])
-        return places
-
-    def _header_for(self, file: int) -> str | None:
-        """Itself, or for a fragment or a library's internal header, one that includes it."""
-        for _ in range(4):
+    def _find_include_header(self, file: int) -> str | None:
+        """Return the file's URI, or for a fragment or a private header, that of an includer."""
+        for _ in range(_MAX_PRIVATE_HEADER_DEPTH):
             text, path = self._text(file), self._paths[file]
-            if text.public_name:
-                return text.public_name
+            if text.public_header:
+                return text.public_header
             if "/bits/" not in path and not path.endswith((".inc", ".def")):
-                return uri(path) if text.guard or text.has_pragma_once else None
-            includers = (includer for includer, *_ in includers_of(self._store, file))
-            if not (headers := set(includers) - self._sources):
+                return shard.file_uri(path) if text.include_guard or text.has_pragma_once else None
+            headers = {id for id, *_ in includers_of(self._store, file)} - self._main_files
+            if not headers:
                 break
             name = os.path.basename(path)
             file = min(headers, key=lambda f: (not self._paths[f].endswith(name), self._paths[f]))

@@ -1,56 +1,42 @@
-"""For each header of the checkout, a unit that really includes it, and what must precede it."""
+"""Works out how to parse each header on its own, from the index and without running clang.
+
+`missing_declarations` finds what a header uses but does not include, and `required_includes` finds
+the files that declare it. `representative_units` picks the translation unit whose flags the header
+gets. `context_builder` then decides what to include first, if need be a synthetic `preamble`.
+"""
 
 import os
-import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cindex.base.files import changed_at, write_if_changed
-from cindex.base.state_files import read_record, write_record
+import msgspec
+
+from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.context import Context
-from cindex.model.commands import CompileCommand, HeaderContext
-from cindex.store.database import Store
-from cindex.store.files import all_files
-from cindex.workspace.checkout import Workspace
+from cindex.model.commands import HeaderContext
 
 if TYPE_CHECKING:
     from cindex.indexer.update import IndexResult
-    from cindex.outputs.headers.cache import Memo
+
+
+class _CachedHeaderContexts(msgspec.Struct):
+    root: str
+    generation: str | None
+    """The index's generation, or None if a file on disk differed from the index."""
+    contexts: list[HeaderContext]
+    preambles: list[str]
 
 
 def header_contexts(context: Context, indexed: "IndexResult") -> list[HeaderContext]:
-    """Worked out again only when the index has changed."""
-    workspace = context.workspace
-    record, key = workspace.state / "header-uses", [str(workspace.root), indexed.generation]
-    stored = read_record(record)
-    if stored.get("key") == key and all(map(os.path.exists, stored["excerpts"])):
-        return [HeaderContext(*use) for use in stored["uses"]]
-    memo = _survey(workspace, indexed.entries)
-    uses, is_sure = list(memo.uses.values()), all(memo.files.values())
-    write_record(record, {"key": is_sure and key, "uses": uses, "excerpts": list(memo.excerpts)})
-    return uses
+    """Return the context of each included header. The result is cached until the index changes."""
+    cache_file, root = context.workspace.state / "header-uses", str(context.workspace.root)
+    cached = read_cache_file(cache_file, _CachedHeaderContexts)
+    is_current = cached and cached.root == root and cached.generation == indexed.generation
+    if cached and is_current and all(map(os.path.exists, cached.preambles)):
+        return cached.contexts
+    from cindex.outputs.headers.context_builder import analyze_headers  # Keeps start-up short.
 
-
-def _survey(workspace: Workspace, entries: list[CompileCommand]) -> "Memo":
-    from cindex.outputs.headers.cache import Memo  # Neither is needed when nothing has changed.
-    from cindex.outputs.headers.context_builder import HeaderContextBuilder
-
-    memo, directory = workspace.state / "header-survey", workspace.state / "excerpts"
-    with Store.reading(workspace) as store:
-        started = time.time_ns()
-        survey = HeaderContextBuilder(store, entries, directory, Memo.read(memo))
-        survey.memo.files.update(dict.fromkeys(_unlike_their_facts(store, started), ""))
-    for path, content in survey.new_excerpts.items():
-        write_if_changed(path, content)
-    for path in directory.glob("before-*.h"):
-        if str(path) not in survey.memo.excerpts:
-            path.unlink()
-    survey.memo.write(memo)
-    return survey.memo
-
-
-def _unlike_their_facts(store: Store, since: int) -> Iterator[int]:
-    """The survey reads text from the disk, which may not have been what the index was made of."""
-    for file in all_files(store):
-        if file.digest and (changed_at(file.path) >= since or file.differs_from_disk()):
-            yield file.id
+    analysis = analyze_headers(context.workspace, indexed.entries)
+    contexts, preambles = list(analysis.contexts.values()), list(analysis.preamble_digests)
+    generation = indexed.generation if analysis.matches_disk else None
+    write_cache_file(cache_file, _CachedHeaderContexts(root, generation, contexts, preambles))
+    return contexts

@@ -1,158 +1,186 @@
-"""Giving each header the least context in which it parses."""
+"""Decides what must be included before each header, and writes the synthetic preambles."""
 
 import os
-from functools import reduce
-from operator import or_
-from pathlib import Path
+import time
 
-from cindex.base.files import decode_text, digest
+import msgspec
+
+from cindex.base.files import changed_at, content_digest, digest, write_if_changed
+from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.model.commands import CompileCommand, HeaderContext
-from cindex.outputs.headers.cache import Memo, differing
-from cindex.outputs.headers.include_graph import Directive, Files, Graph, as_set
-from cindex.outputs.headers.missing_declarations import MissingDeclarations
+from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
+from cindex.outputs.headers.missing_declarations import MissingDeclaration, MissingDeclarationFinder
 from cindex.outputs.headers.preamble import SyntheticPreamble
-from cindex.outputs.headers.representative_units import Step, Unit, Units
-from cindex.outputs.headers.required_includes import Needs
+from cindex.outputs.headers.representative_units import (
+    CandidateUnit,
+    IncludeFrame,
+    RepresentativeUnits,
+)
+from cindex.outputs.headers.required_includes import RequiredIncludes
+from cindex.scan.directives import read_source
 from cindex.store.database import Store
+from cindex.store.files import all_files
+from cindex.store.includes import ResolvedInclude
 from cindex.workspace.checkout import Workspace
+
+_PREAMBLE_DIRECTORY = "excerpts"
+
+
+class HeaderAnalysis(msgspec.Struct):
+    """The results of one run. The next run reuses those whose inputs have not changed."""
+
+    file_digests: list[tuple[int, str]] = []
+    requirement_digests: list[tuple[int, str]] = []
+    missing_by_variant: list[tuple[int, list[MissingDeclaration]]] = []
+    contexts: dict[str, HeaderContext] = {}
+    """The key is a digest of the header's variant and its representative unit."""
+    preamble_digests: dict[str, str] = {}
+    matches_disk: bool = True
+    """False if the text of a file was not, or may not have been, the text that was indexed."""
+
+
+def analyze_headers(workspace: Workspace, entries: list[CompileCommand]) -> HeaderAnalysis:
+    cache_file = workspace.state / "header-survey"
+    previous = read_cache_file(cache_file, HeaderAnalysis) or HeaderAnalysis()
+    with Store.reading(workspace) as store:
+        started = time.time_ns()
+        analysis = HeaderContextBuilder(store, entries, previous).build()
+        # The builder reads files from disk. Results that used edited text must not be reused.
+        for file in all_files(store):
+            if file.digest and (changed_at(file.path) >= started or file.differs_from_disk()):
+                analysis.file_digests.append((file.id, "edited"))
+                analysis.matches_disk = False
+    for path in (workspace.state / _PREAMBLE_DIRECTORY).glob("before-*.h"):
+        if str(path) not in analysis.preamble_digests:
+            path.unlink()
+    write_cache_file(cache_file, analysis)
+    return analysis
 
 
 class HeaderContextBuilder:
-    """A header gets nothing, or what its donor included before it, or else an excerpt."""
+    """Gives each header the least context that it needs.
+
+    That is nothing, or else the files that its unit included earlier, or else a synthetic preamble.
+    """
 
     def __init__(
-        self, store: Store, entries: list[CompileCommand], excerpt_directory: Path, last: Memo
+        self, store: Store, entries: list[CompileCommand], previous: HeaderAnalysis
     ) -> None:
-        """What the `last` survey found is kept wherever nothing that it rests on has changed."""
-        self.new_excerpts: dict[Path, bytes] = {}
-        self._workspace, self._excerpt_directory, self._last = (
-            store.workspace,
-            excerpt_directory,
-            last,
-        )
-        self._graph = graph = Graph(store)
-        self._units = Units(store, graph, {entry.file: entry for entry in entries})
-        self.memo = Memo(files=graph.digests())
+        self._workspace, self._previous = store.workspace, previous
+        self._graph = graph = StoredIncludeGraph(store)
+        self._units = RepresentativeUnits(store, graph, entries)
+        self._analysis = HeaderAnalysis(graph.digests())
+        self._changed = _changed_files(previous.file_digests, self._analysis.file_digests)
         sources = {e.file if e.file in graph.ids else os.path.realpath(e.file) for e in entries}
-        headers = {
-            file
-            for file, path in graph.paths.items()
-            if path not in sources and is_projects_own(store.workspace, path)
-        }
-        changed = differing(last.files, self.memo.files)
-        self._needs = self._needs_of(headers, MissingDeclarations(store, graph), changed)
-        self.memo.needs = self._needs.digests()
-        changed |= differing(last.needs, self.memo.needs)
-        for header in sorted(headers, key=graph.paths.__getitem__):
-            if donor := self._units.donor(header, self._needs):
-                self._add(header, *donor, changed)
+        paths = sorted(graph.ids.keys() - sources)
+        self._headers = [graph.ids[p] for p in paths if is_project_file(self._workspace, p)]
+        self._required = self._find_required_includes(MissingDeclarationFinder(store, graph))
 
-    def _needs_of(self, headers: set[int], lacks: MissingDeclarations, changed: Files) -> Needs:
-        for view, file in self._graph.file_of.items():
+    def build(self) -> HeaderAnalysis:
+        analysis = self._analysis
+        analysis.requirement_digests = digests = self._required.digests()
+        changed = self._changed | _changed_files(self._previous.requirement_digests, digests)
+        for header in self._headers:
+            if chosen := self._units.choose(header, self._required):
+                unit, variant = chosen
+                key = digest(ascii(chosen).encode())
+                is_affected = self._graph.closure_of([header, *unit.roots]) & changed
+                reused = None if is_affected else self._reuse_context(key)
+                analysis.contexts[key] = reused or self._make_context(header, unit, variant)
+        return analysis
+
+    def _find_required_includes(self, finder: MissingDeclarationFinder) -> RequiredIncludes:
+        headers, previous, missing = set(self._headers), dict(self._previous.missing_by_variant), {}
+        for variant, file in self._graph.file_of_variant.items():
             if file in headers:
-                known = None if self._graph.closure[file] & changed else self._last.lacks.get(view)
-                self.memo.lacks[view] = lacks.of(view) if known is None else known
-        return Needs(self._graph, lacks, self.memo.lacks)
+                is_current = variant in previous and not self._graph.closure[file] & self._changed
+                missing[variant] = previous[variant] if is_current else finder.find(variant)
+        self._analysis.missing_by_variant = list(missing.items())
+        return RequiredIncludes(self._graph, finder, missing)
 
-    def _add(self, header: int, unit: Unit, view: int, changed: Files) -> None:
-        key = digest(ascii((view, unit)).encode())
-        use = None if self._brought_by([header, *unit.roots]) & changed else self._recall(key)
-        self.memo.uses[key] = use or self._use(header, unit, view)
+    def _reuse_context(self, key: str) -> HeaderContext | None:
+        """Return the previous run's context, unless its preamble has been changed or removed."""
+        context, preambles = self._previous.contexts.get(key), self._previous.preamble_digests
+        if context and context.before and (path := context.before[0]) in preambles:
+            if content_digest(path) != preambles[path]:
+                return None
+            self._analysis.preamble_digests[path] = preambles[path]
+        return context
 
-    def _recall(self, key: str) -> HeaderContext | None:
-        """Unless its excerpt is no longer as it was written."""
-        if (use := self._last.uses.get(key)) and use.before:
-            path = use.before[0]
-            if written := self._last.excerpts.get(path):
-                if not os.path.isfile(path) or digest(Path(path).read_bytes()) != written:
-                    return None
-                self.memo.excerpts[path] = written
-        return use
-
-    def _use(self, header: int, unit: Unit, view: int) -> HeaderContext:
+    def _make_context(self, header: int, unit: CandidateUnit, variant: int) -> HeaderContext:
         graph, forced = self._graph, unit.roots[:-1]
-        circular = [root for root in forced if graph.reaches(root, header)]
-        given = self._brought_by([root for root in forced if root not in circular])
-        before = self._context(header, unit, view, given)
-        return HeaderContext(
-            graph.paths[header], unit.file, before, [graph.paths[f] for f in circular]
-        )
+        circular = [file for file in forced if graph.reaches(file, header)]
+        included = graph.closure_of(file for file in forced if file not in circular)
+        before = self._files_to_include_first(header, unit, variant, included)
+        not_forced = [graph.paths[file] for file in circular]
+        return HeaderContext(graph.paths[header], unit.path, before, not_forced)
 
-    def _context(self, header: int, unit: Unit, view: int, given: Files) -> list[str]:
-        if way := self._way_round_a_cycle(header, unit):
-            return [self._add_excerpt(header, way, with_code=True)]
-        alone = self._needs.unmet(view, given)
-        if not alone:
+    def _files_to_include_first(
+        self, header: int, unit: CandidateUnit, variant: int, included: FileSet
+    ) -> list[str]:
+        graph = self._graph
+        if self._is_in_guarded_cycle(header, unit):
+            stack = self._units.include_stack(header, unit)
+            return [self._write_preamble(header, stack, with_code=True)]
+        if not (unmet := self._required.unmet(variant, included)):
             return []
-        way = self._units.way_to(header, unit)
-        earlier = {
-            directive.target: directive
-            for step in way
-            for directive in step.before
-            if not self._graph.reaches(directive.target, header)
-        }
-        # What is declared only later in the unit can't have been needed.
-        still_open = as_set(step.file for step in way)
-        available = still_open | self._brought_by([d.target for step in way for d in step.before])
-        if not any(need.providers & available for need in alone):
+        stack = self._units.include_stack(header, unit)
+        open_files = file_set(frame.file for frame in stack)
+        earlier = [include for frame in stack for include in frame.earlier_includes]
+        available = open_files | graph.closure_of(include.target for include in earlier)
+        # A declaration that comes only later in the unit cannot have been needed.
+        if not any(each.providers & available for each in unmet):
             return []
-        lacking = self._needs.unmet(view, given, list(earlier))
-        beyond_includes = available & ~self._brought_by(list(earlier)) | still_open
-        if lacking := {need for need in lacking if need.providers & beyond_includes}:
-            with_code = not all(need.is_macro for need in lacking)
-            return [self._add_excerpt(header, way, with_code)]
-        return [self._name(directive) for directive in earlier.values()]
+        acyclic = {each.target: each for each in earlier if not graph.reaches(each.target, header)}
+        only_in_preamble = open_files | (available & ~graph.closure_of(acyclic))
+        unmet = self._required.unmet(variant, included, list(acyclic))
+        if unmet := {each for each in unmet if each.providers & only_in_preamble}:
+            with_code = not all(each.is_macro for each in unmet)
+            return [self._write_preamble(header, stack, with_code)]
+        return [self._include_name(include) for include in acyclic.values()]
 
-    def _way_round_a_cycle(self, header: int, unit: Unit) -> list[Step]:
-        """clangd refuses a header that comes to include itself, unless it says `#pragma once`.
+    def _is_in_guarded_cycle(self, header: int, unit: CandidateUnit) -> bool:
+        """clangd refuses a header that indirectly includes itself, unless it has `#pragma once`.
 
-        An excerpt of the other header of the cycle defines that one's guard, and so breaks it.
+        A preamble from the cycle's other header defines that header's guard, which ends the cycle.
         """
         graph = self._graph
-        if not any(graph.reaches(target, header) for target in graph.targets[header]):
-            return []
-        way = self._units.way_to(header, unit)
-        again = [header, *(step.file for step in way if graph.reaches(header, step.file))]
-        is_guarded = not any("pragma once" in _text_of(graph.paths[file]) for file in again)
-        return way if is_guarded and len(again) > 1 else []
+        if not any(graph.reaches(target, header) for target in graph.included_files[header]):
+            return False
+        stack = self._units.include_stack(header, unit)
+        cycle = [frame.file for frame in stack if graph.reaches(header, frame.file)]
+        texts = (read_source(graph.paths[file]) for file in (header, *cycle))
+        return bool(cycle) and not any("pragma once" in text for text in texts)
 
-    def _add_excerpt(self, header: int, way: list[Step], with_code: bool) -> str:
+    def _write_preamble(self, header: int, stack: list[IncludeFrame], with_code: bool) -> str:
+        """Write the text that precedes `header` in the files of `stack`, and return its path."""
         path = self._graph.paths[header]
         text = "// Written by cindex: what comes before a header in a unit that includes it.\n"
-        for step in way:
-            targets = {each.line: self._operand(each) for each in step.before}
-            excerpt = SyntheticPreamble(_text_of(self._graph.paths[step.file]), step.line, targets)
-            text += excerpt.text(with_code=with_code) + excerpt.blanking_macros_of(_text_of(path))
-        name = digest(os.fsencode(self._workspace.relative(path)))
-        file = self._excerpt_directory / f"before-{os.path.basename(path)[:100]}-{name}.h"
-        self.new_excerpts[file] = content = os.fsencode(text)
-        self.memo.excerpts[str(file)] = digest(content)
-        return str(file)
+        for file, line, earlier_includes in stack:
+            names = {each.line: self._include_name(each) for each in earlier_includes}
+            preamble = SyntheticPreamble(read_source(self._graph.paths[file]), line, names)
+            text += preamble.text(with_code=with_code)
+            text += preamble.blanking_macros_of(read_source(path))
+        suffix = digest(os.fsencode(self._workspace.relative(path)))
+        name = f"before-{os.path.basename(path)[:100]}-{suffix}.h"
+        output, content = self._workspace.state / _PREAMBLE_DIRECTORY / name, os.fsencode(text)
+        write_if_changed(output, content)
+        self._analysis.preamble_digests[str(output)] = digest(content)
+        return str(output)
 
-    def _name(self, directive: Directive) -> str:
-        """A system header goes by its name: `#include_next` fails in one opened by its path."""
-        path = self._graph.paths[directive.target]
-        by_name = directive.spelling.startswith("<") and not self._workspace.contains(path)
-        return directive.spelling[1:] if by_name else path
-
-    def _operand(self, directive: Directive) -> str:
-        name = self._name(directive)
-        return f'"{name}"' if name.startswith("/") else f"<{name}>"
-
-    def _brought_by(self, files: list[int]) -> Files:
-        return reduce(or_, (self._graph.closure[file] for file in files), 0)
+    def _include_name(self, include: ResolvedInclude) -> str:
+        """A system header keeps its name, because `#include_next` fails if it is opened by path."""
+        path = self._graph.paths[include.target]
+        is_system = include.spelling.startswith("<") and not self._workspace.contains(path)
+        return include.spelling[1:] if is_system else path
 
 
-def is_projects_own(workspace: Workspace, path: str) -> bool:
-    """In the checkout or its build directory, and none of our stand-ins or copies of system files."""
-    is_ours = path.startswith(f"{workspace.state}/")
-    return workspace.contains(path) and (
-        not is_ours or path.startswith(f"{workspace.state}/build/")
-    )
+def is_project_file(workspace: Workspace, path: str) -> bool:
+    """False outside the checkout, and for cindex's substitutes and copies of system headers."""
+    if path.startswith(f"{workspace.state}/"):
+        return path.startswith(f"{workspace.state}/build/")
+    return workspace.contains(path)
 
 
-def _text_of(path: str) -> str:
-    try:
-        return decode_text(Path(path).read_bytes())
-    except (OSError, UnicodeError):
-        return ""
+def _changed_files(old: list[tuple[int, str]], new: list[tuple[int, str]]) -> FileSet:
+    return file_set(file for file, _ in set(old) ^ set(new))

@@ -1,81 +1,74 @@
-"""The include graph of the whole index, with sets of files as bits of an integer."""
+"""The include graph of the whole index. Files and file variants are identified by their ids."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial, reduce
+from operator import or_
 
 from cindex.base.files import digest
 from cindex.store.database import Store
 from cindex.store.files import all_files, all_variants
 from cindex.store.includes import include_edges, includes_in_variant
 
-Files = int
-"""Bit N stands for the file whose id is N."""
+FileSet = int
+"""A set of files as a bit mask, in which bit N stands for the file with id N."""
 
 
-class Directive(NamedTuple):
-    line: int
-    spelling: str
-    """With its opening quote or bracket."""
-    target: int
-
-
-def as_set(files: Iterable[int]) -> Files:
+def file_set(files: Iterable[int]) -> FileSet:
     return sum(1 << file for file in set(files))
 
 
-class Graph:
+class StoredIncludeGraph:
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._files = sorted(all_files(store))
-        self._variants = all_variants(store)
+        self._files, self._variants = sorted(all_files(store)), all_variants(store)
         self.paths = {file.id: file.path for file in self._files}
         self.ids = {path: id for id, path in self.paths.items()}
-        self.file_of: dict[int, int] = {id: file for id, file, _ in self._variants}
-        self.directives = cache(self._directives_of)
-        """Those of a view, in order."""
-        self.targets: dict[int, dict[int, None]] = defaultdict(dict)
-        """By file: what any view of it includes, in order."""
+        self.file_of_variant = {variant: file for variant, file, _ in self._variants}
+        self.includes_in_variant = cache(partial(includes_in_variant, store))
+        self.included_files: dict[int, dict[int, None]] = defaultdict(dict)
+        """For each file, the ordered set of files that any of its variants includes directly."""
         for file, target in include_edges(store):
-            self.targets[file][target] = None
-        self.closure = self._closures()
-        """By file: itself and all that it includes, however indirectly."""
+            self.included_files[file][target] = None
+        self.closure = self._transitive_closures()
+        """For each file, the file itself and all that it includes, directly or not."""
 
-    def reaches(self, file: int, other: int) -> bool:
-        return bool(self.closure[file] >> other & 1)
+    def reaches(self, file: int, target: int) -> bool:
+        return bool(self.closure[file] >> target & 1)
 
-    def digests(self) -> dict[int, str]:
-        """For each file, one that changes with its path, its content or its views."""
-        parts = {file.id: [ascii(file[:3])] for file in self._files}
-        for id, file, facts in self._variants:
-            parts[file].append(f"{id} {facts}")
-        return {file: digest(" ".join(each).encode()) for file, each in parts.items()}
+    def closure_of(self, files: Iterable[int]) -> FileSet:
+        return reduce(or_, (self.closure[file] for file in files), 0)
 
-    def _directives_of(self, view: int) -> list[Directive]:
-        return list(map(Directive._make, includes_in_variant(self._store, view)))
+    def digests(self) -> list[tuple[int, str]]:
+        """Digest each file's path, content and variants, with their ids, which can be reused."""
+        parts = {file.id: [ascii((file.id, file.path, file.digest))] for file in self._files}
+        for variant, file, facts_digest in self._variants:
+            parts[file].append(f"{variant} {facts_digest}")
+        return [(file, digest(" ".join(each).encode())) for file, each in parts.items()]
 
-    def _closures(self) -> dict[int, Files]:
+    def _transitive_closures(self) -> dict[int, FileSet]:
         closure = {file: 1 << file for file in self.paths}
-        order = list(self._included_first())
-        growing = True
-        while growing:  # Only cycles need more than one pass.
-            growing = False
+        order = list(self._postorder())
+        has_grown = True
+        while has_grown:  # Only include cycles need more than one pass.
+            has_grown = False
             for file in order:
-                before = closure[file]
-                for target in self.targets[file]:
+                previous = closure[file]
+                for target in self.included_files[file]:
                     closure[file] |= closure[target]
-                growing |= closure[file] != before
+                has_grown |= closure[file] != previous
         return closure
 
-    def _included_first(self) -> Iterator[int]:
-        seen: set[int] = set()
-        stack: list[tuple[int | None, Iterator[int]]] = [(None, iter(self.paths))]
+    def _postorder(self) -> Iterator[int]:
+        """Yield each file after the files that it includes, as far as cycles allow."""
+        visited: set[int] = set()
+        stack = [(0, iter(self.paths))]  # Starts at an imaginary file that includes every file.
         while stack:
-            file, rest = stack[-1]
-            target = next((each for each in rest if each not in seen), None)
+            file, targets = stack[-1]
+            target = next((each for each in targets if each not in visited), None)
             if target is not None:
-                seen.add(target)
-                stack.append((target, iter(self.targets[target])))
-            elif stack.pop() and file is not None:
-                yield file
+                visited.add(target)
+                stack.append((target, iter(self.included_files[target])))
+            else:
+                stack.pop()
+                if stack:
+                    yield file

@@ -1,81 +1,95 @@
-"""The start of a file, up to one of its `#include` lines, made into a header of its own.
+"""Makes a header out of the text that comes before one `#include` line of a file.
 
-It serves a header that relies on its includer's own text, as an `.inc` or `-inl.h` file does.
+Such a preamble lets a header parse that relies on its includer's text, as `.inc` and `-inl.h` do.
 """
 
 import re
 from collections.abc import Mapping
 
-_TOKEN = re.compile(
-    r"(?P<directive>^[ \t]*#[ \t]*(?P<name>\w*)(?:\\\n|/\*.*?\*/|[^\n])*)"
-    r'|(?P<comment>//[^\n]*|/\*.*?\*/)|R"(?P<fence>\w*)\(.*?\)(?P=fence)"'
-    r"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n]){1,8}'|(?P<mark>[{}();])""",
-    re.MULTILINE | re.DOTALL,
-)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_SCOPE = re.compile(r'(?:\bnamespace\s*(?P<namespace>[\w:]*)|\bextern\s*"C(?:\+\+)?")\s*$')
-_FUNCTION_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\(", re.MULTILINE)
-_CONDITIONS = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1}
+from cindex.scan.directives import IF_KEYWORDS, Directive, split_code
+
+_PUNCTUATOR = re.compile(r"[{}();]")
+# This is matched against code without its string literals, so `extern "C"` appears as `extern`.
+_SCOPE_OPENER = re.compile(r"(?:\bnamespace\s*(?P<namespace>[\w:]*)|\bextern)\s*$")
 
 
 class SyntheticPreamble:
-    def __init__(self, text: str, line: int, targets: Mapping[int, str]) -> None:
-        """`targets` says, by line, what each active `#include` should name from elsewhere."""
-        lines = text.replace("\r\n", "\n").split("\n")[: line - 1]
-        for number, target in targets.items():
+    def __init__(self, text: str, line: int, header_names: Mapping[int, str]) -> None:
+        """`header_names` has an absolute path or a system header's name for each `#include` line.
+
+        The preamble is saved in another directory, from which relative names would not be found.
+        """
+        lines = text.split("\n")[: line - 1]
+        for number, name in header_names.items():
             if number <= len(lines):
-                lines[number - 1] = f"#include {target}"
+                operand = f'"{name}"' if name.startswith("/") else f"<{name}>"
+                lines[number - 1] = f"#include {operand}"
         self._text = "\n".join([*lines, ""])
-        self._directives: list[re.Match[str]] = []
-        self._scopes: list[str | None] = []
-        """The open namespaces by name, and None for `extern "C"`."""
-        self._depth = 0
-        """Of the brackets of a function, class or initializer that is open."""
-        self._whole_until = 0
-        """Where the last complete declaration ends."""
+        self._pragma_once = ""
+        self._directives: dict[int, str] = {}
+        """The text of each directive to keep, by its offset."""
+        self._function_macros: set[str] = set()
+        self._open_conditionals = 0
+        self._open_scopes: list[str | None] = []
+        """The names of the open namespaces, and None for each `extern "C"` block."""
+        self._open_brackets = 0
+        """The nesting depth inside a function, a class or an initializer."""
+        self._declarations_end = 0
+        """The offset after the last complete declaration."""
         self._scan()
 
     def text(self, *, with_code: bool) -> str:
-        """Its preprocessor lines, and if asked its complete declarations."""
-        end = self._whole_until if with_code else 0
-        parts = [re.sub(r"#[ \t]*pragma[ \t]+once", "", self._text[:end])]
-        parts += [each[0] for each in self._directives if each.start() >= end]
-        parts += ["#endif"] * sum(_CONDITIONS.get(each["name"], 0) for each in self._directives)
-        if with_code and self._scopes:
-            parts += ["#ifdef __cplusplus", "}" * len(self._scopes)]
-            names = list(filter(None, self._scopes))
+        """Return the directives, and if `with_code` also the complete declarations."""
+        end = self._declarations_end if with_code else 0
+        parts = [self._text[:end].replace(self._pragma_once, "")]
+        parts += [directive for offset, directive in self._directives.items() if offset >= end]
+        parts += ["#endif"] * self._open_conditionals
+        if with_code and self._open_scopes:
+            parts += ["#ifdef __cplusplus", "}" * len(self._open_scopes)]
+            names = list(filter(None, self._open_scopes))
             parts += [f"using namespace {'::'.join(names[: n + 1])};" for n in range(len(names))]
             parts += ["#endif"]
         return "\n".join([*parts, ""])
 
-    def blanking_macros_of(self, fragment: str) -> str:
-        """Lines that make an X-macro list expand to nothing, if it belongs inside brackets."""
-        if not self._depth:
+    def blanking_macros_of(self, header_text: str) -> str:
+        """Return directives that make an X-macro list empty, if it is included inside brackets."""
+        if not self._open_brackets:
             return ""
-        listed = set(re.findall(r"^[ \t]*(\w+)[ \t]*\(", fragment, re.MULTILINE))
-        names = listed.intersection(_FUNCTION_MACRO.findall(self._text))
-        return "".join(f"#undef {name}\n#define {name}(...)\n" for name in sorted(names))
+        invoked = re.findall(r"^[ \t]*(\w+)[ \t]*\(", header_text, re.MULTILINE)
+        names = sorted(self._function_macros.intersection(invoked))
+        return "".join(f"#undef {name}\n#define {name}(...)\n" for name in names)
 
     def _scan(self) -> None:
-        after_last_mark = 0
-        for token in _TOKEN.finditer(self._text):
-            if token["directive"]:
-                is_fragment = token["name"] == "include" and self._depth
-                if not is_fragment and not re.search(r"pragma\s+once", token[0]):
-                    self._directives.append(token)
-            elif mark := token["mark"]:
-                self._follow(mark, self._text[after_last_mark : token.start()], token.end())
-                after_last_mark = token.end()
+        offset, preceding_code = 0, ""
+        for code, directive, end in split_code(self._text):
+            position = 0
+            for match in _PUNCTUATOR.finditer(code):
+                self._track_nesting(match[0], preceding_code + code[position : match.start()])
+                position, preceding_code = match.end(), ""
+                if not self._open_brackets and match[0] != ")":
+                    self._declarations_end = offset + position
+            preceding_code += code[position:]
+            if directive:
+                self._add_directive(directive, offset + len(code), end)
+            offset = end
 
-    def _follow(self, mark: str, lead_in: str, end: int) -> None:
-        scope = None if self._depth or mark != "{" else _SCOPE.search(_COMMENT.sub("", lead_in))
-        if scope:
-            self._scopes.append(scope["namespace"])
-        elif mark in "{(":
-            self._depth += 1
-        elif mark in "})" and self._depth:
-            self._depth -= 1
-        elif mark == "}" and self._scopes:
-            self._scopes.pop()
-        if not self._depth and mark != ")":
-            self._whole_until = end
+    def _add_directive(self, directive: Directive, start: int, end: int) -> None:
+        _, keyword, argument = directive
+        if keyword == "pragma" and argument == "once":
+            self._pragma_once = self._text[start:end]
+        elif not (keyword == "include" and self._open_brackets):  # Such a file is not a header.
+            self._directives[start] = self._text[start:end]
+        if keyword == "define" and (macro := re.match(r"(\w+)\(", argument)):
+            self._function_macros.add(macro[1])
+        self._open_conditionals += (keyword in IF_KEYWORDS) - (keyword == "endif")
+
+    def _track_nesting(self, punctuator: str, preceding_code: str) -> None:
+        may_open_scope = punctuator == "{" and not self._open_brackets
+        if may_open_scope and (scope := _SCOPE_OPENER.search(preceding_code)):
+            self._open_scopes.append(scope["namespace"])
+        elif punctuator in "{(":
+            self._open_brackets += 1
+        elif punctuator in "})" and self._open_brackets:
+            self._open_brackets -= 1
+        elif punctuator == "}" and self._open_scopes:
+            self._open_scopes.pop()

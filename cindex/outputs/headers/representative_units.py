@@ -1,170 +1,138 @@
-"""The units that could lend a header their flags, and the way by which one reaches it."""
+"""Picks the representative translation unit of a header: the includer whose flags it gets."""
 
 import os
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import compress
 from typing import NamedTuple
 
 from cindex.model.commands import CompileCommand
-from cindex.outputs.headers.include_graph import Directive, Graph
-from cindex.outputs.headers.required_includes import Needs
-from cindex.scan.source_files import shared_depth
+from cindex.outputs.headers.include_graph import StoredIncludeGraph
+from cindex.outputs.headers.required_includes import RequiredIncludes
+from cindex.scan.suffixes import HEADER_LANGUAGES
 from cindex.store.database import Store
+from cindex.store.includes import ResolvedInclude
 from cindex.store.parses import parses_by_variant, variants_of_parse, with_ancestors
 from cindex.store.units import all_units, roots_by_parse
 
+_RELIABILITY_TRAITS = ("host pass", "listed by the build", "no errors")
 
-@dataclass(frozen=True)
-class Unit:
-    file: str
-    directory: str
-    stem: str
-    command: str
-    """A digest of its commands, and which of them parsed."""
-    parses: tuple[int, ...]
-    """Its own, and then those of its prefixes."""
-    roots: tuple[int, ...]
-    """Its forced includes, and last its source."""
+
+class CandidateUnit(NamedTuple):
+    path: str
+    command_key: str
+    """A digest of the unit's commands, and the number of the one that was used."""
+    parses: list[int]
+    """The unit's own parse, then the parses of its PCHs."""
+    roots: list[int]
+    """The files that `-include` names, and last the source."""
     is_cuda: bool
-    trust: tuple[bool, bool, bool]
-    """Whether it is the host's pass, is listed by the build, and parsed cleanly."""
+    reliability: tuple[bool, bool, bool]
+    """Whether the unit has each of `_RELIABILITY_TRAITS`."""
 
 
-class Step(NamedTuple):
-    """A file that is open when a header is reached."""
+class IncludeFrame(NamedTuple):
+    """One file of the include stack at the point where a header is entered."""
 
     file: int
     line: int
-    """That of the `#include` that leads on."""
-    before: list[Directive]
+    """The line of the `#include` that leads to the header."""
+    earlier_includes: list[ResolvedInclude]
 
 
-class Units:
-    def __init__(self, store: Store, graph: Graph, entries: Mapping[str, CompileCommand]) -> None:
-        self._store, self._graph = store, graph
-        self._shared_depth = cache(shared_depth)
-        self._views_in = lru_cache(maxsize=256)(partial(variants_of_parse, store))
-        self._by_stem: dict[str, list[Unit]] = defaultdict(list)
-        self._best_of_parse: dict[int, Unit] = {}
-        for unit in sorted(self._read(store, entries), key=lambda unit: unit.trust):
-            self._by_stem[unit.stem].append(unit)
-            self._best_of_parse.update(dict.fromkeys(unit.parses, unit))
-        self._shortlist = _Shortlist(self._best_of_parse)
+class RepresentativeUnits:
+    """Thousands of units include a common header, and ranking each of them would take seconds.
 
-    def donor(self, header: int, needs: Needs) -> tuple[Unit, int] | None:
-        """The best of the units that include `header`, and the view that it has of it."""
-        path = self._graph.paths[header]
-        directory, stem, is_cuda = (
-            os.path.dirname(path),
-            _stem(path),
-            path.endswith((".cuh", ".cu.h")),
-        )
-        readers = parses_by_variant(self._store, header)
-        best = [
-            (parse, view)
-            for view, parses in readers.items()
-            for parse in self._shortlist.of(parses, directory, stem, is_cuda)
-        ]
-        choices = [(self._best_of_parse[parse], view) for parse, view in sorted(best)]
-        choices += [
-            (unit, view)
-            for unit in self._by_stem[stem]
-            for parse in unit.parses
-            for view, parses in readers.items()
-            if parse in parses
-        ]
-
-        def rank(choice: tuple[Unit, int]) -> tuple[object, ...]:
-            unit, view = choice
-            suits = unit.is_cuda or not is_cuda, unit.trust, -len(needs.of_view[view])
-            # CUDA takes longer to open, so it is the second choice for other headers.
-            nearness = (
-                unit.stem == stem,
-                not unit.is_cuda,
-                self._shared_depth(unit.directory, directory),
-            )
-            return *suits, *nearness, unit.file
-
-        return max(choices, key=rank, default=None)
-
-    def way_to(self, header: int, unit: Unit) -> list[Step]:
-        """The files that are open when `unit` first enters `header`, outermost first."""
-        graph = self._graph
-        view_of = ChainMap(*map(self._views_in, reversed(unit.parses)))
-        entered: set[int] = set()
-        roots = [Directive(0, '"', root) for root in unit.roots]
-        stack = [(0, roots, 0)]  # A file, its directives, and how many of them are done.
-        while stack:
-            file, directives, done = stack.pop()
-            if done == len(directives):
-                continue
-            stack.append((file, directives, done + 1))
-            target = directives[done].target
-            if target == header:
-                return [Step(at, all[n - 1].line, all[: n - 1]) for at, all, n in stack[1:]]
-            if target not in entered and graph.reaches(target, header):
-                entered.add(target)
-                stack.append((target, graph.directives(view_of.get(target, 0)), 0))
-        return []
-
-    def _read(self, store: Store, entries: Mapping[str, CompileCommand]) -> Iterator[Unit]:
-        roots = roots_by_parse(store)
-        for stored in all_units(store):
-            if not stored.parse or not (entry := entries.get(stored.key.path)):
-                continue
-            root_ids = map(self._graph.ids.get, roots[stored.parse])
-            yield Unit(
-                file=entry.file,
-                directory=os.path.dirname(entry.file),
-                stem=_stem(entry.file),
-                command=f"{stored.state.commands_digest} {stored.choice}",
-                parses=tuple(with_ancestors(store, stored.parse)),
-                roots=tuple(filter(None, root_ids)),
-                is_cuda=entry.language == "cuda",
-                trust=(
-                    not stored.key.is_device,
-                    not stored.state.is_inferred,
-                    not stored.has_errors,
-                ),
-            )
-
-
-class _Shortlist:
-    """Narrows parses down in the order of `Units.donor`'s ranks, a whole set at a time.
-
-    A common header is in thousands, and ranking each of them would take seconds.
+    So the units are numbered and grouped by trait, and a choice narrows down a set of numbers.
     """
 
-    def __init__(self, units: Mapping[int, Unit]) -> None:
-        self._units = units
-        self._all, self._cuda = set(units), {p for p, unit in units.items() if unit.is_cuda}
-        self._not_cuda = self._all - self._cuda
-        self._trusted = [{p for p, unit in units.items() if unit.trust[n]} for n in range(3)]
-        self._named: dict[str, set[int]] = defaultdict(set)
-        self._under: dict[str, set[int]] = defaultdict(set)
-        for parse, unit in units.items():
-            self._named[unit.stem].add(parse)
-            for directory in _and_above(unit.directory):
-                self._under[directory].add(parse)
+    def __init__(
+        self, store: Store, graph: StoredIncludeGraph, entries: list[CompileCommand]
+    ) -> None:
+        self._store, self._graph = store, graph
+        self._variants_of_parse = lru_cache(maxsize=256)(partial(variants_of_parse, store))
+        self._units = sorted(self._read_units(entries), key=lambda unit: unit.reliability)
+        self._units_with_trait: dict[str, set[int]] = defaultdict(set)
+        self._unit_of_parse: dict[int, int] = {}
+        """The units that share a PCH are represented by the most reliable of them."""
+        for number, unit in enumerate(self._units):
+            self._unit_of_parse.update(dict.fromkeys(unit.parses, number))
+            traits = [*compress(_RELIABILITY_TRAITS, unit.reliability), *_path_traits(unit.path)]
+            for trait in (*traits, "CUDA" if unit.is_cuda else "not CUDA"):
+                self._units_with_trait[trait].add(number)
 
-    def of(self, parses: set[int], directory: str, stem: str, is_cuda: bool) -> list[int]:
-        """Those of the best unit."""
-        parses = parses & self._all
-        suited = [self._cuda] if is_cuda else []
-        near = [self._under[each] for each in _and_above(directory)]
-        for preferred in (*suited, *self._trusted, self._named[stem], self._not_cuda, *near):
-            parses = parses & preferred or parses
-        last = max((self._units[parse].file for parse in parses), default=None)
-        return [parse for parse in parses if self._units[parse].file == last]
+    def choose(self, header: int, required: RequiredIncludes) -> tuple[CandidateUnit, int] | None:
+        """Return the best unit that includes `header`, and the header's variant in that unit."""
+        path, readers = self._graph.paths[header], parses_by_variant(self._store, header)
+        stem, *directories = _path_traits(path)
+        includers = {variant: self._units_of(parses, stem) for variant, parses in readers.items()}
+        if not (best := set[int]().union(*includers.values())):
+            return None
+        if HEADER_LANGUAGES.get(os.path.splitext(path)[1]) == "cuda" or path.endswith(".cu.h"):
+            best = self._prefer(best, ["CUDA"])
+        best = self._prefer(best, _RELIABILITY_TRAITS)
+        variants = [variant for variant, units in includers.items() if not best.isdisjoint(units)]
+        fewest = min(len(required.by_variant[variant]) for variant in variants)
+        variants = [variant for variant in variants if len(required.by_variant[variant]) == fewest]
+        best &= set[int]().union(*(includers[variant] for variant in variants))
+        best = self._prefer(best, [stem, "not CUDA", *directories])  # CUDA is slower to open.
+        unit = max((self._units[number] for number in sorted(best)), key=lambda unit: unit.path)
+        return unit, min(each for each in variants if readers[each].intersection(unit.parses))
+
+    def _units_of(self, parses: set[int], stem: str) -> set[int]:
+        """The unit that represents each parse, and those with the header's stem that share one."""
+        units = set(map(self._unit_of_parse.__getitem__, self._unit_of_parse.keys() & parses))
+        same_stem = self._units_with_trait[stem]
+        return units | {each for each in same_stem if parses.intersection(self._units[each].parses)}
+
+    def _prefer(self, units: set[int], traits: Iterable[str]) -> set[int]:
+        """Keep the units that have each trait in turn. Skip a trait that none of them has."""
+        for trait in traits:
+            if narrowed := units & self._units_with_trait[trait]:
+                units = narrowed
+        return units
+
+    def include_stack(self, header: int, unit: CandidateUnit) -> list[IncludeFrame]:
+        """Return the files that are open when `unit` first enters `header`, outermost first."""
+        graph = self._graph
+        variants = ChainMap(*map(self._variants_of_parse, reversed(unit.parses)))
+        entered: set[int] = set()
+        # Each item has a file, its includes, and the position of the include being followed.
+        stack = [(0, [ResolvedInclude(0, '"', root) for root in unit.roots], -1)]
+        while stack:
+            file, includes, position = stack.pop()
+            position += 1
+            if position == len(includes):
+                continue
+            stack.append((file, includes, position))
+            target = includes[position].target
+            if target == header:
+                return [IncludeFrame(id, each[at].line, each[:at]) for id, each, at in stack[1:]]
+            if target not in entered and graph.reaches(target, header):
+                entered.add(target)
+                stack.append((target, graph.includes_in_variant(variants.get(target, 0)), -1))
+        return []
+
+    def _read_units(self, entries: list[CompileCommand]) -> Iterator[CandidateUnit]:
+        entry_of_source = {entry.file: entry for entry in entries}
+        roots, ids = roots_by_parse(self._store), self._graph.ids
+        for unit in all_units(self._store):
+            key, state = unit.key, unit.state
+            if unit.parse and key.path in entry_of_source:
+                yield CandidateUnit(
+                    path=key.path,
+                    command_key=f"{state.commands_digest} {unit.choice}",
+                    parses=with_ancestors(self._store, unit.parse),
+                    roots=[ids[root] for root in roots[unit.parse] if root in ids],
+                    is_cuda=entry_of_source[key.path].language == "cuda",
+                    reliability=(not key.is_device, not state.is_inferred, not unit.has_errors),
+                )
 
 
-@lru_cache(maxsize=4096)
-def _and_above(directory: str) -> tuple[str, ...]:
-    parent = os.path.dirname(directory)
-    return () if parent == directory else (directory, *_and_above(parent))
-
-
-def _stem(path: str) -> str:
-    return os.path.basename(path).partition(".")[0]
+def _path_traits(path: str) -> list[str]:
+    """Return the file's stem, and then each directory above the file, the nearest first."""
+    traits = [f"stem {os.path.basename(path).partition('.')[0]}"]
+    while path := path.rpartition("/")[0]:
+        traits.append(path)
+    return traits

@@ -1,73 +1,83 @@
-"""The files that a header needs before it."""
+"""Turns missing declarations into the files that must be included before a header."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Reversible, Sequence
 from typing import NamedTuple
 
 from cindex.base.files import digest
-from cindex.outputs.headers.include_graph import Files, Graph, as_set
-from cindex.outputs.headers.missing_declarations import MissingDeclaration, MissingDeclarations
+from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
+from cindex.outputs.headers.missing_declarations import MissingDeclaration, MissingDeclarationFinder
 
 
-class Need(NamedTuple):
-    providers: Files
-    """Any one of them will do."""
+class IncludeRequirement(NamedTuple):
+    providers: FileSet
+    """The files that declare a missing symbol. Including any one of them is enough."""
     is_macro: bool
 
 
-class Needs:
+class RequiredIncludes:
     def __init__(
         self,
-        graph: Graph,
-        lacks: MissingDeclarations,
-        of_views: Mapping[int, list[MissingDeclaration]],
+        graph: StoredIncludeGraph,
+        finder: MissingDeclarationFinder,
+        missing: Mapping[int, list[MissingDeclaration]],
     ) -> None:
         self._graph = graph
-        self.of_view = {view: set(_needs(lacks, each)) for view, each in of_views.items()}
-        """What the header's own text uses, and nothing that it has included by then declares."""
-        self._of_file: dict[int, set[Need]] = {}
-        for view, needs in sorted(self.of_view.items(), key=lambda pair: -len(pair[1])):
-            self._of_file[graph.file_of[view]] = needs  # Its most modest view comes last.
-        needy = as_set(file for file, needs in self._of_file.items() if needs)
-        self._needy_under = {file: closure & needy for file, closure in graph.closure.items()}
+        self.by_variant = {id: set(_requirements(finder, each)) for id, each in missing.items()}
+        """The requirements of each variant's own text, without those of the files it includes."""
+        self._by_file: dict[int, set[IncludeRequirement]] = {}
+        """For each header, the requirements of the variant that has the fewest."""
+        for variant in sorted(missing, key=lambda variant: -len(self.by_variant[variant])):
+            self._by_file[graph.file_of_variant[variant]] = self.by_variant[variant]
+        dependent = file_set(file for file, required in self._by_file.items() if required)
+        self._dependent_headers = {file: each & dependent for file, each in graph.closure.items()}
+        """For each file, the headers in its closure that are not self-contained."""
 
-    def unmet(self, view: int, given: Files, before: Sequence[int] = ()) -> set[Need]:
-        """What is still lacking if the header is parsed after the files `before`."""
-        graph, header = self._graph, self._graph.file_of[view]
-        lacking: set[Need] = set()
+    def unmet(
+        self, variant: int, included: FileSet, include_first: Sequence[int] = ()
+    ) -> set[IncludeRequirement]:
+        """Simulate parsing `include_first` and then the header, after the files in `included`."""
+        graph, header = self._graph, self._graph.file_of_variant[variant]
+        unmet: set[IncludeRequirement] = set()
         targets: Reversible[int]
-        pending, seen = [header, *reversed(before)], set()
+        pending, visited = [header, *reversed(include_first)], set()
         while pending:
-            if (file := pending.pop()) in seen:  # Most are, and a set tells it sooner than a shift.
+            file = pending.pop()
+            if file in visited:  # Most files are, and a set says so faster than the shift below.
                 continue
-            seen.add(file)
-            if given >> file & 1:
+            visited.add(file)
+            if included >> file & 1:
                 continue
+            dependent = self._dependent_headers[file]
             if file == header:
-                needs, targets = self.of_view[view], [d.target for d in graph.directives(view)]
-            elif (needy := self._needy_under[file]) and needy & given != needy:
-                needs, targets = self._of_file.get(file, set()), graph.targets[file]
-            else:
-                given |= graph.closure[file]
+                required = self.by_variant[variant]
+                targets = [include.target for include in graph.includes_in_variant(variant)]
+            elif dependent and dependent & included != dependent:
+                required, targets = self._by_file.get(file, set()), graph.included_files[file]
+            else:  # Nothing new in this file's closure has a requirement.
+                included |= graph.closure[file]
                 continue
-            if needs:
-                lacking.update([need for need in needs if not need.providers & given])
-            given |= 1 << file
+            if required:
+                unmet.update([each for each in required if not each.providers & included])
+            included |= 1 << file
             pending += reversed(targets)
-        return lacking
+        return unmet
 
-    def digests(self) -> dict[int, str]:
-        """For each header that has any needs."""
+    def digests(self) -> list[tuple[int, str]]:
+        """Return the id of each header that has requirements, with a digest of them."""
         parts = defaultdict(list)
-        for view, needs in self.of_view.items():
-            for providers, is_macro in sorted(needs):
-                parts[self._graph.file_of[view]].append(f"{view} {providers:x} {is_macro}")
-        return {file: digest(" ".join(each).encode()) for file, each in parts.items()}
+        for variant, required in self.by_variant.items():
+            file = self._graph.file_of_variant[variant]
+            for providers, is_macro in sorted(required):
+                parts[file].append(f"{variant} {providers:x} {is_macro}")
+        return [(file, digest(" ".join(each).encode())) for file, each in parts.items()]
 
 
-def _needs(lacks: MissingDeclarations, of_view: list[MissingDeclaration]) -> Iterator[Need]:
-    for symbols, of_definition, of_declaration, is_macro in of_view:
-        if of_definition and (providers := lacks.homes(symbols[0]).defined_in):
-            yield Need(providers, is_macro=False)
-        elif of_declaration and (providers := lacks.declaring(symbols)):
-            yield Need(providers, is_macro)
+def _requirements(
+    finder: MissingDeclarationFinder, missing: list[MissingDeclaration]
+) -> Iterator[IncludeRequirement]:
+    for symbols, needs_definition, needs_declaration, is_macro in missing:
+        if needs_definition and (providers := finder.declaring_files(symbols[0]).definitions):
+            yield IncludeRequirement(providers, is_macro=False)
+        elif needs_declaration and (providers := finder.files_declaring_any(symbols)):
+            yield IncludeRequirement(providers, is_macro)
