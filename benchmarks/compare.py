@@ -50,11 +50,12 @@ def run_with_projection(title: str, cindex: Indexer, indexer: ClangdIndexer, uni
     clangd speeds up, because it skips function bodies in headers that it has already indexed.
     The remaining units are therefore priced at the rate of the second half of its run.
     """
-    progress = []
+    progress: list[tuple[int, float]] = []
     with ThreadPoolExecutor() as threads, indexer.start() as clangd:
         threads.submit(clangd.wait_until_indexed)
         running = threads.submit(cindex.index)
-        while wait([running], timeout=1).not_done:
+        while not (progress and running.done()):
+            wait([running], timeout=1)
             seconds = sum(psutil.Process(clangd.pid).cpu_times()[:2])
             progress.append((len(clangd.indexed_units()), seconds))
     cost = running.result()
@@ -101,9 +102,8 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
     indexers: dict[str, Indexer] = {"cindex": cindex}
     database = directory / "compile_commands.json"
     if arguments.large:
-        cold = run_with_projection(
-            f"{root}: cold", cindex, clangd, len(json.loads(database.read_bytes()))
-        )
+        units = len(json.loads(database.read_bytes()))
+        cold = run_with_projection(f"{root}: cold", cindex, clangd, units)
     else:
         indexers["clangd"] = clangd
         if arguments.ccls != "none":

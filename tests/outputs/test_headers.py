@@ -150,9 +150,8 @@ def built_project(tmp_path_factory):
 
 def test_every_included_header_has_an_entry_and_opens_in_clangd(built_project):
     headers = {path for path in built_project.root.rglob("*") if path.suffix in (".h", ".inc")}
-    names = {os.path.relpath(path, built_project.root) for path in headers} - set(
-        built_project.database()
-    )
+    names = {os.path.relpath(path, built_project.root) for path in headers}
+    names -= built_project.database().keys()
     assert {name for name in names if not name.startswith(".")} == {"unused.h"}
     assert_opens_in_clangd(built_project, "--headers")
 
