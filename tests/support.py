@@ -42,7 +42,7 @@ def need(*names, path=None):
     pytest.skip(f"{names[0]} is not installed")
 
 
-def until(condition, pause=0.05):
+def wait_until(condition, pause=0.05):
     """Wait until `condition()` is true. The time limit only guards against a hang."""
     deadline = time.monotonic() + 180
     while not condition():

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import CINDEX, need, until
+from support import CINDEX, need, wait_until
 
 from cindex.cli import main
 from cindex.workspace.checkout import Workspace
@@ -136,7 +136,9 @@ def test_a_killed_build_leaves_no_process_and_resumes(project, signal_number):
     os.mkfifo(project.root / "fifo")
     project.write('//- b.cc\n#include "fifo"\n')
     with start(project, "build") as first:
-        until(lambda: project.json("status")["pending"] and psutil.Process(first.pid).children())
+        wait_until(
+            lambda: project.json("status")["pending"] and psutil.Process(first.pid).children()
+        )
         children = psutil.Process(first.pid).children(recursive=True)
         answer = project.run("callers", "a")
         assert ("b.cc:2" in answer.stdout, "still to be parsed" in answer.stderr) == (True, True)
@@ -146,7 +148,7 @@ def test_a_killed_build_leaves_no_process_and_resumes(project, signal_number):
             first.send_signal(signal_number)
             assert "Traceback" not in first.stderr.read()
             assert second.wait() == 0
-    until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
+    wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
     assert project.places("def", "resumed") == ["b.cc:1"]
 
 

@@ -9,7 +9,7 @@ from cindex.base.errors import CindexError
 from cindex.base.files import user_directory
 from cindex.base.report import Reporter
 from cindex.cli import create_parser
-from cindex.cli.options import sources_of
+from cindex.cli.options import load_settings_sources
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.settings import Settings
 from cindex.workspace.settings_sources import SettingsSources, user_settings_file
@@ -19,7 +19,7 @@ def settings_of_build(project, reset=False, **flags):
     """The settings that a build with these flags would use. Remembers the flags as a build does."""
     workspace = Workspace(project.root)
     sources = SettingsSources(workspace, flags, Reporter(), reset)
-    with workspace.writing(print), sources.remembering():
+    with workspace.writer_lock(print), sources.remembering():
         return sources.settings
 
 
@@ -132,7 +132,7 @@ def test_the_user_may_name_a_program(project):
 def settings_of_command(project, *flags):
     """Like `settings_of_build`, but parses the flags of a real command line."""
     arguments = create_parser(["build"]).parse_args(["build", str(project.root), *flags])
-    sources = sources_of(arguments, Reporter())
+    sources = load_settings_sources(arguments, Reporter())
     with sources.remembering():
         return sources.settings
 
@@ -151,19 +151,19 @@ def test_a_remembered_boolean_can_be_turned_off(project, name, on, off, is_in_to
 
 def test_released_abbreviations_still_work(project):
     settings = settings_of_command(project, "--o", "--i", "a/*", "--no-inf", "--prefi", "5")
-    assert settings == Settings(offline=True, infer=("a/*",), no_infer=True, prefix_budget=5)
+    assert settings == Settings(offline=True, infer=("a/*",), no_infer=True, pch_budget=5)
 
 
 @pytest.mark.parametrize("key", ["pch-budget", "prefix-budget"])
 def test_the_pch_budget_has_two_spellings(project, key):
     write_toml(project, f"{key} = 7")
-    assert settings_of_command(project).prefix_budget == 7
-    assert settings_of_command(project, f"--{key}", "9").prefix_budget == 9
+    assert settings_of_command(project).pch_budget == 7
+    assert settings_of_command(project, f"--{key}", "9").pch_budget == 9
     stored = json.loads((project.root / ".cindex/remembered.json").read_bytes())
     assert stored["flags"] == {"prefix_budget": 9}
 
 
-def test_flags_remembered_by_release_0_2_load_with_a_valid_signature(project, capsys):
+def test_flags_remembered_by_release_0_1_load_with_a_valid_signature(project, capsys):
     key = user_directory("XDG_STATE_HOME", ".local/state") / "key"
     key.parent.mkdir(parents=True)
     key.write_bytes(b"k" * 32)
@@ -186,7 +186,7 @@ def test_flags_remembered_by_release_0_2_load_with_a_valid_signature(project, ca
         }
         """)
     expected = Settings(
-        prefix_budget=9,
+        pch_budget=9,
         query_driver=("/opt/*",),
         offline=True,
         no_infer=True,

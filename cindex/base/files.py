@@ -44,7 +44,7 @@ def file_stamp(path: str | Path) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def changed_at(path: str) -> int:
+def change_time_ns(path: str) -> int:
     """The file's ctime, comparable with `time.time_ns()`, or 0 if the file is absent."""
     try:
         return os.stat(path).st_ctime_ns

@@ -9,7 +9,7 @@ The standard library does the encoding, because msgspec rejects file names that 
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -26,7 +26,7 @@ OsString = Annotated[str, msgspec.Meta(pattern=r"^[^\x00\ud800-\udc7f\udd00-\udf
 def parse_json(content: str | bytes, schema: type[Value]) -> Value:
     """Raises ValueError, with the place and the cause, if the content does not fit the schema."""
     try:
-        return msgspec.convert(json.loads(content), schema)
+        return msgspec.convert(json.loads(content), schema, str_keys=True)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
 
@@ -77,10 +77,3 @@ def write_state_file(path: Path, value: object, version: int = 1) -> None:
 
 def _cache_header(body: bytes) -> bytes:
     return f"{__version__} {digest(body)}".encode()
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    return read_cache_file(path, dict[str, Any]) or {}
-
-
-write_record = write_cache_file

@@ -9,11 +9,11 @@ from cindex.base.errors import CindexError
 from cindex.base.report import pluralize
 from cindex.buildsystems.protocol import BuildSystem
 from cindex.buildsystems.wheels import WheelFlags
-from cindex.compdb.paths.globs import exclusion_filter
+from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
 from cindex.scan.directives import Include, find_includes, read_source
-from cindex.scan.source_files import project_files, shared_depth
+from cindex.scan.source_files import common_path_depth, project_files
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_LANGUAGES, SOURCE_SUFFIXES
 
 # A directory with more sources is a home directory, or a project whose flags cannot be guessed.
@@ -46,7 +46,7 @@ class BareDirectory(BuildSystem):
 def guess_commands(context: Context) -> BuildCommands | None:
     """Return a command for each source that is not excluded, or None if there are no sources."""
     root = context.workspace.root
-    is_excluded = exclusion_filter(root, context.settings.exclude)
+    is_excluded = source_glob_filter(root, context.settings.exclude)
     files, sources = [], []
     for file in project_files(root, SOURCE_SUFFIXES + HEADER_SUFFIXES):
         files.append(file)  # An excluded file can still be included.
@@ -129,7 +129,7 @@ class _CommandGuesser:
         suffix = f"/{include.name}"
         files = self._files_by_name.get(os.path.basename(include.name), ())
         directories = [file.removesuffix(suffix) for file in files if file.endswith(suffix)]
-        return max(directories, key=lambda each: shared_depth(each, includer), default=None)
+        return max(directories, key=lambda each: common_path_depth(each, includer), default=None)
 
 
 def _is_system_header(name: str) -> bool:

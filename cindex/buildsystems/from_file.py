@@ -7,12 +7,12 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
 from cindex.buildsystems.protocol import BuildSystem
-from cindex.compdb.io.quoting import without_colours
+from cindex.compdb.io.quoting import strip_colour_codes
 from cindex.compdb.io.read import read_database
-from cindex.compdb.translate import path_map_of
+from cindex.compdb.translate import create_path_map
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
-from cindex.workspace.outputs import PublishedFiles
+from cindex.workspace.published_files import PublishedFiles
 
 _MAX_LOG_BYTES = 2**30
 _BYTES_TO_DETECT_FORMAT = 4096
@@ -30,8 +30,8 @@ class FromFile(BuildSystem):
 
 def _read_file(context: Context, path: Path) -> BuildCommands:
     published = PublishedFiles(context.workspace)
-    original = published.users_version(path)  # A backup, if cindex has since overwritten `path`.
-    if published.is_ours(original):
+    original = published.original_path(path)  # A backup, if cindex has since overwritten `path`.
+    if published.is_published(original):
         raise CindexError(
             f"{path} is what cindex wrote, not the output of a build system.",
             "Name the build's own database or log with --from, or forget --from with --reset.",
@@ -51,7 +51,7 @@ def _is_log(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        start = without_colours(decode_text(file.read(_BYTES_TO_DETECT_FORMAT)))
+        start = strip_colour_codes(decode_text(file.read(_BYTES_TO_DETECT_FORMAT)))
     is_broken_json = path.suffix == ".json" and not re.search(r"make|\s-c\s", start)
     return not _STARTS_AS_JSON.match(start) and not is_broken_json
 
@@ -69,11 +69,11 @@ def _read_log(context: Context, path: Path, original: Path) -> list[RawCommand]:
     start_directories = [os.path.dirname(real_path), str(context.workspace.root)]
     if not context.workspace.contains(real_path):
         start_directories.reverse()
-    to_local = path_map_of(context, BuildCommands([])).to_local
+    to_local = create_path_map(context, BuildCommands([])).to_local
     parser = MakeLogParser(
         path, context.report, start_directories, lambda file: os.path.exists(to_local(file))
     )
-    commands = parser.parse(without_colours(decode_text(original.read_bytes())))
+    commands = parser.parse(strip_colour_codes(decode_text(original.read_bytes())))
     if not commands:
         raise CindexError(
             f"{path} is not a compilation database, and holds no command that compiles a source.",

@@ -33,8 +33,8 @@ class BuildSystem(Protocol):
     def read_commands(self, context: Context) -> BuildCommands:
         """Return the compile commands, after fetching and generating the files that they read."""
 
-    def discover_dependencies(self, context: Context, look_only: bool) -> DependencyManager:
-        """Find the dependencies, and fetch them unless `look_only`. The default is submodules."""
-        dependency_manager = DependencyManager(context, {}, look_only=look_only)
+    def discover_dependencies(self, context: Context, list_only: bool) -> DependencyManager:
+        """Find the dependencies, and fetch them unless `list_only`. The default is submodules."""
+        dependency_manager = DependencyManager(context, {}, list_only=list_only)
         dependency_manager.fetch()
         return dependency_manager

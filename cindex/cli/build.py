@@ -5,11 +5,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from cindex.base.report import Reporter, pluralize
-from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
+from cindex.cli.checkout import find_workspace
+from cindex.cli.options import add_setting_flags, load_settings_sources, open_command_context
 from cindex.cli.status import describe
 from cindex.context import Context
 from cindex.services import build
-from cindex.workspace.settings import OPTIONS
+from cindex.workspace.settings import SETTING_SPECS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_build_settings(parser: ArgumentParser) -> None:
-    add_settings(parser, *(name for name in OPTIONS if name != "poll"))
+    add_setting_flags(parser, *(name for name in SETTING_SPECS if name != "poll"))
     parser.add_argument("--reset", action="store_true", help="forget the remembered flags")
 
 
@@ -31,9 +32,9 @@ def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.B
     started, report = time.monotonic(), Reporter()
     with (
         # Take the lock before reading the settings: the previous writer may save new flags.
-        workspace_of(arguments).writing(report.say),
-        context_of(arguments, report) as context,
-        sources_of(arguments, report).remembering(),
+        find_workspace(arguments).writer_lock(report.say),
+        open_command_context(arguments, report) as context,
+        load_settings_sources(arguments, report).remembering(),
     ):
         outcome = build(context)
     say, status = context.report.say, outcome.status

@@ -4,7 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from cindex.base.report import Reporter, pluralize
-from cindex.cli.options import add_settings, context_of, workspace_of
+from cindex.cli.checkout import find_workspace
+from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.model.facts import ParseError
 from cindex.services.check import FailureGroup, group_by_cause
 from cindex.services.check.failures import (
@@ -31,13 +32,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="show every cause and name every file")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_settings(parser, "jobs")
+    add_setting_flags(parser, "jobs")
 
 
 def run(arguments: Namespace) -> int:
-    workspace, report = workspace_of(arguments), Reporter()
+    workspace, report = find_workspace(arguments), Reporter()
     if arguments.files:
-        with context_of(arguments, report) as context:
+        with open_command_context(arguments, report) as context:
             commands = commands_for(context, arguments.files)
             failures = fresh_failures(context, commands)
         noun, total, clean = "file", len(commands), len(commands) - len(failures)

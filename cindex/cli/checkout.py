@@ -6,6 +6,6 @@ from pathlib import Path
 from cindex.workspace.checkout import Workspace
 
 
-def workspace_of(arguments: Namespace) -> Workspace:
+def find_workspace(arguments: Namespace) -> Workspace:
     named = [part for part in (arguments.checkout, getattr(arguments, "source", None)) if part]
     return Workspace.at(Path(*named)) if named else Workspace.nearest(Path.cwd())

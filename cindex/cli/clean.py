@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cindex.base.report import Reporter
-from cindex.cli.checkout import workspace_of
+from cindex.cli.checkout import find_workspace
 from cindex.services.clean import clean
 from cindex.services.watch.control import stop_watcher
 
@@ -13,6 +13,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    stop_watcher(workspace_of(arguments))
-    clean(workspace_of(arguments), Reporter())
+    stop_watcher(find_workspace(arguments))
+    clean(find_workspace(arguments), Reporter())
     return 0

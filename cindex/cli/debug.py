@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.cli.options import add_settings, context_of
+from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.context import Context
 from cindex.debugging import cmake_targets, cuda, gdb, python
 from cindex.debugging.cmake_options import debug_build_options
@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             command.add_argument("--build-only", action="store_true", help="start no debugger")
         if name == "cuda":
             _add_list(command, "--with", "extra", "ARGUMENT", "a source, library or flag for nvcc")
-        add_settings(command, "python", "path_map")
+        add_setting_flags(command, "python", "path_map")
 
 
 def _add_list(parser: ArgumentParser, flag: str, dest: str, metavar: str, help: str) -> None:
@@ -45,7 +45,7 @@ def _add_list(parser: ArgumentParser, flag: str, dest: str, metavar: str, help: 
 
 
 def run(arguments: Namespace) -> int:
-    with context_of(arguments) as context:
+    with open_command_context(arguments) as context:
         if arguments.kind == "tf":
             script = _existing_file(arguments.debuggee)
             return python.debug_tensorflow(context, script, arguments.forwarded)
@@ -68,14 +68,14 @@ def _build_cuda_file(context: Context, arguments: Namespace) -> tuple[Path, str 
     source = _existing_file(arguments.debuggee)
     debugger = None if arguments.build_only else cuda.require_cuda_gdb(context)
     extra = [os.path.abspath(item) if os.path.isfile(item) else item for item in arguments.extra]
-    with context.workspace.writing(context.report.say):
+    with context.workspace.writer_lock(context.report.say):
         commands = build.read_build(context)
     return cuda.build_cuda_file(context, commands, source, extra), debugger
 
 
 def _build_cmake_target(context: Context, arguments: Namespace) -> tuple[Path, str | None]:
     """Return the program, and the debugger to start: None for --build-only."""
-    with context.workspace.writing(context.report.say):
+    with context.workspace.writer_lock(context.report.say):
         options = debug_build_options(context)
     target = cmake_targets.build_executable(context, options, arguments.debuggee)
     require_debugger = cuda.require_cuda_gdb if target.has_cuda else gdb.require_gdb

@@ -7,12 +7,13 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter, pluralize
 from cindex.buildsystems.detection import detect
-from cindex.cli.options import add_settings, context_of, workspace_of
+from cindex.cli.checkout import find_workspace
+from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.deps import missing, redact
 from cindex.deps.cache.inventory import CacheInventory, fill_cache
 from cindex.deps.cache.pack import read_pack, write_pack
 from cindex.deps.cache.store import DependencyCache
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.model import DependencyResult
 
 _CONFIGURE_SETTINGS = ("project", "preset", "define", "build_dir", "python")
@@ -41,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     unpack.set_defaults(action=_unpack)
 
     for each in (listing, fetch, pack):
-        add_settings(each, *_CONFIGURE_SETTINGS, *_FETCH_SETTINGS)
+        add_setting_flags(each, *_CONFIGURE_SETTINGS, *_FETCH_SETTINGS)
 
 
 def run(arguments: Namespace) -> int:
@@ -50,9 +51,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _list(arguments: Namespace, report: Reporter) -> None:
-    with context_of(arguments, report) as context, context.workspace.writing(report.say):
+    with (
+        open_command_context(arguments, report) as context,
+        context.workspace.writer_lock(report.say),
+    ):
         build_system = detect(context.workspace.root, context.settings)
-        results = build_system.discover_dependencies(context, look_only=True).results
+        results = build_system.discover_dependencies(context, list_only=True).results
     rows = [_as_row(result) for result in results]
     if arguments.json:
         print(json.dumps(rows, indent=2))
@@ -84,7 +88,7 @@ def _pack(arguments: Namespace, report: Reporter) -> None:
 
 
 def _unpack(arguments: Namespace, report: Reporter) -> None:
-    cache, checkout = DependencyCache(), workspace_of(arguments).root
+    cache, checkout = DependencyCache(), find_workspace(arguments).root
     added = read_pack(arguments.file, cache, checkout)
     report.say(f"Added {pluralize(added.items, 'item')} to {cache.root}.")
     if added.by_name:
@@ -96,15 +100,19 @@ def _unpack(arguments: Namespace, report: Reporter) -> None:
 
 
 def _fetch_into_cache(arguments: Namespace, report: Reporter, refresh: bool) -> CacheInventory:
-    with context_of(arguments, report) as context, context.workspace.writing(report.say):
+    with (
+        open_command_context(arguments, report) as context,
+        context.workspace.writer_lock(report.say),
+    ):
         build_system = detect(context.workspace.root, context.settings)
-        return fill_cache(build_system.discover_dependencies(context, look_only=False), refresh)
+        return fill_cache(build_system.discover_dependencies(context, list_only=False), refresh)
 
 
 def _fail_if_incomplete(inventory: CacheInventory, message_prefix: str) -> None:
     if inventory.missing:
         raise CindexError(
-            message_prefix + missing.listing(inventory.missing), missing.remedy(inventory.missing)
+            message_prefix + missing.format_missing(inventory.missing),
+            missing.format_remedy(inventory.missing),
         )
 
 
@@ -118,4 +126,4 @@ def _abbreviate_pin(pin: str) -> str:
     algorithm, equals, checksum = pin.partition("=")
     if equals and algorithm[:1].isalpha():
         return f"{algorithm}={checksum[:12]}"
-    return pin[:12] if is_commit(pin) else pin
+    return pin[:12] if is_commit_hash(pin) else pin

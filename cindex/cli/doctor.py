@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from cindex.base.report import Reporter
-from cindex.cli.options import add_settings, sources_of, workspace_of
+from cindex.cli.checkout import find_workspace
+from cindex.cli.options import add_setting_flags, load_settings_sources
 from cindex.hosts.selection import REMOTE_SETTINGS, host_for
 from cindex.services.doctor import ToolStatus, check_tools
 
@@ -13,19 +14,19 @@ from cindex.services.doctor import ToolStatus, check_tools
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Exits with 1 if something that this checkout needs is missing."
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_settings(parser, "python", "libclang", *REMOTE_SETTINGS, "path_map")
+    add_setting_flags(parser, "python", "libclang", *REMOTE_SETTINGS, "path_map")
 
 
 def run(arguments: Namespace) -> int:
-    report, workspace = Reporter(), workspace_of(arguments)
-    settings = sources_of(arguments, report).settings
+    report, workspace = Reporter(), find_workspace(arguments)
+    settings = load_settings_sources(arguments, report).settings
     host = host_for(workspace, settings, report)
     try:
         host.require_reachable()
         tools = list(check_tools(host, settings, workspace.root))
     finally:
         host.stop()
-    if host.is_remote:
+    if any(getattr(settings, name) for name in REMOTE_SETTINGS):
         report.say(f"The toolchain is {host.description}.")
     if arguments.json:
         print(json.dumps([_as_json(tool) for tool in tools], indent=2))

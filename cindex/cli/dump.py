@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 import orjson
 
 from cindex.api import open_index
-from cindex.cli.checkout import workspace_of
+from cindex.cli.checkout import find_workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with open_index(workspace_of(arguments)) as index:
+    with open_index(find_workspace(arguments)) as index:
         sys.stdout.buffer.writelines(map(_json_line, index.occurrences()))
     return 0
 

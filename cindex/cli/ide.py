@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
-from cindex.cli.options import add_settings, context_of
+from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.editors import clion, nvim, vscode
-from cindex.editors.files import EditorChanges
+from cindex.editors.changes import EditorChanges
 
 _EDITORS = {
     "vscode": "merge settings, tasks and launch configurations into .vscode/",
@@ -23,16 +23,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     for name, summary in _EDITORS.items():
         editor = editors.add_parser(name, help=summary, description=summary)
         editor.add_argument("--dry-run", action="store_true", help="print a diff and write nothing")
-        add_settings(editor, "python", "clangd", "path_map")
+        add_setting_flags(editor, "python", "clangd", "path_map")
     vscode_parser = editors.choices["vscode"]
     for flag, summary in _VSCODE_OPTIONS.items():
         vscode_parser.add_argument(flag, action="append", default=[], metavar="NAME", help=summary)
 
 
 def run(arguments: Namespace) -> int:
-    with context_of(arguments) as context:
+    with open_command_context(arguments) as context:
         workspace, report = context.workspace, context.report
-        with nullcontext() if arguments.dry_run else workspace.writing(report.say):
+        with nullcontext() if arguments.dry_run else workspace.writer_lock(report.say):
             changes = EditorChanges(workspace, report)
             if arguments.editor == "vscode":
                 instructions = vscode.set_up(context, changes, arguments.module, arguments.target)

@@ -5,13 +5,11 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from cindex.base.report import Reporter
-from cindex.cli.checkout import workspace_of
+from cindex.cli.checkout import find_workspace
 from cindex.context import Context, open_context
 from cindex.hosts.selection import REMOTE_SETTINGS
-from cindex.workspace.settings import OPTIONS
+from cindex.workspace.settings import SETTING_SPECS
 from cindex.workspace.settings_sources import SettingsSources
-
-__all__ = ["add_settings", "context_of", "sources_of", "workspace_of"]
 
 _ARGPARSE_KEYWORDS: dict[str, dict[str, Any]] = {
     "boolean": {"action": "store_true"},
@@ -21,10 +19,10 @@ _ARGPARSE_KEYWORDS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_settings(parser: ArgumentParser, *names: str) -> None:
+def add_setting_flags(parser: ArgumentParser, *names: str) -> None:
     """Adds the flags of these fields of `Settings`. A flag that is not given sets no attribute."""
     for name in names:
-        spec = OPTIONS[name]
+        spec = SETTING_SPECS[name]
         keywords = {"dest": name, "default": SUPPRESS, **_ARGPARSE_KEYWORDS.get(spec.kind, {})}
         if spec.metavar:
             keywords["metavar"] = spec.metavar
@@ -36,16 +34,18 @@ def add_settings(parser: ArgumentParser, *names: str) -> None:
             parser.add_argument(spec.off_flag, help=f"undo {spec.flags[-1]}", **keywords)
 
 
-def sources_of(arguments: Namespace, report: Reporter) -> SettingsSources:
-    flags = {name: value for name, value in vars(arguments).items() if name in OPTIONS}
+def load_settings_sources(arguments: Namespace, report: Reporter) -> SettingsSources:
+    flags = {name: value for name, value in vars(arguments).items() if name in SETTING_SPECS}
     if flags.keys() & REMOTE_SETTINGS:  # A newly named remote host replaces the remembered host.
         flags = dict.fromkeys(REMOTE_SETTINGS, "") | flags
     reset = getattr(arguments, "reset", False)
-    return SettingsSources(workspace_of(arguments), flags, report, reset)
+    return SettingsSources(find_workspace(arguments), flags, report, reset)
 
 
-def context_of(
+def open_command_context(
     arguments: Namespace, report: Reporter | None = None
 ) -> AbstractContextManager[Context]:
     report = report or Reporter()
-    return open_context(workspace_of(arguments), sources_of(arguments, report).settings, report)
+    return open_context(
+        find_workspace(arguments), load_settings_sources(arguments, report).settings, report
+    )

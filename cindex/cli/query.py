@@ -7,7 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import lru_cache
 
 from cindex.api import Index, NothingFound, SymbolLocation, open_index, source_lines
-from cindex.cli.checkout import workspace_of
+from cindex.cli.checkout import find_workspace
 
 _QUERIES = {
     "def": Index.definitions,
@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with open_index(workspace_of(arguments)) as index:
+    with open_index(find_workspace(arguments)) as index:
         if warning := index.staleness_warning():
             print(warning, file=sys.stderr)
         results = _query(index, arguments)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from cindex.api import IndexStatus, open_index
 from cindex.base.report import pluralize
-from cindex.cli.checkout import workspace_of
+from cindex.cli.checkout import find_workspace
 from cindex.services.watch.control import running_watcher, wait_until_idle
 
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    workspace = workspace_of(arguments)
+    workspace = find_workspace(arguments)
     if arguments.wait:
         wait_until_idle(workspace)
     watcher = running_watcher(workspace)
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
     else:
         with open_index(workspace) as index:
             status = index.status()
-    if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
+    if watcher and watcher.is_busy:  # It may not have marked any unit as pending yet.
         status = status._replace(pending=status.pending or 1)
     if arguments.json:
         watching = {
@@ -48,4 +48,5 @@ def describe(status: IndexStatus) -> str:
     line = f"{pluralize(status.units, 'unit')}: {', '.join(parts)}"
     for what, number in (("inferred", status.inferred), ("pending", status.pending)):
         line += f"; {number:,} {what}" if number else ""
-    return f"{line}\n{pluralize(status.symbols, 'symbol')}, {pluralize(status.references, 'reference')}"
+    facts = pluralize(status.symbols, "symbol"), pluralize(status.references, "reference")
+    return f"{line}\n{', '.join(facts)}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.cli.build import add_build_settings, build_and_summarize
-from cindex.cli.options import context_of
+from cindex.cli.options import open_command_context
 from cindex.context import Context
 from cindex.services import build
 from cindex.store.exports import export_index, staged_import
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with context_of(arguments) as context:
+    with open_command_context(arguments) as context:
         if arguments.command == "export":
             export_index(context, arguments.file)
             context.report.say(f"Wrote {arguments.file}. `cindex import` reads it.")

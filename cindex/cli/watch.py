@@ -8,14 +8,15 @@ from contextlib import suppress
 from cindex.base.errors import CindexError
 from cindex.base.processes import on_parent_exit
 from cindex.base.report import Reporter
-from cindex.cli.options import add_settings, context_of, sources_of, workspace_of
+from cindex.cli.checkout import find_workspace
+from cindex.cli.options import add_setting_flags, load_settings_sources, open_command_context
 from cindex.services.watch.control import WatcherFiles, running_watcher, stop_watcher
 from cindex.services.watch.daemon import log_path, start_daemon
 from cindex.services.watch.messages import ForwardingReporter, RefreshEnded, send
 from cindex.services.watch.refresh import run_refresh
-from cindex.workspace.settings import OPTIONS
+from cindex.workspace.settings import SETTING_SPECS
 
-_REMEMBERED_SETTINGS = [name for name, spec in OPTIONS.items() if spec.remembered]
+_REMEMBERED_SETTINGS = [name for name, spec in SETTING_SPECS.items() if spec.remembered]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,11 +26,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     modes.add_argument("--stop", action="store_true", help="stop this checkout's watcher")
     # A watcher that was started before an upgrade passes this flag too, so its name must stay.
     modes.add_argument("--round", dest="refresh", action="store_true", help=SUPPRESS)
-    add_settings(parser, "poll", *_REMEMBERED_SETTINGS)
+    add_setting_flags(parser, "poll", *_REMEMBERED_SETTINGS)
 
 
 def run(arguments: Namespace) -> int:
-    workspace, report = workspace_of(arguments), Reporter()
+    workspace, report = find_workspace(arguments), Reporter()
     if arguments.refresh:
         _refresh(arguments)
     elif arguments.stop:
@@ -41,7 +42,10 @@ def run(arguments: Namespace) -> int:
 
 
 def _start(arguments: Namespace, report: Reporter) -> None:
-    workspace, settings = workspace_of(arguments), sources_of(arguments, report).settings
+    workspace, settings = (
+        find_workspace(arguments),
+        load_settings_sources(arguments, report).settings,
+    )
     if vars(arguments).keys() & _REMEMBERED_SETTINGS:
         _verify_and_remember_flags(arguments, report)
     if watcher := running_watcher(workspace):
@@ -54,7 +58,7 @@ def _start(arguments: Namespace, report: Reporter) -> None:
 
         workspace.make_state_directory()
         files = WatcherFiles(workspace)
-        with files.locked() as is_acquired, context_of(arguments, report) as context:
+        with files.locked() as is_acquired, open_command_context(arguments, report) as context:
             if is_acquired:
                 with suppress(KeyboardInterrupt):
                     Watcher(context, files).run()
@@ -65,9 +69,9 @@ def _verify_and_remember_flags(arguments: Namespace, report: Reporter) -> None:
     from cindex.services.build import read_entries
 
     with (
-        workspace_of(arguments).writing(report.say),
-        context_of(arguments, report) as context,
-        sources_of(arguments, report).remembering(),
+        find_workspace(arguments).writer_lock(report.say),
+        open_command_context(arguments, report) as context,
+        load_settings_sources(arguments, report).remembering(),
     ):
         read_entries(context)
     WatcherFiles(context.workspace).request_refresh()
@@ -77,8 +81,8 @@ def _refresh(arguments: Namespace) -> None:
     on_parent_exit(lambda: os.kill(os.getpid(), signal.SIGTERM))
     try:
         with (
-            workspace_of(arguments).writing(lambda _: None),
-            context_of(arguments, ForwardingReporter()) as context,
+            find_workspace(arguments).writer_lock(lambda _: None),
+            open_command_context(arguments, ForwardingReporter()) as context,
         ):
             run_refresh(context)
     except (CindexError, OSError) as error:

@@ -13,8 +13,8 @@ from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_inv
 from cindex.compdb.flags.parsed_command import parse_command, without_file_names
 from cindex.compdb.flags.supported_flags import FlagSupportCache
 from cindex.compdb.flags.unity_and_pch import is_pch_source, unity_members
-from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
-from cindex.compdb.paths.globs import exclusion_filter
+from cindex.compdb.io.response_files import ResponseFileError, ResponseFileExpander
+from cindex.compdb.paths.globs import source_glob_filter
 from cindex.compdb.paths.path_map import PathMap, RemotePathMap, find_original_root
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
@@ -34,7 +34,7 @@ def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
     """The entries in the order of the commands. Assembly, Fortran and the like get no entry."""
     settings = context.settings
     translator = _CommandTranslator(context, build)
-    is_excluded = exclusion_filter(context.workspace.root, settings.exclude)
+    is_excluded = source_glob_filter(context.workspace.root, settings.exclude)
     by_file: dict[str, list[_RankedEntry]] = {}
     for command in build.commands:
         rank = _preference_rank(command, settings.prefer)
@@ -55,12 +55,12 @@ def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
     if len(entries) > 1 and not any(os.path.exists(entry.file) for entry in entries):
         context.report.warn(
             f"none of the build's sources exists on this machine, for example {entries[0].file}. "
-            "If the commands come from another machine, add --map THERE=HERE"
+            "If the commands come from another machine, add --map REMOTE=LOCAL"
         )
     return entries
 
 
-def path_map_of(context: Context, build: BuildCommands) -> PathMap:
+def create_path_map(context: Context, build: BuildCommands) -> PathMap:
     """The --map setting, plus the checkout's original path if the commands were made elsewhere."""
     root, host = str(context.workspace.root), context.host
     prefixes = {old: os.path.join(root, new) for old, new in context.settings.path_map.items()}
@@ -71,7 +71,7 @@ def path_map_of(context: Context, build: BuildCommands) -> PathMap:
             f"the commands were made in {original_root}; mapping that path to {root} (see --map)"
         )
         detected[original_root] = root
-    if host.is_remote:  # A remote host applies --map itself.
+    if host.applies_path_map:
         return RemotePathMap(host, detected)
     return PathMap(prefixes | detected)
 
@@ -81,8 +81,8 @@ class _CommandTranslator:
 
     def __init__(self, context: Context, build: BuildCommands) -> None:
         self._report = context.report
-        self._paths = PathResolver(context.workspace, path_map_of(context, build))
-        self._response_files = ResponseFiles(self._paths)
+        self._paths = PathResolver(context.workspace, create_path_map(context, build))
+        self._response_files = ResponseFileExpander(self._paths)
         self._support = FlagSupportCache(context)
         builder = ClangCommandBuilder(context, build, self._paths, self._support)
         self._cached_template = lru_cache(4096)(builder.template_for)
@@ -98,7 +98,7 @@ class _CommandTranslator:
             return
         try:
             shared = self._cached_shared_entry(*without_file_names(invocation, command.file))
-        except BadResponseFile as error:
+        except ResponseFileError as error:
             self._problems.append(f"left out {command.file}: {error}")
             return
         file = self._paths.file(command.directory, command.file)

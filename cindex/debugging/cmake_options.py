@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from posixpath import dirname
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.cmake import invocation
+from cindex.buildsystems.cmake import configure_command
 from cindex.buildsystems.cmake.build_directory import (
     BuildDirectory,
     cache_entries,
@@ -13,6 +13,7 @@ from cindex.buildsystems.cmake.build_directory import (
 )
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.buildsystems.cmake.tools import ConfigureTools
+from cindex.buildsystems.detection import detect
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.scan.source_files import project_files
@@ -38,25 +39,31 @@ class DebugBuildOptions:
 
 def debug_build_options(context: Context) -> DebugBuildOptions:
     """The caller holds the workspace lock."""
-    if not (context.workspace.root / "CMakeLists.txt").is_file():
+    if detect(context.workspace.root).name != "cmake":
         raise CindexError(
             f"{context.workspace.root} has no CMakeLists.txt.", "Name the checkout with -C DIR."
         )
     profile, directory = choose_profile(context), BuildDirectory.of(context)
     dependency_manager = DependencyManager(context, profile.mirrors if profile else {})
     tools, cache = ConfigureTools(context, profile, dependency_manager), read_cache(directory.path)
-    preset = invocation.own_preset(context, profile)
-    preset_listing = invocation.describe_own_preset(context, tools.cmake, preset) if preset else ""
+    preset = configure_command.project_preset_name(context, profile)
+    preset_listing = (
+        configure_command.describe_project_preset(context, tools.cmake, preset) if preset else ""
+    )
     # For a directory of the user's, the command would omit the options that its cache has.
-    fresh_directory = BuildDirectory(directory.path, is_ours=True)
-    given = invocation.given_variables(context, fresh_directory, preset_listing)
+    fresh_directory = BuildDirectory(directory.path, is_managed=True)
+    given = configure_command.user_cache_variables(context, fresh_directory, preset_listing)
     profile_preset = None
     if profile and profile.presets:
         # Only the cache tells whether `cindex build` found CUDA but had to turn it off.
         cuda_option = {name: value for name, value in cache.items() if name == profile.cuda_switch}
-        candidates = invocation.candidate_presets(context, profile, tools, cuda_option | given)
+        candidates = configure_command.candidate_presets(
+            context, profile, tools, cuda_option | given
+        )
         profile_preset = candidates[0]
-    configure = invocation.compose(context, fresh_directory, tools, profile, profile_preset, given)
+    configure = configure_command.compose_command(
+        context, fresh_directory, tools, profile, profile_preset, given
+    )
 
     defined = dict(flag[2:].split("=", 1) for flag in configure.options if flag.startswith("-D"))
     detected = {name: cache[name] for name in _COMPILER_VARIABLES if cache.get(name, "")[:1] == "/"}
@@ -68,7 +75,7 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         | _without(_options_in_user_cache(directory), *given)
     )
     build_types = [name for name in variables if name.startswith("CMAKE_BUILD_TYPE")]
-    python = tools.equipped_python
+    python = tools.python_with_requirements
     return DebugBuildOptions(
         cmake=configure.cmake,
         generator="Ninja" if context.host.which("ninja") else "Unix Makefiles",
@@ -101,6 +108,6 @@ def _options_in_user_cache(directory: BuildDirectory) -> dict[str, str]:
     """The project's option() values and the untyped -D values, if the user made the directory."""
     return {
         name: value
-        for name, kind, value in ([] if directory.is_ours else cache_entries(directory.path))
+        for name, kind, value in ([] if directory.is_managed else cache_entries(directory.path))
         if kind == "UNINITIALIZED" or (kind == "BOOL" and not name.startswith("CMAKE_"))
     }

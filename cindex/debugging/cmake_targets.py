@@ -71,7 +71,7 @@ def executable_link(context: Context, name: str) -> Path:
 
 def build_executable(context: Context, options: DebugBuildOptions, name: str) -> CodemodelTarget:
     """Build in a separate directory: the one that `cindex build` configures cannot compile."""
-    directory = BuildDirectory(debug_directory(context) / "cmake.d", is_ours=True)
+    directory = BuildDirectory(debug_directory(context) / "cmake.d", is_managed=True)
     environment = {**options.environment, **options.dependency_manager.cmake_setup().environment}
     _configure_if_options_changed(context, options, directory, environment)
     target = find_executable(list_executables(directory.path), name)

@@ -9,13 +9,13 @@ from posixpath import dirname
 from cindex.base.errors import CindexError
 from cindex.base.files import is_within
 from cindex.compdb.paths.resolver import PathResolver
-from cindex.compdb.translate import path_map_of
+from cindex.compdb.translate import create_path_map
 from cindex.context import Context
 from cindex.debugging.nvcc_flags import closest_invocation, debug_flags, default_flags
 from cindex.debugging.session import debug_directory
 from cindex.model.commands import BuildCommands
-from cindex.toolchain.compilers import name_of
-from cindex.toolchain.cuda import CudaToolkit, find_toolkit, toolkit_of
+from cindex.toolchain.compilers import parse_driver_name
+from cindex.toolchain.cuda import CudaToolkit, find_toolkit, probe_toolkit
 
 
 def find_cuda_gdb(context: Context, toolkit: CudaToolkit) -> str | None:
@@ -37,12 +37,12 @@ def build_cuda_file(
 ) -> Path:
     """Return the program's path. `extra_arguments` are further sources, libraries or flags."""
     host, toolkit = context.host, _require_toolkit(context)
-    paths = PathResolver(context.workspace, path_map_of(context, build))
+    paths = PathResolver(context.workspace, create_path_map(context, build))
     flags: list[str] = []
     if invocation := closest_invocation(build, paths, source):
-        is_nvcc = name_of(invocation.driver).family == "nvcc"
+        is_nvcc = parse_driver_name(invocation.driver).family == "nvcc"
         if is_nvcc and invocation.driver in build.trusted_drivers:
-            toolkit = toolkit_of(host, invocation.driver) or toolkit
+            toolkit = probe_toolkit(host, invocation.driver) or toolkit
         flags = debug_flags(context, invocation, paths, is_nvcc)
     flags += default_flags(context, toolkit, [*flags, *extra_arguments])
     program = debug_directory(context) / source.stem

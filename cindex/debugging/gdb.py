@@ -34,7 +34,7 @@ def run_gdb(context: Context, gdb: str, program: list[str], options: GdbOptions)
     host, has_python = context.host, _check_ptrace_and_python(context, gdb)
     breakpoints = [each for text in options.breakpoints for each in breakpoints_for(context, text)]
     commands = list(_SETTINGS)
-    if not host.is_remote:  # A remote gdb finds the sources where the compiler did.
+    if not host.applies_path_map:  # A remote gdb finds the sources where the compiler did.
         for old, new in context.settings.path_map.items():
             commands.append(f"set substitute-path {_quote(old)} {_quote(new)}")
     if has_python:

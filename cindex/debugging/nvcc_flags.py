@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import is_within
 from cindex.compdb.flags import nvcc_options
 from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
-from cindex.compdb.io.response_files import BadResponseFile, ResponseFiles
+from cindex.compdb.io.response_files import ResponseFileError, ResponseFileExpander
 from cindex.compdb.paths.path_map import join_path
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
-from cindex.scan.source_files import shared_depth
+from cindex.scan.source_files import common_path_depth
 from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.toolchain import cuda_choices
 from cindex.toolchain.cuda import CudaToolkit
@@ -37,7 +36,7 @@ def closest_invocation(
 
     def closeness(command: RawCommand) -> tuple[bool, bool, int]:
         file = paths.file(command.directory, command.file)
-        return file == real_source, file.endswith(".cu"), shared_depth(file, real_source)
+        return file == real_source, file.endswith(".cu"), common_path_depth(file, real_source)
 
     closest = max(build.commands, key=closeness, default=None)
     return find_compiler_invocation(closest) if closest else None
@@ -48,13 +47,15 @@ def debug_flags(
 ) -> list[str]:
     """The flags of `invocation` that suit a debug build, with include paths made absolute."""
     try:
-        arguments = ResponseFiles(paths).expand(invocation.words, invocation.directory)
-    except BadResponseFile as error:
+        arguments = ResponseFileExpander(paths).expand(invocation.arguments, invocation.directory)
+    except ResponseFileError as error:
         cause = f"The file's flags are unknown: {error}."
         raise CindexError(cause, "Correct the response file.") from error
     flags = []
     for option, value in _parse_options(arguments if is_nvcc else list(_gcc_to_nvcc(arguments))):
-        long_name = nvcc_options.SWITCHES.get(option) or nvcc_options.VALUED.get(option)
+        long_name = nvcc_options.OPTIONS_WITHOUT_VALUE.get(
+            option
+        ) or nvcc_options.OPTIONS_WITH_VALUE.get(option)
         if long_name in _DROPPED_OPTIONS or option.startswith("-O"):
             continue
         if long_name == "device-c":  # -dc is short for -c -rdc=true.
@@ -71,7 +72,9 @@ def debug_flags(
 def default_flags(context: Context, toolkit: CudaToolkit, flags: Sequence[str]) -> list[str]:
     """Choose the GPU's architecture and a supported host compiler, unless `flags` name them."""
     host, defaults = context.host, []
-    long_names = {nvcc_options.VALUED.get(option) for option, _ in _parse_options(flags)}
+    long_names = {
+        nvcc_options.OPTIONS_WITH_VALUE.get(option) for option, _ in _parse_options(flags)
+    }
     if not long_names & {"gpu-architecture", "generate-code"}:
         accepted = cuda_choices.accepted_architectures(host, toolkit)
         defaults.append(f"-arch=sm_{cuda_choices.choose_architecture(host, accepted)}")
@@ -85,7 +88,7 @@ def default_flags(context: Context, toolkit: CudaToolkit, flags: Sequence[str]) 
 def _absolute_if_exists(context: Context, paths: PathResolver, directory: str, value: str) -> str:
     """nvcc will not run in `directory`. A name that is no path may be on the include path."""
     path = paths.file(directory, value.strip('"'))
-    if context.host.is_remote and not is_within(path, context.workspace.root):
+    if not context.host.can_access(path):
         path = join_path(directory, value.strip('"'))  # The remote path, not the local copy.
     return path if context.host.exists(path) else value
 
@@ -95,7 +98,7 @@ def _parse_options(arguments: Sequence[str]) -> Iterator[tuple[str, str | None]]
     remaining = iter(arguments)
     for argument in remaining:
         option, equals, value = argument.partition("=")
-        if option in nvcc_options.VALUED:
+        if option in nvcc_options.OPTIONS_WITH_VALUE:
             yield option, value if equals else next(remaining, "")
         elif argument.startswith(("-I", "-L")):
             yield argument[:2], argument[2:]

@@ -5,7 +5,11 @@ import sys
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.wheels.interpreters import Interpreter, find_interpreter, locate_modules
+from cindex.buildsystems.wheels.interpreters import (
+    PythonInterpreter,
+    find_interpreter,
+    locate_modules,
+)
 from cindex.context import Context
 from cindex.debugging.gdb import GdbOptions, require_gdb, run_gdb
 from cindex.debugging.scripts import script_path
@@ -26,7 +30,7 @@ def debug_tensorflow(context: Context, script: Path, arguments: list[str]) -> in
             f"{python.executable} does not have TensorFlow.",
             "Name a Python that has it with --python PATH.",
         )
-    with context.workspace.writing(context.report.say):
+    with context.workspace.writer_lock(context.report.say):
         # Syncing a remote copy of the checkout deletes the dumps unless this exists locally.
         debug_directory(context).mkdir(exist_ok=True)
     runner = script_path("under_tfdbg").read_text()  # A remote host has no copy of cindex.
@@ -38,7 +42,7 @@ def tfdbg_dump_directory(context: Context) -> Path:
     return debug_directory(context) / "tfdbg.dumps"
 
 
-def _choose_interpreter(context: Context, script: Path, modules: list[str]) -> Interpreter:
+def _choose_interpreter(context: Context, script: Path, modules: list[str]) -> PythonInterpreter:
     """Find a Python that has `modules`, and warn if sources beside the script shadow any."""
     python = find_interpreter(context, modules)
     context.report.say(f"Using {python.executable}")

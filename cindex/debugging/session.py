@@ -3,10 +3,11 @@
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from cindex.base.files import is_within
 from cindex.context import Context
 
 
@@ -20,13 +21,13 @@ def run_in_terminal(
 ) -> int:
     """Run an interactive program on the host, and return its exit status as a shell would."""
     host, root, cwd = context.host, context.workspace.root, os.getcwd()
-    if host.is_remote and not is_within(cwd, root):
+    if not host.can_access(cwd):
         cwd = str(root)
     command = host.interactive_command(arguments, cwd, environment or {}, terminal=os.isatty(0))
-    # Leave Ctrl-C to the debugger. It would inherit SIG_IGN, but does not inherit a handler.
-    previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():  # No other may set a handler.
+            # Leave Ctrl-C to the debugger. It would inherit SIG_IGN, but not a handler.
+            previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
+            restore.callback(signal.signal, signal.SIGINT, previous_handler)
         status = subprocess.run(command).returncode
-    finally:
-        signal.signal(signal.SIGINT, previous_handler)
     return status if status >= 0 else 128 - status

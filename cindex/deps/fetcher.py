@@ -11,7 +11,7 @@ from cindex.base.files import is_within
 from cindex.context import Context
 from cindex.deps import urls
 from cindex.deps.cache.store import CachedFile, DependencyCache
-from cindex.deps.git import is_commit, submodules, working_tree
+from cindex.deps.git import is_commit_hash, submodules, working_tree
 from cindex.deps.git.commits import CommitFetcher, FetchedCommit
 from cindex.deps.git.gitmodules import Submodule, submodules_of_working_tree
 from cindex.deps.http.downloads import FileFetcher
@@ -29,16 +29,16 @@ class DependencyFetcher:
         context: Context,
         known_mirrors: Mapping[str, Sequence[str]],
         unneeded: Sequence[str],
-        look_only: bool,
+        list_only: bool,
     ) -> None:
         settings, self._report = context.settings, context.report
         self._root = context.workspace.root
         self._staging = context.workspace.state / "deps/staging"
         self._unneeded = unneeded
-        self._look_only = look_only
+        self._look_only = list_only
         self.cache = DependencyCache()
         self.mirrors = MirrorList(self._root, settings.mirror, known_mirrors)
-        self.network = NetworkPolicy(settings.offline or look_only, settings.network_timeout)
+        self.network = NetworkPolicy(settings.offline or list_only, settings.network_timeout)
         self.commits = CommitFetcher(self.cache, self.mirrors, self.network, self._report)
         self.files = FileFetcher(self.cache, self.mirrors, self.network, self._report)
         self.fetched_commits: dict[Dependency, FetchedCommit] = {}
@@ -53,7 +53,7 @@ class DependencyFetcher:
         return self._futures[dependency]
 
     def fetch(self, dependencies: Sequence[Dependency]) -> list[DependencyResult]:
-        self.mirrors.expect_commits([each.pin for each in dependencies if is_commit(each.pin)])
+        self.mirrors.expect_commits([each.pin for each in dependencies if is_commit_hash(each.pin)])
         names = {self.start(each): each.name for each in dependencies}
         pending = {future for future in names if not future.done()}
         with (

@@ -49,20 +49,20 @@ class DependencyManager:
         context: Context,
         known_mirrors: Mapping[str, Sequence[str]],
         unneeded: Sequence[str] = (),
-        look_only: bool = False,
+        list_only: bool = False,
     ) -> None:
-        """`unneeded` holds globs on names and URLs. With `look_only`, nothing is fetched."""
-        self.fetcher = DependencyFetcher(context, known_mirrors, unneeded, look_only)
+        """`unneeded` holds globs on names and URLs. With `list_only`, nothing is fetched."""
+        self.fetcher = DependencyFetcher(context, known_mirrors, unneeded, list_only)
         self.python: PythonEnvironment | None = None
         self._context = context
-        self._look_only = look_only
+        self._look_only = list_only
         self._directory = context.workspace.state / "deps"
         self._discovered_file = self._directory / "discovered.json"
         self._redirects = GitRedirects(self._directory, context.host)
         self._submodules: list[DependencyResult] = []
         self._declared: list[DependencyResult] = []  # Those that the CMake code declares.
         patches = PatchTracker(self._directory / "patched.json", context, self._differs_from_pin)
-        self.patching = patches.patching
+        self.guard_user_edits = patches.guard_user_edits
 
     def fetch(self) -> None:
         """Checks out the submodules, and fetches what the previous configure run declared."""
@@ -87,7 +87,8 @@ class DependencyManager:
         from cindex.deps.python.remote_wheels import RemoteWheelInstaller
         from cindex.deps.python.wheels import WheelInstaller
 
-        installer_class = RemoteWheelInstaller if self._context.host.is_remote else WheelInstaller
+        can_fetch = self._context.host.can_fetch_dependencies
+        installer_class = WheelInstaller if can_fetch else RemoteWheelInstaller
         wheels = installer_class(self._context, self.fetcher, interpreter)
         self.python = PythonEnvironment(self._context, wheels, interpreter, requirements, programs)
         return self.python.ensure_interpreter(self._look_only)
@@ -114,7 +115,7 @@ class DependencyManager:
         return CMakeSetup([], environment)
 
     @contextmanager
-    def configuring(self, cache_variables: Mapping[str, str]) -> Iterator[CMakeSetup]:
+    def serve_configure(self, cache_variables: Mapping[str, str]) -> Iterator[CMakeSetup]:
         """Answers the hook's requests while the block runs CMake with the yielded setup.
 
         If the block raises, the configure run counts as failed.
@@ -168,7 +169,9 @@ class DependencyManager:
         """Warns of missing dependencies. Missing wheels are left out: they raise an error."""
         results = [*self._submodules, *self._declared]
         if absent := [each for each in results if each.state == "missing"]:
-            self._context.report.warn(f"{missing.listing(absent)}\n{missing.remedy(absent)}")
+            self._context.report.warn(
+                f"{missing.format_missing(absent)}\n{missing.format_remedy(absent)}"
+            )
 
     def _save_and_fetch_discovered(self, responder: HookResponder, succeeded: bool) -> None:
         previous = read_discovered(self._discovered_file)

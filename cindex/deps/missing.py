@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from cindex.base.report import pluralize
 from cindex.deps import urls
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.model import Dependency, DependencyResult
 from cindex.deps.network import OFFLINE_REASON
 
 _MIRROR = "cindex-mirror"
 
 
-def listing(missing: Sequence[DependencyResult]) -> str:
+def format_missing(missing: Sequence[DependencyResult]) -> str:
     """Names each dependency, with the reason why each source failed."""
     lines = [f"Missing {pluralize(len(missing), 'dependency', 'dependencies')}:"]
     for result in missing:
@@ -23,7 +23,7 @@ def listing(missing: Sequence[DependencyResult]) -> str:
     return urls.redact("\n".join(lines))
 
 
-def remedy(missing: Sequence[DependencyResult]) -> str:
+def format_remedy(missing: Sequence[DependencyResult]) -> str:
     """Tells the user how to fetch the dependencies on another machine."""
     commands = [command for each in missing for command in mirror_commands(each.dependency)]
     lines = [
@@ -34,7 +34,7 @@ def remedy(missing: Sequence[DependencyResult]) -> str:
         "`cindex deps unpack FILE` in this checkout.",
     ]
     if any(OFFLINE_REASON in problem for each in missing for problem in each.problems):
-        lines.append("If this machine has a network, `--reset` forgets a remembered --offline.")
+        lines.append("If this machine has a network, --online undoes a remembered --offline.")
     return "\n".join(lines)
 
 
@@ -51,7 +51,7 @@ def mirror_commands(dependency: Dependency) -> list[str]:
         return [shlex.join(["git", "clone", "--recursive", url, dependency.name])]
     clone = "/".join([_MIRROR, *path.split("/")[-3:]])
     steps = [f"cd {shlex.quote(clone)}"]
-    if is_commit(pin):  # The commit may be on no branch.
+    if is_commit_hash(pin):  # The commit may be on no branch.
         steps.append(f"git fetch origin {pin}")
     steps.append(f"git checkout -q {shlex.quote(pin)}")
     if dependency.submodules != ():  # Whether it has submodules is unknown until it is cloned.

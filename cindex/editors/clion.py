@@ -3,9 +3,10 @@
 import shlex
 from typing import Any
 
+from cindex.buildsystems.detection import detect
 from cindex.context import Context
 from cindex.debugging.cmake_options import DebugBuildOptions, debug_build_options
-from cindex.editors.files import EditorChanges
+from cindex.editors.changes import EditorChanges
 from cindex.hosts.host import RemoteLaunch
 
 _PRESETS_FILE = "CMakeUserPresets.json"
@@ -17,7 +18,7 @@ _SCHEMA_WITHOUT_BUILD_PRESETS = 1
 
 def set_up(context: Context, changes: EditorChanges) -> str:
     """Add the preset to `changes`, and return the instructions for the user."""
-    if not (context.workspace.root / "CMakeLists.txt").is_file():
+    if detect(context.workspace.root).name != "cmake":
         return (
             "This is not a CMake project, so there are no presets to write. In CLion, choose "
             f"File | Open, pick {context.workspace.database}, and open it as a project."
@@ -59,7 +60,7 @@ def _configure_preset(context: Context, options: DebugBuildOptions) -> dict[str,
         "cacheVariables": variables,
         "environment": environment,
     }
-    if context.host.is_remote:
+    if context.host.remote_launch():
         preset["vendor"] = {"jetbrains.com/clion": {"toolchain": _TOOLCHAIN_NAME}}
     return preset
 

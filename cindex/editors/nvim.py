@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from string import Template
 
 from cindex.context import Context
-from cindex.editors.files import EditorChanges
+from cindex.editors.changes import EditorChanges
 from cindex.editors.programs import CLANGD_OPTIONS, cindex_command, clangd_path
 
 _LUA_TEMPLATE = Template("""\

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.wheels.catalogue import Wheel, known_wheels
+from cindex.buildsystems.wheels.catalogue import WheelDescription, known_wheels
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
 from cindex.scan.directives import find_includes, read_source
@@ -41,8 +41,8 @@ def detect_features(context: Context, required_modules: Sequence[str]) -> Projec
         imports = set(_PYTHON_IMPORT.findall("\n".join(scripts)))
         used_wheels = [wheel for wheel in wheels if _is_used(wheel, sources, imports)]
         extension_modules = _EXTENSION_MODULE.findall("\n".join(sources))
-    # Only frameworks have an `own_tree`. The other wheels just supply headers, as pybind11 does.
-    frameworks = [wheel.module for wheel in used_wheels if wheel.own_tree]
+    # Only frameworks have `source_tree_paths`. Other wheels, such as pybind11, just have headers.
+    frameworks = [wheel.module for wheel in used_wheels if wheel.source_tree_paths]
     python = None
     if used_wheels or required_modules or (root / "setup.py").is_file():
         required = [name.partition(".")[0] for name in required_modules] or frameworks
@@ -55,9 +55,9 @@ def _read_sample(files: list[str]) -> list[str]:
     return [read_source(file) for file in files[:_MAX_FILES_PER_LANGUAGE]]
 
 
-def _is_used(wheel: Wheel, sources: list[str], imports: set[str]) -> bool:
+def _is_used(wheel: WheelDescription, sources: list[str], imports: set[str]) -> bool:
     """Whether a script imports the framework, or a source includes one of the wheel's headers."""
-    if wheel.own_tree and wheel.module in imports:
+    if wheel.source_tree_paths and wheel.module in imports:
         return True
     # The substring test spares most sources the slower scan for directives.
     candidates = (text for text in sources if any(prefix in text for prefix in wheel.includes))

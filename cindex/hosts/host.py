@@ -46,7 +46,6 @@ class Host(Protocol):
     An uncached lookup raises an error, as do `run`, `remote_launch` and `interactive_command`.
     """
 
-    is_remote: bool
     description: str
     """A phrase for messages: "on this machine", "in the container dev"."""
     can_fetch_dependencies: bool

@@ -15,7 +15,6 @@ from cindex.hosts.host import NOT_STARTED, TIMED_OUT, ProcessResult, RemoteLaunc
 
 
 class LocalHost:
-    is_remote = False
     description = "on this machine"
     identity = ""
     is_reachable = True

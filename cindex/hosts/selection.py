@@ -5,14 +5,14 @@ from cindex.base.report import Reporter
 from cindex.hosts.host import Host
 from cindex.hosts.local import LocalHost
 from cindex.workspace.checkout import Workspace
-from cindex.workspace.settings import OPTIONS, Settings
+from cindex.workspace.settings import SETTING_SPECS, Settings
 
 REMOTE_SETTINGS = ("container", "ssh", "exec_prefix")
 """The settings that select a remote host."""
 
 
 def host_for(workspace: Workspace, settings: Settings, report: Reporter) -> Host:
-    flags = [OPTIONS[name].flags[-1] for name in REMOTE_SETTINGS if getattr(settings, name)]
+    flags = [SETTING_SPECS[name].flags[-1] for name in REMOTE_SETTINGS if getattr(settings, name)]
     if not flags:
         return LocalHost()
     if len(flags) > 1:

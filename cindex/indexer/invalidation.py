@@ -3,7 +3,7 @@
 import os
 import time
 
-from cindex.base.files import changed_at, content_digest, file_stamp
+from cindex.base.files import change_time_ns, content_digest, file_stamp
 from cindex.indexer.cxx import EXTRACTOR_VERSION
 from cindex.indexer.cxx.parse_task import failure_message
 from cindex.indexer.cxx.search_path import Origin, SearchPath, SearchPaths
@@ -19,7 +19,7 @@ _TIMESTAMP_RESOLUTION_SECONDS = 2.0
 
 
 def invalidate_for_tools(store: Store, pool: WorkerPool, wants_exact: bool) -> None:
-    """Invalidate what this cindex, with this libclang and these settings, would index differently."""
+    """Invalidate what this cindex, libclang and these settings would index differently."""
     parses.invalidate_other_extractor_versions(store, CXX, EXTRACTOR_VERSION)
     library = pool.libclang.library
     if store.get("libclang") != (release := f"{library.name} {library.stat().st_size}"):
@@ -30,7 +30,7 @@ def invalidate_for_tools(store: Store, pool: WorkerPool, wants_exact: bool) -> N
     # Nothing says which files a failed parse read, so every build tries it again. The exception is
     # a parse that exceeded a limit which still holds, because repeating that is expensive.
     parses.invalidate_failed(
-        store, [failure_message(pool.too_slow), failure_message(pool.too_large)]
+        store, [failure_message(pool.timeout_failure), failure_message(pool.memory_failure)]
     )
 
 
@@ -53,7 +53,7 @@ def _check_file(store: Store, file: files.StoredFile) -> None:
         parses.replace_content(store, file.id, None)
     elif digest != file.digest:
         parses.invalidate_readers_of_file(store, file.id)
-    elif abs(time.time() - changed_at(file.path) / 1e9) >= _TIMESTAMP_RESOLUTION_SECONDS:
+    elif abs(time.time() - change_time_ns(file.path) / 1e9) >= _TIMESTAMP_RESOLUTION_SECONDS:
         files.set_stamp(store, file.id, stamp)
 
 

@@ -32,7 +32,7 @@ class QuickReindexer:
         """The last sources saved, oldest first, each with the parse of its PCH. The index forgets
         the PCH of a unit that has errors, which a source often has while it is being edited."""
 
-    def edited(self, paths: Iterable[str]) -> list[str]:
+    def changed_files(self, paths: Iterable[str]) -> list[str]:
         """The indexed files among these whose content has changed."""
         with Store.reading(self._context.workspace) as store:
             files = filter(None, (find_file(store, path) for path in sorted(paths)))
@@ -47,8 +47,8 @@ class QuickReindexer:
         with Store.reading(self._context.workspace) as store:
             return not all(units_of_source(store, path) for path in sources)
 
-    def treat(self, edited: list[str]) -> None:
-        """Parse the edited headers, the edited sources, and recent sources that use those headers."""
+    def reindex(self, edited: list[str]) -> None:
+        """Parse the edited headers and sources, and recent sources that use those headers."""
         with Store.writing(self._context.workspace) as store:
             files = {path: file.id for path in edited if (file := find_file(store, path))}
             for file_id in files.values():
@@ -106,6 +106,6 @@ class QuickReindexer:
     def _first_usable_pch(
         self, store: Store, command: Command, candidates: list[int]
     ) -> CachedPch | None:
-        cache = PchCache(store, self._context.settings.prefix_budget)
+        cache = PchCache(store, self._context.settings.pch_budget)
         usable = {pch.parse: pch for pch in cache.usable(command)}
         return next((usable[parse] for parse in candidates if parse in usable), None)

@@ -43,7 +43,7 @@ class Scheduler:
             self._queue.add(partial(strategy.schedule, command, members), members)
         with self._context.report.progress(title, len(units), "units") as self._advance_progress:
             while self._queue or pool.is_busy:
-                if self._queue and pool.has_room:
+                if self._queue and pool.has_free_worker:
                     self._queue.run_next()
                 else:
                     self.recorder.commit_if_due()

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from cindex.base.files import cache_directory, digest
 from cindex.model.commands import CompileCommand
-from cindex.model.facts import Command as Command
+from cindex.model.facts import Command
 from cindex.store.database import Store
 from cindex.store.units import UnitKey, UnitState, chosen_alternatives, replace_units
 

@@ -48,7 +48,7 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
     units, commands = units_of(entries, configuration), all_commands(entries)
     parsed: set[str] = set()
     with Store.writing(context.workspace) as store:
-        pch_cache = PchCache(store, context.settings.prefix_budget)
+        pch_cache = PchCache(store, context.settings.pch_budget)
         invalidate_for_tools(store, context.pool, context.settings.exact)
         store_units(store, units, configuration, is_device=False)
         for attempt in range(_MAX_ATTEMPTS + 1):

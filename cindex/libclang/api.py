@@ -22,8 +22,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from cindex.base.errors import CindexError
-from cindex.libclang.locate import Installation
-from cindex.libclang.pages import use_huge_pages
+from cindex.libclang.huge_pages import use_huge_pages
+from cindex.libclang.locate import LibclangInstallation
 
 MACRO_DEFINITION, MACRO_EXPANSION, INCLUSION_DIRECTIVE = 501, 502, 503
 VISIT_BREAK, VISIT_CONTINUE = 0, 1
@@ -206,10 +206,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 
 clang = SimpleNamespace()
-"""After `load`, the functions above without their `clang_` prefix, and `index` (a CXIndex) and `resource_directory`."""
+"""After `load`, this has the functions above without their `clang_` prefix.
+It also has `index` (a CXIndex) and `resource_directory`."""
 
 
-def load(installation: Installation) -> None:
+def load(installation: LibclangInstallation) -> None:
     if vars(clang):
         return
     # Callbacks are three times cheaper on the calling thread. A crash costs only the worker.
@@ -249,7 +250,7 @@ def take_utf8(string: String) -> str:
 def _bind(library: CDLL, name: str) -> Callable[..., Any]:
     function = library[f"clang_{name}"]
     function.restype, *arguments = _SIGNATURES[name]
-    # Converting arguments doubles the cost of a call, and structures and `byref` need no conversion.
+    # Converting arguments doubles the cost of a call. Structures and `byref` need no conversion.
     if not all(each is _OUT or issubclass(each, Structure) for each in arguments):
         function.argtypes = arguments
     return function

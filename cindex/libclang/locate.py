@@ -8,32 +8,32 @@ from cindex.base.errors import CindexError
 
 
 @dataclass(frozen=True)
-class Installation:
+class LibclangInstallation:
     library: Path
     resource_directory: Path
     """Holds the builtin headers, such as `include/stddef.h`. They must match the release."""
 
 
-def find_libclang(chosen: str | None = None) -> Installation:
+def find_libclang(chosen: str | None = None) -> LibclangInstallation:
     """The library that --libclang names, or else that of the libclang-ng package."""
     return _user_installation(Path(chosen)) if chosen else _bundled_installation()
 
 
-def _bundled_installation() -> Installation:
+def _bundled_installation() -> LibclangInstallation:
     package = find_spec("clang")
     locations = package.submodule_search_locations if package else None
     for directory in locations or ():
         native = Path(directory, "native")
         for library in native.glob("libclang.*"):
             if (native / "resource/include").is_dir():
-                return Installation(library, native / "resource")
+                return LibclangInstallation(library, native / "resource")
     raise CindexError(
         "The libclang-ng package is missing, or the `libclang` package has replaced its files.",
         "Install cindex in an environment of its own, as the README shows.",
     )
 
 
-def _user_installation(library: Path) -> Installation:
+def _user_installation(library: Path) -> LibclangInstallation:
     if not library.is_file():
         raise CindexError(f"There is no libclang at {library}.", "Correct the --libclang setting.")
     real = library.resolve()
@@ -48,7 +48,7 @@ def _user_installation(library: Path) -> Installation:
     ]
     for directory, pattern in candidates:
         for header in sorted(directory.glob(f"{pattern}/include/stddef.h"), reverse=True):
-            return Installation(real, header.parents[1])
+            return LibclangInstallation(real, header.parents[1])
     raise CindexError(
         f"Found no builtin headers (clang/*/include/stddef.h) beside {library}.",
         "Install the headers of that clang release, or drop --libclang to use cindex's own.",

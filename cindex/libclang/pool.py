@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from cindex.base.errors import CindexError
 from cindex.base.processes import python_command
-from cindex.libclang.locate import Installation
+from cindex.libclang.locate import LibclangInstallation
 
 Result = TypeVar("Result")
 
@@ -50,7 +50,7 @@ def default_jobs() -> int:
 
 
 class _Worker:
-    def __init__(self, libclang: Installation) -> None:
+    def __init__(self, libclang: LibclangInstallation) -> None:
         self.connection, worker_end = Pipe()
         self.process = subprocess.Popen(
             python_command("cindex.libclang.worker", "serve", str(worker_end.fileno())),
@@ -77,7 +77,11 @@ class WorkerPool:
     """Starts workers as they are needed. Results are handled in the calling thread."""
 
     def __init__(
-        self, libclang: Installation, jobs: int | None, timeout: float, megabytes: float = math.inf
+        self,
+        libclang: LibclangInstallation,
+        jobs: int | None,
+        timeout: float,
+        megabytes: float = math.inf,
     ) -> None:
         self.libclang = libclang
         self._jobs = jobs
@@ -92,15 +96,15 @@ class WorkerPool:
         return self._jobs
 
     @property
-    def too_slow(self) -> WorkerFailure:
+    def timeout_failure(self) -> WorkerFailure:
         return WorkerFailure(f"took over {self.timeout:g} s")
 
     @property
-    def too_large(self) -> WorkerFailure:
+    def memory_failure(self) -> WorkerFailure:
         return WorkerFailure(f"needed over {self.megabytes:g} MB")
 
     @property
-    def has_room(self) -> bool:
+    def has_free_worker(self) -> bool:
         """Whether another task can start without exceeding `jobs`."""
         return len(self._busy) < self.jobs
 
@@ -147,7 +151,7 @@ class WorkerPool:
     ) -> None:
         """Start each (task, callback) pair as soon as a worker is free, and wait for all tasks."""
         for task, on_result in jobs:
-            while not self.has_room:
+            while not self.has_free_worker:
                 self.collect()
             self.start(task, on_result)
         while self.is_busy:
@@ -174,10 +178,10 @@ class WorkerPool:
         import psutil
 
         if time.monotonic() > worker.deadline:
-            return self.too_slow
+            return self.timeout_failure
         with suppress(psutil.Error):
             if psutil.Process(worker.process.pid).memory_info().rss > self.megabytes * 2**20:
-                return self.too_large
+                return self.memory_failure
         return None
 
     @staticmethod

@@ -53,7 +53,7 @@ def _test_flags(base: Sequence[str], flags: Sequence[str]) -> set[str]:
 def _errors_for(flags: Sequence[str]) -> set[str]:
     try:
         with _capturing_stderr(), _parse_empty_file(flags) as unit:
-            return {m.text for m in unit.messages() if m.is_error or _BAD_FLAG.search(m.text)}
+            return {m.text for m in unit.diagnostics() if m.is_error or _BAD_FLAG.search(m.text)}
     except ParseFailed as failure:
         return {str(failure)}
 

@@ -124,8 +124,6 @@ class TranslationUnit:
             )
             clang.disposeDiagnostic(diagnostic)
 
-    messages = diagnostics
-
     def content(self, file: FileHandle) -> bytes:
         """The bytes that were parsed, even if the file has changed since. Slow for a PCH's file."""
         size = c_size_t()

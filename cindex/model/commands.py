@@ -54,7 +54,7 @@ class HeaderContext(NamedTuple):
 
     header: str
     unit: str
-    before: list[str]
+    include_first: list[str]
     """The files to include before the header. Empty for a self-contained header."""
-    not_forced: list[str]
+    circular_includes: list[str]
     """The unit's `-include` files that must be left out, because they include the header."""

@@ -55,7 +55,7 @@ def _distance(text: str, name: str) -> int:
 
 
 def _abbreviates(text: str, words: list[str]) -> bool:
-    """Whether the text joins the beginnings of some of the words, as `wrim` does for `WriteImpl`."""
+    """Whether the text joins the starts of some of the words, as `wrim` does for `WriteImpl`."""
     matched_lengths = {0}
     for word in words:
         matched_lengths |= {

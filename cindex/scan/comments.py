@@ -25,7 +25,7 @@ class _Comment(NamedTuple):
     """Whether the comment follows code on its line, or starts with a marker such as `///<`."""
 
 
-class Comments:
+class DocComments:
     """The comments of one file, which is scanned only as far as the lookups need."""
 
     def __init__(self, content: bytes) -> None:
@@ -34,7 +34,7 @@ class Comments:
         self._comments: list[_Comment] = []
         self._matches = _LITERAL_OR_COMMENT.finditer(content)
 
-    def of(self, line: int, column: int, kind: str) -> str:
+    def for_declaration(self, line: int, column: int, kind: str) -> str:
         """The comment of the declaration whose name is at this position, or "" if it has none."""
         if kind == "macro" or line >= len(self._line_starts):
             return ""

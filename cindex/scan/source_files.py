@@ -12,14 +12,14 @@ _SKIP_MARKERS = frozenset({"CMakeCache.txt", "meson-private", "pyvenv.cfg", "con
 _SKIPPED_NAMES = frozenset({"CMakeFiles", "node_modules", "site-packages", "__pycache__"})
 
 
-def shared_depth(first: str, second: str) -> int:
+def common_path_depth(first: str, second: str) -> int:
     """The number of leading components that two absolute paths share: 2 for /a/b/c and /a/b/d."""
     return os.path.commonpath([first, second]).rstrip("/").count("/")
 
 
 def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> Iterator[str]:
     """Yields the files with these suffixes, except hidden ones, ignored ones and build outputs."""
-    ignored = ask_git(root, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or []
+    ignored = query_git(root, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or []
     skipped = {os.path.join(root, name.rstrip("/")) for name in ignored}
     pending = [str(root)]
     while pending:
@@ -39,7 +39,7 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
                 yield child.path
 
 
-def ask_git(root: Path, *arguments: str) -> list[str] | None:
+def query_git(root: Path, *arguments: str) -> list[str] | None:
     """Runs a read-only git command and splits its `-z` output. Returns None if git fails."""
     # A repository's own configuration could name any program as its file system monitor.
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]

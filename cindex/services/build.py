@@ -45,12 +45,12 @@ def index_entries(context: Context, entries: list[CompileCommand]) -> BuildResul
     from cindex.compdb.inference.headers import header_entries
     from cindex.indexer.update import update_index
     from cindex.outputs.clangd.update import update_shards
-    from cindex.outputs.headers import header_contexts
+    from cindex.outputs.headers import update_header_contexts
 
     if not context.workspace.database.exists():  # The first indexing is slow and may be cut short.
         write_database(context, entries)
     indexed = update_index(context, entries)
-    headers = header_entries(indexed.entries, header_contexts(context, indexed))
+    headers = header_entries(indexed.entries, update_header_contexts(context, indexed))
     write_database(context, indexed.entries + headers)
     update_shards(context, indexed.generation)
     return BuildResult(len(entries), indexed.status, indexed.generation)

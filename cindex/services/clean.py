@@ -1,12 +1,10 @@
 """Removes every file that cindex created in a checkout."""
 
-import shutil
-
 from cindex.base.report import Reporter
-from cindex.editors.files import remove_editor_settings
+from cindex.editors.changes import remove_editor_settings
 from cindex.outputs.clangd.manifest import remove_shards
 from cindex.workspace.checkout import Workspace
-from cindex.workspace.outputs import PublishedFiles
+from cindex.workspace.published_files import PublishedFiles
 
 
 def clean(workspace: Workspace, report: Reporter) -> None:
@@ -14,9 +12,8 @@ def clean(workspace: Workspace, report: Reporter) -> None:
     if not workspace.state.exists():
         report.say(f"cindex has no files in {workspace.root}")
         return
-    with workspace.writing(report.say):
-        PublishedFiles(workspace).withdraw(report)
+    with workspace.removing_state(report.say):
+        PublishedFiles(workspace).restore_originals(report)
         remove_editor_settings(workspace, report)
         remove_shards(workspace)
-        shutil.rmtree(workspace.state)
     report.say(f"Removed the files that cindex created in {workspace.root}")

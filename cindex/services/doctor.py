@@ -16,7 +16,7 @@ from cindex.libclang.pool import WorkerPool
 from cindex.libclang.probes import preprocessor_environment
 from cindex.toolchain.cuda import find_toolkit
 from cindex.toolchain.cuda_choices import choose_host_compiler
-from cindex.toolchain.programs import find_program, version_of
+from cindex.toolchain.programs import find_program, probe_version
 from cindex.toolchain.python import locate_python
 from cindex.workspace.settings import Settings
 
@@ -49,9 +49,9 @@ class ToolStatus:
 
 def check_tools(host: Host, settings: Settings, root: Path) -> Iterator[ToolStatus]:
     python = locate_python(host, settings.python)
-    local_host = LocalHost() if host.is_remote else host
+    local_host = LocalHost()
     yield ToolStatus("cindex", "this program", sys.executable, __version__)
-    yield from _check_libclang(settings, check_standard_library=not host.is_remote)
+    yield from _check_libclang(settings, check_standard_library=host.uses_local_system_headers)
     yield _check_program(host, _COMPILER)
     yield from _check_build_programs(host, detect(root, settings))
     yield _check_program(local_host, _GIT)
@@ -85,7 +85,7 @@ def _check_runs(
     host: Host, name: str, purpose: str, path: str | None, fix: str, required: bool = False
 ) -> ToolStatus:
     """A program that prints no version for `--version` counts as missing."""
-    version = ".".join(map(str, version_of(host, path))) if path else ""
+    version = ".".join(map(str, probe_version(host, path))) if path else ""
     if path and not version:
         fix = f"{path} does not run; {fix}"
     return ToolStatus(name, purpose, path if version else None, version, fix, required)

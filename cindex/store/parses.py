@@ -41,7 +41,8 @@ def with_ancestors(store: Store, parse: int | None) -> list[int]:
     return store.fetch_column(
         """WITH RECURSIVE chain (id, parent) AS (
                SELECT id, parent FROM parses WHERE id = ?
-               UNION SELECT parses.id, parses.parent FROM parses, chain WHERE parses.id = chain.parent
+               UNION SELECT parses.id, parses.parent FROM parses
+               JOIN chain ON parses.id = chain.parent
            ) SELECT id FROM chain ORDER BY id DESC""",
         parse,
     )

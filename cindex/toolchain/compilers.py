@@ -76,7 +76,7 @@ def is_compiler(argument: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def name_of(driver: str) -> DriverName:
+def parse_driver_name(driver: str) -> DriverName:
     """Parse the name of a driver. An unknown driver is assumed to behave like GCC."""
     match = _DRIVER_NAME.fullmatch(program_name(driver))
     if not match:
@@ -100,7 +100,7 @@ def is_builtin_directory(path: str) -> bool:
 def gcc_installation(host: Host, driver: str) -> str | None:
     """GCC's `lib/gcc/TRIPLE/VERSION` directory, found from the driver's location."""
     real = host.real_path(driver)
-    name = name_of(real)
+    name = parse_driver_name(real)
     prefix = escape(dirname(dirname(real)).rstrip("/"))
     triple, version = name.target or f"{platform.machine()}-*", name.version or ""
     headers = host.glob(f"{prefix}/lib*/gcc*/{triple}/{version}*/include/stddef.h")
@@ -136,7 +136,7 @@ def probe_compiler(
     target = re.search(r"^Target: (\S+)", result.output, re.MULTILINE)
     directories = [line for line in lines if not line.endswith("directory)")]  # Not frameworks.
     return CompilerProbe(
-        target=target[1] if target else name_of(driver).target,
+        target=target[1] if target else parse_driver_name(driver).target,
         directories=tuple(_normalize(host, directory) for directory in directories),
         standard=_default_standard(result.output),
     )

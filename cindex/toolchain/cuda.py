@@ -27,11 +27,11 @@ class CudaToolkit:
 
 def find_toolkit(host: Host, python: str | None = None) -> CudaToolkit | None:
     """The first toolkit whose nvcc runs. Toolkits in Python environments are tried last."""
-    toolkits = (toolkit_of(host, nvcc) for nvcc in _nvcc_candidates(host, python))
+    toolkits = (probe_toolkit(host, nvcc) for nvcc in _nvcc_candidates(host, python))
     return next(filter(None, toolkits), None)
 
 
-def toolkit_of(host: Host, nvcc: str) -> CudaToolkit | None:
+def probe_toolkit(host: Host, nvcc: str) -> CudaToolkit | None:
     """Run an nvcc, which may be a link or a wrapper script. None if the program is not nvcc."""
     banner = host.probe([nvcc, "--version"], timeout=PROBE_TIMEOUT)
     version = re.search(r"release .*\bV(\d+)\.(\d+)\.(\d+)", banner.output)

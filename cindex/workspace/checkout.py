@@ -24,8 +24,8 @@ class Workspace:
         self.database = self.root / "compile_commands.json"
         self.index = self.state / "index.sqlite"
         self.logs = self.state / "logs"
-        self._writer_lock = self.state / "writer.lock"
-        self._waiters_lock = self.state / "waiters.lock"
+        self._writer_lock_file = self.state / "writer.lock"
+        self._waiters_lock_file = self.state / "waiters.lock"
         self._root_prefix = os.path.join(self.root, "")
 
     @classmethod
@@ -59,7 +59,7 @@ class Workspace:
         return path if path.startswith("/") else self._root_prefix + path
 
     @contextmanager
-    def writing(self, say: Callable[[str], None] | None) -> Iterator[None]:
+    def writer_lock(self, say: Callable[[str], None] | None) -> Iterator[None]:
         """Holds the writer lock, which lets one process at a time write to the checkout.
 
         If the lock is taken, calls `say` and waits, or raises BlockingIOError if `say` is None.
@@ -73,7 +73,7 @@ class Workspace:
             self.make_state_directory()
             with ExitStack() as waiting:  # These locks tell a watcher to cancel its refresh.
                 with suppress(FileNotFoundError):  # `clean` has just removed the directory.
-                    waiting.enter_context(file_lock(self._waiters_lock, shared=True))
+                    waiting.enter_context(file_lock(self._waiters_lock_file, shared=True))
                     waiting.enter_context(_directory_lock(self.state, shared=True))
                 locks = self._acquire_writer_lock(wait=True)
         with locks:
@@ -84,14 +84,14 @@ class Workspace:
     @contextmanager
     def removing_state(self, say: Callable[[str], None]) -> Iterator[None]:
         """Holds the writer lock, and removes the state directory if the block succeeds."""
-        with self.writing(say):
+        with self.writer_lock(say):
             yield
-            for path in set(self.state.iterdir()) - {self._writer_lock}:
+            for path in set(self.state.iterdir()) - {self._writer_lock_file}:
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 else:
                     path.unlink(missing_ok=True)
-            self._writer_lock.unlink()  # Last, because the next writer may start at once.
+            self._writer_lock_file.unlink()  # Last, because the next writer may start at once.
         # NFS keeps a deleted file in its directory until the file is closed.
         with suppress(OSError):  # The next writer is using the directory already.
             self.state.rmdir()
@@ -108,12 +108,12 @@ class Workspace:
         with (
             suppress(FileNotFoundError),
             _directory_lock(self.root, shared=True),
-            file_lock(self._writer_lock, shared=True, create=False),
+            file_lock(self._writer_lock_file, shared=True, create=False),
         ):
             pass
 
     def has_waiting_writer(self) -> bool:
-        return is_locked(self._waiters_lock)
+        return is_locked(self._waiters_lock_file)
 
     def make_state_directory(self) -> None:
         if self.state.is_symlink():
@@ -142,8 +142,8 @@ class Workspace:
                 locks.enter_context(_directory_lock(self.root, wait=wait))
                 self.make_state_directory()
                 with suppress(FileNotFoundError):
-                    descriptor = locks.enter_context(file_lock(self._writer_lock, wait=wait))
-                    if is_same_file(descriptor, self._writer_lock):
+                    descriptor = locks.enter_context(file_lock(self._writer_lock_file, wait=wait))
+                    if is_same_file(descriptor, self._writer_lock_file):
                         return locks.pop_all()
 
 
@@ -151,7 +151,7 @@ class Workspace:
 def _directory_lock(directory: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
     """Locks a directory if the file system can. NFS cannot, so a lock file is always held too.
 
-    cindex 0.2 locks only directories, and its watcher may still be running after an upgrade.
+    cindex 0.1 locks only directories, and its watcher may still be running after an upgrade.
     """
     descriptor = os.open(directory, os.O_RDONLY)
     try:

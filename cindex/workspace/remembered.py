@@ -16,10 +16,10 @@ from cindex.base.files import atomic_replacement, is_within, user_directory
 from cindex.base.report import Reporter
 from cindex.base.state_files import OsString, read_state_file, write_state_file
 from cindex.workspace.checkout import Workspace
-from cindex.workspace.settings import OPTIONS, SettingKind, SettingValues
+from cindex.workspace.settings import SETTING_SPECS, SettingKind, SettingValues
 
 _FILE_NAME = "remembered.json"
-_STORED_NAMES = {name: spec.stored_name or name for name, spec in OPTIONS.items()}
+_STORED_NAMES = {name: spec.stored_name or name for name, spec in SETTING_SPECS.items()}
 _STORED_TYPES: dict[SettingKind, Any] = {
     "boolean": bool,
     "number": Annotated[int, msgspec.Meta(ge=1)],
@@ -61,7 +61,7 @@ def load_flags(workspace: Workspace, toml_values: SettingValues, report: Reporte
     flags = _valid_settings(record.flags)
     if _program_settings(flags) and not _has_valid_signature(record):
         for name in _program_settings(flags):
-            report.warn(f"{OPTIONS[name].flags[-1]} in {path} is not yours, and is ignored")
+            report.warn(f"{SETTING_SPECS[name].flags[-1]} in {path} is not yours, and is ignored")
             del flags[name]
     flags = _without_edited(flags, _valid_settings(record.toml_values), toml_values)
     return {n: _relocate(value, record.root, str(workspace.root)) for n, value in flags.items()}
@@ -72,7 +72,9 @@ def _valid_settings(stored: dict[str, Any]) -> SettingValues:
     values = {}
     for name, stored_name in _STORED_NAMES.items():
         with suppress(KeyError, ValueError):
-            values[name] = msgspec.convert(stored[stored_name], _STORED_TYPES[OPTIONS[name].kind])
+            values[name] = msgspec.convert(
+                stored[stored_name], _STORED_TYPES[SETTING_SPECS[name].kind]
+            )
     return values
 
 
@@ -101,7 +103,7 @@ def _relocate(value: Any, old_root: str, new_root: str) -> Any:
 
 
 def _program_settings(flags: SettingValues) -> list[str]:
-    return [name for name in flags if OPTIONS[name].names_program]
+    return [name for name in flags if SETTING_SPECS[name].names_program]
 
 
 def _has_valid_signature(record: _RememberedFile) -> bool:

@@ -141,7 +141,7 @@ class Settings:
         "give up on a unit that needs more memory (default: 8000)",
         8000,
     )
-    prefix_budget: int = _setting(
+    pch_budget: int = _setting(
         "--pch-budget MB",
         "number",
         "disk space kept for precompiled headers (default: 4000)",
@@ -175,4 +175,4 @@ class Settings:
     )
 
 
-OPTIONS: dict[str, SettingSpec] = {f.name: f.metadata["spec"] for f in fields(Settings)}
+SETTING_SPECS: dict[str, SettingSpec] = {f.name: f.metadata["spec"] for f in fields(Settings)}

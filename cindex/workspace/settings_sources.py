@@ -16,10 +16,10 @@ from cindex.base.files import decode_text, user_directory
 from cindex.base.report import Reporter
 from cindex.workspace.checkout import SETTINGS_FILE, Workspace
 from cindex.workspace.remembered import load_flags, save_flags
-from cindex.workspace.settings import OPTIONS, Settings, SettingValues
+from cindex.workspace.settings import SETTING_SPECS, Settings, SettingValues
 
 _MAX_FILE_BYTES = 2**20
-_SETTING_BY_KEY = {spec.key: name for name, spec in OPTIONS.items()}
+_SETTING_BY_KEY = {spec.key: name for name, spec in SETTING_SPECS.items()}
 _RENAMED_KEYS = {"prefix-budget": "pch-budget"}
 _EXPECTED_VALUES = {
     "boolean": "true or false",
@@ -39,7 +39,7 @@ class SettingsSources:
     ) -> None:
         self._workspace = workspace
         new_flags = {
-            name: _validate(name, value, Path.cwd(), OPTIONS[name].flags[-1])
+            name: _validate(name, value, Path.cwd(), SETTING_SPECS[name].flags[-1])
             for name, value in flags.items()
         }
         self._user_values = _read_settings_file(user_settings_file(), report)
@@ -58,7 +58,9 @@ class SettingsSources:
     @contextmanager
     def remembering(self) -> Iterator[None]:
         """Saves the flags for later commands, unless the block fails: a flag may be mistyped."""
-        flags = {name: value for name, value in self._flags.items() if OPTIONS[name].remembered}
+        flags = {
+            name: value for name, value in self._flags.items() if SETTING_SPECS[name].remembered
+        }
         save_flags(self._workspace, flags, self._checkout_values)
         try:
             yield
@@ -76,7 +78,7 @@ def _merge(*sources: SettingValues) -> SettingValues:
     merged: SettingValues = {}
     for source in sources:
         for name, value in source.items():
-            if OPTIONS[name].kind == "table":
+            if SETTING_SPECS[name].kind == "table":
                 merged[name] = {**merged.get(name, {}), **value}
             else:
                 merged[name] = None if value == "" else value
@@ -84,11 +86,12 @@ def _merge(*sources: SettingValues) -> SettingValues:
 
 
 def _without_programs(values: SettingValues, report: Reporter) -> SettingValues:
-    for name in [name for name in values if OPTIONS[name].names_program]:
+    for name in [name for name in values if SETTING_SPECS[name].names_program]:
         del values[name]
+        spec = SETTING_SPECS[name]
         report.warn(
-            f"`{OPTIONS[name].key}` in {SETTINGS_FILE} is ignored, as a checkout may not name a"
-            f" program to run. Give {OPTIONS[name].flags[-1]}, or set it in {user_settings_file()}"
+            f"`{spec.key}` in {SETTINGS_FILE} is ignored, as a checkout may not name a"
+            f" program to run. Give {spec.flags[-1]}, or set it in {user_settings_file()}"
         )
     return values
 
@@ -124,7 +127,7 @@ def _validate(name: str, value: object, base: Path, origin: str) -> object:
 
     `origin` is the flag, or the file and key, to name in an error.
     """
-    spec = OPTIONS[name]
+    spec = SETTING_SPECS[name]
     if isinstance(value, str) and spec.kind in ("list", "table"):
         value = [value]
     is_string_list = isinstance(value, list) and all(_is_string(item) for item in value)

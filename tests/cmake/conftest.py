@@ -32,7 +32,7 @@ class Checkout:
         cmake.dependency_manager.fetch()
         cmake.configure()
         cmake.generate()
-        self.commands = {Path(each.file).name: each for each in cmake.build().commands}
+        self.commands = {Path(each.file).name: each for each in cmake.read_commands().commands}
         return self._capsys.readouterr().err
 
     def configures(self, **settings):

@@ -75,7 +75,7 @@ def test_a_link_and_a_wrapper_lead_to_the_real_toolkit(toolkit, tmp_path):
     (tmp_path / "nvcc").symlink_to(toolkit.nvcc)
     write_script(tmp_path / "wrapper", f'exec {toolkit.nvcc} "$@"')
     for name in ("nvcc", "wrapper"):
-        found = cuda.toolkit_of(LocalHost(), str(tmp_path / name))
+        found = cuda.probe_toolkit(LocalHost(), str(tmp_path / name))
         assert os.path.samefile(found.root, toolkit.root)
     assert Path(toolkit.root, "include/cuda_runtime.h").exists()
 

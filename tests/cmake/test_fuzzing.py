@@ -120,7 +120,7 @@ def read_trace(text, file):
 def read_presets(text, file):
     profile = read_profile(file)
     profile.recognises(file.parent)
-    profile.unneeded_given({"A": "ON"})
+    profile.unneeded_dependencies({"A": "ON"})
     for preset in profile.presets:
         for name, value in (preset.variables | preset.environment).items():
             assert_usable(name, expand_macros(value, str, {}))

@@ -113,8 +113,8 @@ def test_flags_are_added_to_the_sources_that_match(checkout):
 def test_a_variable_makes_a_dependency_needed(project):
     project.write(profile(unneeded=["docs"], neededWith={"A": ["a", "both"], "B": ["both"]}))
     toy = choose_profile(project.context())
-    assert toy.unneeded_given({"A": "OFF"}) == ["docs", "a", "both"]
-    assert toy.unneeded_given({"B": "on"}) == ["docs", "a"]
+    assert toy.unneeded_dependencies({"A": "OFF"}) == ["docs", "a", "both"]
+    assert toy.unneeded_dependencies({"B": "on"}) == ["docs", "a"]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 
 import pytest
+from deps.scenario import commit, git, link, write_archive
 from deps.server import Server
-from deps.world import commit, git, link, write_archive
 
 NO_STEPS = 'CONFIGURE_COMMAND "" BUILD_COMMAND "" INSTALL_COMMAND ""'
 

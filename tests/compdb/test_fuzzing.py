@@ -43,7 +43,7 @@ def read_compiler_output(text, file):
         os.path.normpath,
     )
     compilers.probe_compiler(host, "cc", "c++", [])
-    cuda.toolkit_of(host, "/cuda/bin/nvcc")
+    cuda.probe_toolkit(host, "/cuda/bin/nvcc")
 
 
 PARSERS = {

@@ -7,7 +7,7 @@ import pytest
 
 from cindex.compdb.flags import gcc
 from cindex.libclang import probes
-from cindex.toolchain.compilers import is_compiler, name_of
+from cindex.toolchain.compilers import is_compiler, parse_driver_name
 
 MOCK_DRIVER = """
     //- tc/bin/arm-none-eabi-gcc
@@ -228,7 +228,7 @@ def test_precompiled_headers_are_read_as_text(translator, flags):
 )
 def test_a_drivers_name_implies_its_target(driver, target):
     assert is_compiler(driver)
-    assert name_of(driver).target == target
+    assert parse_driver_name(driver).target == target
 
 
 def test_machine_flags_are_tested_against_the_target(translator, capsys):

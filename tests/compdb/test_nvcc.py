@@ -9,7 +9,7 @@ import pytest
 from support import need
 
 from cindex.compdb.flags import gcc, nvcc
-from cindex.compdb.flags.nvcc_options import SWITCHES, VALUED
+from cindex.compdb.flags.nvcc_options import OPTIONS_WITH_VALUE, OPTIONS_WITHOUT_VALUE
 
 
 @pytest.fixture
@@ -23,7 +23,11 @@ def test_the_tables_hold_every_option_with_its_arity(real_nvcc):
     assert len(options) > 100
     for long, value, short in options:
         # The help leaves out the values of these two.
-        table = VALUED if value or long in ("--dependency-output", "--qpp-config") else SWITCHES
+        table = (
+            OPTIONS_WITH_VALUE
+            if value or long in ("--dependency-output", "--qpp-config")
+            else OPTIONS_WITHOUT_VALUE
+        )
         assert long in table
         assert short in table
 

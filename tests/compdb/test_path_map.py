@@ -106,4 +106,4 @@ def test_no_root_is_inferred_when_sources_lie_in_the_checkout(translator):
 
 def test_a_map_is_suggested_when_no_source_exists(translator, capsys):
     translator.entries("gcc -c a.c", "gcc -c b.c", directory="/elsewhere")
-    assert "--map THERE=HERE" in capsys.readouterr().err
+    assert "--map REMOTE=LOCAL" in capsys.readouterr().err

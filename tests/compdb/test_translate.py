@@ -5,7 +5,7 @@ import pytest
 from cindex.base.errors import CindexError
 from cindex.compdb.io import response_files
 from cindex.compdb.io.write import notify_clangd, write_database
-from cindex.compdb.paths.globs import exclusion_filter
+from cindex.compdb.paths.globs import source_glob_filter
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_duplicates_become_alternatives_unless_one_is_preferred(translator):
     ],
 )
 def test_exclude_globs(glob, excluded):
-    is_excluded = exclusion_filter("/p", [glob])
+    is_excluded = source_glob_filter("/p", [glob])
     files = ["test/a.c", "src/test/b.c", "src/a_test.c"]
     assert [file for file in files if is_excluded(f"/p/{file}")] == excluded
 

@@ -2,8 +2,8 @@ import os
 import sysconfig
 
 import pytest
+from deps.scenario import Scenario
 from deps.server import Server
-from deps.world import Scenario
 from support import need
 
 

@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from deps.world import git, link, result_of, states
+from deps.scenario import git, link, result_of, states
 from support import CINDEX
 
 from cindex.deps.cache.store import DependencyCache

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from deps.world import commit, git, link, result_of, states
+from deps.scenario import commit, git, link, result_of, states
 
 pytestmark = pytest.mark.usefixtures("with_each_cmake")
 

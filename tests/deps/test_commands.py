@@ -7,7 +7,7 @@ import sys
 import zipfile
 
 import pytest
-from deps.world import commit, git, write_archive
+from deps.scenario import commit, git, write_archive
 from support import Project
 
 from cindex.base.errors import CindexError
@@ -208,4 +208,4 @@ def test_a_missing_wheel_is_reported_once_with_advice_on_a_remembered_offline(sc
     profile["configurePresets"] = [{"name": "app"}]
     scenario.project.write(f"//- cmake_presets/app.json\n{json.dumps(profile)}")
     stderr = scenario.project.run("build", "--project", "app", status=2).stderr
-    assert (stderr.count("Missing 1 dependency"), "--reset" in stderr) == (1, True)
+    assert (stderr.count("Missing 1 dependency"), "--online" in stderr) == (1, True)

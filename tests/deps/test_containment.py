@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from deps.world import link, states
+from deps.scenario import link, states
 
 from cindex.base.errors import CindexError
 from cindex.deps import redact

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from deps.world import commit, git, link, result_of, sha256, states, write_archive
+from deps.scenario import commit, git, link, result_of, sha256, states, write_archive
 
 from cindex.deps.cache.store import DependencyCache
 from cindex.deps.model import Dependency

@@ -105,7 +105,9 @@ def read_patches(text, file):
     context = SimpleNamespace(workspace=Workspace(file.parent), report=mock.Mock())
     with (
         mock.patch("cindex.deps.git.patches.try_git", return_value="edited"),
-        PatchTracker(file, context, lambda directory: False).patching(file.parent) as is_allowed,
+        PatchTracker(file, context, lambda directory: False).guard_user_edits(
+            file.parent
+        ) as is_allowed,
     ):
         assert not is_allowed
 

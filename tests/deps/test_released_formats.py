@@ -11,7 +11,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from deps.world import git, link, states
+from deps.scenario import git, link, states
 
 from cindex.deps.cache.inventory import fill_cache
 from cindex.deps.cache.pack import read_pack, write_pack
@@ -78,7 +78,7 @@ def test_the_discovered_file_keeps_its_keys_and_is_private(tmp_path):
 
 def test_the_records_of_checkouts_and_patches_keep_their_keys(scenario):
     pin, directory = scenario.add_submodule("a"), scenario.root / "ext/a"
-    with scenario.fetch().patching(directory):
+    with scenario.fetch().guard_user_edits(directory):
         (directory / "new.h").touch()
     record = Path(git(directory, "rev-parse", "--absolute-git-dir"), "cindex-placed.json")
     origin = f"{scenario.server.url}/a"

@@ -2,7 +2,7 @@
 
 import shutil
 
-from deps.world import commit, git, link, result_of, states
+from deps.scenario import commit, git, link, result_of, states
 
 from cindex.deps.cache.store import DependencyCache
 
@@ -160,9 +160,9 @@ def test_patches_are_distinguished_from_the_users_edits(scenario):
     scenario.add_submodule("a")
     manager, directory = scenario.fetch(), scenario.root / "ext/a"
     for _ in range(2):
-        with manager.patching(directory) as allowed:
+        with manager.guard_user_edits(directory) as allowed:
             assert allowed
             (directory / "a.h").write_text("patched")
     (directory / "a.h").write_text("patched, and then edited")
-    with manager.patching(directory) as allowed:
+    with manager.guard_user_edits(directory) as allowed:
         assert not allowed

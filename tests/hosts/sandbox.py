@@ -6,7 +6,7 @@ import shlex
 import socket
 import subprocess
 
-from support import need, until
+from support import need, wait_until
 
 PATH = "/opt/sdk/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 
@@ -84,7 +84,7 @@ class Sshd:
         with self.log.open("wb") as log:
             command = [*sandbox.command(mounts, network=True), *isolation, *server]
             self._process = subprocess.Popen(command, stderr=log)
-        until(lambda: "listening" in self.log.read_text() or self._process.poll())
+        wait_until(lambda: "listening" in self.log.read_text() or self._process.poll())
         assert self._process.poll() is None, self.log.read_text()
 
     def stop(self):

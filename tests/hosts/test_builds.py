@@ -8,9 +8,9 @@ import subprocess
 import zipfile
 
 import pytest
+from deps.scenario import commit, write_archive
 from deps.server import Server
-from deps.world import commit, write_archive
-from support import CINDEX, need, until, write_script
+from support import CINDEX, need, wait_until, write_script
 
 from cindex.base.files import cache_directory
 
@@ -245,7 +245,7 @@ def test_a_lost_connection_leaves_the_outputs_intact(cmake_project, sandbox, sta
     build = subprocess.Popen(
         [*CINDEX, "build"], cwd=project.root, stderr=subprocess.PIPE, text=True
     )
-    until(sandbox.path("/home/started").exists)
+    wait_until(sandbox.path("/home/started").exists)
     server.stop()
     message = build.communicate()[1]
     assert build.returncode == 2 and "error: The connection to devbox was lost" in message, message

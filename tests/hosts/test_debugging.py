@@ -3,10 +3,10 @@
 import os
 import subprocess
 
-from support import CINDEX, need, until
+from support import CINDEX, need, wait_until
 
 from cindex.hosts import LocalHost
-from cindex.toolchain.cuda import toolkit_of
+from cindex.toolchain.cuda import probe_toolkit
 
 
 def test_a_cmake_executable_is_built_and_debugged_remotely(project, start_sshd):
@@ -28,7 +28,7 @@ def test_a_cmake_executable_is_built_and_debugged_remotely(project, start_sshd):
 
 
 def test_a_cuda_file_builds_with_a_remote_include_directory(project, sandbox, start_sshd):
-    toolkit = os.path.dirname(os.path.dirname(toolkit_of(LocalHost(), need("nvcc")).nvcc))
+    toolkit = os.path.dirname(os.path.dirname(probe_toolkit(LocalHost(), need("nvcc")).nvcc))
     sandbox.path("/opt/cuda").mkdir()
     start_sshd((toolkit, "/opt/cuda", "ro"))
     project.write("""
@@ -60,7 +60,7 @@ def test_debug_waits_for_the_watchers_program_and_keeps_its_output(
     """)
     request.addfinalizer(lambda: project.run("watch", "--stop"))
     project.run("watch", "--daemon")
-    until(sandbox.path("/home/copy/made.h").exists)
+    wait_until(sandbox.path("/home/copy/made.h").exists)
     command = [*CINDEX, "debug", "python", "script.py", "--batch"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=project.root, **pipes) as debug:

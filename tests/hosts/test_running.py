@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support import until
+from support import wait_until
 
 from cindex.base.errors import CindexError
 from cindex.hosts import LocalHost
@@ -105,7 +105,7 @@ def test_a_timeout_or_stop_kills_the_program_and_its_children(host):
     seconds = f"1000.{os.getpid()}"
     with_child = ["sh", "-c", f"sleep {seconds} & wait"]
     assert host.run(with_child, timeout=0.3).status == TIMED_OUT
-    until(lambda: not is_running(seconds))
+    wait_until(lambda: not is_running(seconds))
 
     def run():
         with suppress(CindexError):
@@ -113,11 +113,11 @@ def test_a_timeout_or_stop_kills_the_program_and_its_children(host):
 
     thread = threading.Thread(target=run)
     thread.start()
-    until(lambda: is_running(seconds))
+    wait_until(lambda: is_running(seconds))
     assert host.run(["echo", "meanwhile"]).output == "meanwhile\n"
     host.stop()
     thread.join()
-    until(lambda: not is_running(seconds))
+    wait_until(lambda: not is_running(seconds))
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can act as two users")

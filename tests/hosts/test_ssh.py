@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import until
+from support import wait_until
 
 from cindex.base.errors import CindexError
 from cindex.hosts.transports.ssh import SshTransport
@@ -68,7 +68,7 @@ def test_local_edits_during_a_remote_program_are_kept(run_remotely, project, san
     script = "echo remote > both.c; touch ../started; until [ -e ../go ]; do sleep 0.02; done"
     thread = threading.Thread(target=run_remotely, args=[script])
     thread.start()
-    until(sandbox.path("/home/started").exists)
+    wait_until(sandbox.path("/home/started").exists)
     project.write("//- edited.c\nnew\n//- both.c\nlocal\n")
     (project.root / "deleted.c").unlink()
     sandbox.write("/home/go", "")

@@ -6,7 +6,7 @@ from functools import partial
 
 import psutil
 import pytest
-from support import until
+from support import wait_until
 
 PROJECT = """
     //- CMakeLists.txt
@@ -29,7 +29,7 @@ def test_the_watcher_follows_changes_and_survives_losing_the_host(kind, request,
         flags, stop = ["--ssh", "devbox"], request.getfixturevalue("start_sshd")().stop
 
     def status_when_idle():
-        until(lambda: not project.json("status", "--wait")["pending"])
+        wait_until(lambda: not project.json("status", "--wait")["pending"])
         return project.json("status")
 
     request.addfinalizer(lambda: project.run("watch", "--stop"))
@@ -41,7 +41,7 @@ def test_the_watcher_follows_changes_and_survives_losing_the_host(kind, request,
     # A refresh can be killed while it is indexing, so it must have disconnected by then.
     os.mkfifo(project.root / "silent")
     project.write('//- endless.c\n#include "silent"\n')
-    until(lambda: project.json("status")["units"] == 3)
+    wait_until(lambda: project.json("status")["units"] == 3)
     names = {each.name() for each in psutil.Process(status["watcher"]).children(recursive=True)}
     assert not names & {"ssh", "bwrap", "sh"}
     (project.root / "endless.c").unlink()

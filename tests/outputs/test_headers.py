@@ -11,7 +11,7 @@ from indexing import Indexer
 from support import Project, need
 
 from cindex.indexer.update import IndexResult
-from cindex.outputs.headers import header_contexts
+from cindex.outputs.headers import update_header_contexts
 from cindex.outputs.headers.context_builder import HeaderContextBuilder
 from cindex.outputs.headers.missing_declarations import MissingDeclarationFinder
 from cindex.outputs.headers.preamble import SyntheticPreamble
@@ -214,7 +214,9 @@ def test_an_unchanged_index_is_not_read_again(project):
     with Store.reading(context.workspace) as store:
         unchanged = IndexResult([], read_status(store), store.get("generation"))
     context.workspace.index.unlink()
-    assert [each.header for each in header_contexts(context, unchanged)] == [f"{project.root}/a.h"]
+    assert [each.header for each in update_header_contexts(context, unchanged)] == [
+        f"{project.root}/a.h"
+    ]
 
 
 PROJECT_TO_EDIT = """
@@ -255,7 +257,7 @@ EDITS = (
 
 def contexts_and_preambles(indexer):
     indexer.build()
-    contexts = header_contexts(indexer.context, indexer.indexed)
+    contexts = update_header_contexts(indexer.context, indexer.indexed)
     preambles = indexer.context.workspace.state.glob("excerpts/*")
     return contexts, {path.name: path.read_text() for path in preambles}
 
@@ -290,7 +292,7 @@ def test_a_preamble_that_was_changed_is_written_again(project):
 def test_results_from_a_file_edited_after_indexing_are_not_reused(project):
     indexer = Indexer(project).write(PROJECT_TO_EDIT)
     indexer.build()
-    header_contexts(indexer.write(EDITS[0]).context, indexer.indexed)
+    update_header_contexts(indexer.write(EDITS[0]).context, indexer.indexed)
     _, preambles = contexts_and_preambles(indexer.write(PROJECT_TO_EDIT))
     assert "#define TYPE int" in "".join(preambles.values())
 
@@ -311,7 +313,7 @@ int whole;"""
         f"\n{complete}\n#define X(a) a,\n#endif\n"
         "#ifdef __cplusplus\n}}\nusing namespace geo;\n#endif\n"
     )
-    assert preamble.blanking_macros_of("X(red)\n") == "#undef X\n#define X(...)\n"
+    assert preamble.empty_macro_definitions("X(red)\n") == "#undef X\n#define X(...)\n"
 
 
 def test_the_source_of_the_same_name_is_preferred_and_then_the_nearest(project):

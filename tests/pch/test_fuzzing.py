@@ -8,7 +8,7 @@ from cindex.indexer.cxx.pch.unit_includes import UnitIncludes
 from cindex.indexer.cxx.search_path import FileSystemCache, SearchPath
 from cindex.libclang.probes import PreprocessorEnvironment
 from cindex.outputs.headers.preamble import SyntheticPreamble
-from cindex.scan.comments import Comments
+from cindex.scan.comments import DocComments
 
 SOURCE = r"""#ifndef GUARD
 #define GUARD
@@ -35,12 +35,12 @@ def scan_source(text, file):
     prediction = PredictedIncludeGraph(search, ScannedFiles())
     UnitIncludes(prediction, [prediction.add_source(str(file))])
     includes_of(str(file))
-    comments = Comments(file.read_bytes())
+    comments = DocComments(file.read_bytes())
     for line in range(1, text.count("\n") + 2):
-        comments.of(line, 20, "variable")
+        comments.for_declaration(line, 20, "variable")
     preamble = SyntheticPreamble(text, text.count("\n"), {6: "<sample>"})
     preamble.text(with_code=True)
-    preamble.blanking_macros_of(text)
+    preamble.empty_macro_definitions(text)
 
 
 def test_a_damaged_source_crashes_no_scanner(tmp_path):

@@ -253,7 +253,7 @@ def test_pch_files_stay_within_the_budget(indexer):
     pairs = [(h, n) for h in "abcdefghij" for n in range(2)]
     files = [header(f"{h}.h", f"int {h}();") for h in "abcdefghij"]
     users = [source(f"{h}{n}.cc", f"{h}.h") for h, n in pairs]
-    indexer.write("".join(files + users)).build(prefix_budget=1)
+    indexer.write("".join(files + users)).build(pch_budget=1)
     assert len(indexer.shared_units()) == 20
     kept = list(indexer.project.root.glob(".cindex/pch/*.pch"))
     assert 0 < len(kept) < 10

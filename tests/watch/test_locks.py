@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import until
+from support import wait_until
 
 from cindex.cli import main
 from cindex.workspace.checkout import Workspace
@@ -30,7 +30,7 @@ def workspace(request, project, monkeypatch):
 
 
 def write(workspace):
-    with workspace.writing(print):
+    with workspace.writer_lock(print):
         pass
 
 
@@ -42,18 +42,18 @@ def test_commands_work(workspace, project):
 
 
 def test_each_lock_has_one_holder(workspace):
-    with workspace.writing(None), workspace.index_lock(wait=False):
-        with pytest.raises(BlockingIOError), workspace.writing(None):
+    with workspace.writer_lock(None), workspace.index_lock(wait=False):
+        with pytest.raises(BlockingIOError), workspace.writer_lock(None):
             pass
         with pytest.raises(BlockingIOError), workspace.index_lock(wait=False):
             pass
 
 
 def test_a_waiting_writer_is_visible(workspace):
-    with ThreadPoolExecutor(1) as thread, workspace.writing(None):
+    with ThreadPoolExecutor(1) as thread, workspace.writer_lock(None):
         assert not workspace.has_waiting_writer()
         waiter = thread.submit(write, workspace)
-        until(workspace.has_waiting_writer)
+        wait_until(workspace.has_waiting_writer)
     waiter.result()
     assert not workspace.has_waiting_writer()
 
@@ -62,7 +62,7 @@ def test_writers_exclude_each_other_after_the_state_is_removed(workspace):
     inside = threading.Lock()
 
     def write_alone():
-        with workspace.writing(print):
+        with workspace.writer_lock(print):
             assert inside.acquire(blocking=False)
             time.sleep(0.2)
             inside.release()
@@ -70,7 +70,7 @@ def test_writers_exclude_each_other_after_the_state_is_removed(workspace):
     with ThreadPoolExecutor(4) as threads:
         with workspace.removing_state(print):
             writers = [threads.submit(write_alone) for _ in range(2)]
-            until(workspace.has_waiting_writer)
+            wait_until(workspace.has_waiting_writer)
         writers += [threads.submit(write_alone) for _ in range(2)]
     assert [writer.exception() for writer in writers] == [None] * 4
 
@@ -83,7 +83,7 @@ def test_removing_the_state_follows_no_link(workspace, project):
     assert (os.listdir(project.root), os.listdir(project.root / "kept")) == (["kept"], ["a.cc"])
 
 
-def test_a_writer_waits_for_a_watcher_of_release_0_2(project):
+def test_a_writer_waits_for_a_watcher_of_release_0_1(project):
     """That release locks the root to write, and probes the state directory for waiters."""
     workspace = Workspace(project.root)
     workspace.make_state_directory()
@@ -101,7 +101,7 @@ def test_a_writer_waits_for_a_watcher_of_release_0_2(project):
     with ThreadPoolExecutor(1) as thread:
         waiter = thread.submit(write, workspace)
         try:
-            until(sees_waiting_writer)
+            wait_until(sees_waiting_writer)
             assert not waiter.done()
         finally:
             os.close(root)

@@ -10,7 +10,7 @@ import subprocess
 import psutil
 import pytest
 from lsp import Clangd
-from support import CINDEX, need, until
+from support import CINDEX, need, wait_until
 from watchdog.events import EventsLostEvent
 
 from cindex.base.report import Reporter
@@ -53,7 +53,7 @@ def start_an_endless_refresh(watched):
     wait_until_idle(watched)
     os.mkfifo(watched.root / "fifo")
     watched.write('//- 0.cc\n#include "fifo"\n')  # Reading the FIFO blocks the parse forever.
-    until(lambda: watched.json("status")["units"] == 3)
+    wait_until(lambda: watched.json("status")["units"] == 3)
 
 
 def read_log(project):
@@ -67,23 +67,23 @@ def test_events_alone_bring_the_index_up_to_date(watched, flags):
     assert "already" in watched.run("watch", "--daemon").stderr
     watched.write("//- a.cc.tmp\nint saved;\n")
     os.replace(watched.root / "a.cc.tmp", watched.root / "a.cc")
-    until(lambda: "a.cc: parsed 1 unit; 2 of 2 clean" in read_log(watched))
+    wait_until(lambda: "a.cc: parsed 1 unit; 2 of 2 clean" in read_log(watched))
     assert watched.places("def", "saved") == ["a.cc:1"]
     assert wait_until_idle(watched)["parsed_last_run"] == 1
     processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
     assert all(process.nice() > 0 for process in processes)
     watched.run("watch", "--stop")
     assert watched.json("status")["watcher"] is None
-    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes))
+    wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes))
 
 
 def test_a_save_and_a_build_both_interrupt_a_refresh(watched):
     start_an_endless_refresh(watched)
     watched.write("//- common.h\nint common();\nint in_header();\n")
-    until(lambda: watched.json("decl", "in_header"))
+    wait_until(lambda: watched.json("decl", "in_header"))
     assert watched.places("callers", "common") == ["a.cc:2"], "old facts answer meanwhile"
     watched.write("//- b.cc\nint in_source;\n")
-    until(lambda: watched.json("def", "in_source"))
+    wait_until(lambda: watched.json("def", "in_source"))
     assert "still to be parsed" in watched.run("def", "a").stderr
     watched.run("build", "--exclude", "0.cc")
     assert wait_until_idle(watched)["clean"] == 2
@@ -125,10 +125,10 @@ def test_a_running_clangd_sees_edits_and_new_flags(watched):
         with (watched.root / "b.cc").open("a") as unopened:
             unopened.write("int appended;\n")
         wait_until_idle(watched)
-        until(lambda: knows("appended"), pause=0.5)
+        wait_until(lambda: knows("appended"), pause=0.5)
         (watched.root / "Makefile").write_text(MAKEFILE.format("-DFLAG"))
         wait_until_idle(watched)
-        until(lambda: knows("flagged"), pause=0.5)
+        wait_until(lambda: knows("flagged"), pause=0.5)
         assert clangd.indexed_units() == []
 
 
@@ -177,7 +177,7 @@ def test_random_changes_and_kills_end_like_a_fresh_build(watched, seed):
     def kill(step):
         os.kill(watched.json("status")["watcher"], signal.SIGKILL)
         edit(step)
-        until(lambda: "already" not in watched.run("watch", "--daemon").stderr)
+        wait_until(lambda: "already" not in watched.run("watch", "--daemon").stderr)
 
     watched.git("init")
     watched.git("add", ".")
@@ -217,7 +217,7 @@ def test_a_full_inotify_table_leads_to_polling(project, monkeypatch, capsys):
     )
     monitor.start(poll=False)
     project.write("//- a.cc\n")
-    until(lambda: str(project.root / "a.cc") in monitor.take_changes(1))
+    wait_until(lambda: str(project.root / "a.cc") in monitor.take_changes(1))
     monitor.stop()
     assert "max_user_watches" in capsys.readouterr().err
 
@@ -259,13 +259,13 @@ def test_the_watcher_exits_when_the_state_directory_is_removed(watched):
     watched.run("watch", "--daemon")
     watcher = psutil.Process(wait_until_idle(watched)["watcher"])
     shutil.rmtree(watched.root / ".cindex")
-    until(lambda: not watcher.is_running() or watcher.status() == "zombie")
+    wait_until(lambda: not watcher.is_running() or watcher.status() == "zombie")
 
 
 def test_a_new_source_restarts_a_refresh(watched):
     start_an_endless_refresh(watched)
     watched.write("//- new.cc\nint in_new;\n")
-    until(lambda: watched.json("def", "in_new"))
+    wait_until(lambda: watched.json("def", "in_new"))
 
 
 def test_polling_follows_a_database_in_a_build_directory_that_was_named_later(watched):
@@ -278,7 +278,7 @@ def test_polling_follows_a_database_in_a_build_directory_that_was_named_later(wa
     watched.run("build", "--from", "build/db.json")
     wait_until_idle(watched)
     write_database("-DFLAG")
-    until(lambda: watched.json("def", "flagged"))
+    wait_until(lambda: watched.json("def", "flagged"))
 
 
 def test_a_save_is_reindexed_while_cmake_runs(project):
@@ -290,9 +290,9 @@ def test_a_save_is_reindexed_while_cmake_runs(project):
         wait = "touch .cindex/started; until test -e .cindex/go; do sleep 0.1; done"
         directory = "WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}"
         project.write(f'{lists}execute_process(COMMAND sh -c "{wait}" {directory})\n')
-        until((project.root / ".cindex/started").exists)
+        wait_until((project.root / ".cindex/started").exists)
         project.write("//- a.cc\nint meanwhile;\n")
-        until(lambda: project.json("def", "meanwhile"))
+        wait_until(lambda: project.json("def", "meanwhile"))
         (project.root / ".cindex/go").touch()
         assert wait_until_idle(project)["clean"] == 1
         assert project.places("def", "meanwhile") == ["a.cc:1"]
@@ -302,7 +302,7 @@ def test_a_save_is_reindexed_while_cmake_runs(project):
 
 def test_a_refresh_may_end_just_as_it_is_cancelled(project, monkeypatch):
     refresh = RefreshProcess(Workspace(project.root), set(), set(), set())
-    until(lambda: psutil.Process(refresh._process.pid).status() == "zombie")
+    wait_until(lambda: psutil.Process(refresh._process.pid).status() == "zombie")
     monkeypatch.setattr(
         refresh, "is_cheap_to_cancel", lambda: False
     )  # The answer before it exited.
@@ -329,7 +329,7 @@ def test_running_out_of_inotify_watches_after_the_start_leads_to_polling(watched
     watched.write('//- directory39/late.h\n//- a.cc\n#include "directory39/late.h"\n')
     wait_until_idle(watched)
     watched.write("//- directory39/late.h\nint late;\n")
-    until(lambda: watched.json("def", "late"))
+    wait_until(lambda: watched.json("def", "late"))
     assert read_log(watched).count("max_user_watches") == 1
 
 
@@ -338,7 +338,7 @@ def test_stop_signals_no_process_that_shares_the_watchers_pid(watched):
     isolated = in_namespaces("--pid", "--fork", "--mount-proc", "--kill-child")
     with subprocess.Popen([*isolated, *CINDEX, "watch"], cwd=watched.root) as watcher:
         try:
-            until((watched.root / ".cindex/watcher.json").exists)
+            wait_until((watched.root / ".cindex/watcher.json").exists)
             assert wait_until_idle(watched)["watcher"] == 1
             bystander = 'trap "echo signalled" TERM; timeout 60 "$@"; echo "status $?"'
             command = [*isolated, "sh", "-c", bystander, "sh", *CINDEX, "watch", "--stop"]
@@ -353,12 +353,12 @@ def test_stop_interrupts_the_parse_of_a_saved_file(watched):
     wait_until_idle(watched)
     os.mkfifo(watched.root / "fifo")
     watched.write('//- a.cc\n#include "fifo"\n')
-    until(lambda: "still to be parsed" in watched.run("def", "a", status=None).stderr)
+    wait_until(lambda: "still to be parsed" in watched.run("def", "a", status=None).stderr)
     watched.run("watch", "--stop", timeout=60)
     assert watched.json("status")["watcher"] is None
 
 
-def test_a_refresh_sends_the_keys_that_a_watcher_of_release_0_2_reads(watched):
+def test_a_refresh_sends_the_keys_that_a_watcher_of_release_0_1_reads(watched):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*CINDEX, "watch", "--round"], cwd=watched.root, **pipes) as refresh:
         received = {

@@ -15,7 +15,7 @@ _FALSE_CONSTANTS = {"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"}
 @dataclass(frozen=True)
 class BuildDirectory:
     path: Path
-    is_ours: bool
+    is_managed: bool
     """True if cindex manages the directory, and false if the user named it with -B."""
 
     @classmethod
@@ -28,9 +28,9 @@ class BuildDirectory:
     def cache_file(self) -> Path:
         return self.path / "CMakeCache.txt"
 
-    def kept_options(self) -> dict[str, str]:
+    def existing_cache(self) -> dict[str, str]:
         """The cache variables that the next configure keeps. Only a user's directory has any."""
-        return {} if self.is_ours else read_cache(self.path)
+        return {} if self.is_managed else read_cache(self.path)
 
     def prepare(self) -> None:
         """Create the directory, and ask CMake's File API for the inputs and the compilers."""
@@ -39,7 +39,7 @@ class BuildDirectory:
                 self.path.mkdir(parents=True)
                 (self.path / ".gitignore").write_text("*\n")
             # An old cache would keep dropped -D options, outdated defaults and failed searches.
-            if self.is_ours:
+            if self.is_managed:
                 self.cache_file.unlink(missing_ok=True)
                 (self.path / "compile_commands.json").unlink(missing_ok=True)
             queries = self.path / ".cmake/api/v1/query/client-cindex"

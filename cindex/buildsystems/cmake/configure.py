@@ -11,11 +11,11 @@ import msgspec
 from cindex.base.files import write_if_changed
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
-from cindex.buildsystems.cmake import invocation
+from cindex.buildsystems.cmake import configure_command
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, read_cache
+from cindex.buildsystems.cmake.configure_command import ConfigureCommand
 from cindex.buildsystems.cmake.failures import ConfigureError
 from cindex.buildsystems.cmake.inputs import ConfigureInputs, collect_inputs, read_file_api_reply
-from cindex.buildsystems.cmake.invocation import ConfigureCommand
 from cindex.buildsystems.cmake.presets import Preset
 from cindex.buildsystems.cmake.profiles import Profile
 from cindex.buildsystems.cmake.runner import ConfigureRunner
@@ -26,7 +26,8 @@ from cindex.toolchain.cuda import ROOT_VARIABLES
 
 # The environment variables that CMake itself reads. collect_inputs() finds the project's own.
 _CMAKE_ENVIRONMENT_VARIABLES = (
-    *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "CPATH", "PKG_CONFIG_PATH"),
+    *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
     *("CUDACXX", "CUDAHOSTCXX", "CUDAARCHS", "CUDAFLAGS", *ROOT_VARIABLES),
     *("CMAKE_BUILD_TYPE", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE"),
 )
@@ -81,9 +82,11 @@ class CMakeConfiguration:
 
     def update(self) -> None:
         """Configure, unless the last configure is still up to date."""
-        if name := invocation.own_preset(self._context, self._profile):
+        if name := configure_command.project_preset_name(self._context, self._profile):
             cmake = self.tools.cmake
-            self._preset_listing = invocation.describe_own_preset(self._context, cmake, name)
+            self._preset_listing = configure_command.describe_project_preset(
+                self._context, cmake, name
+            )
         message = "Configuring with CMake" + (f" for {self._profile.name}" if self._profile else "")
         if self._record and self.database.is_file() and self.directory.cache_file.is_file():
             if not (change := self._find_change()):
@@ -117,7 +120,7 @@ class CMakeConfiguration:
         names = set(re.findall(r"\$p?env\{(\w+)\}", str(presets)))
         names.update(name for preset in profile.presets for name in preset.environment)
         values = [self._context.host.environment.get(name) for name in sorted(names - {"PATH"})]
-        is_forced = bool(self._context.settings.project) and not self.directory.is_ours
+        is_forced = bool(self._context.settings.project) and not self.directory.is_managed
         return [presets, values, profile.cuda_switch, profile.modules, profile.programs, is_forced]
 
     def _find_change(self) -> str | None:
@@ -147,10 +150,14 @@ class CMakeConfiguration:
     def _configure(self) -> None:
         context, profile, tools = self._context, self._profile, self.tools
         tools.provide_requirements()  # A missing requirement is reported before CMake runs.
-        user_variables = invocation.given_variables(context, self.directory, self._preset_listing)
+        user_variables = configure_command.user_cache_variables(
+            context, self.directory, self._preset_listing
+        )
         presets: list[Preset | None] = [None]
         if profile and profile.presets:
-            presets = [*invocation.candidate_presets(context, profile, tools, user_variables)]
+            presets = [
+                *configure_command.candidate_presets(context, profile, tools, user_variables)
+            ]
         fell_back = False
         if self._record and self._record.settings_fingerprint == self._settings_fingerprint():
             fell_back = self._record.fell_back_to_cpu
@@ -163,7 +170,7 @@ class CMakeConfiguration:
         )
         cuda_warning = ""
         for preset in presets:
-            command = invocation.compose(
+            command = configure_command.compose_command(
                 context, self.directory, tools, profile, preset, user_variables
             )
             started_ns = time.time_ns()
@@ -204,7 +211,7 @@ class CMakeConfiguration:
                 "options, or turns CMAKE_EXPORT_COMPILE_COMMANDS off."
             )
         write_if_changed(self.database, original.read_bytes() if original.is_file() else b"")
-        if self.directory.is_ours:  # For generated files, clangd would prefer it to cindex's.
+        if self.directory.is_managed:  # For generated files, clangd would prefer it to cindex's.
             original.unlink(missing_ok=True)
 
     def _record_configure(
@@ -221,7 +228,9 @@ class CMakeConfiguration:
         for name, path in read_cache(build).items():
             if re.fullmatch(r"CMAKE_\w+_COMPILER", name):
                 compilers.add(path)
-        programs = filter(None, [command.cmake, self.tools.equipped_python, *sorted(compilers)])
+        programs = filter(
+            None, [command.cmake, self.tools.python_with_requirements, *sorted(compilers)]
+        )
         self._record = ConfigureRecord(
             started_ns=started_ns,
             inputs=collect_inputs(workspace, build, self._trace_file, host, started_ns),

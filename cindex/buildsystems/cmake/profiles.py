@@ -15,7 +15,7 @@ from cindex.buildsystems.cmake.build_directory import is_true
 from cindex.buildsystems.cmake.presets import Preset, PresetEntry, resolve_presets
 from cindex.context import Context
 
-DIRECTORY_NAME = "cmake_presets"
+PROFILE_DIRECTORY_NAME = "cmake_presets"
 NO_PROFILE = "none"
 _FORMAT_VERSION = 1
 _StringLists = dict[OsString, list[OsString]]
@@ -77,7 +77,7 @@ class Profile(_ProfileOptions):
     def uses_python(self) -> bool:
         return bool(self.modules) or any(self.programs.values()) or "${python" in str(self.presets)
 
-    def unneeded_given(self, variables: dict[str, str]) -> list[str]:
+    def unneeded_dependencies(self, variables: dict[str, str]) -> list[str]:
         """Globs for the dependencies that a configure with these cache variables does not need."""
         enabled = [name for name in self.needed_with if is_true(variables.get(name, ""))]
         needed = {glob for name in enabled for glob in self.needed_with[name]}
@@ -93,7 +93,7 @@ def choose_profile(context: Context) -> Profile | None:
     root, name = context.workspace.root, context.settings.project
     if name == NO_PROFILE:
         return None
-    in_checkout = _list_profiles(root / DIRECTORY_NAME)
+    in_checkout = _list_profiles(root / PROFILE_DIRECTORY_NAME)
     shipped = _list_profiles(shipped_directory())
     if name:
         return read_profile(_find_by_name(name, root, shipped | in_checkout))
@@ -105,8 +105,10 @@ def choose_profile(context: Context) -> Profile | None:
 
 def shipped_directory() -> Path:
     """cindex's own profiles are inside the package in a wheel, and beside it in a checkout."""
-    in_package = Path(cindex.__file__).with_name(DIRECTORY_NAME)
-    return in_package if in_package.is_dir() else in_package.parent.with_name(DIRECTORY_NAME)
+    in_package = Path(cindex.__file__).with_name(PROFILE_DIRECTORY_NAME)
+    return (
+        in_package if in_package.is_dir() else in_package.parent.with_name(PROFILE_DIRECTORY_NAME)
+    )
 
 
 def read_profile(path: Path) -> Profile:
@@ -156,7 +158,7 @@ def _find_by_name(name: str, root: Path, known: dict[str, Path]) -> Path:
     raise CindexError(
         f"There is no profile named {name}.{hint}",
         f"Give --project one of {', '.join(sorted(known))} or {NO_PROFILE}, "
-        f"or write {DIRECTORY_NAME}/{name}.json in the checkout.",
+        f"or write {PROFILE_DIRECTORY_NAME}/{name}.json in the checkout.",
     )
 
 

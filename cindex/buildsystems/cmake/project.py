@@ -10,7 +10,7 @@ from cindex.buildsystems.cmake.generated import generate
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.compdb.io.read import read_database
-from cindex.compdb.paths.globs import exclusion_filter
+from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.model.commands import BuildCommands, RawCommand
@@ -34,11 +34,11 @@ class CMakeBuildSystem(BuildSystem):
             project.dependency_manager.report_missing()  # The likeliest cause of the failure.
             raise
         project.dependency_manager.report_missing()
-        return project.build()
+        return project.read_commands()
 
-    def discover_dependencies(self, context: Context, look_only: bool) -> DependencyManager:
+    def discover_dependencies(self, context: Context, list_only: bool) -> DependencyManager:
         """Only running CMake reveals the downloads and clones that a project declares."""
-        project = CMakeProject(context, look_only)
+        project = CMakeProject(context, list_only)
         project.dependency_manager.fetch()
         try:
             project.check_python_requirements()
@@ -51,22 +51,22 @@ class CMakeBuildSystem(BuildSystem):
 class CMakeProject:
     """The state that the stages share during one run on a CMake checkout."""
 
-    def __init__(self, context: Context, look_only: bool = False) -> None:
+    def __init__(self, context: Context, list_only: bool = False) -> None:
         self._context = context
         self._profile = profile = choose_profile(context)
         unneeded = []
         if profile:
-            variables = BuildDirectory.of(context).kept_options()
+            variables = BuildDirectory.of(context).existing_cache()
             variables = variables | without_cache_types(context.settings.define)
-            unneeded = profile.unneeded_given(variables)
+            unneeded = profile.unneeded_dependencies(variables)
         self.dependency_manager = DependencyManager(
-            context, profile.mirrors if profile else {}, unneeded, look_only
+            context, profile.mirrors if profile else {}, unneeded, list_only
         )
         self._configuration = CMakeConfiguration(context, profile, self.dependency_manager)
 
     def check_python_requirements(self) -> None:
         """Look up the profile's Python packages, which `configure` skips if it is up to date."""
-        _ = self._configuration.tools.equipped_python
+        self._configuration.tools.provide_requirements()
 
     def configure(self) -> None:
         self._configuration.update()
@@ -77,7 +77,7 @@ class CMakeProject:
             self._context, self._configuration, self.dependency_manager, self._commands, recipes
         )
 
-    def build(self) -> BuildCommands:
+    def read_commands(self) -> BuildCommands:
         """Return the commands of the configured build. Nothing is compiled."""
         return BuildCommands(
             self._commands, self._configuration.directory.path, self._configuration.compilers
@@ -90,7 +90,7 @@ class CMakeProject:
         commands = read_database(database, self._context.report) if database.stat().st_size else []
         flags_by_glob = self._profile.flags if self._profile else {}
         for glob, flags in flags_by_glob.items():
-            matches = exclusion_filter(self._context.workspace.root, [glob])
+            matches = source_glob_filter(self._context.workspace.root, [glob])
             for position, command in enumerate(commands):
                 if matches(self._context.host.to_local(command.file)):
                     commands[position] = replace(command, arguments=(*command.arguments, *flags))

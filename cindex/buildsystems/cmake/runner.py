@@ -8,13 +8,13 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
+from cindex.buildsystems.cmake.configure_command import ConfigureCommand
 from cindex.buildsystems.cmake.failures import CMAKE_TOO_OLD, UNUSABLE_ARCHITECTURE, ConfigureError
-from cindex.buildsystems.cmake.invocation import ConfigureCommand
 from cindex.buildsystems.cmake.tools import ConfigureTools
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
 from cindex.hosts.upload import upload_file
-from cindex.toolchain.programs import find_program, version_of
+from cindex.toolchain.programs import find_program, probe_version
 
 _FIRST_VERSION_WITH_JSON_TRACE = (3, 17)
 
@@ -33,7 +33,7 @@ class ConfigureRunner:
             try:
                 return self._run_once(command, user_variables)
             except ConfigureError as error:
-                if not self.directory.is_ours:  # A workaround would stay in the user's cache.
+                if not self.directory.is_managed:  # A workaround would stay in the user's cache.
                     raise
                 workarounds = (self._use_newer_cmake, self._use_accepted_architecture)
                 if not any(workaround(command, error) for workaround in workarounds):
@@ -45,10 +45,10 @@ class ConfigureRunner:
         self.trace_file.parent.mkdir(exist_ok=True)
         arguments = [command.cmake, *command.options]
         log_header = f"$ {shlex.join(arguments)}\n"
-        if version_of(host, command.cmake) >= _FIRST_VERSION_WITH_JSON_TRACE:
+        if probe_version(host, command.cmake) >= _FIRST_VERSION_WITH_JSON_TRACE:
             arguments += ["--trace-expand", "--trace-format=json-v1"]
             arguments.append(f"--trace-redirect={self.trace_file}")
-        with self.dependency_manager.configuring(user_variables) as setup:
+        with self.dependency_manager.serve_configure(user_variables) as setup:
             result = host.run(
                 [*arguments, *setup.arguments],
                 cwd=str(workspace.root),

@@ -10,7 +10,7 @@ from cindex.buildsystems.cmake.profiles import Profile
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.toolchain import cuda, cuda_choices
-from cindex.toolchain.programs import find_program, find_release
+from cindex.toolchain.programs import find_allowed_version, find_program
 from cindex.toolchain.python import PythonInstallation, describe_python, locate_python
 
 _OLDEST_CMAKE = (3, 20)  # The first version whose File API lists the compilers.
@@ -37,10 +37,10 @@ class ConfigureTools:
 
     def provide_requirements(self) -> None:
         """Install the profile's missing Python packages. Raise if a requirement cannot be met."""
-        _ = self.equipped_python
+        _ = self.python_with_requirements
 
     @cached_property
-    def equipped_python(self) -> str | None:
+    def python_with_requirements(self) -> str | None:
         """The interpreter to pass to CMake, or None to let CMake search for one.
 
         If the user's interpreter is missing packages that the profile needs, this is a virtual
@@ -65,13 +65,13 @@ class ConfigureTools:
     @cached_property
     def cmake(self) -> str:
         if self._profile and self._profile.programs.get("cmake"):
-            return self._installed_cmake or f"{dirname(self.equipped_python or '')}/cmake"
+            return self._installed_cmake or f"{dirname(self.python_with_requirements or '')}/cmake"
         return find_program(self._host, "cmake", _OLDEST_CMAKE)
 
     @cached_property
     def toolkit(self) -> cuda.CudaToolkit | None:
         if nvcc := without_cache_types(self._settings.define).get("CMAKE_CUDA_COMPILER"):
-            return cuda.toolkit_of(self._host, nvcc)
+            return cuda.probe_toolkit(self._host, nvcc)
         return cuda.find_toolkit(self._host, self.user_python)
 
     @cached_property
@@ -85,7 +85,7 @@ class ConfigureTools:
     def macro_value(self, name: str) -> str | None:
         """The value of a preset macro that cindex adds to CMake's, or None for an unknown name."""
         values = {
-            "python": lambda: self.equipped_python or self.python.executable,
+            "python": lambda: self.python_with_requirements or self.python.executable,
             "pythonVersion": lambda: self.python.version,
             "pythonInclude": lambda: self.python.include_directory,
             "pythonLibrary": lambda: self.python.library,
@@ -128,4 +128,4 @@ class ConfigureTools:
         def is_allowed(version: tuple[int, ...]) -> bool:
             return version >= _OLDEST_CMAKE and allowed.contains(".".join(map(str, version)))
 
-        return find_release(self._host, "cmake", is_allowed)
+        return find_allowed_version(self._host, "cmake", is_allowed)

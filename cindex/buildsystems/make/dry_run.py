@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from cindex.base.errors import CindexError
-from cindex.base.files import changed_at, content_digest, file_stamp
+from cindex.base.files import change_time_ns, content_digest, file_stamp
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.detection import BUILD_SYSTEMS
@@ -163,7 +163,7 @@ def _changed_during_run(
     return [
         path
         for path, content in inputs.read_contents().items()
-        if (content != before[path] if path in before else changed_at(path) >= start_time)
+        if (content != before[path] if path in before else change_time_ns(path) >= start_time)
     ]
 
 

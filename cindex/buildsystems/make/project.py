@@ -10,7 +10,7 @@ from cindex.buildsystems.make.dry_run import dry_run
 from cindex.buildsystems.make.log import MakeLogParser
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.compdb.flags.invocation import find_compiler_invocation
-from cindex.compdb.io.quoting import without_colours
+from cindex.compdb.io.quoting import strip_colour_codes
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
 
@@ -27,7 +27,7 @@ class MakeBuildSystem(BuildSystem):
     build_files = ("/GNUmakefile", "/makefile", "/Makefile", ".mk")
 
     def read_commands(self, context: Context) -> BuildCommands:
-        self.discover_dependencies(context, look_only=False).report_missing()
+        self.discover_dependencies(context, list_only=False).report_missing()
         log = context.workspace.logs / "make.log"
         log_for_all = log.with_stem("make-all")
         commands, errors = _commands_and_errors(context, log)
@@ -83,4 +83,4 @@ def _commands_and_errors(
         log, context.report, [root], host.exists, host.environment, run_config_tool
     )
     output = dry_run(context, log, goals)
-    return parser.parse(without_colours(output)), _MAKE_ERROR.findall(output)
+    return parser.parse(strip_colour_codes(output)), _MAKE_ERROR.findall(output)

@@ -13,7 +13,7 @@ from functools import cache
 
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
-from cindex.buildsystems.wheels.catalogue import Wheel, known_wheels
+from cindex.buildsystems.wheels.catalogue import WheelDescription, known_wheels
 from cindex.buildsystems.wheels.installed import InstalledWheel, query_wheel
 from cindex.context import Context
 from cindex.model.commands import RawCommand
@@ -51,7 +51,7 @@ class WheelFlags:
             driver = "nvcc"  # This is host code, but nvcc knows where the toolkit is.
         return replace(command, arguments=(driver, *arguments, *dict.fromkeys(flags)))
 
-    def _installation_or_error(self, wheel: Wheel) -> InstalledWheel | CindexError:
+    def _installation_or_error(self, wheel: WheelDescription) -> InstalledWheel | CindexError:
         try:
             return query_wheel(self._context, wheel)
         except CindexError as error:

@@ -9,10 +9,10 @@ import msgspec
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
 from cindex.base.state_files import OsString, parse_json
-from cindex.buildsystems.cmake.profiles import DIRECTORY_NAME, shipped_directory
+from cindex.buildsystems.cmake.profiles import PROFILE_DIRECTORY_NAME, shipped_directory
 
 
-class Wheel(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """The description of one package."""
 
     version: Literal[1]
@@ -26,7 +26,7 @@ class Wheel(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=T
     cuda_includes: tuple[OsString, ...] = ()
     """The prefixes of the headers that need a CUDA toolkit, even in a C++ file."""
     cmake_packages: tuple[OsString, ...] = ()
-    own_tree: tuple[OsString, ...] = ()
+    source_tree_paths: tuple[OsString, ...] = msgspec.field(name="ownTree", default=())
     """Paths that all exist in a checkout of the package's own source."""
     debug_build: OsString = ""
     """Instructions for building the package with debug information."""
@@ -37,19 +37,21 @@ class Wheel(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=T
             raise ValueError("module must be a name that Python can import")
 
     def is_built_from(self, root: Path) -> bool:
-        return bool(self.own_tree) and all(os.path.exists(root / name) for name in self.own_tree)
+        return bool(self.source_tree_paths) and all(
+            os.path.exists(root / name) for name in self.source_tree_paths
+        )
 
 
-def known_wheels(root: Path) -> list[Wheel]:
+def known_wheels(root: Path) -> list[WheelDescription]:
     """A description in the checkout replaces the shipped description with the same file name."""
-    directories = (shipped_directory(), root / DIRECTORY_NAME)
+    directories = (shipped_directory(), root / PROFILE_DIRECTORY_NAME)
     files = {path.name: path for each in directories for path in sorted(each.glob("wheels/*.json"))}
     return [_read_description(path) for path in files.values()]
 
 
-def _read_description(path: Path) -> Wheel:
+def _read_description(path: Path) -> WheelDescription:
     try:
-        return parse_json(decode_text(path.read_bytes()), Wheel)
+        return parse_json(decode_text(path.read_bytes()), WheelDescription)
     except ValueError as error:
         raise CindexError(
             f"{path} cannot be used: {error}.",

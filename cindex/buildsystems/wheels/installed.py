@@ -5,7 +5,7 @@ import msgspec
 from cindex.base.errors import CindexError
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
-from cindex.buildsystems.wheels.catalogue import Wheel
+from cindex.buildsystems.wheels.catalogue import WheelDescription
 from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
 from cindex.toolchain.python import PythonProbeError, locate_python, run_python_probe
@@ -25,7 +25,7 @@ class InstalledWheel(msgspec.Struct):
     """The stamp of `module_file`, which changes when the wheel is reinstalled."""
 
 
-def query_wheel(context: Context, wheel: Wheel) -> InstalledWheel:
+def query_wheel(context: Context, wheel: WheelDescription) -> InstalledWheel:
     """Raises CindexError if no interpreter has the wheel, or if importing the wheel fails."""
     host, cache_file = context.host, context.workspace.state / "wheels" / wheel.module
     code = "\n".join([_PROLOGUE, *wheel.query_code, _EPILOGUE])

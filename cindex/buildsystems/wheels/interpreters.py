@@ -18,14 +18,14 @@ answer = [sys.executable, origins]
 
 
 @dataclass(frozen=True)
-class Interpreter:
+class PythonInterpreter:
     executable: str
     """Its `sys.executable`, which is never the shim of a version manager."""
     origins: dict[str, str]
     """The file of each requested module that is installed."""
 
 
-def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:
+def find_interpreter(context: Context, modules: Sequence[str]) -> PythonInterpreter:
     """Return --python, or else the first interpreter, active or on PATH, with most `modules`."""
     best, failure = None, "there is none on PATH"
     for path in _candidate_interpreters(context):
@@ -45,9 +45,11 @@ def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:
 
 def locate_modules(
     host: Host, python: str, modules: Sequence[str], first_directory: str = ""
-) -> Interpreter:
+) -> PythonInterpreter:
     """Find modules without importing them. `first_directory` acts as a script's directory."""
-    return Interpreter(*run_python_probe(host, python, _FIND_MODULES, first_directory, *modules))
+    return PythonInterpreter(
+        *run_python_probe(host, python, _FIND_MODULES, first_directory, *modules)
+    )
 
 
 def _candidate_interpreters(context: Context) -> Iterator[str]:

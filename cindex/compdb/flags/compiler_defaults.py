@@ -91,7 +91,7 @@ class CompilerInspector:
     def _find_defaults(
         self, path: str, is_cxx: bool, flags: tuple[str, ...], run_by_trusted_nvcc: bool
     ) -> CompilerDefaults:
-        name = compilers.name_of(path)
+        name = compilers.parse_driver_name(path)
         probe = None
         if name.family != "msvc" and (run_by_trusted_nvcc or self.may_run(path)):
             probe = compilers.probe_compiler(self._host, path, "c++" if is_cxx else "c", flags)
@@ -128,7 +128,9 @@ class CompilerInspector:
                 extra.append(self._map.to_local(directory))
         if not builtin and not cxx:
             extra, c = [], extra
-        target = probe.target if self._host.is_remote else _cross_target(probe.target)
+        target = (
+            _cross_target(probe.target) if self._host.uses_local_system_headers else probe.target
+        )
         if not target and all(map(_CLANG_DEFAULT_DIRECTORY.fullmatch, c)):
             c = []
         elif not any(os.path.exists(f"{directory}/stdio.h") for directory in c):
@@ -144,7 +146,7 @@ class CompilerInspector:
         )
 
     def _guess(self, path: str, is_cxx: bool, flags: Sequence[str]) -> CompilerDefaults:
-        name = compilers.name_of(path)
+        name = compilers.parse_driver_name(path)
         is_installed_gcc = name.family == "gcc" and self._exists(path)
         installation = self._cached_gcc_installation(path) if is_installed_gcc else None
         defaults = CompilerDefaults(

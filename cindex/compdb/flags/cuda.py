@@ -10,7 +10,7 @@ from cindex.compdb.flags.nvcc import CudaOptions
 from cindex.compdb.flags.substitute_headers import SubstituteHeaders
 from cindex.context import Context
 from cindex.scan.directives import find_directives, read_source
-from cindex.toolchain.cuda import CudaToolkit, find_toolkit, toolkit_of
+from cindex.toolchain.cuda import CudaToolkit, find_toolkit, probe_toolkit
 
 # The architectures of clangd 19, the oldest supported release. An unknown one fails the parse.
 _CLANG_ARCHITECTURES = (35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90)
@@ -54,7 +54,7 @@ class CudaFlagBuilder:
 
     def _choose_toolkit(self, nvcc: str | None) -> CudaToolkit | None:
         """The toolkit of the nvcc that a command names, or else the host's default toolkit."""
-        if nvcc and self._compilers.may_run(nvcc) and (named := toolkit_of(self._host, nvcc)):
+        if nvcc and self._compilers.may_run(nvcc) and (named := probe_toolkit(self._host, nvcc)):
             return named
         default = self._default_toolkit()
         if nvcc and "/" in nvcc:
@@ -63,7 +63,7 @@ class CudaFlagBuilder:
                 return default
             if default and self._host.real_path(nvcc) == self._host.real_path(default.nvcc):
                 return default
-            if not self._host.is_remote and (named := _read_toolkit_files(nvcc)):
+            if self._host.can_access(nvcc) and (named := _read_toolkit_files(nvcc)):
                 return named
             if default:
                 problem = "was not run" if self._host.exists(nvcc) else "is absent"

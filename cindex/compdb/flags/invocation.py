@@ -32,10 +32,6 @@ class CompilerInvocation(NamedTuple):
     """The arguments after the driver."""
     assignments: Assignments = ()
 
-    @property
-    def words(self) -> Sequence[str]:
-        return self.arguments
-
 
 def find_compiler_invocation(command: RawCommand) -> CompilerInvocation | None:
     """The part of a command line that compiles its file. None if the line runs no program."""

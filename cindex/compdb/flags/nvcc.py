@@ -11,8 +11,8 @@ from cindex.compdb.flags.nvcc_options import (
     HOST_LIST_OPTIONS,
     IMPLIED_MACROS,
     IMPLY_RELOCATABLE_CODE,
-    SWITCHES,
-    VALUED,
+    OPTIONS_WITH_VALUE,
+    OPTIONS_WITHOUT_VALUE,
 )
 from cindex.compdb.io.quoting import split_shell
 
@@ -96,13 +96,13 @@ def _options(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
 @lru_cache(maxsize=8192)
 def _classify(argument: str) -> tuple[str, str | None]:
     """An option's long name and value. The value is None if it is the next argument."""
-    if argument in SWITCHES:
-        return SWITCHES[argument], ""
+    if argument in OPTIONS_WITHOUT_VALUE:
+        return OPTIONS_WITHOUT_VALUE[argument], ""
     name, equals, value = argument.partition("=")
-    if name in VALUED:
-        return VALUED[name], value if equals else None
+    if name in OPTIONS_WITH_VALUE:
+        return OPTIONS_WITH_VALUE[name], value if equals else None
     if argument.startswith(("-D", "-U", "-I")):
-        return VALUED[argument[:2]], argument[2:]
+        return OPTIONS_WITH_VALUE[argument[:2]], argument[2:]
     return _UNKNOWN_OPTION, None if gcc_options.classify(argument).value is None else ""
 
 

@@ -51,8 +51,8 @@ def _long_names_by_spelling(table: str) -> dict[str, str]:
     return spellings
 
 
-SWITCHES = _long_names_by_spelling(_WITHOUT_VALUE)
-VALUED = _long_names_by_spelling(_WITH_VALUE)
+OPTIONS_WITHOUT_VALUE = _long_names_by_spelling(_WITHOUT_VALUE)
+OPTIONS_WITH_VALUE = _long_names_by_spelling(_WITH_VALUE)
 
 # The tables below give the effect of an option on a parse, by long name. Other options have none.
 

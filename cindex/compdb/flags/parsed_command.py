@@ -9,7 +9,7 @@ from cindex.compdb.flags.nvcc import CudaOptions
 from cindex.compdb.io.quoting import split_shell
 from cindex.libclang.include_variables import INCLUDE_VARIABLES
 from cindex.scan.suffixes import HEADER_LANGUAGES, SOURCE_LANGUAGES
-from cindex.toolchain.compilers import name_of
+from cindex.toolchain.compilers import parse_driver_name
 
 # The language that clang is given for each value of a command's `-x`.
 _LANGUAGE_NAMES = {
@@ -66,7 +66,7 @@ def parse_command(
 ) -> tuple[ParsedCommand, tuple[str, ...]] | None:
     """The command and its `-D` and `-U` flags. None if the file is not in a C family language."""
     directory, driver, arguments, assignments = invocation
-    name, environment = name_of(driver), dict(assignments)
+    name, environment = parse_driver_name(driver), dict(assignments)
     source_name = file[max(file.rfind("/"), file.rfind("\\")) + 1 :]
     cuda_options = None
     if name.family == "nvcc":

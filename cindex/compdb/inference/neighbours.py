@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from cindex.model.commands import CompileCommand
 from cindex.scan.directives import find_includes, read_source
-from cindex.scan.source_files import shared_depth
+from cindex.scan.source_files import common_path_depth
 
 _UnitGroup = list[CompileCommand]
 """Units that have the same flags and the same directory."""
@@ -73,7 +73,7 @@ def _closeness(directory: str, language: str, group: _UnitGroup) -> tuple[int, .
     unit, suitable = group[0], _SUITABLE_LANGUAGES[language]
     unit_directory = os.path.dirname(unit.file)
     suitability = suitable.index(unit.language) if unit.language in suitable else -1
-    return suitability, shared_depth(unit_directory, directory), -unit_directory.count("/")
+    return suitability, common_path_depth(unit_directory, directory), -unit_directory.count("/")
 
 
 def _count_found(entry: CompileCommand, names: list[str]) -> int:

@@ -10,11 +10,11 @@ import msgspec
 
 from cindex.base.report import pluralize
 from cindex.base.state_files import read_state_file, write_state_file
-from cindex.compdb.paths.globs import exclusion_filter
+from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, CompileCommand
 from cindex.scan.directives import find_includes, read_source
-from cindex.scan.source_files import ask_git, project_files
+from cindex.scan.source_files import project_files, query_git
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 MAX_UNLISTED_SOURCES = 20
@@ -36,8 +36,8 @@ def select_unlisted_sources(
 ) -> list[str]:
     """Select all unlisted sources if there are few, and otherwise those that matter to the user."""
     root, settings = context.workspace.root, context.settings
-    is_excluded = exclusion_filter(root, settings.exclude)
-    is_requested = exclusion_filter(root, settings.infer)
+    is_excluded = source_glob_filter(root, settings.exclude)
+    is_requested = source_glob_filter(root, settings.infer)
     all_sources = list(project_files(root))
     listed = {entry.file for entry in entries}
     unlisted = [each for each in all_sources if each not in listed and not is_excluded(each)]
@@ -64,15 +64,15 @@ def _changed_by_user(context: Context, sources: list[str]) -> set[str]:
 
 def _changed_in_git(root: Path) -> list[str] | None:
     """The untracked, uncommitted and unpushed files. None if git does not track `root`."""
-    if not ask_git(root, "ls-tree", "-z", "--name-only", "HEAD"):
+    if not query_git(root, "ls-tree", "-z", "--name-only", "HEAD"):
         return None
     diff = ("diff", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules")
     for upstream in ("@{upstream}", "origin/HEAD", "HEAD"):
-        if (changed := ask_git(root, *diff, "--merge-base", upstream, "--")) is not None:
+        if (changed := query_git(root, *diff, "--merge-base", upstream, "--")) is not None:
             break
     else:
-        changed = ask_git(root, *diff, "HEAD", "--") or []  # --merge-base needs git 2.30.
-    return changed + (ask_git(root, "ls-files", "-z", "--others", "--exclude-standard") or [])
+        changed = query_git(root, *diff, "HEAD", "--") or []  # --merge-base needs git 2.30.
+    return changed + (query_git(root, "ls-files", "-z", "--others", "--exclude-standard") or [])
 
 
 def _changed_since_first_build(context: Context, sources: list[str]) -> set[str]:

@@ -23,7 +23,7 @@ _ESCAPE = re.compile(r"\\(.)", re.S)
 _WINDOWS_TOKEN = re.compile(r'(\\*)"|([ \t\r\n]+)|\\+|[^ \t\r\n\\"]+')
 
 
-def without_colours(text: str) -> str:
+def strip_colour_codes(text: str) -> str:
     return _COLOUR_CODE.sub("", text) if "\x1b" in text else text
 
 

@@ -13,7 +13,7 @@ import orjson
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
 from cindex.base.report import Reporter, pluralize
-from cindex.compdb.io.quoting import ShellSplitter, split_windows, without_colours
+from cindex.compdb.io.quoting import ShellSplitter, split_windows, strip_colour_codes
 from cindex.compdb.paths.path_map import is_absolute, is_windows_path
 from cindex.model.commands import RawCommand
 
@@ -61,7 +61,7 @@ def _load_json(path: Path) -> object:
         if isinstance(entries := orjson.loads(content), list):
             return entries
     try:
-        text = without_colours(decode_text(content))
+        text = strip_colour_codes(decode_text(content))
     except UnicodeError as error:
         raise CindexError(f"{path} is not text: {error}.", _NEXT_STEP) from error
     del content
@@ -115,7 +115,7 @@ def _parse_entry(entry: object, base: str, shell: ShellSplitter) -> RawCommand:
         raise _InvalidEntry('has no "file"')
     if not isinstance(directory, str):
         raise _InvalidEntry(f'({file!r}) has a "directory" that is not text')
-    directory = without_colours(directory)
+    directory = strip_colour_codes(directory)
     if not is_absolute(directory):
         directory = os.path.normpath(os.path.join(base, directory))
     command = entry.get("arguments") or entry.get("command")
@@ -123,14 +123,14 @@ def _parse_entry(entry: object, base: str, shell: ShellSplitter) -> RawCommand:
     if not _is_valid_for_exec(directory + file + text):
         raise _InvalidEntry(f"({file!r}) has a character that is invalid in a command")
     if isinstance(command, list) and text:
-        plain = map(without_colours, command) if "\x1b" in text else command
+        plain = map(strip_colour_codes, command) if "\x1b" in text else command
         arguments = tuple(map(sys.intern, plain))  # Most arguments recur in every entry.
     else:
         split = split_windows if is_windows_path(directory) else shell.split
-        arguments = tuple(split(without_colours(text)))
+        arguments = tuple(split(strip_colour_codes(text)))
     if not arguments:
         raise _InvalidEntry(f'({file!r}) has neither a "command" nor strings as "arguments"')
-    return RawCommand(sys.intern(directory), without_colours(file), arguments)
+    return RawCommand(sys.intern(directory), strip_colour_codes(file), arguments)
 
 
 def _command_text(command: object) -> str:

@@ -17,11 +17,11 @@ MAX_ARGUMENTS = 200_000
 _NVCC_OPTIONS = ("--options-file", "-optf")
 
 
-class BadResponseFile(Exception):
+class ResponseFileError(Exception):
     """A response file cannot be expanded, so the command's flags are unknown."""
 
 
-class ResponseFiles:
+class ResponseFileExpander:
     """Expands the response files of many commands, and caches the files that it reads."""
 
     def __init__(self, paths: PathResolver) -> None:
@@ -42,7 +42,7 @@ class ResponseFiles:
             nonlocal count
             count += len(arguments)
             if count > MAX_ARGUMENTS:
-                raise BadResponseFile(f"its response files hold over {MAX_ARGUMENTS:,} arguments")
+                raise ResponseFileError(f"its response files hold over {MAX_ARGUMENTS:,} arguments")
             remaining = iter(arguments)
             for argument in remaining:
                 if argument.startswith("@"):
@@ -65,9 +65,9 @@ class ResponseFiles:
             beside_parent = os.path.join(os.path.dirname(parents[-1]), name)
             path = os.path.normpath(beside_parent) if os.path.exists(beside_parent) else path
         if path in parents:
-            raise BadResponseFile(f"the response file {path} includes itself")
+            raise ResponseFileError(f"the response file {path} includes itself")
         if len(parents) >= MAX_DEPTH:
-            raise BadResponseFile(f"response files are nested more than {MAX_DEPTH} deep")
+            raise ResponseFileError(f"response files are nested more than {MAX_DEPTH} deep")
         return path
 
     def _read(self, path: str, directory: str) -> list[str]:
@@ -86,10 +86,10 @@ def _read_arguments(path: str, is_from_windows: bool) -> list[str] | None:
         return None
     try:
         if os.path.getsize(path) > MAX_BYTES:
-            raise BadResponseFile(f"the response file {path} is over {MAX_BYTES // 2**20} MB")
+            raise ResponseFileError(f"the response file {path} is over {MAX_BYTES // 2**20} MB")
         text = decode_text(Path(path).read_bytes())
     except OSError as error:
-        raise BadResponseFile(f"the response file {path}: {error.strerror}") from error
+        raise ResponseFileError(f"the response file {path}: {error.strerror}") from error
     if "\0" in text:
-        raise BadResponseFile(f"the response file {path} is not text")
+        raise ResponseFileError(f"the response file {path} is not text")
     return split_windows(text) if is_from_windows else split_response_file(text)

@@ -10,7 +10,7 @@ import orjson
 from cindex.base.files import digest
 from cindex.context import Context
 from cindex.model.commands import CompileCommand
-from cindex.workspace.outputs import PublishedFiles
+from cindex.workspace.published_files import PublishedFiles
 
 _MARK_LENGTH = 32
 
@@ -21,7 +21,7 @@ def write_database(context: Context, entries: Iterable[CompileCommand]) -> bool:
     content = _serialize_database(entries)
     # The white space that `notify_clangd` appends does not count as a change.
     is_marked = path.is_file() and path.stat().st_size == len(content) + _MARK_LENGTH
-    if is_marked and outputs.is_ours(path) and path.read_bytes().startswith(content):
+    if is_marked and outputs.is_published(path) and path.read_bytes().startswith(content):
         return False
     return outputs.publish(path, content, context.report)
 
@@ -32,7 +32,7 @@ def notify_clangd(context: Context, mark: str) -> None:
     A running clangd reloads its index only when the bytes of the database change.
     """
     path, outputs = context.workspace.database, PublishedFiles(context.workspace)
-    if outputs.is_ours(path):
+    if outputs.is_published(path):
         bits = f"{int(digest(os.fsencode(mark)), 16):064b}"[:_MARK_LENGTH]
         blanks = bits.replace("0", " ").replace("1", "\t").encode()
         outputs.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)

@@ -8,7 +8,7 @@ _GLOB_TOKEN = re.compile(r"\*\*/|\*\*|\[!?[^\]/]+\]|.", re.S)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def exclusion_filter(root: Path, globs: Iterable[str]) -> Callable[[str], bool]:
+def source_glob_filter(root: Path, globs: Iterable[str]) -> Callable[[str], bool]:
     """A test of whether an absolute path matches the globs of `--exclude` or `--infer`.
 
     As in .gitignore, a directory matches everything below it, and a glob without a slash matches

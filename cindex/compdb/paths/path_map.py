@@ -63,8 +63,6 @@ class PathMap:
             return path[share.end() :] or "/"
         return f"/mnt/{path[0].lower()}{path[2:]}" if _has_drive(path) else path
 
-    here = to_local
-
 
 class RemotePathMap(PathMap):
     """The map for a container or an SSH host. A path that is not shared maps to a local copy."""

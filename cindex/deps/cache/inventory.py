@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cindex.deps.cache.store import CachedFile
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.git.commits import FetchedCommit
 from cindex.deps.manager import DependencyManager
 from cindex.deps.model import Dependency, DependencyResult, FetchError
@@ -25,7 +25,7 @@ def fill_cache(manager: DependencyManager, refresh: bool = False) -> CacheInvent
     inventory = CacheInventory()
     for result in manager.results:
         dependency = result.dependency
-        is_vendored = dependency.in_checkout and not is_commit(dependency.pin)
+        is_vendored = dependency.in_checkout and not is_commit_hash(dependency.pin)
         try:
             if result.state == "missing":
                 inventory.missing.append(result)

@@ -20,7 +20,7 @@ from cindex.base.state_files import OsString, dump_json, parse_json
 from cindex.deps import urls
 from cindex.deps.cache.inventory import CacheInventory
 from cindex.deps.cache.store import DependencyCache, ResolvedPin, hash_file
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.http.downloads import verify_download
 from cindex.deps.model import FetchError
 from cindex.deps.python.wheels import WHEEL_NAME
@@ -182,7 +182,7 @@ def _add_to_cache(
 def _has_valid_hashes_and_refs(item: _PackedCommit) -> bool:
     refs = [*item.tags, *(each.ref for each in item.pins)]
     return (
-        all(map(is_commit, [item.id, *item.tags.values()]))
+        all(map(is_commit_hash, [item.id, *item.tags.values()]))
         and all(map(_REF_NAME.fullmatch, refs))
         and all(tag.startswith("refs/tags/") for tag in item.tags)
         and all(each.ref or item.id.startswith(each.pin) for each in item.pins)

@@ -24,7 +24,7 @@ from cindex.base.errors import CindexError
 from cindex.base.files import cache_directory, write_if_changed
 from cindex.base.state_files import OsString, dump_json, read_json
 from cindex.deps import urls
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.git.gitmodules import Submodule, submodules_of_commit
 from cindex.deps.git.local import branch_for_commit, run_git, write_bare_repository
 from cindex.deps.model import FetchError
@@ -145,12 +145,12 @@ class DependencyCache:
 
     def find_pin(self, url: str, pin: str, owner: Path | None = None) -> ResolvedPin | None:
         """What a tag, a branch or an abbreviated hash referred to when it was fetched."""
-        if is_commit(pin):
+        if is_commit_hash(pin):
             return ResolvedPin(pin)
         return read_json(self._pin_file(url, pin, owner), ResolvedPin)
 
     def add_pin(self, url: str, pin: str, resolved: ResolvedPin, owner: Path | None) -> None:
-        if not is_commit(pin):
+        if not is_commit_hash(pin):
             write_if_changed(self._pin_file(url, pin, owner), dump_json(resolved))
 
     def find_file(self, key: str, owner: Path | None = None) -> CachedFile | None:

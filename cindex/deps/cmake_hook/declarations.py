@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 
 from cindex.deps import urls
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.git.local import find_git_directory, head_commit, try_git
 from cindex.deps.git.working_tree import read_checkout_record
 from cindex.deps.model import Dependency, DependencyKind
@@ -185,7 +185,7 @@ def _operands(arguments: list[str]) -> list[str]:
 
 
 def _normalize_pin(pin: str) -> str:
-    return pin.lower() if is_commit(pin.lower()) else pin
+    return pin.lower() if is_commit_hash(pin.lower()) else pin
 
 
 def _can_be_cloned(url: str) -> bool:

@@ -9,7 +9,7 @@ from the user's edits. `local` runs git for all these modules.
 import re
 
 
-def is_commit(pin: str) -> bool:
+def is_commit_hash(pin: str) -> bool:
     """Whether the pin is a full SHA-1 or SHA-256 hash."""
     return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", pin) is not None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from cindex.base.report import Reporter, pluralize
 from cindex.deps import urls
 from cindex.deps.cache.store import CachedCommit, DependencyCache, ResolvedPin
-from cindex.deps.git import is_commit, may_be_commit_hash
+from cindex.deps.git import is_commit_hash, may_be_commit_hash
 from cindex.deps.git.clones import LocalClone
 from cindex.deps.git.remote import fetch_from_remote
 from cindex.deps.mirrors import DependencySource, MirrorDirectory, MirrorList
@@ -57,7 +57,7 @@ class CommitFetcher:
 
     def fetch(self, dependency: Dependency, refresh: bool = False) -> FetchedCommit:
         """Raises FetchError with the reason why each source failed."""
-        can_move = not is_commit(dependency.pin)
+        can_move = not is_commit_hash(dependency.pin)
         refresh = refresh and can_move
         # A tag or branch of a local upstream repository is always followed, as that is cheap.
         upstream = _local_upstream(dependency.url) if can_move else None
@@ -127,7 +127,7 @@ class CommitFetcher:
     ) -> Iterator[_CandidateClone]:
         pin = dependency.pin
         if isinstance(source, MirrorDirectory):
-            if not is_commit(pin) and (with_ref := self._clones_with_ref(dependency, source)):
+            if not is_commit_hash(pin) and (with_ref := self._clones_with_ref(dependency, source)):
                 yield from with_ref
             elif may_be_commit_hash(pin):
                 for clone in source.clones_with_commit(pin):
@@ -135,7 +135,7 @@ class CommitFetcher:
         elif source in dependency.destinations:
             yield from _match_existing_clone(dependency, Path(source))
         elif upstream := _local_upstream(source):
-            if not is_commit(pin) and (resolved := upstream.resolve_ref(pin, remote="")):
+            if not is_commit_hash(pin) and (resolved := upstream.resolve_ref(pin, remote="")):
                 yield _CandidateClone(upstream, resolved, source)
             elif by_hash := _match_by_hash(upstream, pin, source):
                 yield from by_hash

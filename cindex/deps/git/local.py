@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from cindex.base.files import write_if_changed
-from cindex.deps.git import is_commit
+from cindex.deps.git import is_commit_hash
 from cindex.deps.model import FetchError
 
 NO_PROMPT_ENVIRONMENT = {
@@ -83,7 +83,7 @@ def find_git_directory(clone: Path) -> Path | None:
 def head_commit(git_directory: Path) -> str:
     """The commit that is checked out. A detached HEAD is read without starting git."""
     head = os.fsdecode((git_directory / "HEAD").read_bytes()).strip()
-    return head if is_commit(head) else try_git(git_directory, "rev-parse", "--verify", "HEAD")
+    return head if is_commit_hash(head) else try_git(git_directory, "rev-parse", "--verify", "HEAD")
 
 
 def init_repository(directory: Path, sample_hash: str, *options: str) -> None:

@@ -33,7 +33,7 @@ class PatchTracker:
     """Tells whether the user has checked out another commit in a working tree."""
 
     @contextmanager
-    def patching(self, directory: Path, removes_untracked: bool = False) -> Iterator[bool]:
+    def guard_user_edits(self, directory: Path, removes_untracked: bool = False) -> Iterator[bool]:
         """Yields whether the block may change the working tree, and records what it changed."""
         if not (directory / ".git").exists():
             yield True

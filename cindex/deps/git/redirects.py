@@ -42,7 +42,9 @@ class GitRedirects:
             dependencies.sort(key=lambda each: each.pin != "HEAD")  # A clone checks out the first.
             if fetched := [commits[each] for each in dependencies if each in commits]:
                 repository = self._repositories / digest(os.fsencode(url))
-                _write_repository(repository, fetched, use_alternates=not self._host.is_remote)
+                _write_repository(
+                    repository, fetched, use_alternates=self._host.can_fetch_dependencies
+                )
             else:
                 repository = self._repositories / "missing"  # Absent, so a clone fails at once.
             rules.append(_instead_of(url, Path(self._host.to_remote(str(repository))).as_uri()))

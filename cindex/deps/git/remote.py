@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cindex.deps.cache.store import ResolvedPin
-from cindex.deps.git import is_commit, may_be_commit_hash
+from cindex.deps.git import is_commit_hash, may_be_commit_hash
 from cindex.deps.git.clones import LocalClone, resolve_in_refs
 from cindex.deps.git.local import git_environment, git_error_message, init_repository, try_git
 from cindex.deps.model import FetchError
@@ -48,7 +48,7 @@ def fetch_from_remote(url: str, pin: str, clone: LocalClone, network: NetworkPol
     rows = (line.partition("\t") for line in run("ls-remote", "--", url, *patterns).splitlines())
     refs = {name: object_id for object_id, _, name in rows}
     peeled = refs | {name.removesuffix("^{}"): refs[name] for name in refs if name.endswith("^{}")}
-    resolved = ResolvedPin(pin) if is_commit(pin) else resolve_in_refs(pin, peeled)
+    resolved = ResolvedPin(pin) if is_commit_hash(pin) else resolve_in_refs(pin, peeled)
     if not refs or not (resolved or may_be_commit_hash(pin)):
         raise FetchError(f"the repository has no tag or branch {pin}")
 

@@ -73,9 +73,9 @@ class PythonEnvironment:
         self._unmet = [each for each in self.requirements if each in unmet]
         self._problems: dict[str, tuple[str, ...]] = {}
 
-    def ensure_interpreter(self, look_only: bool) -> str:
-        """Returns the interpreter to use. Creates the virtual environment unless `look_only`."""
-        if self._unmet and not self._is_venv_current() and not look_only:
+    def ensure_interpreter(self, list_only: bool) -> str:
+        """Returns the interpreter to use. Creates the virtual environment unless `list_only`."""
+        if self._unmet and not self._is_venv_current() and not list_only:
             self._create_venv()
         if not self._unmet or not self._is_venv_current():
             return self._interpreter
@@ -121,8 +121,10 @@ class PythonEnvironment:
         _, self._problems = self.wheels.fetch(self._unmet)
         if self._problems:
             failed = [self.result_for(each) for each in self._problems]
-            remedy = f"{missing.remedy(failed)}\nOr name a Python that has them with --python."
-            raise CindexError(missing.listing(failed), remedy)
+            remedy = (
+                f"{missing.format_remedy(failed)}\nOr name a Python that has them with --python."
+            )
+            raise CindexError(missing.format_missing(failed), remedy)
         shutil.rmtree(self._venv, ignore_errors=True)
         python = str(self._venv / "bin/python")
         command = [self._interpreter, "-m", "venv", "--without-pip", str(self._venv)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cindex.context import Context
-from cindex.editors.files import EditorChanges
+from cindex.editors.changes import EditorChanges
 from cindex.editors.programs import CLANGD_OPTIONS, clangd_path
 from cindex.editors.project_features import detect_features
 from cindex.editors.vscode.entries import VsCodeEntries

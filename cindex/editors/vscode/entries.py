@@ -3,12 +3,14 @@
 import re
 import shlex
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cindex.base.files import is_within
 from cindex.context import Context
 from cindex.editors.programs import cindex_command
+from cindex.hosts.host import RemoteLaunch
 
 WORKSPACE_FOLDER = "${workspaceFolder}"
 
@@ -26,9 +28,14 @@ class VsCodeEntries:
         self.launches: list[dict[str, Any]] = []
         self.compounds: list[dict[str, Any]] = []
 
+    @cached_property
+    def remote(self) -> RemoteLaunch | None:
+        """How a debugger reaches the toolchain's host, unless that is this machine."""
+        return self._host.remote_launch()
+
     def debugger_path(self, path: Path) -> str:
         """Spell a local path as the remote host sees it, or else from ${workspaceFolder}."""
-        if self._host.is_remote or not is_within(str(path), self._root):
+        if self.remote or not is_within(str(path), self._root):
             return self._host.to_remote(str(path))
         return WORKSPACE_FOLDER + str(path).removeprefix(str(self._root))
 
@@ -56,13 +63,13 @@ class VsCodeEntries:
         return self._add_cppdbg(title, gdb, request="launch", program=program, cwd=cwd, **keys)
 
     def add_gdb_attach(self, title: str, gdb: str, program: str) -> str:
-        pid = "${command:pickRemoteProcess}" if self._host.is_remote else "${command:pickProcess}"
+        pid = "${command:pickRemoteProcess}" if self.remote else "${command:pickProcess}"
         return self._add_cppdbg(title, gdb, request="attach", program=program, processId=pid)
 
     def _add_cppdbg(self, title: str, gdb: str, **keys: object) -> str:
         keys["MIMode"] = "gdb"
         source_map = dict(self._context.settings.path_map)
-        if remote := self._host.remote_launch():
+        if remote := self.remote:
             keys["pipeTransport"] = {
                 "pipeCwd": WORKSPACE_FOLDER,
                 "pipeProgram": remote.shell[0],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cindex.buildsystems.cmake.build_directory import BuildDirectory
+from cindex.buildsystems.detection import detect
 from cindex.context import Context
 from cindex.debugging.cmake_targets import executable_link, find_executable, list_executables
 from cindex.debugging.cuda import find_cuda_gdb
@@ -27,7 +28,7 @@ def add_cuda_launches(context: Context, entries: VsCodeEntries, python: str | No
     )
     program = entries.debugger_path(debug_directory(context)) + "/${fileBasenameNoExtension}"
     entries.add_gdb_launch("CUDA file", cuda_gdb, program, preLaunchTask=task)
-    if context.host.is_remote:  # Nsight's launch type has no pipeTransport and no sourceFileMap.
+    if entries.remote:  # Nsight's launch type has no pipeTransport and no sourceFileMap.
         entries.add_gdb_attach("attach cuda-gdb", cuda_gdb, python or program)
         return
     nsight = {"type": "cuda-gdb", "debuggerPath": cuda_gdb}
@@ -40,7 +41,7 @@ def add_cuda_launches(context: Context, entries: VsCodeEntries, python: str | No
 def add_cmake_launches(context: Context, entries: VsCodeEntries, names: Sequence[str]) -> None:
     """Add entries for the named executables or, by default, for those nearest the root."""
     directory = BuildDirectory.of(context)
-    is_cmake = (context.workspace.root / "CMakeLists.txt").is_file()
+    is_cmake = detect(context.workspace.root).name == "cmake"
     if is_cmake and not directory.cache_file.is_file():
         context.report.warn("for launches of CMake executables, run this after `cindex build`")
         return

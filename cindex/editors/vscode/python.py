@@ -24,12 +24,12 @@ def add_python_launches(
     host, gdb = context.host, context.host.which("gdb")
     if not gdb:
         context.report.warn(f"there is no gdb {host.description}: install it to stop in C++")
-    add_launches = _add_remote_launches if host.is_remote else _add_local_launches
+    add_launches = _add_remote_launches if entries.remote else _add_local_launches
     add_launches(context, entries, python, gdb or "/usr/bin/gdb")
     entries.add_gdb_attach("attach gdb to Python", gdb or "gdb", python)
     if "tensorflow" not in frameworks:
         return
-    if host.is_remote:
+    if entries.remote:
         entries.add_task("tfdbg", ["debug", "tf", "${file}"])
     else:
         dumps = entries.debugger_path(tfdbg_dump_directory(context))

@@ -146,7 +146,7 @@ class CheckoutSync:
             raise CindexError(
                 f"The checkout cannot be copied to {self._remote_root} {self._ssh.description}: "
                 "that directory holds other files, or is not writable.",
-                f"Name a new or empty directory with --map REMOTE_PATH={quote(str(self._root))}",
+                f"Name a new or empty directory with --map REMOTE={quote(str(self._root))}",
             )
 
     def _send(self, files: dict[str, ListedFile], old_paths: Iterable[str]) -> None:

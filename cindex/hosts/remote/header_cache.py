@@ -119,7 +119,7 @@ class HeaderCache:
             return files
         self._report.warn(
             f"{directory} {self._where} holds too much to copy. "
-            "Mount it, or copy it yourself and add --map REMOTE_PATH=LOCAL_PATH"
+            "Mount it, or copy it yourself and add --map REMOTE=LOCAL"
         )
         return None
 

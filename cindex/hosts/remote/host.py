@@ -26,7 +26,6 @@ _WILDCARD = re.compile(r"(\[[!\w*?\[-]+\]|[*?])")
 class RemoteHost:
     """A container or another machine. The connection is opened when it is first needed."""
 
-    is_remote = True
     can_fetch_dependencies = False
     uses_local_system_headers = False
     applies_path_map = True

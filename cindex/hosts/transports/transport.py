@@ -81,7 +81,7 @@ class ExecTransport(Transport):
     def not_mounted_error(self, directory: str) -> CindexError:
         return CindexError(
             f"{directory} is not mounted {self.description}.",
-            f"Make the prefix mount it, and add --map REMOTE_PATH={shlex.quote(directory)}",
+            f"Make the prefix mount it, and add --map REMOTE={shlex.quote(directory)}",
         )
 
 

@@ -1,9 +1,9 @@
 """Indexes C, C++ and CUDA with libclang.
 
 In a worker, `parse_task` runs clang and `extractor` collects the facts of each file, with the help
-of `symbols`, `file_facts`, `details` and `variant_cache`. In the main process, `search_path` follows
-clang's include searches, `device_pass` selects the CUDA units to parse a second time, and `pch/`
-lets units share the parsing of their headers.
+of `symbols`, `file_facts`, `details` and `variant_cache`. In the main process, `search_path`
+follows clang's include searches, `device_pass` selects the CUDA units to parse a second time, and
+`pch/` lets units share the parsing of their headers.
 """
 
 EXTRACTOR_VERSION = 2

@@ -39,7 +39,7 @@ _variant_cache = VariantCache()
 class Extractor:
     """Its callbacks run millions of times in a build, so they do as little as they can.
 
-    Each `_on_*` callback gets libclang's client data and a ctypes pointer, which `[0]` dereferences.
+    Each `_on_*` callback gets libclang's client data and a ctypes pointer; `[0]` dereferences it.
     """
 
     def __init__(self, unit: TranslationUnit, source: str, root: str) -> None:

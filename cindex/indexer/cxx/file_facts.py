@@ -16,7 +16,7 @@ from cindex.indexer.cxx.details import completion_details, specialization_detail
 from cindex.libclang.api import Cursor
 from cindex.model.facts import FileVariant, IncludeDirective, RelationRow, SymbolRow, VariantRows
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
-from cindex.scan.comments import Comments
+from cindex.scan.comments import DocComments
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
@@ -40,12 +40,12 @@ class FileFacts:
         self.is_project_file = is_project_file
         """References and source ranges are collected only for the checkout and the main file."""
         self.occurrences: dict[tuple[int, int, SymbolID, int, SymbolID], None] = {}
-        """Line, column, symbol, role and container. Unlike a set, a dict keeps them nearly sorted."""
+        """Line, column, symbol, role and container. A dict keeps them nearly sorted."""
         self.relations: set[RelationRow] = set()
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
         self.class_lines: set[int] = set()
-        # Cursors are kept so that their ranges and details are asked for only if the variant is new.
+        # These keep cursors, as ranges and details are needed only if the variant is new.
         self.declarations: dict[tuple[int, int, SymbolID], tuple[Cursor, bool]] = {}
         """By line, column and symbol: the cursor, and whether it declares a template."""
         self.completions: dict[SymbolID, Cursor] = {}
@@ -56,7 +56,7 @@ class FileFacts:
         return self._read()
 
     def unreported_classes(self) -> Iterator[tuple[int, int]]:
-        """The line and offset of what looks like a class definition that libclang did not report."""
+        """The line and offset of each apparent class definition that libclang did not report."""
         line, counted = 1, 0
         for head in _CLASS_HEAD.finditer(self.content):
             offset = head.start(1)
@@ -147,10 +147,10 @@ class FileFacts:
 
     def _comments(self, symbols: SymbolRows) -> dict[SymbolID, str]:
         """For each symbol in `completions`, the first comment on any of its declarations."""
-        comments = Comments(self.content)
+        comments = DocComments(self.content)
         texts: dict[SymbolID, str] = {}
         declared = (o for o in self.occurrences if o[3] & DECLARATION and o[2] in self.completions)
         for line, column, symbol, _, _ in sorted(declared):
             _, _, _, _, kind, _, _ = symbols[symbol]
-            texts[symbol] = texts.get(symbol) or comments.of(line, column, kind)
+            texts[symbol] = texts.get(symbol) or comments.for_declaration(line, column, kind)
         return texts

@@ -55,7 +55,7 @@ class ParseTask:
 
 
 def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
-    """A failure becomes one error, and an empty variant of the source so that an edit is noticed."""
+    """A failure becomes an error, with an empty variant so that editing the source is noticed."""
     if isinstance(outcome, ParseResult):
         return outcome
     digest = content_digest(source)

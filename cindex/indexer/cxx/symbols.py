@@ -109,7 +109,7 @@ class SymbolTable:
         return known
 
     def base_id(self, base: Base) -> SymbolID | None:
-        """The class that a base specifier names, through any alias. None for a template parameter."""
+        """The class that a base names, through any alias. None for a template parameter."""
         if base.entity and base.entity[0].kind not in _ALIAS_KINDS:
             return self.entity_id(base.entity[0])
         canonical = clang.getCanonicalType(clang.getCursorType(base.cursor))
@@ -126,7 +126,7 @@ class SymbolTable:
             clang.disposeOverriddenCursors(cursors)
 
     def take_kind_from(self, definition: Cursor, symbol: SymbolID) -> None:
-        """libclang reports the kind of the first declaration, which may say `class` for a struct."""
+        """libclang goes by the first declaration, which may say `class` for a struct."""
         if kind := {_STRUCT: "struct", _CLASS: "class"}.get(definition.kind):
             row = self.rows[symbol]
             self.rows[symbol] = (*row[:4], kind, *row[5:])

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from cindex.outputs.clangd.shard import TokenRange
 from cindex.query.files import source_lines
-from cindex.scan.comments import Comments
+from cindex.scan.comments import DocComments
 from cindex.store.file_facts import StoredOccurrence
 
 _TOKEN = re.compile(
@@ -66,8 +66,8 @@ class SourceText:
         return bool(outside) and -1 not in accumulate(steps)
 
     @cached_property
-    def comments(self) -> Comments:
-        return Comments(self._content)
+    def comments(self) -> DocComments:
+        return DocComments(self._content)
 
     @cached_property
     def include_guard(self) -> str | None:

@@ -208,7 +208,7 @@ class SymbolCollector:
         return ShardSymbol(id, kind, name, scope, declaration, flags, definition, details, header)
 
     def _comment(self, site: _DeclarationSite, kind: str) -> str:
-        return self._text(site.file).comments.of(site.line, site.column, kind)
+        return self._text(site.file).comments.for_declaration(site.line, site.column, kind)
 
     def _find_include_header(self, file: int) -> str | None:
         """Return the file's URI, or for a fragment or a private header, that of an includer."""

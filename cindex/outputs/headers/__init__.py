@@ -26,7 +26,7 @@ class _CachedHeaderContexts(msgspec.Struct):
     preambles: list[str]
 
 
-def header_contexts(context: Context, indexed: "IndexResult") -> list[HeaderContext]:
+def update_header_contexts(context: Context, indexed: "IndexResult") -> list[HeaderContext]:
     """Return the context of each included header. The result is cached until the index changes."""
     cache_file, root = context.workspace.state / "header-uses", str(context.workspace.root)
     cached = read_cache_file(cache_file, _CachedHeaderContexts)

@@ -5,7 +5,7 @@ import time
 
 import msgspec
 
-from cindex.base.files import changed_at, content_digest, digest, write_if_changed
+from cindex.base.files import change_time_ns, content_digest, digest, write_if_changed
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.model.commands import CompileCommand, HeaderContext
 from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
@@ -47,7 +47,7 @@ def analyze_headers(workspace: Workspace, entries: list[CompileCommand]) -> Head
         analysis = HeaderContextBuilder(store, entries, previous).build()
         # The builder reads files from disk. Results that used edited text must not be reused.
         for file in all_files(store):
-            if file.digest and (changed_at(file.path) >= started or file.differs_from_disk()):
+            if file.digest and (change_time_ns(file.path) >= started or file.differs_from_disk()):
                 analysis.file_digests.append((file.id, "edited"))
                 analysis.matches_disk = False
     for path in (workspace.state / _PREAMBLE_DIRECTORY).glob("before-*.h"):
@@ -101,7 +101,7 @@ class HeaderContextBuilder:
     def _reuse_context(self, key: str) -> HeaderContext | None:
         """Return the previous run's context, unless its preamble has been changed or removed."""
         context, preambles = self._previous.contexts.get(key), self._previous.preamble_digests
-        if context and context.before and (path := context.before[0]) in preambles:
+        if context and context.include_first and (path := context.include_first[0]) in preambles:
             if content_digest(path) != preambles[path]:
                 return None
             self._analysis.preamble_digests[path] = preambles[path]
@@ -160,7 +160,7 @@ class HeaderContextBuilder:
             names = {each.line: self._include_name(each) for each in earlier_includes}
             preamble = SyntheticPreamble(read_source(self._graph.paths[file]), line, names)
             text += preamble.text(with_code=with_code)
-            text += preamble.blanking_macros_of(read_source(path))
+            text += preamble.empty_macro_definitions(read_source(path))
         suffix = digest(os.fsencode(self._workspace.relative(path)))
         name = f"before-{os.path.basename(path)[:100]}-{suffix}.h"
         output, content = self._workspace.state / _PREAMBLE_DIRECTORY / name, os.fsencode(text)

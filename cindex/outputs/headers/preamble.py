@@ -51,7 +51,7 @@ class SyntheticPreamble:
             parts += ["#endif"]
         return "\n".join([*parts, ""])
 
-    def blanking_macros_of(self, header_text: str) -> str:
+    def empty_macro_definitions(self, header_text: str) -> str:
         """Return directives that make an X-macro list empty, if it is included inside brackets."""
         if not self._open_brackets:
             return ""

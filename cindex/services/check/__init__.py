@@ -43,7 +43,7 @@ def group_by_cause(workspace: Workspace, failures: Iterable[Failure]) -> list[Fa
 
 
 def _root_error(failure: Failure) -> ParseError | None:
-    """A missing header comes first: clang continues after it, and most other errors result from it."""
+    """Prefers a missing header: clang continues after one, and most other errors follow."""
     missing = (error for error in failure.errors if error.is_missing_file)
     return next(missing, next(iter(failure.errors), None))
 

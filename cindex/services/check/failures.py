@@ -18,7 +18,7 @@ from cindex.store.database import Store
 from cindex.store.files import all_files
 from cindex.store.parses import command_of_parse, errors_by_parse
 from cindex.store.units import all_units
-from cindex.workspace.outputs import PublishedFiles
+from cindex.workspace.published_files import PublishedFiles
 
 
 class Failure(NamedTuple):
@@ -45,7 +45,7 @@ def changed_since_indexed(store: Store) -> Iterator[str]:
 def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
     """The database's entries for these files, and for all the files in these directories."""
     workspace = context.workspace
-    if not PublishedFiles(workspace).is_ours(workspace.database):
+    if not PublishedFiles(workspace).is_published(workspace.database):
         raise CindexError(
             f"{workspace.root} has no compile_commands.json from cindex.",
             "Run `cindex build` there.",

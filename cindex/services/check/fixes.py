@@ -40,7 +40,7 @@ class FixAdviser:
         if error is None:
             return (
                 "If the build generates it, build that target once. If the commands were made "
-                "elsewhere, give --map THERE=HERE. Otherwise leave it out with --exclude GLOB."
+                "elsewhere, give --map REMOTE=LOCAL. Otherwise leave it out with --exclude GLOB."
             )
         if missing := re.match(r"'(.+)' file not found", error.message):
             return next(self._fixes_for_missing_header(missing[1], failure))
@@ -63,7 +63,7 @@ class FixAdviser:
         if not error.path:
             return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
         if failure.is_inferred:
-            return "Its flags were copied from a nearby source. Add it to the build, or give --exclude GLOB."
+            return "Its flags come from a nearby source. Add it to the build, or --exclude it."
         if re.match(r"\s*#\s*error\b", _source_line(error)):
             return (
                 "The code stops on purpose: see the condition above this #error, and set the "
@@ -102,8 +102,9 @@ class FixAdviser:
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
         if directory := _empty_include_directory(failure.command):
             yield (
-                f"The command searches {relative(directory)}, which is absent or empty. For a dependency "
-                "run `cindex deps fetch`; for a build made elsewhere give --map THERE=HERE."
+                f"The command searches {relative(directory)}, which is absent or empty. For a "
+                "dependency run `cindex deps fetch`; for a build made elsewhere give "
+                "--map REMOTE=LOCAL."
             )
         yield f"Install the package that has it (`apt-file search {name}` tells), {_THEN_BUILD}."
 

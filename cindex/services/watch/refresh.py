@@ -16,7 +16,8 @@ from cindex.base.errors import CindexError
 from cindex.base.processes import python_command
 from cindex.base.report import Reporter, pluralize
 from cindex.context import Context
-from cindex.indexer.units import Command, all_commands
+from cindex.indexer.units import all_commands
+from cindex.model.facts import Command
 from cindex.services.watch import messages
 from cindex.store.database import Store
 from cindex.workspace.checkout import Workspace
@@ -121,15 +122,15 @@ def run_refresh(context: Context) -> None:
         summary = f"parsed {pluralize(status.parsed_last_run, 'unit')}"
         summary += f"; {status.clean:,} of {status.units:,} clean"
     elif status:
-        with Store.writing(workspace) as store:  # A look that finds nothing is not a run.
+        with Store.writing(workspace) as store:  # Nothing was parsed, so the last count stays.
             store.put("parsed_last_run", parsed)
-            store.connection.commit()
+            store.commit()
     messages.send(messages.RefreshEnded(summary))
 
 
 def _last_run(workspace: Workspace) -> tuple[str | None, int]:
     try:
         with Store.reading(workspace) as store:
-            return store.get("generation"), store.get("parsed_last_run")
+            return store.generation, store.get("parsed_last_run")
     except CindexError:
         return None, 0

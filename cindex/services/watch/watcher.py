@@ -10,6 +10,7 @@ from contextlib import suppress
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
 from cindex.base.state_files import dump_json
+from cindex.buildsystems.detection import build_file_suffixes
 from cindex.context import Context
 from cindex.indexer.quick_reindexer import QuickReindexer
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
@@ -19,6 +20,7 @@ from cindex.services.watch.debounce import MAX_FILES_PER_SAVE, Debouncer
 from cindex.services.watch.events import ChangeMonitor
 from cindex.services.watch.path_filter import PathFilter
 from cindex.services.watch.refresh import RefreshProcess
+from cindex.workspace.checkout import SETTINGS_FILE
 
 _BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.02, 0.25
 _SAVE_COMPLETE_SECONDS = 0.02  # An editor's save is several events in quick succession.
@@ -26,7 +28,6 @@ _WORKER_IDLE_SECONDS = 120
 _STOP_GRACE_SECONDS = 1
 
 _NICENESS = 10
-_BUILD_FILES = ("/CMakeLists.txt", ".cmake", "/Makefile", "/cindex.toml")
 
 
 class Watcher:
@@ -103,20 +104,21 @@ class Watcher:
         with suppress(CindexError, OSError):
             if self._refresh and self._refresh.is_indexing and self._changes_units(saved, is_bulk):
                 self._cancel_refresh()
-            if is_bulk or not (edited := self._reindexer.edited(saved)):
+            if is_bulk or not (edited := self._reindexer.changed_files(saved)):
                 return
             if self._refresh and self._refresh.is_cheap_to_cancel():
                 self._cancel_refresh()
             self._debouncer.request_refresh()
             self._write_status()
             workspace = self._workspace
-            with workspace.index_lock(wait=False) if self._refresh else workspace.writing(None):
-                self._reindexer.treat(edited)
+            with workspace.index_lock(wait=False) if self._refresh else workspace.writer_lock(None):
+                self._reindexer.reindex(edited)
             gc.collect()  # Automatic collections are rare, because the threshold suits builds.
 
     def _changes_units(self, saved: set[str], is_bulk: bool) -> bool:
         """Whether these changes may alter the list of units that a refresh is working through."""
-        if any(path.endswith(_BUILD_FILES) for path in saved):
+        build_files = build_file_suffixes(self._workspace.root, self._context.settings)
+        if any(path.endswith((*build_files, f"/{SETTINGS_FILE}")) for path in saved):
             return True
         if is_bulk:
             return any(path.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) for path in saved)
@@ -147,11 +149,8 @@ class Watcher:
             self._cancel_refresh()
 
     def _log_result(self, refresh: RefreshProcess) -> None:
-        now, summary, error = (
-            time.strftime("%H:%M:%S"),
-            refresh.result.summary,
-            refresh.result.error,
-        )
+        now = time.strftime("%H:%M:%S")
+        summary, error = refresh.result.summary, refresh.result.error
         if len(refresh.changed) == 1:
             cause = self._workspace.relative(min(refresh.changed))
         else:

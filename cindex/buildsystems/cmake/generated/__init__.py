@@ -14,7 +14,7 @@ from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated.job_history import JobHistory, JobRecord
-from cindex.compdb.paths.globs import exclusion_filter
+from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.model.commands import RawCommand
@@ -60,7 +60,7 @@ def generate(
 
     history, record = JobHistory(previous.jobs), _GenerationRecord()
     runner = JobRunner(context, configuration, dependency_manager, history)
-    is_excluded = exclusion_filter(context.workspace.root, excluded)
+    is_excluded = source_glob_filter(context.workspace.root, excluded)
     commands = [command for command in commands if not is_excluded(host.to_local(command.file))]
     try:
         loop = GenerationLoop(runner, commands, header_commands)
@@ -72,7 +72,7 @@ def generate(
             record.missing_headers = take_snapshot(missing_paths)
             record.settings_fingerprint = settings_fingerprint
     except UnreadableBuildFile as error:
-        fix = "Remove" if configuration.directory.is_ours else "Run CMake in"
+        fix = "Remove" if configuration.directory.is_managed else "Run CMake in"
         context.report.warn(
             f"Could not make the generated files: {error}. "
             f"{fix} {configuration.directory.path}, and build again."

@@ -11,7 +11,7 @@ from cindex.buildsystems.cmake.build_directory import cache_entries, read_cache
 from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep, StepKind
 from cindex.buildsystems.cmake.generated.external_project import ExternalProject
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
-from cindex.toolchain.programs import version_of
+from cindex.toolchain.programs import probe_version
 
 # protoc takes about 200 and llvm-tblgen 300. A generator that links a framework takes thousands.
 MAX_COMPILE_STEPS = 400
@@ -51,7 +51,7 @@ def build_step(
     with ExitStack() as stack:
         for project in _projects_to_build(projects, graph.with_dependencies([step])):
             source = Path(project.source_dir)
-            if not stack.enter_context(runner.dependency_manager.patching(source)):
+            if not stack.enter_context(runner.dependency_manager.guard_user_edits(source)):
                 raise StepFailed(f"building {name} would overwrite your changes in {source}")
         runner.context.report.say(f"Building {name}, because units need the files that it writes")
         runner.build_target(name, graph.directory, step.target)
@@ -67,7 +67,7 @@ def find_or_build(runner: JobRunner, project: ExternalProject, name: str) -> str
         runner.run_shell(project.name, project.commands_without_stamp("configure"))
     cache = read_cache(Path(project.binary_dir))
     installed = host.which(name)
-    if installed and version_of(host, installed) in _source_versions(runner, project, cache):
+    if installed and probe_version(host, installed) in _source_versions(runner, project, cache):
         report.say(f"Using {installed}, which has the same version as {project.name}")
         return installed
     if "CMAKE_HOME_DIRECTORY" not in cache:

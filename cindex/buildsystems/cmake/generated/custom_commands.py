@@ -76,7 +76,9 @@ class CustomCommandRunner:
     def _invalidate_if_stale(self, step: BuildStep) -> bool:
         """Return whether a step has to run, and if so, remove it from the history."""
         history, job = self._runner.history, step.outputs[0]
-        may_be_user_built = job not in history.records and not self._runner.build_directory.is_ours
+        may_be_user_built = (
+            job not in history.records and not self._runner.build_directory.is_managed
+        )
         is_user_built = may_be_user_built and step.outputs_are_current()
         # Configure often leaves an empty file in the place of a file that is generated later.
         if is_user_built and any(map(os.path.getsize, step.outputs)):

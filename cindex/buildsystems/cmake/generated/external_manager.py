@@ -91,7 +91,9 @@ class ExternalProjectManager:
             if project not in self._prepared or project in self._installed:
                 continue
             job, commands = _install_job(project), self._install_commands(project)
-            user_installed_it = not runner.build_directory.is_ours and project.has_stamp("install")
+            user_installed_it = not runner.build_directory.is_managed and project.has_stamp(
+                "install"
+            )
             if user_installed_it or runner.history.is_up_to_date(job, commands):
                 self._installed.add(project)
                 continue

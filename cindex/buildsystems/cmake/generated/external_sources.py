@@ -17,7 +17,7 @@ from cindex.buildsystems.cmake.generated.ninja_files import single_step_manifest
 def download_and_patch(runner: JobRunner, graph: BuildGraph, project: ExternalProject) -> None:
     """Run the steps before the configure step. They run in full, so their stamp files stay."""
     history, build, source = runner.history, runner.build_directory, project.source_dir
-    if not build.is_ours and project.has_stamp("configure"):
+    if not build.is_managed and project.has_stamp("configure"):
         return  # The user's own build has prepared the sources.
     configure = project.steps["configure"]
     other_steps = set(project.steps.values()) - {configure}
@@ -62,7 +62,7 @@ def _download(runner: JobRunner, project: ExternalProject, downloaded_before: bo
             " get the version that the project names, move it away and build again."
         )
         return False
-    guard = runner.dependency_manager.patching(source, removes_untracked=True)
+    guard = runner.dependency_manager.guard_user_edits(source, removes_untracked=True)
     with guard if may_hold_user_files else nullcontext(True) as is_allowed:
         if is_allowed:
             for directory in project.stamp_directories:
@@ -78,7 +78,9 @@ def _run_source_step(runner: JobRunner, project: ExternalProject, step: BuildSte
         return False
     runs_git_clean = bool(re.search(r"\bgit\b.*\bclean\b", " ".join(step.commands)))
     source = Path(project.source_dir)
-    with runner.dependency_manager.patching(source, removes_untracked=runs_git_clean) as is_allowed:
+    with runner.dependency_manager.guard_user_edits(
+        source, removes_untracked=runs_git_clean
+    ) as is_allowed:
         if is_allowed:
             _run_and_mark_done(runner, project, step)
     return True

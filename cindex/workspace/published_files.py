@@ -46,25 +46,25 @@ class PublishedFiles:
             path.unlink()
         return write_if_changed(path, content)
 
-    def is_ours(self, path: Path) -> bool:
+    def is_published(self, path: Path) -> bool:
         """Whether cindex wrote the file, and nobody has changed it since."""
         if path.parent.resolve() != self._root:
             return False
         return _file_digest(path) in self._read_digests().get(path.name, ())
 
-    def users_version(self, path: Path) -> Path:
+    def original_path(self, path: Path) -> Path:
         """The newest backup of the user's file if cindex has replaced it, and otherwise `path`."""
-        backups = self._backups(path.name) if self.is_ours(path) else []
+        backups = self._backups(path.name) if self.is_published(path) else []
         if not backups:
             return path
         newest = backups[-1]
         # A relative symbolic link is resolved from its original directory.
         return path.parent / os.readlink(newest) if newest.is_symlink() else newest
 
-    def withdraw(self, report: Reporter) -> None:
+    def restore_originals(self, report: Reporter) -> None:
         """Removes the published files, and restores every backup of the user's."""
         for name in self._read_digests():
-            if self.is_ours(self._root / name):
+            if self.is_published(self._root / name):
                 (self._root / name).unlink()
             self._set_git_exclude(name, excluded=False)
         for name in {backup.name for backup in self._backup_directory.glob("*/*")}:

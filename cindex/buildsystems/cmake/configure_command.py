@@ -34,13 +34,13 @@ class ConfigureCommand:
         return environment | {"PATH": ":".join(filter(None, [path, *self.extra_path]))}
 
 
-def own_preset(context: Context, profile: Profile | None) -> str | None:
+def project_preset_name(context: Context, profile: Profile | None) -> str | None:
     """The value of --preset if it names a preset of the project, and not one of the profile."""
     name = context.settings.preset
     return None if profile and any(preset.name == name for preset in profile.presets) else name
 
 
-def describe_own_preset(context: Context, cmake: str, name: str) -> str:
+def describe_project_preset(context: Context, cmake: str, name: str) -> str:
     """CMake's listing of the variables that one of the project's presets sets."""
     command = [cmake, "-S", str(context.workspace.root), f"--preset={name}", "-N"]
     # At the default log level, CMake 4 prints nothing.
@@ -64,16 +64,16 @@ def candidate_presets(
     return cpu or cuda
 
 
-def given_variables(
+def user_cache_variables(
     context: Context, directory: BuildDirectory, preset_listing: str
 ) -> dict[str, str]:
     """The cache variables that the user has set, which a profile must not override."""
     listing = preset_listing.partition("Preset environment variables")[0]
     from_preset = dict(re.findall(r'^  ([^:=\s]+)(?::\w+)?="(.*)"$', listing, re.MULTILINE))
-    return directory.kept_options() | from_preset | without_cache_types(context.settings.define)
+    return directory.existing_cache() | from_preset | without_cache_types(context.settings.define)
 
 
-def compose(
+def compose_command(
     context: Context,
     directory: BuildDirectory,
     tools: ConfigureTools,
@@ -82,10 +82,10 @@ def compose(
     user_variables: dict[str, str],
 ) -> ConfigureCommand:
     """The command that configures `directory`. `preset` is one of the profile's presets."""
-    host, settings, existing_cache = context.host, context.settings, directory.kept_options()
+    host, settings, existing_cache = context.host, context.settings, directory.existing_cache()
     root = context.workspace.root
     command = ConfigureCommand(tools.cmake, ["-S", str(root), "-B", str(directory.path)])
-    if name := own_preset(context, profile):
+    if name := project_preset_name(context, profile):
         command.options.append(f"--preset={name}")
     if existing_cache:
         # Another CMake release would rewrite the directory, and force the user to rebuild it all.
@@ -93,9 +93,9 @@ def compose(
             command.cmake = original_cmake
         if settings.preset and "CMAKE_GENERATOR" in existing_cache:
             command.options.append(f"-G{existing_cache['CMAKE_GENERATOR']}")
-    elif host.is_remote and not host.which("ninja"):
-        command.environment["CMAKE_GENERATOR"] = "Unix Makefiles"  # cindex's ninja is only local.
-    elif directory.is_ours or not host.environment.get("CMAKE_GENERATOR"):
+    elif not host.bundled_program_paths("ninja") and not host.which("ninja"):
+        command.environment["CMAKE_GENERATOR"] = "Unix Makefiles"
+    elif directory.is_managed or not host.environment.get("CMAKE_GENERATOR"):
         command.environment["CMAKE_GENERATOR"] = "Ninja"  # A preset's generator wins over this.
         if not host.which("ninja"):
             command.extra_path.append(dirname(find_program(host, "ninja")))
@@ -105,8 +105,8 @@ def compose(
         command.environment["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
     command.environment |= tools.cuda_environment() | cmake_environment(context)
     variables = {}
-    if settings.python and tools.equipped_python:
-        variables = dict.fromkeys(_PYTHON_VARIABLES, tools.equipped_python)
+    if settings.python and tools.python_with_requirements:
+        variables = dict.fromkeys(_PYTHON_VARIABLES, tools.python_with_requirements)
     if profile and preset:
         # The user's environment wins, unless the preset extends it, as in `$env{PATH}:/opt/bin`.
         environment = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cindex.scan.comments import Comments
+from cindex.scan.comments import DocComments
 
 
 @pytest.mark.parametrize(
@@ -25,8 +25,8 @@ from cindex.scan.comments import Comments
 )
 def test_the_comment_is_chosen_by_clangs_rules(text, kind, expected):
     lines_before = text.partition("$")[0].split("\n")
-    comments = Comments(text.replace("$", "").encode())
-    assert comments.of(len(lines_before), len(lines_before[-1]) + 1, kind) == expected
+    comments = DocComments(text.replace("$", "").encode())
+    assert comments.for_declaration(len(lines_before), len(lines_before[-1]) + 1, kind) == expected
 
 
 def test_the_comment_of_a_later_redeclaration_is_stored(indexer):
