@@ -40,7 +40,7 @@ class ResultRecorder:
 
     def commit_if_due(self) -> None:
         """Commits often enough for an interrupted build to resume."""
-        if time.monotonic() >= self._next_commit:
+        if self._store.has_uncommitted_changes and time.monotonic() >= self._next_commit:
             self.commit()
 
     def commit(self) -> None:

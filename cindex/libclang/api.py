@@ -160,6 +160,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
     "getDiagnosticSpelling": (String, _P),
     "getDiagnosticLocation": (Location, _P),
     "getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
+    "getExpansionLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
     "getFileName": (String, _P),
     "getFileContents": (_P, _P, _P, POINTER(c_size_t)),
     "getInclusions": (None, _P, OnEnteredFile, _P),

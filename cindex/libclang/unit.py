@@ -28,6 +28,7 @@ FileHandle = int
 IndexCallback = Callable[[object, Any], None]
 
 _INDEX_FUNCTION_LOCAL_SYMBOLS = 0x2
+_MACRO_LOCATION_BIT = 1 << 31  # In the raw encoding of a clang::SourceLocation.
 _POSITION = Struct("PII")  # A file, a line and a column in one buffer, which is read in one call.
 _LINE_OFFSET, _COLUMN_OFFSET = calcsize("P"), calcsize("PI")
 
@@ -103,10 +104,16 @@ class TranslationUnit:
         if is_template:  # The indexer's cursor is what follows `template <...>`.
             cursor = clang.getCursor(self._handle, clang.getCursorLocation(cursor))
         extent = clang.getCursorExtent(cursor)
-        start_file, start_line, start_column = self.position(clang.getRangeStart(extent))
-        end_file, end_line, end_column = self.position(clang.getRangeEnd(extent))
-        is_whole = start_file == end_file == file
-        return (start_line, start_column, end_line, end_column) if is_whole else None
+        start_location, end_location = clang.getRangeStart(extent), clang.getRangeEnd(extent)
+        start = self.position(start_location)
+        if end_location.raw & _MACRO_LOCATION_BIT:  # It ends in a macro argument: `int a = ID(3)`.
+            offset = c_uint()
+            clang.getExpansionLocation(end_location, *self._outputs[:3], byref(offset))
+            if (macro_name := _POSITION.unpack(self._position)) >= start:
+                expansion = self.cursor_at(macro_name[0], offset.value)
+                end_location = clang.getRangeEnd(clang.getCursorExtent(expansion))
+        end = self.position(end_location)
+        return (*start[1:], *end[1:]) if start[0] == end[0] == file else None
 
     def cursor_at(self, file: FileHandle, offset: int) -> Cursor:
         """The innermost cursor at a byte offset."""

@@ -78,6 +78,10 @@ class Store:
             Path(f"{workspace.index}{suffix}").unlink(missing_ok=True)
         _corruption_marker(workspace).unlink(missing_ok=True)
 
+    @property
+    def has_uncommitted_changes(self) -> bool:
+        return self.connection.in_transaction
+
     def commit(self) -> None:
         self.connection.commit()
 

@@ -44,6 +44,7 @@ _JSON_COLUMNS = ("roots", "arguments", "words")
 _QUERIES_FOR_INVALID_ROWS = (
     "SELECT 1 FROM pragma_foreign_key_check",
     "SELECT 1 FROM occurrences WHERE variant NOT IN (SELECT id FROM variants)",
+    "SELECT 1 FROM occurrences WHERE symbol NOT IN (SELECT id FROM symbols)",
     "SELECT 1 FROM files WHERE digest GLOB '*[^0-9a-f]*' OR length(digest) != 16",
     "SELECT 1 FROM parses WHERE parent >= id OR json_type(roots) != 'array'",
     "SELECT 1 FROM parses, json_each(roots) AS each WHERE each.type != 'text'",

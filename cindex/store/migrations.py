@@ -1,8 +1,8 @@
 """The format version of the index, and how earlier formats are read.
 
-An earlier format is described once, by a SELECT over its tables for each current table. A reader
-turns these into temporary views, so it answers at once and writes nothing. A writer, and the
-import of an export, copy the rows that the same statements give.
+For each earlier format, one SELECT per current table produces that table's rows from the old
+tables. A reader uses these statements as temporary views, so it answers at once and writes nothing.
+A migration, also that of an imported export, copies the rows that they produce.
 """
 
 import sqlite3
@@ -16,7 +16,7 @@ class EarlierFormat(NamedTuple):
     columns: dict[str, str]
     """The tables of that format, each with its columns in order."""
     selects: dict[str, str]
-    """The rows of each current table. `{old}` stands before the name of an earlier table."""
+    """A SELECT for each current table. `{old}` is replaced by the prefix of the old tables."""
 
 
 EARLIER_FORMATS = {
@@ -25,7 +25,7 @@ EARLIER_FORMATS = {
             "meta": "key, value",
             "files": "id, path, digest, stamp",
             "views": "id, file, digest, macro_lines",
-            "symbols": "id, usr, scope, name, kind",
+            "symbols": "id INTEGER PRIMARY KEY, usr, scope, name, kind",
             "occurrences": "view, line, col, symbol, role, container",
             "details": "view, symbol, template_arguments, signature, snippet, result_type,"
             " comment, is_deprecated",
@@ -40,23 +40,25 @@ EARLIER_FORMATS = {
             "lookups": "path, leads_to",
         },
         selects={
-            "meta": "* FROM {old}meta",
-            "files": "* FROM {old}files",
-            "variants": "* FROM {old}views",
-            "symbols": "*, 'cxx', NULL FROM {old}symbols",
-            "occurrences": "* FROM {old}occurrences",
-            "details": "* FROM {old}details",
-            "relations": """view, derived, CASE WHEN derived IN (SELECT id FROM {old}symbols
-                                WHERE kind IN ('method', 'destructor', 'conversion'))
-                            THEN 'override' ELSE 'base' END, base, '' FROM {old}relations""",
-            "includes": "* FROM {old}includes",
-            "commands": "* FROM {old}commands",
-            "parses": "id, parent, command, roots, 'cxx', 1, is_exact, is_stale FROM {old}parses",
-            "parse_variants": "* FROM {old}parse_views",
-            "errors": "rowid, * FROM {old}errors",
-            "units": """path, 'default', 0, is_device, is_inferred, is_missing, key, choice, parse,
-                        is_pending FROM {old}units""",
-            "lookups": "* FROM {old}lookups",
+            "meta": "SELECT * FROM {old}meta",
+            "files": "SELECT * FROM {old}files",
+            "variants": "SELECT * FROM {old}views",
+            "symbols": "SELECT *, 'cxx' AS language, NULL AS clangd_id FROM {old}symbols",
+            "occurrences": "SELECT * FROM {old}occurrences",
+            "details": "SELECT * FROM {old}details",
+            "relations": """SELECT view, derived,
+                CASE WHEN (SELECT kind FROM {old}symbols WHERE id = derived)
+                    IN ('method', 'destructor', 'conversion') THEN 'override' ELSE 'base' END,
+                base, '' AS label FROM {old}relations""",
+            "includes": "SELECT * FROM {old}includes",
+            "commands": "SELECT * FROM {old}commands",
+            "parses": """SELECT id, parent, command, roots, 'cxx' AS language,
+                1 AS extractor_version, is_exact, is_stale FROM {old}parses""",
+            "parse_variants": "SELECT * FROM {old}parse_views",
+            "errors": "SELECT rowid, * FROM {old}errors",
+            "units": """SELECT path, 'default' AS configuration, 0 AS ordinal, is_device,
+                is_inferred, is_missing, key, choice, parse, is_pending FROM {old}units""",
+            "lookups": "SELECT * FROM {old}lookups",
         },
     ),
 }
@@ -80,7 +82,7 @@ def present_as_current(connection: sqlite3.Connection, version: int) -> None:
     for (table,) in current.execute(tables):
         named = f"{table} ({', '.join(column_names(current, table))})"
         if select := selects.get(table):
-            connection.execute(f"CREATE TEMP VIEW {named} AS SELECT {select.format(old='main.')}")
+            connection.execute(f"CREATE TEMP VIEW {named} AS {select.format(old='main.')}")
         else:
             connection.execute(f"CREATE TEMP TABLE {named}")
     current.close()
@@ -89,12 +91,14 @@ def present_as_current(connection: sqlite3.Connection, version: int) -> None:
 def migrate(connection: sqlite3.Connection, version: int) -> None:
     """Rewrite the tables in one transaction. Foreign keys must not be enforced meanwhile."""
     earlier = EARLIER_FORMATS[version]
-    indexes = connection.execute("SELECT name FROM sqlite_master WHERE type = 'index' AND sql > ''")
+    # Index names would collide with the new schema's. Automatic indexes have no `sql`.
+    query = "SELECT name FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL"
+    indexes = connection.execute(query)
     statements = [
         *('DROP INDEX "{}"'.format(name.replace('"', '""')) for (name,) in indexes),
         *(f"ALTER TABLE {table} RENAME TO old_{table}" for table in earlier.columns),
         _schema(),
-        *(f"INSERT INTO {t} SELECT {s.format(old='old_')}" for t, s in earlier.selects.items()),
+        *(f"INSERT INTO {t} {s.format(old='old_')}" for t, s in earlier.selects.items()),
         *(f"DROP TABLE old_{table}" for table in earlier.columns),
     ]
     connection.executescript(f"BEGIN; {';'.join(statements)}; COMMIT")

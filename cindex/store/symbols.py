@@ -156,7 +156,8 @@ def _occurrences(store: Store, condition: str, *values: object) -> list[Occurren
         f"""SELECT path, line, col, symbol, role, container, variant,
                    start_line, start_col, end_line, end_col
             FROM occurrences JOIN variants ON variants.id = variant JOIN files ON files.id = file
-            LEFT JOIN source_ranges USING (variant, line, col, symbol) WHERE {condition}""",
+            LEFT JOIN source_ranges USING (variant, line, col, symbol)
+            WHERE {condition} AND EXISTS (SELECT 1 FROM symbols WHERE symbols.id = symbol)""",
         *values,
     )
     return [

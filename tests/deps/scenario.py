@@ -109,7 +109,7 @@ class Scenario:
     def configure(self, succeeds=True, **options):
         """Returns the DependencyManager, and leaves what CMake printed in `output`."""
         manager = self.fetch(**options)
-        with manager.configuring(options.get("define", {})) as setup:
+        with manager.serve_configure(options.get("define", {})) as setup:
             arguments = ["-S", self.root, "-B", self.build, "-GNinja", *setup.arguments]
             self.run_cmake(arguments, setup.environment, succeeds)
         return manager

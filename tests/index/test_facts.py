@@ -55,9 +55,13 @@ def test_a_declaration_has_the_range_of_its_whole_text(indexer, bom):
         "twice": "template <class T>\nT twice(T x) {\n  return x + x;\n}",
         "Pair": "template <class T> struct Pair { T first(); }",
         "first": "template <class T> T Pair<T>::first() { return {}; }",
+        "wrapped": "int wrapped = ID(3)",
+        "inside": "int inside",
         "HALF": "HALF(x) \\\n  (x / 2)",
     }
-    source = "{one}\n{Box};\n{twice}\n{Pair};\n{first}\n#define {HALF}\n".format(**texts)
+    source = "{one}\n#define ID(x) x\n{wrapped};\nID({inside});\n"
+    source += "{Box};\n{twice}\n{Pair};\n{first}\n#define {HALF}\n"
+    source = source.format(**texts)
     (indexer.project.root / "a.cc").write_bytes(bom + source.encode())
     indexer.build()
     lines = source.splitlines(keepends=True)

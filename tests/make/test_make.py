@@ -159,7 +159,7 @@ def test_an_edit_while_make_runs_is_seen_next_time(project, tmp_path, is_first_r
 def test_an_edit_within_a_clock_tick_of_the_start_is_seen(project, monkeypatch, capsys):
     project.write("//- Makefile\ninclude rules/flags\nall: a.o\n//- rules/flags\n//- a.c\n")
     monkeypatch.setattr(dry_run.time, "time_ns", lambda: 1_000_000_000)
-    monkeypatch.setattr(dry_run, "changed_at", lambda path: 996_000_000)
+    monkeypatch.setattr(dry_run, "change_time_ns", lambda path: 996_000_000)
     for _ in range(2):
         dry_run.dry_run(project.context(), project.root / ".cindex/logs/make.log", ())
     assert capsys.readouterr().err.count(MAKE_RAN) == 2

@@ -44,6 +44,14 @@ def test_corruption_that_only_a_query_meets_is_repaired_by_the_next_build(indexe
     assert indexer.build().parsed_last_run == 1
 
 
+def test_an_occurrence_without_its_symbol_is_skipped(indexer):
+    indexer.write("//- a.cc\nint a, b;\n").build()
+    with Store.writing(indexer.context.workspace) as store:
+        store.execute("DELETE FROM symbols WHERE name = 'a'")
+        store.commit()
+    assert [each["name"] for each in indexer.project.json("outline", "a.cc")] == ["b"]
+
+
 def test_a_snapshot_does_not_change_during_a_build(indexer):
     indexer.write("//- a.cc\nint before;\n").build()
     with open_index(indexer.context.workspace) as index:
