@@ -1,4 +1,4 @@
-"""Send the same random requests to a clangd on cindex's shards and a clangd on its own index.
+"""Send the same random requests to clangd on the index that cindex wrote, and on its own index.
 
     python benchmarks/clangd_agreement.py CHECKOUT OWN [--files N] [--questions N] [--seed N]
 
@@ -32,18 +32,22 @@ class NameInFile(NamedTuple):
         return self.file, self.line, self.column
 
 
+Question = Callable[[Clangd, NameInFile], set[str]]
+"""Sends a request about a name, and returns the results as text that can be compared."""
+
+
 def format_location(location: Any) -> str:
     position = location.get("selectionRange", location["range"])["start"]
     return f"{location['uri']}:{position['line'] + 1}:{position['character'] + 1}"
 
 
-def location_request(method: str, **more: object) -> Callable[[Clangd, NameInFile], set[str]]:
+def location_request(method: str, **more: object) -> Question:
     return lambda clangd, name: set(
         map(format_location, clangd.request_at(method, *name.position, **more) or ())
     )
 
 
-def hierarchy_request(prepare: str, follow: str) -> Callable[[Clangd, NameInFile], set[str]]:
+def hierarchy_request(prepare: str, follow: str) -> Question:
     def ask(clangd: Clangd, name: NameInFile) -> set[str]:
         items = clangd.request_at(prepare, *name.position) or ()
         links = (link for item in items for link in clangd.request(follow, item=item) or ())
@@ -76,25 +80,22 @@ def completions(clangd: Clangd, name: NameInFile) -> set[str]:
     return {json.dumps([item.get(key) for key in shown]) for item in items}
 
 
-FUNCTIONS, CLASSES = {"function", "method"}, {"class"}
-QUESTIONS: dict[str, tuple[Callable[[Clangd, NameInFile], set[str]], set[str] | None]] = {
+callers = hierarchy_request("prepareCallHierarchy", "callHierarchy/incomingCalls")
+callees = hierarchy_request("prepareCallHierarchy", "callHierarchy/outgoingCalls")
+# Each request, with the kinds of name that it is sent for. None means every kind.
+QUESTIONS: dict[str, tuple[Question, set[str] | None]] = {
     "definition": (location_request("definition"), None),
     "declaration": (location_request("declaration"), None),
     "references": (location_request("references", context={"includeDeclaration": True}), None),
     "implementations": (location_request("implementation"), {"method", "class"}),
-    "callers": (
-        hierarchy_request("prepareCallHierarchy", "callHierarchy/incomingCalls"),
-        FUNCTIONS,
-    ),
-    "callees": (
-        hierarchy_request("prepareCallHierarchy", "callHierarchy/outgoingCalls"),
-        FUNCTIONS,
-    ),
-    "subtypes": (hierarchy_request("prepareTypeHierarchy", "typeHierarchy/subtypes"), CLASSES),
+    "callers": (callers, {"function", "method"}),
+    "callees": (callees, {"function", "method"}),
+    "subtypes": (hierarchy_request("prepareTypeHierarchy", "typeHierarchy/subtypes"), {"class"}),
     "hover": (hover, None),
     "workspace symbols": (workspace_symbols, None),
     "completion": (completions, None),
 }
+IGNORED = {"parameter", "typeParameter", "namespace", "modifier", "operator", "label", "unknown"}
 
 
 def names_in(clangd: Clangd, file: Path) -> list[NameInFile]:
@@ -103,28 +104,16 @@ def names_in(clangd: Clangd, file: Path) -> list[NameInFile]:
     local = 1 << legend["tokenModifiers"].index("functionScope")
     document = {"uri": file.as_uri()}
     data = clangd.request("textDocument/semanticTokens/full", textDocument=document)["data"]
-    lines, names, line, column = file.read_text(errors="replace").split("\n"), [], 0, 0
+    lines, names = file.read_text(errors="replace").split("\n"), []
+    line = column = 0
     for at in range(0, len(data), 5):
         line_delta, column_delta, length, number, modifiers = data[at : at + 5]
         line += line_delta
         column = column_delta if line_delta else column + column_delta
-        name = NameInFile(
-            file, line, column, lines[line][column : column + length], legend["tokenTypes"][number]
-        )
-        if name.text.isidentifier() and not modifiers & local and name.kind not in NOT_SYMBOLS:
-            names.append(name)
+        text, kind = lines[line][column : column + length], legend["tokenTypes"][number]
+        if text.isidentifier() and not (modifiers & local) and kind not in IGNORED:
+            names.append(NameInFile(file, line, column, text, kind))
     return names
-
-
-NOT_SYMBOLS = {
-    "parameter",
-    "typeParameter",
-    "namespace",
-    "modifier",
-    "operator",
-    "label",
-    "unknown",
-}
 
 
 def is_in_library(root: Path, answer: str) -> bool:
@@ -173,16 +162,14 @@ def main() -> None:
                     time.sleep(2)
                     actual, expected = ask(on_shards, name), ask(on_own_index, name)
                 asked[kind] += 1
-                if actual < expected and all(
-                    is_in_library(root, each) for each in expected - actual
-                ):
-                    differing[kind] += 1
+                differing[kind] += actual != expected
+                missing = expected - actual
+                if actual < expected and all(is_in_library(root, each) for each in missing):
                     missing_in_libraries += 1
                 elif actual != expected:
-                    differing[kind] += 1
                     print(f"{kind} of {name.text} at {file}:{name.line + 1} ({len(expected)})")
                     print_examples("+", actual - expected)
-                    print_examples("-", expected - actual)
+                    print_examples("-", missing)
             for clangd in (on_shards, on_own_index):
                 clangd.close(file)
             if asked.total() == arguments.questions:

@@ -2,7 +2,7 @@
 
     python benchmarks/clangd_opens.py CHECKOUT [--headers | --sources] [--sample N] [FILE...]
 
-Run `cindex build` first. Exits with 1 if fewer than --required percent are clean.
+Run `cindex build` first. Exits with 1 if fewer than --required percent open without an error.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def open_each(program: str, root: Path, files: list[Path]) -> Iterator[tuple[Pat
 
 
 def indexed_files(root: Path, *, headers: bool, sources: bool) -> list[Path]:
-    """Return the units, and the project's files that they include, even those without an entry."""
+    """Return the indexed sources and project headers, even those with no compile command."""
     workspace = Workspace(root)
     with Store.reading(workspace) as store:
         units = {unit.key.path for unit in all_units(store)}

@@ -1,4 +1,4 @@
-"""Time how long clangd takes from its start to project-wide references, with cindex's shards.
+"""Time how long clangd takes from its start to project-wide references, on the index cindex wrote.
 
     python benchmarks/clangd_start.py CHECKOUT FILE LINE COLUMN
 

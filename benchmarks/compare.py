@@ -45,12 +45,12 @@ def run_together(title: str, indexers: dict[str, Indexer], repeats: bool = False
 
 
 def run_with_projection(title: str, cindex: Indexer, indexer: ClangdIndexer, units: int) -> Cost:
-    """Stop clangd when cindex is done, and project its total time. It takes units in random order.
+    """Stop clangd when cindex is done, and project clangd's total. Its units are in random order.
 
     clangd speeds up, because it skips function bodies in headers that it has already indexed.
     The remaining units are therefore priced at the rate of the second half of its run.
     """
-    progress: list[tuple[int, float]] = []
+    progress: list[tuple[int, float]] = []  # The units done, and the CPU seconds used.
     with ThreadPoolExecutor() as threads, indexer.start() as clangd:
         threads.submit(clangd.wait_until_indexed)
         running = threads.submit(cindex.index)
@@ -59,8 +59,9 @@ def run_with_projection(title: str, cindex: Indexer, indexer: ClangdIndexer, uni
             seconds = sum(psutil.Process(clangd.pid).cpu_times()[:2])
             progress.append((len(clangd.indexed_units()), seconds))
     cost = running.result()
-    (half, at_half), (done, seconds) = progress[len(progress) // 2], progress[-1]
-    rate = (seconds - at_half) / max(1, done - half)
+    done_halfway, seconds_halfway = progress[len(progress) // 2]
+    done, seconds = progress[-1]
+    rate = (seconds - seconds_halfway) / max(1, done - done_halfway)
     total = seconds + rate * (units - done)
     print(f"{title}\n  cindex  {cost} {cindex.disk_megabytes():6.0f} MB disk")
     print(f"  clangd  {done} of {units} units in {seconds:.0f} s CPU, recently {rate:.2f} s each")
@@ -131,9 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkouts", type=Path, nargs="+")
     parser.add_argument("-j", "--jobs", type=int, default=1, help="for each indexer")
-    parser.add_argument(
-        "--header", type=Path, help="a widely included header, relative to CHECKOUT"
-    )
+    parser.add_argument("--header", type=Path, help="a header to edit, relative to CHECKOUT")
     parser.add_argument("--symbol", help="a name to time queries with")
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     parser.add_argument("--ccls", default="ccls", metavar="PROGRAM", help="or none")

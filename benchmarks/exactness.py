@@ -26,13 +26,11 @@ class DumpedOccurrence(NamedTuple):
 
 
 def occurrences(root: Path, dump: bytes) -> set[DumpedOccurrence]:
-    rows = (json.loads(line) for line in dump.splitlines())
-    return {
-        DumpedOccurrence(
-            row["file"].removeprefix(f"{root}/"), *map(row.get, DumpedOccurrence._fields[1:])
-        )
-        for row in rows
-    }
+    found = set()
+    for row in map(json.loads, dump.splitlines()):
+        row["file"] = row["file"].removeprefix(f"{root}/")
+        found.add(DumpedOccurrence._make(map(row.get, DumpedOccurrence._fields)))
+    return found
 
 
 def main() -> None:

@@ -23,7 +23,8 @@ def main() -> None:
         by_language[command[command.index("-x") + 1]].append(entry)
     api.load(find_libclang())
     for entries in by_language.values():
-        [(command, _)] = Counter(tuple(each["arguments"][:-2]) for each in entries).most_common(1)
+        commands = Counter(tuple(each["arguments"][:-2]) for each in entries)  # Without the source.
+        [(command, _)] = commands.most_common(1)
         text = "".join(f'#include "{each["file"]}"\n' for each in entries).encode()
         options = ParseOptions.KEEP_GOING | ParseOptions.INCOMPLETE
         with parse("/all-sources", [*command, "-w", "-ferror-limit=0"], options, text):

@@ -28,11 +28,8 @@ def main() -> None:
         for source in random.Random(0).sample(project_sources(copy), 3):
             append_declaration(source, undo)
         print(f"import {measure_cindex(copy, 'import', str(export))}")
-        print(
-            "parsed {parsed_last_run}; {clean} of {units} clean".format(
-                **cindex_json(copy, "status")
-            )
-        )
+        status = cindex_json(copy, "status")
+        print("parsed {parsed_last_run}; {clean} of {units} clean".format(**status))
 
 
 if __name__ == "__main__":

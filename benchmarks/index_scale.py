@@ -58,9 +58,8 @@ def main() -> None:
             cost = measure_cindex(root, "build", "--from", str(database), f"-j{arguments.jobs}")
             print(f"{units:6} units, {cindex_json(root, 'status')['clean']} clean {cost}")
             each = f"{1000 * cost.cpu / units:.1f} ms CPU and {1024 * cost.memory / units:.0f} kB"
-            print(
-                f"       {each} a unit; the parent has {cost.parent_cpu / cost.cpu:.0%}", flush=True
-            )
+            share = cost.parent_cpu / cost.cpu
+            print(f"       {each} a unit; the parent process has {share:.0%}", flush=True)
 
 
 if __name__ == "__main__":

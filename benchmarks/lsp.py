@@ -91,9 +91,8 @@ class Clangd:
     def indexed_units(self) -> list[str]:
         """Return the units that clangd indexed by itself, according to its log."""
         log = os.pread(self._log.fileno(), os.fstat(self._log.fileno()).st_size, 0)
-        return re.findall(
-            r"\] Indexed (?!c\S* standard library)(.*) \(\d+ symbols", os.fsdecode(log)
-        )
+        pattern = r"\] Indexed (?!c\S* standard library)(.*) \(\d+ symbols"
+        return re.findall(pattern, os.fsdecode(log))
 
     def _send(self, **message: object) -> None:
         assert self._process.stdin

@@ -37,7 +37,8 @@ class ProcessMonitor:
     """Samples the memory of a process and its descendants."""
 
     def __init__(self, pid: int) -> None:
-        self._process, self._peak, self._parent_cpu = psutil.Process(pid), 0, 0.0
+        self._process = psutil.Process(pid)
+        self._peak_bytes, self._parent_cpu = 0, 0.0
         self._started, self._done = time.monotonic(), threading.Event()
 
     def __enter__(self) -> "ProcessMonitor":
@@ -50,7 +51,7 @@ class ProcessMonitor:
 
     def cost(self, usage: struct_rusage) -> Cost:
         largest = usage.ru_maxrss / 1024
-        memory = max(largest, self._peak / 2**20)
+        memory = max(largest, self._peak_bytes / 2**20)
         return Cost(self._wall, usage.ru_utime + usage.ru_stime, memory, largest, self._parent_cpu)
 
     def _sample(self) -> None:
@@ -58,7 +59,8 @@ class ProcessMonitor:
             with suppress(psutil.Error):
                 self._parent_cpu = sum(self._process.cpu_times()[:2])
                 processes = [self._process, *self._process.children(recursive=True)]
-                self._peak = max(self._peak, sum(each.memory_info().rss for each in processes))
+                total = sum(each.memory_info().rss for each in processes)
+                self._peak_bytes = max(self._peak_bytes, total)
 
 
 def cindex_command(root: Path, *arguments: str) -> list[str]:
@@ -87,9 +89,8 @@ def median_cost(root: Path, *arguments: str, runs: int = 9) -> Cost:
 
 
 def cindex_json(root: Path, *arguments: str) -> Any:
-    return json.loads(
-        subprocess.run(cindex_command(root, *arguments, "--json"), capture_output=True).stdout
-    )
+    command = cindex_command(root, *arguments, "--json")
+    return json.loads(subprocess.run(command, capture_output=True).stdout)
 
 
 def project_sources(root: Path) -> list[Path]:

@@ -29,9 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--saves", type=int, default=20, help="how many random sources to edit")
-    parser.add_argument(
-        "--header", type=Path, help="a widely included header, relative to CHECKOUT"
-    )
+    parser.add_argument("--header", type=Path, help="a header to edit, relative to CHECKOUT")
     parser.add_argument("--idle", type=int, default=0, metavar="SECONDS")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

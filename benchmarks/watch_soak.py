@@ -22,9 +22,7 @@ def footprint(root: Path) -> str:
     watcher = psutil.Process(cindex_json(root, "status", "--wait")["watcher"])
     processes = [watcher, *watcher.children(recursive=True)]
     memory = sum(each.memory_info().rss for each in processes) / 2**20
-    outputs = (
-        file for directory in (".cindex", ".cache") for file in (root / directory).rglob("*")
-    )
+    outputs = [*root.glob(".cindex/**/*"), *root.glob(".cache/**/*")]
     disk = sum(file.stat().st_size for file in outputs if file.is_file()) / 2**20
     open_files = sum(each.num_fds() for each in processes)
     return f"{memory:6.0f} MB memory {disk:8.2f} MB disk {open_files} open files"

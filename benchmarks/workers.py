@@ -2,7 +2,8 @@
 
     python benchmarks/workers.py CHECKOUT [-j N] [--rounds N]
 
-A machine's speed drifts, so the runs alternate, and the ratio of busy cores is printed too.
+A machine's speed drifts, so the runs alternate. The number of busy cores (CPU time divided by wall
+time) depends less on that drift, so it is compared too.
 """
 
 import argparse
@@ -21,20 +22,17 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--clangd", default="clangd-22", metavar="PROGRAM")
     arguments = parser.parse_args()
-    wall, cpu = [0.0, 0.0], [0.0, 0.0]
+    root, costs = arguments.checkout.resolve(), []
     with ExitStack() as undo, tempfile.TemporaryDirectory() as directory:
-        serial = prepare_checkout(
-            arguments.checkout.resolve(), Path(directory), 1, arguments.clangd, undo
-        )
-        parallel = replace(serial, jobs=arguments.jobs)
-        for number, indexer in [(0, serial), (1, parallel)] * arguments.rounds:
-            indexer.delete_index()
-            cost = indexer.index()
-            print(f"-j{indexer.jobs} {cost}", flush=True)
-            wall[number] += cost.wall
-            cpu[number] += cost.cpu
-    gain = wall[0] / wall[1]
-    print(f"{gain:.2f} times as fast, with {gain * cpu[1] / cpu[0]:.2f} times the cores busy")
+        cindex = prepare_checkout(root, Path(directory), 1, arguments.clangd, undo)
+        for jobs in [1, arguments.jobs] * arguments.rounds:
+            cindex.delete_index()
+            costs.append(replace(cindex, jobs=jobs).index())
+            print(f"-j{jobs} {costs[-1]}", flush=True)
+    serial, parallel = costs[::2], costs[1::2]
+    gain = sum(each.wall for each in serial) / sum(each.wall for each in parallel)
+    cpu_ratio = sum(each.cpu for each in parallel) / sum(each.cpu for each in serial)
+    print(f"{gain:.2f} times as fast, with {gain * cpu_ratio:.2f} times the cores busy")
 
 
 if __name__ == "__main__":

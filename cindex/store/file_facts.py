@@ -1,6 +1,7 @@
 """Reads the facts of whole files, for the outputs that are derived from the index.
 
-These functions run for every file or symbol, so they return plain tuples or msgspec structs.
+Facts are what a parse extracts, such as occurrences of symbols. A file has one *variant* for each
+different set of facts, as macros can change how it parses. Rows are plain tuples, for speed.
 """
 
 from collections.abc import Iterable
@@ -12,19 +13,21 @@ from cindex.model.facts import SymbolDetails
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, RelationKind, SymbolID
 from cindex.store.database import Store
 
+FileID = int
+VariantID = int
+
 
 class StoredOccurrence(msgspec.Struct, order=True, gc=False):
     line: int
     column: int
     symbol: SymbolID
-    role: int
-    """Only the bits for declaration, definition and reference."""
-    container: SymbolID
-    variant: int
+    role: int  # Only the bits for declaration, definition and reference.
+    container: SymbolID  # The enclosing symbol, or 0.
+    variant: VariantID
 
 
-def occurrences_in_file(store: Store, file: int) -> list[StoredOccurrence]:
-    # The sqlite3 module takes a lock for each value that it fetches, so each column is one value.
+def occurrences_in_file(store: Store, file: FileID) -> list[StoredOccurrence]:
+    # The sqlite3 module takes a lock for each value that it fetches, so a column is one JSON array.
     row = store.execute(
         f"""SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
                    json_group_array(role & {DECLARATION | DEFINITION | REFERENCE}),
@@ -46,21 +49,21 @@ def symbol_names(
     )
 
 
-def relations_in_file(store: Store, file: int) -> list[tuple[SymbolID, RelationKind, SymbolID]]:
+def relations_in_file(store: Store, file: FileID) -> list[tuple[SymbolID, RelationKind, SymbolID]]:
     """The source, kind and target of each relation."""
     query = """SELECT DISTINCT source, kind, target FROM variants
                JOIN relations ON variant = variants.id WHERE file = ? ORDER BY target, source"""
     return store.execute(query, file).fetchall()
 
 
-def details_in_variant(store: Store, variant: int) -> dict[SymbolID, SymbolDetails]:
+def details_in_variant(store: Store, variant: VariantID) -> dict[SymbolID, SymbolDetails]:
     rows = store.execute("SELECT * FROM details WHERE variant = ?", variant)
     return {row[1]: SymbolDetails._make(row[2:]) for row in rows}
 
 
 def non_defining_declarations(
     store: Store, symbols: list[SymbolID]
-) -> Iterable[tuple[SymbolID, int, int, int, int]]:
+) -> Iterable[tuple[SymbolID, FileID, int, int, VariantID]]:
     """The symbol, file, line, column and variant of each declaration that is not a definition."""
     return store.execute(
         f"""SELECT symbol, file, line, col, variant FROM json_each(?)
@@ -70,14 +73,14 @@ def non_defining_declarations(
     )
 
 
-def declaring_variants(store: Store, symbol: SymbolID) -> list[tuple[int, bool]]:
+def declaring_variants(store: Store, symbol: SymbolID) -> list[tuple[VariantID, bool]]:
     """The variant of each declaration of a symbol, and whether it is a definition."""
     query = f"""SELECT variant, role & {DEFINITION} != 0 FROM occurrences
                 WHERE symbol = ? AND role < {REFERENCE}"""
     return store.execute(query, symbol).fetchall()
 
 
-def files_with_definitions_for(store: Store, file: int) -> list[int]:
+def files_with_definitions_for(store: Store, file: FileID) -> list[FileID]:
     """The files that define a symbol which `file` declares."""
     return store.fetch_column(
         f"""SELECT DISTINCT defining.file FROM variants AS declaring
@@ -90,7 +93,7 @@ def files_with_definitions_for(store: Store, file: int) -> list[int]:
     )
 
 
-def first_references(store: Store, variant: int) -> Iterable[tuple[int, SymbolID, str, str]]:
+def first_references(store: Store, variant: VariantID) -> Iterable[tuple[int, SymbolID, str, str]]:
     """The line of the first reference to each symbol, with the symbol's id, name and kind."""
     return store.execute(
         f"""SELECT line, symbol, name, kind FROM (
@@ -102,9 +105,9 @@ def first_references(store: Store, variant: int) -> Iterable[tuple[int, SymbolID
 
 
 def reference_outside_functions(
-    store: Store, file: int, line: int, column: int
+    store: Store, file: FileID, line: int, column: int
 ) -> tuple[str, str, str] | None:
-    """The name referred to at a position, and the enclosing scope's USR and qualified name."""
+    """The name referred to, and the enclosing scope's USR and name. None inside a function."""
     row: tuple[str, str, str] | None = store.execute(
         """SELECT referenced.name, coalesce(enclosing.usr, ''),
                   coalesce(enclosing.scope || enclosing.name || '::', '')

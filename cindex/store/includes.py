@@ -1,4 +1,7 @@
-"""Reads the `#include` directives that were active in each file variant."""
+"""Reads the active `#include` directives of each variant, which is one way that a file parsed.
+
+Line 0 marks a `__has_include` test, and a NULL target a file that was not found.
+"""
 
 import os
 from collections.abc import Iterator
@@ -6,25 +9,24 @@ from typing import NamedTuple
 
 from cindex.model.facts import IncludeDirective
 from cindex.store.database import Store
+from cindex.store.file_facts import FileID, VariantID
 
 
 class ResolvedInclude(NamedTuple):
     line: int
-    spelling: str
-    """The file name with its opening quote or bracket."""
-    target: int
-    """The id of the file that was found."""
+    spelling: str  # The file name with its opening quote or bracket.
+    target: FileID
 
 
-def include_edges(store: Store) -> list[tuple[int, int]]:
-    """The ids of each including file and included file, in the order of the directives' lines."""
+def include_edges(store: Store) -> list[tuple[FileID, FileID]]:
+    """Each pair of an includer and an included file, in the order of the directives' lines."""
     return store.execute(
         """SELECT file, target FROM includes JOIN variants ON variants.id = variant
            WHERE line AND target ORDER BY line"""
     ).fetchall()
 
 
-def includes_in_variant(store: Store, variant: int) -> list[ResolvedInclude]:
+def includes_in_variant(store: Store, variant: VariantID) -> list[ResolvedInclude]:
     rows = store.execute(
         """SELECT line, spelling, target FROM includes
            WHERE variant = ? AND line AND target ORDER BY line""",
@@ -35,8 +37,8 @@ def includes_in_variant(store: Store, variant: int) -> list[ResolvedInclude]:
 
 def includes_under_command(
     store: Store, command: int
-) -> Iterator[tuple[int, str, IncludeDirective]]:
-    """Yield (variant, path, directive) for each include in a command's up-to-date parses."""
+) -> Iterator[tuple[VariantID, str, IncludeDirective]]:
+    """Yield each include of a command's up-to-date parses, after its file's variant and path."""
     for variant, includer, line, spelling, target in store.execute(
         """SELECT variant, includer.path, line, spelling, included.path FROM includes
            JOIN variants ON variants.id = variant JOIN files AS includer ON includer.id = file

@@ -167,7 +167,7 @@ def test_a_self_contained_header_gets_no_forced_includes(built_project, header):
     assert forced_includes(built_project, header) == []
 
 
-def test_a_dependent_header_gets_the_earlier_includes_of_its_unit(built_project):
+def test_a_header_that_is_not_self_contained_gets_the_earlier_includes_of_its_unit(built_project):
     assert forced_includes(built_project, "by_name.h") == ["stdint.h", "point.h"]
 
 
@@ -214,9 +214,8 @@ def test_an_unchanged_index_is_not_read_again(project):
     with Store.reading(context.workspace) as store:
         unchanged = IndexResult([], read_status(store), store.get("generation"))
     context.workspace.index.unlink()
-    assert [each.header for each in update_header_contexts(context, unchanged)] == [
-        f"{project.root}/a.h"
-    ]
+    [cached] = update_header_contexts(context, unchanged)
+    assert cached.header == f"{project.root}/a.h"
 
 
 PROJECT_TO_EDIT = """
@@ -246,7 +245,7 @@ PROJECT_TO_EDIT = """
 """
 EDITS = (
     '//- a.cc\n#define TYPE long\n#include "typed.inc"\n#include "point.h"\n#include "line.h"\n',
-    '//- base.h\n#include "point.h"\n',  # The variant of line.h stays the same.
+    '//- base.h\n#include "point.h"\n',  # line.h itself still parses the same way.
     "//- base.h\n\n",
     '//- line.cc\nstruct Point;\n#include "line.h"\n',
     '//- b.cc\n#include "late.h"\n#include "outer.h"\n//- late.h\nstruct Late {};\n',

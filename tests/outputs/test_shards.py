@@ -1,4 +1,4 @@
-"""Tests that a real clangd answers from cindex's shards, and indexes nothing by itself."""
+"""Tests that a real clangd answers from the shards (index files) that cindex writes for it."""
 
 import json
 import os
@@ -46,6 +46,8 @@ PROJECT = """
     int main() { geo::Shape shape; return geo::total(shape) + shape.area() + SIDES; }
     void scratch() { geo::measure_s; library_c; }
     """
+# Positions in main.cc, as LSP's line and column.
+SHAPE, TOTAL, AREA, SIDES = (1, 19), (1, 44), (1, 65), (1, 74)
 LIBRARY = "#pragma once\n/// From outside.\nlong library_call(int times);\n"
 
 
@@ -54,6 +56,7 @@ def build(project, clangd, fixture=PROJECT):
     library.mkdir(exist_ok=True)
     (library / "library.h").write_text(LIBRARY)
     flags = f"-I{project.root} -isystem {library}"
+    # The unfinished names are for completion. Only the editor's copy of main.cc has them.
     project.write(fixture.replace("geo::measure_s; library_c;", ""))
     (project.root / "Makefile").write_text(
         f"all:\n\tg++ {flags.replace(str(project.root), '.')} -c $(wildcard *.cc)\n"
@@ -86,58 +89,53 @@ def name_ranges(locations):
     )
 
 
+def references(editor, *position):
+    return editor.request_at("references", *position, context={"includeDeclaration": False})
+
+
 def test_clangd_indexes_no_unit_by_itself(editor):
     assert editor.indexed_units() == []
 
 
 def test_definition_in_utf16_columns(editor):
-    assert name_ranges(editor.request_at("definition", editor.main, 1, 44)) == [
-        ("shape.cc", 3, 19, 24)
-    ]
+    found = editor.request_at("definition", editor.main, *TOTAL)
+    assert name_ranges(found) == [("shape.cc", 3, 19, 24)]
 
 
 def test_references_have_containers(editor):
-    found = editor.request_at(
-        "references", editor.main, 1, 44, context={"includeDeclaration": False}
-    )
+    found = references(editor, editor.main, *TOTAL)
     assert sorted(each["containerName"] for each in found) == ["main", "weigh"]
 
 
 def test_hover_shows_the_comment_of_a_definition(editor):
-    assert (
-        "Documented only at the definition."
-        in editor.request_at("hover", editor.main, 1, 65)["contents"]["value"]
-    )
+    hover = editor.request_at("hover", editor.main, *AREA)
+    assert "Documented only at the definition." in hover["contents"]["value"]
 
 
 def test_macro_references(editor):
-    found = editor.request_at(
-        "references", editor.main, 1, 74, context={"includeDeclaration": False}
-    )
+    found = references(editor, editor.main, *SIDES)
     assert [location[0] for location in name_ranges(found)] == ["box.cc", "main.cc", "shape.cc"]
 
 
 def test_workspace_symbols_have_their_kinds(editor):
     def kinds(name):
-        return {
-            s["kind"] for s in editor.request("workspace/symbol", query=name) if s["name"] == name
-        }
+        found = editor.request("workspace/symbol", query=name)
+        return {each["kind"] for each in found if each["name"] == name}
 
-    assert [kinds("weigh"), kinds("library_call"), kinds("MEASURE_H")] == [{12}, {12}, set()]
+    assert kinds("weigh") == kinds("library_call") == {12}  # LSP's SymbolKind.Function
+    assert kinds("MEASURE_H") == set()
     assert kinds("Box") == kinds("Shape") != set()  # clangd saw Shape through the open file.
 
 
 def test_a_using_declaration_is_a_symbol(editor):
     found = editor.request("workspace/symbol", query="scales::measure_side")
     assert name_ranges(each["location"] for each in found) == [("box.cc", 5, 30, 42)]
-    assert (
-        sum(each["name"] == "SIDE" for each in editor.request("workspace/symbol", query="SIDE"))
-        == 3
-    )
+    found = editor.request("workspace/symbol", query="SIDE")
+    assert [each["name"] for each in found].count("SIDE") == 3
 
 
 def test_call_hierarchy(editor):
-    [item] = editor.request_at("prepareCallHierarchy", editor.main, 1, 44)
+    [item] = editor.request_at("prepareCallHierarchy", editor.main, *TOTAL)
     callers = editor.request("callHierarchy/incomingCalls", item=item)
     assert sorted(call["from"]["name"] for call in callers) == ["main", "weigh"]
     callees = editor.request("callHierarchy/outgoingCalls", item=item)
@@ -146,13 +144,11 @@ def test_call_hierarchy(editor):
 
 
 def test_type_hierarchy_and_overrides(editor):
-    [item] = editor.request_at("prepareTypeHierarchy", editor.main, 1, 19)
-    assert name_ranges(editor.request("typeHierarchy/subtypes", item=item)) == [
-        ("box.cc", 3, 7, 10)
-    ]
-    assert name_ranges(editor.request_at("implementation", editor.main, 1, 65)) == [
-        ("box.cc", 3, 30, 34)
-    ]
+    [item] = editor.request_at("prepareTypeHierarchy", editor.main, *SHAPE)
+    subtypes = editor.request("typeHierarchy/subtypes", item=item)
+    assert name_ranges(subtypes) == [("box.cc", 3, 7, 10)]
+    overrides = editor.request_at("implementation", editor.main, *AREA)
+    assert name_ranges(overrides) == [("box.cc", 3, 30, 34)]
 
 
 @pytest.mark.parametrize(
@@ -324,8 +320,7 @@ def linkage_editor(request, tmp_path_factory):
 
 
 def references_with_containers(editor, file, line, column):
-    context = {"includeDeclaration": False}
-    found = editor.request_at("references", file, line, column, context=context)
+    found = references(editor, file, line, column)
     return sorted((each["uri"].partition("/project/")[2], each["containerName"]) for each in found)
 
 
@@ -364,6 +359,6 @@ def test_the_shards_have_the_ids_that_clangd_computes_for_an_open_file(linkage_e
         derived = linkage_editor.request("typeHierarchy/subtypes", item=common)
     finally:
         linkage_editor.close(left)
-    # clangd takes the two `helper` and the two `Common` for one, as it does with its own shards.
+    # clangd merges the two `helper` functions, and the two `Common`, as with its own shards.
     assert callers == [("left/util.cc", "left_caller"), ("right/util.cc", "right_caller")]
     assert sorted(each["name"] for each in derived) == ["left_derived", "right_derived"]

@@ -1,4 +1,4 @@
-"""Encodes many shards, in the worker processes if there are enough shards to gain from that."""
+"""Encodes shards (the files of clangd's index), in worker processes if there are many."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,6 +12,7 @@ from cindex.outputs.clangd.plan import PlannedShard, ShardPlan
 from cindex.outputs.clangd.shard import ShardWriter
 from cindex.outputs.clangd.symbol_collector import SymbolCollector
 from cindex.store.database import Store
+from cindex.store.file_facts import FileID
 from cindex.workspace.checkout import Workspace
 
 _MIN_BATCH_FILES, _MAX_BATCH_FILES = 64, 1024  # The files of a batch share one collector's caches.
@@ -22,8 +23,7 @@ _SQLITE_CACHE_MEGABYTES = 32  # Symbol lookups are scattered all over their tabl
 class EncodedShard(NamedTuple):
     path: str
     content: bytes
-    declaring_files: set[int]
-    """The other files that hold declarations to which the shard points."""
+    declaring_files: set[FileID]  # Other files that hold declarations to which the shard points.
 
 
 def encode_shards(
@@ -57,8 +57,8 @@ def encode_shards(
 def _encode_batch(
     workspace: Workspace,
     format: ShardFormat,
-    paths: dict[int, str],
-    main_files: set[int],
+    paths: dict[FileID, str],
+    main_files: set[FileID],
     batch: list[PlannedShard],
 ) -> list[EncodedShard]:
     encoded = []
@@ -66,7 +66,9 @@ def _encode_batch(
         collector = SymbolCollector(store, paths, main_files)
         for shard in batch:
             writer = ShardWriter(format)
-            declaring = {each for file in shard.files for each in collector.collect(file, writer)}
+            declaring = set()
+            for file in shard.files:
+                declaring |= collector.add_file(file, writer)
             content = writer.finish(shard.path, shard.digest, shard.flags, sorted(shard.includes))
             encoded.append(EncodedShard(shard.path, content, declaring))
     return encoded

@@ -1,4 +1,4 @@
-"""Finds the clangd that the user's editor will start, and the shard format that it reads."""
+"""Finds the clangd that the user's editor will start, and the index format that it reads."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from cindex.base.errors import CindexError
 class ShardFormat(NamedTuple):
     version: int
     has_include_kind: bool
-    """clangd 22 inserted a symbol kind after `macro`, without changing the format's version."""
+    """clangd 22 added a symbol kind for includes after `macro`, but kept the format's version."""
 
 
 _FORMAT_OF_RELEASE = {
@@ -53,7 +53,7 @@ def read_version(clangd: str) -> str:
 
 
 def shard_format_of(version: str) -> ShardFormat | None:
-    """None also for a snapshot (N.0.0) and for Apple's clangd, whose numbers imply no format."""
+    """None for an unknown release, a snapshot (N.0.0), or Apple's clangd with its own numbering."""
     match = re.search(r"clangd version (\d+)\.[1-9]", version)
     return _FORMAT_OF_RELEASE.get(int(match[1])) if match and "Apple" not in version else None
 

@@ -1,4 +1,4 @@
-"""Records the shards that cindex wrote, so that a build can update them and `clean` remove them."""
+"""Records which shards (files of clangd's index) cindex wrote, to update or remove them later."""
 
 import os
 from contextlib import suppress
@@ -13,23 +13,23 @@ from cindex.outputs.clangd.shard import is_well_formed
 from cindex.workspace.checkout import Workspace
 
 _MANIFEST = "shards.json"
-_FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/]*\Z")]  # Nothing elsewhere may be deleted.
+_FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/]*\Z")]  # These files get deleted: no paths.
 
 
 class ShardManifest(msgspec.Struct):
     """If the manifest is lost or damaged, the next build encodes every shard again."""
 
     clangd: str = ""
-    """The program's path and stamp, and the checkout's path, which every shard contains."""
+    """clangd's path, size and times, and the checkout's path, which every shard contains."""
     clangd_version: str = ""
     generation: str = ""
-    """The generation of the index that the shards match. Empty while they are being written."""
+    """The state of cindex's index that the shards match. Empty while they are being written."""
     shards: dict[_FileName, str] = {}
     """For each shard's name, a digest of its format and its `PlannedShard`."""
     files: dict[str, str] = {}
-    """For each indexed path, a digest of its content and its variants."""
+    """For each indexed path, a digest of its content and of all that was extracted from it."""
     declaring_files: dict[str, list[str]] = msgspec.field(name="borrowed", default={})
-    """For each shard's name, the other files that hold declarations to which it points."""
+    """For each shard's name, the other files that hold declarations to which the shard points."""
 
     @classmethod
     def read(cls, workspace: Workspace) -> "ShardManifest":
@@ -40,7 +40,7 @@ class ShardManifest(msgspec.Struct):
 
 
 def intact_shards(workspace: Workspace) -> set[str]:
-    """Return the names of the undamaged shards. Only those newer than the manifest are read."""
+    """Return the names of the undamaged shards. A shard older than the manifest is not read."""
     try:
         manifest_time = (workspace.state / _MANIFEST).stat().st_mtime_ns
         with os.scandir(shard_directory(workspace)) as entries:

@@ -1,8 +1,8 @@
-"""Decides which shards to write, and which files' facts go into each.
+"""Decides which shards (files of clangd's index) to write, and whose symbols go into each.
 
-clangd looks for a file's shard beside the nearest compilation database above that file. The shards
-of libraries would thus go into the user's cache, where projects would overwrite each other's. Their
-facts go into the shards of a few empty placeholder headers, which every unit is said to include.
+clangd keeps a file's shard beside the nearest compilation database above the file, or else in the
+user's cache, where projects would overwrite each other's. So the symbols of libraries go into the
+shards of a few empty placeholder headers, and the shards claim that every unit includes those.
 """
 
 import os
@@ -15,6 +15,7 @@ from cindex.base.files import digest
 from cindex.outputs.clangd.locate import ShardFormat
 from cindex.outputs.clangd.shard import HAD_ERRORS, IS_TRANSLATION_UNIT
 from cindex.store.database import Store
+from cindex.store.file_facts import FileID
 from cindex.store.files import all_files
 from cindex.store.includes import include_edges
 from cindex.store.units import all_units
@@ -33,11 +34,10 @@ def shard_directory(workspace: Workspace) -> Path:
 
 @dataclass
 class PlannedShard:
-    path: str
-    """The source or header that the shard describes."""
+    path: str  # The source or header that the shard describes.
     digest: str = _EMPTY_FILE_DIGEST
-    files: list[int] = field(default_factory=list)
-    """The ids of the files whose facts the shard holds."""
+    files: list[FileID] = field(default_factory=list)
+    """The files whose symbols the shard holds: only `path`, unless that is a placeholder."""
     flags: int = 0
     includes: set[str] = field(default_factory=set)
 
@@ -49,8 +49,7 @@ class ShardPlan:
         files = [file for file in all_files(store) if file.digest]
         self.paths = {file.id: file.path for file in files}
         self.digests = {file.id: file.digest or "" for file in files}
-        self.main_files: set[int] = set()
-        """The ids of the translation units' sources."""
+        self.main_files: set[FileID] = set()  # The sources of the translation units.
         prefix = shard_directory(store.workspace) / PLACEHOLDER_PREFIX
         self.placeholders = [f"{prefix}{number}.h" for number in range(_PLACEHOLDER_COUNT)]
         self.shards = {path: PlannedShard(path) for path in self.placeholders}
@@ -64,7 +63,8 @@ class ShardPlan:
             includer, included = self.paths.get(file), self.paths.get(target)
             if includer in self.shards and included in self.shards:
                 self.shards[includer].includes.add(included)
-        # clangd loads only the shards that it reaches from a unit by following includes.
+        # clangd loads only the shards that it reaches from a unit by following includes. Every
+        # unit includes the first placeholder, so that placeholder includes all unreached shards.
         reached = {path for shard in self.shards.values() for path in shard.includes}
         self._mark_units()
         unreached = {path for path, shard in self.shards.items() if not shard.flags} - reached
@@ -81,7 +81,7 @@ class ShardPlan:
             if not self._uses_root_database(os.path.dirname(path)):
                 continue
             shard = self.shards.setdefault(path, PlannedShard(path))
-            shard.flags = IS_TRANSLATION_UNIT | HAD_ERRORS * unit.has_errors
+            shard.flags = IS_TRANSLATION_UNIT | (HAD_ERRORS if unit.has_errors else 0)
             shard.includes.add(self.placeholders[0])
             if real_path != path and real_path in self.shards:
                 shard.includes.add(real_path)

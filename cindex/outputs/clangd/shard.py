@@ -1,4 +1,4 @@
-"""Serializes a shard: a RIFF file of type `CdIx`, as clangd's index/Serialization.cpp reads it."""
+"""Serializes a shard, one file of clangd's index, as clangd's index/Serialization.cpp reads it."""
 
 import os
 import struct
@@ -16,7 +16,7 @@ from cindex.outputs.clangd.locate import ShardFormat
 
 IS_TRANSLATION_UNIT, HAD_ERRORS = 1, 2  # IncludeGraphNode::SourceFlag
 FOR_COMPLETION, DEPRECATED, IMPLEMENTATION_DETAIL, VISIBLE_OUTSIDE_FILE = 1, 2, 4, 8  # SymbolFlag
-SPELLED, CALL = 8, 16  # RefKind, whose three lowest bits are the role.
+SPELLED, CALL = 8, 16  # RefKind. Lower bits mean declaration, definition and reference.
 
 _SYMBOL_KINDS = {  # clang::index::SymbolKind, up to release 21.
     "namespace": 2,
@@ -42,7 +42,7 @@ _SYMBOL_KINDS = {  # clang::index::SymbolKind, up to release 21.
     "concept": 30,
 }
 _LANGUAGE_C, _LANGUAGE_CXX = 0, 2
-_INCLUDED_ONCE = bytes([1 << 2 | 1])  # A reference count of 1, and the directive `#include`.
+_INCLUDED_ONCE = bytes([(1 << 2) | 1])  # A reference count of 1, and the directive `#include`.
 _ID = struct.Struct(">q")
 _NO_LOCATION = bytes(5)
 _BYTE = [bytes((value,)) for value in range(256)]
@@ -89,7 +89,7 @@ class ShardWriter:
         self._format = format
         self._strings = _StringTable({"": _varint(0)})
         self._symbols: list[bytes] = []
-        self._references: dict[SymbolID, dict[bytes, None]] = defaultdict(dict)
+        self._references: dict[SymbolID, dict[bytes, None]] = defaultdict(dict)  # Ordered sets.
         self._relations: list[bytes] = []
 
     def add_symbol(self, symbol: ShardSymbol) -> None:
@@ -119,15 +119,16 @@ class ShardWriter:
 
     def add_references(self, path: str, references: Iterable[ShardReference]) -> None:
         """This is the hottest loop, so a line or container is encoded only when it changes."""
-        mask = 0xFF if self._format.version >= 20 else ~CALL
+        mask = 0xFF if self._format.version >= 20 else ~CALL  # Format 19 has no bit for calls.
         file, by_symbol, join = self._strings[file_uri(path)], self._references, b"".join
-        last_line, row, last_container, container_id = 0, _varint(0), 0, _ID.pack(0)
+        last_line, row = 0, _varint(0)
+        last_container, container_id = 0, _ID.pack(0)
         for symbol, kind, line, start, end, container in references:
             if line != last_line:
                 last_line, row = line, _varint(line)
             if container != last_container:
                 last_container, container_id = container, _ID.pack(container)
-            if end < 0x80:
+            if end < 0x80:  # Both columns then fit in one byte.
                 parts = _BYTE[kind & mask], file, row, _BYTE[start], row, _BYTE[end], container_id
             else:
                 first, last = _varint(start), _varint(end)
@@ -138,7 +139,7 @@ class ShardWriter:
         self._relations += _ID.pack(base), _BYTE[is_override], _ID.pack(derived)
 
     def finish(self, path: str, digest: str, flags: int, includes: Iterable[str]) -> bytes:
-        """clangd takes the shard as stale unless `digest` matches the content of `path`."""
+        """Return the shard. clangd treats it as stale unless `digest` matches the file `path`."""
         edges = [self._strings[file_uri(each)] for each in includes]
         node = [_BYTE[flags], self._strings[file_uri(path)], bytes.fromhex(digest)[::-1]]
         strings = "\0".join([text.replace("\0", " ") for text in self._strings]).encode()
@@ -164,7 +165,7 @@ class ShardWriter:
 
 
 def is_well_formed(content: bytes) -> bool:
-    """Whether RIFF chunks exactly fill a shard, which cindex or clangd may have written."""
+    """Whether the content starts like a shard, and its RIFF chunks end exactly where it ends."""
     end = len(b"RIFF....CdIx")
     while end < len(content):
         size = int.from_bytes(content[end + 4 : end + 8], "little")
@@ -179,4 +180,4 @@ def _chunk(name: bytes, content: bytes) -> bytes:
 @lru_cache(maxsize=2**16)
 def _varint(value: int) -> bytes:
     """Encode seven bits in each byte, the lowest first."""
-    return _BYTE[value] if value < 0x80 else _BYTE[value & 0x7F | 0x80] + _varint(value >> 7)
+    return _BYTE[value] if value < 0x80 else _BYTE[(value & 0x7F) | 0x80] + _varint(value >> 7)

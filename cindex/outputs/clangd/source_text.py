@@ -1,4 +1,4 @@
-"""Reads from a file's text what shards need and the index omits, such as the lengths of tokens."""
+"""Reads from a file's text what clangd's index has and cindex's omits, such as token lengths."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,10 +13,10 @@ from cindex.store.file_facts import StoredOccurrence
 _TOKEN = re.compile(
     rb'[\w$\x80-\xff]+|"(?:[^"\\]|\\.)*"|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||::|[-+*/%&|^!=<>]=|.?'
 )
-# Every file is searched for these two, for which scan/directives.py is several times slower.
+# These two patterns run on every file. scan/directives.py would be several times slower.
 _GUARD = re.compile(rb"\n#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b")
 _PRAGMA_ONCE = re.compile(rb"\n#\s*pragma\s+once")
-# Matches within one line. The word boundary comes second, as `re` skips fast only to plain text.
+# Matches within one line. The lookbehind replaces a leading `\b`, which would make `re` slow.
 _USING = re.compile(rb"using(?<!\wusing)[^\S\n]+(?!namespace\b)[\w:<>, ]*::[^\S\n]*(\w+)[^\S\n]*;")
 _PUBLIC_HEADER = re.compile(rb'@headername\{([^,}]+)|IWYU pragma: private, include (["<].*[">])')
 
@@ -52,10 +52,11 @@ class SourceText:
 
     def using_declarations(self) -> Iterator[tuple[int, int]]:
         """Yield the line and column of `b` wherever the text looks like `using a::b;`."""
-        line, counted = 1, 0
+        line, previous = 1, 0
         for match in _USING.finditer(self._content):
             offset = match.start(1)
-            line, counted = line + self._content.count(b"\n", counted, offset), offset
+            line += self._content.count(b"\n", previous, offset)
+            previous = offset
             yield line, offset - self._content.rfind(b"\n", 0, offset)
 
     def is_in_anonymous_namespace(self, line: int, column: int) -> bool:
@@ -63,7 +64,7 @@ class SourceText:
         before = b"\n".join([*self._lines[: line - 1], self._lines[line - 1][: column - 1]])
         *outside, inside = re.split(rb"\bnamespace\s*\{", before)
         steps = (1 if brace == b"{" else -1 for brace in re.findall(rb"[{}]", inside))
-        return bool(outside) and -1 not in accumulate(steps)
+        return bool(outside) and -1 not in accumulate(steps)  # -1 closes the namespace.
 
     @cached_property
     def comments(self) -> DocComments:
@@ -87,7 +88,7 @@ class SourceText:
 
     @cached_property
     def _first_lines(self) -> bytes:
-        """A newline precedes each line, because `re` finds that much faster than `^`."""
+        """The top of the file. Each line follows a newline, which `re` finds faster than `^`."""
         return b"\n" + b"\n".join(filter(None, map(bytes.strip, self._lines[:200])))
 
 

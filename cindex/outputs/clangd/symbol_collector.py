@@ -1,4 +1,4 @@
-"""Adds a file's symbols, references and relations to a shard, as clangd's SymbolCollector would."""
+"""Adds a file's symbols, references and relations to a shard of clangd's index, as clangd does."""
 
 import os
 from collections import defaultdict
@@ -14,7 +14,7 @@ from cindex.outputs.clangd.shard import ShardReference, ShardSymbol, ShardWriter
 from cindex.outputs.clangd.source_text import SourceText
 from cindex.store import file_facts
 from cindex.store.database import Store
-from cindex.store.file_facts import StoredOccurrence
+from cindex.store.file_facts import FileID, StoredOccurrence, VariantID
 from cindex.store.symbols import includers_of
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}
@@ -23,10 +23,10 @@ _MAX_PRIVATE_HEADER_DEPTH = 4
 
 
 class _DeclarationSite(msgspec.Struct, gc=False):
-    file: int
+    file: FileID
     line: int
     column: int
-    variant: int
+    variant: VariantID  # Which of the ways that the file parsed has the declaration.
 
 
 class _NamedSymbol(msgspec.Struct, gc=False):
@@ -39,22 +39,21 @@ _SiteOfSymbol = dict[SymbolID, _DeclarationSite]
 
 
 class SymbolCollector:
-    def __init__(self, store: Store, paths: dict[int, str], main_files: set[int]) -> None:
-        """`main_files` are the sources of units. Other files cannot see what these declare."""
+    def __init__(self, store: Store, paths: dict[FileID, str], main_files: set[FileID]) -> None:
+        """`main_files` are the sources of units. Their symbols are private to them."""
         self._store, self._paths, self._main_files = store, paths, main_files
         self._text = lru_cache(maxsize=256)(lambda file: SourceText(paths[file]))
         self._include_header = cache(self._find_include_header)
         self._details = lru_cache(maxsize=256)(partial(file_facts.details_in_variant, store))
         self._symbols: dict[SymbolID, _NamedSymbol] = {}
         self._clangd_ids: dict[SymbolID, SymbolID] = {}
-        """clangd's ID for each symbol with internal linkage, which has another in the index."""
-        self._reserved: set[SymbolID] = set()
-        """The symbols with reserved names, such as `__x` and `_X`."""
+        """clangd's ID for each symbol with internal linkage. cindex's ID for these is different."""
+        self._reserved: set[SymbolID] = set()  # The symbols with names such as `__x` and `_X`.
         self._reference_targets: dict[SymbolID, tuple[SymbolID, bytes, int]] = {}
         """clangd's ID, the spelling and the RefKind of each symbol whose references are kept."""
 
-    def collect(self, file: int, writer: ShardWriter) -> set[int]:
-        """Add a file's facts. Return the other files with declarations that the facts point to."""
+    def add_file(self, file: FileID, writer: ShardWriter) -> set[FileID]:
+        """Add a file to `writer`. Return the other files in which its symbols are declared."""
         occurrences = self._read_occurrences(file)
         writer.add_references(self._paths[file], self._references(file, occurrences))
         for declaration in self._using_declarations(file):
@@ -65,7 +64,7 @@ class SymbolCollector:
             writer.add_relation(base, derived, is_override=kind == "override")
         return self._add_declared_symbols(file, occurrences, writer) - {file}
 
-    def _read_occurrences(self, file: int) -> list[StoredOccurrence]:
+    def _read_occurrences(self, file: FileID) -> list[StoredOccurrence]:
         """Return the occurrences in order. Outside the checkout, reserved names are left out."""
         occurrences = file_facts.occurrences_in_file(self._store, file)
         symbols = {each.symbol for each in occurrences}
@@ -85,14 +84,14 @@ class SymbolCollector:
             self._symbols[symbol] = _NamedSymbol(scope, name, kind)
             if "::_" in f"::{scope}{name}" and is_reserved(scope + name):
                 self._reserved.add(symbol)
-                if scope.startswith("std::"):
+                if scope.startswith("std::"):  # References to the library's internals are dropped.
                     continue
             if kind != "namespace":
                 ref_kind = shard.CALL if kind in _FUNCTIONS else 0
                 self._reference_targets[symbol] = clangd_id or symbol, name.encode(), ref_kind
 
     def _references(
-        self, file: int, occurrences: list[StoredOccurrence]
+        self, file: FileID, occurrences: list[StoredOccurrence]
     ) -> Iterator[ShardReference]:
         text, targets, clangd_ids = self._text(file), self._reference_targets, self._clangd_ids
         non_ascii_lines = text.non_ascii_lines()
@@ -111,7 +110,7 @@ class SymbolCollector:
                 end = start + len(token)
             yield symbol, ref_kind, occurrence.line - 1, start, end, container
 
-    def _using_declarations(self, file: int) -> list[ShardSymbol]:
+    def _using_declarations(self, file: FileID) -> list[ShardSymbol]:
         """clangd has a symbol for `using a::b;`, where libclang reports only a reference to `b`."""
         text, symbols = self._text(file), dict[SymbolID, ShardSymbol]()
         flags = 0 if file in self._main_files else shard.VISIBLE_OUTSIDE_FILE
@@ -120,15 +119,15 @@ class SymbolCollector:
                 name, scope_usr, scope = found
                 usr_prefix = "".join(scope_usr.partition("@")[1:])  # Drops any file name.
                 if not scope_usr and text.is_in_anonymous_namespace(line, column):
-                    usr_prefix = "@aN"
+                    usr_prefix = "@aN"  # How a USR spells an anonymous namespace.
                 id = symbol_id(f"c:{usr_prefix}@UD@{name}".encode())
                 location, _ = text.token_at(line, column)
                 symbols.setdefault(id, ShardSymbol(id, "using", name, scope, location, flags))
         return list(symbols.values())
 
     def _add_declared_symbols(
-        self, file: int, occurrences: list[StoredOccurrence], writer: ShardWriter
-    ) -> set[int]:
+        self, file: FileID, occurrences: list[StoredOccurrence], writer: ShardWriter
+    ) -> set[FileID]:
         """Return the files that hold the canonical declarations of the added symbols."""
         declarations: _SiteOfSymbol = {}
         definitions: _SiteOfSymbol = {}
@@ -148,21 +147,21 @@ class SymbolCollector:
         return declaring_files
 
     def _choose_canonical_declarations(
-        self, file: int, declarations: _SiteOfSymbol, definitions: _SiteOfSymbol
+        self, file: FileID, declarations: _SiteOfSymbol, definitions: _SiteOfSymbol
     ) -> None:
-        """Replace the file's first declaration of each defined symbol with the one to show.
+        """Set `declarations` to what "go to declaration" should show for each defined symbol.
 
         When clangd merges shards, it takes the declaration from the shard with the definition.
         """
-        is_main_file, to_look_up = file in self._main_files, []
+        is_main_file, may_be_in_header = file in self._main_files, []
         for symbol, definition in definitions.items():
             kind, is_first = self._symbols[symbol].kind, definition is declarations[symbol]
             if kind in _TAG_TYPES and not is_main_file:
                 declarations[symbol] = definition
             elif kind not in ("typedef", "type-alias") and (is_main_file or is_first):
-                to_look_up.append(symbol)
+                may_be_in_header.append(symbol)
         in_headers = defaultdict(list)
-        rows = file_facts.non_defining_declarations(self._store, to_look_up)
+        rows = file_facts.non_defining_declarations(self._store, may_be_in_header)
         for symbol, header, line, column, variant in rows:
             if header not in self._main_files:
                 in_headers[symbol].append(_DeclarationSite(header, line, column, variant))
@@ -179,6 +178,7 @@ class SymbolCollector:
         self, symbol: SymbolID, declared: _DeclarationSite, defined: _DeclarationSite | None
     ) -> ShardSymbol:
         scope, name, kind = msgspec.structs.astuple(self._symbols[symbol])
+        # Details are stored for what headers declare outside classes, and for specializations.
         stored_details = self._details(declared.variant).get(symbol)
         details = stored_details or NO_DETAILS
         is_for_completion = stored_details is not None and not details.template_arguments
@@ -210,8 +210,8 @@ class SymbolCollector:
     def _comment(self, site: _DeclarationSite, kind: str) -> str:
         return self._text(site.file).comments.for_declaration(site.line, site.column, kind)
 
-    def _find_include_header(self, file: int) -> str | None:
-        """Return the file's URI, or for a fragment or a private header, that of an includer."""
+    def _find_include_header(self, file: FileID) -> str | None:
+        """Return what to `#include` for the file's symbols: the file, or a public includer."""
         for _ in range(_MAX_PRIVATE_HEADER_DEPTH):
             text, path = self._text(file), self._paths[file]
             if text.public_header:
@@ -221,6 +221,6 @@ class SymbolCollector:
             headers = {id for id, *_ in includers_of(self._store, file)} - self._main_files
             if not headers:
                 break
-            name = os.path.basename(path)
+            name = os.path.basename(path)  # Prefer <stdio.h> for <bits/stdio.h>.
             file = min(headers, key=lambda f: (not self._paths[f].endswith(name), self._paths[f]))
         return None

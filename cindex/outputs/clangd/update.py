@@ -1,4 +1,4 @@
-"""Brings clangd's shards up to date with the index, encoding only those that may have changed."""
+"""Updates clangd's index from cindex's, encoding only those files (shards) that may be stale."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -16,6 +16,7 @@ from cindex.store.files import all_variants
 
 
 def update_shards(context: Context, generation: str) -> None:
+    """`generation` identifies the state of cindex's index, and changes whenever the index does."""
     workspace, report = context.workspace, context.report
     directory, manifest = shard_directory(workspace), ShardManifest.read(workspace)
     if context.settings.clangd == "none":
@@ -73,7 +74,7 @@ def _write_outdated_shards(
     for name in manifest.shards.keys() - shards.keys():
         (directory / name).unlink(missing_ok=True)
         manifest.declaring_files.pop(name, None)
-    # If this run is killed, the next one must know these shards as cindex's, and as outdated.
+    # If this run is killed, the next one must know that cindex owns these stale shards.
     manifest.shards = digests | dict.fromkeys(outdated, "")
     manifest.generation, manifest.files = "", file_digests
     manifest.write(context.workspace)

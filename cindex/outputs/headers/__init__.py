@@ -2,7 +2,7 @@
 
 `missing_declarations` finds what a header uses but does not include, and `required_includes` finds
 the files that declare it. `representative_units` picks the translation unit whose flags the header
-gets. `context_builder` then decides what to include first, if need be a synthetic `preamble`.
+gets. `context_builder` then decides what to include first: other headers, or a `preamble`.
 """
 
 import os
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class _CachedHeaderContexts(msgspec.Struct):
     root: str
     generation: str | None
-    """The index's generation, or None if a file on disk differed from the index."""
+    """Identifies the state of the index. None if a file on disk differed from the index."""
     contexts: list[HeaderContext]
     preambles: list[str]
 

@@ -12,18 +12,18 @@ _USE_BY_VALUE = re.compile(
     r"|\b(?:public|protected|private)[ \t]+(?:\w+::)*(\w+)"
     r"|\bsizeof ?\((?:struct )?(\w+)\)"
 )
-# The word boundary is tested last, as a pattern that starts with `\b` is tried at every character.
+# Equal to `\b(?:class|struct|union)\s+(\w+)`, which is slow: `re` tries `\b` at every character.
 _ELABORATED_TYPE = re.compile(r"(?:class(?<!\w.{5})|struct(?<!\w.{6})|union(?<!\w.{5}))\s+(\w+)")
 
 
 class ClassMentions:
     def __init__(self, path: str) -> None:
         self._text = read_source(path)
-        self._used_by_value = cache(lambda line: set(map("".join, _USE_BY_VALUE.findall(line))))
+        self._value_types_in = cache(lambda line: set(map("".join, _USE_BY_VALUE.findall(line))))
 
     def is_used_by_value(self, name: str) -> bool:
         # The pattern is slow, so it is applied only to the lines that contain the name.
-        return any(name in self._used_by_value(line) for line in self._lines_containing(name))
+        return any(name in self._value_types_in(line) for line in self._lines_containing(name))
 
     @cached_property
     def elaborated_names(self) -> set[str]:

@@ -1,4 +1,8 @@
-"""Decides what must be included before each header, and writes the synthetic preambles."""
+"""Decides what to include before each header, so that the header parses on its own.
+
+That is nothing, or the files that the header's translation unit included earlier, or a *preamble*:
+a generated copy of the text before the `#include`. A *variant* is one way that a header parsed.
+"""
 
 import os
 import time
@@ -19,6 +23,7 @@ from cindex.outputs.headers.representative_units import (
 from cindex.outputs.headers.required_includes import RequiredIncludes
 from cindex.scan.directives import read_source
 from cindex.store.database import Store
+from cindex.store.file_facts import FileID, VariantID
 from cindex.store.files import all_files
 from cindex.store.includes import ResolvedInclude
 from cindex.workspace.checkout import Workspace
@@ -29,9 +34,9 @@ _PREAMBLE_DIRECTORY = "excerpts"
 class HeaderAnalysis(msgspec.Struct):
     """The results of one run. The next run reuses those whose inputs have not changed."""
 
-    file_digests: list[tuple[int, str]] = []
-    requirement_digests: list[tuple[int, str]] = []
-    missing_by_variant: list[tuple[int, list[MissingDeclaration]]] = []
+    file_digests: list[tuple[FileID, str]] = []
+    requirement_digests: list[tuple[FileID, str]] = []
+    missing_by_variant: list[tuple[VariantID, list[MissingDeclaration]]] = []
     contexts: dict[str, HeaderContext] = {}
     """The key is a digest of the header's variant and its representative unit."""
     preamble_digests: dict[str, str] = {}
@@ -58,11 +63,6 @@ def analyze_headers(workspace: Workspace, entries: list[CompileCommand]) -> Head
 
 
 class HeaderContextBuilder:
-    """Gives each header the least context that it needs.
-
-    That is nothing, or else the files that its unit included earlier, or else a synthetic preamble.
-    """
-
     def __init__(
         self, store: Store, entries: list[CompileCommand], previous: HeaderAnalysis
     ) -> None:
@@ -90,16 +90,17 @@ class HeaderContextBuilder:
         return analysis
 
     def _find_required_includes(self, finder: MissingDeclarationFinder) -> RequiredIncludes:
-        headers, previous, missing = set(self._headers), dict(self._previous.missing_by_variant), {}
+        headers, previous = set(self._headers), dict(self._previous.missing_by_variant)
+        missing = {}
         for variant, file in self._graph.file_of_variant.items():
             if file in headers:
-                is_current = variant in previous and not self._graph.closure[file] & self._changed
+                is_current = variant in previous and not (self._graph.closure[file] & self._changed)
                 missing[variant] = previous[variant] if is_current else finder.find(variant)
         self._analysis.missing_by_variant = list(missing.items())
         return RequiredIncludes(self._graph, finder, missing)
 
     def _reuse_context(self, key: str) -> HeaderContext | None:
-        """Return the previous run's context, unless its preamble has been changed or removed."""
+        """Return the previous run's context and keep its preamble. None if that file changed."""
         context, preambles = self._previous.contexts.get(key), self._previous.preamble_digests
         if context and context.include_first and (path := context.include_first[0]) in preambles:
             if content_digest(path) != preambles[path]:
@@ -107,8 +108,10 @@ class HeaderContextBuilder:
             self._analysis.preamble_digests[path] = preambles[path]
         return context
 
-    def _make_context(self, header: int, unit: CandidateUnit, variant: int) -> HeaderContext:
-        graph, forced = self._graph, unit.roots[:-1]
+    def _make_context(
+        self, header: FileID, unit: CandidateUnit, variant: VariantID
+    ) -> HeaderContext:
+        graph, forced = self._graph, unit.roots[:-1]  # The unit's `-include` files.
         circular = [file for file in forced if graph.reaches(file, header)]
         included = graph.closure_of(file for file in forced if file not in circular)
         before = self._files_to_include_first(header, unit, variant, included)
@@ -116,7 +119,7 @@ class HeaderContextBuilder:
         return HeaderContext(graph.paths[header], unit.path, before, not_forced)
 
     def _files_to_include_first(
-        self, header: int, unit: CandidateUnit, variant: int, included: FileSet
+        self, header: FileID, unit: CandidateUnit, variant: VariantID, included: FileSet
     ) -> list[str]:
         graph = self._graph
         if self._is_in_guarded_cycle(header, unit):
@@ -131,15 +134,16 @@ class HeaderContextBuilder:
         # A declaration that comes only later in the unit cannot have been needed.
         if not any(each.providers & available for each in unmet):
             return []
+        # An earlier file that itself includes the header cannot be given to `-include`.
         acyclic = {each.target: each for each in earlier if not graph.reaches(each.target, header)}
         only_in_preamble = open_files | (available & ~graph.closure_of(acyclic))
         unmet = self._required.unmet(variant, included, list(acyclic))
-        if unmet := {each for each in unmet if each.providers & only_in_preamble}:
-            with_code = not all(each.is_macro for each in unmet)
+        if from_preamble := [each for each in unmet if each.providers & only_in_preamble]:
+            with_code = not all(each.is_macro for each in from_preamble)
             return [self._write_preamble(header, stack, with_code)]
         return [self._include_name(include) for include in acyclic.values()]
 
-    def _is_in_guarded_cycle(self, header: int, unit: CandidateUnit) -> bool:
+    def _is_in_guarded_cycle(self, header: FileID, unit: CandidateUnit) -> bool:
         """clangd refuses a header that indirectly includes itself, unless it has `#pragma once`.
 
         A preamble from the cycle's other header defines that header's guard, which ends the cycle.
@@ -152,7 +156,7 @@ class HeaderContextBuilder:
         texts = (read_source(graph.paths[file]) for file in (header, *cycle))
         return bool(cycle) and not any("pragma once" in text for text in texts)
 
-    def _write_preamble(self, header: int, stack: list[IncludeFrame], with_code: bool) -> str:
+    def _write_preamble(self, header: FileID, stack: list[IncludeFrame], with_code: bool) -> str:
         """Write the text that precedes `header` in the files of `stack`, and return its path."""
         path = self._graph.paths[header]
         text = "// Written by cindex: what comes before a header in a unit that includes it.\n"
@@ -176,11 +180,11 @@ class HeaderContextBuilder:
 
 
 def is_project_file(workspace: Workspace, path: str) -> bool:
-    """False outside the checkout, and for cindex's substitutes and copies of system headers."""
+    """Whether the file is in the checkout. Within `.cindex`, only generated files count."""
     if path.startswith(f"{workspace.state}/"):
         return path.startswith(f"{workspace.state}/build/")
     return workspace.contains(path)
 
 
-def _changed_files(old: list[tuple[int, str]], new: list[tuple[int, str]]) -> FileSet:
+def _changed_files(old: list[tuple[FileID, str]], new: list[tuple[FileID, str]]) -> FileSet:
     return file_set(file for file, _ in set(old) ^ set(new))

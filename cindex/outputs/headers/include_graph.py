@@ -1,4 +1,4 @@
-"""The include graph of the whole index. Files and file variants are identified by their ids."""
+"""The index's include graph. A file has one *variant* for each way that macros made it parse."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from operator import or_
 
 from cindex.base.files import digest
 from cindex.store.database import Store
+from cindex.store.file_facts import FileID
 from cindex.store.files import all_files, all_variants
 from cindex.store.includes import include_edges, includes_in_variant
 
@@ -14,7 +15,7 @@ FileSet = int
 """A set of files as a bit mask, in which bit N stands for the file with id N."""
 
 
-def file_set(files: Iterable[int]) -> FileSet:
+def file_set(files: Iterable[FileID]) -> FileSet:
     return sum(1 << file for file in set(files))
 
 
@@ -25,27 +26,27 @@ class StoredIncludeGraph:
         self.ids = {path: id for id, path in self.paths.items()}
         self.file_of_variant = {variant: file for variant, file, _ in self._variants}
         self.includes_in_variant = cache(partial(includes_in_variant, store))
-        self.included_files: dict[int, dict[int, None]] = defaultdict(dict)
+        self.included_files: dict[FileID, dict[FileID, None]] = defaultdict(dict)
         """For each file, the ordered set of files that any of its variants includes directly."""
         for file, target in include_edges(store):
             self.included_files[file][target] = None
         self.closure = self._transitive_closures()
         """For each file, the file itself and all that it includes, directly or not."""
 
-    def reaches(self, file: int, target: int) -> bool:
-        return bool(self.closure[file] >> target & 1)
+    def reaches(self, file: FileID, target: FileID) -> bool:
+        return bool((self.closure[file] >> target) & 1)
 
-    def closure_of(self, files: Iterable[int]) -> FileSet:
+    def closure_of(self, files: Iterable[FileID]) -> FileSet:
         return reduce(or_, (self.closure[file] for file in files), 0)
 
-    def digests(self) -> list[tuple[int, str]]:
-        """Digest each file's path, content and variants, with their ids, which can be reused."""
+    def digests(self) -> list[tuple[FileID, str]]:
+        """Digest each file's path, content and variants. Ids count too: cached results use them."""
         parts = {file.id: [ascii((file.id, file.path, file.digest))] for file in self._files}
         for variant, file, facts_digest in self._variants:
             parts[file].append(f"{variant} {facts_digest}")
         return [(file, digest(" ".join(each).encode())) for file, each in parts.items()]
 
-    def _transitive_closures(self) -> dict[int, FileSet]:
+    def _transitive_closures(self) -> dict[FileID, FileSet]:
         closure = {file: 1 << file for file in self.paths}
         order = list(self._postorder())
         has_grown = True
@@ -58,9 +59,9 @@ class StoredIncludeGraph:
                 has_grown |= closure[file] != previous
         return closure
 
-    def _postorder(self) -> Iterator[int]:
+    def _postorder(self) -> Iterator[FileID]:
         """Yield each file after the files that it includes, as far as cycles allow."""
-        visited: set[int] = set()
+        visited: set[FileID] = set()
         stack = [(0, iter(self.paths))]  # Starts at an imaginary file that includes every file.
         while stack:
             file, targets = stack[-1]

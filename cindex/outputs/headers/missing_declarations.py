@@ -1,4 +1,4 @@
-"""Finds the symbols that a header uses without including their declarations."""
+"""Finds the symbols that a variant (one parse) of a header uses but does not include."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,15 +10,14 @@ from cindex.model.symbols import SymbolID
 from cindex.outputs.headers.class_mentions import ClassMentions
 from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
 from cindex.store.database import Store
-from cindex.store.file_facts import declaring_variants, first_references
+from cindex.store.file_facts import VariantID, declaring_variants, first_references
 
 
 class MissingDeclaration(NamedTuple):
-    """Names no declaring file, so it stays valid until the header or its includes change."""
+    """Holds symbols and no files, so it can be cached until the header or its includes change."""
 
-    symbols: tuple[SymbolID, ...]
-    """One symbol, or the overloads of a function, of which any one is enough."""
-    needs_definition: bool
+    symbols: tuple[SymbolID, ...]  # One symbol, or a function's overloads: any one is enough.
+    needs_definition: bool  # Only for a class that is used by value.
     needs_declaration: bool
     is_macro: bool
 
@@ -32,17 +31,18 @@ class MissingDeclarationFinder:
     def __init__(self, store: Store, graph: StoredIncludeGraph) -> None:
         self._store, self._graph = store, graph
         self.declaring_files = cache(self._read_declaring_files)
-        self._class_mentions = lru_cache(maxsize=1)(ClassMentions)  # Variants come file by file.
+        self._class_mentions = lru_cache(maxsize=1)(ClassMentions)  # Callers go file by file.
 
-    def find(self, variant: int) -> list[MissingDeclaration]:
-        return list(dict.fromkeys(self._check_references(variant)))
+    def find(self, variant: VariantID) -> list[MissingDeclaration]:
+        return list(dict.fromkeys(self._missing_for_each_reference(variant)))
 
     def files_declaring_any(self, symbols: Sequence[SymbolID]) -> FileSet:
         return reduce(or_, (self.declaring_files(symbol).declarations for symbol in symbols))
 
-    def _check_references(self, variant: int) -> Iterator[MissingDeclaration]:
+    def _missing_for_each_reference(self, variant: VariantID) -> Iterator[MissingDeclaration]:
         graph, file = self._graph, self._graph.file_of_variant[variant]
-        included, later_includes = 1 << file, graph.includes_in_variant(variant)[::-1]
+        included: FileSet = file_set([file])
+        later_includes = graph.includes_in_variant(variant)[::-1]  # The next include is last.
         references = list(first_references(self._store, variant))
         # A call in a template refers to every visible overload, but needs only one of them.
         overloads: dict[str, list[SymbolID]] = defaultdict(list)
@@ -50,7 +50,7 @@ class MissingDeclarationFinder:
             if kind == "function":
                 overloads[name].append(symbol)
         for line, symbol, name, kind in references:
-            # Only includes above a use count: `#ifdef __GLIBC__` may guard the one that defines it.
+            # Ignore includes below the use: `#ifdef __GLIBC__` may precede the macro's own header.
             while later_includes and later_includes[-1].line < line:
                 included |= graph.closure[later_includes.pop().target]
             is_operator = kind == "function" and name.startswith("operator")

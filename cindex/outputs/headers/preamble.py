@@ -1,6 +1,6 @@
 """Makes a header out of the text that comes before one `#include` line of a file.
 
-Such a preamble lets a header parse that relies on its includer's text, as `.inc` and `-inl.h` do.
+Some headers, such as `.inc` and `-inl.h` files, rely on that text. They parse after this preamble.
 """
 
 import re
@@ -25,34 +25,31 @@ class SyntheticPreamble:
                 operand = f'"{name}"' if name.startswith("/") else f"<{name}>"
                 lines[number - 1] = f"#include {operand}"
         self._text = "\n".join([*lines, ""])
-        self._pragma_once = ""
-        self._directives: dict[int, str] = {}
-        """The text of each directive to keep, by its offset."""
+        self._pragma_once = ""  # The text of that directive, which is left out.
+        self._directives: dict[int, str] = {}  # The text of each directive to keep, by its offset.
         self._function_macros: set[str] = set()
         self._open_conditionals = 0
         self._open_scopes: list[str | None] = []
         """The names of the open namespaces, and None for each `extern "C"` block."""
-        self._open_brackets = 0
-        """The nesting depth inside a function, a class or an initializer."""
-        self._declarations_end = 0
-        """The offset after the last complete declaration."""
+        self._open_brackets = 0  # The nesting depth inside a function, a class or an initializer.
+        self._declarations_end = 0  # The offset after the last complete declaration.
         self._scan()
 
     def text(self, *, with_code: bool) -> str:
-        """Return the directives, and if `with_code` also the complete declarations."""
+        """Return the directives, and if `with_code` the whole declarations. Close open blocks."""
         end = self._declarations_end if with_code else 0
         parts = [self._text[:end].replace(self._pragma_once, "")]
         parts += [directive for offset, directive in self._directives.items() if offset >= end]
         parts += ["#endif"] * self._open_conditionals
         if with_code and self._open_scopes:
             parts += ["#ifdef __cplusplus", "}" * len(self._open_scopes)]
-            names = list(filter(None, self._open_scopes))
+            names = list(filter(None, self._open_scopes))  # The header expects to be inside these.
             parts += [f"using namespace {'::'.join(names[: n + 1])};" for n in range(len(names))]
             parts += ["#endif"]
         return "\n".join([*parts, ""])
 
     def empty_macro_definitions(self, header_text: str) -> str:
-        """Return directives that make an X-macro list empty, if it is included inside brackets."""
+        """If the header is an X-macro list inside brackets, define its macros as empty."""
         if not self._open_brackets:
             return ""
         invoked = re.findall(r"^[ \t]*(\w+)[ \t]*\(", header_text, re.MULTILINE)
@@ -77,7 +74,7 @@ class SyntheticPreamble:
         _, keyword, argument = directive
         if keyword == "pragma" and argument == "once":
             self._pragma_once = self._text[start:end]
-        elif not (keyword == "include" and self._open_brackets):  # Such a file is not a header.
+        elif not (keyword == "include" and self._open_brackets):  # Such a file is a fragment.
             self._directives[start] = self._text[start:end]
         if keyword == "define" and (macro := re.match(r"(\w+)\(", argument)):
             self._function_macros.add(macro[1])

@@ -1,4 +1,7 @@
-"""Picks the representative translation unit of a header: the includer whose flags it gets."""
+"""Picks the representative translation unit of a header: the includer whose flags it gets.
+
+Macros can make a header parse differently in each unit. Each distinct result is a *variant*.
+"""
 
 import os
 from collections import ChainMap, defaultdict
@@ -12,39 +15,36 @@ from cindex.outputs.headers.include_graph import StoredIncludeGraph
 from cindex.outputs.headers.required_includes import RequiredIncludes
 from cindex.scan.suffixes import HEADER_LANGUAGES
 from cindex.store.database import Store
+from cindex.store.file_facts import FileID, VariantID
 from cindex.store.includes import ResolvedInclude
 from cindex.store.parses import parses_by_variant, variants_of_parse, with_ancestors
 from cindex.store.units import all_units, roots_by_parse
 
-_RELIABILITY_TRAITS = ("host pass", "listed by the build", "no errors")
+_RELIABILITY_TRAITS = ("not a CUDA device pass", "listed by the build", "no errors")
 
 
 class CandidateUnit(NamedTuple):
     path: str
-    command_key: str
-    """A digest of the unit's commands, and the number of the one that was used."""
+    command_key: str  # Changes with the unit's flags, and so invalidates cached results.
     parses: list[int]
-    """The unit's own parse, then the parses of its PCHs."""
-    roots: list[int]
-    """The files that `-include` names, and last the source."""
+    """The id of the unit's own parse, then those of the precompiled headers (PCHs) that it used."""
+    roots: list[FileID]  # The files that `-include` names, and last the source.
     is_cuda: bool
-    reliability: tuple[bool, bool, bool]
-    """Whether the unit has each of `_RELIABILITY_TRAITS`."""
+    reliability: tuple[bool, bool, bool]  # Whether the unit has each of `_RELIABILITY_TRAITS`.
 
 
 class IncludeFrame(NamedTuple):
     """One file of the include stack at the point where a header is entered."""
 
-    file: int
-    line: int
-    """The line of the `#include` that leads to the header."""
+    file: FileID
+    line: int  # Of the `#include` that leads to the header.
     earlier_includes: list[ResolvedInclude]
 
 
 class RepresentativeUnits:
-    """Thousands of units include a common header, and ranking each of them would take seconds.
+    """Numbers the units and groups them by trait, such as "no errors" or a directory above them.
 
-    So the units are numbered and grouped by trait, and a choice narrows down a set of numbers.
+    A choice then intersects sets of numbers. Ranking thousands of units would take seconds.
     """
 
     def __init__(
@@ -62,26 +62,29 @@ class RepresentativeUnits:
             for trait in (*traits, "CUDA" if unit.is_cuda else "not CUDA"):
                 self._units_with_trait[trait].add(number)
 
-    def choose(self, header: int, required: RequiredIncludes) -> tuple[CandidateUnit, int] | None:
+    def choose(
+        self, header: FileID, required: RequiredIncludes
+    ) -> tuple[CandidateUnit, VariantID] | None:
         """Return the best unit that includes `header`, and the header's variant in that unit."""
-        path, readers = self._graph.paths[header], parses_by_variant(self._store, header)
+        path, parses = self._graph.paths[header], parses_by_variant(self._store, header)
         stem, *directories = _path_traits(path)
-        includers = {variant: self._units_of(parses, stem) for variant, parses in readers.items()}
+        includers = {variant: self._units_of(each, stem) for variant, each in parses.items()}
         if not (best := set[int]().union(*includers.values())):
             return None
         if HEADER_LANGUAGES.get(os.path.splitext(path)[1]) == "cuda" or path.endswith(".cu.h"):
             best = self._prefer(best, ["CUDA"])
         best = self._prefer(best, _RELIABILITY_TRAITS)
+        # Prefer the units in which the header relies least on files that were included earlier.
         variants = [variant for variant, units in includers.items() if not best.isdisjoint(units)]
         fewest = min(len(required.by_variant[variant]) for variant in variants)
         variants = [variant for variant in variants if len(required.by_variant[variant]) == fewest]
         best &= set[int]().union(*(includers[variant] for variant in variants))
         best = self._prefer(best, [stem, "not CUDA", *directories])  # CUDA is slower to open.
         unit = max((self._units[number] for number in sorted(best)), key=lambda unit: unit.path)
-        return unit, min(each for each in variants if readers[each].intersection(unit.parses))
+        return unit, min(each for each in variants if parses[each].intersection(unit.parses))
 
     def _units_of(self, parses: set[int], stem: str) -> set[int]:
-        """The unit that represents each parse, and those with the header's stem that share one."""
+        """Return one unit for each parse, plus each unit with the header's stem that uses any."""
         units = set(map(self._unit_of_parse.__getitem__, self._unit_of_parse.keys() & parses))
         same_stem = self._units_with_trait[stem]
         return units | {each for each in same_stem if parses.intersection(self._units[each].parses)}
@@ -93,12 +96,13 @@ class RepresentativeUnits:
                 units = narrowed
         return units
 
-    def include_stack(self, header: int, unit: CandidateUnit) -> list[IncludeFrame]:
+    def include_stack(self, header: FileID, unit: CandidateUnit) -> list[IncludeFrame]:
         """Return the files that are open when `unit` first enters `header`, outermost first."""
         graph = self._graph
         variants = ChainMap(*map(self._variants_of_parse, reversed(unit.parses)))
-        entered: set[int] = set()
+        entered: set[FileID] = set()
         # Each item has a file, its includes, and the position of the include being followed.
+        # The first item stands for the command line, which "includes" the unit's roots.
         stack = [(0, [ResolvedInclude(0, '"', root) for root in unit.roots], -1)]
         while stack:
             file, includes, position = stack.pop()

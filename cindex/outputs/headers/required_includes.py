@@ -1,4 +1,7 @@
-"""Turns missing declarations into the files that must be included before a header."""
+"""Turns missing declarations into the files that must be included before a header.
+
+Macros can make a header parse in several ways, called *variants*. Each has its own requirements.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Reversible, Sequence
@@ -7,11 +10,11 @@ from typing import NamedTuple
 from cindex.base.files import digest
 from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
 from cindex.outputs.headers.missing_declarations import MissingDeclaration, MissingDeclarationFinder
+from cindex.store.file_facts import FileID, VariantID
 
 
 class IncludeRequirement(NamedTuple):
-    providers: FileSet
-    """The files that declare a missing symbol. Including any one of them is enough."""
+    providers: FileSet  # The files that declare a missing symbol. Any one of them is enough.
     is_macro: bool
 
 
@@ -20,50 +23,54 @@ class RequiredIncludes:
         self,
         graph: StoredIncludeGraph,
         finder: MissingDeclarationFinder,
-        missing: Mapping[int, list[MissingDeclaration]],
+        missing: Mapping[VariantID, list[MissingDeclaration]],
     ) -> None:
         self._graph = graph
         self.by_variant = {id: set(_requirements(finder, each)) for id, each in missing.items()}
         """The requirements of each variant's own text, without those of the files it includes."""
-        self._by_file: dict[int, set[IncludeRequirement]] = {}
+        self._by_file: dict[FileID, set[IncludeRequirement]] = {}
         """For each header, the requirements of the variant that has the fewest."""
-        for variant in sorted(missing, key=lambda variant: -len(self.by_variant[variant])):
-            self._by_file[graph.file_of_variant[variant]] = self.by_variant[variant]
-        dependent = file_set(file for file, required in self._by_file.items() if required)
-        self._dependent_headers = {file: each & dependent for file, each in graph.closure.items()}
-        """For each file, the headers in its closure that are not self-contained."""
+        for variant, required in self.by_variant.items():
+            file = graph.file_of_variant[variant]
+            self._by_file[file] = min(required, self._by_file.get(file, required), key=len)
+        headers = file_set(file for file, required in self._by_file.items() if required)
+        self._not_self_contained = {file: each & headers for file, each in graph.closure.items()}
+        """For each file, the headers with requirements among the file and all that it includes."""
 
     def unmet(
-        self, variant: int, included: FileSet, include_first: Sequence[int] = ()
+        self, variant: VariantID, included: FileSet, include_first: Sequence[FileID] = ()
     ) -> set[IncludeRequirement]:
-        """Simulate parsing `include_first` and then the header, after the files in `included`."""
+        """Return the requirements that no earlier file meets when a header is parsed on its own.
+
+        The simulated parse reads `included`, then `include_first`, then the header's `variant`.
+        """
         graph, header = self._graph, self._graph.file_of_variant[variant]
         unmet: set[IncludeRequirement] = set()
-        targets: Reversible[int]
+        targets: Reversible[FileID]
         pending, visited = [header, *reversed(include_first)], set()
         while pending:
             file = pending.pop()
-            if file in visited:  # Most files are, and a set says so faster than the shift below.
+            if file in visited:  # `included` has the file too, but a set is faster to test.
                 continue
             visited.add(file)
-            if included >> file & 1:
+            if (included >> file) & 1:  # `included` is a bit mask, and has this file's bit.
                 continue
-            dependent = self._dependent_headers[file]
+            to_check = self._not_self_contained[file]
             if file == header:
                 required = self.by_variant[variant]
                 targets = [include.target for include in graph.includes_in_variant(variant)]
-            elif dependent and dependent & included != dependent:
+            elif to_check and (to_check & included) != to_check:  # Not all are included yet.
                 required, targets = self._by_file.get(file, set()), graph.included_files[file]
-            else:  # Nothing new in this file's closure has a requirement.
+            else:  # No file that is new here has a requirement, so add them all in one step.
                 included |= graph.closure[file]
                 continue
             if required:
-                unmet.update([each for each in required if not each.providers & included])
+                unmet.update([each for each in required if not (each.providers & included)])
             included |= 1 << file
             pending += reversed(targets)
         return unmet
 
-    def digests(self) -> list[tuple[int, str]]:
+    def digests(self) -> list[tuple[FileID, str]]:
         """Return the id of each header that has requirements, with a digest of them."""
         parts = defaultdict(list)
         for variant, required in self.by_variant.items():
@@ -77,6 +84,7 @@ def _requirements(
     finder: MissingDeclarationFinder, missing: list[MissingDeclaration]
 ) -> Iterator[IncludeRequirement]:
     for symbols, needs_definition, needs_declaration, is_macro in missing:
+        # Only a class needs a definition. It has no overloads, so `symbols` has one item.
         if needs_definition and (providers := finder.declaring_files(symbols[0]).definitions):
             yield IncludeRequirement(providers, is_macro=False)
         elif needs_declaration and (providers := finder.files_declaring_any(symbols)):
