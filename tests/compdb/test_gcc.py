@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cindex.compdb.flags import gcc
+from cindex.compdb.flags import gcc, msvc
 from cindex.libclang import probes
 from cindex.toolchain.compilers import is_compiler, parse_driver_name
 
@@ -37,10 +37,7 @@ def test_spelling_and_irrelevant_options_do_not_change_the_result():
         [["-Wshadow"], ["-Werror=shadow"]],
     ]
     irrelevant = [
-        *(
-            [argument]
-            for argument in ("-c", "-g3", "-Werror", "-MD", "b.o", "-Wl,-z,now", "-flto=auto")
-        ),
+        *([each] for each in ("-c", "-g3", "-Werror", "-MD", "b.o", "-Wl,-z,now", "-flto=auto")),
         *([option, "-DLOST"] for option in ("-o", "-MF", "-MT", "-Xlinker", "-mllvm", "--param")),
     ]
     expected = gcc.GccArguments(
@@ -120,6 +117,11 @@ def test_forwarded_preprocessor_flags_are_kept(translator):
 )
 def test_the_entry_always_names_the_language(translator, line, language):
     assert translator.flags(line)[:2] == ("-x", language)
+
+
+@pytest.mark.parametrize("option", ["/openmp", "/openmp:llvm", "-openmp:experimental"])
+def test_every_openmp_option_of_msvc_enables_openmp(option):
+    assert "-fopenmp" in msvc.to_gcc_arguments([option, "a.c"], "a.c")
 
 
 def test_other_languages_get_no_entry(translator):

@@ -1,4 +1,4 @@
-"""Translates the options of cl and clang-cl that have a meaning on Linux to GCC's spelling."""
+"""Translates the options of cl and clang-cl to GCC's. Those with no use on Linux are dropped."""
 
 import re
 from collections.abc import Iterable
@@ -17,6 +17,8 @@ _WITHOUT_VALUE = {
     "J": ("-funsigned-char",),
     "GR-": ("-fno-rtti",),
     "openmp": ("-fopenmp",),
+    "openmp:llvm": ("-fopenmp",),
+    "openmp:experimental": ("-fopenmp",),
     "arch:AVX": ("-mavx",),
     "arch:AVX2": ("-mavx2", "-mfma"),
     "arch:AVX512": ("-march=skylake-avx512",),
@@ -28,14 +30,14 @@ _OPTION_AND_VALUE = re.compile(f"({'|'.join(_WITH_VALUE)})(.*)", re.S)
 
 
 def to_gcc_arguments(arguments: Iterable[str], source: str) -> list[str]:
-    """`source` is skipped, because a path such as `/Users/a.c` looks like the option `/U`."""
+    """The path `source` is skipped, because `/Users/a.c` would look like the option `/U`."""
     translated = ["-fms-extensions"]
     remaining = iter(arguments)
     for argument in remaining:
         if argument == source or not argument.startswith(("/", "-")):
             continue
         option = argument[1:]
-        if option in ("link", "-"):
+        if option in ("link", "-"):  # Only linker options follow /link, and only files follow --.
             break
         if option in _WITHOUT_VALUE:
             translated += _WITHOUT_VALUE[option]
