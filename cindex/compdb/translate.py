@@ -1,4 +1,4 @@
-"""Translates the commands of a build to one plain clang command for each source file."""
+"""Translates the commands of a build to one plain clang command (an "entry") for each source."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cindex.base.errors import CindexError
-from cindex.base.report import Reporter, pluralize
+from cindex.base.report import pluralize
 from cindex.compdb.flags.clang_command import ClangCommandBuilder
 from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
 from cindex.compdb.flags.parsed_command import parse_command, without_file_names
@@ -49,8 +49,8 @@ def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
     entries = [_choose_entry(ranked) for file, ranked in by_file.items() if not is_excluded(file)]
     if by_file and not entries:
         raise CindexError("The exclude setting leaves out every source.", "Narrow its globs.")
-    ranks = (each.rank for ranked in by_file.values() for each in ranked)
-    if len(entries) > 1 and settings.prefer and min(ranks) == len(settings.prefer):
+    matches = (rank < len(settings.prefer) for ranked in by_file.values() for rank, _ in ranked)
+    if len(entries) > 1 and settings.prefer and not any(matches):
         context.report.warn(f"--prefer {' or '.join(settings.prefer)} matches no command")
     if len(entries) > 1 and not any(os.path.exists(entry.file) for entry in entries):
         context.report.warn(
@@ -64,6 +64,7 @@ def create_path_map(context: Context, build: BuildCommands) -> PathMap:
     """The --map setting, plus the checkout's original path if the commands were made elsewhere."""
     root, host = str(context.workspace.root), context.host
     prefixes = {old: os.path.join(root, new) for old, new in context.settings.path_map.items()}
+    # A build has trusted drivers if cindex configured it, so its paths need no detection.
     commands = [] if build.trusted_drivers else build.commands
     detected = {}
     if original_root := find_original_root(commands, root, PathMap(prefixes), host):
@@ -102,21 +103,22 @@ class _CommandTranslator:
             self._problems.append(f"left out {command.file}: {error}")
             return
         file = self._paths.file(command.directory, command.file)
-        if invocation.directory != command.directory and not os.path.exists(file):
+        if invocation.directory != command.directory and not os.path.exists(file):  # After a `cd`.
             file = self._paths.file(invocation.directory, command.file)
         if not shared or is_pch_source(file):
             return
         directory, driver, flags = shared.directory, shared.driver, shared.flags
         if (target := self._paths.follow_link(file)) != file:
             # The compiler would search the link's directory for quoted includes.
-            file, flags = target, (*flags, "-iquote", os.path.dirname(file))
+            flags = (*flags, "-iquote", os.path.dirname(file))
+            file = target
         members = unity_members(file, command, self._paths)
         if not members:
             yield CompileCommand(directory, file, driver, flags)
         for position, member in enumerate(members):
             yield CompileCommand(directory, member, driver, flags)
             if 0 < position <= _MAX_UNITY_PREDECESSORS:
-                # A member may depend on the earlier members, as it is never compiled without them.
+                # A second entry to fall back on, as a member may depend on the earlier members.
                 forced = [flag for earlier in members[:position] for flag in ("-include", earlier)]
                 yield CompileCommand(directory, member, driver, (*flags, *forced))
 
@@ -134,19 +136,15 @@ class _CommandTranslator:
     def finish(self) -> None:
         """Save the results of the flag tests, and report the problems."""
         self._support.save()
-        _warn_of_first(self._problems, self._report)
-        absent = self._response_files.absent
-        _warn_of_first(
-            [f"the response file {path} is absent, so its flags are missing" for path in absent],
-            self._report,
-        )
+        self._warn(self._problems)
+        absent = "the response file {} is absent, so its flags are missing"
+        self._warn([absent.format(path) for path in self._response_files.absent])
 
-
-def _warn_of_first(problems: list[str], report: Reporter) -> None:
-    for problem in problems[:_MAX_WARNINGS]:
-        report.warn(problem)
-    if remaining := len(problems[_MAX_WARNINGS:]):
-        report.warn(f"and {pluralize(remaining, 'similar problem')}")
+    def _warn(self, problems: list[str]) -> None:
+        for problem in problems[:_MAX_WARNINGS]:
+            self._report.warn(problem)
+        if remaining := len(problems[_MAX_WARNINGS:]):
+            self._report.warn(f"and {pluralize(remaining, 'similar problem')}")
 
 
 def _preference_rank(command: RawCommand, prefer: tuple[str, ...]) -> int:

@@ -1,6 +1,6 @@
 """The ctypes binding for the part of clang-c/Index.h that cindex uses. Only workers load it.
 
-The Python bindings in the wheel lack the indexing interface, and add a libc++ of their own.
+libclang's own Python bindings have no indexing interface, and load a libc++ of their own.
 """
 
 import os
@@ -30,6 +30,7 @@ VISIT_BREAK, VISIT_CONTINUE = 0, 1
 SEVERITY_ERROR = 3
 
 
+# The structures mirror those of Index.h, such as CXString and CXIdxEntityInfo, with clearer names.
 class String(Structure):
     _fields_ = (("data", c_void_p), ("flags", c_uint))
 
@@ -203,7 +204,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
     "indexLoc_getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT, _OUT),
     "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
 }
-# Only these release the GIL. The others are short, or call back into Python all the time.
+# Only these functions release the GIL. The others are short, or keep calling back into Python.
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 
 clang = SimpleNamespace()
@@ -212,13 +213,13 @@ It also has `index` (a CXIndex) and `resource_directory`."""
 
 
 def load(installation: LibclangInstallation) -> None:
-    if vars(clang):
+    if vars(clang):  # Already loaded.
         return
-    # Callbacks are three times cheaper on the calling thread. A crash costs only the worker.
+    # Without libclang's own thread, callbacks are three times cheaper. The pool handles crashes.
     os.environ.update(LIBCLANG_NOTHREADS="1", LIBCLANG_DISABLE_CRASH_RECOVERY="1")
     try:
         path = str(installation.library)
-        slow, quick = CDLL(path), PyDLL(path)
+        slow, quick = CDLL(path), PyDLL(path)  # A call through CDLL releases the GIL.
         functions = {name: _bind(slow if name in _SLOW else quick, name) for name in _SIGNATURES}
     except (OSError, AttributeError) as error:
         raise CindexError(
@@ -244,14 +245,14 @@ def take_bytes(string: String) -> bytes:
 
 
 def take_utf8(string: String) -> str:
-    """The same without surrogates, which SQLite refuses."""
+    """Decodes and frees a CXString. Invalid bytes are replaced, as SQLite refuses surrogates."""
     return take_bytes(string).decode(errors="replace")
 
 
 def _bind(library: CDLL, name: str) -> Callable[..., Any]:
     function = library[f"clang_{name}"]
     function.restype, *arguments = _SIGNATURES[name]
-    # Converting arguments doubles the cost of a call. Structures and `byref` need no conversion.
+    # Setting `argtypes` doubles the cost of a call, and structures and `byref` don't need it.
     if not all(each is _OUT or issubclass(each, Structure) for each in arguments):
         function.argtypes = arguments
     return function

@@ -1,6 +1,6 @@
 """Asks Linux to map a shared library's code with huge pages.
 
-clang runs code from all over its 45 MB, and loses about 6% of its time to TLB misses.
+libclang has 45 MB of code. With small pages, a parse loses about 6% of its time to TLB misses.
 """
 
 import sys
@@ -22,6 +22,6 @@ def use_huge_pages(function: Any) -> None:
         for mapping in Path("/proc/self/maps").read_bytes().splitlines():
             start, end = (int(each, 16) for each in mapping.split()[0].split(b"-"))
             if start <= address < end:
-                start += -start % _HUGE_PAGE_SIZE
+                start += -start % _HUGE_PAGE_SIZE  # Rounds up to the next huge page.
                 size = max(0, end - start) // _HUGE_PAGE_SIZE * _HUGE_PAGE_SIZE
                 CDLL(None).madvise(c_void_p(start), c_size_t(size), _MADV_COLLAPSE)

@@ -15,7 +15,7 @@ class LibclangInstallation:
 
 
 def find_libclang(chosen: str | None = None) -> LibclangInstallation:
-    """The library that --libclang names, or else that of the libclang-ng package."""
+    """The library that --libclang names, or else the library in the libclang-ng package."""
     return _user_installation(Path(chosen)) if chosen else _bundled_installation()
 
 
@@ -47,7 +47,7 @@ def _user_installation(library: Path) -> LibclangInstallation:
         (real.parent.parent, "lib/clang/*"),
     ]
     for directory, pattern in candidates:
-        for header in sorted(directory.glob(f"{pattern}/include/stddef.h"), reverse=True):
+        if header := max(directory.glob(f"{pattern}/include/stddef.h"), default=None):
             return LibclangInstallation(real, header.parents[1])
     raise CindexError(
         f"Found no builtin headers (clang/*/include/stddef.h) beside {library}.",

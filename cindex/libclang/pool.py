@@ -21,15 +21,9 @@ _MEMORY_PER_WORKER = 1.5 * 2**30
 _SECONDS_BETWEEN_CHECKS = 0.5
 _MAX_TASKS_PER_WORKER = 300  # A worker grows by about 40 kB with each parse, so it is replaced.
 # By default malloc returns memory after each parse, and the next parse faults it in page by page.
-_MALLOC_TUNING = ":".join(
-    f"glibc.malloc.{setting}"
-    for setting in (
-        "hugetlb=1",
-        f"top_pad={2**24}",
-        f"mmap_threshold={2**25}",
-        f"trim_threshold={2**28}",
-        "tcache_count=1000",
-    )
+_MALLOC_TUNING = (
+    f"glibc.malloc.hugetlb=1:glibc.malloc.top_pad={2**24}:glibc.malloc.mmap_threshold={2**25}"
+    f":glibc.malloc.trim_threshold={2**28}:glibc.malloc.tcache_count=1000"
 )
 
 
@@ -38,7 +32,7 @@ class WorkerFailure:
     """Replaces the result of a task that raised, crashed its worker, or exceeded a limit."""
 
     reason: str
-    """Continues a sentence such as "the parse ..."."""
+    """A phrase such as "took over 60 s", which follows a subject such as "the parse"."""
 
 
 def default_jobs() -> int:
@@ -56,7 +50,7 @@ class _Worker:
             python_command("cindex.libclang.worker", "serve", str(worker_end.fileno())),
             cwd="/",  # A relative path in a command must not depend on cindex's directory.
             env={"GLIBC_TUNABLES": _MALLOC_TUNING, **os.environ},
-            stdin=subprocess.PIPE,
+            stdin=subprocess.PIPE,  # The worker exits when this pipe closes with its parent.
             stdout=subprocess.DEVNULL,
             pass_fds=[worker_end.fileno()],
             start_new_session=True,  # Ctrl-C reaches only the parent, which stops its workers.
@@ -85,13 +79,14 @@ class WorkerPool:
     ) -> None:
         self.libclang = libclang
         self._jobs = jobs
-        self.timeout, self.megabytes = timeout, megabytes  # The limits for each task.
+        self.timeout, self.megabytes = timeout, megabytes  # Each task's limits: seconds, and RSS.
         self._next_limit_check = 0.0
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
 
     @property
     def jobs(self) -> int:
+        """The largest number of workers that run at once."""
         self._jobs = self._jobs or default_jobs()
         return self._jobs
 
@@ -105,7 +100,6 @@ class WorkerPool:
 
     @property
     def has_free_worker(self) -> bool:
-        """Whether another task can start without exceeding `jobs`."""
         return len(self._busy) < self.jobs
 
     @property
@@ -117,9 +111,10 @@ class WorkerPool:
     ) -> None:
         """Send a picklable task to a worker. `collect` later passes the result to `on_result`."""
         while self._idle and self._idle[-1].process.poll() is not None:
-            self._idle.pop().stop()
+            self._idle.pop().stop()  # The worker died while it was idle.
         worker = self._idle.pop() if self._idle else _Worker(self.libclang)
-        worker.on_result, worker.deadline = on_result, time.monotonic() + self.timeout
+        worker.on_result = on_result
+        worker.deadline = time.monotonic() + self.timeout
         worker.tasks_run += 1
         self._busy.append(worker)
         worker.connection.send(task)
@@ -147,10 +142,10 @@ class WorkerPool:
         return results[0]
 
     def run_all(
-        self, jobs: Iterable[tuple[Callable[[], Result], Callable[[Result | WorkerFailure], None]]]
+        self, tasks: Iterable[tuple[Callable[[], Result], Callable[[Result | WorkerFailure], None]]]
     ) -> None:
         """Start each (task, callback) pair as soon as a worker is free, and wait for all tasks."""
-        for task, on_result in jobs:
+        for task, on_result in tasks:
             while not self.has_free_worker:
                 self.collect()
             self.start(task, on_result)
@@ -190,6 +185,5 @@ class WorkerPool:
             return worker.connection.recv()
         except (EOFError, OSError):
             status = worker.process.wait()
-            return WorkerFailure(
-                f"was ended by signal {-status}" if status < 0 else f"exited with {status}"
-            )
+            reason = f"was ended by signal {-status}" if status < 0 else f"exited with {status}"
+            return WorkerFailure(reason)

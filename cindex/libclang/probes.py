@@ -35,12 +35,12 @@ def rejected_flags(pool: WorkerPool, base: Sequence[str], flags: Sequence[str]) 
         return result
     if len(flags) == 1:
         return set(flags)
-    # A flag crashed the worker, so each is tested alone.
+    # A flag crashed the worker, so each flag is tested alone.
     return {flag for flag in flags if rejected_flags(pool, base, [flag])}
 
 
 def preprocessor_environment(pool: WorkerPool, flags: Sequence[str]) -> PreprocessorEnvironment:
-    """The result is empty if clang refuses the flags."""
+    """The search path and the macros that `flags` give. Both are empty if clang refuses `flags`."""
     result = pool.call(partial(_read_environment, tuple(flags)))
     return PreprocessorEnvironment() if isinstance(result, WorkerFailure) else result
 
@@ -53,7 +53,8 @@ def _test_flags(base: Sequence[str], flags: Sequence[str]) -> set[str]:
 def _errors_for(flags: Sequence[str]) -> set[str]:
     try:
         with _capturing_stderr(), _parse_empty_file(flags) as unit:
-            return {m.text for m in unit.diagnostics() if m.is_error or _BAD_FLAG.search(m.text)}
+            found = unit.diagnostics()
+            return {each.text for each in found if each.is_error or _BAD_FLAG.search(each.text)}
     except ParseFailed as failure:
         return {str(failure)}
 

@@ -30,7 +30,7 @@ IndexCallback = Callable[[object, Any], None]
 _INDEX_FUNCTION_LOCAL_SYMBOLS = 0x2
 _MACRO_LOCATION_BIT = 1 << 31  # In the raw encoding of a clang::SourceLocation.
 _POSITION = Struct("PII")  # A file, a line and a column in one buffer, which is read in one call.
-_LINE_OFFSET, _COLUMN_OFFSET = calcsize("P"), calcsize("PI")
+_POSITION_OFFSETS = (0, calcsize("P"), calcsize("PI"))
 
 
 class ParseOptions(IntFlag):
@@ -79,13 +79,9 @@ def parse(
 class TranslationUnit:
     def __init__(self, handle: c_void_p) -> None:
         self._handle = handle
-        self._position = buffer = create_string_buffer(_POSITION.size)
-        self._outputs = (
-            byref(buffer),
-            byref(buffer, _LINE_OFFSET),
-            byref(buffer, _COLUMN_OFFSET),
-            None,
-        )
+        self._position = create_string_buffer(_POSITION.size)
+        # libclang's output parameters for a location: the file, line, column and an unused offset.
+        self._outputs = (*(byref(self._position, offset) for offset in _POSITION_OFFSETS), None)
 
     def position(self, location: Location) -> tuple[FileHandle, int, int]:
         """The file, line and column of a CXSourceLocation."""
@@ -93,24 +89,25 @@ class TranslationUnit:
         return _POSITION.unpack(self._position)
 
     def index_position(self, location: Location) -> tuple[FileHandle, int, int]:
-        """The same for a CXIdxLoc, which is what the callbacks of `index` get."""
+        """The file, line and column of a CXIdxLoc, which the callbacks of `index` receive."""
         clang.indexLoc_getFileLocation(location, None, *self._outputs)
         return _POSITION.unpack(self._position)
 
     def extent(
         self, file: FileHandle, cursor: Cursor, is_template: bool
     ) -> tuple[int, int, int, int] | None:
-        """The lines and columns at which a cursor starts and ends, if both are in this file."""
-        if is_template:  # The indexer's cursor is what follows `template <...>`.
+        """A cursor's start line and column, then its end line and column, if both are in `file`."""
+        if is_template:  # The indexer's cursor leaves out `template <...>`.
             cursor = clang.getCursor(self._handle, clang.getCursorLocation(cursor))
         extent = clang.getCursorExtent(cursor)
         start_location, end_location = clang.getRangeStart(extent), clang.getRangeEnd(extent)
         start = self.position(start_location)
-        if end_location.raw & _MACRO_LOCATION_BIT:  # It ends in a macro argument: `int a = ID(3)`.
+        if end_location.raw & _MACRO_LOCATION_BIT:
+            # `int a = ID(3)` ends inside the macro's argument. Extend it to the end of the call.
             offset = c_uint()
             clang.getExpansionLocation(end_location, *self._outputs[:3], byref(offset))
-            if (macro_name := _POSITION.unpack(self._position)) >= start:
-                expansion = self.cursor_at(macro_name[0], offset.value)
+            if (macro_position := _POSITION.unpack(self._position)) >= start:
+                expansion = self.cursor_at(macro_position[0], offset.value)
                 end_location = clang.getRangeEnd(clang.getCursorExtent(expansion))
         end = self.position(end_location)
         return (*start[1:], *end[1:]) if start[0] == end[0] == file else None
@@ -138,7 +135,7 @@ class TranslationUnit:
         return string_at(start, size.value) if start else b""
 
     def entered_files(self) -> dict[FileHandle, int]:
-        """The files read outside the PCH, each with the line of the main file that led to it."""
+        """The files read outside the PCH, each with the main file's line that led to it, or 0."""
         entered: dict[FileHandle, int] = {}
 
         def on_file(file: FileHandle, stack: Sequence[Location], depth: int, _: object) -> None:
@@ -187,9 +184,8 @@ class TranslationUnit:
     def tokens(self, cursor: Cursor) -> list[str]:
         tokens, count = POINTER(api.Token)(), c_uint()
         clang.tokenize(self._handle, clang.getCursorExtent(cursor), byref(tokens), byref(count))
-        spellings = [
-            take_string(clang.getTokenSpelling(self._handle, t)) for t in tokens[: count.value]
-        ]
+        strings = (clang.getTokenSpelling(self._handle, token) for token in tokens[: count.value])
+        spellings = list(map(take_string, strings))
         clang.disposeTokens(self._handle, tokens, count)
         return spellings
 
@@ -204,12 +200,17 @@ def _propagating_callback_errors() -> Iterator[None]:
 
     An exception cannot pass through C, so ctypes reports it to `sys.unraisablehook` and goes on.
     """
-    errors: list[BaseException | None] = []
+    errors: list[BaseException] = []
+
+    def keep_first(report: "sys.UnraisableHookArgs") -> None:
+        if not errors and report.exc_value:
+            errors.append(report.exc_value)
+
     original_hook = sys.unraisablehook
-    sys.unraisablehook = lambda report: errors.extend(() if errors else [report.exc_value])
+    sys.unraisablehook = keep_first
     try:
         yield
     finally:
         sys.unraisablehook = original_hook
-    if errors and errors[0]:
+    if errors:
         raise errors[0]

@@ -31,7 +31,7 @@ _BUILTIN_DIRECTORY = re.compile(
     r".*/(?:lib\w*/gcc(?:-cross)?/[^/]+/[^/]+|lib\w*/clang/[\d.]+)/include(?:-fixed(?:/[^/]+)?)?"
 )
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:(.*?)End of search list", re.S)
-# The suffix of `-std=gnu...` by the year in each macro. 2017 is omitted, as it is clang's default.
+# What follows `-std=gnu`, by the year in the macro's value. 2017 is absent, as clang's default.
 _STANDARDS = {
     "__cplusplus": {1997: "++98", 2011: "++11", 2014: "++14", 2020: "++20", 2023: "++23"},
     "__STDC_VERSION__": {1999: "99", 2011: "11", 2023: "23"},
@@ -68,11 +68,9 @@ def program_name(path: str) -> str:
 
 @lru_cache(maxsize=1024)
 def is_compiler(argument: str) -> bool:
-    return (
-        not argument.startswith("-")
-        and "=" not in argument.partition("/")[0]
-        and _DRIVER_NAME.fullmatch(program_name(argument)) is not None
-    )
+    if argument.startswith("-") or "=" in argument.partition("/")[0]:
+        return False  # An option, or an assignment such as CC=/usr/bin/gcc.
+    return _DRIVER_NAME.fullmatch(program_name(argument)) is not None
 
 
 @lru_cache(maxsize=1024)
@@ -93,7 +91,7 @@ def parse_driver_name(driver: str) -> DriverName:
 
 
 def is_builtin_directory(path: str) -> bool:
-    """Whether `path` holds a compiler's `stddef.h` and intrinsics, which others cannot parse."""
+    """Whether `path` holds a compiler's `stddef.h` and intrinsics, which only it can parse."""
     return _BUILTIN_DIRECTORY.fullmatch(path) is not None
 
 
@@ -117,12 +115,9 @@ def probe_compiler(
     host: Host, driver: str, language: str, flags: Sequence[str]
 ) -> CompilerProbe | None:
     """Run a compiler, which the caller must trust. None if it prints no search path."""
-    # CPATH and similar variables become flags separately, and a command can override them.
-    cleared = {
-        variable.name: ""
-        for variable in INCLUDE_VARIABLES
-        if variable.option != "-isysroot" and host.environment.get(variable.name)
-    }
+    # The directories of CPATH and the like are not defaults, because a command can override them.
+    names = [variable.name for variable in INCLUDE_VARIABLES if variable.option != "-isysroot"]
+    cleared = {name: "" for name in names if host.environment.get(name)}
     result = host.probe(
         [driver, *flags, "-E", "-dM", "-v", "-x", language, "/dev/null"],
         cwd="/",  # GCC would take a specs file from the current directory.
@@ -134,7 +129,8 @@ def probe_compiler(
         return None
     lines = [line.strip() for line in search_list[1].splitlines() if line.startswith(" ")]
     target = re.search(r"^Target: (\S+)", result.output, re.MULTILINE)
-    directories = [line for line in lines if not line.endswith("directory)")]  # Not frameworks.
+    # macOS compilers also list "PATH (framework directory)".
+    directories = [line for line in lines if not line.endswith("directory)")]
     return CompilerProbe(
         target=target[1] if target else parse_driver_name(driver).target,
         directories=tuple(_normalize(host, directory) for directory in directories),
@@ -151,7 +147,7 @@ def _family(tool: str) -> CompilerFamily:
 
 
 def _normalize(host: Host, directory: str) -> str:
-    """Remove `..` from a path such as `lib/gcc/x/12/../../../../include`, which may have links."""
+    """The path without `..`. Links are resolved only if dropping `x/..` would change its target."""
     short = normpath(directory)
     real = host.real_path(directory) if ".." in directory else None
     return real if real and host.real_path(short) != real else short

@@ -26,7 +26,7 @@ class CudaToolkit:
 
 
 def find_toolkit(host: Host, python: str | None = None) -> CudaToolkit | None:
-    """The first toolkit whose nvcc runs. Toolkits in Python environments are tried last."""
+    """The first toolkit whose nvcc runs. Python environments, such as `python`'s, come last."""
     toolkits = (probe_toolkit(host, nvcc) for nvcc in _nvcc_candidates(host, python))
     return next(filter(None, toolkits), None)
 
@@ -38,12 +38,11 @@ def probe_toolkit(host: Host, nvcc: str) -> CudaToolkit | None:
     if not version:
         return None
     real = host.real_path(nvcc if "/" in nvcc else host.which(nvcc) or nvcc)
-    # nvcc looks for nvcc.profile next to the path that it was run by, so a link is followed first.
-    # A dry run prints the profile's variables even if nvcc then finds no host compiler.
+    # nvcc looks for its settings file, nvcc.profile, beside argv[0], so a link is followed first.
     program = real if real.endswith("/nvcc") else nvcc
-    dry_run = host.probe(
-        [program, "--dryrun", "-E", "-x", "cu", "/dev/null"], timeout=PROBE_TIMEOUT
-    )
+    # A dry run prints the variables of nvcc.profile even if nvcc then finds no host compiler.
+    command = [program, "--dryrun", "-E", "-x", "cu", "/dev/null"]
+    dry_run = host.probe(command, timeout=PROBE_TIMEOUT)
     profile = dict(re.findall(r"^#\$ (\w+)=(.*)$", dry_run.output, re.MULTILINE))
     bin_directory = profile.get("_HERE_", dirname(real))
     top = normpath(profile.get("TOP", dirname(bin_directory)))
@@ -58,7 +57,8 @@ def probe_toolkit(host: Host, nvcc: str) -> CudaToolkit | None:
 
 
 def _toolkit_root(host: Host, top: str, bin_parent: str) -> str:
-    """The directory that has both `bin` and `include`, as clang needs. conda uses `targets/*`."""
+    """The directory for --cuda-path, in which clang needs both `bin` and `include`."""
+    # `top` is the TOP of nvcc.profile. It comes first, as conda has both under `targets/ARCH`.
     for directory in (top, bin_parent):
         if host.exists(f"{directory}/include/cuda_runtime.h") and host.exists(f"{directory}/bin"):
             return directory

@@ -7,7 +7,7 @@ from cindex.hosts import Host
 from cindex.toolchain.compilers import PROBE_TIMEOUT, version_key
 from cindex.toolchain.cuda import CudaToolkit
 
-# The oldest architecture for which frameworks compile all their kernels, including bfloat16.
+# The oldest architecture for which ML frameworks compile all their kernels, including bfloat16.
 _ARCHITECTURE_WITHOUT_GPU = 80
 
 
@@ -19,7 +19,7 @@ def accepted_architectures(host: Host, toolkit: CudaToolkit) -> list[int]:
 
 
 def choose_architecture(host: Host, accepted: list[int]) -> int:
-    """The accepted architecture closest to that of the host's GPU, or to sm_80 without a GPU."""
+    """The newest accepted architecture up to the GPU's (sm_80 without a GPU), else the oldest."""
     query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
     result = host.probe(query, timeout=PROBE_TIMEOUT)
     gpu = re.match(r"(\d+)\.(\d)\s", result.output) if result.ok else None
@@ -29,13 +29,13 @@ def choose_architecture(host: Host, accepted: list[int]) -> int:
 
 
 def choose_host_compiler(host: Host, toolkit: CudaToolkit) -> str | None:
-    """The default C++ compiler if nvcc accepts it, or else the newest accepted compiler, if any."""
+    """The first compiler that nvcc accepts: the default, then each g++, then each clang++."""
     defaults = [host.environment.get("CXX") or "g++", "g++", "c++"]
     candidates = [*filter(None, map(host.which, defaults))]
     for family in ("g++", "clang++"):
         candidates += _installed_versions(host, family)
     for compiler in dict.fromkeys(candidates):
-        # The version check is an #error in a header that nvcc includes in every file.
+        # An empty file is enough: nvcc's version check is an #error in a header of every file.
         trial = [toolkit.nvcc, "-ccbin", compiler, "-E", "-x", "cu", "/dev/null", "-o", "/dev/null"]
         if host.probe(trial, timeout=PROBE_TIMEOUT).ok:
             return compiler

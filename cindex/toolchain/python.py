@@ -9,16 +9,16 @@ from cindex.base.report import last_line
 from cindex.hosts import Host
 from cindex.hosts.host import TIMED_OUT
 
-_RESULT_MARKER = "\ncindex: "  # Precedes the result, as start-up files may print too.
+_RESULT_MARKER = "\ncindex: "  # Precedes the result, as sitecustomize and others may print.
 
-# The current directory is removed from sys.path, because a framework's sources in it would be
-# imported instead of the installed package.
+# The current directory is removed from sys.path. In a checkout of a package such as torch, Python
+# would otherwise import the sources instead of the installed package.
 _SCRIPT_TEMPLATE = """
 import sys
 sys.path = [each for each in sys.path if each]
 import json
 {code}
-print({mark!r} + json.dumps(answer))
+print({marker!r} + json.dumps(answer))
 """
 _DESCRIBE_SCRIPT = """
 import os, sysconfig
@@ -77,12 +77,12 @@ def run_python_probe(
 
     With `isolated`, Python ignores PYTHONPATH and the user's site-packages.
     """
-    script = _SCRIPT_TEMPLATE.format(code=code, mark=_RESULT_MARKER)
+    script = _SCRIPT_TEMPLATE.format(code=code, marker=_RESULT_MARKER)
     options = ["-I"] if isolated else []
     result = host.probe([python, *options, "-c", script, *arguments], timeout=timeout)
-    _, mark, rest = result.output.rpartition(_RESULT_MARKER)
-    if not mark and result.status == TIMED_OUT:
+    _, marker, rest = result.output.rpartition(_RESULT_MARKER)
+    if not marker and result.status == TIMED_OUT:
         raise PythonProbeError(f"it took over {timeout} s")
-    if not mark:
+    if not marker:
         raise PythonProbeError(last_line(result.output) or "it printed no result")
     return json.JSONDecoder().raw_decode(rest)[0]

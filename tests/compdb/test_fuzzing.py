@@ -38,10 +38,8 @@ def read_command(text, file):
 
 def read_compiler_output(text, file):
     host = LocalHost()
-    host.probe, host.real_path = (
-        lambda *arguments, **options: ProcessResult(0, text),
-        os.path.normpath,
-    )
+    host.probe = lambda *arguments, **options: ProcessResult(0, text)
+    host.real_path = os.path.normpath
     compilers.probe_compiler(host, "cc", "c++", [])
     cuda.probe_toolkit(host, "/cuda/bin/nvcc")
 

@@ -105,12 +105,8 @@ def test_among_many_unlisted_sources_only_changed_ones_are_inferred(project, in_
     assert set(project.database()) == {"a.cc"}
     project.write("//- tests/t1.cc\nint edited;\n//- new.cc\n")
     assert set(build(project)) == {"a.cc", "new.cc", "tests/t1.cc"}
-    assert set(build(project, "--infer", "t2.cc")) == {
-        "a.cc",
-        "new.cc",
-        "tests/t1.cc",
-        "tests/t2.cc",
-    }
+    database = build(project, "--infer", "t2.cc")
+    assert set(database) == {"a.cc", "new.cc", "tests/t1.cc", "tests/t2.cc"}
 
 
 def test_a_cuda_file_of_a_custom_command_is_inferred_among_many(project):

@@ -22,12 +22,9 @@ def test_the_tables_hold_every_option_with_its_arity(real_nvcc):
     options = re.findall(r"^(--\S+) +(.*?) *\((-\S+)\)", manual, re.MULTILINE)
     assert len(options) > 100
     for long, value, short in options:
-        # The help leaves out the values of these two.
-        table = (
-            OPTIONS_WITH_VALUE
-            if value or long in ("--dependency-output", "--qpp-config")
-            else OPTIONS_WITHOUT_VALUE
-        )
+        # The help does not show that these two options take a value.
+        takes_value = value or long in ("--dependency-output", "--qpp-config")
+        table = OPTIONS_WITH_VALUE if takes_value else OPTIONS_WITHOUT_VALUE
         assert long in table
         assert short in table
 
@@ -75,9 +72,9 @@ def test_spelling_and_irrelevant_options_do_not_change_the_result():
         options = [rng.choice(ways) for ways in spellings]
         for extra in rng.choices(irrelevant, k=4):
             options.insert(rng.randrange(len(options) + 1), extra)
-        host, device = nvcc.parse(shlex.split(" ".join(options)))
-        assert gcc.parse(host) == expected
-        assert device == nvcc.CudaOptions(("86",), is_relocatable=True)
+        host_arguments, cuda_options = nvcc.parse(shlex.split(" ".join(options)))
+        assert gcc.parse(host_arguments) == expected
+        assert cuda_options == nvcc.CudaOptions(("86",), is_relocatable=True)
 
 
 @pytest.mark.parametrize(

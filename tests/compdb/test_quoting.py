@@ -34,10 +34,8 @@ def test_splitting_undoes_any_shell_quoting(alphabet):
     for _ in range(2000):
         arguments = random_arguments(rng, alphabet)
         assert splitter.split(shlex.join(arguments)) == arguments
-        assert (
-            splitter.split(" ".join(quote_randomly(rng, argument) for argument in arguments))
-            == arguments
-        )
+        line = " ".join(quote_randomly(rng, argument) for argument in arguments)
+        assert splitter.split(line) == arguments
 
 
 def test_splitting_agrees_with_a_real_shell():
@@ -74,9 +72,7 @@ def test_response_files_split_as_in_gcc(tmp_path):
     text = r"""-DA='a\'b' -DB="c\d e" -DC=f\ g""" + '\r\n\t-DD=\\"h\\"'
     (tmp_path / "flags").write_text(text)
     command = ["gcc", "@flags", "-E", "-dM", "-x", "c", os.devnull]
-    macros = subprocess.run(
-        command, cwd=tmp_path, capture_output=True, text=True
-    ).stdout.splitlines()
+    macros = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
     arguments = split_response_file(text)
     assert len(arguments) == 4
     assert {f"#define {argument[2]} {argument[4:]}" for argument in arguments} <= set(macros)

@@ -1,6 +1,7 @@
 """Builds the clang command that parses a file in the way that its original compiler would."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from cindex.compdb.flags.compiler_defaults import CompilerDefaults, CompilerInsp
 from cindex.compdb.flags.cuda import CudaFlagBuilder, nvcc_macros
 from cindex.compdb.flags.gcc import PathOption
 from cindex.compdb.flags.include_flags import IncludeFlagBuilder, include_variable_options
-from cindex.compdb.flags.nvcc import CudaOptions, architectures_in
+from cindex.compdb.flags.nvcc import ARCHITECTURE_NAME, CudaOptions
 from cindex.compdb.flags.parsed_command import ParsedCommand, is_cxx
 from cindex.compdb.flags.substitute_headers import SubstituteHeaders
 from cindex.compdb.flags.supported_flags import FlagSupportCache, no_error_flags, select_flags
@@ -18,12 +19,15 @@ from cindex.compdb.paths.resolver import PathResolver
 from cindex.context import Context
 from cindex.model.commands import BuildCommands
 
-# This module interprets these flags itself, so they are not tested against clang.
-_INTERPRETED_FLAGS = ("--target=", "-specs=", "--cuda-gpu-arch=", "-fgpu-rdc")
+# These flags shape the target, CUDA and include flags, and are not passed on to clang as they are.
+_INTERPRETED_FLAG = re.compile(r"--target=|-specs=|--cuda-gpu-arch=|-fgpu-rdc|-nostdinc\Z")
 
 
 class CommandTemplate(NamedTuple):
-    """A clang command without its source file and its macros, which many files can share."""
+    """A clang command that many files can share, because it has no source file and no macros.
+
+    Macros often differ by file, so the caller puts a file's -D and -U flags between the two parts.
+    """
 
     directory: str
     driver: str
@@ -39,7 +43,7 @@ class ClangCommandBuilder:
     ) -> None:
         substitutes = SubstituteHeaders(context.workspace.state)
         forced_includes = ForcedIncludeResolver(build.commands, paths, substitutes)
-        self._root, self._report = str(context.workspace.root), context.report
+        self._checkout, self._report = str(context.workspace.root), context.report
         self._host, self._paths, self._support = context.host, paths, support
         self._compilers = CompilerInspector(context, build.trusted_drivers, paths.map)
         self._cuda = CudaFlagBuilder(context, self._compilers, substitutes)
@@ -49,24 +53,27 @@ class ClangCommandBuilder:
 
     def template_for(self, command: ParsedCommand) -> CommandTemplate:
         directory, language, flags = command.directory, command.language, command.flags
+        nvcc_options = command.nvcc_options
         driver = self._compilers.locate(command.driver, directory)
         options = self._includes.resolve(directory, command.path_options)
         cuda_flags: list[str] = []
         toolkit_options: list[PathOption] = []
-        if command.nvcc or language == "cuda":
+        if nvcc_options or language == "cuda":
             cuda_flags, toolkit_options = self._cuda_flags(command, driver, options)
             options = [(option, path) for option, path in options if option != "--cuda-path"]
         sysroots = [f"{option}={path}" for option, path in options if option == "--sysroot"]
         defaults = self._compilers.defaults(
-            self._host_compiler(command.nvcc, directory) if command.nvcc else driver,
+            self._host_compiler(nvcc_options, directory) if nvcc_options else driver,
             is_cxx(language),
             [*flags, *sysroots],
-            run_by_trusted_nvcc=command.nvcc is not None and self._compilers.is_trusted(driver),
+            run_by_trusted_nvcc=nvcc_options is not None and self._compilers.is_trusted(driver),
         )
         target = _target(flags, defaults)
-        variables = list(include_variable_options(self._host, self._paths, command, target))
-        # nvcc searches its toolkit before the directories of CPLUS_INCLUDE_PATH, and clang after.
-        options += toolkit_options + variables if command.nvcc else variables + toolkit_options
+        environment_options = include_variable_options(self._host, self._paths, command, target)
+        if nvcc_options:  # nvcc searches its toolkit before CPLUS_INCLUDE_PATH, and clang after.
+            options += [*toolkit_options, *environment_options]
+        else:
+            options += [*environment_options, *toolkit_options]
         general_flags = self._cached_general_flags(language, flags, defaults)
         return CommandTemplate(
             directory=self._cached_working_directory(directory),
@@ -76,28 +83,28 @@ class ClangCommandBuilder:
         )
 
     def _working_directory(self, directory: str) -> str:
-        """clang refuses a missing directory. The flags are absolute, so the root can replace it."""
+        """The local form of `directory`. clang refuses a missing one, so the checkout stands in."""
         local = self._paths.directory("/", directory)
-        return local if os.path.isdir(local) else self._root
+        return local if os.path.isdir(local) else self._checkout  # The flags have absolute paths.
 
     def _cuda_flags(
         self, command: ParsedCommand, driver: str, options: list[PathOption]
     ) -> tuple[list[str], list[PathOption]]:
         """The CUDA flags, and the options for the toolkit's include directories."""
-        is_nvcc = command.nvcc is not None
-        cuda_options = command.nvcc or _clang_cuda_options(command.flags)
+        is_nvcc = command.nvcc_options is not None
+        cuda_options = command.nvcc_options or _clang_cuda_options(command.flags)
         named_nvccs = (f"{path}/bin/nvcc" for option, path in options if option == "--cuda-path")
         toolkit = self._cuda.toolkit(driver if is_nvcc else next(named_nvccs, None))
         flags = nvcc_macros(toolkit, cuda_options) if is_nvcc else []
         if command.language == "cuda":
             flags += self._cuda.flags(toolkit, cuda_options, is_nvcc)
-        # Debian's toolkit uses /usr/include, which must stay after the C++ library.
+        # Debian's toolkit is in /usr/include, which -isystem would put before the C++ library.
         directories = toolkit.include_directories if toolkit else ()
         local = (self._host.local_copy(each) for each in directories if each != "/usr/include")
         return flags, [("-isystem", directory) for directory in local]
 
     def _host_compiler(self, nvcc: CudaOptions, directory: str) -> str:
-        """nvcc's -ccbin names either a compiler or the directory that holds `gcc`."""
+        """The path of nvcc's host compiler. -ccbin names a compiler, or the directory of `gcc`."""
         path = self._compilers.locate(nvcc.host_compiler or "gcc", directory)
         return f"{path}/gcc" if nvcc.host_compiler and self._host.exists(f"{path}/gcc") else path
 
@@ -108,11 +115,7 @@ class ClangCommandBuilder:
         # Host flags mean the same for C++ as for CUDA, and testing them as C++ needs no toolkit.
         language_flags = ["-x", "c++" if language == "cuda" else language]
         target_flags = self._target_flags(_target(flags, defaults))
-        candidates = [
-            flag
-            for flag in flags
-            if not flag.startswith(_INTERPRETED_FLAGS) and flag != "-nostdinc"
-        ]
+        candidates = [flag for flag in flags if not _INTERPRETED_FLAG.match(flag)]
         if defaults.standard and "-ansi" not in flags:
             candidates.insert(0, f"-std={defaults.standard}")
         return [
@@ -141,4 +144,4 @@ def _target(flags: Sequence[str], defaults: CompilerDefaults) -> str | None:
 def _clang_cuda_options(flags: Sequence[str]) -> CudaOptions:
     """The CUDA options of a command that compiles CUDA with clang instead of nvcc."""
     named = " ".join(flag for flag in flags if flag.startswith("--cuda-gpu-arch="))
-    return CudaOptions(tuple(architectures_in(named)), is_relocatable="-fgpu-rdc" in flags)
+    return CudaOptions(tuple(ARCHITECTURE_NAME.findall(named)), is_relocatable="-fgpu-rdc" in flags)

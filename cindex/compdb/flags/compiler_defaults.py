@@ -43,7 +43,7 @@ class CompilerDefaults:
 class CompilerInspector:
     """Locates compilers and finds their defaults.
 
-    A compiler is run only if cindex's own configure chose it (it is "trusted"), or if
+    A compiler is run only if cindex's own configure step chose it (it is "trusted"), or if
     --query-driver allows it. The defaults of any other compiler are guessed from its path.
     """
 
@@ -63,7 +63,7 @@ class CompilerInspector:
         return self._cached_which(driver) or driver
 
     def is_trusted(self, path: str) -> bool:
-        # The order is fixed, because an unreachable host can only repeat its cached lookups.
+        # Sorted, so that every build makes the same lookups: an unreachable host has only a cache.
         trusted_paths = (self.locate(driver, "/") for driver in sorted(self._trusted))
         return path in self._trusted or path in trusted_paths
 
@@ -80,6 +80,7 @@ class CompilerInspector:
         return path.startswith("/") and self._host.exists(path)
 
     def _normalize(self, path: str) -> str:
+        """A driver's path as it is, if that exists on the host, and otherwise after --map."""
         if not is_windows_path(path) and self._host.exists(normpath(path)):
             return normpath(path)
         return normpath(self._map.to_local(path))
@@ -92,14 +93,13 @@ class CompilerInspector:
         self, path: str, is_cxx: bool, flags: tuple[str, ...], run_by_trusted_nvcc: bool
     ) -> CompilerDefaults:
         name = compilers.parse_driver_name(path)
+        needs_own_headers = _cross_target(name.target) or name.is_wrapper
         probe = None
         if name.family != "msvc" and (run_by_trusted_nvcc or self.may_run(path)):
             probe = compilers.probe_compiler(self._host, path, "c++" if is_cxx else "c", flags)
             if not probe:
                 self._report.warn(f"{path} did not list its system directories; guessing them")
-        elif (_cross_target(name.target) or name.is_wrapper) and not self._map.apply(
-            "/usr/include"
-        ):
+        elif needs_own_headers and not self._map.apply("/usr/include"):
             self._report.warn(
                 f"{path} was not run, so its own headers may not be found. "
                 f"If you trust it, add --query-driver '{path}'"
@@ -109,6 +109,7 @@ class CompilerInspector:
         defaults = self._from_probe(probe, is_cxx) if probe else self._guess(path, is_cxx, flags)
         if defaults.builtin_directory or _cross_target(defaults.target):
             return defaults
+        # A native compiler without GCC's builtin headers, such as omp.h, borrows the host's.
         installation = self._cached_gcc_installation(self._cached_which("gcc") or "/usr/bin/gcc")
         return replace(defaults, builtin_directory=_builtin_directory(installation))
 
@@ -126,13 +127,13 @@ class CompilerInspector:
                 c.append(self._map.to_local(directory))
             else:  # A wrapper such as mpicc puts its directories before the compiler's own.
                 extra.append(self._map.to_local(directory))
-        if not builtin and not cxx:
+        if not builtin and not cxx:  # No directory marks the start of the compiler's own.
             extra, c = [], extra
-        target = (
-            _cross_target(probe.target) if self._host.uses_local_system_headers else probe.target
-        )
+        target = probe.target
+        if self._host.uses_local_system_headers:
+            target = _cross_target(target)
         if not target and all(map(_CLANG_DEFAULT_DIRECTORY.fullmatch, c)):
-            c = []
+            c = []  # clang searches these directories anyway.
         elif not any(os.path.exists(f"{directory}/stdio.h") for directory in c):
             extra, c = extra + c, []  # The C library is unreadable, so clang's default must stay.
         gcc_builtin = (self._map.to_local(each) for each in builtin if "/gcc" in each)
@@ -156,28 +157,24 @@ class CompilerInspector:
             return defaults
         if installation and is_cxx and "linux" in installation:
             defaults = replace(defaults, gcc_installation=installation)
-        return self._with_mapped_directories(defaults, is_cxx)
+        return self._with_mapped_headers(defaults, is_cxx)
 
-    def _with_mapped_directories(
-        self, defaults: CompilerDefaults, is_cxx: bool
-    ) -> CompilerDefaults:
+    def _with_mapped_headers(self, defaults: CompilerDefaults, is_cxx: bool) -> CompilerDefaults:
         """Add the build machine's system directories, which no flag names, if --map covers them."""
         usr_local, usr = self._map.apply("/usr/local/include"), self._map.apply("/usr/include")
         machine = (defaults.target or platform.machine()).partition("-")[0]
         multiarch = sorted(glob(f"{escape(usr)}/{machine}*-linux-*")) if usr else []
-        directories = tuple(filter(os.path.isdir, filter(None, (usr_local, *multiarch, usr))))
+        mapped = tuple(filter(os.path.isdir, filter(None, (usr_local, *multiarch, usr))))
         if not usr or not os.path.exists(f"{usr}/stdio.h"):
-            return replace(defaults, extra_directories=directories)
+            return replace(defaults, extra_directories=mapped)
         vector_headers = glob(f"{escape(usr)}/c++/*/vector") if is_cxx else []
         if not vector_headers:
-            return replace(defaults, c_directories=directories)
-        library = dirname(max(vector_headers, key=compilers.version_key))
+            return replace(defaults, c_directories=mapped)
+        library = dirname(max(vector_headers, key=compilers.version_key))  # The newest libstdc++.
         optional = [each + library.removeprefix(usr) for each in multiarch]
         optional.append(f"{library}/backward")
         cxx = (library, *glob(f"{escape(library)}/*-linux*"), *filter(os.path.isdir, optional))
-        return replace(
-            defaults, c_directories=directories, cxx_directories=cxx, gcc_installation=None
-        )
+        return replace(defaults, c_directories=mapped, cxx_directories=cxx, gcc_installation=None)
 
 
 def _builtin_directory(gcc_installation: str | None) -> str | None:

@@ -12,10 +12,10 @@ from cindex.context import Context
 from cindex.scan.directives import find_directives, read_source
 from cindex.toolchain.cuda import CudaToolkit, find_toolkit, probe_toolkit
 
-# The architectures of clangd 19, the oldest supported release. An unknown one fails the parse.
+# The architectures that clangd 19, the oldest supported release, knows. Any other fails the parse.
 _CLANG_ARCHITECTURES = (35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90)
 
-# nvcc's default, and the meaning of `-arch=all`. Each key is the first CUDA release for its row.
+# nvcc's default architecture, and the meaning of `-arch=all`, from each CUDA release onwards.
 _DEFAULT_ARCHITECTURE = {(13, 0): "75", (11, 0): "52", (0, 0): "30"}
 _ALL_ARCHITECTURES = {
     (13, 0): "75 80 86 87 88 89 90 100 103 110 120 121",
@@ -78,7 +78,7 @@ class CudaFlagBuilder:
     def _build_flags(
         self, toolkit: CudaToolkit | None, options: CudaOptions, is_nvcc: bool
     ) -> tuple[str, ...]:
-        # The newest architecture is the one parsed, because it enables the most code.
+        # Only the newest architecture is parsed, because it enables the most code.
         architecture = _sorted_architectures(options, toolkit)[-1]
         clang_architecture = _nearest_clang_architecture(architecture)
         flags = [*_COMMON_FLAGS, f"--cuda-gpu-arch=sm_{clang_architecture}"]
@@ -103,7 +103,7 @@ class CudaFlagBuilder:
 
 def nvcc_macros(toolkit: CudaToolkit | None, options: CudaOptions) -> list[str]:
     """Flags for the macros that nvcc defines in every file, including plain C and C++ files."""
-    numbers = sorted({_number(each) * 10 for each in _sorted_architectures(options, toolkit)})
+    numbers = sorted({_sm_number(each) * 10 for each in _sorted_architectures(options, toolkit)})
     macros = ["__NVCC__", f"__CUDA_ARCH_LIST__={','.join(map(str, numbers))}"]
     if toolkit:
         parts = list(zip(("MAJOR", "MINOR", "BUILD"), toolkit.version, strict=False))
@@ -114,7 +114,7 @@ def nvcc_macros(toolkit: CudaToolkit | None, options: CudaOptions) -> list[str]:
                 macros.append(f"{name}=1")
     if options.has_stream_per_thread:
         macros.append("CUDA_API_PER_THREAD_DEFAULT_STREAM=1")
-    # Newer releases of clang define the list themselves, from their single --cuda-gpu-arch.
+    # Newer releases of clang predefine __CUDA_ARCH_LIST__ from their single --cuda-gpu-arch.
     return ["-U__CUDA_ARCH_LIST__", *(f"-D{macro}" for macro in macros)]
 
 
@@ -133,23 +133,23 @@ def _sorted_architectures(options: CudaOptions, toolkit: CudaToolkit | None) -> 
         chosen.update(each for each in available if each.endswith("0") or each == available[0])
     if not chosen:
         return row_for_toolkit(_DEFAULT_ARCHITECTURE)
-    return sorted(chosen, key=lambda each: (_number(each), each))
+    return sorted(chosen, key=lambda each: (_sm_number(each), each))
 
 
-def _number(architecture: str) -> int:
+def _sm_number(architecture: str) -> int:
     return int(architecture.rstrip("af"))
 
 
 def _nearest_clang_architecture(architecture: str) -> str:
     if architecture == "90a":
         return architecture
-    older = (known for known in _CLANG_ARCHITECTURES if known <= _number(architecture))
+    older = (known for known in _CLANG_ARCHITECTURES if known <= _sm_number(architecture))
     return str(max(older, default=_CLANG_ARCHITECTURES[0]))
 
 
 def _architecture_macros(architecture: str, clang_architecture: str) -> str:
-    """Directives that show the device pass the build's architecture, even if clang has another."""
-    number = _number(architecture) * 10
+    """Directives that give device code the macros of `architecture`, which clang may not know."""
+    number = _sm_number(architecture) * 10
     lines: list[str] = []
     if architecture != clang_architecture:
         lines += ("#undef __CUDA_ARCH__", f"#define __CUDA_ARCH__ {number}")
@@ -162,7 +162,7 @@ def _architecture_macros(architecture: str, clang_architecture: str) -> str:
 
 
 def _read_toolkit_files(nvcc: str) -> CudaToolkit | None:
-    """Describe the toolkit of an nvcc that may not be run. No file holds the build number."""
+    """Describe the toolkit of an nvcc that must not be run. The build number is unknown, so 0."""
     top = Path(nvcc).parent.parent
     for header in (top / "include/cuda.h", *sorted(top.glob("targets/*/include/cuda.h"))):
         for directive in find_directives(read_source(header)) if header.is_file() else ():

@@ -26,11 +26,11 @@ class GccArguments(NamedTuple):
 
 
 def parse(arguments: Iterable[str], source_name: str = "") -> GccArguments:
-    """Drops inputs and outputs. A `-x` counts only before the input that ends in `source_name`."""
+    """The language is that of the last `-x` before the input file that ends in `source_name`."""
     groups = _group_by_role(arguments)
     macros, path_options, flags = groups["macro"], groups["path"], groups["flag"]
     if forwarded := groups["forwarded"]:
-        # Forwarded arguments go through the same tables, so that none reaches clang unchecked.
+        # The arguments inside -Wp, and -Xclang are filtered too, so none reaches clang unchecked.
         inner = _group_by_role([argument for each in forwarded for argument in each])
         macros += inner["macro"]
         path_options += inner["path"]
@@ -45,7 +45,7 @@ def parse(arguments: Iterable[str], source_name: str = "") -> GccArguments:
 
 
 def _group_by_role(arguments: Iterable[str]) -> dict[OptionRole, list[Any]]:
-    """This loop sees every argument of every command, so cached functions do most of its work."""
+    """The items (see `_make_item`) of each role. The loop is hot, so it calls cached functions."""
     groups: dict[OptionRole, list[Any]] = defaultdict(list)
     remaining = iter(arguments)
     for argument in remaining:
@@ -64,8 +64,8 @@ def _parse_argument(argument: str) -> tuple[OptionRole, object]:
     """The argument's role and item. The item is None if the option's value is the next argument."""
     if not argument.startswith("-"):
         return "input", ("", argument)
-    if argument.startswith("-D") and argument != "-D":  # Per-file macros often miss the cache.
-        return "macro", argument
+    if argument.startswith("-D") and argument != "-D":
+        return "macro", argument  # A shortcut, because per-file macros often miss the cache.
     role, name, value = classify(argument)
     return role, None if value is None else _make_item(role, name, value)
 
@@ -76,7 +76,7 @@ def _option_name(argument: str) -> str:
 
 
 def _make_item(role: OptionRole, name: str, value: str) -> object:
-    """An option in the form in which the group of its role holds it."""
+    """A macro or a flag as one argument, a list of forwarded arguments, or else (name, value)."""
     if role == "macro":
         return name + value
     if role == "flag":

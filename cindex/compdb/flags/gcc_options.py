@@ -1,8 +1,8 @@
 """Tables of GCC's and clang's options: how each takes its value, and how it affects a parse.
 
 An option that is in no table is dropped, unless it starts with `-f`, `-m` or `-W`. Those options
-are kept if clang supports them. An option that loads a plug-in, runs a program or writes a file
-therefore needs a table entry only if it has one of these three prefixes.
+are kept if clang supports them, so the tables must drop each of them that loads a plug-in, runs a
+program or writes a file.
 """
 
 import re
@@ -23,7 +23,7 @@ def _with_role(role: OptionRole, names: str) -> dict[str, tuple[OptionRole, str]
     return {name: (role, name) for name in names.split()}
 
 
-# Each table maps a spelling to its role and its canonical name.
+# The next two tables map a spelling to its role and its canonical name.
 # The value of these options is joined to the name, or is the next argument.
 _JOINED_OR_SEPARATE = {
     **_with_role("macro", "-D -U"),
@@ -92,13 +92,13 @@ _CLANG_EQUIVALENTS = {
     "-Ofast": "-O3",
     "-qopenmp": "-fopenmp",
     "-fiopenmp": "-fopenmp",
-    "-fopenmp=libgomp": "-fopenmp",  # With this value clang ignores the directives.
+    "-fopenmp=libgomp": "-fopenmp",  # With `=libgomp`, clang ignores `#pragma omp`.
     "-fcuda-rdc": "-fgpu-rdc",
     "-fconcepts-ts": "-fconcepts",
     "-fplan9-extensions": "-fms-extensions",
 }
 
-# The dropped `-f` options, as the start of the name after `-f` or `-fno-`.
+# The dropped `-f` options. Each word is a pattern for the start of the name after `-f` or `-fno-`.
 _WRITE_OR_LOAD_FILES = """
     plugin pass-plugin dump time- proc-stat crash-diagnostics save-optimization optimization-record
     opt-info stack-usage callgraph-info profile auto-profile cs-profile memory-profile coverage

@@ -31,7 +31,7 @@ class IncludeFlagBuilder:
         self._is_builtin = cache(_holds_builtin_headers)
 
     def resolve(self, directory: str, written: Sequence[PathOption]) -> list[PathOption]:
-        """Make the paths local and absolute, and use only the options that the indexer knows."""
+        """The options with local absolute paths, and rare forms such as -iprefix made plain."""
         options: list[PathOption] = []
         prefix = ""
         for option, path in written:
@@ -39,7 +39,7 @@ class IncludeFlagBuilder:
                 option, path = _PLAIN_FORM_OF_PREFIXED[option], prefix + path
             if option == "-iprefix":
                 prefix = path
-            elif option == "-I-":
+            elif option == "-I-":  # The -I directories before it are for `#include "..."` only.
                 options = [("-iquote" if name == "-I" else name, value) for name, value in options]
             elif option in ("-include", "-imacros"):
                 options.append((option, self._text_header(directory, path)))
@@ -61,14 +61,14 @@ class IncludeFlagBuilder:
         self, options: Sequence[PathOption], defaults: CompilerDefaults, other_flags: Sequence[str]
     ) -> list[str]:
         """The flags for the command's `options`, followed by the compiler's system directories."""
+        # clang cannot parse another compiler's builtin headers. It gets wrappers for a few of them.
         kept = [(option, path) for option, path in options if not self._is_builtin(path)]
-        builtin = (path for _, path in options if self._is_builtin(path))
-        gcc_headers = next(filter(self._wrap_gcc_headers, builtin), defaults.builtin_directory)
+        builtin = [path for _, path in options if self._is_builtin(path)]
         given = {*other_flags, *(option for option, _ in options)}
         flags = []
         if "-nostdinc" in given:
             # A command that names its compiler's builtin headers gets clang's instead.
-            flags.append("-nostdinc" if len(kept) == len(options) else "-nostdlibinc")
+            flags.append("-nostdlibinc" if builtin else "-nostdinc")
         else:
             kept += (("-isystem", directory) for directory in defaults.extra_directories)
             if not given & {"-nostdinc++", "-stdlib++-isystem"}:
@@ -79,8 +79,10 @@ class IncludeFlagBuilder:
             if defaults.c_directories and "-nostdlibinc" not in given:
                 flags.append("-nostdlibinc")
                 kept += (("-idirafter", directory) for directory in defaults.c_directories)
-            if gcc_headers and (wrappers := self._wrap_gcc_headers(gcc_headers)):
-                kept.append(("-idirafter", wrappers))
+            for directory in (*builtin, defaults.builtin_directory):
+                if directory and (wrappers := self._wrap_gcc_headers(directory)):
+                    kept.append(("-idirafter", wrappers))
+                    break
         for option, path in dict.fromkeys(kept):
             if option in ("-I", "-F"):
                 flags.append(option + path)
@@ -99,7 +101,8 @@ def include_variable_options(
 
     A value comes from the command's own assignment, or else from the host's environment.
     """
-    assigned, language = dict(command.include_variables), command.language.removesuffix("-header")
+    assigned = dict(command.include_variables)
+    language = command.language.removesuffix("-header")
     has_sysroot = any(option in _SYSROOT_OPTIONS for option, _ in command.path_options)
 
     def command_directory(path: str) -> str:
@@ -118,6 +121,7 @@ def include_variable_options(
             continue
         if not re.search(variable.target_pattern, target or sys.platform):
             continue
+        # In an assignment such as `CPATH=dir:$CPATH`, $CPATH stands for the host's value.
         for element in variable.split(assigned.get(name, f"${name}")):
             if element in (f"${name}", f"${{{name}}}"):
                 inherited = variable.split(host.environment.get(name, ""))

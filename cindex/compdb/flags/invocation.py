@@ -12,7 +12,7 @@ from cindex.model.commands import RawCommand
 from cindex.toolchain.compilers import is_compiler, program_name
 
 Assignments = tuple[tuple[str, str], ...]
-"""The environment variables that a command sets, in order. One that it unsets is empty."""
+"""The (name, value) of each environment variable that a command sets. Empty if it is unset."""
 
 _OPERATORS = frozenset({"&&", "||", ";", "|", "&"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
@@ -75,7 +75,7 @@ def _simple_commands(line: Sequence[str]) -> Iterator[Sequence[str]]:
         return
     command: list[str] = []
     for argument in line:
-        # A trailing semicolon may have been quoted, so it counts as an operator only after `cd`.
+        # The quotes are gone, so `x;` may have been literal. Only `cd DIR;` is split at it.
         ends_cd = command == ["cd"] and argument.endswith(";")
         if argument not in _OPERATORS:
             command.append(argument[:-1] if ends_cd else argument)
@@ -94,10 +94,11 @@ def _shell_script(command: Sequence[str]) -> str | None:
 
 def _driver_position(command: Sequence[str]) -> int | None:
     """The position of a known compiler, or else of the first program that is not a launcher."""
-    first_unknown, after_launcher = None, False
+    first_unknown = None
+    after_launcher = False
     for position, argument in enumerate(command):
         if argument.startswith("-"):
-            if not after_launcher:
+            if not after_launcher:  # Only a launcher's options can precede the compiler.
                 break
         elif _ASSIGNMENT.fullmatch(argument):
             continue

@@ -6,20 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cindex.compdb.flags import gcc_options
-from cindex.compdb.flags.nvcc_options import (
-    HOST_FLAG_TEMPLATES,
-    HOST_LIST_OPTIONS,
-    IMPLIED_MACROS,
-    IMPLY_RELOCATABLE_CODE,
-    OPTIONS_WITH_VALUE,
-    OPTIONS_WITHOUT_VALUE,
-)
+from cindex.compdb.flags import nvcc_options as tables
 from cindex.compdb.io.quoting import split_shell
 
 # Used as the name of any option that nvcc does not know, and so forwards to the host compiler.
 _UNKNOWN_OPTION = "unknown to nvcc"
 _LIST_TOKEN = re.compile(r'\\.|"(?:[^"\\]|\\.)*"|.', re.S)
-_ARCHITECTURE = re.compile(r"(?:sm|compute|lto)_(\d{2,3}[af]?)\b")
+ARCHITECTURE_NAME = re.compile(r"(?:sm|compute|lto)_(\d{2,3}[af]?)\b")
 
 
 class CudaOptions(NamedTuple):
@@ -36,19 +29,19 @@ class CudaOptions(NamedTuple):
 
 def parse(arguments: Iterable[str]) -> tuple[list[str], CudaOptions]:
     """The host compiler's arguments in GCC's spelling, and the CUDA options."""
-    forwarded: list[str] = []  # nvcc puts these before the -D and -I flags that it translates.
+    forwarded: list[str] = []  # The arguments that nvcc passes on unchanged, which come first.
     translated: list[str] = []
     architectures: list[str] = []
-    values: dict[str, str] = {}
+    values: dict[str, str] = {}  # The last value of every other option.
     for name, value in _options(arguments):
         if name == _UNKNOWN_OPTION:
             forwarded.append(value)
-        elif name in HOST_LIST_OPTIONS:
-            translated += _expand_list_option(HOST_LIST_OPTIONS[name], value)
+        elif name in tables.HOST_LIST_OPTIONS:
+            translated += _expand_list_option(tables.HOST_LIST_OPTIONS[name], value)
         elif name == "compiler-options":
             forwarded += _split_compiler_options(value)
-        elif name in HOST_FLAG_TEMPLATES:
-            translated.append(HOST_FLAG_TEMPLATES[name].format(value))
+        elif name in tables.HOST_FLAG_TEMPLATES:
+            translated.append(tables.HOST_FLAG_TEMPLATES[name].format(value))
         elif name == "generate-code":
             architectures += _virtual_architectures(value)
         else:
@@ -56,24 +49,21 @@ def parse(arguments: Iterable[str]) -> tuple[list[str], CudaOptions]:
     architectures += _virtual_architectures(values.get("gpu-architecture", ""))
     if "x" in values:
         translated += ("-x", values["x"])
-    if values.get("dopt") == "on":
+    if values.get("dopt") == "on":  # With `-dopt on`, -G does not define __CUDACC_DEBUG__.
         values.pop("device-debug", None)
+    macros = {macro for name, macro in tables.IMPLIED_MACROS.items() if name in values}
     has_rdc = values.get("relocatable-device-code") == "true"
     return forwarded + translated, CudaOptions(
         architectures=tuple(sorted(set(architectures))),
-        macros=tuple(sorted({IMPLIED_MACROS[name] for name in values if name in IMPLIED_MACROS})),
-        is_relocatable=has_rdc or not IMPLY_RELOCATABLE_CODE.isdisjoint(values),
+        macros=tuple(sorted(macros)),
+        is_relocatable=has_rdc or not tables.IMPLY_RELOCATABLE_CODE.isdisjoint(values),
         has_stream_per_thread=values.get("default-stream") == "per-thread",
         host_compiler=values.get("compiler-bindir"),
     )
 
 
-def architectures_in(text: str) -> list[str]:
-    return _ARCHITECTURE.findall(text)
-
-
 def _options(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """The long name and the value of each option. An unknown option yields its arguments."""
+    """Each option's long name and value. Each argument of an unknown option counts as a value."""
     remaining = iter(arguments)
     for argument in remaining:
         if argument[:1] != "-":
@@ -96,14 +86,15 @@ def _options(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
 @lru_cache(maxsize=8192)
 def _classify(argument: str) -> tuple[str, str | None]:
     """An option's long name and value. The value is None if it is the next argument."""
-    if argument in OPTIONS_WITHOUT_VALUE:
-        return OPTIONS_WITHOUT_VALUE[argument], ""
+    if argument in tables.OPTIONS_WITHOUT_VALUE:
+        return tables.OPTIONS_WITHOUT_VALUE[argument], ""
     name, equals, value = argument.partition("=")
-    if name in OPTIONS_WITH_VALUE:
-        return OPTIONS_WITH_VALUE[name], value if equals else None
+    if name in tables.OPTIONS_WITH_VALUE:
+        return tables.OPTIONS_WITH_VALUE[name], value if equals else None
     if argument.startswith(("-D", "-U", "-I")):
-        return OPTIONS_WITH_VALUE[argument[:2]], argument[2:]
-    return _UNKNOWN_OPTION, None if gcc_options.classify(argument).value is None else ""
+        return tables.OPTIONS_WITH_VALUE[argument[:2]], argument[2:]
+    takes_next_argument = gcc_options.classify(argument).value is None
+    return _UNKNOWN_OPTION, None if takes_next_argument else ""
 
 
 @lru_cache(maxsize=8192)
@@ -136,7 +127,7 @@ def _split_list(value: str) -> list[str]:
 
 
 def _virtual_architectures(value: str) -> list[str]:
-    """Only the virtual architecture (`arch=`) affects preprocessing, so `code=` is ignored."""
+    """The architecture in a value of -arch or -gencode. `code=` does not affect preprocessing."""
     if value in ("all", "all-major"):
         return [value]
-    return architectures_in(value.partition("arch=")[2] or value)[:1]
+    return ARCHITECTURE_NAME.findall(value.partition("arch=")[2] or value)[:1]

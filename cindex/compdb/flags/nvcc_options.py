@@ -65,6 +65,7 @@ HOST_LIST_OPTIONS = {
     "pre-include": "-include",
 }
 
+# The host compiler's flag for each of these options, with `{}` for the value.
 HOST_FLAG_TEMPLATES = {
     "std": "-std={}",
     "optimize": "-O{}",

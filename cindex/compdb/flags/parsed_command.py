@@ -37,24 +37,27 @@ class ParsedCommand(NamedTuple):
     path_options: tuple[gcc.PathOption, ...] = ()
     include_variables: Assignments = ()
     """The command's own assignments to CPATH and similar variables."""
-    nvcc: CudaOptions | None = None
+    nvcc_options: CudaOptions | None = None
     """None unless the compiler is nvcc."""
 
 
 def without_file_names(invocation: CompilerInvocation, file: str) -> tuple[CompilerInvocation, str]:
-    """Replace the names of the source and the outputs, so that similar commands compare equal."""
+    """The invocation and `file`, with the source named `source.EXT` and each output `output`.
+
+    Similar commands then compare equal, and hit a cache. A name that is overlooked costs only time.
+    """
     arguments = list(invocation.arguments)
-    # Build systems put these names last. A name that is missed only costs a cache miss.
-    tail = arguments[-14:]
+    tail = arguments[-14:]  # Build systems put these names last.
+    tail_start = len(arguments) - len(tail)
     for option in ("-o", "-MF", "-MT"):
         if option in tail:
-            from_end = tail.index(option) + 1 - len(tail)
-            if from_end and not arguments[from_end].startswith(("-", "@")):
-                arguments[from_end] = "output"
+            position = tail_start + tail.index(option) + 1
+            if position < len(arguments) and not arguments[position].startswith(("-", "@")):
+                arguments[position] = "output"
     if file in tail[1:]:
-        from_end = tail.index(file, 1) - len(tail)
-        if arguments[from_end] == file and arguments[from_end - 1] in ("-c", "output"):
-            arguments[from_end] = file = "source" + file[file.rfind(".") :]
+        position = tail_start + tail.index(file, 1)
+        if arguments[position] == file and arguments[position - 1] in ("-c", "output"):
+            arguments[position] = file = "source" + file[file.rfind(".") :]
     directory, driver, _, assignments = invocation
     return CompilerInvocation(directory, driver, tuple(arguments), assignments), file
 
@@ -66,11 +69,11 @@ def parse_command(
 ) -> tuple[ParsedCommand, tuple[str, ...]] | None:
     """The command and its `-D` and `-U` flags. None if the file is not in a C family language."""
     directory, driver, arguments, assignments = invocation
-    name, environment = parse_driver_name(driver), dict(assignments)
+    name = parse_driver_name(driver)
     source_name = file[max(file.rfind("/"), file.rfind("\\")) + 1 :]
     cuda_options = None
     if name.family == "nvcc":
-        if environment:
+        if environment := dict(assignments):
             prepended = split_shell(environment.get("NVCC_PREPEND_FLAGS", ""))
             appended = split_shell(environment.get("NVCC_APPEND_FLAGS", ""))
             arguments = [*prepended, *arguments, *appended]

@@ -6,19 +6,12 @@ from pathlib import Path
 
 from cindex.base.files import digest, write_if_changed
 
-# The headers of GCC's runtime libraries. GCC's other builtin headers would hide clang's.
-_GCC_ONLY_HEADERS = (
-    "omp.h",
-    "openacc.h",
-    "acc_prof.h",
-    "quadmath*.h",
-    "backtrace*.h",
-    "gcov.h",
-    "ISO_Fortran_binding.h",
-    "sanitizer/*.h",
-)
+# The headers of GCC's runtime libraries. For GCC's other builtin headers, clang must use its own.
+_GCC_ONLY_HEADERS = """
+    omp.h openacc.h acc_prof.h quadmath*.h backtrace*.h gcov.h ISO_Fortran_binding.h sanitizer/*.h
+"""
 
-# Before release 21, clang rejects the deallocator that GCC's omp.h names in this attribute.
+# GCC's omp.h names a deallocator in the attribute `__malloc__(...)`. clang before 21 rejects that.
 _WRAPPER_TEMPLATE = """\
 #pragma clang system_header
 #pragma push_macro("__malloc__")
@@ -49,10 +42,11 @@ class SubstituteHeaders:
         return f"{self.write_directory(label, {name: text})}/{name}"
 
     def wrap_gcc_headers(self, builtin_directory: str) -> str | None:
-        """A directory with a wrapper for each GCC header that clang has no equivalent of."""
-        found = [path for glob in _GCC_ONLY_HEADERS for path in Path(builtin_directory).glob(glob)]
+        """Write a wrapper for each header that only GCC has, and return their directory, if any."""
+        directory = Path(builtin_directory)
+        found = [path for glob in _GCC_ONLY_HEADERS.split() for path in directory.glob(glob)]
         headers = {
-            str(path.relative_to(builtin_directory)): _WRAPPER_TEMPLATE.format(header=path)
+            str(path.relative_to(directory)): _WRAPPER_TEMPLATE.format(header=path)
             for path in found
             if '"' not in str(path) and "\n" not in str(path)
         }

@@ -15,25 +15,15 @@ from cindex.context import Context
 _TESTED_FIRST = (re.compile(r"-m(?:16|32|64|x32)$"), re.compile(r"-m(?:arch|cpu|mcu)=|-std="))
 
 # Diagnostics that are errors in clang by default, for code that GCC compiles.
-_GCC_TOLERATES_IN_C = (
-    "implicit-function-declaration",
-    "implicit-int",
-    "int-conversion",
-    "incompatible-pointer-types",
-    "return-type",
-)
-_GCC_TOLERATES_IN_CXX = (
-    "c++11-narrowing",
-    "register",
-    "reserved-user-defined-literal",
-    "invalid-constexpr",
-    "non-pod-varargs",
-    "missing-template-arg-list-after-template-kw",
-    "enum-constexpr-conversion",
-    "enum-enum-conversion",
-    "elaborated-enum-base",
-)
-_GCC_TOLERATES_WITH_FPERMISSIVE = ("address-of-temporary", "return-type")
+_GCC_TOLERATES_IN_C = """
+    implicit-function-declaration implicit-int int-conversion incompatible-pointer-types return-type
+"""
+_GCC_TOLERATES_IN_CXX = """
+    c++11-narrowing register reserved-user-defined-literal invalid-constexpr non-pod-varargs
+    missing-template-arg-list-after-template-kw enum-constexpr-conversion enum-enum-conversion
+    elaborated-enum-base
+"""
+_GCC_TOLERATES_WITH_FPERMISSIVE = "address-of-temporary return-type"
 
 # GCC's -fconcepts enables concepts in these standards. clang has no such flag, and needs C++20.
 _STANDARD_WITHOUT_CONCEPTS = re.compile(r"-std=(?:c|gnu)\+\+(?:1.|0.|98)")
@@ -42,7 +32,7 @@ _STANDARD_WITHOUT_CONCEPTS = re.compile(r"-std=(?:c|gnu)\+\+(?:1.|0.|98)")
 class _FlagTestResults(msgspec.Struct):
     libclang_stamp: str | None
     is_supported: dict[str, dict[str, bool]] = {}
-    """Keyed by the base flags, joined with spaces, and then by the tested flag."""
+    """Keyed by the flags that preceded the tested flag, joined with spaces, then by that flag."""
 
 
 class FlagSupportCache:
@@ -90,9 +80,9 @@ def select_flags(flags: Sequence[str], base: Sequence[str], support: FlagSupport
 
 def no_error_flags(is_cxx: bool, flags: Sequence[str]) -> list[str]:
     """`-Wno-error=` flags for the errors that GCC, nvcc or an older clang would not report."""
-    names: tuple[str, ...] = _GCC_TOLERATES_IN_CXX if is_cxx else _GCC_TOLERATES_IN_C
+    names = (_GCC_TOLERATES_IN_CXX if is_cxx else _GCC_TOLERATES_IN_C).split()
     if is_cxx and "-fpermissive" in flags:
-        names += _GCC_TOLERATES_WITH_FPERMISSIVE
+        names += _GCC_TOLERATES_WITH_FPERMISSIVE.split()
     return [f"-Wno-error={name}" for name in names]
 
 
@@ -100,13 +90,13 @@ def _without_overridden(flags: Sequence[str]) -> list[str]:
     last_of_group: dict[str, str] = {}
     for flag in flags:
         group = _override_group(flag)
-        last_of_group.pop(group, None)
+        last_of_group.pop(group, None)  # The flag moves to the end of the order.
         last_of_group[group] = flag
-    return [flag for flag in last_of_group.values() if flag != "-O0"]
+    return [flag for flag in last_of_group.values() if flag != "-O0"]  # -O0 is the default.
 
 
 def _override_group(flag: str) -> str:
-    """Flags of one group override each other. GCC ignores a standard of the other language."""
+    """A key that flags share if the last one wins. GCC ignores a -std of the other language."""
     if flag.startswith("-std="):
         return "C++ standard" if "++" in flag else "C standard"
     return "optimization" if flag.startswith("-O") else flag

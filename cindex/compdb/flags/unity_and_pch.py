@@ -1,17 +1,15 @@
-"""Undoes two speed-ups of build systems: unity sources and precompiled headers (PCH)."""
+"""Replaces a unity source by its member sources, and a precompiled header by its text."""
 
 import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
-from cindex.base.files import decode_text
 from cindex.compdb.flags.substitute_headers import SubstituteHeaders
 from cindex.compdb.paths.path_map import is_absolute, join_path
 from cindex.compdb.paths.resolver import PathResolver
 from cindex.model.commands import RawCommand
-from cindex.scan.directives import find_includes, split_code
+from cindex.scan.directives import find_includes, read_source, split_code
 from cindex.scan.suffixes import SOURCE_LANGUAGES
 
 _MAX_BYTES = 4 * 2**20
@@ -79,7 +77,7 @@ class ForcedIncludeResolver:
         return inputs
 
     def _copy_with_local_paths(self, path: str, original_directory: str) -> str:
-        """Copy CMake's PCH header. Targets that precompile the same headers share one copy."""
+        """Copy cmake_pch.hxx, and return the copy's path. Targets with equal copies share one."""
         text = _read_small_file(path)
         lines = text.split("\n")
         for line, name, is_quoted in find_includes(text):
@@ -92,8 +90,5 @@ class ForcedIncludeResolver:
 
 def _read_small_file(path: str) -> str:
     """The text of a file. Empty if it is unreadable, or too large to be a list of includes."""
-    try:
-        is_small = os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES
-        return decode_text(Path(path).read_bytes()).replace("\0", "") if is_small else ""
-    except OSError:
-        return ""
+    is_small = os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES
+    return read_source(path).replace("\0", "") if is_small else ""

@@ -1,5 +1,5 @@
 """Creates compile commands for the sources and headers that the build does not list.
 
-`sources` gives each source that `unlisted` selects the flags of a unit that `neighbours` chooses.
-`headers` gives each header the flags of a unit that includes it.
+`unlisted` selects the sources, `neighbours` finds the most similar listed source for each, and
+`sources` copies its flags. `headers` gives a header the flags of a source that includes it.
 """

@@ -1,4 +1,4 @@
-"""Creates entries for headers, so that an editor need not guess their flags from their names."""
+"""Creates compile commands for headers, so that an editor need not guess their flags."""
 
 import os
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from cindex.model.commands import CompileCommand, HeaderContext
 def header_entries(
     entries: list[CompileCommand], contexts: Iterable[HeaderContext]
 ) -> list[CompileCommand]:
-    """New entries for the headers of `contexts` that have none in `entries`."""
+    """A command for each header not in `entries`, from the unit that its context names."""
     units = {entry.file: entry for entry in entries}
     header_flags_by_unit: dict[str, tuple[str, ...]] = {}
     new_entries = []
@@ -29,7 +29,7 @@ def header_entries(
 def _header_flags(unit: CompileCommand) -> tuple[str, ...]:
     """The unit's flags, with the language changed from `c++` to `c++-header`, for example."""
     if unit.language not in ("c", "c++", "objective-c", "objective-c++"):
-        # clang has no language cuda-header.
+        # clang has no language cuda-header, so it takes a CUDA header for a main file.
         return (*unit.flags, "-Wno-pragma-once-outside-header")
     position = unit.flags.index("-x") + 1
     return (*unit.flags[:position], f"{unit.language}-header", *unit.flags[position + 1 :])
@@ -46,4 +46,5 @@ def _without_forced_includes(flags: tuple[str, ...], paths: list[str]) -> tuple[
 
 
 def _refers_to(name: str, path: str) -> bool:
+    """Whether `-include name` can mean the file at the real path `path`."""
     return os.path.realpath(name) == path if name.startswith("/") else path.endswith(f"/{name}")

@@ -1,4 +1,4 @@
-"""Chooses the listed unit whose flags best suit a source that the build does not list.
+"""For a source that the build does not list, chooses the translation unit to copy flags from.
 
 File names are ignored, because net/cache.cc and disk/cache.cc usually belong to different targets.
 """
@@ -14,7 +14,7 @@ from cindex.scan.directives import find_includes, read_source
 from cindex.scan.source_files import common_path_depth
 
 _UnitGroup = list[CompileCommand]
-"""Units that have the same flags and the same directory."""
+"""The commands of units that have the same flags, and whose sources are in the same directory."""
 
 _MAX_GROUPS_COMPARED = 32
 _MAX_UNITS_READ_PER_GROUP = 16
@@ -38,14 +38,15 @@ class NeighbourFinder:
     def best_unit(self, source: str, language: str) -> CompileCommand:
         """Choose a unit by these criteria, the most important first.
 
-        Its include directories hold the headers of `source`. It has the same language. Its
-        directory is the nearest. It includes the same headers. More units there have its flags.
+        The unit can find the headers that `source` includes. It has the same language. It is in the
+        nearest directory. It includes the same headers. More units in its directory have its flags.
         """
-        directory, names = os.path.dirname(source), self._included_names(source)
-        searched = [name for name in names if not os.path.exists(os.path.join(directory, name))]
+        directory = os.path.dirname(source)
+        names = self._included_names(source)
+        elsewhere = [name for name in names if not os.path.exists(os.path.join(directory, name))]
         groups = self._nearest_groups(directory, language)
         scores = [
-            (_count_found(group[0], searched), *_closeness(directory, language, group))
+            (_count_found(group[0], elsewhere), *_closeness(directory, language, group))
             for group in groups
         ]
         best = [group for group, score in zip(groups, scores, strict=True) if score == max(scores)]
@@ -70,16 +71,17 @@ def _included_names(file: str) -> set[str]:
 
 
 def _closeness(directory: str, language: str, group: _UnitGroup) -> tuple[int, ...]:
+    """A score by language, then by common parent directories, then by the shallowest directory."""
     unit, suitable = group[0], _SUITABLE_LANGUAGES[language]
     unit_directory = os.path.dirname(unit.file)
     suitability = suitable.index(unit.language) if unit.language in suitable else -1
     return suitability, common_path_depth(unit_directory, directory), -unit_directory.count("/")
 
 
-def _count_found(entry: CompileCommand, names: list[str]) -> int:
-    """How many of the header `names` are in the entry's include directories."""
-    directories = [flag[2:] for flag in entry.flags if flag.startswith("-I")]
-    directories += [path for flag, path in pairwise(entry.flags) if flag in ("-isystem", "-iquote")]
+def _count_found(unit: CompileCommand, names: list[str]) -> int:
+    """How many of the header `names` are in the unit's include directories."""
+    directories = [flag[2:] for flag in unit.flags if flag.startswith("-I")]
+    directories += [path for flag, path in pairwise(unit.flags) if flag in ("-isystem", "-iquote")]
     return sum(
         any(os.path.exists(f"{directory}/{name}") for directory in directories) for name in names
     )

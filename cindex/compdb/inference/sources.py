@@ -1,4 +1,8 @@
-"""Creates entries for unlisted sources, such as a new file or a custom command's `.cu` file."""
+"""Creates compile commands for sources that the build does not list, such as a new file.
+
+A source gets the flags of its "neighbour", the most similar listed source. If the neighbour is in
+another language, the source gets the default compiler's flags and the neighbour's portable ones.
+"""
 
 import os
 from dataclasses import replace
@@ -16,7 +20,7 @@ from cindex.scan.suffixes import SOURCE_LANGUAGES
 from cindex.toolchain.cuda import find_toolkit
 
 _DEFAULT_COMPILERS = {"c": "cc", "c++": "c++", "cuda": "nvcc"}
-# The flags that mean the same in every language.
+# Portable flags are those that mean the same in every language.
 _PORTABLE_PATH_OPTIONS = ("-isystem", "-iquote", "-idirafter", "-imacros", "-isysroot", "-include")
 _PORTABLE_PREFIXES = ("-D", "-U", "-I", "--sysroot=", "--target=", "-fopenmp", "-pthread")
 _NVCC_MACRO_PREFIXES = ("-D__NVCC", "-D__CUDA")
@@ -25,7 +29,7 @@ _NVCC_MACRO_PREFIXES = ("-D__NVCC", "-D__CUDA")
 def infer_entries(
     context: Context, build: BuildCommands, entries: list[CompileCommand]
 ) -> list[CompileCommand]:
-    """New entries for sources of the checkout that have none in `entries`."""
+    """New commands for sources of the checkout that have none in `entries`."""
     if context.settings.no_infer or not entries:
         return []
     sources = select_unlisted_sources(context, build, entries)
@@ -34,21 +38,22 @@ def infer_entries(
         sources = [source for source in sources if not source.endswith(".cu")]
     if not sources:
         return []
-    neighbours = NeighbourFinder(entries)
-    default_entries: dict[str, CompileCommand | None] = {}
+    finder = NeighbourFinder(entries)
+    default_commands: dict[str, CompileCommand | None] = {}
     inferred = []
     for source in sources:
         language = SOURCE_LANGUAGES[os.path.splitext(source)[1]]
-        unit = neighbours.best_unit(source, language)
-        driver, flags = unit.driver, unit.flags
-        if unit.language != language:
-            if language not in default_entries:
-                default_entries[language] = _default_entry(context, source, language)
-            if not (default := default_entries[language]):
+        neighbour = finder.best_unit(source, language)
+        driver, flags = neighbour.driver, neighbour.flags
+        if neighbour.language != language:
+            if language not in default_commands:
+                default_commands[language] = _default_command(context, source, language)
+            if not (default := default_commands[language]):
                 continue
-            driver, flags = default.driver, default.flags + _portable_flags(unit, language)
-            flags += _include_variable_flags(context, unit, language)
-        inferred.append(CompileCommand(unit.directory, source, driver, flags, inferred=True))
+            driver = default.driver
+            flags = default.flags + _portable_flags(neighbour, language)
+            flags += _language_include_path_flags(context, neighbour, language)
+        inferred.append(CompileCommand(neighbour.directory, source, driver, flags, inferred=True))
     return inferred
 
 
@@ -57,29 +62,30 @@ def _has_cuda(context: Context, entries: list[CompileCommand]) -> bool:
     return builds_cuda or bool(find_toolkit(context.host, context.settings.python))
 
 
-def _default_entry(context: Context, source: str, language: str) -> CompileCommand | None:
-    """The entry for the default compiler of a language, run without any flags."""
+def _default_command(context: Context, source: str, language: str) -> CompileCommand | None:
+    """The translated command of the default compiler of a language, run without any flags."""
     compiler = _DEFAULT_COMPILERS[language]
-    # `env -i` leaves out the directories of CPATH, which must follow those of the neighbour.
+    # With `env -i`, CPATH and the like add no directories. They must come after the neighbour's.
     command = RawCommand(os.path.dirname(source), source, ("env", "-i", compiler, "-c", source))
     unmapped = replace(context, settings=replace(context.settings, path_map={}))
     entries = translate(unmapped, BuildCommands([command], trusted_drivers=frozenset({compiler})))
     return next(iter(entries), None)
 
 
-def _portable_flags(unit: CompileCommand, language: str) -> tuple[str, ...]:
-    """The macros and include directories of a unit, for a source in another `language`.
+def _portable_flags(neighbour: CompileCommand, language: str) -> tuple[str, ...]:
+    """The macros and include directories of `neighbour`, for a source in another `language`.
 
-    C++ and CUDA also share the language standard and the forced includes.
+    Only C++ and CUDA share the standard and `-include`. `-imacros` yields just macros, as -D does.
     """
-    both_cxx = "c" not in (language, unit.language)
+    both_cxx = "c" not in (language, neighbour.language)
     prefixes = (*_PORTABLE_PREFIXES, "-std=", "-stdlib=") if both_cxx else _PORTABLE_PREFIXES
     kept: list[str] = []
-    remaining = iter(unit.flags)
+    remaining = iter(neighbour.flags)
     for flag in remaining:
         if flag in _PORTABLE_PATH_OPTIONS:
             path = next(remaining)
-            if not path.endswith("/nvcc_prelude.h") and (both_cxx or flag != "-include"):
+            is_cuda_only = path.endswith("/nvcc_prelude.h")  # It declares nvcc's builtins.
+            if not is_cuda_only and (both_cxx or flag != "-include"):
                 kept += [flag, path]
         elif flag in ("-Xclang", "-mllvm"):
             next(remaining)
@@ -88,13 +94,15 @@ def _portable_flags(unit: CompileCommand, language: str) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def _include_variable_flags(
-    context: Context, unit: CompileCommand, language: str
+def _language_include_path_flags(
+    context: Context, neighbour: CompileCommand, language: str
 ) -> tuple[str, ...]:
-    """Flags for the host's C_INCLUDE_PATH or CPLUS_INCLUDE_PATH. The unit's flags have CPATH."""
-    command = ParsedCommand(unit.directory, unit.driver, language)
+    """-isystem flags for the host's C_INCLUDE_PATH or CPLUS_INCLUDE_PATH, as `language` needs.
+
+    CPATH applies to every language, so its directories are already among the neighbour's -I flags.
+    """
+    command = ParsedCommand(neighbour.directory, neighbour.driver, language)
     paths = PathResolver(context.workspace, PathMap({}))
     options = include_variable_options(context.host, paths, command, target=None)
-    return tuple(
-        flag for option, path in options if option == "-isystem" for flag in (option, path)
-    )
+    directories = [path for option, path in options if option == "-isystem"]
+    return tuple(flag for directory in directories for flag in ("-isystem", directory))

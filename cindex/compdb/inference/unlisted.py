@@ -1,4 +1,4 @@
-"""Selects which of the sources that a build does not list should get an entry."""
+"""Selects which of the sources that a build does not list should get a compile command."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 MAX_UNLISTED_SOURCES = 20
 """A build that leaves out more sources than this is assumed to do so on purpose."""
 
-# A cheap test that spares most files the directive scanner.
+# Matches the end of `#include "a.c"`. A file without a match need not be scanned for includes.
 _END_OF_SOURCE_NAME = re.compile(f'(?:{"|".join(map(re.escape, SOURCE_SUFFIXES))})[">]'.encode())
 _NINJA_CUSTOM_OBJECT = re.compile(rb"\.o: CUSTOM_COMMAND (.*)")
 _MAKE_CUSTOM_OBJECT = re.compile(rb"\.o: (.*\.cu)$", re.MULTILINE)
@@ -34,14 +34,18 @@ class _FirstBuildSnapshot(msgspec.Struct):
 def select_unlisted_sources(
     context: Context, build: BuildCommands, entries: list[CompileCommand]
 ) -> list[str]:
-    """Select all unlisted sources if there are few, and otherwise those that matter to the user."""
+    """All unlisted sources if there are few, except those that another file includes.
+
+    Among many, only those that the user changed, that --infer names or a custom command compiles.
+    """
     root, settings = context.workspace.root, context.settings
     is_excluded = source_glob_filter(root, settings.exclude)
     is_requested = source_glob_filter(root, settings.infer)
     all_sources = list(project_files(root))
     listed = {entry.file for entry in entries}
     unlisted = [each for each in all_sources if each not in listed and not is_excluded(each)]
-    selected = unlisted = [each for each in unlisted if not os.path.islink(each)]
+    unlisted = [each for each in unlisted if not os.path.islink(each)]
+    selected = unlisted
     if len(unlisted) > MAX_UNLISTED_SOURCES:
         in_use = _changed_by_user(context, all_sources) | _custom_command_sources(build, unlisted)
         selected = [each for each in unlisted if each in in_use or is_requested(each)]
@@ -50,8 +54,8 @@ def select_unlisted_sources(
                 f"Leaving out {pluralize(left_out, 'source')} that this configuration doesn't "
                 "build. Sources that you add or edit are indexed, and --infer GLOB adds others"
             )
-    included = _included_sources(selected, listed)
-    return sorted(each for each in selected if not each.endswith(included))
+    included_endings = _endings_of_included_sources(selected, listed)
+    return sorted(each for each in selected if not each.endswith(included_endings))
 
 
 def _changed_by_user(context: Context, sources: list[str]) -> set[str]:
@@ -76,7 +80,9 @@ def _changed_in_git(root: Path) -> list[str] | None:
 
 
 def _changed_since_first_build(context: Context, sources: list[str]) -> set[str]:
-    workspace, stamps = context.workspace, {}
+    """The new and edited sources. The first build finds none, and saves a snapshot for the next."""
+    workspace = context.workspace
+    stamps = {}
     for source in sources:
         with suppress(OSError):
             status = os.stat(source)
@@ -112,8 +118,8 @@ def _custom_object_inputs(build_directory: Path) -> Iterator[bytes]:
         yield from _MAKE_CUSTOM_OBJECT.findall(_read_bytes(Path(os.fsdecode(target), "build.make")))
 
 
-def _included_sources(selected: list[str], listed: set[str]) -> tuple[str, ...]:
-    """The path suffixes of the sources that other files `#include`. They count as headers."""
+def _endings_of_included_sources(selected: list[str], listed: set[str]) -> tuple[str, ...]:
+    """Such as `/parts/a.c` for `#include "../parts/a.c"`, in any source or in a nearby header."""
     if not selected:
         return ()
     includers = {*listed, *selected}

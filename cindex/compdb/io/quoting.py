@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_PRINTABLE = bytes(range(32, 127))  # str.isprintable takes several times as long.
+_PRINTABLE = bytes(range(32, 127))
 _BLANKS = " \t\r\n"
 
 _SHELL_ARGUMENT = re.compile(r"""(?:[^ \t\r\n\\'"]+|\\.?|'[^']*'?|"(?:[^"\\]+|\\.?)*"?)+""", re.S)
@@ -34,12 +34,13 @@ class ShellSplitter(dict[str, str]):
     """
 
     def split(self, line: str) -> list[str]:
-        # str.split is much faster, and is correct unless white space is quoted or unusual.
-        if line.isascii() and not line.encode().translate(None, _PRINTABLE):
+        # This test takes a fraction of the time of str.isprintable.
+        is_printable = line.isascii() and not line.encode().translate(None, _PRINTABLE)
+        if is_printable:  # The fast str.split is then correct, unless it cuts a quoted space.
             with suppress(_UnclosedQuote):
                 return list(map(self.__getitem__, line.split()))
         arguments = _SHELL_ARGUMENT.findall(line)
-        if "\\\n" in line:
+        if "\\\n" in line:  # A line continuation between arguments is not an argument.
             arguments = [argument for argument in arguments if argument.replace("\\\n", "")]
         try:
             return list(map(self.__getitem__, arguments))
@@ -49,6 +50,7 @@ class ShellSplitter(dict[str, str]):
     def __missing__(self, quoted_form: str) -> str:
         argument = quoted_form
         if "\\" in argument or '"' in argument or "'" in argument:
+            # An appended space ends the argument, unless a quote or an escape is still open.
             if _SHELL_ARGUMENT.findall(f"{quoted_form} ") != [quoted_form]:
                 raise _UnclosedQuote
             argument = _SHELL_QUOTING.sub(_shell_unquote, quoted_form)
@@ -76,9 +78,10 @@ def split_response_file(text: str) -> list[str]:
 def split_windows(line: str) -> list[str]:
     """Split as Microsoft's C runtime does. Backslashes are special only before a double quote."""
     arguments: list[list[str]] = []
-    quoted, between_arguments, closing_quote_end = False, True, -1
+    quoted, between_arguments = False, True
+    closing_quote_end = -1
     for token in _WINDOWS_TOKEN.finditer(line.strip(_BLANKS)):
-        backslashes, blanks = token.groups()
+        backslashes, blanks = token.groups()  # `backslashes` is None unless the token ends in `"`.
         if blanks and not quoted:
             between_arguments = True
             continue
@@ -87,12 +90,14 @@ def split_windows(line: str) -> list[str]:
             between_arguments = False
         if backslashes is None:
             arguments[-1].append(token[0])
-        elif len(backslashes) % 2:
-            arguments[-1].append(backslashes[::2][1:] + '"')
+            continue
+        halved = "\\" * (len(backslashes) // 2)
+        if len(backslashes) % 2:  # The last backslash escapes the quote.
+            arguments[-1].append(halved + '"')
         else:
             # Inside quotes, two quotes in a row stand for one literal quote.
             is_doubled = not backslashes and token.start() == closing_quote_end
-            arguments[-1].append('"' if is_doubled else backslashes[::2])
+            arguments[-1].append('"' if is_doubled else halved)
             closing_quote_end = token.end() if quoted else -1
             quoted = not quoted
     return ["".join(tokens) for tokens in arguments]

@@ -32,7 +32,7 @@ class _InvalidEntry(Exception):
 
 
 def read_database(path: Path, report: Reporter, directory: Path | None = None) -> list[RawCommand]:
-    """The valid entries. Relative directories start at `directory`, or else at the file's own."""
+    """The valid entries. Relative directories start at `directory`, or else beside the file."""
     entries = _load_json(path)
     if not isinstance(entries, list):
         raise CindexError(f"{path} holds no list of compile commands.", _NEXT_STEP)

@@ -31,11 +31,11 @@ class ResponseFileExpander:
         self._cached_read = lru_cache(maxsize=256)(_read_arguments)
 
     def expand(self, arguments: Sequence[str], directory: str) -> Sequence[str]:
-        line = " " + " ".join(arguments)
+        line = " " + " ".join(arguments)  # Searching one string is faster than a loop.
         if " @" not in line and " --options-file" not in line and " -optf" not in line:
             return arguments
-        # This counts the `@file` arguments too. Files that each name the next file twice would
-        # otherwise take exponential time without adding anything to the result.
+        # The limit counts `@file` arguments too, not just the result. Otherwise a chain of files
+        # that each name the next one twice would take exponential time.
         count = 0
 
         def expand_nested(arguments: Sequence[str], parents: tuple[str, ...]) -> Iterator[str]:

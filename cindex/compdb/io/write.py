@@ -12,30 +12,33 @@ from cindex.context import Context
 from cindex.model.commands import CompileCommand
 from cindex.workspace.published_files import PublishedFiles
 
-_MARK_LENGTH = 32
+_MARK_LENGTH = 32  # The number of spaces and tabs that `notify_clangd` appends.
 
 
 def write_database(context: Context, entries: Iterable[CompileCommand]) -> bool:
     """Write the database at the root of the checkout, and return whether the file changed."""
-    path, outputs = context.workspace.database, PublishedFiles(context.workspace)
+    path = context.workspace.database
+    published = PublishedFiles(context.workspace)
     content = _serialize_database(entries)
     # The white space that `notify_clangd` appends does not count as a change.
     is_marked = path.is_file() and path.stat().st_size == len(content) + _MARK_LENGTH
-    if is_marked and outputs.is_published(path) and path.read_bytes().startswith(content):
+    if is_marked and published.is_published(path) and path.read_bytes().startswith(content):
         return False
-    return outputs.publish(path, content, context.report)
+    return published.publish(path, content, context.report)
 
 
 def notify_clangd(context: Context, mark: str) -> None:
-    """Append white space that encodes `mark` to the database, unless the user wrote the database.
+    """End the database with white space that encodes `mark`, unless the user wrote the database.
 
-    A running clangd reloads its index only when the bytes of the database change.
+    A running clangd reloads its index only when the bytes of the database change, so the caller
+    passes a `mark` that changes with the index.
     """
-    path, outputs = context.workspace.database, PublishedFiles(context.workspace)
-    if outputs.is_published(path):
+    path = context.workspace.database
+    published = PublishedFiles(context.workspace)
+    if published.is_published(path):
         bits = f"{int(digest(os.fsencode(mark)), 16):064b}"[:_MARK_LENGTH]
         blanks = bits.replace("0", " ").replace("1", "\t").encode()
-        outputs.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)
+        published.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)
 
 
 def _serialize_database(entries: Iterable[CompileCommand]) -> bytes:

@@ -19,10 +19,9 @@ def source_glob_filter(root: Path, globs: Iterable[str]) -> Callable[[str], bool
     for glob in globs:
         glob = glob.replace("\\", "/").rstrip("/")
         any_parents = "" if "/" in glob else _WILDCARDS["**/"]
-        patterns.append(
-            root_prefix + any_parents + _glob_to_regex(glob.removeprefix("./").lstrip("/"))
-        )
-        if glob.startswith("/"):
+        relative = glob.removeprefix("./").lstrip("/")
+        patterns.append(root_prefix + any_parents + _glob_to_regex(relative))
+        if glob.startswith("/"):  # The slash can mean the checkout's root or the file system's.
             patterns.append(_glob_to_regex(glob))
     return _matches_any(f"{pattern}(?:/.*)?" for pattern in patterns)
 
@@ -33,7 +32,7 @@ def query_driver_filter(globs: Iterable[str]) -> Callable[[str], bool]:
 
 
 def _matches_any(patterns: Iterable[str]) -> Callable[[str], bool]:
-    expression = re.compile("|".join(patterns) or "(?!)", re.S)
+    expression = re.compile("|".join(patterns) or "(?!)", re.S)  # `(?!)` matches nothing.
     return lambda path: expression.fullmatch(path) is not None
 
 

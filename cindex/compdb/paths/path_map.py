@@ -65,7 +65,7 @@ class PathMap:
 
 
 class RemotePathMap(PathMap):
-    """The map for a container or an SSH host. A path that is not shared maps to a local copy."""
+    """The map for a container or an SSH host. A path that only that host has maps to a copy."""
 
     def __init__(self, host: Host, prefixes: Mapping[str, str]) -> None:
         super().__init__(prefixes)
@@ -80,7 +80,8 @@ def find_original_root(
 ) -> str | None:
     """The path of the checkout where the commands were made, if it differs from `root`.
 
-    Each sampled source votes for the shortest prefix whose replacement by `root` gives a file.
+    Each sampled source votes: /ctr/app/src/a.c votes for /ctr/app if `root` has src/a.c. The
+    result is None if any sampled source is in the checkout already, or is covered by `path_map`.
     """
     sample = commands[:: max(1, len(commands) // _COMMANDS_SAMPLED)]
     votes: Counter[str] = Counter()
@@ -89,8 +90,9 @@ def find_original_root(
         if is_within(os.path.realpath(path_map.to_local(file)), root) or path_map.apply(file):
             return None
         slashes = (slash.start() for slash in re.finditer("/", file))
-        if prefix_length := next((at for at in slashes if os.path.isfile(root + file[at:])), 0):
-            votes[file[:prefix_length]] += 1
+        prefixes = (file[:slash] for slash in slashes if os.path.isfile(root + file[slash:]))
+        if shortest := next(prefixes, None):
+            votes[shortest] += 1
     # Generated sources do not exist in the checkout, so a third of the votes is enough.
     winners = (prefix for prefix, count in votes.most_common(1) if count * 3 >= len(sample))
     return next(winners, None)

@@ -8,9 +8,9 @@ from cindex.workspace.checkout import Workspace
 
 
 class PathResolver:
-    """Caches what it reads from the file system, so an instance must serve only one build.
+    """Resolves a `path` against `base`, the command's working directory as the command spells it.
 
-    The parameter `base` is a command's working directory, as the command spells it.
+    The resolver caches what it reads from the file system, so it must serve only one build.
     """
 
     def __init__(self, workspace: Workspace, path_map: PathMap) -> None:
@@ -43,19 +43,20 @@ class PathResolver:
         joined = join_path(base, path)
         if is_absolute(path) or not self.map.apply(base):
             return self.map.to_local(joined)
-        # If `..` leads out of every mapped directory, its target is assumed to have moved too.
+        # If `..` leads out of every mapped directory, the path starts at the mapped `base` instead.
         return self.map.apply(joined) or self.map.to_local(base) + joined[len(base) :]
 
     def _canonicalize(self, path: str) -> str:
-        """Links are followed into the checkout, whose root is a real path, but not out of it."""
+        """The real path if that is in the checkout. Other paths keep their links where possible."""
         real, normalized = os.path.realpath(path), os.path.normpath(path)
         if self._workspace.contains(real + "/"):
             return real
+        # Removing `link/..` from the text of a path can change the directory that it names.
         return normalized if ".." not in path or os.path.realpath(normalized) == real else real
 
 
 def _link_names(directory: str) -> frozenset[str]:
-    """Listing a directory once is cheaper than calling lstat on each source."""
+    """The symbolic links in a directory. One listing is cheaper than an lstat for each source."""
     try:
         with os.scandir(directory) as entries:
             return frozenset(entry.name for entry in entries if entry.is_symlink())
