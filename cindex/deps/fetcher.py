@@ -1,7 +1,7 @@
 """Fetches dependencies in parallel, each at most once per run."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -25,19 +25,16 @@ _SECONDS_BETWEEN_STATUS_MESSAGES = 15
 
 class DependencyFetcher:
     def __init__(
-        self,
-        context: Context,
-        known_mirrors: Mapping[str, Sequence[str]],
-        unneeded: Sequence[str],
-        list_only: bool,
+        self, context: Context, known: urls.KnownMirrors, unneeded: Sequence[str], list_only: bool
     ) -> None:
         settings, self._report = context.settings, context.report
         self._root = context.workspace.root
         self._staging = context.workspace.state / "deps/staging"
         self._unneeded = unneeded
-        self._look_only = list_only
+        self.list_only = list_only
+        """Only look in the cache: download nothing, and check nothing out."""
         self.cache = DependencyCache()
-        self.mirrors = MirrorList(self._root, settings.mirror, known_mirrors)
+        self.mirrors = MirrorList(self._root, settings.mirror, known)
         self.network = NetworkPolicy(settings.offline or list_only, settings.network_timeout)
         self.commits = CommitFetcher(self.cache, self.mirrors, self.network, self._report)
         self.files = FileFetcher(self.cache, self.mirrors, self.network, self._report)
@@ -47,15 +44,16 @@ class DependencyFetcher:
         self._futures: dict[Dependency, Future[list[DependencyResult]]] = {}
 
     def start(self, dependency: Dependency) -> Future[list[DependencyResult]]:
-        """Fetches in the background. The dependency's result precedes those of its submodules."""
+        """Fetches in the background. The first result is the dependency's; submodules follow."""
         if dependency not in self._futures:
             self._futures[dependency] = self._threads.submit(self._fetch_recursively, dependency)
         return self._futures[dependency]
 
     def fetch(self, dependencies: Sequence[Dependency]) -> list[DependencyResult]:
-        self.mirrors.expect_commits([each.pin for each in dependencies if is_commit_hash(each.pin)])
-        names = {self.start(each): each.name for each in dependencies}
-        pending = {future for future in names if not future.done()}
+        for mirror in (*self.mirrors.directories, self.mirrors.checkout):
+            mirror.expect_commits([each.pin for each in dependencies if is_commit_hash(each.pin)])
+        name_by_future = {self.start(each): each.name for each in dependencies}
+        pending = {future for future in name_by_future if not future.done()}
         with (
             self.cancel_on_interrupt(),
             self._report.progress("Fetching", len(pending), "dependencies") as advance,
@@ -65,9 +63,9 @@ class DependencyFetcher:
                 for _ in done:
                     advance()
                 if not done:
-                    waiting_for = ", ".join(sorted(names[future] for future in pending))
+                    waiting_for = ", ".join(sorted(name_by_future[future] for future in pending))
                     self._report.say(f"Still fetching {waiting_for}")
-        return [result for future in names for result in future.result()]
+        return [result for future in name_by_future for result in future.result()]
 
     def fetch_to_destinations(self, dependency: Dependency) -> list[DependencyResult]:
         """Fetches one dependency and, if it is a file, copies it to its destinations."""
@@ -75,13 +73,13 @@ class DependencyFetcher:
         if file := self._fetched_files.get(dependency):
             try:
                 self.files.copy_to_destinations(dependency, file)
-            except FetchError:  # The cached file was corrupt, so the result is out of date.
+            except FetchError:  # The cached file was corrupt and is gone, so `results` is wrong.
                 del self._futures[dependency], self._fetched_files[dependency]
                 return self.fetch_to_destinations(dependency)
         return results
 
     def fetch_submodules(self) -> list[DependencyResult]:
-        """Works level by level, because nested submodules are unknown until their parent exists."""
+        """Checks out the project's submodules level by level, as each level reveals the next."""
         results: list[DependencyResult] = []
         # A checkout may be one directory of a larger repository, which then lists its submodules.
         enclosing = (each for each in (self._root, *self._root.parents) if (each / ".git").exists())
@@ -104,7 +102,7 @@ class DependencyFetcher:
             raise
 
     def cancel_prefetches(self) -> None:
-        """Ends the running transfers, which were started in case the project would need them."""
+        """Ends the transfers that are still running, which the project turned out not to need."""
         running = {each: future for each, future in self._futures.items() if not future.done()}
         if running:
             self.network.cancelled.set()
@@ -138,7 +136,7 @@ class DependencyFetcher:
                     result = DependencyResult(dependency, "not needed")
                 results[dependency] = result
         fetched = self.fetch([each for each, result in results.items() if result is None])
-        if not self._look_only:
+        if not self.list_only:
             for parent, children in level.items():
                 working_tree.register_submodules(parent, children)
         return [*filter(None, results.values()), *fetched]
@@ -152,32 +150,32 @@ class DependencyFetcher:
             result = fetch_one(dependency)
         except (FetchError, OSError) as error:
             reasons = error.reasons if isinstance(error, FetchError) else (str(error),)
-            if dependency.in_checkout:
+            if dependency.is_project_submodule:
                 return [submodules.result_of_failure(dependency, reasons)]
             return [DependencyResult(dependency, "missing", problems=reasons)]
         if result.state != "missing" and not result.origin.startswith("cache"):
             self._report.say(f"Fetched {dependency.name} from {result.origin}")
-        if not dependency.is_git or (dependency.in_checkout and not self._look_only):
+        if not dependency.is_git or (dependency.is_project_submodule and not self.list_only):
             return [result]  # `fetch_submodules` descends into a submodule that is checked out.
         return [result, *self._fetch_nested_submodules(dependency)]
 
     def _fetch_commit(self, dependency: Dependency) -> DependencyResult:
-        get_commit = self.commits.find_cached if self._look_only else self.commits.fetch
+        get_commit = self.commits.find_cached if self.list_only else self.commits.fetch
         if not (fetched := get_commit(dependency)):
-            raise FetchError
+            raise FetchError  # Not in the cache.
         self.fetched_commits[dependency] = fetched
-        if dependency.in_checkout and self._look_only:
+        if dependency.is_project_submodule and self.list_only:
             return DependencyResult(dependency, "cached", fetched.origin)
-        if dependency.in_checkout:
+        if dependency.is_project_submodule:
             return submodules.check_out(dependency, fetched, self._staging)
         for directory in dependency.destinations:
             working_tree.update_existing_clone(Path(directory), fetched)
         return DependencyResult(dependency, "cached", fetched.origin, fetched.commit.id)
 
     def _fetch_file(self, dependency: Dependency) -> DependencyResult:
-        get_file = self.files.find_cached if self._look_only else self.files.fetch
+        get_file = self.files.find_cached if self.list_only else self.files.fetch
         if not (file := get_file(dependency)):
-            raise FetchError
+            raise FetchError  # Not in the cache.
         self._fetched_files[dependency] = file
         if dependency.kind == "ExternalProject":  # Other kinds are copied when CMake asks for them.
             self.files.copy_to_destinations(dependency, file)

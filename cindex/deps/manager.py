@@ -1,4 +1,8 @@
-"""Coordinates the fetching of all dependencies for one build of a checkout."""
+"""Fetches the dependencies of a checkout: its submodules, and those that its CMake code declares.
+
+Only running CMake reveals the declared dependencies. So CMake is made to include `hook.cmake`,
+which sends each call that would download or clone to this process, as a request.
+"""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,14 +14,14 @@ from typing import TYPE_CHECKING
 from cindex.base.files import digest, write_if_changed
 from cindex.context import Context
 from cindex.deps import missing, urls
-from cindex.deps.cmake_hook.discovered import merge_discovered, read_discovered, write_discovered
+from cindex.deps.cmake_hook import saved_dependencies
 from cindex.deps.cmake_hook.exchange import serve_requests
 from cindex.deps.cmake_hook.responder import HookResponder
 from cindex.deps.fetcher import DependencyFetcher
 from cindex.deps.git.local import NO_PROMPT_ENVIRONMENT
 from cindex.deps.git.patches import PatchTracker
 from cindex.deps.git.redirects import GitRedirects
-from cindex.deps.model import DependencyResult
+from cindex.deps.model import Dependency, DependencyResult
 
 if TYPE_CHECKING:
     from cindex.deps.python.environment import PythonEnvironment
@@ -47,20 +51,19 @@ class DependencyManager:
     def __init__(
         self,
         context: Context,
-        known_mirrors: Mapping[str, Sequence[str]],
+        known_mirrors: urls.KnownMirrors,
         unneeded: Sequence[str] = (),
         list_only: bool = False,
     ) -> None:
-        """`unneeded` holds globs on names and URLs. With `list_only`, nothing is fetched."""
+        """`unneeded` holds globs for names and URLs to skip. `list_only` fetches nothing."""
         self.fetcher = DependencyFetcher(context, known_mirrors, unneeded, list_only)
         self.python: PythonEnvironment | None = None
         self._context = context
-        self._look_only = list_only
         self._directory = context.workspace.state / "deps"
-        self._discovered_file = self._directory / "discovered.json"
+        self._declared_file = self._directory / "discovered.json"
         self._redirects = GitRedirects(self._directory, context.host)
         self._submodules: list[DependencyResult] = []
-        self._declared: list[DependencyResult] = []  # Those that the CMake code declares.
+        self._declared: list[DependencyResult] = []
         patches = PatchTracker(self._directory / "patched.json", context, self._differs_from_pin)
         self.guard_user_edits = patches.guard_user_edits
 
@@ -69,10 +72,9 @@ class DependencyManager:
         for mirror in self.fetcher.mirrors.directories:
             if not mirror.path.is_dir():
                 self._context.report.warn(f"The mirror {mirror.path} is not a directory.")
-        declared = read_discovered(self._discovered_file)
+        declared = saved_dependencies.read_declared(self._declared_file)
         self._submodules = self.fetcher.fetch_submodules()
-        self._declared = self.fetcher.fetch(declared)
-        self._redirect_and_warn()
+        self._fetch_declared(declared)
 
     def provide_python(
         self, interpreter: str, requirements: Sequence[str], programs: Mapping[str, str]
@@ -91,7 +93,7 @@ class DependencyManager:
         installer_class = WheelInstaller if can_fetch else RemoteWheelInstaller
         wheels = installer_class(self._context, self.fetcher, interpreter)
         self.python = PythonEnvironment(self._context, wheels, interpreter, requirements, programs)
-        return self.python.ensure_interpreter(self._look_only)
+        return self.python.ensure_interpreter(self.fetcher.list_only)
 
     def cmake_setup(self) -> CMakeSetup:
         """The setup for running build steps, such as the clone step of an ExternalProject."""
@@ -104,11 +106,11 @@ class DependencyManager:
             f"GIT_CONFIG_VALUE_{config_count}": str(self._redirects.config_file),
             "GIT_CONFIG_PARAMETERS": self._config_parameters_for_old_git(),
         }
-        if self._context.settings.offline or self._look_only:
+        if self._context.settings.offline or self.fetcher.list_only:
             environment |= _OFFLINE_ENVIRONMENT
         if self.python:
             # Disable the project's own `pip install`. The interpreter already has every package
-            # that the profile names, and it may be the user's.
+            # that the project needs, and may be the user's own installation.
             environment |= {"PIP_NO_INDEX": "1", "PIP_DRY_RUN": "1"}
         if self.python and self.python.bin_directory:
             environment["PATH"] = f"{self.python.bin_directory}:{inherited.get('PATH', os.defpath)}"
@@ -116,10 +118,7 @@ class DependencyManager:
 
     @contextmanager
     def serve_configure(self, cache_variables: Mapping[str, str]) -> Iterator[CMakeSetup]:
-        """Answers the hook's requests while the block runs CMake with the yielded setup.
-
-        If the block raises, the configure run counts as failed.
-        """
+        """Yields the setup for a configure run, and answers its requests during the block."""
         host = self._context.host
         hook = self._directory / "hook.cmake"
         write_if_changed(hook, (Path(__file__).parent / "cmake_hook" / hook.name).read_bytes())
@@ -135,15 +134,18 @@ class DependencyManager:
                 }
                 yield CMakeSetup([f"-D{_HOOK_VARIABLE}={hook}"], environment)
         except Exception:
-            self._save_and_fetch_discovered(responder, succeeded=False)
+            self._finish_configure(responder, succeeded=False)
             raise
-        self._save_and_fetch_discovered(responder, succeeded=True)
+        self._finish_configure(responder, succeeded=True)
         if self._context.settings.build_dir and any(not each.version for each in self._declared):
-            hook.touch()  # Makes the user's own build reconfigure, without the placeholders.
+            # The user's build directory may now have empty projects in place of the dependencies
+            # that were not fetched. Make the user's next build reconfigure, and fetch them.
+            hook.touch()
 
     @property
     def results(self) -> list[DependencyResult]:
-        return [*self._submodules, *self._declared, *(self.python.results() if self.python else ())]
+        wheels = map(self.python.result_for, self.python.requirements) if self.python else ()
+        return [*self._submodules, *self._declared, *wheels]
 
     @property
     def configure_key(self) -> str:
@@ -167,22 +169,25 @@ class DependencyManager:
 
     def report_missing(self) -> None:
         """Warns of missing dependencies. Missing wheels are left out: they raise an error."""
-        results = [*self._submodules, *self._declared]
-        if absent := [each for each in results if each.state == "missing"]:
-            self._context.report.warn(
-                f"{missing.format_missing(absent)}\n{missing.format_remedy(absent)}"
-            )
+        absent = [each for each in (*self._submodules, *self._declared) if each.state == "missing"]
+        if absent:
+            message = f"{missing.format_missing(absent)}\n{missing.format_remedy(absent)}"
+            self._context.report.warn(message)
 
-    def _save_and_fetch_discovered(self, responder: HookResponder, succeeded: bool) -> None:
-        previous = read_discovered(self._discovered_file)
-        declared = merge_discovered(previous, responder.discovered, succeeded)
-        write_discovered(self._discovered_file, declared)
+    def _finish_configure(self, responder: HookResponder, succeeded: bool) -> None:
+        previous = saved_dependencies.read_declared(self._declared_file)
+        declared = saved_dependencies.merge_declared(previous, responder.declared, succeeded)
+        saved_dependencies.write_declared(self._declared_file, declared)
+        self._fetch_declared(declared)
+
+    def _fetch_declared(self, declared: list[Dependency]) -> None:
+        """Also redirects the project's `git clone` commands to the cache, and warns of problems."""
         self._declared = self.fetcher.fetch(declared)
         self.fetcher.cancel_prefetches()
-        self._redirect_and_warn()
-
-    def _redirect_and_warn(self) -> None:
-        self._submodules = [self._accept_checkout_by_step(each) for each in self._submodules]
+        for index, each in enumerate(self._submodules):
+            if each.state == "differs" and self._was_moved_by_build_step(each):
+                pin = each.dependency.pin
+                self._submodules[index] = replace(each, state="in place", version=pin, problems=())
         results = [*self._submodules, *self._declared]
         if results or self._redirects.config_file.exists():
             self._redirects.add(results, self.fetcher.fetched_commits)
@@ -191,13 +196,11 @@ class DependencyManager:
                 problems = "; ".join(result.problems)
                 self._context.report.warn(urls.redact(f"{result.dependency.name}: {problems}"))
 
-    def _accept_checkout_by_step(self, submodule: DependencyResult) -> DependencyResult:
-        """A submodule is in place if it is at a commit that the project's build step checks out."""
-        declared = ((each.dependency.destinations, each.version) for each in self._declared)
-        actual = (submodule.dependency.destinations, submodule.version)
-        if submodule.state != "differs" or actual not in declared:
-            return submodule
-        return replace(submodule, state="in place", version=submodule.dependency.pin, problems=())
+    def _was_moved_by_build_step(self, submodule: DependencyResult) -> bool:
+        """Whether the submodule is at a commit that an ExternalProject step checks out in it."""
+        directories = submodule.dependency.destinations
+        declared = (each for each in self._declared if each.dependency.destinations == directories)
+        return any(each.version == submodule.version for each in declared)
 
     def _differs_from_pin(self, directory: Path) -> bool:
         differing = (each for each in self._submodules if each.state == "differs")

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from cindex.deps import urls
 from cindex.deps.git.clones import LocalClone, find_clones, subdirectories
 from cindex.deps.git.local import find_git_directory
 from cindex.deps.model import Dependency
+from cindex.deps.urls import KnownMirrors
 
 _CLONE_SEARCH_DEPTH = 4  # host/group/subgroup/name
 _FILE_SEARCH_DEPTH = 3
@@ -29,7 +30,7 @@ class MirrorDirectory:
     def clones(self) -> list[LocalClone]:
         root_clone = LocalClone.at(self.path)
         submodules = root_clone.submodule_repositories() if root_clone else ()
-        if self._is_checkout:
+        if self._is_checkout:  # The project's own repository is not a dependency.
             return [*find_clones(self.path, depth=1), *submodules]
         if root_clone:
             return [root_clone, *submodules, *find_clones(self.path, depth=1)]
@@ -40,7 +41,7 @@ class MirrorDirectory:
         return list(_find_files(self.path, 1 if self._is_checkout else _FILE_SEARCH_DEPTH))
 
     def expect_commits(self, hashes: list[str]) -> None:
-        """Announces later lookups, so that one git process per clone can answer them all."""
+        """Notes the commits that will be looked up, so that one git run per clone finds all."""
         with self._lock:
             self._expected_hashes.update(hashes)
 
@@ -59,11 +60,9 @@ DependencySource = MirrorDirectory | str
 
 
 class MirrorList:
-    """The mirrors from `--mirror` and from the profile, and the checkout's root directory."""
+    """The user's `--mirror` options, the project's known mirrors, and the checkout's root."""
 
-    def __init__(
-        self, root: Path, user_mirrors: Sequence[str], known_mirrors: Mapping[str, Sequence[str]]
-    ) -> None:
+    def __init__(self, root: Path, user_mirrors: Sequence[str], known: KnownMirrors) -> None:
         self.directories = [
             MirrorDirectory(root / urls.local_path(each).expanduser())
             for each in user_mirrors
@@ -71,10 +70,10 @@ class MirrorList:
         ]
         self.urls = [each for each in user_mirrors if urls.is_remote(each)]
         self.checkout = MirrorDirectory(root, is_checkout=True)
-        self._known = known_mirrors
+        self._known = known
 
     def sources_for(self, dependency: Dependency) -> list[DependencySource]:
-        """The sources to try, in order, for a dependency that is neither in place nor cached."""
+        """The sources to try, in order, for a dependency that is not in the cache."""
         upstream = [url for url in (dependency.url, *dependency.other_urls) if url]
         from_user = [url for each in self.urls for url in urls.urls_in_mirror(each, dependency.url)]
         known = [url for each in upstream for url in urls.known_mirror_urls(each, self._known)]
@@ -85,10 +84,6 @@ class MirrorList:
         """Whether a URL from `sources_for` shares only its base name with the dependency's URL."""
         by_name = (urls.urls_in_mirror(each, dependency.url)[-1] for each in self.urls)
         return url != dependency.url and url in by_name
-
-    def expect_commits(self, hashes: list[str]) -> None:
-        for directory in (*self.directories, self.checkout):
-            directory.expect_commits(hashes)
 
 
 def _find_files(directory: Path, depth: int) -> Iterator[Path]:

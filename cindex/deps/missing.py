@@ -47,9 +47,9 @@ def mirror_commands(dependency: Dependency) -> list[str]:
     path = urls.mirror_paths(url)[0]
     if not dependency.is_git:
         return [shlex.join(["curl", "-fL", "--create-dirs", "-o", f"{_MIRROR}/{path}", url])]
-    if not pin:  # A clone in a mirror is recognised by its pin, so clone into the checkout.
+    if not pin:  # A mirror is searched by commit or tag, so with neither, clone into the checkout.
         return [shlex.join(["git", "clone", "--recursive", url, dependency.name])]
-    clone = "/".join([_MIRROR, *path.split("/")[-3:]])
+    clone = "/".join([_MIRROR, *path.split("/")[-3:]])  # Mirrors are searched to a limited depth.
     steps = [f"cd {shlex.quote(clone)}"]
     if is_commit_hash(pin):  # The commit may be on no branch.
         steps.append(f"git fetch origin {pin}")

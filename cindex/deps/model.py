@@ -18,7 +18,7 @@ class Dependency(Struct, frozen=True):
     name: OsString
     url: OsString
     pin: OsString
-    """For a repository, a commit, tag or branch. For a file, `algorithm=hex` or empty."""
+    """The version to get: a commit, tag or branch, or a file's `algorithm=hex`. May be empty."""
     is_git: bool = True
     destinations: tuple[OsString, ...] = field(default=(), name="places")
     """Where the project expects the working tree, or copies of the file."""
@@ -27,8 +27,8 @@ class Dependency(Struct, frozen=True):
     """The paths of the repository's submodules that the project needs. None means all."""
     submodule_name: OsString = field(default="", name="section")
     """The name of a submodule's section in `.gitmodules`."""
-    in_checkout: bool = False
-    """True for the checkout's submodules, which cindex checks out. CMake clones the others."""
+    is_project_submodule: bool = field(default=False, name="in_checkout")
+    """cindex checks out the project's own submodules. CMake clones every other repository."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class DependencyResult:
     origin: str = ""
     """Where the dependency came from, as shown to the user."""
     version: str = ""
-    """The commit, or the file's SHA-256, that the project gets."""
+    """The commit or the file's SHA-256. Empty if the project does not get the dependency."""
     problems: tuple[str, ...] = ()
 
 

@@ -23,6 +23,9 @@ _CERTAINLY_SECRET_NAME = re.compile(
 )
 ARCHIVE_SUFFIX = re.compile(r"[.=](7z|tar|tar\.(bz2|gz|xz|zst)|tbz2|tgz|txz|tzst|zip)$")
 
+KnownMirrors = Mapping[str, Sequence[str]]
+"""Maps an upstream URL, or a URL prefix that ends in a slash, to the URLs of its mirrors."""
+
 
 def redact(text: str) -> str:
     """Removes the credentials from every URL in the text."""
@@ -44,8 +47,8 @@ def file_key(url: str) -> str:
     """
 
     def mask(match: re.Match[str]) -> str:
-        value = hashlib.sha256(match[0].encode(errors="surrogateescape")).hexdigest()[:12]
-        return match[1] + ("***" if _CERTAINLY_SECRET_NAME.search(match[1]) else value)
+        hashed = hashlib.sha256(match[0].encode(errors="surrogateescape")).hexdigest()[:12]
+        return match[1] + ("***" if _CERTAINLY_SECRET_NAME.search(match[1]) else hashed)
 
     return _POSSIBLY_SECRET_PARAMETER.sub(mask, _USER_INFO.sub("", url))
 
@@ -95,8 +98,7 @@ def urls_in_mirror(mirror: str, url: str) -> list[str]:
     return [f"{mirror.rstrip('/')}/{path}" for path in mirror_paths(url)]
 
 
-def known_mirror_urls(url: str, known_mirrors: Mapping[str, Sequence[str]]) -> list[str]:
-    """Looks a URL up in a profile's mirrors. A key that ends in a slash matches as a prefix."""
+def known_mirror_urls(url: str, known_mirrors: KnownMirrors) -> list[str]:
     found: list[str] = []
     for upstream, mirrors in known_mirrors.items():
         if upstream.endswith("/") and url.startswith(upstream):
@@ -113,7 +115,7 @@ def resolve_relative(url: str, parent_url: str) -> str:
     base, separator = parent_url.rstrip("/"), "/"
     while url.startswith(("./", "../")):
         component, _, url = url.partition("/")
-        if component == "..":
+        if component == "..":  # In `git@host:name`, a colon precedes the last component.
             end = base.rfind("/") if "/" in base else base.rfind(":")
             base, separator = base[:end], base[end : end + 1]
     return base + separator + url

@@ -38,7 +38,7 @@ def commit(directory, files=(), tag=None):
 
 
 def link(directory, path, url, pin, extra_config=""):
-    """Commits a submodule without checking it out, as in a fresh clone."""
+    """Commits a submodule without checking it out. Returns the parent's new commit."""
     gitmodules = directory / ".gitmodules"
     text = gitmodules.read_text() if gitmodules.exists() else ""
     if f'"{path}"' not in text:
@@ -82,6 +82,7 @@ class Scenario:
         return f"{self.server.url}/{name}", pin
 
     def add_archive(self, name):
+        """Puts an archive on the server. Returns its URL and its SHA-256."""
         digest = write_archive(self.server.root / f"{name}.tar.gz", {f"top/{name}.h": b"packed"})
         return f"{self.server.url}/{name}.tar.gz", digest
 

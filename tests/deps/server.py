@@ -17,7 +17,12 @@ class Server(ThreadingHTTPServer):
         self.requests = []
         self.ranges = []
         self.faults = {}
-        """Maps a substring of a path to the faults for the next matching requests, one each."""
+        """Maps a substring of a path to a list with one fault, or None, per matching request.
+
+        Before the reply: "silence" hangs, "drop" disconnects, and "busy" answers 503. Halfway
+        through the reply: "half" disconnects, "stall" hangs, and "pause" waits for `resume` and
+        then goes on. "wrong bytes" corrupts the end.
+        """
         self.login = None
         self.has_smart_protocol = True
         self.is_stalling = threading.Event()

@@ -36,10 +36,9 @@ def test_a_silent_mirror_times_out_once_and_upstream_is_used(scenario, serve):
 def test_a_host_that_refuses_connections_is_tried_once(scenario):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
         for name in "abc":
-            link(
-                scenario.root, name, f"http://127.0.0.1:{closed.getsockname()[1]}/{name}", "1" * 40
-            )
+            link(scenario.root, name, f"http://127.0.0.1:{port}/{name}", "1" * 40)
         problems = [each.problems[-1] for each in scenario.fetch().results]
     assert sum("not tried" in problem for problem in problems) == 2
 

@@ -79,18 +79,14 @@ def test_a_pack_carries_everything_to_a_machine_without_a_network(scenario, tmp_
     assert scenario.server.requests == []
 
     (tmp_path / "cut").write_bytes((tmp_path / "pack").read_bytes()[:5000])
-    assert (
-        "not a whole pack"
-        in scenario.project.run("deps", "unpack", tmp_path / "cut", status=2).stderr
-    )
+    refused = scenario.project.run("deps", "unpack", tmp_path / "cut", status=2)
+    assert "not a whole pack" in refused.stderr
 
 
 def test_a_packed_match_by_name_is_cached_only_for_the_unpacking_checkout(scenario, tmp_path):
-    url, archive, verified_url = (
-        scenario.add_repository("a")[0],
-        scenario.add_archive("b")[0],
-        scenario.add_repository("c")[0],
-    )
+    url, _ = scenario.add_repository("a")
+    archive, _ = scenario.add_archive("b")
+    verified_url, _ = scenario.add_repository("c")
     commit(scenario.mirror / "a", tag="v1")
     write_archive(scenario.mirror / "b.tar.gz", {"other": b""})
     scenario.write_cmakelists(f"""
@@ -103,21 +99,16 @@ def test_a_packed_match_by_name_is_cached_only_for_the_unpacking_checkout(scenar
     for _ in ("as it was made", "packed again from the cache"):
         scenario.reset_machine()
         stderr = scenario.project.run("deps", "unpack", tmp_path / "pack").stderr
-        assert listed_states(Project(tmp_path / "other").write(f"//- CMakeLists.txt\n{lists}")) == {
-            "a": "missing",
-            "b": "missing",
-            "c": "cached",
-        }
+        other = Project(tmp_path / "other").write(f"//- CMakeLists.txt\n{lists}")
+        assert listed_states(other) == {"a": "missing", "b": "missing", "c": "cached"}
         assert f"2 dependencies by name alone, which only {scenario.root} will use" in stderr
         scenario.project.run("deps", "pack", tmp_path / "pack", "--offline")
 
 
 def test_a_moved_checkout_gets_its_dependencies_from_the_cache(scenario, tmp_path):
-    (a, _), (b, digest), (c, _) = (
-        scenario.add_archive("a"),
-        scenario.add_archive("b"),
-        scenario.add_repository("c"),
-    )
+    a, _ = scenario.add_archive("a")
+    b, digest = scenario.add_archive("b")
+    c, _ = scenario.add_repository("c")
     scenario.write_cmakelists(f"""
         FetchContent_Declare(a URL {a})
         FetchContent_MakeAvailable(a)
@@ -153,9 +144,8 @@ def test_list_fetches_nothing_and_fetch_fails_while_something_is_missing(scenari
 
 def test_a_python_that_meets_the_requirements_is_used_directly(scenario):
     wanted = ["pytest>=1", "absent; python_version<'3'"]
-    assert (
-        scenario.fetch().provide_python(sys.executable, wanted, {"git": "absent"}) == sys.executable
-    )
+    python = scenario.fetch().provide_python(sys.executable, wanted, {"git": "absent"})
+    assert python == sys.executable
 
 
 def test_output_of_a_python_exit_handler_is_ignored(scenario, tmp_path, monkeypatch):

@@ -78,21 +78,14 @@ def test_a_remote_branch_wins_over_the_users_local_branch(scenario):
 def test_a_branch_of_a_repository_on_this_machine_is_followed(scenario):
     for text in ("first", "second"):
         newest = commit(scenario.server.root / "a", {"a.h": text})
-        assert (
-            fetch_one(scenario, str(scenario.server.root / "a"), "main", offline=True).version
-            == newest
-        )
+        result = fetch_one(scenario, str(scenario.server.root / "a"), "main", offline=True)
+        assert result.version == newest
 
 
 def test_the_users_git_settings_apply(scenario, tmp_path):
     url, pin = scenario.add_repository("a")
-    git(
-        tmp_path,
-        "config",
-        "--global",
-        f"url.{scenario.server.root}/.insteadOf",
-        f"{scenario.server.url}/",
-    )
+    key = f"url.{scenario.server.root}/.insteadOf"
+    git(tmp_path, "config", "--global", key, f"{scenario.server.url}/")
     assert fetch_one(scenario, url, "v1", offline=True).version == pin
     assert scenario.server.requests == []
 
@@ -118,10 +111,8 @@ def test_files_without_a_hash_that_share_a_name_are_not_used(scenario, capsys):
     url, _ = scenario.add_archive("a")
     for directory in ("x", "y"):
         write_archive(scenario.mirror / directory / "a.tar.gz", {directory: b""})
-    assert (
-        fetch_one(scenario, url, "", False, mirror=[scenario.mirror], offline=True).state
-        == "missing"
-    )
+    result = fetch_one(scenario, url, "", is_git=False, mirror=[scenario.mirror], offline=True)
+    assert result.state == "missing"
     assert "is ambiguous" in capsys.readouterr().err
 
 
@@ -136,10 +127,8 @@ def test_a_match_by_name_is_cached_for_one_checkout_only(scenario, serve, tmp_pa
     else:
         (url, real), pin = scenario.add_archive("a"), ""
         same_name = write_archive(directory / "a.tar.gz", {"other": b""})
-    assert (
-        fetch_one(scenario, url, pin, is_git, mirror=[scenario.mirror, server.url]).version
-        == same_name
-    )
+    first = fetch_one(scenario, url, pin, is_git, mirror=[scenario.mirror, server.url])
+    assert first.version == same_name
     again = fetch_one(scenario, url, pin, is_git, offline=True)
     assert again.version == same_name and again.origin.startswith("cache")
     scenario.project.root = tmp_path / "second"
@@ -163,16 +152,16 @@ def test_a_match_by_name_that_the_project_has_cloned_is_not_shared(scenario, tmp
 def test_a_file_at_its_urls_path_in_a_mirror_serves_every_checkout(scenario, tmp_path):
     url = f"{scenario.server.url}/owner/a.tar.gz"
     digest = write_archive(scenario.mirror / "owner/a.tar.gz", {})
-    fetch_one(scenario, url, "", False, mirror=[scenario.mirror], offline=True)
+    fetch_one(scenario, url, "", is_git=False, mirror=[scenario.mirror], offline=True)
     scenario.project.root = tmp_path / "second"
     scenario.project.root.mkdir()
-    assert fetch_one(scenario, url, "", False, offline=True).version == digest
+    assert fetch_one(scenario, url, "", is_git=False, offline=True).version == digest
 
 
 def test_an_escaped_slash_in_a_url_cannot_leave_the_mirror_directory(scenario, tmp_path):
     write_archive(tmp_path / "a.tar.gz", {})
     url = f"{scenario.server.url}/%2F{str(tmp_path)[1:]}/a.tar.gz"
-    assert fetch_one(scenario, url, "", False, offline=True).state == "missing"
+    assert fetch_one(scenario, url, "", is_git=False, offline=True).state == "missing"
 
 
 @pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: bytes(len(old))])
@@ -209,12 +198,8 @@ def test_projects_that_share_an_archive_all_get_it(scenario):
 def test_the_suggested_commands_create_a_working_mirror(scenario, tmp_path, capsys):
     _, inner = scenario.add_repository("inner")
     outer, _ = scenario.add_repository("outer")
-    link(
-        scenario.root,
-        "ext/outer",
-        outer,
-        link(scenario.server.root / "outer", "in", "../inner", inner),
-    )
+    outer_pin = link(scenario.server.root / "outer", "in", "../inner", inner)
+    link(scenario.root, "ext/outer", outer, outer_pin)
     url, _ = scenario.add_repository("b")
     archive, _ = scenario.add_archive("c")
     scenario.write_cmakelists(f"""

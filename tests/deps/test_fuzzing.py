@@ -16,7 +16,7 @@ from fuzzing import assert_usable, copy_to, fuzz
 from cindex.deps import missing, urls
 from cindex.deps.cache.pack import read_pack
 from cindex.deps.cache.store import DependencyCache
-from cindex.deps.cmake_hook import declarations, discovered
+from cindex.deps.cmake_hook import declarations, saved_dependencies
 from cindex.deps.git.gitmodules import submodules_of_working_tree
 from cindex.deps.git.patches import PatchTracker
 from cindex.deps.http.archives import check_archive
@@ -79,10 +79,9 @@ def read_gitmodules(text, file):
 
 def read_declarations(text, file):
     for line in text.replace("\0", "").split("\n"):  # CMake's strings hold no NUL.
-        call, source = (
-            declarations.CMakeCall(arguments := line.split(" ")),
-            str(file.parent / "source"),
-        )
+        arguments = line.split(" ")
+        call = declarations.CMakeCall(arguments)
+        source = str(file.parent / "source")
         declared = declarations.parse_declaration("ExternalProject", "a", call, source, file.parent)
         downloaded = declarations.parse_file_download(arguments, source)
         found = [*filter(None, [declared, downloaded])]
@@ -94,8 +93,8 @@ def read_declarations(text, file):
 
 
 def read_discovered_file(text, file):
-    stored = discovered.read_discovered(file)
-    for dependency in {*stored, *discovered.merge_discovered(stored, [], succeeded=True)}:
+    stored = saved_dependencies.read_declared(file)
+    for dependency in {*stored, *saved_dependencies.merge_declared(stored, [], succeeded=True)}:
         assert_usable(*missing.mirror_commands(dependency))
 
 
@@ -103,11 +102,10 @@ def read_patches(text, file):
     (file.parent / ".git").mkdir(exist_ok=True)
     file.write_bytes(os.fsencode(text.replace("@ROOT@", str(file.parent))))
     context = SimpleNamespace(workspace=Workspace(file.parent), report=mock.Mock())
+    tracker = PatchTracker(file, context, lambda directory: False)
     with (
         mock.patch("cindex.deps.git.patches.try_git", return_value="edited"),
-        PatchTracker(file, context, lambda directory: False).guard_user_edits(
-            file.parent
-        ) as is_allowed,
+        tracker.guard_user_edits(file.parent) as is_allowed,
     ):
         assert not is_allowed
 

@@ -16,7 +16,7 @@ from deps.scenario import git, link, states
 from cindex.deps.cache.inventory import fill_cache
 from cindex.deps.cache.pack import read_pack, write_pack
 from cindex.deps.cache.store import DependencyCache
-from cindex.deps.cmake_hook.discovered import read_discovered, write_discovered
+from cindex.deps.cmake_hook.saved_dependencies import read_declared, write_declared
 from cindex.deps.model import Dependency
 
 RELEASED = Path(__file__).parent / "released"
@@ -48,7 +48,7 @@ def test_every_released_entry_is_used(scenario, source, by_name):
         (cache_home := Path(os.environ["XDG_CACHE_HOME"])).mkdir(exist_ok=True)
         subprocess.run(["tar", "-xzf", RELEASED / "cache.tar.gz", "-C", cache_home], check=True)
     link(scenario.root, "fmt", f"{URL}/fmt.git", FMT_COMMIT)
-    write_discovered(scenario.root / ".cindex/deps/discovered.json", SHARED + MATCHED_BY_NAME)
+    write_declared(scenario.root / ".cindex/deps/discovered.json", SHARED + MATCHED_BY_NAME)
     assert states(scenario.fetch(offline=True)) == {
         "fmt": "in place",
         **dict.fromkeys(["json", "json/inner", "packed"], "cached"),
@@ -61,7 +61,7 @@ def test_every_released_entry_is_used(scenario, source, by_name):
 def test_a_new_pack_has_the_released_manifest_format(scenario, tmp_path):
     read_pack(RELEASED / "pack.tar", DependencyCache(), scenario.root)
     link(scenario.root, "fmt", f"{URL}/fmt.git", FMT_COMMIT)
-    write_discovered(scenario.root / ".cindex/deps/discovered.json", SHARED + MATCHED_BY_NAME)
+    write_declared(scenario.root / ".cindex/deps/discovered.json", SHARED + MATCHED_BY_NAME)
     write_pack(tmp_path / "new.tar", fill_cache(scenario.fetch(offline=True)))
     assert git_and_file_items(tmp_path / "new.tar") == git_and_file_items(RELEASED / "pack.tar")
 
@@ -71,7 +71,7 @@ def test_the_discovered_file_keeps_its_keys_and_is_private(tmp_path):
     row |= {"other_urls": [], "submodules": None, "section": "", "in_checkout": False}
     stored = {"version": 1, "dependencies": [row]}
     (tmp_path / "old.json").write_text(json.dumps(stored))
-    write_discovered(tmp_path / "new.json", read_discovered(tmp_path / "old.json"))
+    write_declared(tmp_path / "new.json", read_declared(tmp_path / "old.json"))
     assert json.loads((tmp_path / "new.json").read_text()) == stored
     assert (tmp_path / "new.json").stat().st_mode & 0o077 == 0
 

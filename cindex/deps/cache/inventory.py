@@ -21,15 +21,15 @@ class CacheInventory:
 
 
 def fill_cache(manager: DependencyManager, refresh: bool = False) -> CacheInventory:
-    """With `refresh`, tags, branches and URLs without a hash are fetched again."""
+    """With `refresh`, fetches every tag, every branch and every URL without a hash again."""
     inventory = CacheInventory()
     for result in manager.results:
         dependency = result.dependency
-        is_vendored = dependency.in_checkout and not is_commit_hash(dependency.pin)
+        has_no_commit = dependency.is_project_submodule and not is_commit_hash(dependency.pin)
         try:
             if result.state == "missing":
                 inventory.missing.append(result)
-            elif result.state == "not needed" or dependency.kind == "wheel" or is_vendored:
+            elif result.state == "not needed" or dependency.kind == "wheel" or has_no_commit:
                 continue
             elif dependency.is_git:
                 inventory.commits[dependency] = manager.fetcher.commits.fetch(dependency, refresh)

@@ -2,7 +2,8 @@
 
 A pack is a tar file with a manifest and one member per manifest item, named 0, 1, 2 and so on.
 A member's name is never used as a path, and its content passes the same checks as a download.
-An item that was matched by name only is marked `by_name`. Unpacking caches it for one checkout.
+An item is marked `by_name` if only a file's or a clone's name suggested that it is the right one.
+Unpacking caches such an item for the current checkout only.
 """
 
 import io
@@ -34,7 +35,7 @@ _INVALID_ITEM = "its manifest has an invalid entry"
 
 
 class _PackedPin(Struct):
-    """A repository's URL and pin that resolve to a packed commit."""
+    """A repository's URL, and the tag, branch or hash by which the project names the commit."""
 
     url: OsString
     pin: OsString
@@ -116,7 +117,7 @@ def read_pack(path: Path, cache: DependencyCache, checkout: Path) -> UnpackSumma
         ) from error
     except CindexError:
         raise
-    except Exception as error:  # A pack may be compressed, and each decompressor has its errors.
+    except Exception as error:  # A pack may be compressed, and decompressors raise many types.
         detail = f": {error}" if isinstance(error, FetchError) else ""
         raise CindexError(
             f"{path} is not a whole pack of dependencies{detail}.",
@@ -161,7 +162,7 @@ def _read_manifest(archive: tarfile.TarFile) -> list[_PackedItem]:
 def _add_to_cache(
     item: _PackedItem, content: Path, cache: DependencyCache, origin: str, checkout: Path
 ) -> int:
-    """Returns how many of the item's dependencies were matched by name only."""
+    """Caches one item. Returns how many of the dependencies that use it are marked `by_name`."""
     if isinstance(item, _PackedCommit) and _has_valid_hashes_and_refs(item):
         cache.add_commit(content, item.id, item.tags, origin)
         for each in item.pins:
@@ -185,7 +186,7 @@ def _has_valid_hashes_and_refs(item: _PackedCommit) -> bool:
         all(map(is_commit_hash, [item.id, *item.tags.values()]))
         and all(map(_REF_NAME.fullmatch, refs))
         and all(tag.startswith("refs/tags/") for tag in item.tags)
-        and all(each.ref or item.id.startswith(each.pin) for each in item.pins)
+        and all(item.id.startswith(each.pin) for each in item.pins if not each.ref)
     )
 
 

@@ -3,11 +3,10 @@
 An entry is built in a scratch directory, checked, renamed into place and never changed again.
 So a killed run leaves no partial entry, and readers need no lock.
 
-Any project may have a `v1.0.tar.gz`, or a clone named `json`. So an entry that was matched by name
-only has an `owner`: the checkout that fetched it. Other checkouts do not see that entry.
+Any project may have a `v1.0.tar.gz`, or a clone named `json`. So if nothing but such a name
+identified an entry, the entry gets an `owner`: the one checkout that may use it.
 """
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -22,6 +21,7 @@ from msgspec import Struct, field
 
 from cindex.base.errors import CindexError
 from cindex.base.files import cache_directory, write_if_changed
+from cindex.base.locks import flock
 from cindex.base.state_files import OsString, dump_json, read_json
 from cindex.deps import urls
 from cindex.deps.git import is_commit_hash
@@ -65,7 +65,7 @@ class CachedCommit:
     """Maps the full name of each tag that points to the commit to the tag's object ID."""
     submodules: list[Submodule]
     missing_files: list[str]
-    """Not empty if the commit came from a partial clone."""
+    """The files whose content is absent, because the commit came from a partial clone."""
 
     @property
     def packfile(self) -> Path:
@@ -108,10 +108,10 @@ class DependencyCache:
                 "Set XDG_CACHE_HOME to a directory that you can write to.",
             ) from error
         with lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            flock(lock.fileno())
             parent.mkdir(exist_ok=True)
             try:
-                # The name is new, as a git process of a killed run may still write to the old one.
+                # Use a new name: a killed run's git may still be writing to that run's directory.
                 yield Path(tempfile.mkdtemp(dir=parent))
             finally:
                 shutil.rmtree(parent, ignore_errors=True)
@@ -128,7 +128,8 @@ class DependencyCache:
         self, packfile: Path, id: str, tags: dict[str, str], origin: str
     ) -> CachedCommit:
         """Moves a git packfile from a scratch directory into the cache."""
-        directory, size = Path(tempfile.mkdtemp(dir=packfile.parent)), packfile.stat().st_size
+        directory = Path(tempfile.mkdtemp(dir=packfile.parent))
+        size = packfile.stat().st_size
         write_bare_repository(directory, [id], {branch_for_commit(id): id, **tags})
         packfile.rename(directory / _PACKFILE)
         run_git(directory, "index-pack", _PACKFILE)  # Verifies the hash of every object.
@@ -144,7 +145,7 @@ class DependencyCache:
         raise FetchError("the commit disappeared from the cache")
 
     def find_pin(self, url: str, pin: str, owner: Path | None = None) -> ResolvedPin | None:
-        """What a tag, a branch or an abbreviated hash referred to when it was fetched."""
+        """The commit that `pin` (a tag, a branch or a hash) referred to when it was fetched."""
         if is_commit_hash(pin):
             return ResolvedPin(pin)
         return read_json(self._pin_file(url, pin, owner), ResolvedPin)
@@ -165,7 +166,7 @@ class DependencyCache:
         metadata = _FileMetadata(content.stat().st_size, urls.redact(origin), hash_file(content))
         content.rename(directory / _FILE_CONTENT)
         if (old := self.find_file(key, owner)) and hash_file(old.path) != metadata.sha256:
-            old.path.parent.rename(directory.with_suffix(".old"))
+            old.path.parent.rename(directory.with_suffix(".old"))  # Into the scratch directory.
         _publish(directory, self.root / "files" / _entry_name(key, owner), _FILE_CONTENT, metadata)
         if file := self.find_file(key, owner):
             return file
@@ -182,9 +183,7 @@ class DependencyCache:
 def hash_file(path: Path, algorithm: str = "sha256") -> str:
     hasher = hashlib.new(algorithm, usedforsecurity=False)
     with path.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            hasher.update(block)
-    return hasher.hexdigest()
+        return hashlib.file_digest(stream, lambda: hasher).hexdigest()
 
 
 def _entry_name(key: str, owner: Path | None = None) -> str:

@@ -2,5 +2,5 @@
 
 `hook.cmake` wraps the commands that use the network, and sends each call through `exchange`.
 `responder` parses the call with `declarations`, and replies with CMake code that uses the cache.
-`discovered` remembers the dependencies for the next run.
+`saved_dependencies` remembers the declared dependencies for the next run.
 """

@@ -1,4 +1,7 @@
-"""Parses the arguments of ExternalProject_Add, FetchContent and file(DOWNLOAD) as dependencies."""
+"""Parses the arguments of ExternalProject_Add, FetchContent and file(DOWNLOAD) as dependencies.
+
+A "pin" is the version that a call asks for: a commit, a tag, a branch or a file's hash.
+"""
 
 import os
 import re
@@ -96,7 +99,7 @@ def parse_declaration(
     if not call.is_supported:
         return None
     if _can_be_cloned(url := call.value("GIT_REPOSITORY")):
-        # An empty list means "none" under policy CMP0097, and its author intends that anyway.
+        # Take an empty GIT_SUBMODULES to mean "none", as authors intend, even without CMP0097.
         submodules = tuple(call.values("GIT_SUBMODULES")) if "GIT_SUBMODULES" in call else None
         pin = _normalize_pin(call.value("GIT_TAG") or "master")
         destinations = (source_dir,) if source_dir else ()
@@ -107,14 +110,9 @@ def parse_declaration(
     download_dir = Path(call.value("DOWNLOAD_DIR"))
     if not download_dir.is_absolute():
         download_dir = default_download_dir
+    file, pin = str(download_dir / _file_name(call, url)), call.expected_hash
     return Dependency(
-        kind,
-        name,
-        url,
-        call.expected_hash,
-        is_git=False,
-        destinations=(str(download_dir / _file_name(call, url)),),
-        other_urls=tuple(other_urls),
+        kind, name, url, pin, is_git=False, destinations=(file,), other_urls=tuple(other_urls)
     )
 
 
@@ -145,12 +143,13 @@ def parse_custom_steps(name: str, call: CMakeCall, source_dir: str) -> Iterator[
         return
     for pin in _pins_before_next_clone(commands):  # These commands run in the source directory.
         git_directory = find_git_directory(Path(source_dir))
-        if git_directory and not _is_pinned_commit(git_directory, pin):
-            url = try_git(git_directory, "config", "--local", "remote.origin.url")
-            if _can_be_cloned(url) and not os.path.exists(Path(source_dir, pin)):
-                yield Dependency(
-                    "ExternalProject", name, url, pin, destinations=(source_dir,), submodules=()
-                )
+        is_path = os.path.exists(Path(source_dir, pin))  # As in `git checkout FILE`.
+        if not git_directory or is_path or _is_pinned_commit(git_directory, pin):
+            continue
+        if _can_be_cloned(url := try_git(git_directory, "config", "--local", "remote.origin.url")):
+            yield Dependency(
+                "ExternalProject", name, url, pin, destinations=(source_dir,), submodules=()
+            )
 
 
 def _until_keyword(arguments: list[str]) -> Iterator[str]:
@@ -201,7 +200,7 @@ def _can_be_downloaded(url: str, call: CMakeCall) -> bool:
 
 
 def _file_name(call: CMakeCall, url: str) -> str:
-    """CMake infers an archive's format from its name, and searches the whole URL for that name."""
+    """The name for the downloaded file, chosen as in CMake: its suffix selects the format."""
     if name := call.value("DOWNLOAD_NAME"):
         return name
     if call.is_true("DOWNLOAD_NO_EXTRACT"):

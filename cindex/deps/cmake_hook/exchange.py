@@ -1,7 +1,8 @@
 """Receives the requests of `hook.cmake` and sends the replies, as files in a shared directory.
 
-The hook writes `N.request` and waits for `N.answer`. Unlike a socket or a child process, files work
-when the network is disabled and when CMake runs in a container.
+`hook.cmake` writes `N.request` for each download or clone that it intercepts, and waits for CMake
+code in `N.answer`. Unlike a socket or a child process, files work when the network is disabled and
+when CMake runs in a container.
 """
 
 import fcntl
@@ -60,7 +61,7 @@ def serve_requests(
             write_if_changed(request_file.with_suffix(".answer"), os.fsencode(code))
 
     with (directory / "alive").open("w") as alive:
-        fcntl.lockf(alive, fcntl.LOCK_EX)  # If the hook can take this lock, cindex has exited.
+        fcntl.lockf(alive, fcntl.LOCK_EX)  # If CMake can take this lock, cindex has exited.
         server = threading.Thread(target=serve)
         server.start()
         try:

@@ -5,7 +5,7 @@ get_property(_cindex_installed GLOBAL PROPERTY _cindex_request_count SET)
 if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERSION_GREATER 3.19)
   set_property(GLOBAL PROPERTY _cindex_request_count 0)
   cmake_policy(PUSH)
-  cmake_policy(VERSION 3.15) # Later policies stay unset: the wrappers copy their callers'.
+  cmake_policy(VERSION 3.15) # Later policies stay unset, so that a wrapper can use its caller's.
 
   # Writes a request with one hex-encoded field per line, and waits. Sets _cindex_reply.
   function(_cindex_send_request kind hex_arguments)
@@ -24,7 +24,8 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     while(NOT EXISTS "${stem}.answer")
       if(delays)
         list(POP_FRONT delays delay)
-      elseif(NOT DEFINED ENV{CINDEX_REMOTE}) # A remote CMake cannot see the lock, and ends with cindex.
+      elseif(NOT DEFINED ENV{CINDEX_REMOTE})
+        # cindex holds this lock while it runs. A remote CMake cannot see it, but ends with cindex.
         file(LOCK "$ENV{CINDEX_EXCHANGE}/alive" TIMEOUT 0 RESULT_VARIABLE lock_error)
         if(NOT lock_error)
           message(FATAL_ERROR "The cindex process that started CMake has exited.")
@@ -80,6 +81,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
     endfunction()
   ]])
 
+  # Fills in the template above. The policies are CMP0097 and all that exist from CMP0100 on.
   function(_cindex_wrap command)
     set(policies CMP0097)
     set(number 100)
@@ -119,7 +121,7 @@ if(NOT _cindex_installed AND DEFINED ENV{CINDEX_EXCHANGE} AND CMAKE_VERSION VERS
       endif()
       if(ARGV0 STREQUAL "DOWNLOAD")
         cmake_language(EVAL CODE "_cindex_request(file ${_cindex_call})")
-      elseif(ARGV0 MATCHES "^(REAL_PATH|STRINGS)$")
+      elseif(ARGV0 MATCHES "^(REAL_PATH|STRINGS)$") # These depend on the caller's policies.
         foreach(_cindex_policy CMP0152 CMP0159)
           if(POLICY ${_cindex_policy})
             cmake_policy(GET ${_cindex_policy} _cindex_state PARENT_SCOPE)

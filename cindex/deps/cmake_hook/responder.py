@@ -1,6 +1,7 @@
 """Generates CMake code that replaces downloads and clones with copies from the cache.
 
-In the generated code, `__NAME` or `_NAME` calls the original command that `hook.cmake` has wrapped.
+`hook.cmake` wraps CMake's commands, and sends each call here as a request. In the reply, `__NAME`
+or `_NAME` is the original command, and `_cindex_request` sends a further request.
 """
 
 import os
@@ -38,12 +39,12 @@ class HookResponder:
     redirects: GitRedirects
     state_directory: Path
     host: Host
-    discovered: dict[Dependency, None] = field(default_factory=dict)
+    declared: dict[Dependency, None] = field(default_factory=dict)
     """Used as an ordered set."""
-    _declared_names: set[str] = field(default_factory=set)
+    _content_names: set[str] = field(default_factory=set)
 
     def respond(self, request: HookRequest) -> str:
-        """Returns the CMake code that the hook runs in place of the intercepted call."""
+        """Returns the CMake code to run in place of the intercepted call."""
         handlers = {
             "ExternalProject_Add": self._add_external_project,
             "external_project_added": self._start_external_project,
@@ -61,12 +62,12 @@ class HookResponder:
         return quoted[0] if remote == local else _quote([remote])
 
     def _add_external_project(self, request: HookRequest) -> str:
-        """The project's directories are known only after it is added, so the reply reports them."""
+        """The reply adds the project, and then sends its directories in a further request."""
         name, *options = request.arguments
         call = CMakeCall(options)
-        dependency = parse_declaration("ExternalProject", name, call, "", self._archive_dir(call))
         if stamps.is_external_project_downloaded(request, name, call):
             return _command("__ExternalProject_Add", *request.arguments)
+        dependency = parse_declaration("ExternalProject", name, call, "", self._archive_dir(call))
         arguments = '"${source_dir}" "${download_dir}" ' + _quote(request.arguments)
         return (
             _command("__ExternalProject_Add", name, *_use_local_copy(options, dependency))
@@ -86,7 +87,7 @@ class HookResponder:
             main = replace(main, destinations=tuple(dict.fromkeys([*main.destinations, copy])))
         from_steps = declarations.parse_custom_steps(name, call, source_dir)
         for dependency in filter(None, [main, *from_steps]):
-            self.discovered[dependency] = None
+            self.declared[dependency] = None
             self.fetcher.start(dependency)
         return ""
 
@@ -94,8 +95,8 @@ class HookResponder:
         """Requests a prefetch for a name's first declaration, the only one that CMake uses."""
         name, *options = request.arguments
         code = _command("__FetchContent_Declare", *request.arguments)
-        is_first = name.lower() not in self._declared_names
-        self._declared_names.add(name.lower())
+        is_first = name.lower() not in self._content_names
+        self._content_names.add(name.lower())
         if is_first and "FIND_PACKAGE_ARGS" not in CMakeCall(options):
             code += f"if(NOT FETCHCONTENT_SOURCE_DIR_{name.upper()})\n"
             code += _command("_cindex_request", "prefetch_content", name, *options) + "endif()\n"
@@ -107,17 +108,15 @@ class HookResponder:
         return ""
 
     def _populate_declared(self, request: HookRequest) -> str:
-        """The reply overrides local variables of the FetchContent function that is running."""
+        """FetchContent is about to fetch. The reply overrides its function's local variables."""
         name, details = request.arguments
         dependency = self._parse_content(request, request.fetchcontent_base_dir)
-        if not dependency or stamps.is_fetch_content_downloaded(
-            request, name, CMakeCall([details])
-        ):
+        is_downloaded = stamps.is_fetch_content_downloaded(request, name, CMakeCall([details]))
+        if not dependency or is_downloaded:
             return ""
         if self._fetch_now(dependency) == "cached":
-            return _set_in_parent(
-                "contentDetails", ";".join(_use_local_copy([details], dependency))
-            )
+            local_details = ";".join(_use_local_copy([details], dependency))
+            return _set_in_parent("contentDetails", local_details)
         return (
             _set_in_parent("FETCHCONTENT_FULLY_DISCONNECTED", "TRUE")
             + _set_in_parent("contentDetails", f"SOURCE_DIR;{self._placeholder_project(name)}")
@@ -147,7 +146,7 @@ class HookResponder:
         if not dependency:
             return _command("__file", *request.arguments)
         failed = self._fetch_now(dependency) == "missing"
-        status = '7;"cindex could not get it"' if failed else '0;"No error"'
+        status = '7;"cindex could not get it"' if failed else '0;"No error"'  # curl's codes.
         call = CMakeCall(request.arguments[3:])
         variables = {call.value("STATUS"): status, call.value("LOG"): ""}
         return "".join(_command("set", name, value) for name, value in variables.items() if name)
@@ -161,7 +160,7 @@ class HookResponder:
         return parse_declaration(kind, name, call, source_dir, self._archive_dir(call))
 
     def _fetch_now(self, dependency: Dependency) -> DependencyState:
-        self.discovered[dependency] = None
+        self.declared[dependency] = None
         results = self.fetcher.fetch_to_destinations(dependency)
         self.redirects.add(results, self.fetcher.fetched_commits)
         return results[0].state
@@ -172,7 +171,7 @@ class HookResponder:
         return self.state_directory / "files" / digest(os.fsencode(key))
 
     def _placeholder_project(self, name: str) -> str:
-        """Writes an empty CMake project, and returns its directory."""
+        """Writes an empty CMake project to replace a missing dependency. Returns its directory."""
         directory = self.state_directory / "missing" / digest(os.fsencode(name.lower()))
         write_if_changed(directory / "CMakeLists.txt", b"# Stands in for a missing dependency.\n")
         return str(directory)

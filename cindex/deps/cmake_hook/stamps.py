@@ -1,6 +1,7 @@
 """Reads CMake's stamp files to recognise archives that the user's own build has extracted.
 
-Such an archive must keep its URL. Given the path of a cached copy, CMake would extract it again.
+The URL of such an archive must not be replaced by the path of a cached copy, because CMake would
+then extract the archive again.
 """
 
 import os

@@ -41,10 +41,11 @@ class LocalClone:
         return find_clones(self.git_directory / "modules", depth=6)
 
     def find_commit(self, hash: str) -> str:
-        """Expands a full or abbreviated hash. Empty if the clone does not have that commit."""
+        """The full hash, or an empty string if the clone does not have the commit."""
         return self.find_commits([hash]).get(hash, "")
 
     def find_commits(self, hashes: list[str]) -> dict[str, str]:
+        """Maps each hash that names a commit in the clone to that commit's full hash."""
         queries = "".join(f"{hash}\n" for hash in hashes)
         output = try_git(self.git_directory, "cat-file", "--batch-check", stdin=queries)
         rows = zip(hashes, map(str.split, output.splitlines()), strict=False)
@@ -55,9 +56,10 @@ class LocalClone:
         }
 
     def resolve_ref(self, pin: str, remote: str = "origin") -> ResolvedPin | None:
-        """Resolves a tag or branch. A branch of `remote` wins over a local branch of that name."""
+        """Resolves the tag or branch `pin`. Branches of `remote`, if given, hide local ones."""
         lines = try_git(self.git_directory, "show-ref", "--head", "--dereference").splitlines()
         rows = (line.partition(" ") for line in lines)
+        # An annotated tag has a second line, NAME^{}, whose commit replaces the tag object here.
         refs = {name.removesuffix("^{}"): object_id for object_id, _, name in rows}
         prefix = f"refs/remotes/{remote}/"
         for name in [name for name in refs if name.startswith(prefix)]:
@@ -80,7 +82,7 @@ class LocalClone:
 
 
 def resolve_in_refs(pin: str, refs: Mapping[str, str]) -> ResolvedPin | None:
-    """Resolves a pin as `git checkout PIN` would in a new clone of a repository with these refs."""
+    """Resolves `pin` as `git checkout` would in a new clone of a repository with these refs."""
     names = [prefix + pin for prefix in ("", "refs/", "refs/tags/", "refs/heads/")]
     names.append("refs/heads/" + pin.removeprefix("origin/"))
     return next((ResolvedPin(refs[name], name) for name in names if name in refs), None)

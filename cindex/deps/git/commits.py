@@ -1,4 +1,4 @@
-"""Gets the pinned commit of a repository into the cache, from the first source that has it."""
+"""Resolves a dependency's pin (a hash, tag or branch), and gets that commit into the cache."""
 
 import shutil
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ class CommitFetcher:
         return None
 
     def fetch(self, dependency: Dependency, refresh: bool = False) -> FetchedCommit:
-        """Raises FetchError with the reason why each source failed."""
+        """Uses the first source that has the commit. A FetchError says why each source failed."""
         can_move = not is_commit_hash(dependency.pin)
         refresh = refresh and can_move
         # A tag or branch of a local upstream repository is always followed, as that is cheap.
@@ -65,7 +65,7 @@ class CommitFetcher:
 
         def find_up_to_date() -> FetchedCommit | None:
             cached = None if refresh else self.find_cached(dependency)
-            return cached if cached and latest in (None, cached.resolved) else None
+            return cached if cached and (latest is None or latest == cached.resolved) else None
 
         if cached := find_up_to_date():
             return cached
@@ -76,7 +76,7 @@ class CommitFetcher:
             sources = self.mirrors.sources_for(dependency)
             if latest:
                 sources = [dependency.url]
-            elif not refresh:
+            elif not refresh:  # First try the clones that the project has already made.
                 sources = [*dependency.destinations, *sources]
             return self._try_sources(dependency, sources, scratch)
 
@@ -97,7 +97,7 @@ class CommitFetcher:
             except FetchError as error:
                 location = source.path if isinstance(source, MirrorDirectory) else source
                 reasons.append(f"{location}: {error}")
-        if dependency.in_checkout:  # As a last resort, a submodule may come from a partial clone.
+        if dependency.is_project_submodule:  # As a last resort, use a partial clone.
             partial = self.cache.find_commit(dependency.pin, partial=True)
             if partial and len(partial.missing_files) <= _MAX_MISSING_FILES:
                 origin = f"cache, from {partial.origin}"
@@ -151,7 +151,8 @@ class CommitFetcher:
     def _clones_with_ref(
         self, dependency: Dependency, mirror: MirrorDirectory
     ) -> list[_CandidateClone]:
-        """Any repository may have a tag `v1.0`, so the clone's remote or name must match too."""
+        """The clones that have the tag or branch, and also the right remote or else name."""
+        # The tag alone is not enough, because any repository may have a tag `v1.0`.
         key, pin = urls.repository_key(dependency.url), dependency.pin
         names = {urls.base_name(dependency.url).removesuffix(".git"), dependency.name}
         candidates = [
@@ -184,7 +185,8 @@ def _match_existing_clone(dependency: Dependency, directory: Path) -> list[_Cand
         return []
     remote = clone.remotes.get(urls.repository_key(dependency.url))
     if remote and (resolved := clone.resolve_ref(dependency.pin, remote)):
-        # The remote's URL proves nothing: the clone may have been redirected to a match by name.
+        # The remote's URL proves nothing: cindex may have served this clone from a repository
+        # that only had the right name.
         return [_CandidateClone(clone, resolved, str(directory), by_name_only=True)]
     return _match_by_hash(clone, dependency.pin, str(directory))
 

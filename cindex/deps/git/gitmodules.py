@@ -26,22 +26,22 @@ class Submodule(Struct, frozen=True):
 
 def submodules_of_commit(repository: Path, commit: str) -> list[Submodule]:
     """Relative URLs stay relative, because a commit has no URL to resolve them against."""
-    pins = _parse_gitlinks(run_git(repository, "ls-tree", "-r", "-z", commit), hash_column=2)
-    if not pins:
+    commits = _parse_gitlinks(run_git(repository, "ls-tree", "-r", "-z", commit), hash_column=2)
+    if not commits:
         return []
     config = try_git(repository, "config", "--blob", f"{commit}:.gitmodules", *_CONFIG_QUERY)
-    return [each for each in _to_submodules(_parse_config(config), pins) if each.commit]
+    return [each for each in _to_submodules(_parse_config(config), commits) if each.commit]
 
 
 def submodules_of_working_tree(directory: Path) -> list[Submodule]:
-    """As in `git submodule update`, pins come from the index and `.git/config` takes precedence."""
+    """As in git, the commits come from the index, and `.git/config` overrides `.gitmodules`."""
     if not (directory / ".gitmodules").is_file():
         return []
     # --get-regexp fails when nothing matches, which would look like a file that git cannot read.
     listed = _parse_config(run_git(directory, "config", "--file=.gitmodules", "--null", "--list"))
     declared = {key: value for key, value in listed.items() if key.startswith("submodule.")}
     if not (directory / ".git").exists():
-        return _to_submodules(declared, pins={})
+        return _to_submodules(declared, commits={})
     local_config = _parse_config(try_git(directory, "config", "--local", *_CONFIG_QUERY))
     remote_urls = (url for key, url in local_config.items() if key.startswith("remote."))
     parent_url = local_config.get("remote.origin.url", next(remote_urls, str(directory)))
@@ -50,18 +50,18 @@ def submodules_of_working_tree(directory: Path) -> list[Submodule]:
             declared[key] = urls.resolve_relative(declared[key], parent_url)
     paths = [path for key, path in declared.items() if key.endswith(".path") and _is_safe(path)]
     index = run_git(directory, "--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths)
-    pins = _parse_gitlinks(index, hash_column=1)
-    return [each for each in _to_submodules(declared | local_config, pins) if each.commit]
+    commits = _parse_gitlinks(index, hash_column=1)
+    return [each for each in _to_submodules(declared | local_config, commits) if each.commit]
 
 
-def _to_submodules(config: dict[str, str], pins: dict[str, str]) -> list[Submodule]:
+def _to_submodules(config: dict[str, str], commits: dict[str, str]) -> list[Submodule]:
     submodules = []
     for key, value in config.items():
         if key.startswith("submodule.") and key.endswith(".path") and _is_safe(value):
             section, path = key.removesuffix(".path"), value.rstrip("/")
             name, url = section.removeprefix("submodule."), config.get(f"{section}.url", "")
             is_wanted = config.get(f"{section}.update") != "none"
-            submodules.append(Submodule(name, path, url, pins.get(path, ""), is_wanted))
+            submodules.append(Submodule(name, path, url, commits.get(path, ""), is_wanted))
     return submodules
 
 

@@ -18,7 +18,7 @@ NO_PROMPT_ENVIRONMENT = {
 }
 # A partial clone and Git LFS would otherwise fetch missing objects on demand.
 _NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_LFS_SKIP_SMUDGE": "1"}
-# These are set when a git hook runs cindex, and apply only to the hook's repository.
+# git sets these for a hook, which may run cindex. They apply only to the hook's repository.
 _HOOK_VARIABLES = {
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",

@@ -1,7 +1,7 @@
-"""Protects the user's edits to a dependency from the project's update and patch steps.
+"""Protects the user's edits to a dependency from ExternalProject's update and patch steps.
 
-Those steps may reset the working tree. So the changes that they make are recorded, and they run
-again only while the working tree has no other changes.
+Such a step may reset the working tree. So cindex records what the steps change, and runs them
+again only if the working tree has no other changes.
 """
 
 import os
@@ -44,7 +44,7 @@ class PatchTracker:
         if (
             self.differs_from_pin(directory)
             or (diff and diff != recorded.diff_digests.get(key))
-            or (removes_untracked and users_files)
+            or (removes_untracked and users_files)  # The step runs `git clean`, for example.
         ):
             self.context.report.warn(
                 f"{self.context.workspace.relative(key)} has changes that cindex did not make, "
@@ -55,7 +55,8 @@ class PatchTracker:
         try:
             yield True
         finally:
-            diff, added_files = _diff_digest(directory), _untracked_files(directory) - users_files
+            diff = _diff_digest(directory)
+            added_files = _untracked_files(directory) - users_files
             recorded = self._read()  # The block may have patched other working trees.
             recorded.diff_digests[key], recorded.added_files[key] = diff, sorted(added_files)
             write_state_file(self.state_file, recorded)

@@ -32,24 +32,25 @@ class GitRedirects:
     def add(
         self, results: Sequence[DependencyResult], commits: Mapping[Dependency, FetchedCommit]
     ) -> None:
+        """Adds the results to those of earlier calls, and rewrites the configuration file."""
         self._results |= {each.dependency: each for each in results if each.dependency.is_git}
         by_url: dict[str, list[Dependency]] = {}
         for dependency, result in self._results.items():
-            if not dependency.in_checkout and result.state != "not needed":
+            if not dependency.is_project_submodule and result.state != "not needed":
                 by_url.setdefault(dependency.url, []).append(dependency)
         rules = ['[protocol "file"]\nallow = always\n', *self._skip_submodule_rules()]
+        use_alternates = self._host.can_fetch_dependencies  # A remote host cannot read the cache.
         for url, dependencies in by_url.items():
-            dependencies.sort(key=lambda each: each.pin != "HEAD")  # A clone checks out the first.
+            # A plain `git clone` checks out the first commit, so put the upstream's HEAD first.
+            dependencies.sort(key=lambda each: each.pin != "HEAD")
             if fetched := [commits[each] for each in dependencies if each in commits]:
                 repository = self._repositories / digest(os.fsencode(url))
-                _write_repository(
-                    repository, fetched, use_alternates=self._host.can_fetch_dependencies
-                )
+                _write_repository(repository, fetched, use_alternates)
             else:
                 repository = self._repositories / "missing"  # Absent, so a clone fails at once.
             rules.append(_instead_of(url, Path(self._host.to_remote(str(repository))).as_uri()))
             if not url.endswith((".git", "/")):
-                # insteadOf matches prefixes, so keep the rule for `dep` from capturing `dep2`.
+                # The longest matching prefix wins, so map `dep2` to itself, or `dep` captures it.
                 longer_urls = (url + character for character in _NAME_CHARACTERS)
                 rules += [_instead_of(each, each) for each in longer_urls if each not in by_url]
         write_private_file(self.config_file, os.fsencode("".join(rules)))
@@ -72,17 +73,19 @@ def _quote(text: str) -> str:
 
 
 def _write_repository(directory: Path, fetched: list[FetchedCommit], use_alternates: bool) -> None:
-    """Writes a bare repository with the commits. It refers to the cache's objects or has copies."""
-    commits = [each.commit for each in fetched]
+    """Writes a bare repository that borrows the cache's objects as alternates, or copies them."""
+    commits = {each.commit.id: each.commit for each in fetched}
     refs: dict[str, str] = {}
-    for commit in commits:
+    for commit in commits.values():
         refs |= {branch_for_commit(commit.id): commit.id, **commit.tags}
     for each in fetched:
         if each.resolved.ref.startswith("refs/"):
             refs[each.resolved.ref] = each.commit.tags.get(each.resolved.ref, each.commit.id)
-    write_bare_repository(directory, list(dict.fromkeys(commit.id for commit in commits)), refs)
-    for commit in commits:
-        if not use_alternates and not (directory / f"objects/pack/pack-{commit.id}.idx").exists():
+    write_bare_repository(directory, list(commits), refs)
+    alternates = ""
+    for commit in commits.values():
+        if use_alternates:
+            alternates += f"{commit.directory}/objects\n"
+        elif not (directory / f"objects/pack/pack-{commit.id}.idx").exists():
             copy_objects(commit, directory)
-    alternates = dict.fromkeys(f"{each.directory}/objects\n" for each in commits if use_alternates)
-    write_if_changed(directory / "objects/info/alternates", os.fsencode("".join(alternates)))
+    write_if_changed(directory / "objects/info/alternates", os.fsencode(alternates))

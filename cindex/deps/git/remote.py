@@ -27,7 +27,8 @@ _TRANSIENT_MESSAGE = re.compile(
 )
 _GIT = [
     *("git", "--git-dir=.", "-c", "protocol.ext.allow=never"),
-    *("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=600"),  # Ends git if cindex is killed.
+    # If cindex is killed, these settings still end a stalled transfer.
+    *("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=600"),
 ]
 _FETCH = [
     *("-c", "fetch.unpackLimit=1", "-c", "gc.auto=0", "-c", "maintenance.auto=false"),
@@ -36,7 +37,7 @@ _FETCH = [
 
 
 def fetch_from_remote(url: str, pin: str, clone: LocalClone, network: NetworkPolicy) -> ResolvedPin:
-    """Creates the bare repository `clone` and fetches the pin, without history if possible."""
+    """Creates `clone`, and fetches `pin` (a hash, tag or branch) without history if possible."""
     clone.path.mkdir()
     # The user's `insteadOf` rules may lead to another host, or to a local directory.
     real_url = try_git(clone.path, "ls-remote", "--get-url", "--", url) or url
@@ -47,6 +48,7 @@ def fetch_from_remote(url: str, pin: str, clone: LocalClone, network: NetworkPol
     patterns = ["HEAD", "refs/heads/*", "refs/tags/*", *([pin] if pin.startswith("refs/") else [])]
     rows = (line.partition("\t") for line in run("ls-remote", "--", url, *patterns).splitlines())
     refs = {name: object_id for object_id, _, name in rows}
+    # ls-remote lists the commit of an annotated tag under NAME^{}.
     peeled = refs | {name.removesuffix("^{}"): refs[name] for name in refs if name.endswith("^{}")}
     resolved = ResolvedPin(pin) if is_commit_hash(pin) else resolve_in_refs(pin, peeled)
     if not refs or not (resolved or may_be_commit_hash(pin)):
@@ -71,7 +73,7 @@ def fetch_from_remote(url: str, pin: str, clone: LocalClone, network: NetworkPol
 
 
 def _run_git(directory: Path, arguments: tuple[str, ...], network: NetworkPolicy) -> str:
-    """Runs git for as long as it prints something, so that a slow transfer does not time out."""
+    """Returns git's output. Only silence times out, so a slow transfer can finish."""
     is_first_contact = arguments[0] == "ls-remote"
     timeout = network.connect_timeout if is_first_contact else network.stall_timeout
     # ls-remote prints no progress, but it can trace the packets that arrive.

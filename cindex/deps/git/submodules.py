@@ -1,4 +1,4 @@
-"""Determines the state of the checkout's submodules, and checks out their pinned commits."""
+"""Finds the state of the project's submodules, and checks out their pinned commits."""
 
 import os
 from pathlib import Path
@@ -19,12 +19,12 @@ def to_dependency(root: Path, parent: Path, submodule: Submodule) -> Dependency:
         submodule.commit,
         destinations=(str(directory),),
         submodule_name=submodule.name,
-        in_checkout=True,
+        is_project_submodule=True,
     )
 
 
 def result_if_left_alone(dependency: Dependency, parent: Path) -> DependencyResult | None:
-    """The submodule's state, or None if cindex should check out the pinned commit."""
+    """The submodule's result if it must stay as it is. None if the pin should be checked out."""
     directory, pin = Path(dependency.destinations[0]), dependency.pin
     if _is_unpopulated(directory):
         if not pin:
@@ -45,8 +45,9 @@ def result_if_left_alone(dependency: Dependency, parent: Path) -> DependencyResu
     if head == pin:
         origin = record.origin if record else "the checkout"
         return DependencyResult(dependency, "in place", origin, pin)
-    if _is_detached(git_directory) and (record or _was_ever_pinned(parent, directory, head)):
-        return None
+    is_on_branch = (git_directory / "HEAD").read_bytes().startswith(b"ref:")
+    if not is_on_branch and (record or _was_ever_pinned(parent, directory, head)):
+        return None  # cindex or `git submodule update` chose this commit, not the user.
     return _result_at_other_commit(dependency, head, "you checked that commit out")
 
 
@@ -58,7 +59,7 @@ def check_out(dependency: Dependency, fetched: FetchedCommit, staging: Path) -> 
         elif find_git_directory(directory):
             working_tree.populate(directory, fetched)
         else:
-            (directory / ".git").unlink(missing_ok=True)
+            (directory / ".git").unlink(missing_ok=True)  # Names a deleted git directory.
             working_tree.create(directory, dependency.url, fetched, staging)
     except (FetchError, OSError) as error:
         return result_of_failure(dependency, (str(error),))
@@ -99,12 +100,8 @@ def _is_unpopulated(directory: Path) -> bool:
     return (directory / ".git").is_file()
 
 
-def _is_detached(git_directory: Path) -> bool:
-    return not (git_directory / "HEAD").read_bytes().startswith(b"ref:")
-
-
 def _was_ever_pinned(parent: Path, directory: Path, commit: str) -> bool:
-    """True if a pull or a branch switch in the parent left the submodule at an earlier pin."""
+    """Whether any commit in the parent's history pins the submodule to `commit`."""
     search = ["log", "-1", "--all", "--reflog", "--format=%H", f"--find-object={commit}"]
     path = str(directory.relative_to(parent))
     return bool(try_git(parent, "--literal-pathspecs", *search, "--", path))

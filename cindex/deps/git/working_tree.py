@@ -52,11 +52,10 @@ def populate(tree: Path, fetched: FetchedCommit) -> None:
 
 def switch_commit(tree: Path, fetched: FetchedCommit) -> None:
     """Checks out another commit. git refuses if that would overwrite a modified file."""
-    commit = fetched.commit
     git_directory = _import_commit(tree, fetched)
     options = ["--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules"]
-    run_git(tree, "checkout", *options, commit.id)
-    write_state_file(git_directory / _RECORD, CheckoutRecord(commit.id, fetched.origin))
+    run_git(tree, "checkout", *options, fetched.commit.id)
+    write_state_file(git_directory / _RECORD, CheckoutRecord(fetched.commit.id, fetched.origin))
 
 
 def update_existing_clone(tree: Path, fetched: FetchedCommit) -> None:
@@ -67,7 +66,7 @@ def update_existing_clone(tree: Path, fetched: FetchedCommit) -> None:
     is_tag = ref.startswith("refs/tags/")
     is_tag_missing = is_tag and not try_git(git_directory, "rev-parse", "--verify", ref)
     if is_tag_missing or head_commit(git_directory) != fetched.commit.id:
-        _import_commit(tree, fetched)  # Starts several processes, so it is skipped if possible.
+        _import_commit(tree, fetched)  # Slow, as it starts several processes.
 
 
 def register_submodules(parent: Path, submodules: list[Submodule]) -> None:
@@ -105,7 +104,7 @@ def copy_objects(commit: CachedCommit, git_directory: Path) -> None:
 def _import_commit(tree: Path, fetched: FetchedCommit) -> Path:
     """Adds a commit and its refs to a repository, and returns the repository's git directory.
 
-    `git fetch` cannot do this, because it refuses a new shallow history.
+    `git fetch` would refuse, because the commit is shallow and unrelated to the existing history.
     """
     clone, commit, ref = LocalClone.at(tree), fetched.commit, fetched.resolved.ref
     assert clone
@@ -125,7 +124,8 @@ def _import_commit(tree: Path, fetched: FetchedCommit) -> Path:
 
 
 def _advance_branch(tree: Path, branch: str, commit: str) -> None:
-    """CMake's update step would rebase, which fails because shallow commits share no history."""
+    """Moves origin/BRANCH to the commit, and the local branch too if the two were equal."""
+    # Otherwise CMake's update step would rebase, and fail: shallow commits share no history.
     remote_ref = f"refs/remotes/origin/{branch}"
     previous = try_git(tree, "rev-parse", "--verify", remote_ref)
     is_on_branch = try_git(tree, "symbolic-ref", "HEAD") == f"refs/heads/{branch}"

@@ -12,7 +12,7 @@ _UNSUPPORTED_MAGIC = (b"7z\xbc\xaf\x27\x1c", b"\x28\xb5\x2f\xfd")  # 7z and zstd
 
 
 def check_archive(path: Path, must_be_archive: bool = False) -> bool:
-    """Raises FetchError for an unsafe or damaged archive. Returns False for 7z and zstd files."""
+    """Raises FetchError for an unsafe or damaged archive. Returns False if it cannot check."""
     try:
         if tarfile.is_tarfile(path):
             _check_paths(_tar_members(path))
@@ -32,7 +32,7 @@ def check_archive(path: Path, must_be_archive: bool = False) -> bool:
 
 
 def _check_paths(members: Iterator[tuple[str, bool]]) -> None:
-    """Each member is a path, with whether it is a symbolic link.
+    """Raises FetchError if a (path, is_symlink) pair leads outside the archive's directory.
 
     A symbolic link may point anywhere, as long as nothing is written or hard-linked through it.
     """

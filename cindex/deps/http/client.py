@@ -1,13 +1,14 @@
 """Downloads one file over HTTP or FTP, using the proxies that the environment names."""
 
 import base64
-import http.client
 import netrc
 import ssl
 import urllib.error
 import urllib.request
 from contextlib import suppress
+from http.client import HTTPException, HTTPResponse, InvalidURL
 from pathlib import Path
+from typing import cast
 from urllib.parse import quote, unquote, urlsplit
 
 from cindex import __version__
@@ -15,7 +16,7 @@ from cindex.deps.model import FetchError
 from cindex.deps.network import NetworkPolicy, ServerUnreachableError, TransferInterruptedError
 
 _TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
-_CONNECTION_LOST = ConnectionResetError, BrokenPipeError, ssl.SSLEOFError, http.client.HTTPException
+_CONNECTION_LOST = ConnectionResetError, BrokenPipeError, ssl.SSLEOFError, HTTPException
 
 
 def download(url: str, path: Path, network: NetworkPolicy, resume: bool) -> None:
@@ -38,30 +39,27 @@ def _transfer(url: str, path: Path, network: NetworkPolicy, resume: bool) -> Non
             raise TransferInterruptedError("the transfer broke off")
 
 
-def _read_block(response: http.client.HTTPResponse) -> bytes:
+def _read_block(response: HTTPResponse) -> bytes:
     try:
         return response.read1(1 << 18)
     except TimeoutError as error:
         raise TransferInterruptedError("the transfer stalled") from error
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, HTTPException) as error:
         raise TransferInterruptedError("the transfer broke off") from error
 
 
-def _open(url: str, offset: int, timeout: float) -> http.client.HTTPResponse:
+def _open(url: str, offset: int, timeout: float) -> HTTPResponse:
     try:
         # Build a new opener, because the global opener reads the proxy settings only once.
         opener = urllib.request.build_opener()
-        response: http.client.HTTPResponse = opener.open(
-            _build_request(url, offset), timeout=timeout
-        )
-        return response
+        return cast(HTTPResponse, opener.open(_build_request(url, offset), timeout=timeout))
     except urllib.error.HTTPError as error:
         error.close()
         error_class = TransferInterruptedError if error.code in _TRANSIENT_STATUSES else FetchError
         raise error_class(f"HTTP {error.code}") from error
-    except (ValueError, http.client.InvalidURL) as error:
+    except (ValueError, InvalidURL) as error:
         raise FetchError("the URL is not valid") from error
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, HTTPException) as error:
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
         if isinstance(cause, _CONNECTION_LOST):
             raise TransferInterruptedError("the connection was dropped") from error
@@ -94,5 +92,6 @@ def _build_request(url: str, offset: int) -> urllib.request.Request:
 def _login_from_netrc(host: str) -> str:
     with suppress(OSError, ValueError, netrc.NetrcParseError):
         if entry := netrc.netrc().hosts.get(host):
-            return f"{entry[0]}:{entry[2]}"
+            user, _account, password = entry
+            return f"{user}:{password}"
     return ""

@@ -1,4 +1,7 @@
-"""Gets a file into the cache from the first source that has it, and copies it to the project."""
+"""Gets a file into the cache from the first source that has it, and copies it to the project.
+
+A file's `pin` is the hash that the project expects, as `algorithm=hex`, or is empty.
+"""
 
 import os
 import shutil
@@ -43,7 +46,7 @@ class FileFetcher:
         return replace(file, origin=f"cache, from {file.origin}") if file else None
 
     def fetch(self, dependency: Dependency, refresh: bool = False) -> CachedFile:
-        """Raises FetchError with the reason why each source failed."""
+        """Returns the cached file. A FetchError says why each source failed."""
         # A local upstream file without a hash is always read again, as that is cheap.
         is_local = not urls.is_remote(dependency.url) and urls.local_path(dependency.url).is_file()
         skip_cache = not dependency.pin and (refresh or is_local)
@@ -62,14 +65,14 @@ class FileFetcher:
             return self._try_sources(dependency, sources, scratch / "content")
 
     def copy_to_destinations(self, dependency: Dependency, file: CachedFile) -> None:
-        """If the cached file turns out to be corrupt, it is fetched again."""
+        """Copies the cached file to where the project expects it. Refetches a corrupt file."""
         for destination in map(Path, dependency.destinations):
             if _same_size_and_mtime(destination, file.path):
                 continue
             if hash_file(file.path) != file.sha256:
                 file.path.unlink(missing_ok=True)
                 file = self.fetch(dependency)
-            # Declarations of the same URL share a destination, so threads must take turns.
+            # Declarations of the same URL share a destination, so only one thread may copy.
             with self._copy_lock, atomic_replacement(destination) as temporary:
                 shutil.copy2(file.path, temporary)
 
@@ -133,7 +136,7 @@ class FileFetcher:
 
 
 def verify_download(path: Path, pin: str, name: str = "") -> bool:
-    """Raises BadContentError. Returns False for an archive whose paths cannot be checked."""
+    """Raises BadContentError for a bad file. Returns False if its paths cannot be checked."""
     from cindex.deps.http.archives import check_archive  # Slow to import.
 
     algorithm, _, expected = pin.partition("=")
@@ -183,4 +186,4 @@ def _same_size_and_mtime(first: Path, second: Path) -> bool:
         one, other = first.stat(), second.stat()
     except OSError:
         return False
-    return (one.st_size, one.st_mtime_ns) == (other.st_size, other.st_mtime_ns)
+    return one.st_size == other.st_size and one.st_mtime_ns == other.st_mtime_ns

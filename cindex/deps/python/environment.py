@@ -1,6 +1,6 @@
-"""Provides a Python interpreter with the packages that a profile requires.
+"""Provides a Python interpreter with the packages that the project's CMake code needs.
 
-If the user's interpreter is missing some, they are installed into a virtual environment under
+Packages that the user's interpreter lacks are installed into a virtual environment under
 `.cindex`, which also sees the user's packages.
 """
 
@@ -20,6 +20,7 @@ from cindex.deps.model import Dependency, DependencyResult, FetchError
 from cindex.deps.python.wheels import WheelInstaller
 from cindex.toolchain.python import PythonProbeError, run_python_probe
 
+# `run_python_probe` imports `sys` for this script, and returns the value of `answer`.
 _PROBE_SCRIPT = """
 import platform, site, sysconfig
 
@@ -69,7 +70,7 @@ class PythonEnvironment:
         self._installed = self._probe(interpreter)
         self.requirements = [each for each in self._parsed if self._marker_applies(each)]
         unmet = [each for each in requirements if not self._is_installed(each)]
-        unmet += [each for program, each in programs.items() if not context.host.which(program)]
+        unmet += [programs[program] for program in programs if not context.host.which(program)]
         self._unmet = [each for each in self.requirements if each in unmet]
         self._problems: dict[str, tuple[str, ...]] = {}
 
@@ -82,9 +83,6 @@ class PythonEnvironment:
         self.bin_directory = self._venv / "bin"
         return str(self.bin_directory / "python")
 
-    def results(self) -> list[DependencyResult]:
-        return [self.result_for(each) for each in self.requirements]
-
     def result_for(self, requirement: str) -> DependencyResult:
         parsed = self._parsed[requirement]
         dependency = Dependency("wheel", parsed.name, "", str(parsed.specifier), is_git=False)
@@ -96,7 +94,8 @@ class PythonEnvironment:
 
     def _marker_applies(self, requirement: str) -> bool:
         """Evaluates an environment marker, such as `; python_version < "3.9"`."""
-        marker, full = self._parsed[requirement].marker, self._installed.python_version.rstrip("+")
+        marker = self._parsed[requirement].marker
+        full = self._installed.python_version.rstrip("+")
         values = {"python_full_version": full, "python_version": ".".join(full.split(".")[:2])}
         return marker is None or marker.evaluate(values)
 
@@ -121,9 +120,8 @@ class PythonEnvironment:
         _, self._problems = self.wheels.fetch(self._unmet)
         if self._problems:
             failed = [self.result_for(each) for each in self._problems]
-            remedy = (
-                f"{missing.format_remedy(failed)}\nOr name a Python that has them with --python."
-            )
+            remedy = missing.format_remedy(failed)
+            remedy += "\nOr name a Python that has them with --python."
             raise CindexError(missing.format_missing(failed), remedy)
         shutil.rmtree(self._venv, ignore_errors=True)
         python = str(self._venv / "bin/python")
@@ -138,7 +136,7 @@ class PythonEnvironment:
                 f"Could not install {names} into {self._venv}: {error}",
                 "Name a Python that has them with --python.",
             ) from error
-        # Search the user's packages last. --system-site-packages would miss those of a venv.
+        # Add the user's packages. --system-site-packages would miss them if they are in a venv.
         directories = self._installed.site_directories
         lines = "".join(f"import site; site.addsitedir({each!a})\n" for each in directories)
         site_packages = host.to_local(self._probe(python).install_directory)

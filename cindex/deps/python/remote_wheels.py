@@ -36,14 +36,14 @@ class RemoteWheelInstaller(WheelInstaller):
         for script in packages.glob("bin/*"):
             _move_script(script, Path(python).with_name(script.name), host.to_remote(python))
 
-    def _pip_command(self, python: str, subcommand: str, options: list[str]) -> list[str]:
-        return [sys.executable, "-m", "pip", *options, subcommand, *self._platform_options]
-
-    def _run(self, command: list[str], environment: dict[str, str]) -> ProcessResult:
+    def _pip(self, python: str, arguments: list[str], environment: dict[str, str]) -> ProcessResult:
+        subcommand, *options = arguments
+        command = [sys.executable, "-m", "pip", subcommand, *self._platform_options, *options]
         return LocalHost().run(command, cwd=str(self._wheel_cache), environment=environment)
 
     @cached_property
     def _platform_options(self) -> list[str]:
+        """Gives pip the remote Python's version, and each manylinux tag that its glibc runs."""
         platform = self._probe(self._interpreter)
         tags: list[str] = []
         for minor in range(int(platform["glibc"].split(".")[1]), _OLDEST_GLIBC_MINOR - 1, -1):

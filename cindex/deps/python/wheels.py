@@ -17,7 +17,11 @@ from cindex.deps.network import ServerUnreachableError
 from cindex.hosts import ProcessResult
 
 WHEEL_NAME = re.compile(r"\w[\w.+!-]*\.whl", re.ASCII)
-_INSTALL_OPTIONS = ("--ignore-installed", "--no-compile", "--no-warn-conflicts", "--no-index")
+_COMMON_OPTIONS = ("--no-input", "--disable-pip-version-check", "--only-binary=:all:")
+# When pip is to use local wheels only, the user's configuration must not add sources or a target.
+_LOCAL_OPTIONS = (*_COMMON_OPTIONS, "--isolated", "--no-index")
+_NO_PIP_CONFIG = {"PIP_CONFIG_FILE": os.devnull}
+_INSTALL_OPTIONS = (*_LOCAL_OPTIONS, "--ignore-installed", "--no-compile", "--no-warn-conflicts")
 
 
 class WheelInstaller:
@@ -33,10 +37,11 @@ class WheelInstaller:
             self._wheel_cache.mkdir(exist_ok=True)
             unmet = self._copy_local_wheels(list(requirements), scratch)
             reasons = ["neither the cache nor a mirror directory has a wheel for this Python"]
-            for mirror in (*self._fetcher.mirrors.urls, None):
+            for mirror in (*self._fetcher.mirrors.urls, None):  # None is the package index.
+                if not unmet:
+                    break
                 try:
-                    if unmet:
-                        self._download(unmet, scratch, mirror)
+                    self._download(unmet, scratch, mirror)
                     unmet = []
                 except FetchError as error:
                     reasons.append(urls.redact(f"{mirror or 'the package index'}: {error}"))
@@ -47,7 +52,7 @@ class WheelInstaller:
     def install(self, python: str, requirements: Sequence[str], *pip_options: str) -> None:
         """Installs cached wheels into the environment of `python`."""
         options = [*pip_options, *_INSTALL_OPTIONS, "-f", str(self._wheel_cache)]
-        finished = self._pip(python, "install", *options, "--", *requirements, isolated=True)
+        finished = self._pip(python, ["install", *options, "--", *requirements], _NO_PIP_CONFIG)
         if not finished.ok:
             raise FetchError(_pip_error_message(finished.output))
 
@@ -58,8 +63,8 @@ class WheelInstaller:
         links = [f"--find-links={each}" for each in (self._wheel_cache, *sorted(found))]
 
         def try_copy(*batch: str) -> bool:
-            options = ["--no-index", *links, "-d", str(scratch), "--", *batch]
-            return self._pip(self._interpreter, "download", *options, isolated=True).ok
+            arguments = ["download", *_LOCAL_OPTIONS, *links, "-d", str(scratch), "--", *batch]
+            return self._pip(self._interpreter, arguments, _NO_PIP_CONFIG).ok
 
         if not requirements or try_copy(*requirements):
             return []
@@ -71,42 +76,25 @@ class WheelInstaller:
     def _download(self, requirements: list[str], scratch: Path, mirror: str | None) -> None:
         """Downloads from a mirror's file listing or, without a mirror, from the user's index."""
         network = self._fetcher.network
-        options = ["--timeout", f"{network.connect_timeout:g}", "-d", str(scratch)]
+        options = [*_COMMON_OPTIONS, "--timeout", f"{network.connect_timeout:g}"]
         options += ["--retries", "0", "--no-index"] if mirror else ["--retries", "1"]
-        options += ["--", *requirements]
+        options += ["-d", str(scratch), "--", *requirements]
+        # The URL goes in the environment, so that `ps` does not show a password in it.
+        environment = {"PIP_FIND_LINKS": mirror} if mirror else {}
 
         def run_pip() -> None:
-            finished = self._pip(self._interpreter, "download", *options, find_links=mirror)
+            finished = self._pip(self._interpreter, ["download", *options], environment)
             if finished.ok:
                 return
             if re.search("timed out|Failed to establish", finished.output):
                 raise ServerUnreachableError(_pip_error_message(finished.output))
             raise FetchError(_pip_error_message(finished.output))
 
-        network.run_with_retries(mirror or "pip://the-package-index", run_pip)
+        network.run_with_retries(mirror or "pip://the-package-index", run_pip)  # A made-up host.
 
-    def _pip(
-        self,
-        python: str,
-        subcommand: str,
-        *arguments: str,
-        isolated: bool = False,
-        find_links: str | None = None,
-    ) -> ProcessResult:
+    def _pip(self, python: str, arguments: list[str], environment: dict[str, str]) -> ProcessResult:
         """Runs cindex's pip on behalf of `python`, which need not have pip itself."""
-        options = ["--no-input", "--disable-pip-version-check"]
-        # Passed in the environment, so that `ps` does not show a password in the URL.
-        environment = {"PIP_FIND_LINKS": find_links} if find_links else {}
-        if isolated:  # The user's pip configuration may add sources, or set another target.
-            options.append("--isolated")
-            environment["PIP_CONFIG_FILE"] = os.devnull
-        command = self._pip_command(python, subcommand, options)
-        return self._run([*command, "--only-binary=:all:", *arguments], environment)
-
-    def _pip_command(self, python: str, subcommand: str, options: list[str]) -> list[str]:
-        return [sys.executable, "-m", "pip", "--python", python, *options, subcommand]
-
-    def _run(self, command: list[str], environment: dict[str, str]) -> ProcessResult:
+        command = [sys.executable, "-m", "pip", "--python", python, *arguments]
         return self._context.host.run(command, cwd=str(self._wheel_cache), environment=environment)
 
 

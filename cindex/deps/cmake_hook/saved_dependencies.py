@@ -11,27 +11,27 @@ from cindex.deps.model import Dependency
 from cindex.deps.urls import write_private_file
 
 
-class _DiscoveredFile(Struct):
+class _SavedDependencies(Struct):
     dependencies: list[Dependency]
     version: int = 1
 
 
-def read_discovered(path: Path) -> list[Dependency]:
-    stored = read_state_file(path, _DiscoveredFile)
+def read_declared(path: Path) -> list[Dependency]:
+    stored = read_state_file(path, _SavedDependencies)
     return stored.dependencies if stored else []
 
 
-def write_discovered(path: Path, dependencies: list[Dependency]) -> None:
-    write_private_file(path, dump_json(_DiscoveredFile(dependencies), indent=1))
+def write_declared(path: Path, dependencies: list[Dependency]) -> None:
+    write_private_file(path, dump_json(_SavedDependencies(dependencies), indent=1))
 
 
-def merge_discovered(
+def merge_declared(
     old: list[Dependency], new: Collection[Dependency], succeeded: bool
 ) -> list[Dependency]:
     """Returns the new dependencies, and the old ones that this configure run may have skipped.
 
-    A failed run stops early. A successful run skips a download inside `if(NOT EXISTS ...)`, which
-    is a common pattern, and a package that is in CPM's own cache.
+    A failed run stops early. Even a successful run may skip what already exists: projects often
+    put a download inside `if(NOT EXISTS ...)`, and CPM skips a package that is in its own cache.
     """
     redeclared = {(each.kind, each.name) for each in new}
 
