@@ -30,7 +30,7 @@ class Checkout:
         self._capsys.readouterr()
         cmake = CMakeProject(self._project.context(**self.settings | settings))
         cmake.dependency_manager.fetch()
-        cmake.configure()
+        cmake.configuration.update()
         cmake.generate()
         self.commands = {Path(each.file).name: each for each in cmake.read_commands().commands}
         return self._capsys.readouterr().err

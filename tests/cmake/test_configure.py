@@ -131,10 +131,10 @@ def test_a_project_preset_is_used_and_its_edits_reconfigure(checkout):
 
 def test_an_existing_directory_keeps_its_generator_and_options(checkout, generator):
     checkout.write(C_LIBRARY)
-    checkout.use_user_directory(generator, "-DCMAKE_C_FLAGS=-DTHEIRS")
+    checkout.use_user_directory(generator, "-DCMAKE_C_FLAGS=-DFROM_USER")
     before = read_cache(checkout.directory)
     checkout.build()
-    assert "-DTHEIRS" in checkout.commands["a.c"].arguments
+    assert "-DFROM_USER" in checkout.commands["a.c"].arguments
     after = read_cache(checkout.directory)
     assert {key for key in after if before.get(key) != after[key]} == {
         "CMAKE_EXPORT_COMPILE_COMMANDS"
@@ -164,10 +164,8 @@ def test_a_project_that_needs_a_newer_cmake_gets_the_bundled_cmake(checkout):
     checkout.write("//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.30)\nproject(p NONE)\n")
     checkout.build()
     cache = read_cache(checkout.directory)
-    assert (int(cache["CMAKE_CACHE_MAJOR_VERSION"]), int(cache["CMAKE_CACHE_MINOR_VERSION"])) >= (
-        3,
-        30,
-    )
+    version = int(cache["CMAKE_CACHE_MAJOR_VERSION"]), int(cache["CMAKE_CACHE_MINOR_VERSION"])
+    assert version >= (3, 30)
 
 
 def test_a_new_enough_cmake_is_found_later_on_path(tmp_path, monkeypatch):
@@ -202,6 +200,7 @@ def test_a_failure_shows_cmakes_error_and_keeps_the_last_database(project):
         ("find_package(Frobnicator REQUIRED)", {}, "development package of Frobnicator"),
         ("cmake_minimum_required(VERSION 99.1)", {}, "CMake 99.1 or later"),
         ("enable_language(C)", {"define": {"CMAKE_C_COMPILER": "nocc"}}, "-D CMAKE_C_COMPILER="),
+        ("message(FATAL_ERROR \"No module named 'a.b'\")", {}, "Python module a.b,"),
         ("add_subdirectory(empty)", {}, "cindex deps list"),
         ("", {"python": "/absent/python"}, "--python"),
         ("", {"build_dir": "/dev/null/build"}, "writable directory"),

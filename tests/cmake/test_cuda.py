@@ -87,9 +87,8 @@ def test_a_host_compiler_that_nvcc_rejects_is_skipped(toolkit, tmp_path, monkeyp
     write_script(tmp_path / "g++-98", f'exec {real} "$@"')
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.delenv("CXX", raising=False)
-    assert (
-        cuda_choices.choose_host_compiler(IsolatedHost(tmp_path), toolkit) == f"{tmp_path}/g++-98"
-    )
+    chosen = cuda_choices.choose_host_compiler(IsolatedHost(tmp_path), toolkit)
+    assert chosen == f"{tmp_path}/g++-98"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 
 from cindex.buildsystems.cmake.generated import code_generators
+from cindex.buildsystems.cmake.generated.ninja_files import read_ninja
+from cindex.hosts import LocalHost
 
 PREAMBLE = """
 //- CMakeLists.txt
@@ -169,16 +171,18 @@ echo 'int one;' > hidden.h
     assert checkout.take_run_log() == []
 
 
-def test_a_failed_command_is_retried_after_its_order_only_dependencies(checkout):
+def test_failed_commands_are_retried_after_their_order_only_dependencies(checkout):
     checkout.write(
         PREAMBLE
         + """
 add_custom_target(first COMMAND sh -c "echo > table" VERBATIM)
 add_custom_command(OUTPUT x.h COMMAND cp table x.h)
-add_library(a a.c x.h)
+add_custom_command(OUTPUT y.h COMMAND cp table y.h)
+add_library(a a.c x.h y.h)
 add_dependencies(a first)
 //- a.c
 #include <x.h>
+#include <y.h>
 """
     )
     assert "warning" not in checkout.build()
@@ -194,6 +198,11 @@ def test_a_damaged_build_file_affects_only_the_generated_files(checkout):
     shutil.rmtree(checkout.directory)
     checkout.build()
     assert checkout.compiles("a.c")
+
+
+def test_a_language_with_an_underscore_has_compile_steps(tmp_path):
+    (tmp_path / "build.ninja").write_text("build a.o: ASM_NASM_COMPILER__a_ a.asm\n")
+    assert [step.name for step in read_ninja(tmp_path, LocalHost()).compile_steps] == ["a.o"]
 
 
 def test_a_depfile_names_more_inputs(checkout):

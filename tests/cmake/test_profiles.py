@@ -1,4 +1,4 @@
-"""Choosing, reading and applying profiles."""
+"""Choosing, reading and applying profiles, which are cindex's presets for known projects."""
 
 import json
 import os
@@ -38,6 +38,7 @@ def profile(**options):
 
 @pytest.fixture
 def toy(checkout):
+    """A checkout with a profile, whose report is the values of GPU, A, PY and $ENV{E}."""
     checkout.settings["python"] = sys.executable
     return checkout.write(REPORTING_PROJECT + profile(cudaSwitch="GPU"))
 
@@ -82,7 +83,7 @@ def test_an_existing_directory_keeps_its_options_against_a_profile(toy):
     assert toy.reported() == f"OFF users {PYTHON_VERSION} project"
 
 
-def test_the_default_python_is_the_active_one_and_not_that_of_cindex(toy, tmp_path, monkeypatch):
+def test_the_default_python_is_that_of_the_active_environment(toy, tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     toy.write(profile().replace("${pythonVersion}", "${python}")).build(python=None)
@@ -105,9 +106,8 @@ def test_flags_are_added_to_the_sources_that_match(checkout):
         + "//- a.c\n//- sub/b.c\n"
     )
     checkout.write(profile(flags={"sub": ["-DEXTRA"]})).build()
-    assert [name for name, each in checkout.commands.items() if "-DEXTRA" in each.arguments] == [
-        "b.c"
-    ]
+    with_flag = [name for name, each in checkout.commands.items() if "-DEXTRA" in each.arguments]
+    assert with_flag == ["b.c"]
 
 
 def test_a_variable_makes_a_dependency_needed(project):

@@ -1,5 +1,5 @@
 """Configures a CMake project and generates its headers and sources, without building it.
 
 `project` implements `BuildSystem` and runs the stages. `configure` runs CMake when an input has
-changed, with the presets and the profile that apply. `generated` then runs the code generators.
+changed, with the options from `profiles` for a known project. `generated` runs the code generators.
 """

@@ -29,7 +29,7 @@ class BuildDirectory:
         return self.path / "CMakeCache.txt"
 
     def existing_cache(self) -> dict[str, str]:
-        """The cache variables that the next configure keeps. Only a user's directory has any."""
+        """The cache variables that the next configure keeps: none in a managed directory."""
         return {} if self.is_managed else read_cache(self.path)
 
     def prepare(self) -> None:

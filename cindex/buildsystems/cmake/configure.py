@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import msgspec
@@ -24,7 +25,7 @@ from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.toolchain.cuda import ROOT_VARIABLES
 
-# The environment variables that CMake itself reads. collect_inputs() finds the project's own.
+# The environment variables that CMake itself reads. collect_inputs() finds the other ones.
 _CMAKE_ENVIRONMENT_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
@@ -39,9 +40,11 @@ class ConfigureRecord(msgspec.Struct):
     started_ns: int
     settings_fingerprint: str
     fell_back_to_cpu: bool
+    """Whether the profile's CUDA preset failed, so that its CPU preset was used."""
     command: ConfigureCommand
     compilers: list[str]
     program_stamps: dict[str, str | None]
+    """The size and modification time of CMake, Python and each compiler, by path."""
     system_include_directories: list[str]
     inputs: ConfigureInputs
 
@@ -53,13 +56,13 @@ class CMakeConfiguration:
         self, context: Context, profile: Profile | None, dependency_manager: DependencyManager
     ) -> None:
         self.directory = BuildDirectory.of(context)
+        self.dependency_manager = dependency_manager
         self.tools = ConfigureTools(context, profile, dependency_manager)
         self.state = context.workspace.state / "cmake"
         self.database = self.state / "commands.json"
-        """A copy, because the user's CMake, or cindex in an in-source build, replaces CMake's."""
+        """A copy of CMake's compile_commands.json, which the user or cindex may overwrite."""
         self._context = context
-        self._profile = profile
-        self._dependency_manager = dependency_manager
+        self._profile = profile  # The presets and requirements for a project that cindex knows.
         self._trace_file = self.state / "trace.json"
         self._record_file = self.state / "configure"
         self._record = read_cache_file(self._record_file, ConfigureRecord)
@@ -70,32 +73,27 @@ class CMakeConfiguration:
         assert self._record, "update() has not run"
         return self._record
 
-    @property
-    def compilers(self) -> frozenset[str]:
-        return frozenset(self.record.compilers)
-
     def build_environment(self) -> dict[str, str]:
         """The environment variables for the project's custom commands."""
-        self.tools.provide_requirements()  # Only then does the setup have their programs on PATH.
-        overrides = self._dependency_manager.cmake_setup().environment
+        self.tools.provide_requirements()  # This adds the pip-installed programs to the PATH below.
+        overrides = self.dependency_manager.cmake_setup().environment
         return self.record.command.environment_with(overrides, self._context.host)
 
     def update(self) -> None:
         """Configure, unless the last configure is still up to date."""
-        if name := configure_command.project_preset_name(self._context, self._profile):
+        context = self._context
+        if name := configure_command.project_preset_name(context, self._profile):
             cmake = self.tools.cmake
-            self._preset_listing = configure_command.describe_project_preset(
-                self._context, cmake, name
-            )
+            self._preset_listing = configure_command.describe_project_preset(context, cmake, name)
         message = "Configuring with CMake" + (f" for {self._profile.name}" if self._profile else "")
         if self._record and self.database.is_file() and self.directory.cache_file.is_file():
             if not (change := self._find_change()):
-                self._save_record()  # Files that were only touched have new stamps.
+                self._save_record()  # Store the new stamps of files that were only touched.
                 return
             message += f", as {change} changed"
-        self._context.host.require_reachable()
+        context.host.require_reachable()
         self._discard_state_if_moved()
-        self._context.report.say(message)
+        context.report.say(message)
         self._configure()
 
     def accept_generated_files(self) -> None:
@@ -109,7 +107,7 @@ class CMakeConfiguration:
         python = self.tools.user_python
         return fingerprint(
             [self._context.workspace.root, self.directory.path, settings.define],
-            [settings.preset, self._preset_listing, self._dependency_manager.configure_key],
+            [settings.preset, self._preset_listing, self.dependency_manager.configure_key],
             self._profile_settings(self._profile) if self._profile else None,
             [os.path.dirname(python), host.real_path(python)] if python else None,
             [host.identity, *map(host.environment.get, _CMAKE_ENVIRONMENT_VARIABLES)],
@@ -120,8 +118,9 @@ class CMakeConfiguration:
         names = set(re.findall(r"\$p?env\{(\w+)\}", str(presets)))
         names.update(name for preset in profile.presets for name in preset.environment)
         values = [self._context.host.environment.get(name) for name in sorted(names - {"PATH"})]
-        is_forced = bool(self._context.settings.project) and not self.directory.is_managed
-        return [presets, values, profile.cuda_switch, profile.modules, profile.programs, is_forced]
+        requirements = profile.modules, profile.programs
+        adds_to_user_cache = bool(self._context.settings.project) and not self.directory.is_managed
+        return [presets, values, profile.cuda_switch, *requirements, adds_to_user_cache]
 
     def _find_change(self) -> str | None:
         """Name something that has changed since the last configure, for the user to read."""
@@ -135,7 +134,7 @@ class CMakeConfiguration:
         return self._context.workspace.relative(changed) if changed else None
 
     def _discard_state_if_moved(self) -> None:
-        """Start afresh on a new host or checkout path, which built dependencies have baked in."""
+        """Start afresh if the host or the checkout's path changed, as built files embed both."""
         workspace = self._context.workspace
         markers = {
             self.state / "host": self._context.host.identity.encode(),
@@ -153,11 +152,9 @@ class CMakeConfiguration:
         user_variables = configure_command.user_cache_variables(
             context, self.directory, self._preset_listing
         )
-        presets: list[Preset | None] = [None]
+        presets: Sequence[Preset | None] = [None]  # None configures without a profile's preset.
         if profile and profile.presets:
-            presets = [
-                *configure_command.candidate_presets(context, profile, tools, user_variables)
-            ]
+            presets = configure_command.candidate_presets(context, profile, tools, user_variables)
         fell_back = False
         if self._record and self._record.settings_fingerprint == self._settings_fingerprint():
             fell_back = self._record.fell_back_to_cpu
@@ -166,7 +163,7 @@ class CMakeConfiguration:
         self._record_file.unlink(missing_ok=True)
         is_new_directory = not self.directory.cache_file.exists()
         runner = ConfigureRunner(
-            context, self.directory, tools, self._dependency_manager, self._trace_file
+            context, self.directory, tools, self.dependency_manager, self._trace_file
         )
         cuda_warning = ""
         for preset in presets:
@@ -211,7 +208,8 @@ class CMakeConfiguration:
                 "options, or turns CMAKE_EXPORT_COMPILE_COMMANDS off."
             )
         write_if_changed(self.database, original.read_bytes() if original.is_file() else b"")
-        if self.directory.is_managed:  # For generated files, clangd would prefer it to cindex's.
+        # For a file in the build directory, clangd would find CMake's database before cindex's.
+        if self.directory.is_managed:
             original.unlink(missing_ok=True)
 
     def _record_configure(
@@ -228,9 +226,7 @@ class CMakeConfiguration:
         for name, path in read_cache(build).items():
             if re.fullmatch(r"CMAKE_\w+_COMPILER", name):
                 compilers.add(path)
-        programs = filter(
-            None, [command.cmake, self.tools.python_with_requirements, *sorted(compilers)]
-        )
+        programs = [command.cmake, self.tools.python_with_requirements, *sorted(compilers)]
         self._record = ConfigureRecord(
             started_ns=started_ns,
             inputs=collect_inputs(workspace, build, self._trace_file, host, started_ns),
@@ -238,7 +234,7 @@ class CMakeConfiguration:
             fell_back_to_cpu=fell_back_to_cpu,
             command=replace(command, options=[]),  # A -D value may be a secret.
             compilers=sorted(compilers),
-            program_stamps={path: host.stamp(path) for path in programs},
+            program_stamps={path: host.stamp(path) for path in programs if path},
             system_include_directories=sorted(system_directories),
         )
         self._save_record()

@@ -1,4 +1,8 @@
-"""Composes the command line and environment of a configure from the settings and the profile."""
+"""Composes the command line and environment of a configure.
+
+A preset comes either from the project's CMakePresets.json, and is passed to CMake by name, or from
+a profile (cindex's presets file for a known project), and is expanded into -D options.
+"""
 
 import re
 from collections.abc import Mapping
@@ -35,7 +39,7 @@ class ConfigureCommand:
 
 
 def project_preset_name(context: Context, profile: Profile | None) -> str | None:
-    """The value of --preset if it names a preset of the project, and not one of the profile."""
+    """The value of --preset, unless it names one of the profile's presets."""
     name = context.settings.preset
     return None if profile and any(preset.name == name for preset in profile.presets) else name
 
@@ -67,7 +71,7 @@ def candidate_presets(
 def user_cache_variables(
     context: Context, directory: BuildDirectory, preset_listing: str
 ) -> dict[str, str]:
-    """The cache variables that the user has set, which a profile must not override."""
+    """The variables from the user's cache, --preset and -D, which a profile must not override."""
     listing = preset_listing.partition("Preset environment variables")[0]
     from_preset = dict(re.findall(r'^  ([^:=\s]+)(?::\w+)?="(.*)"$', listing, re.MULTILINE))
     return directory.existing_cache() | from_preset | without_cache_types(context.settings.define)
@@ -82,13 +86,13 @@ def compose_command(
     user_variables: dict[str, str],
 ) -> ConfigureCommand:
     """The command that configures `directory`. `preset` is one of the profile's presets."""
-    host, settings, existing_cache = context.host, context.settings, directory.existing_cache()
-    root = context.workspace.root
+    host, settings, root = context.host, context.settings, context.workspace.root
+    existing_cache = directory.existing_cache()
     command = ConfigureCommand(tools.cmake, ["-S", str(root), "-B", str(directory.path)])
     if name := project_preset_name(context, profile):
         command.options.append(f"--preset={name}")
     if existing_cache:
-        # Another CMake release would rewrite the directory, and force the user to rebuild it all.
+        # Keep to the CMake that made the directory. Another release would cause a full rebuild.
         if host.exists(original_cmake := existing_cache.get("CMAKE_COMMAND", "")):
             command.cmake = original_cmake
         if settings.preset and "CMAKE_GENERATOR" in existing_cache:
@@ -100,7 +104,7 @@ def compose_command(
         if not host.which("ninja"):
             command.extra_path.append(dirname(find_program(host, "ninja")))
     # CMake 4 otherwise refuses a project or dependency written for 3.4 or older. An existing cache
-    # has configured without this variable, and would keep it for good.
+    # shows that the project configures without this variable, and CMake would store it there.
     if not existing_cache:
         command.environment["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
     command.environment |= tools.cuda_environment() | cmake_environment(context)
@@ -117,24 +121,22 @@ def compose_command(
         command.environment |= _expand_values(context, tools, profile, preset, environment)
         # A profile adds variables to an existing cache only if --project asks for the profile.
         if not existing_cache or settings.project:
-            unset = {
-                key: text for key, text in preset.variables.items() if key not in user_variables
-            }
+            unset = _without(preset.variables, user_variables)
             variables |= _expand_values(context, tools, profile, preset, unset)
-    variables = {key: value for key, value in variables.items() if key not in user_variables}
-    variables |= {**settings.define, "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"}
+    variables = _without(variables, user_variables) | settings.define
+    variables["CMAKE_EXPORT_COMPILE_COMMANDS"] = "ON"
     command.options += [f"-D{key}={value}" for key, value in variables.items()]
     return command
 
 
+def _without(variables: dict[str, str], excluded: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in variables.items() if key not in excluded}
+
+
 def _expand_values(
-    context: Context,
-    tools: ConfigureTools,
-    profile: Profile,
-    preset: Preset,
-    values: dict[str, str],
+    context: Context, tools: ConfigureTools, profile: Profile, preset: Preset, texts: dict[str, str]
 ) -> dict[str, str]:
-    """Expand macros. A value that expands to nothing is dropped, so that CMake searches itself."""
+    """Expand macros. A variable that expands to nothing is dropped, so CMake uses its default."""
     host = context.host
     source_directory = Path(host.to_remote(str(context.workspace.root)))
     profile_file = upload_file(host, profile.path, context.workspace.state)
@@ -149,5 +151,5 @@ def _expand_values(
             )
         return value
 
-    expanded = {key: expand_macros(text, look_up, host.environment) for key, text in values.items()}
-    return {key: value for key, value in expanded.items() if value or not values[key]}
+    expanded = {key: expand_macros(text, look_up, host.environment) for key, text in texts.items()}
+    return {key: value for key, value in expanded.items() if value or not texts[key]}

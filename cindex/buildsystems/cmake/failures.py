@@ -57,7 +57,7 @@ _ADVICE = [
         "Give --preset a name from `cmake --list-presets`, or clear the option with --reset.",
     ),
     (
-        r"No module named '?(\w+)",
+        r"No module named '?(\w+(?:\.\w+)*)",
         r"Install the Python module \1, or name an interpreter that has it with --python.",
     ),
     (
@@ -101,8 +101,8 @@ class ConfigureError(CindexError):
         return re.search(pattern, self._unwrapped_errors)
 
     def _find_advice(self, output: str) -> str:
-        # The output before the errors may be about optional packages, so only a Python script's
-        # import errors are taken from it.
+        # Outside CMake's errors, only Python's import errors are used. Other lines there, such as
+        # "Could NOT find", may be about optional packages.
         import_errors = " ".join(re.findall(r"No module named .*", output))
         for text in (self._unwrapped_errors, import_errors):
             for pattern, advice in _ADVICE:

@@ -26,12 +26,12 @@ from cindex.hosts import Host
 from cindex.workspace.checkout import Workspace
 
 _FileAccess = tuple[Literal["read", "write", "exists", "glob"], str]
-"""What a CMake command did, and the path or glob pattern that it did it to."""
+"""The kind of access that a CMake command made, and its path or glob pattern."""
 
 _HASH_MODES = {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"}
 _READ_MODES = {"READ", "STRINGS", "SIZE", "COPY_FILE", *_HASH_MODES}
 _FILE_ACCESSING_COMMAND = re.compile(rb'"cmd":"(?:file|execute_process|if|elseif|include)"')
-# These differ between a terminal and an editor, and would cause a configure at every switch.
+# These variables differ between a terminal and an editor, so they do not count as inputs.
 _VOLATILE_VARIABLES = {"PATH", "PWD", "OLDPWD", "SHLVL", "TERM", "LD_LIBRARY_PATH", "_"}
 
 
@@ -42,7 +42,9 @@ class _TracedCall(msgspec.Struct):
     args: list[OsString]
     file: OsString
     frame: int
+    """The depth of the call stack within the current CMakeLists.txt, starting at 1."""
     global_frame: int | None = None
+    """The depth counted from the top CMakeLists.txt, across add_subdirectory()."""
     time: float | None = None
 
 
@@ -51,9 +53,9 @@ class ConfigureInputs(msgspec.Struct):
     existence_tests: dict[str, bool] = {}
     """The result for each path in the checkout that was only tested for existence."""
     globs: dict[str, str] = {}
-    """The fingerprint of each pattern's matches."""
+    """The hash of each pattern's matches."""
     environment: dict[str, str] = {}
-    """The fingerprint of each variable's value. The value itself may be a secret."""
+    """The hash of each variable's value. The value itself may be a secret."""
 
     def first_change(
         self, environment: Mapping[str, str], build: Path, ignore_edits: Sequence[str]
@@ -123,7 +125,7 @@ def collect_inputs(
                 written.add(path)
             elif os.path.isfile(path):
                 files.add(path)
-    inputs.record_existing_files(build)
+    inputs.record_existing_files(build)  # This replaces the dummy results from the loop.
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
         if _was_saved_after_reading(path, host.to_remote(path), trace_file, started_ns):
@@ -135,7 +137,7 @@ def collect_inputs(
 
 
 def _was_saved_after_reading(path: str, host_path: str, trace_file: Path, started_ns: int) -> bool:
-    """Whether a script changed after CMake began to run it, rather than being generated before."""
+    """Whether a script was saved during this configure, and after CMake began to run it."""
     with suppress(OSError, ValueError):
         saved_ns = os.stat(path).st_mtime_ns
         if started_ns < saved_ns <= time.time_ns():
@@ -153,7 +155,7 @@ def _environment_reads(script: str) -> list[str]:
 
 
 def _glob_fingerprint(pattern: str, build: Path) -> str:
-    """Leaves out the files that cindex and the build write, which would always be changing."""
+    """Hash a pattern's matches, except the files that cindex and the build keep writing."""
     ignored = ("/compile_commands.json", "/cindex.toml", "/__pycache__", ".pyc", str(build))
     matches = [path for path in glob.iglob(pattern, recursive=True) if not path.endswith(ignored)]
     inside_build = f"{build}/"
@@ -163,12 +165,13 @@ def _glob_fingerprint(pattern: str, build: Path) -> str:
 
 
 def _traced_accesses(trace_file: Path, root: Path) -> Iterator[_FileAccess]:
-    """The file accesses in a trace, with absolute paths. Traces are too large to parse in full."""
+    """The file accesses in a trace, with absolute paths. For speed, other lines are not parsed."""
     with suppress(OSError, ValueError):  # The trace may be absent or empty.
         trace = _map_file(trace_file)
         for match in _FILE_ACCESSING_COMMAND.finditer(trace):
             position = match.start()
-            if match[0].endswith(b'if"') and b'"EXISTS"' not in _line_at(trace, position):
+            is_condition = match[0].endswith(b'if"')
+            if is_condition and b'"EXISTS"' not in _line_at(trace, position):
                 continue
             if not (call := _call_at(trace, position)):
                 continue
@@ -181,7 +184,7 @@ def _traced_accesses(trace_file: Path, root: Path) -> Iterator[_FileAccess]:
 def _accesses_of(call: _TracedCall) -> Iterator[_FileAccess]:
     arguments = [item for argument in call.args for item in argument.split(";") if item]
     first, *rest = arguments or [""]
-    if call.cmd == "execute_process":
+    if call.cmd == "execute_process":  # Anything with a dot in it may be a file that is read.
         for argument in arguments:
             yield from (("read", part) for part in re.split("[=,]", argument) if "." in part)
     elif call.cmd == "include" and "OPTIONAL" in rest:
@@ -212,7 +215,7 @@ def _current_source_dir(trace: mmap.mmap, position: int, call: _TracedCall) -> s
 
 
 def _call_at(trace: mmap.mmap, position: int) -> _TracedCall | None:
-    """None for the position -1, and for a damaged line, which must not hide the later lines."""
+    """Parse the line at a byte offset. None if the line is damaged, or the offset is -1."""
     if position >= 0:
         with suppress(ValueError):
             return parse_json(os.fsdecode(_line_at(trace, position)), _TracedCall)

@@ -1,4 +1,7 @@
-"""The part of CMake's presets format that profiles use: inheritance, variables and macros."""
+"""Implements part of CMake's presets format: inheritance, variables and macros.
+
+It is used only for profiles, which are the presets files that cindex has for known projects.
+"""
 
 import os
 import re
@@ -55,7 +58,7 @@ def resolve_presets(entries: list[PresetEntry]) -> list[Preset]:
     by_name = {entry.name: entry for entry in entries}
     visible = [name for name, entry in by_name.items() if not entry.hidden]
     if not visible:
-        raise ValueError("it needs a configure preset that is not hidden")
+        raise ValueError("the file has no configure preset that is not hidden")
     return [_merge(name, _with_ancestors(name, by_name, ())) for name in visible]
 
 
@@ -65,10 +68,12 @@ def _with_ancestors(
     """A preset and its ancestors, from the lowest precedence to the highest."""
     if name not in by_name or name in descendants:
         raise ValueError(f"{descendants[-1]} inherits {name}, which is missing or forms a cycle")
-    entry, ancestors = by_name[name], []
-    for parent in [entry.inherits] if isinstance(entry.inherits, str) else reversed(entry.inherits):
-        ancestors += _with_ancestors(parent, by_name, (*descendants, name))
-    return [*ancestors, entry]
+    entry = by_name[name]
+    parents = [entry.inherits] if isinstance(entry.inherits, str) else entry.inherits
+    lineage = [entry]
+    for parent in parents:  # An earlier parent takes precedence over a later parent.
+        lineage = _with_ancestors(parent, by_name, (*descendants, name)) + lineage
+    return lineage
 
 
 def _merge(name: str, entries: list[PresetEntry]) -> Preset:
@@ -94,7 +99,7 @@ def _as_strings(values: _PresetValues) -> dict[str, str]:
 
 
 def expand_macros(text: str, look_up: Callable[[str], str], environment: Mapping[str, str]) -> str:
-    """Replace `${name}` with `look_up(name)`, and `$env{NAME}` and `$penv{NAME}` with variables."""
+    """Expand `${name}` with `look_up`, and `$env{NAME}` and `$penv{NAME}` from the mapping."""
 
     def replacement(match: re.Match[str]) -> str:
         namespace, name = match.groups()

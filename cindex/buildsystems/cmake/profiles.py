@@ -32,7 +32,7 @@ class _ProfileOptions(msgspec.Struct, rename="camel", forbid_unknown_fields=True
     modules: list[OsString] = []
     """The pip requirements that the configure step and the code generators import."""
     programs: dict[OsString, OsString] = {}
-    """The programs that they run, each with the pip requirement that supplies it, or ""."""
+    """The programs that configure and the generators run, each with its pip requirement or ""."""
     mirrors: _StringLists = {}
     """Alternative URLs for a dependency, by its upstream URL."""
     unneeded: list[OsString] = []
@@ -40,7 +40,7 @@ class _ProfileOptions(msgspec.Struct, rename="camel", forbid_unknown_fields=True
     needed_with: _StringLists = {}
     """For a cache variable, globs for the dependencies that are needed only if it is true."""
     headers: _StringLists = {}
-    """For an external project that needs them, the shell commands that install its headers."""
+    """By the name of an ExternalProject, the shell commands that install its headers."""
     flags: _StringLists = {}
     """For a glob, the compiler flags to add to the sources that match it."""
     bazel_options: _StringLists | None = msgspec.field(name="bazel", default=None)
@@ -97,7 +97,7 @@ def choose_profile(context: Context) -> Profile | None:
     shipped = _list_profiles(shipped_directory())
     if name:
         return read_profile(_find_by_name(name, root, shipped | in_checkout))
-    # The checkout's directory may also hold presets files that are not meant for cindex.
+    # The checkout's cmake_presets/ may also hold presets files that are not meant for cindex.
     candidates = [path for path in in_checkout.values() if _file_matches(path, '"cindex"')]
     profiles = map(read_profile, [*candidates, *shipped.values()])
     return next((profile for profile in profiles if profile.recognises(root)), None)
@@ -106,9 +106,8 @@ def choose_profile(context: Context) -> Profile | None:
 def shipped_directory() -> Path:
     """cindex's own profiles are inside the package in a wheel, and beside it in a checkout."""
     in_package = Path(cindex.__file__).with_name(PROFILE_DIRECTORY_NAME)
-    return (
-        in_package if in_package.is_dir() else in_package.parent.with_name(PROFILE_DIRECTORY_NAME)
-    )
+    beside_package = in_package.parent.with_name(PROFILE_DIRECTORY_NAME)
+    return in_package if in_package.is_dir() else beside_package
 
 
 def read_profile(path: Path) -> Profile:

@@ -28,7 +28,7 @@ class CMakeBuildSystem(BuildSystem):
         project = CMakeProject(context)
         project.dependency_manager.fetch()
         try:
-            project.configure()
+            project.configuration.update()
             project.generate()
         except CindexError:
             project.dependency_manager.report_missing()  # The likeliest cause of the failure.
@@ -41,8 +41,9 @@ class CMakeBuildSystem(BuildSystem):
         project = CMakeProject(context, list_only)
         project.dependency_manager.fetch()
         try:
-            project.check_python_requirements()
-            project.configure()
+            # update() looks up the Python packages only if it has to run CMake.
+            project.configuration.tools.provide_requirements()
+            project.configuration.update()
         except CindexError as error:
             context.report.warn(f"There may be more dependencies than were found. {error}")
         return project.dependency_manager
@@ -53,40 +54,29 @@ class CMakeProject:
 
     def __init__(self, context: Context, list_only: bool = False) -> None:
         self._context = context
-        self._profile = profile = choose_profile(context)
+        self._profile = profile = choose_profile(context)  # The settings for a known project.
         unneeded = []
         if profile:
             variables = BuildDirectory.of(context).existing_cache()
             variables = variables | without_cache_types(context.settings.define)
             unneeded = profile.unneeded_dependencies(variables)
-        self.dependency_manager = DependencyManager(
-            context, profile.mirrors if profile else {}, unneeded, list_only
-        )
-        self._configuration = CMakeConfiguration(context, profile, self.dependency_manager)
-
-    def check_python_requirements(self) -> None:
-        """Look up the profile's Python packages, which `configure` skips if it is up to date."""
-        self._configuration.tools.provide_requirements()
-
-    def configure(self) -> None:
-        self._configuration.update()
+        mirrors = profile.mirrors if profile else {}
+        self.dependency_manager = DependencyManager(context, mirrors, unneeded, list_only)
+        self.configuration = CMakeConfiguration(context, profile, self.dependency_manager)
 
     def generate(self) -> None:
-        recipes = self._profile.headers if self._profile else {}
-        generate(
-            self._context, self._configuration, self.dependency_manager, self._commands, recipes
-        )
+        headers = self._profile.headers if self._profile else {}
+        generate(self._context, self.configuration, self._commands, headers)
 
     def read_commands(self) -> BuildCommands:
         """Return the commands of the configured build. Nothing is compiled."""
-        return BuildCommands(
-            self._commands, self._configuration.directory.path, self._configuration.compilers
-        )
+        compilers = frozenset(self.configuration.record.compilers)
+        return BuildCommands(self._commands, self.configuration.directory.path, compilers)
 
     @cached_property
     def _commands(self) -> list[RawCommand]:
         """The commands in CMake's compilation database, plus the flags that the profile adds."""
-        database = self._configuration.database
+        database = self.configuration.database
         commands = read_database(database, self._context.report) if database.stat().st_size else []
         flags_by_glob = self._profile.flags if self._profile else {}
         for glob, flags in flags_by_glob.items():

@@ -35,8 +35,8 @@ class ConfigureRunner:
             except ConfigureError as error:
                 if not self.directory.is_managed:  # A workaround would stay in the user's cache.
                     raise
-                workarounds = (self._use_newer_cmake, self._use_accepted_architecture)
-                if not any(workaround(command, error) for workaround in workarounds):
+                switched_cmake = self._use_newer_cmake(command, error)
+                if not switched_cmake and not self._use_accepted_architecture(command, error):
                     raise
 
     def _run_once(self, command: ConfigureCommand, user_variables: dict[str, str]) -> None:
@@ -79,11 +79,12 @@ class ConfigureRunner:
     def _use_accepted_architecture(self, command: ConfigureCommand, error: ConfigureError) -> bool:
         """Force an architecture that nvcc accepts. Return whether that was done."""
         definitions = without_cache_types(self.context.settings.define)
-        user_chose_one = definitions.get("CMAKE_CUDA_ARCHITECTURES", "native") != "native"
+        is_user_choice = definitions.get("CMAKE_CUDA_ARCHITECTURES", "native") != "native"
         script = Path(__file__).with_name("accepted_architecture.cmake")
         uploaded = upload_file(self.context.host, script, self.context.workspace.state)
         option = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={uploaded}"
-        if user_chose_one or option in command.options or not error.search(UNUSABLE_ARCHITECTURE):
+        was_tried = option in command.options
+        if is_user_choice or was_tried or not error.search(UNUSABLE_ARCHITECTURE):
             return False
         if architecture := self.tools.architecture:
             self.context.report.say(

@@ -22,7 +22,7 @@ class ConfigureTools:
     ) -> None:
         self._host = context.host
         self._settings = context.settings
-        self._profile = profile
+        self._profile = profile  # Lists the packages and programs that a known project needs.
         self._dependency_manager = dependency_manager
 
     @cached_property
@@ -105,7 +105,7 @@ class ConfigureTools:
         hints = {"CUDACXX": self.toolkit.nvcc, "CUDA_PATH": self.toolkit.root}
         if not environment.get("CUDAHOSTCXX"):
             compiler = cuda_choices.choose_host_compiler(self._host, self.toolkit)
-            if compiler is None:  # cindex compiles no CUDA, so nvcc's check protects nothing.
+            if compiler is None:  # nvcc accepts none, but cindex compiles no CUDA anyway.
                 hints["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"
             elif compiler != self._host.which("g++"):
                 hints["CUDAHOSTCXX"] = compiler

@@ -1,7 +1,7 @@
-"""Creates the generated files and dependency headers that the units include, without a build.
+"""Creates the generated files and dependency headers that the sources include, without a build.
 
 `ninja_files` and `makefiles` read CMake's output into a `build_graph`. `generation` then loops:
-`includes` finds the files that the units include, `producers` finds the steps that write them, and
+`includes` finds the files that are included, `producers` finds the build steps that write them, and
 `custom_commands` runs those steps, with the programs that `code_generators` provides. The
 `external_*` modules do the same for ExternalProject_Add(). Every command goes through `job_runner`,
 and `job_history` records which commands need not run again.
@@ -16,7 +16,6 @@ from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated.job_history import JobHistory, JobRecord
 from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
-from cindex.deps import DependencyManager
 from cindex.model.commands import RawCommand
 
 
@@ -25,7 +24,7 @@ class _GenerationRecord(msgspec.Struct):
     settings_fingerprint: str | None = None
     """None if the last run left work that the next build must try again."""
     scanned_files: dict[str, tuple[str | None, str]] = {}
-    """For each file that the units reach, its stamp and the fingerprint of its includes."""
+    """For each source and included header, its file_stamp() and the hash of its includes."""
     missing_headers: FileSnapshot = {}
     """The paths at which the headers that are still missing would be found."""
 
@@ -33,22 +32,21 @@ class _GenerationRecord(msgspec.Struct):
 def generate(
     context: Context,
     configuration: CMakeConfiguration,
-    dependency_manager: DependencyManager,
     commands: list[RawCommand],
     header_commands: dict[str, list[str]],
 ) -> None:
-    """Bring the generated files up to date. A failure is a warning, and the other files are made.
+    """Bring the generated files up to date. A command that fails only causes a warning.
 
-    `header_commands` is the profile's `headers` table.
+    `header_commands` has the shell commands that install an ExternalProject's headers, by its name.
     """
     host, excluded = context.host, context.settings.exclude
     record_file = configuration.state / "generated"
     previous = read_cache_file(record_file, _GenerationRecord) or _GenerationRecord()
-    settings_fingerprint = fingerprint(
-        configuration.record.started_ns, dependency_manager.generate_key, excluded, header_commands
-    )
+    configured_ns = configuration.record.started_ns
+    dependencies = configuration.dependency_manager.generate_key
+    settings_fingerprint = fingerprint(configured_ns, dependencies, excluded, header_commands)
     if previous.settings_fingerprint == settings_fingerprint and _is_up_to_date(previous):
-        write_cache_file(record_file, previous)  # Files that were only touched have new stamps.
+        write_cache_file(record_file, previous)  # _is_up_to_date() has refreshed its stamps.
         return
     if not host.is_reachable:
         context.report.warn(f"generated files may be stale, as nothing can run {host.description}")
@@ -58,17 +56,17 @@ def generate(
     from cindex.buildsystems.cmake.generated.generation import GenerationLoop
     from cindex.buildsystems.cmake.generated.job_runner import JobRunner
 
-    history, record = JobHistory(previous.jobs), _GenerationRecord()
-    runner = JobRunner(context, configuration, dependency_manager, history)
+    record = _GenerationRecord()
+    runner = JobRunner(context, configuration, JobHistory(previous.jobs))
     is_excluded = source_glob_filter(context.workspace.root, excluded)
     commands = [command for command in commands if not is_excluded(host.to_local(command.file))]
     try:
         loop = GenerationLoop(runner, commands, header_commands)
         missing_paths = loop.run()
         needs_retry = loop.report_failures()
-        history.finish()
+        runner.history.finish()
         if not needs_retry:
-            record.scanned_files = loop.scanner.fingerprints()
+            record.scanned_files = loop.include_follower.fingerprints()
             record.missing_headers = take_snapshot(missing_paths)
             record.settings_fingerprint = settings_fingerprint
     except UnreadableBuildFile as error:
@@ -78,14 +76,14 @@ def generate(
             f"{fix} {configuration.directory.path}, and build again."
         )
     finally:
-        record.jobs = dict(history.records)  # After an interrupt, threads may still add records.
+        record.jobs = dict(runner.history.records)  # After Ctrl-C, threads may still add records.
         write_cache_file(record_file, record)
         if runner.command_count:
             configuration.accept_generated_files()
 
 
 def _is_up_to_date(record: _GenerationRecord) -> bool:
-    """An edit that leaves a file's includes as they were does not count as a change."""
+    """Also refreshes the record's stamps. An edit that keeps a file's includes is no change."""
     for path, (old_stamp, old_fingerprint) in record.scanned_files.items():
         if (stamp := file_stamp(path)) != old_stamp:
             from cindex.buildsystems.cmake.generated import includes  # Most builds never need it.

@@ -38,20 +38,20 @@ class BuildStep:
     outputs: list[str]
     inputs: list[str] = field(default_factory=list)
     order_only_inputs: list[str] = field(default_factory=list)
-    """What the real build makes first, though the step may not read it. Often half the project."""
+    """What a full build makes first, though the step may not read it. Often half the project."""
     commands: list[str] = field(default_factory=list)
     """Shell command lines, each run in the build directory."""
     target: str = ""
     """The step's name for `cmake --build --target`."""
     depfile: str | None = None
     ninja_outputs: list[str] = field(default_factory=list)
-    """The outputs as .ninja_log spells them. Only the custom commands of Ninja have them."""
+    """The outputs as .ninja_log spells them. Empty except for a custom command in a Ninja file."""
     is_custom_target: bool = False
-    """The first output of a custom target is not a file, and it may write undeclared files."""
+    """If true, the first output is not a real file, and the step may write undeclared files."""
 
     @property
     def name(self) -> str:
-        return os.path.basename(self.outputs[0]).removesuffix(".util")
+        return os.path.basename(self.outputs[0]).removesuffix(".util")  # Ninja's custom targets.
 
     def outputs_are_current(self) -> bool:
         """The build tool's own rule: every output exists, and no input is newer."""
@@ -77,7 +77,7 @@ class BuildGraph:
         return filter(None, map(self.step_by_output.get, (*step.inputs, *step.order_only_inputs)))
 
     def with_dependencies(self, steps: Iterable[BuildStep]) -> list[BuildStep]:
-        """These steps, and every step that the real build would run before them."""
+        """These steps, and every step that a full build would run before them."""
         found = list(dict.fromkeys(steps))
         seen = set(found)
         for step in found:  # The list grows during the loop.
@@ -97,7 +97,7 @@ class BuildGraph:
             sorter.add(step, *self.direct_dependencies(step), *extra_dependencies.get(step, ()))
         try:
             sorter.prepare()
-        except CycleError:
+        except CycleError:  # Run the steps one by one. Callers list dependencies last.
             yield from ([step] for step in reversed(wanted))
             return
         while ready := sorter.get_ready():

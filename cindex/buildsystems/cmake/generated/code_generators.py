@@ -13,7 +13,8 @@ from cindex.buildsystems.cmake.generated.external_project import ExternalProject
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
 from cindex.toolchain.programs import probe_version
 
-# protoc takes about 200 and llvm-tblgen 300. A generator that links a framework takes thousands.
+# A program is too expensive to build if it takes more compile steps than this. protoc takes about
+# 200 and llvm-tblgen 300. A generator that links a whole framework takes thousands.
 MAX_COMPILE_STEPS = 400
 _ESTIMATED_STEPS_PER_EXTERNAL_PROJECT = 100
 _WRAPPER_HEADER = "#!/bin/sh\n# Written by cindex, for as long as it generates files.\n"
@@ -34,13 +35,10 @@ def _projects_to_build(
 
 
 def build_step(
-    runner: JobRunner,
-    graph: BuildGraph,
-    projects: list[ExternalProject],
-    step: BuildStep,
-    name: str,
+    runner: JobRunner, projects: list[ExternalProject], step: BuildStep, name: str
 ) -> None:
-    """Have the build tool build a step and its dependencies, unless that is too expensive."""
+    """Build a step and its dependencies. If too expensive, raise unless its output exists."""
+    graph = runner.graph
     if is_too_expensive(graph, projects, step):
         if os.path.exists(step.outputs[0]):
             return
@@ -60,12 +58,13 @@ def build_step(
 def find_or_build(runner: JobRunner, project: ExternalProject, name: str) -> str | None:
     """Find a program of an external project on PATH, in exactly its version, or build it alone.
 
-    Returns None if the program would have to be built and the project does not use CMake.
+    Returns its path, or None if it is not on PATH and CMake cannot build it alone.
     """
     host, report = runner.context.host, runner.context.report
-    if not read_cache(Path(project.binary_dir)):
+    binary_dir = Path(project.binary_dir)
+    if not read_cache(binary_dir):
         runner.run_shell(project.name, project.commands_without_stamp("configure"))
-    cache = read_cache(Path(project.binary_dir))
+    cache = read_cache(binary_dir)
     installed = host.which(name)
     if installed and probe_version(host, installed) in _source_versions(runner, project, cache):
         report.say(f"Using {installed}, which has the same version as {project.name}")
@@ -76,7 +75,7 @@ def find_or_build(runner: JobRunner, project: ExternalProject, name: str) -> str
     directory = runner.configuration.state / "generators" / project.name
     options = [
         f"-D{variable}:{cache_type}={value}"
-        for variable, cache_type, value in cache_entries(Path(project.binary_dir))
+        for variable, cache_type, value in cache_entries(binary_dir)
         if cache_type not in ("INTERNAL", "STATIC")
     ]
     build_type = cache.get("CMAKE_BUILD_TYPE", "").upper()
@@ -101,7 +100,7 @@ def find_or_build(runner: JobRunner, project: ExternalProject, name: str) -> str
 
 @contextmanager
 def wrapper_script(path: str, program: str) -> Iterator[None]:
-    """Put a script at `path` that runs `program`. An install would write through a symlink."""
+    """Keep a script at `path` that runs `program`. A symlink would let an install overwrite it."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     try:
         Path(path).write_bytes(os.fsencode(f'{_WRAPPER_HEADER}exec {shlex.quote(program)} "$@"\n'))
@@ -112,7 +111,7 @@ def wrapper_script(path: str, program: str) -> Iterator[None]:
 
 
 def is_absent(path: str) -> bool:
-    """A wrapper script that a killed run left behind also counts as absent."""
+    """Whether `path` does not exist, or is only a wrapper script that a killed cindex left."""
     try:
         with open(path, "rb") as file:
             return file.read(len(_WRAPPER_HEADER)) == _WRAPPER_HEADER.encode()

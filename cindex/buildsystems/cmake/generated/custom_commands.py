@@ -1,19 +1,19 @@
 """Runs the project's custom commands directly, without their order-only dependencies.
 
-Asking the build tool for a generated file could first compile half of the project.
+Asking the build tool for a generated file could first compile half of the project. A program that
+a command runs is built first, unless it is "expensive", meaning hundreds of compile steps.
 """
 
 import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from itertools import chain
 from pathlib import Path
 
 from cindex.base.files import file_stamp, is_within
 from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.generated import code_generators
-from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep, StepKind
+from cindex.buildsystems.cmake.generated.build_graph import BuildStep, StepKind
 from cindex.buildsystems.cmake.generated.external_manager import ExternalProjectManager
 from cindex.buildsystems.cmake.generated.external_project import ExternalProject
 from cindex.buildsystems.cmake.generated.includes import is_code_file
@@ -28,23 +28,23 @@ class CustomCommandRunner:
     def __init__(
         self,
         runner: JobRunner,
-        graph: BuildGraph,
         producers: ProducerIndex,
         externals: ExternalProjectManager,
         with_included_files: Callable[[set[str]], set[str]],
     ) -> None:
         self.attempted: set[BuildStep] = set()
+        """The steps that update() has dealt with or queued, including the up-to-date steps."""
         self.failures: dict[BuildStep, StepFailed] = {}
         self.speculative: set[BuildStep] = set()
         """The steps that were run only in case a failed step needed them."""
         self.wrapper_scripts = ExitStack()
         """Closing it removes the scripts that replace the programs of external projects."""
         self._runner = runner
-        self._graph = graph
+        self._graph = runner.graph
         self._producers = producers
         self._externals = externals
         self._with_included_files = with_included_files
-        self._program_results: dict[str, StepFailed | None] = {}
+        self._program_failures: dict[str, StepFailed | None] = {}  # None means success.
         self._program_sources: dict[str, list[str]] = {}
         self._previous_code_files: dict[BuildStep, list[str]] = {}
 
@@ -59,11 +59,15 @@ class CustomCommandRunner:
             steps += (other for other in prerequisites[step] if other not in self.attempted)
             self.attempted.update(prerequisites[step])
         for batch in self._graph.parallel_batches(steps, prerequisites):
-            stale = [step for step in batch if self._invalidate_if_stale(step)]
-            ready = [step for step in stale if self._prepare(step, prerequisites[step])]
-            failures = self._runner.run_in_parallel("Generating", ready, self._run)
-            for step, failure in failures.items():
-                self._retry_with_dependencies(step, failure)
+            stale = [step for step in batch if not self._check_up_to_date(step)]
+            for step in stale:
+                if failure := self._prepare(step, prerequisites[step]):
+                    self.failures[step] = failure
+            ready = [step for step in stale if step not in self.failures]
+            if failures := self._runner.run_in_parallel("Generating", ready, self._run):
+                tried: set[BuildStep | str] = {*self.attempted, *self._program_failures}
+                for step, failure in failures.items():
+                    self._retry_with_dependencies(step, failure, tried)
 
     def _needs_expensive_program(self, step: BuildStep) -> bool:
         graph, projects = self._graph, self._externals.projects
@@ -73,51 +77,50 @@ class CustomCommandRunner:
             for path in self._link_outputs(graph.command_paths(step))
         )
 
-    def _invalidate_if_stale(self, step: BuildStep) -> bool:
-        """Return whether a step has to run, and if so, remove it from the history."""
+    def _check_up_to_date(self, step: BuildStep) -> bool:
+        """Also add a step that the user's build ran to the history, and remove a stale step."""
         history, job = self._runner.history, step.outputs[0]
-        may_be_user_built = (
-            job not in history.records and not self._runner.build_directory.is_managed
-        )
-        is_user_built = may_be_user_built and step.outputs_are_current()
+        is_unknown = job not in history.records and not self._runner.build_directory.is_managed
         # Configure often leaves an empty file in the place of a file that is generated later.
-        if is_user_built and any(map(os.path.getsize, step.outputs)):
+        if is_unknown and step.outputs_are_current() and any(map(os.path.getsize, step.outputs)):
             history.add(job, step.commands, {}, self._files_to_watch(step, {}))
         if history.is_up_to_date(job, step.commands):
-            return False
-        # Its undeclared outputs were hard to find, and it will write the same files again.
+            return True
+        # The record may be the only list of the step's undeclared outputs, so keep their names.
         if record := history.remove(job):
             self._previous_code_files[step] = list(filter(is_code_file, record.other_files))
-        return True
+        return False
 
-    def _prepare(self, step: BuildStep, prerequisites: list[BuildStep]) -> bool:
-        """Provide the programs that a step runs, and return whether the step can run."""
+    def _prepare(self, step: BuildStep, prerequisites: list[BuildStep]) -> StepFailed | None:
+        """Provide the programs that a step runs. Return the reason if the step cannot run."""
+        # A link step whose POST_BUILD command writes code runs when its program is built.
         is_custom = step.kind is StepKind.CUSTOM
         paths = self._graph.command_paths(step) if is_custom else step.outputs[:1]
-        # The iterators are lazy, so no program is built after the first failure.
-        results = chain(map(self.failures.get, prerequisites), map(self._provide_once, paths))
-        if failure := next(filter(None, results), None):
-            self.failures[step] = failure
-        if isinstance(failure, StepTooExpensive):  # Notice when the user builds the program.
+        failure = next(filter(None, map(self.failures.get, prerequisites)), None)
+        for path in paths:
+            failure = failure or self._provide_once(path)
+        if isinstance(failure, StepTooExpensive):
+            # This record only watches the programs, so that cindex notices if the user builds them.
             job = f"{step.outputs[0]} (waiting)"
             self._runner.history.add(job, None, {}, self._link_outputs(paths))
-        return not failure
+        return failure
 
     def _provide_once(self, path: str) -> StepFailed | None:
-        if path not in self._program_results:
-            self._program_results[path] = None
+        """Call _provide_program() at most once for a path. Return its failure, if it failed."""
+        if path not in self._program_failures:
+            self._program_failures[path] = None
             try:
                 self._provide_program(path)
             except StepFailed as failure:
-                self._program_results[path] = failure
-        return self._program_results[path]
+                self._program_failures[path] = failure
+        return self._program_failures[path]
 
     def _provide_program(self, path: str) -> None:
         """If a path from a command is a program that the build makes, make it available."""
         graph, runner, externals = self._graph, self._runner, self._externals
         producer = graph.step_by_output.get(path)
         if producer and producer.kind is StepKind.LINK:
-            code_generators.build_step(runner, graph, externals.projects, producer, producer.name)
+            code_generators.build_step(runner, externals.projects, producer, producer.name)
             steps = graph.with_dependencies([producer])
             sources = {step.inputs[0] for step in steps if step.kind is StepKind.COMPILE}
             self._program_sources[path] = list(self._with_included_files(sources))
@@ -154,9 +157,10 @@ class CustomCommandRunner:
         try:
             for path in step.outputs:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
-            runner.run_shell(step.name, step.commands if step.kind is StepKind.CUSTOM else ())
+            if step.kind is StepKind.CUSTOM:  # _prepare() has already built a link step.
+                runner.run_shell(step.name, step.commands)
         except BaseException:
-            # make would take a half-written file for a finished one.
+            # Undo the writes, because make would take a half-written file for a finished one.
             for path in (path for path in step.outputs if file_stamp(path) != old_stamps[path]):
                 with suppress(OSError):
                     if path in backups:
@@ -167,15 +171,20 @@ class CustomCommandRunner:
         files = self._files_to_watch(step, old_stamps)
         runner.history.add(step.outputs[0], step.commands, inputs, files)
 
-    def _retry_with_dependencies(self, step: BuildStep, failure: StepFailed) -> None:
-        """A failed step may use something that the real build makes first, without naming it."""
+    def _retry_with_dependencies(
+        self, step: BuildStep, failure: StepFailed, tried: set[BuildStep | str]
+    ) -> None:
+        """A failed step may use something that a full build makes first, without naming it.
+
+        `tried` has the steps and programs that had been attempted when the step ran.
+        """
         dependencies = self._graph.with_dependencies([step])
         custom_steps = list(filter(self._producers.is_own_custom_step, dependencies))
-        untried = [other for other in custom_steps if other not in self.attempted]
-        programs = self._link_outputs(step.inputs)
-        unbuilt = [path for path in programs if path not in self._program_results]
+        untried = [other for other in custom_steps if other not in tried]
+        unbuilt = [path for path in self._link_outputs(step.inputs) if path not in tried]
         self.update(untried)
-        results = [*map(self._provide_once, unbuilt), *map(self.failures.get, custom_steps)]
+        results = [self._provide_once(path) for path in unbuilt]
+        results += map(self.failures.get, custom_steps)
         self.speculative.update(untried)
         if too_expensive := [result for result in results if isinstance(result, StepTooExpensive)]:
             self.failures[step] = too_expensive[0]
@@ -190,11 +199,11 @@ class CustomCommandRunner:
         return [path for path in paths if path in steps and steps[path].kind is StepKind.LINK]
 
     def _files_to_watch(self, step: BuildStep, old_stamps: dict[str, str | None]) -> list[str]:
-        """The files that a step is known to read or write. Sources stand for a built program."""
+        """The files that a step reads or writes. A built program is replaced by its sources."""
 
         def is_relevant(path: str) -> bool:
             """False for a log or a scratch file that the command wrote."""
-            stamp = file_stamp(path)
+            stamp = file_stamp(path)  # `old_stamps` is from before the step ran.
             is_input = stamp is not None and old_stamps.get(path, stamp) == stamp
             return is_input or is_code_file(path) or path in self._program_sources
 

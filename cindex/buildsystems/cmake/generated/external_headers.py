@@ -27,7 +27,7 @@ _FILE_UTILITIES = {
 
 
 class HeaderInstaller:
-    """Fills the include directories in which the units expect one external project's headers."""
+    """Fills the directories where compile commands look for an ExternalProject's headers."""
 
     def __init__(
         self, runner: JobRunner, project: ExternalProject, destinations: list[str]
@@ -36,8 +36,8 @@ class HeaderInstaller:
         """The include directories. Headers that cindex copies itself go to the first."""
         self._runner = runner
         self._project = project
-        # This file maps the path of each copied header to its include name. It is not a cache
-        # file, because a copy that an upgrade forgot would never be refreshed.
+        # This file maps the path of each copied header to its include name. It must survive an
+        # upgrade of cindex, because a copy that is not listed is never refreshed.
         self._copies_file = runner.configuration.state / f"copies-{project.name}.json"
 
     def installed_files(self) -> list[str]:
@@ -45,26 +45,28 @@ class HeaderInstaller:
         return [f"{directory}/{name}" for directory, _, names in entries for name in names]
 
     def has_installed_before(self) -> bool:
-        """Unlike the job history, this survives a kill and an upgrade."""
+        """Whether cindex installed these headers, even if a kill or an upgrade lost the history."""
         return self._copies_file.exists() and bool(self.installed_files())
 
-    def install(self, wanted_names: list[str], profile_commands: list[str] | None) -> None:
-        """Use the profile's commands, or else the project's own steps, or else copy headers."""
+    def install(self, wanted_names: list[str], commands: list[str] | None) -> None:
+        """Run `commands` if given, or else the project's own steps, or else copy `wanted_names`."""
         runner, project = self._runner, self._project
-        previously_copied, failure = self._remove_copies(), None
-        if profile_commands is not None:
-            for directory in self.destinations[:1]:
-                os.makedirs(directory, exist_ok=True)
-                cwd = project.source_dir
-                runner.run_shell(project.name, profile_commands, cwd, CINDEX_INCLUDE=directory)
+        previously_copied = self._remove_copies()
+        if commands is not None:
+            if self.destinations:
+                include = self.destinations[0]
+                os.makedirs(include, exist_ok=True)
+                runner.run_shell(project.name, commands, project.source_dir, CINDEX_INCLUDE=include)
             return
+        failure = None
         try:
             if self._install_with_project_steps():
                 return
-        except StepFailed as error:  # It may need other libraries, but copying can still work.
+        except StepFailed as error:  # Configure may need other libraries, but copying does not.
             failure = error
         system_directories = runner.configuration.record.system_include_directories
-        # A portability header, such as the project's own stdint.h, must not hide the system's.
+        # A portability header, such as the project's own stdint.h, must not hide the system's. A
+        # header that is named after the project is copied even if the system has one.
         safe_names = [
             name
             for name in wanted_names
@@ -81,7 +83,8 @@ class HeaderInstaller:
         project, destination = self._project, self.destinations[0]
         available = {*project.headers(), *map(str, Path(project.binary_dir).rglob("*.h"))}
         shallowest_first = sorted(available, key=lambda path: (path.count("/"), path))
-        pending, copies = list(names), {}
+        pending = list(names)
+        copies = {}
         for name in pending:  # The list grows during the loop.
             copy = os.path.normpath(os.path.join(destination, name))
             if os.path.exists(copy) or not is_within(copy, destination):
@@ -118,15 +121,15 @@ class HeaderInstaller:
         """Run those steps that compile nothing. Return whether they installed the headers."""
         project = self._project
         self._run_step("configure")
-        builds_nothing = self._only_moves_files("build")
-        if builds_nothing:
+        build_only_moves = self._only_moves_files("build")
+        if build_only_moves:
             self._run_step("build")
         if self._only_moves_files("install"):
             try:
                 self._run_step("install")
-            except StepFailed:  # It most likely failed at a library, which was not built.
+            except StepFailed:  # The install probably tried to copy a library that is not built.
                 return False
-            return builds_nothing or not project.is_no_op(project.steps["install"])
+            return build_only_moves or not project.is_no_op(project.steps["install"])
         if Path(project.binary_dir, "cmake_install.cmake").is_file():
             self._run_filtered_cmake_install()
             return True

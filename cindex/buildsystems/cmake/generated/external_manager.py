@@ -1,11 +1,10 @@
-"""Decides which external projects the units need, and how much of each to download or build."""
+"""Decides which ExternalProjects the sources need, and how much of each to download or build."""
 
 import os
 from functools import cache
 from pathlib import Path
 
 from cindex.base.files import is_within
-from cindex.buildsystems.cmake.generated.build_graph import BuildGraph
 from cindex.buildsystems.cmake.generated.code_generators import build_step
 from cindex.buildsystems.cmake.generated.external_headers import HeaderInstaller
 from cindex.buildsystems.cmake.generated.external_project import (
@@ -20,13 +19,10 @@ from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed
 class ExternalProjectManager:
     """Takes each project only as far as needed: its sources, then its headers, then a build."""
 
-    def __init__(
-        self, runner: JobRunner, graph: BuildGraph, header_commands: dict[str, list[str]]
-    ) -> None:
-        self.projects = find_external_projects(graph)
+    def __init__(self, runner: JobRunner, header_commands: dict[str, list[str]]) -> None:
+        self.projects = list(find_external_projects(runner.graph))
         self.failures: dict[ExternalProject, StepFailed] = {}
         self._runner = runner
-        self._graph = graph
         self._header_commands = header_commands
         # The projects for which each stage has been attempted.
         self._prepared: set[ExternalProject] = set()
@@ -39,7 +35,7 @@ class ExternalProjectManager:
 
     def owner_of(self, path: str) -> ExternalProject | None:
         """The project that declares a path as an output, contains it, or names it in a script."""
-        producer = self._graph.step_by_output.get(path)
+        producer = self._runner.graph.step_by_output.get(path)
         declaring = [project for project in self.projects if producer in project.steps.values()]
         containing = [
             project
@@ -53,7 +49,7 @@ class ExternalProjectManager:
         if project not in self._prepared:
             self._prepared.add(project)
             try:
-                download_and_patch(self._runner, self._graph, project)
+                download_and_patch(self._runner, project)
             except StepFailed as failure:
                 self.failures[project] = failure
         if project in self.failures and not self._source_headers(project):
@@ -86,20 +82,19 @@ class ExternalProjectManager:
                     self._installed.add(project)  # It has no headers to install.
 
     def install_needed_headers(self, scan: IncludeScan) -> None:
-        runner, wanted = self._runner, {}
+        runner = self._runner
+        wanted: dict[ExternalProject, list[str]] = {}
         for project in self.projects:
             if project not in self._prepared or project in self._installed:
                 continue
             job, commands = _install_job(project), self._install_commands(project)
-            user_installed_it = not runner.build_directory.is_managed and project.has_stamp(
-                "install"
-            )
-            if user_installed_it or runner.history.is_up_to_date(job, commands):
+            user_installed = not runner.build_directory.is_managed and project.has_stamp("install")
+            if user_installed or runner.history.is_up_to_date(job, commands):
                 self._installed.add(project)
                 continue
             # Stale headers from an earlier install still resolve, so the scan does not report them.
             was_installed = job in runner.history.records
-            names = self._names_it_may_supply(project, scan)
+            names = self._includes_to_supply(project, scan)
             if names or was_installed or self._installer(project).has_installed_before():
                 wanted[project] = names
         self._installed.update(wanted)
@@ -111,12 +106,14 @@ class ExternalProjectManager:
         )
 
     def copy_missing_headers(self, scan: IncludeScan) -> bool:
-        """Copy missing headers that no install has supplied. Return whether any was copied."""
-        prepared = (project for project in self.projects if project in self._prepared)
-        return any(self._installer(project).copy_headers(scan.missing) for project in prepared)
+        """Copy missing headers from the first project that has some. False if no project has."""
+        for project in self.projects:
+            if project in self._prepared and self._installer(project).copy_headers(scan.missing):
+                return True
+        return False
 
     def build_one_without_headers(self) -> bool:
-        """Build one project whose include directories are still empty, if there is one.
+        """Build a project whose include directories are still empty. False if there is none.
 
         This is the last resort, for a project that writes its headers only during its build.
         """
@@ -134,7 +131,7 @@ class ExternalProjectManager:
 
     def build_fully(self, project: ExternalProject) -> None:
         self._built.add(project)
-        build_step(self._runner, self._graph, self.projects, project.steps["install"], project.name)
+        build_step(self._runner, self.projects, project.steps["install"], project.name)
 
     def _install(self, project: ExternalProject, wanted_names: list[str]) -> None:
         history, job = self._runner.history, _install_job(project)
@@ -144,8 +141,8 @@ class ExternalProjectManager:
         files = [*self._source_headers(project), *installer.installed_files()]
         history.add(job, self._install_commands(project), {}, files)
 
-    def _names_it_may_supply(self, project: ExternalProject, scan: IncludeScan) -> list[str]:
-        """The unresolved includes that are named like one of its headers or header templates."""
+    def _includes_to_supply(self, project: ExternalProject, scan: IncludeScan) -> list[str]:
+        """The unresolved includes that are named like a header or template in the project."""
         stems = {Path(path).name.partition(".")[0] for path in self._source_headers(project)}
         return [
             name
@@ -155,7 +152,7 @@ class ExternalProjectManager:
         ]
 
     def _installer(self, project: ExternalProject) -> HeaderInstaller:
-        """The destinations exclude the project's sources and the checkout's own directories."""
+        """An installer that writes to neither the project's sources nor the user's directories."""
         destinations = [
             directory
             for directory in self._include_directories[project]
@@ -178,5 +175,5 @@ class ExternalProjectManager:
 
 
 def _install_job(project: ExternalProject) -> str:
-    """The name of the project's header install in the job history."""
+    """The key under which JobHistory records the install of the project's headers."""
     return f"{project.stamp_prefix} (headers)"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -40,15 +40,18 @@ class ExternalProject:
 
     @property
     def stamp_directories(self) -> Sequence[Path]:
-        """A multi-config generator keeps its stamps one level below CMake's other step files."""
+        """The stamps' directory and its parent, where a multi-config build keeps step scripts."""
         return Path(self.stamp_prefix).parents[:2]
 
     def commands_without_stamp(self, step_name: str) -> list[str]:
-        """A step's commands, changed so that the real build will still run the step."""
+        """A step's commands without the `touch` of its stamp, so the user's build still runs it."""
         return [_TOUCH_STAMP.sub(_NO_OP, line) for line in self.steps[step_name].commands]
 
     def script(self, step_name: str) -> str:
-        """A step's commands, followed by the files that LOG_* and CMAKE_CACHE_ARGS move them to."""
+        """A step's commands, followed by the text of the CMake scripts that they refer to.
+
+        A LOG_* option moves the real commands into a script, and CMAKE_CACHE_ARGS the -D options.
+        """
         commands = "\n".join(self.steps[step_name].commands)
         pattern = f"{self.name}-{step_name}-*.cmake"
         files = [path for directory in self.stamp_directories for path in directory.glob(pattern)]
@@ -68,10 +71,7 @@ class ExternalProject:
     def is_no_op(self, step: BuildStep) -> bool:
         return _NO_OP in step.commands[0]
 
-    def downloads_sources(self, step: BuildStep) -> bool:
-        return step is self.steps["download"] and not self.is_no_op(step)
-
-    def edits_sources(self, step: BuildStep) -> bool:
+    def may_edit_sources(self, step: BuildStep) -> bool:
         return step not in (self.steps["mkdir"], self.steps["download"]) and not self.is_no_op(step)
 
     def has_stamp(self, step_name: str) -> bool:
@@ -80,22 +80,24 @@ class ExternalProject:
     def owns(self, path: str, roots: tuple[str, ...]) -> bool:
         """Whether a path is in one of the project's directories, or in one that its scripts name.
 
-        The `roots` are shared by all projects, so they count only if named as an install prefix.
+        `roots` are the checkout and the top build directory. Any script may mention a root, so a
+        root, or a path outside both, counts only if a script names it as an install prefix.
         """
-        while path.startswith(tuple(f"{root}/" for root in roots)) and path not in roots:
-            is_own_directory = path in (self.source_dir, self.binary_dir, self.install_dir)
-            if is_own_directory or re.search(self._path_pattern(path), self.build_scripts):
+        ancestor = path
+        while ancestor.startswith(tuple(f"{root}/" for root in roots)) and ancestor not in roots:
+            is_own_directory = ancestor in (self.source_dir, self.binary_dir, self.install_dir)
+            if is_own_directory or re.search(self._path_pattern(ancestor), self.build_scripts):
                 return True
-            path = os.path.dirname(path)
-        prefix_option = rf'(?i)prefix\S*[= ]"?{self._path_pattern(path)}'
+            ancestor = os.path.dirname(ancestor)
+        prefix_option = rf'(?i)prefix\S*[= ]"?{self._path_pattern(ancestor)}'
         return bool(re.search(prefix_option, self.build_scripts))
 
     def _path_pattern(self, path: str) -> str:
-        """A regular expression that matches this path, but not a longer path."""
+        """A regular expression that matches this path, but not a path that continues after it."""
         return re.escape(self.host.to_remote(path)) + r"/?(?![\w./+-])"
 
     def headers(self) -> list[str]:
-        """The headers and header templates in its sources, outside hidden directories."""
+        """The headers and header templates in the source directory, outside hidden directories."""
         paths: list[str] = []
         for directory, subdirectories, names in os.walk(self.source_dir):
             subdirectories[:] = sorted(name for name in subdirectories if not name.startswith("."))
@@ -103,9 +105,8 @@ class ExternalProject:
         return [path for path in paths if path.lower().endswith(_HEADER_AND_TEMPLATE_SUFFIXES)]
 
 
-def find_external_projects(graph: BuildGraph) -> list[ExternalProject]:
+def find_external_projects(graph: BuildGraph) -> Iterator[ExternalProject]:
     """Recognise each project by its first step, whose stamp file is `NAME-mkdir`."""
-    projects = []
     custom_steps = [step for step in graph.steps if step.kind is StepKind.CUSTOM]
     for mkdir_step in (step for step in custom_steps if step.outputs[0].endswith("-mkdir")):
         prefix = mkdir_step.outputs[0].removesuffix("-mkdir")
@@ -117,11 +118,9 @@ def find_external_projects(graph: BuildGraph) -> list[ExternalProject]:
         }
         directories = _created_directories(mkdir_step, graph.host)
         if len(directories) >= 3 and steps.keys() >= {"download", "configure", "build", "install"}:
-            name, (source, binary, install) = os.path.basename(prefix), directories[:3]
-            projects.append(
-                ExternalProject(name, prefix, steps, source, binary, install, graph.host)
-            )
-    return projects
+            source, binary, install = directories[:3]
+            name = os.path.basename(prefix)
+            yield ExternalProject(name, prefix, steps, source, binary, install, graph.host)
 
 
 def _created_directories(mkdir_step: BuildStep, host: Host) -> list[str]:

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from cindex.base.files import is_within
 from cindex.base.snapshots import take_snapshot
-from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep
+from cindex.buildsystems.cmake.generated.build_graph import BuildStep
 from cindex.buildsystems.cmake.generated.external_project import ExternalProject
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner
 from cindex.buildsystems.cmake.generated.ninja_files import single_step_manifest
 
 
-def download_and_patch(runner: JobRunner, graph: BuildGraph, project: ExternalProject) -> None:
-    """Run the steps before the configure step. They run in full, so their stamp files stay."""
-    history, build, source = runner.history, runner.build_directory, project.source_dir
+def download_and_patch(runner: JobRunner, project: ExternalProject) -> None:
+    """Run the stale steps before the configure step, and create their stamp files as usual."""
+    graph, history, build = runner.graph, runner.history, runner.build_directory
+    source = project.source_dir
     if not build.is_managed and project.has_stamp("configure"):
         return  # The user's own build has prepared the sources.
     configure = project.steps["configure"]
@@ -25,9 +26,10 @@ def download_and_patch(runner: JobRunner, graph: BuildGraph, project: ExternalPr
     sources_changed = False
     for step in graph.in_build_order(steps):
         stamp_file, commands = step.outputs[0], step.commands
-        is_download, is_recorded = project.downloads_sources(step), stamp_file in history.records
+        is_download = step is project.steps["download"] and not project.is_no_op(step)
+        is_recorded = stamp_file in history.records
         inputs = take_snapshot(path for path in step.inputs if path not in graph.step_by_output)
-        if is_download:  # CMake's own record of a clone leaves out the tag.
+        if is_download:  # A clone's command does not show the tag, so record the version too.
             commands = [*commands, runner.dependency_manager.version_of(project.name)]
         if is_recorded:
             is_done = history.is_up_to_date(stamp_file, commands)
@@ -46,7 +48,7 @@ def download_and_patch(runner: JobRunner, graph: BuildGraph, project: ExternalPr
             continue  # The download was skipped, so the directory remains the user's.
         watched = [path for path in graph.command_paths(step) if path.endswith((".patch", ".diff"))]
         is_submodule = not is_within(source, build.path) and Path(source, ".git").exists()
-        if is_submodule and project.edits_sources(step):
+        if is_submodule and project.may_edit_sources(step):
             watched += project.headers()  # Checking out another commit undoes the patches.
         history.add(stamp_file, commands, inputs, [*watched, *step.outputs])
 
@@ -73,26 +75,24 @@ def _download(runner: JobRunner, project: ExternalProject, downloaded_before: bo
 
 def _run_source_step(runner: JobRunner, project: ExternalProject, step: BuildStep) -> bool:
     """Run a step such as update or patch. Return whether the later steps must run again."""
-    if not project.edits_sources(step):
+    if not project.may_edit_sources(step):
         _run_and_mark_done(runner, project, step)
         return False
     runs_git_clean = bool(re.search(r"\bgit\b.*\bclean\b", " ".join(step.commands)))
-    source = Path(project.source_dir)
-    with runner.dependency_manager.guard_user_edits(
-        source, removes_untracked=runs_git_clean
-    ) as is_allowed:
+    guard_user_edits = runner.dependency_manager.guard_user_edits
+    with guard_user_edits(Path(project.source_dir), removes_untracked=runs_git_clean) as is_allowed:
         if is_allowed:
             _run_and_mark_done(runner, project, step)
     return True
 
 
 def _run_and_mark_done(runner: JobRunner, project: ExternalProject, step: BuildStep) -> None:
-    """Run a step in such a way that the real build does not run it again."""
+    """Run a step in such a way that the user's own build does not run it again."""
     if not step.ninja_outputs:
         runner.run_shell(project.name, step.commands)
         return
     # Ninja reruns a step that is not in its log even if the stamp exists, and a patch seldom
-    # applies twice. So Ninja runs the step, and its log entry is added to the real build's log.
+    # applies twice. So Ninja runs the step, and its log entry is added to the main .ninja_log.
     scratch = runner.configuration.state / "ninja"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()

@@ -4,13 +4,11 @@ import os
 from collections import defaultdict
 
 from cindex.base.snapshots import take_snapshot
-from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep
+from cindex.buildsystems.cmake.generated.build_graph import BuildStep
 from cindex.buildsystems.cmake.generated.custom_commands import CustomCommandRunner
 from cindex.buildsystems.cmake.generated.external_manager import ExternalProjectManager
 from cindex.buildsystems.cmake.generated.includes import IncludeFollower, IncludeScan, group_units
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
-from cindex.buildsystems.cmake.generated.makefiles import read_makefiles
-from cindex.buildsystems.cmake.generated.ninja_files import read_ninja
 from cindex.buildsystems.cmake.generated.producers import ProducerIndex
 from cindex.model.commands import RawCommand
 
@@ -18,46 +16,44 @@ _NAMES_SHOWN = 4
 
 
 class GenerationLoop:
+    """A producer is a build step that writes a file. A unit is a source with a compile command."""
+
     def __init__(
         self, runner: JobRunner, commands: list[RawCommand], header_commands: dict[str, list[str]]
     ) -> None:
         self._runner = runner
         self._commands = commands
-        self._graph = graph = _read_build_graph(runner)
-        self._externals = externals = ExternalProjectManager(runner, graph, header_commands)
+        self._graph = runner.graph
+        self._externals = externals = ExternalProjectManager(runner, header_commands)
         external_steps = {step for project in externals.projects for step in project.steps.values()}
-        self._producers = producers = ProducerIndex(runner, graph, external_steps)
-        self._unknown_output_steps = list(
-            filter(producers.has_unknown_outputs, producers.pre_compile_steps)
-        )
+        self._producers = producers = ProducerIndex(runner, external_steps)
         self._custom_commands = CustomCommandRunner(
-            runner, graph, producers, externals, self._with_included_files
+            runner, producers, externals, self._with_included_files
         )
         system_directories = runner.configuration.record.system_include_directories
-        self.scanner = IncludeFollower(
+        self.include_follower = IncludeFollower(
             runner.is_in_project, self._will_be_generated, system_directories, runner.context.host
         )
 
     def run(self) -> list[str]:
         """Generate what can be generated. Return the paths at which headers are still missing."""
         runner, custom_commands, producers = self._runner, self._custom_commands, self._producers
-        if not (producers.by_path or self._unknown_output_steps or self._externals.projects):
+        if not (producers.by_path or producers.unknown_output_steps or self._externals.projects):
             return []
         self._unit_groups = group_units(self._commands, runner.context.host)
         include_directories = list(
             dict.fromkeys(path for flags in self._unit_groups for path in flags.include_directories)
         )
         with custom_commands.wrapper_scripts:
-            # The scan cannot lead to these steps, so update those that an earlier build needed.
-            known_jobs = runner.history.records
-            custom_commands.update(
-                step for step in self._unknown_output_steps if step.outputs[0] in known_jobs
-            )
+            # No include leads to a step whose outputs are unknown, so rely on the earlier builds.
+            steps, records = producers.unknown_output_steps, runner.history.records
+            custom_commands.update(step for step in steps if step.outputs[0] in records)
             while True:
-                scan, count_before = self.scanner.scan(self._unit_groups), runner.command_count
+                scan = self.include_follower.scan(self._unit_groups)
+                count_before = runner.command_count
                 self._externals.prepare_used_projects(include_directories, scan)
                 if runner.command_count > count_before:
-                    continue
+                    continue  # A download or a patch has made the scan out of date.
                 self._externals.install_needed_headers(scan)
                 needed = [step for path in scan.files for step in producers.by_path.get(path, ())]
                 untried = [step for step in needed if step not in custom_commands.attempted]
@@ -83,7 +79,7 @@ class GenerationLoop:
 
     def _try_fallback(self, scan: IncludeScan) -> bool:
         """Try a more expensive way to get the missing headers. Return whether there was one."""
-        for step in self._custom_commands.failures:  # No fallback helps with their outputs.
+        for step in self._custom_commands.failures:  # No fallback can replace a failed step.
             for name in [name for name in scan.missing if self._may_write(step, name)]:
                 del scan.missing[name]
         if not scan.missing:
@@ -95,10 +91,10 @@ class GenerationLoop:
         )
 
     def _run_unknown_output_steps(self, scan: IncludeScan) -> bool:
-        """Run the steps that precede the units with missing headers, until a header appears."""
+        """Try the dependencies of the units with missing headers. False if none is left to try."""
         by_source = {source: step for step in self._graph.compile_steps for source in step.inputs}
         compile_steps = filter(None, map(by_source.get, scan.missing.values()))
-        candidates = set(self._unknown_output_steps) - self._custom_commands.attempted
+        candidates = set(self._producers.unknown_output_steps) - self._custom_commands.attempted
         candidates.intersection_update(self._graph.with_dependencies(compile_steps))
         for step in self._graph.in_build_order(candidates):
             self._custom_commands.update([step])
@@ -122,11 +118,4 @@ class GenerationLoop:
             for flags, units in self._unit_groups.items()
             if not sources.isdisjoint(units)
         }
-        return sources.union(self.scanner.scan(groups).files)
-
-
-def _read_build_graph(runner: JobRunner) -> BuildGraph:
-    directory, host, cache = runner.build_directory.path, runner.context.host, runner.cmake_cache
-    if "Ninja" in cache.get("CMAKE_GENERATOR", ""):
-        return read_ninja(directory, host)
-    return read_makefiles(directory, cache.get("CMAKE_MAKE_PROGRAM", "make"), host)
+        return sources.union(self.include_follower.scan(groups).files)

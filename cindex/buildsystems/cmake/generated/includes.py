@@ -1,4 +1,4 @@
-"""Finds the files that the units may include, without running a preprocessor.
+"""Finds the files that the translation units may include, without running a preprocessor.
 
 A preprocessor would take minutes on a large project, and would stop at the first missing header.
 This scan follows every branch of each `#if` instead, so it may find more headers than are needed.
@@ -31,7 +31,7 @@ _SINGLE_MACRO_TEST = re.compile(r"(?:defined[ \t(]*)?([A-Za-z_]\w*)[ \t)]*$")
 _PREPROCESSOR_FLAG = re.compile(
     r"(-I|-isystem|-iquote|-idirafter|-include|-imacros|-D|--options-file|@)=?(.*)", re.S
 )
-_UNKNOWN_CONDITION = "?"  # No command defines a macro of this name.
+_UNKNOWN_CONDITION = "?"  # Stands for a condition that is not evaluated. It is never defined.
 _MAX_RESPONSE_FILE_DEPTH = 4
 
 
@@ -60,8 +60,8 @@ class IncludeScan:
     unresolved: dict[str, set[str]] = field(default_factory=dict)
     """The names that no include directory has, each with the directories that were searched."""
     missing: dict[str, str] = field(default_factory=dict)
-    """The unresolved names that a unit certainly includes and that are not system headers.
-    The value is one such unit."""
+    """The unresolved names, other than system headers, that a unit includes under no #if or only
+    under macros that its command defines ("certainly"). The value is one such unit."""
 
     def missing_paths(self) -> list[str]:
         """Every path at which a missing header would be found."""
@@ -75,6 +75,7 @@ def is_code_file(path: str) -> bool:
 def includes_of(path: str) -> list[ConditionalInclude]:
     includes = []
     conditions: list[str] = []  # The macro that each open #if tests, or "" for an include guard.
+    # The empty directive at the end makes pairwise() visit the last real directive.
     directives = [*_directives_up_to_last_include(read_source(path)), Directive(0, "", "")]
     for directive, following in pairwise(directives):
         keyword, argument = directive.keyword, directive.argument
@@ -184,7 +185,8 @@ class IncludeFollower:
 
     def scan(self, groups: dict[IncludeFlags, list[str]]) -> IncludeScan:
         # The caches last for one scan, because files are generated between scans.
-        result, includes_in = IncludeScan(), cache(self._current_includes)
+        includes_in = cache(self._current_includes)
+        result = IncludeScan()
 
         @cache
         def find_in(directory: str, name: str) -> str | None:
@@ -196,7 +198,7 @@ class IncludeFollower:
             return next(filter(None, (find_in(directory, name) for directory in directories)), None)
 
         for flags, units in groups.items():
-            resolved: dict[str, str | None] = {}  # Faster than hashing the directories each time.
+            resolved: dict[str, str | None] = {}  # Faster than search(), which hashes its tuple.
             visited: dict[str, bool] = {}  # The value is whether the file is certainly included.
             # The forced includes are treated as the content of a file in the working directory.
             command_line = f"{flags.working_directory}/<command line>"
@@ -204,8 +206,8 @@ class IncludeFollower:
             pending = [*((unit, unit, True) for unit in units), (command_line, units[0], True)]
             while pending:
                 path, unit, file_is_certain = pending.pop()
-                if visited.get(path) in (True, file_is_certain):
-                    continue  # A file is visited again only if it turns out to be certain.
+                if path in visited and (visited[path] or not file_is_certain):
+                    continue  # A second visit only serves to mark a file as certainly included.
                 visited[path] = file_is_certain
                 directory = os.path.dirname(path)
                 includes = forced if path == command_line else includes_in(path)

@@ -14,9 +14,9 @@ from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take
 class JobRecord(msgspec.Struct):
     commands_fingerprint: str
     inputs: FileSnapshot
-    """Its declared inputs before the job ran, so that an edit made meanwhile is not lost."""
+    """The declared inputs as they were before the job ran, so that an edit meanwhile is noticed."""
     other_files: FileSnapshot
-    """Its outputs and its undeclared inputs, after the job ran."""
+    """The outputs and the undeclared inputs, as they were after the job ran."""
 
     def has_changed_files(self) -> bool:
         return bool(first_changed(self.inputs) or first_changed(self.other_files))
@@ -44,11 +44,10 @@ class JobHistory:
         return self.records.pop(job, None)
 
     def finish(self) -> None:
-        """Drop the jobs that are no longer needed, and accept files that a later job rewrote."""
+        """Drop the unneeded jobs. Record `other_files` again, as a later job may rewrite them."""
         for job in self.records.keys() - self._needed:
             self.remove(job)
         for record in self.records.values():
-            files = record.other_files
-            files |= take_snapshot(
-                [path for path, (stamp, _) in files.items() if file_stamp(path) != stamp]
-            )
+            for path, (stamp, _) in list(record.other_files.items()):
+                if file_stamp(path) != stamp:
+                    record.other_files |= take_snapshot([path])

@@ -11,9 +11,12 @@ from typing import TypeVar
 from cindex.base.files import is_within, write_if_changed
 from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
+from cindex.buildsystems.cmake.generated.build_graph import BuildGraph
 from cindex.buildsystems.cmake.generated.job_history import JobHistory
+from cindex.buildsystems.cmake.generated.makefiles import read_makefiles
+from cindex.buildsystems.cmake.generated.ninja_files import read_ninja
 from cindex.context import Context
-from cindex.deps import DependencyManager, redact
+from cindex.deps import redact
 
 Item = TypeVar("Item")
 
@@ -32,15 +35,11 @@ class JobRunner:
     """Runs commands, and carries the state that the modules of this package share."""
 
     def __init__(
-        self,
-        context: Context,
-        configuration: CMakeConfiguration,
-        dependency_manager: DependencyManager,
-        history: JobHistory,
+        self, context: Context, configuration: CMakeConfiguration, history: JobHistory
     ) -> None:
         self.context = context
         self.configuration = configuration
-        self.dependency_manager = dependency_manager
+        self.dependency_manager = configuration.dependency_manager
         self.history = history
         self.build_directory = configuration.directory
         self.cmake = configuration.record.command.cmake
@@ -49,6 +48,14 @@ class JobRunner:
         self._is_cancelled = False
         self._lock = Lock()
         self._started_logs: set[str] = set()
+
+    @cached_property
+    def graph(self) -> BuildGraph:
+        """The steps of the configured build. Raises UnreadableBuildFile."""
+        directory, host = self.build_directory.path, self.context.host
+        if "Ninja" in self.cmake_cache.get("CMAKE_GENERATOR", ""):
+            return read_ninja(directory, host)
+        return read_makefiles(directory, self.cmake_cache.get("CMAKE_MAKE_PROGRAM", "make"), host)
 
     def is_in_project(self, path: str) -> bool:
         """Whether a path is in the checkout or in the build directory."""
@@ -98,7 +105,8 @@ class JobRunner:
         threads = ThreadPoolExecutor(self.context.pool.jobs)
         try:
             with self.context.report.progress(title, len(items), "steps") as advance:
-                for item, future in [(item, threads.submit(work, item)) for item in items]:
+                futures = {item: threads.submit(work, item) for item in items}
+                for item, future in futures.items():
                     try:
                         future.result()
                     except StepFailed as failure:

@@ -19,7 +19,7 @@ from cindex.buildsystems.cmake.generated.build_graph import (
 )
 from cindex.hosts import Host
 
-# The groups are the target, the prerequisite (CMake writes one for each line) and the recipe.
+# The groups are the target, the prerequisite (CMake writes only one per rule) and the recipe.
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
 _BOOKKEEPING = ("/build.make", "/flags.make", "/link.txt", "/compiler_depend.ts", "/cmake_force")
@@ -45,7 +45,7 @@ def read_makefiles(directory: Path, make: str, host: Host) -> BuildGraph:
             if target == ".PHONY":
                 if absolute(prerequisite) in rules:
                     rules[absolute(prerequisite)].is_custom_target = True
-            elif not target.startswith((".", "%", "$")) or "/" in target:
+            elif not target.startswith((".", "%", "$")) or "/" in target:  # Not make's own rules.
                 output = absolute(target)
                 step = rules.setdefault(output, BuildStep(StepKind.PHONY, [output]))
                 if prerequisite and not absolute(prerequisite).endswith(_BOOKKEEPING):
@@ -68,7 +68,7 @@ def _target_steps(
     for path, step in rules.items():
         if path in (f"{target_dir}/clean", depend):
             step.commands = []
-        # This is how CMake writes the second and later outputs of a custom command.
+        # For each further output of a custom command, CMake writes a rule that only touches it.
         only_touches = len(step.commands) == 1 and " -E touch_nocreate " in step.commands[0]
         if only_touches and step.inputs and step.inputs[0] in rules:
             rules[step.inputs[0]].outputs.append(path)

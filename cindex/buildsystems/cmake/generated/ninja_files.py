@@ -18,6 +18,8 @@ from cindex.hosts import Host
 _ESCAPE_OR_VARIABLE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
 _STATEMENT = re.compile(r"^([^\s#].*)\n((?: +.*\n)*)", re.MULTILINE)
 _BINDING = re.compile(r"^ +(COMMAND|depfile) = (.*)$", re.MULTILINE)
+# The dummy output of a custom target is `CMakeFiles/NAME`, or `NAME.util` if CMake defines it.
+_CUSTOM_TARGET_OUTPUT = re.compile(r"/CMakeFiles/[^/]+$|\.util$")
 # Placeholders replace the escaped characters while a line is split at spaces and colons.
 _PLACEHOLDERS = {"$$": "\0", "$ ": "\1", "$:": "\2"}
 _RESTORE_ESCAPES = str.maketrans({"\0": "$$", "\1": "$ ", "\2": "$:"})
@@ -80,7 +82,7 @@ class _NinjaParser:
         if step.kind is StepKind.CUSTOM:
             step.commands = [self._evaluate(bindings.get("COMMAND", ":"))]
             step.ninja_outputs = list(map(self._path, outputs))
-            step.is_custom_target = bool(re.search(r"/CMakeFiles/[^/]+$|\.util$", step.outputs[0]))
+            step.is_custom_target = bool(_CUSTOM_TARGET_OUTPUT.search(step.outputs[0]))
             if "depfile" in bindings:
                 step.depfile = self._absolute_path(bindings["depfile"])
         return step
@@ -98,8 +100,8 @@ def _kind_of_rule(rule: str) -> StepKind:
     """CMake names its rules like `CXX_COMPILER__target` and `C_EXECUTABLE_LINKER__target`."""
     if rule == "CUSTOM_COMMAND":
         return StepKind.CUSTOM
-    language, _, role = rule.partition("_")
-    if role.startswith("COMPILER"):
+    role = rule.partition("__")[0]
+    if role.endswith("_COMPILER"):
         return StepKind.COMPILE
-    is_link = "LINKER" in role or (language == "CMAKE" and role.startswith("SYMLINK"))
+    is_link = "LINKER" in role or role.startswith("CMAKE_SYMLINK")
     return StepKind.LINK if is_link else StepKind.PHONY

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 
-from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep, StepKind
+from cindex.buildsystems.cmake.generated.build_graph import BuildStep, StepKind
 from cindex.buildsystems.cmake.generated.includes import is_code_file
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner
 
@@ -13,16 +13,13 @@ _PATHS_PER_GIT_COMMAND = 500
 
 
 class ProducerIndex:
-    """Maps generated files to the steps that write them. External projects are left out."""
+    """Maps each generated file to the steps that write it, except those of ExternalProjects."""
 
-    def __init__(
-        self, runner: JobRunner, graph: BuildGraph, external_steps: set[BuildStep]
-    ) -> None:
-        self._graph = graph
+    def __init__(self, runner: JobRunner, external_steps: set[BuildStep]) -> None:
+        self._graph = graph = runner.graph
         self._external_steps = external_steps
         dependencies = graph.with_dependencies(graph.compile_steps)
-        self.pre_compile_steps = list(filter(self.is_own_custom_step, dependencies))
-        """The custom steps that the real build runs before it compiles some unit."""
+        pre_compile_steps = list(filter(self.is_own_custom_step, dependencies))
         self.by_path: dict[str, list[BuildStep]] = defaultdict(list)
         for step in graph.steps:
             if self.is_own_custom_step(step):
@@ -34,7 +31,7 @@ class ProducerIndex:
         # A custom target often declares no outputs, and only names them in its command.
         undeclared = [
             (path, step)
-            for step in self.pre_compile_steps
+            for step in pre_compile_steps
             for path in graph.command_paths(step)
             if is_code_file(path) and runner.is_in_project(path)
             if path not in self.by_path and path not in step.inputs
@@ -46,6 +43,8 @@ class ProducerIndex:
         self._code_producers = {
             step for path in filter(is_code_file, self.by_path) for step in self.by_path[path]
         }
+        self.unknown_output_steps = list(filter(self.has_unknown_outputs, pre_compile_steps))
+        """The steps that a full build runs before compiling, and that may write any header."""
 
     def has_unknown_outputs(self, step: BuildStep) -> bool:
         """Whether a step may write headers that neither its outputs nor its command name."""
@@ -53,7 +52,7 @@ class ProducerIndex:
         return step not in self._code_producers and (step.is_custom_target or only_declares_stamps)
 
     def is_own_custom_step(self, step: BuildStep) -> bool:
-        """Whether it is a custom step that does not belong to an external project."""
+        """Whether a step is a custom command or target that is not part of an external project."""
         return step.kind is StepKind.CUSTOM and step not in self._external_steps
 
     def prerequisites(self, step: BuildStep) -> list[BuildStep]:
@@ -70,10 +69,10 @@ class ProducerIndex:
 
 
 def _select_generated(runner: JobRunner, paths: list[str]) -> set[str]:
-    """Leave out hand-written files, which the command of a formatter or a linter also names.
+    """The paths that look generated. A command also names hand-written files, as a linter's does.
 
-    A file counts as generated if it is in a separate build directory, is recorded for an earlier
-    job, is absent or empty, or is ignored by git.
+    A file counts as generated if it is in a separate build directory, is recorded for a step that
+    ran earlier, is absent or empty, or is ignored by git.
     """
     host, root = runner.context.host, runner.context.workspace.root
     build = runner.build_directory.path
