@@ -86,6 +86,7 @@ class _CommandGuesser:
 
     def __init__(self, context: Context, files: list[str]) -> None:
         self.included_files: set[str] = set()
+        """The files of the checkout that the sources passed to `command_for` include."""
         self._root = str(context.workspace.root)
         self._wheel_flags = WheelFlags(context)
         self._includes_of = cache(lambda file: find_includes(read_source(file)))
@@ -103,7 +104,7 @@ class _CommandGuesser:
         return self._wheel_flags.add_to(command, unresolved)
 
     def _resolve_includes(self, source: str) -> tuple[list[str], list[str]]:
-        """Return the directories that `source` needs, and the headers outside the checkout."""
+        """Return the `-I` directories for `source`, and the included names not in the checkout."""
         directories, unresolved = [], []
         pending, seen = [source], {source}
         while pending:
@@ -123,6 +124,7 @@ class _CommandGuesser:
         return directories, unresolved
 
     def _nearest_directory_with(self, include: Include, includer: str) -> str | None:
+        """Return the `-I` directory that resolves `include` and is closest to `includer`."""
         # A project's compat/string.h must not hide the system's <string.h>.
         if not include.is_quoted and _is_system_header(include.name):
             return None

@@ -33,7 +33,7 @@ BUILD_SYSTEMS = {
 
 
 def detect(root: Path, settings: Settings | None = None) -> BuildSystem:
-    """Return the build system that the settings select, or else the files at the root."""
+    """Choose the build system by the settings or, if they select none, by the files at the root."""
     for name, registration in BUILD_SYSTEMS.items():
         if settings and any(getattr(settings, setting) for setting in registration.settings):
             return load_build_system(name)
@@ -50,6 +50,6 @@ def load_build_system(name: str) -> BuildSystem:
 
 
 def build_file_suffixes(root: Path, settings: Settings) -> tuple[str, ...]:
-    """The path suffixes of files that define the build, or that could select another system."""
+    """The path suffixes of the files that define the build, or that could change `detect`."""
     root_files = (f"/{file}" for each in BUILD_SYSTEMS.values() for file in each.root_files)
     return (*detect(root, settings).build_files, *root_files)

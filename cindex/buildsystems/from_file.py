@@ -30,7 +30,8 @@ class FromFile(BuildSystem):
 
 def _read_file(context: Context, path: Path) -> BuildCommands:
     published = PublishedFiles(context.workspace)
-    original = published.original_path(path)  # A backup, if cindex has since overwritten `path`.
+    # If cindex has replaced the user's file with its own database, read the backup of that file.
+    original = published.original_path(path)
     if published.is_published(original):
         raise CindexError(
             f"{path} is what cindex wrote, not the output of a build system.",
@@ -57,7 +58,7 @@ def _is_log(path: Path) -> bool:
 
 
 def _read_log(context: Context, path: Path, original: Path) -> list[RawCommand]:
-    """Parse the log that the user named as `path`. No command in the log is run."""
+    """Parse `original` without running its commands. `path` is the name that the user gave."""
     from cindex.buildsystems.make.log import MakeLogParser  # Most builds never need it.
 
     if original.stat().st_size > _MAX_LOG_BYTES:
@@ -66,6 +67,7 @@ def _read_log(context: Context, path: Path, original: Path) -> list[RawCommand]:
             "Save the commands alone, without the compiler's output: make -Bnkw > make.log",
         )
     real_path = os.path.realpath(path)
+    # make probably ran in the log's directory, unless the log was saved outside the checkout.
     start_directories = [os.path.dirname(real_path), str(context.workspace.root)]
     if not context.workspace.contains(real_path):
         start_directories.reverse()

@@ -34,7 +34,7 @@ class BuildSystem(Protocol):
         """Return the compile commands, after fetching and generating the files that they read."""
 
     def discover_dependencies(self, context: Context, list_only: bool) -> DependencyManager:
-        """Find the dependencies, and fetch them unless `list_only`. The default is submodules."""
+        """Find the dependencies (by default, git submodules). Fetch them unless `list_only`."""
         dependency_manager = DependencyManager(context, {}, list_only=list_only)
         dependency_manager.fetch()
         return dependency_manager

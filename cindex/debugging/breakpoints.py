@@ -19,25 +19,27 @@ _KINDS_WITHOUT_CODE |= {"macro", "variable", "typedef", "alias", "concept"}
 @dataclass(frozen=True)
 class Breakpoint:
     location: str
-    places: tuple[str, ...] = ()
+    definitions: tuple[str, ...] = ()
     """The FILE:LINE of each definition in the index, in case gdb does not know the name."""
 
 
 def breakpoints_for(context: Context, text: str) -> list[Breakpoint]:
     """`text` is a name, FILE:LINE or FILE:LINE:COLUMN. A name not in the index is left to gdb."""
-    is_position = bool(POSITION.fullmatch(text))
-    if not is_position and (match := _FILE_AND_LINE.fullmatch(text)):
+    if POSITION.fullmatch(text):  # FILE:LINE:COLUMN, which only the index can resolve.
+        try:
+            return _from_index(context, text)
+        except NothingFound as reason:
+            next_step = "Point at a function's name, or give FILE:LINE."
+            raise CindexError(str(reason), next_step) from None
+    if match := _FILE_AND_LINE.fullmatch(text):
         return [Breakpoint(_gdb_location(context, match[1], int(match[2])))]
     names_one_overload = "(" in text or "<" in text.partition("operator")[0]
-    if not is_position and (names_one_overload or not context.workspace.index.is_file()):
+    if names_one_overload or not context.workspace.index.is_file():
         return [Breakpoint(text)]
     try:
         return _from_index(context, text)
     except NothingFound as reason:
-        if is_position:
-            next_step = "Point at a function's name, or give FILE:LINE."
-            raise CindexError(str(reason), next_step) from None
-        context.report.say(f"{reason} That is by the index: gdb will look in the libraries.")
+        context.report.say(f"{reason} gdb will look for the name in the loaded libraries.")
         return [Breakpoint(text)]
 
 
@@ -47,14 +49,14 @@ def _from_index(context: Context, text: str) -> list[Breakpoint]:
         symbols = resolve(store, text)
         functions = [symbol for symbol in symbols if symbol.kind not in _KINDS_WITHOUT_CODE]
         if not functions:
-            raise NothingFound(f"{text} is no function, but a {symbols[0].kind}.")
+            raise NothingFound(f"{text} is a {symbols[0].kind}, not a function.")
         for function in functions:
             name = function.qualified_name
             locations.setdefault(name, [])
-            for file, line in dict.fromkeys(d[:2] for d in main_declarations(store, function.id)):
-                context.report.say(
-                    f"Breaking at {name} ({context.workspace.relative(file)}:{line})"
-                )
+            declarations = main_declarations(store, function.id)
+            for file, line in dict.fromkeys((each.file, each.line) for each in declarations):
+                relative_file = context.workspace.relative(file)
+                context.report.say(f"Breaking at {name} ({relative_file}:{line})")
                 locations[name].append(_gdb_location(context, file, line))
     return [Breakpoint(name, tuple(lines)) for name, lines in locations.items()]
 

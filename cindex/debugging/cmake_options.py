@@ -1,7 +1,10 @@
-"""Works out the CMake options for a Debug build, starting from those of `cindex build`."""
+"""Works out the CMake options for a Debug build, starting from those of `cindex build`.
+
+A profile (docs/profiles.md) holds cindex's own CMake presets for a known project, such as PyTorch.
+"""
 
 from dataclasses import dataclass
-from posixpath import dirname
+from posixpath import dirname, isabs
 
 from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake import configure_command
@@ -19,7 +22,7 @@ from cindex.deps import DependencyManager
 from cindex.scan.source_files import project_files
 
 _COMPILER_VARIABLES = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER")
-# The generator and the cache variables of a Debug build take the place of these.
+# A Debug build sets its generator and its CUDA compilers explicitly, so it drops these variables.
 _REPLACED_ENVIRONMENT = ("CMAKE_GENERATOR", "CUDACXX", "CUDA_PATH", "CUDAHOSTCXX")
 
 
@@ -33,7 +36,7 @@ class DebugBuildOptions:
     """A name may end in `:TYPE`, as after -D."""
     environment: dict[str, str]
     python_directory: str | None
-    """For PATH: where the Python with the profile's packages is, unless that is the user's."""
+    """The bin directory of the virtual environment that cindex made for the profile, if any."""
     dependency_manager: DependencyManager
 
 
@@ -43,36 +46,37 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         raise CindexError(
             f"{context.workspace.root} has no CMakeLists.txt.", "Name the checkout with -C DIR."
         )
-    profile, directory = choose_profile(context), BuildDirectory.of(context)
+    profile = choose_profile(context)
+    directory = BuildDirectory.of(context)
     dependency_manager = DependencyManager(context, profile.mirrors if profile else {})
-    tools, cache = ConfigureTools(context, profile, dependency_manager), read_cache(directory.path)
+    tools = ConfigureTools(context, profile, dependency_manager)
+    cache = read_cache(directory.path)
     preset = configure_command.project_preset_name(context, profile)
-    preset_listing = (
-        configure_command.describe_project_preset(context, tools.cmake, preset) if preset else ""
-    )
-    # For a directory of the user's, the command would omit the options that its cache has.
+    listing = ""
+    if preset:
+        listing = configure_command.describe_project_preset(context, tools.cmake, preset)
+    # Compose the command as for a new directory. For one named with -B, the command would omit
+    # the options that are already in that directory's cache.
     fresh_directory = BuildDirectory(directory.path, is_managed=True)
-    given = configure_command.user_cache_variables(context, fresh_directory, preset_listing)
+    user_set = configure_command.user_cache_variables(context, fresh_directory, listing)
     profile_preset = None
     if profile and profile.presets:
         # Only the cache tells whether `cindex build` found CUDA but had to turn it off.
         cuda_option = {name: value for name, value in cache.items() if name == profile.cuda_switch}
-        candidates = configure_command.candidate_presets(
-            context, profile, tools, cuda_option | given
-        )
-        profile_preset = candidates[0]
+        chosen = cuda_option | user_set
+        profile_preset = configure_command.candidate_presets(context, profile, tools, chosen)[0]
     configure = configure_command.compose_command(
-        context, fresh_directory, tools, profile, profile_preset, given
+        context, fresh_directory, tools, profile, profile_preset, user_set
     )
 
     defined = dict(flag[2:].split("=", 1) for flag in configure.options if flag.startswith("-D"))
-    detected = {name: cache[name] for name in _COMPILER_VARIABLES if cache.get(name, "")[:1] == "/"}
+    detected = {name: cache[name] for name in _COMPILER_VARIABLES if isabs(cache.get(name, ""))}
     if "CMAKE_CUDA_COMPILER" in detected or any(project_files(context.workspace.root, (".cu",))):
         detected = _cuda_variables(tools, configure.environment) | detected
     variables = (
-        _without(detected, *given, *without_cache_types(defined))
+        _without(detected, *user_set, *without_cache_types(defined))
         | defined
-        | _without(_options_in_user_cache(directory), *given)
+        | _without(_options_in_user_cache(directory), *user_set)
     )
     build_types = [name for name in variables if name.startswith("CMAKE_BUILD_TYPE")]
     python = tools.python_with_requirements
@@ -105,9 +109,11 @@ def _cuda_variables(tools: ConfigureTools, environment: dict[str, str]) -> dict[
 
 
 def _options_in_user_cache(directory: BuildDirectory) -> dict[str, str]:
-    """The project's option() values and the untyped -D values, if the user made the directory."""
+    """The option() values and untyped -D values in the cache of a directory named with -B."""
+    if directory.is_managed:
+        return {}
     return {
         name: value
-        for name, kind, value in ([] if directory.is_managed else cache_entries(directory.path))
+        for name, kind, value in cache_entries(directory.path)
         if kind == "UNINITIALIZED" or (kind == "BOOL" and not name.startswith("CMAKE_"))
     }

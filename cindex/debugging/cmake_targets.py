@@ -41,36 +41,32 @@ def list_executables(build_directory: Path) -> list[CodemodelTarget]:
     configurations = codemodel.get("configurations") or [{}]
     configuration = next((c for c in configurations if c.get("name") == "Debug"), configurations[0])
     replies = build_directory / ".cmake/api/v1/reply"
-    targets = (
-        parse_json(os.fsdecode((replies / target["jsonFile"]).read_bytes()), CodemodelTarget)
-        for target in configuration.get("targets", [])
-    )
-    return sorted(
-        (target for target in targets if target.type == "EXECUTABLE"),
-        key=lambda target: (len(Path(target.paths["source"]).parts), target.name),
-    )
+    files = (replies / target["jsonFile"] for target in configuration.get("targets", []))
+    targets = (parse_json(os.fsdecode(file.read_bytes()), CodemodelTarget) for file in files)
+    executables = (target for target in targets if target.type == "EXECUTABLE")
+    return sorted(executables, key=lambda each: (len(Path(each.paths["source"]).parts), each.name))
 
 
 def find_executable(executables: list[CodemodelTarget], name: str) -> CodemodelTarget:
     names = [target.name for target in executables]
     if name in names:
         return executables[names.index(name)]
-    similar = ", ".join(difflib.get_close_matches(name, names, 10) or names[:10])
-    raise CindexError(
-        f"The project has no executable named {name}.",
-        f"Name one of its executables, such as {similar}."
-        if similar
-        else "It defines no executables with the current CMake options.",
-    )
+    next_step = "It defines no executables with the current CMake options."
+    if similar := difflib.get_close_matches(name, names, 10) or names[:10]:
+        next_step = f"Name one of its executables, such as {', '.join(similar)}."
+    raise CindexError(f"The project has no executable named {name}.", next_step)
 
 
 def executable_link(context: Context, name: str) -> Path:
-    """A link to the executable. Launches use it, as only a Debug configure tells the real path."""
+    """A fixed path for launch.json. The real path is unknown until a Debug build is configured."""
     return debug_directory(context) / "targets.d" / name
 
 
 def build_executable(context: Context, options: DebugBuildOptions, name: str) -> CodemodelTarget:
-    """Build in a separate directory: the one that `cindex build` configures cannot compile."""
+    """Build the target in a Debug directory of its own, and point `executable_link` at it.
+
+    The directory that `cindex build` configures is set up for indexing, and cannot compile.
+    """
     directory = BuildDirectory(debug_directory(context) / "cmake.d", is_managed=True)
     environment = {**options.environment, **options.dependency_manager.cmake_setup().environment}
     _configure_if_options_changed(context, options, directory, environment)
@@ -87,10 +83,7 @@ def build_executable(context: Context, options: DebugBuildOptions, name: str) ->
 
 
 def _configure_if_options_changed(
-    context: Context,
-    options: DebugBuildOptions,
-    directory: BuildDirectory,
-    environment: dict[str, str],
+    context: Context, options: DebugBuildOptions, directory: BuildDirectory, env: dict[str, str]
 ) -> None:
     """An edited CMakeLists.txt needs no check, because the build tool reruns CMake for it."""
     preset = options.project_preset
@@ -105,7 +98,7 @@ def _configure_if_options_changed(
     context.report.say(f"Configuring a Debug build in {directory.path}")
     directory.prepare()
     context.host.run(["rm", "-f", cmake_cache])
-    result = context.host.run(command, environment=environment)
+    result = context.host.run(command, environment=env)
     if not result.ok:
         context.report.say(redact(result.output))
         raise CindexError("CMake could not configure the Debug build.", "Correct the errors above.")

@@ -36,7 +36,8 @@ def build_cuda_file(
     context: Context, build: BuildCommands, source: Path, extra_arguments: Sequence[str]
 ) -> Path:
     """Return the program's path. `extra_arguments` are further sources, libraries or flags."""
-    host, toolkit = context.host, _require_toolkit(context)
+    host = context.host
+    toolkit = _require_toolkit(context)
     paths = PathResolver(context.workspace, create_path_map(context, build))
     flags: list[str] = []
     if invocation := closest_invocation(build, paths, source):

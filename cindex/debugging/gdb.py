@@ -31,27 +31,28 @@ def require_gdb(context: Context) -> str:
 
 def run_gdb(context: Context, gdb: str, program: list[str], options: GdbOptions) -> int:
     """Debug `program`, an executable with any leading arguments. Return gdb's exit status."""
-    host, has_python = context.host, _check_ptrace_and_python(context, gdb)
+    host = context.host
+    trial_output = _run_trial_session(context, gdb)
     breakpoints = [each for text in options.breakpoints for each in breakpoints_for(context, text)]
     commands = list(_SETTINGS)
     if not host.applies_path_map:  # A remote gdb finds the sources where the compiler did.
         for old, new in context.settings.path_map.items():
             commands.append(f"set substitute-path {_quote(old)} {_quote(new)}")
-    if has_python:
+    if "python works" in trial_output:
         commands.append(_install_hooks_command(context, breakpoints))
     else:
         commands += [f"break {each.location}" for each in breakpoints]
     commands += ["run", *options.commands_at_first_stop]
     flags = ["-batch" if options.is_batch else "-quiet"]
     flags += [flag for command in commands for flag in ("-ex", command)]
-    # CPython ships commands such as `py-bt` beside the interpreter, where gdb distrusts them.
+    # CPython ships commands such as `py-bt` in this file, which gdb loads only if allowed.
     if host.exists(extension := f"{host.real_path(program[0])}-gdb.py"):
         flags += ["-iex", f"add-auto-load-safe-path {extension}"]
     return run_in_terminal(context, [gdb, *flags, "--args", *program, *options.program_arguments])
 
 
-def _check_ptrace_and_python(context: Context, gdb: str) -> bool:
-    """Raise if gdb may not control a program. Return whether it has Python support."""
+def _run_trial_session(context: Context, gdb: str) -> str:
+    """Try gdb's Python support and run `true`. Return the output, or raise if ptrace is denied."""
     commands = ("-ex", "python print('python', 'works')", "-ex", "run")
     trial = context.host.run([gdb, "-batch", "-nx", *commands, "--args", "true"], timeout=60)
     if _PTRACE_ERROR.search(trial.output):
@@ -60,14 +61,14 @@ def _check_ptrace_and_python(context: Context, gdb: str) -> bool:
             "Start a container with `--cap-add=SYS_PTRACE --security-opt seccomp=unconfined`. "
             "Outside a container, `sysctl kernel.yama.ptrace_scope` must be 0 or 1.",
         )
-    return "python works" in trial.output
+    return trial.output
 
 
 def _install_hooks_command(context: Context, breakpoints: list[Breakpoint]) -> str:
-    """The command contains the whole script, because a remote host has no copy of cindex."""
+    """A gdb command that contains scripts/gdb_hooks.py, since a remote host has no cindex."""
     root = context.workspace.root
     advice = {wheel.module: wheel.debug_build for wheel in known_wheels(root) if wheel.debug_build}
-    definitions = {each.location: list(each.places) for each in breakpoints}
+    definitions = {each.location: list(each.definitions) for each in breakpoints}
     call = f"GdbHooks({context.host.to_remote(str(root))!a}, {definitions!a}, {advice!a})"
     script = f"{script_path('gdb_hooks').read_text()}\n{call}"
     return f"python exec({script!a}, {{}})"

@@ -1,11 +1,12 @@
 """Turns the build's compile command for a CUDA file into nvcc flags for a program to debug."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.compdb.flags import nvcc_options
 from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
+from cindex.compdb.flags.nvcc_options import OPTIONS_WITH_VALUE, OPTIONS_WITHOUT_VALUE
 from cindex.compdb.io.response_files import ResponseFileError, ResponseFileExpander
 from cindex.compdb.paths.path_map import join_path
 from cindex.compdb.paths.resolver import PathResolver
@@ -53,9 +54,7 @@ def debug_flags(
         raise CindexError(cause, "Correct the response file.") from error
     flags = []
     for option, value in _parse_options(arguments if is_nvcc else list(_gcc_to_nvcc(arguments))):
-        long_name = nvcc_options.OPTIONS_WITHOUT_VALUE.get(
-            option
-        ) or nvcc_options.OPTIONS_WITH_VALUE.get(option)
+        long_name = OPTIONS_WITHOUT_VALUE.get(option) or OPTIONS_WITH_VALUE.get(option)
         if long_name in _DROPPED_OPTIONS or option.startswith("-O"):
             continue
         if long_name == "device-c":  # -dc is short for -c -rdc=true.
@@ -71,10 +70,9 @@ def debug_flags(
 
 def default_flags(context: Context, toolkit: CudaToolkit, flags: Sequence[str]) -> list[str]:
     """Choose the GPU's architecture and a supported host compiler, unless `flags` name them."""
-    host, defaults = context.host, []
-    long_names = {
-        nvcc_options.OPTIONS_WITH_VALUE.get(option) for option, _ in _parse_options(flags)
-    }
+    host = context.host
+    defaults = []
+    long_names = {OPTIONS_WITH_VALUE.get(option) for option, _ in _parse_options(flags)}
     if not long_names & {"gpu-architecture", "generate-code"}:
         accepted = cuda_choices.accepted_architectures(host, toolkit)
         defaults.append(f"-arch=sm_{cuda_choices.choose_architecture(host, accepted)}")
@@ -86,7 +84,10 @@ def default_flags(context: Context, toolkit: CudaToolkit, flags: Sequence[str]) 
 
 
 def _absolute_if_exists(context: Context, paths: PathResolver, directory: str, value: str) -> str:
-    """nvcc will not run in `directory`. A name that is no path may be on the include path."""
+    """Resolve `value` against the command's directory, because nvcc will run somewhere else.
+
+    A value that names no file there is kept: `-include a.h` may be found on the include path.
+    """
     path = paths.file(directory, value.strip('"'))
     if not context.host.can_access(path):
         path = join_path(directory, value.strip('"'))  # The remote path, not the local copy.
@@ -98,7 +99,7 @@ def _parse_options(arguments: Sequence[str]) -> Iterator[tuple[str, str | None]]
     remaining = iter(arguments)
     for argument in remaining:
         option, equals, value = argument.partition("=")
-        if option in nvcc_options.OPTIONS_WITH_VALUE:
+        if option in OPTIONS_WITH_VALUE:
             yield option, value if equals else next(remaining, "")
         elif argument.startswith(("-I", "-L")):
             yield argument[:2], argument[2:]
@@ -112,5 +113,5 @@ def _gcc_to_nvcc(arguments: Sequence[str]) -> Iterator[str]:
     for argument in remaining:
         if option := next(filter(argument.startswith, _GCC_TO_NVCC), None):
             yield from (_GCC_TO_NVCC[option], argument.removeprefix(option) or next(remaining, ""))
-        elif argument.replace("gnu++", "c++") in ("-std=c++14", "-std=c++17", "-std=c++20"):
+        elif re.fullmatch(r"-std=(c|gnu)\+\+(14|17|20)", argument):
             yield argument.replace("gnu++", "c++")

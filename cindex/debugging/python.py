@@ -5,11 +5,7 @@ import sys
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.wheels.interpreters import (
-    PythonInterpreter,
-    find_interpreter,
-    locate_modules,
-)
+from cindex.buildsystems.wheels.interpreters import Interpreter, find_interpreter, locate_modules
 from cindex.context import Context
 from cindex.debugging.gdb import GdbOptions, require_gdb, run_gdb
 from cindex.debugging.scripts import script_path
@@ -25,13 +21,13 @@ def debug_python(context: Context, script: Path, options: GdbOptions) -> int:
 def debug_tensorflow(context: Context, script: Path, arguments: list[str]) -> int:
     modules = sorted({"tensorflow", *_third_party_imports(script)})
     python = _choose_interpreter(context, script, modules)
-    if "tensorflow" not in python.origins:
+    if "tensorflow" not in python.module_files:
         raise CindexError(
             f"{python.executable} does not have TensorFlow.",
             "Name a Python that has it with --python PATH.",
         )
     with context.workspace.writer_lock(context.report.say):
-        # Syncing a remote copy of the checkout deletes the dumps unless this exists locally.
+        # Without a local directory, the next sync to an SSH host would delete the remote dumps.
         debug_directory(context).mkdir(exist_ok=True)
     runner = script_path("under_tfdbg").read_text()  # A remote host has no copy of cindex.
     command = [python.executable, "-c", runner, str(tfdbg_dump_directory(context)), str(script)]
@@ -42,14 +38,15 @@ def tfdbg_dump_directory(context: Context) -> Path:
     return debug_directory(context) / "tfdbg.dumps"
 
 
-def _choose_interpreter(context: Context, script: Path, modules: list[str]) -> PythonInterpreter:
+def _choose_interpreter(context: Context, script: Path, modules: list[str]) -> Interpreter:
     """Find a Python that has `modules`, and warn if sources beside the script shadow any."""
     python = find_interpreter(context, modules)
     context.report.say(f"Using {python.executable}")
-    host, directory = context.host, str(script.resolve().parent)
-    from_script = locate_modules(host, python.executable, modules, first_directory=directory)
-    for name, installed in python.origins.items():
-        imported = from_script.origins.get(name, installed)
+    host = context.host
+    directory = str(script.resolve().parent)
+    from_script = locate_modules(host, python.executable, modules, directory)
+    for name, installed in python.module_files.items():
+        imported = from_script.module_files.get(name, installed)
         if host.real_path(imported) != host.real_path(installed):
             context.report.warn(
                 f"{imported.removesuffix('/__init__.py')} shadows the installed {name} in "

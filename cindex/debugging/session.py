@@ -20,14 +20,13 @@ def run_in_terminal(
     context: Context, arguments: Sequence[str], environment: Mapping[str, str] | None = None
 ) -> int:
     """Run an interactive program on the host, and return its exit status as a shell would."""
-    host, root, cwd = context.host, context.workspace.root, os.getcwd()
-    if not host.can_access(cwd):
-        cwd = str(root)
+    host = context.host
+    cwd = os.getcwd() if host.can_access(os.getcwd()) else str(context.workspace.root)
     command = host.interactive_command(arguments, cwd, environment or {}, terminal=os.isatty(0))
     with ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():  # No other may set a handler.
-            # Leave Ctrl-C to the debugger. It would inherit SIG_IGN, but not a handler.
+        if threading.current_thread() is threading.main_thread():  # Others cannot set handlers.
+            # Leave Ctrl-C to the debugger. Not with SIG_IGN, which the debugger would inherit.
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             restore.callback(signal.signal, signal.SIGINT, previous_handler)
         status = subprocess.run(command).returncode
-    return status if status >= 0 else 128 - status
+    return status if status >= 0 else 128 - status  # A negative status is minus the signal.

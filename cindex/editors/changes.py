@@ -24,11 +24,12 @@ _MAX_FILE_SIZE = 2**20
 _LUA_BEGIN = "-- cindex: begin. This block is rewritten; add your own outside."
 _LUA_END = "-- cindex: end"
 _LUA_BLOCK = re.compile(rf"^-- cindex: begin.*?^{_LUA_END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
-_LINE = re.compile(r".*\n|.+")  # Unlike `splitlines` and like patch, it ignores form feeds.
+_NO_FINAL_NEWLINE = "\n\\ No newline at end of file\n"
+_LINE = re.compile(r".*\n|.+")  # `splitlines` would also split at form feeds; patch does not.
 
 
 class _MergedFile(Struct):
-    """What cindex has added to one file. For a Lua file, the markers in the file tell that."""
+    """What cindex has added to a JSON file. Empty for a Lua file, where comments mark the code."""
 
     owned_values: dict[str, Any] = field(name="ours", default_factory=dict)
     created_by_cindex: bool = field(name="is_new", default=False)
@@ -58,7 +59,8 @@ class EditorChanges:
         return {}
 
     def merge_json(self, name: str, wanted: dict[str, Any]) -> None:
-        old_text, path = self._read(name), self._workspace.root / name
+        path = self._workspace.root / name
+        old_text = self._read(name)
         record = self._state.files.get(name, _MergedFile())
         # Never remove `version`, even if cindex wrote it: the user's entries need it too.
         previous = {key: value for key, value in record.owned_values.items() if key != "version"}
@@ -75,7 +77,7 @@ class EditorChanges:
             location = f"{name}:{document.line_of(conflict)}"
             self._report.say(f"{location}: kept your value; remove it to get cindex's")
         created = record.created_by_cindex or not path.exists()
-        # A slash would be the start of a comment that the user has added.
+        # Remove a file that cindex created once it has no settings, and no comment (no slash).
         is_empty = document.get().keys() <= {"version"} and "/" not in document.text
         self._old_and_new_text[name] = old_text, "" if created and is_empty else document.text
         self._state.files[name] = _MergedFile(owned_values, created)
@@ -104,13 +106,11 @@ class EditorChanges:
                 self._report.warn(f"{name} is left as it is: {error.cause}")
 
     def unified_diff(self) -> str:
-        return "".join(
-            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            for name, (old, new) in self._old_and_new_text.items()
-            for line in difflib.unified_diff(
-                _LINE.findall(old), _LINE.findall(new), f"a/{name}", f"b/{name}"
-            )
-        )
+        diff: list[str] = []
+        for name, texts in self._old_and_new_text.items():
+            old_lines, new_lines = map(_LINE.findall, texts)
+            diff += difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}")
+        return "".join(line if line.endswith("\n") else line + _NO_FINAL_NEWLINE for line in diff)
 
     def apply(self) -> None:
         changed = {name: new for name, (old, new) in self._old_and_new_text.items() if new != old}
@@ -148,7 +148,8 @@ class EditorChanges:
         old_content = path.read_bytes() if path.exists() else b""
         encoding = json.detect_encoding(old_content)
         if old_content.startswith(codecs.BOM_UTF16_BE):  # "utf-16" would write the native order.
-            encoding, text = "utf-16-be", f"\ufeff{text}"
+            encoding = "utf-16-be"
+            text = f"\ufeff{text}"
         with atomic_replacement(path) as temporary:
             temporary.write_bytes(text.encode(encoding, "surrogateescape"))
             if path.exists():

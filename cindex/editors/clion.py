@@ -68,7 +68,8 @@ def _configure_preset(context: Context, options: DebugBuildOptions) -> dict[str,
 def _toolchain_instructions(
     context: Context, options: DebugBuildOptions, remote: RemoteLaunch
 ) -> str:
-    host, root = context.host, str(context.workspace.root)
+    host = context.host
+    root = str(context.workspace.root)
     fields: dict[str, str | None] = {
         "Name": _TOOLCHAIN_NAME,
         **_connection_fields(context, remote),

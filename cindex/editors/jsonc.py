@@ -30,8 +30,8 @@ class _JsonNode:
     """A value, with its offsets in the text."""
 
     start: int
-    end: int = 0
-    value: Any = None
+    end: int
+    value: Any
     members: list["_JsonMember"] = field(default_factory=list)
 
     def member(self, key: str | int) -> "_JsonMember":
@@ -46,7 +46,7 @@ class _JsonMember:
     key: str | int
     start: int
     node: _JsonNode
-    comma_offset: int | None
+    comma_offset: int | None = None
 
 
 class JsoncDocument:
@@ -98,9 +98,11 @@ class JsoncDocument:
     def remove(self, path: JsonPath) -> None:
         parent = self._node(path[:-1])
         member = parent.member(path[-1])
-        start, end, text_before_comma = member.start, member.node.end, ""
+        start, end = member.start, member.node.end
+        text_before_comma = ""  # This is kept, because it may hold a comment.
         if member.comma_offset is not None:
-            text_before_comma, end = self.text[end : member.comma_offset], member.comma_offset + 1
+            text_before_comma = self.text[end : member.comma_offset]
+            end = member.comma_offset + 1
         if not text_before_comma and re.match(r"[ \t]*\r?\n", self.text[end:]):
             start = len(self.text[:start].rstrip())  # Leave no blank line.
         text = self.text[:start] + text_before_comma + self.text[end:]
@@ -110,7 +112,8 @@ class JsoncDocument:
         self._set_text(text)
 
     def _set_text(self, text: str) -> None:
-        self.text, self._root = text, _parse_value(text, _next_token(text, 0), depth=0)
+        self._root = _parse_value(text, _next_token(text, 0), depth=0)
+        self.text = text
         if (offset := _next_token(text, self._root.end)) < len(text):
             _raise_expected("the end of the file", text, offset)
 
@@ -147,27 +150,33 @@ def _parse_value(text: str, offset: int, depth: int) -> _JsonNode:
     if depth > _MAX_DEPTH:
         line = _line_number(text, offset)
         raise JsoncError(line, f"values are nested more than {_MAX_DEPTH} deep")
-    node, offset = _JsonNode(offset), _next_token(text, offset + 1)
+    start = offset
+    members: list[_JsonMember] = []
+    offset = _next_token(text, offset + 1)
     while not text.startswith(closing, offset):
-        start, key = offset, len(node.members)
-        if closing == "}":
-            if not text.startswith('"', offset):
-                _raise_expected("a name in double quotes, or }", text, offset)
-            key_node = _parse_value(text, offset, depth)
-            key, offset = key_node.value, _next_token(text, key_node.end)
-            if not text.startswith(":", offset):
-                _raise_expected("a colon", text, offset)
-            offset = _next_token(text, offset + 1)
-        child = _parse_value(text, offset, depth + 1)
-        offset, comma_offset = _next_token(text, child.end), None
+        key, value_offset = _parse_key(text, offset) if closing == "}" else (len(members), offset)
+        member = _JsonMember(key, offset, _parse_value(text, value_offset, depth + 1))
+        members.append(member)
+        offset = _next_token(text, member.node.end)
         if text.startswith(",", offset):
-            comma_offset, offset = offset, _next_token(text, offset + 1)
+            member.comma_offset = offset
+            offset = _next_token(text, offset + 1)
         elif not text.startswith(closing, offset):
             _raise_expected(f"a comma or {closing}", text, offset)
-        node.members.append(_JsonMember(key, start, child, comma_offset))
-    values = {member.key: member.node.value for member in node.members}
-    node.end, node.value = offset + 1, values if closing == "}" else list(values.values())
-    return node
+    by_key = {member.key: member.node.value for member in members}
+    value = by_key if closing == "}" else list(by_key.values())
+    return _JsonNode(start, offset + 1, value, members)
+
+
+def _parse_key(text: str, offset: int) -> tuple[str, int]:
+    """Parse `"key":`, and return the key and the offset of its value."""
+    if not text.startswith('"', offset):
+        _raise_expected("a name in double quotes, or }", text, offset)
+    key = _parse_value(text, offset, depth=0)
+    colon = _next_token(text, key.end)
+    if not text.startswith(":", colon):
+        _raise_expected("a colon", text, colon)
+    return key.value, _next_token(text, colon + 1)
 
 
 def _next_token(text: str, offset: int) -> int:

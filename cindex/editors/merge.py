@@ -28,7 +28,7 @@ class ThreeWayMerge:
     def __init__(self, document: JsoncDocument) -> None:
         self._document = document
         self.conflicts: list[JsonPath] = []
-        """The values of the user's that were kept although cindex wanted others."""
+        """Where the user's value was kept although cindex wanted a different value."""
 
     def run(self, previous: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
         """Edit the document. Return the values that cindex now owns: the next run's `previous`."""
@@ -51,7 +51,8 @@ class ThreeWayMerge:
                 owned[name] = value
         if not _is_shared_list(path):
             return owned
-        if key := _SHARED_LISTS[str(path[0])]:  # The next run needs it to find each object again.
+        # Record each object's name even if the user wrote it, so the next run can find the object.
+        if key := _SHARED_LISTS[str(path[0])]:
             return [{key: name, **value} for name, value in owned.items()]
         return list(owned.values())
 
@@ -62,13 +63,13 @@ class ThreeWayMerge:
             self._require_type(path, list, "a list")
         if _is_shared_list(path) or (isinstance(current, dict) and isinstance(wanted, dict)):
             if not isinstance(previous, type(wanted)):
-                previous = type(wanted)()
+                previous = type(wanted)()  # An empty dict or list: cindex owns no member yet.
             return self._merge_members(path, previous, wanted) or _NOT_OWNED
         if current == previous:
             if current != wanted:
                 self._document.replace(path, wanted)
             return wanted
-        if current != wanted and path != ("version",):
+        if current != wanted and path != ("version",):  # Any schema version of the user's is fine.
             self.conflicts.append(path)
         return previous
 

@@ -1,4 +1,4 @@
-"""Sets up Neovim: writes a `.nvim.lua` that starts clangd and the watcher without a plug-in."""
+"""Sets up Neovim: writes a `.nvim.lua` that starts clangd and `cindex watch` without a plug-in."""
 
 import os
 from collections.abc import Iterable
@@ -30,8 +30,8 @@ end
 
 def set_up(context: Context, changes: EditorChanges) -> str:
     """Add the Lua code to `changes`, and return the instructions for the user."""
-    root, clangd = str(context.workspace.root), clangd_path(context)
-    if not clangd:
+    root = str(context.workspace.root)
+    if not (clangd := clangd_path(context)):
         context.report.warn("clangd was not found: install it, or name it with --clangd PATH")
     code = _LUA_TEMPLATE.substitute(
         root=_lua_string(root),

@@ -1,4 +1,4 @@
-"""Detects whether a checkout uses CUDA and Python, which decides the launches that it gets."""
+"""Detects whether a checkout uses CUDA and Python, to choose its launch configurations."""
 
 import re
 from collections.abc import Sequence
@@ -33,9 +33,9 @@ def detect_features(context: Context, required_modules: Sequence[str]) -> Projec
     root = context.workspace.root
     files = list(project_files(root, (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".py")))
     wheels = known_wheels(root)
-    used_wheels = [wheel for wheel in wheels if wheel.is_built_from(root)]
+    used_wheels = [wheel for wheel in wheels if wheel.is_source_tree(root)]
     extension_modules: list[str] = []
-    if not used_wheels:
+    if not used_wheels:  # The checkout is not a framework itself, so see which wheels it uses.
         sources = _read_sample([file for file in files if not file.endswith(".py")])
         scripts = _read_sample([file for file in files if file.endswith(".py")])
         imports = set(_PYTHON_IMPORT.findall("\n".join(scripts)))
@@ -74,7 +74,7 @@ def _choose_python(context: Context, required: list[str], project_modules: list[
             raise
         context.report.warn(f"there will be no Python launches. {error.cause} {error.next_step}")
         return None
-    if required and not interpreter.origins:
+    if required and not interpreter.module_files:
         context.report.warn(
             f"{interpreter.executable} does not have {' or '.join(required)}. Install the package, "
             "or name a Python that has it with --python PATH"

@@ -28,7 +28,7 @@ def read_actions(text, file):
 def read_wheel(text, file):
     copy_to(file, "cmake_presets/wheels/flow.json")
     wheel = known_wheels(file.parent)[-1]
-    wheel.is_built_from(file.parent)
+    wheel.is_source_tree(file.parent)
     assert_usable(*wheel.query_code)
     assert (file.parent / wheel.module).resolve().parent == file.parent
 

@@ -13,6 +13,7 @@ from cindex.base.state_files import OsString
 from cindex.model.commands import RawCommand
 from cindex.scan.suffixes import HEADER_SUFFIXES
 
+# The groups are any option before the path, the path's first component, and the rest of the path.
 _BAZEL_PATH_ARGUMENT = re.compile(
     r"(|@|-[IFB]|-i(?:quote|system|dirafter|nclude|sysroot)|--?[a-z-]+=)"
     r"(bazel-out|external|\.\.)(/.*|)",
@@ -60,8 +61,8 @@ class BazelDirectories(msgspec.Struct, frozen=True):
     def make_absolute(self, argument: str) -> str:
         """Make the path in an argument absolute, unless it is a path in the checkout.
 
-        Each Bazel build recreates the execution root with links to only what that build needs, so
-        the result names the directories behind those links, which stay.
+        `external/NAME` in the execution root is a link, which Bazel deletes when a build does not
+        need that repository. The result therefore names the link's target in the output base.
         """
         if not (match := _BAZEL_PATH_ARGUMENT.fullmatch(argument)):
             return argument
@@ -77,7 +78,7 @@ class CompileAction:
     command: RawCommand
     label: str
     is_for_tool: bool
-    """The action compiles a program that the build itself runs."""
+    """Whether the action compiles a build tool, such as protoc, that the build itself runs."""
 
 
 def parse_action_graph(output: str) -> ActionGraph:
@@ -90,10 +91,10 @@ def parse_action_graph(output: str) -> ActionGraph:
 
 
 def compile_actions(graph: ActionGraph, directories: BazelDirectories) -> list[CompileAction]:
-    """If a source is compiled both for the product and for a tool, drop the tool's action."""
-    actions = list(_all_compile_actions(graph, directories))
-    in_product = {action.command.file for action in actions if not action.is_for_tool}
-    return [each for each in actions if not (each.is_for_tool and each.command.file in in_product)]
+    """Return the actions. If a target and a build tool share a source, omit the tool's action."""
+    actions = list(_all_actions(graph, directories))
+    in_targets = {action.command.file for action in actions if not action.is_for_tool}
+    return [each for each in actions if not (each.is_for_tool and each.command.file in in_targets)]
 
 
 def repair_encoding(text: str) -> str:
@@ -103,9 +104,7 @@ def repair_encoding(text: str) -> str:
     return text
 
 
-def _all_compile_actions(
-    graph: ActionGraph, directories: BazelDirectories
-) -> Iterator[CompileAction]:
+def _all_actions(graph: ActionGraph, directories: BazelDirectories) -> Iterator[CompileAction]:
     labels = {target.id: repair_encoding(target.label) for target in graph.targets}
     # The cache also saves memory, since equal arguments become one object.
     convert = cache(lambda argument: directories.make_absolute(repair_encoding(argument)))
@@ -115,11 +114,9 @@ def _all_compile_actions(
         arguments = tuple(map(convert, original))
         source = _option_value("-c", arguments)
         if source and not source.endswith(HEADER_SUFFIXES):
-            yield CompileAction(
-                RawCommand(root, join(root, source), arguments),
-                labels.get(action.target_id, ""),
-                is_for_tool=bool(_TOOL_OUTPUT.match(_option_value("-o", original))),
-            )
+            command = RawCommand(root, join(root, source), arguments)
+            is_for_tool = bool(_TOOL_OUTPUT.match(_option_value("-o", original)))
+            yield CompileAction(command, labels.get(action.target_id, ""), is_for_tool)
 
 
 def _option_value(option: str, arguments: Sequence[str]) -> str:

@@ -15,8 +15,8 @@ from cindex.deps import redact
 OFFLINE_FLAG = "--experimental_repository_disable_download"
 
 _SEPARATOR = "\n-- cindex: messages --\n"
-# A host merges stdout and stderr, which would put Bazel's progress lines inside its results. This
-# script holds stderr back, and prints it last.
+# `Host.run` merges stdout and stderr, which would put Bazel's progress lines inside its results.
+# This script holds stderr back, and prints it last.
 _STDERR_LAST = f'exec 3>&1; err=$("$@" 2>&1 >&3); s=$?; printf %s "{_SEPARATOR}$err"; exit $s'
 _PLAIN_OUTPUT = ("--color=no", "--curses=no", "--noshow_progress")
 
@@ -56,7 +56,8 @@ class BazelClient:
         command_line = [program, command, *_PLAIN_OUTPUT, *self.flags, *arguments]
         result = host.run(["sh", "-c", _STDERR_LAST, "sh", *command_line], cwd=str(workspace.root))
         stdout, _, stderr = result.output.rpartition(_SEPARATOR)
-        stderr, log = redact(stderr), workspace.logs / f"bazel-{command}.log"
+        stderr = redact(stderr)
+        log = workspace.logs / f"bazel-{command}.log"
         write_if_changed(log, os.fsencode(stderr))
         return BazelResult(result.ok, stdout, stderr, log)
 

@@ -22,21 +22,18 @@ _MAIN_REPOSITORY_LABEL = re.compile(r"^@{0,2}//([^:\n]*):(.*) \(\w+\)$", re.MULT
 
 
 def analysis_key(context: Context, arguments: object, repositories: Iterable[str]) -> str:
-    """Hash the content of the rule and rc files, and the name of every file a glob may match."""
+    """Hash what `bazel aquery` depends on. File names count, because a `glob()` may match them."""
     root = context.workspace.root
     files = [file for tree in (root, *map(Path, repositories)) for file in _input_files(tree)]
     rule_files = [file for file in files if file.endswith(RULE_FILES)]
     rc_files = [*root.glob("*bazelrc*"), root / ".bazelversion", Path.home() / ".bazelrc"]
-    return fingerprint(
-        arguments,
-        files,
-        [content_digest(file) for file in (*rule_files, *sorted(map(str, rc_files)))],
-        [context.host.environment.get(name) for name in _ENVIRONMENT_VARIABLES],
-    )
+    contents = [content_digest(file) for file in (*rule_files, *sorted(map(str, rc_files)))]
+    environment = [context.host.environment.get(name) for name in _ENVIRONMENT_VARIABLES]
+    return fingerprint(arguments, files, contents, environment)
 
 
 def local_repositories(commands: Sequence[RawCommand], output_base: str) -> list[str]:
-    """Return the external repositories that link to the user's directories, unlike downloads."""
+    """Return the directories of `local_repository` rules. Bazel links these into `external/`."""
     external = f"{output_base}/external/"
     sources = (command.file for command in commands if command.file.startswith(external))
     repositories = {external + each.removeprefix(external).partition("/")[0] for each in sources}
@@ -45,6 +42,7 @@ def local_repositories(commands: Sequence[RawCommand], output_base: str) -> list
 
 def generator_inputs(bazel: BazelClient, targets: str, root: Path) -> list[str]:
     """Return the files of the checkout that a code generator may read, or be compiled from."""
+    # A generator is any dependency of a compile rule that neither compiles nor just lists files.
     dependencies = f'deps(kind("^({_COMPILE_RULES})", deps({targets})))'
     generators = f'kind("^(?!{_COMPILE_RULES}|filegroup |alias |source )", {dependencies})'
     result = bazel.run("cquery", "--keep_going", f'kind("source file", deps({generators}))')
@@ -57,6 +55,7 @@ def generator_inputs(bazel: BazelClient, targets: str, root: Path) -> list[str]:
 def existing_output_paths(commands: Sequence[RawCommand], output_base: str) -> list[str]:
     """Return the paths in the output base that the commands read. `bazel clean` removes them."""
     paths = {each.removeprefix("-I") for command in commands for each in command.arguments}
+    # `_objs` holds the object files, which cindex never builds.
     outputs = (path for path in paths if path.startswith(output_base) and "/_objs/" not in path)
     return sorted(filter(os.path.exists, outputs))
 

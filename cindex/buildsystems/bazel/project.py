@@ -40,28 +40,30 @@ class BazelBuildSystem(BuildSystem):
         return BuildCommands(commands, trusted_drivers=compilers)
 
 
-class _CachedAnalysis(msgspec.Struct):
+class _Analysis(msgspec.Struct):
     key: str | None
-    """None if some targets failed. Bazel is then asked again, as the fix may be anywhere."""
+    """None if some targets failed. Every build then reruns Bazel, as any change may fix them."""
     local_repositories: list[str]
     directories: actions.BazelDirectories
     labels: list[str]
+    """The targets that have compile actions, except build tools."""
     arguments: list[str]
     """Each distinct argument once, since thousands of commands share a few hundred long ones."""
     commands: list[tuple[str, list[int]]]
     """Each source, with its command as positions in `arguments`."""
 
 
-class _CachedGeneration(msgspec.Struct):
+class _Generation(msgspec.Struct):
     inputs: FileSnapshot
     outputs: list[str]
 
 
 class _BazelProject:
-    """One run on a Bazel checkout. Its two steps, analysis and generation, are cached apart."""
+    """Runs analysis (`bazel aquery`) and generation (`bazel build`), each with its own cache."""
 
     def __init__(self, context: Context) -> None:
-        profile, settings = choose_profile(context), context.settings
+        settings = context.settings
+        profile = choose_profile(context)  # The defaults for a known project, such as TensorFlow.
         defaults = profile.bazel if profile else {}
         self._context = context
         self._patterns = list(settings.bazel_target or defaults.get("targets") or ["//..."])
@@ -70,11 +72,12 @@ class _BazelProject:
         self._generation_file = self._analysis_file.with_name("inputs")
 
     def read_commands(self) -> list[RawCommand]:
-        analysis = read_cache_file(self._analysis_file, _CachedAnalysis)
-        generation = read_cache_file(self._generation_file, _CachedGeneration)
+        analysis = read_cache_file(self._analysis_file, _Analysis)
+        generation = read_cache_file(self._generation_file, _Generation)
         was_cleaned = generation and not all(map(os.path.exists, generation.outputs))
         if was_cleaned or not analysis or analysis.key != self._key(analysis.local_repositories):
-            analysis, generation = self._analyse(), None
+            analysis = self._analyse()
+            generation = None
         root, arguments = analysis.directories.workspace, analysis.arguments
         commands = [
             RawCommand(root, source, tuple(arguments[position] for position in positions))
@@ -90,13 +93,13 @@ class _BazelProject:
         flags = [flag for flag in self._bazel.flags if flag != OFFLINE_FLAG]
         return inputs.analysis_key(self._context, [self._patterns, flags], local_repositories)
 
-    def _analyse(self) -> _CachedAnalysis:
+    def _analyse(self) -> _Analysis:
         patterns = " ".join(self._patterns)
         self._context.report.say(f"Asking Bazel for the commands of {patterns}")
         key = self._key([])  # Computed first, so that an edit made while Bazel runs is noticed.
         graph, is_complete = self._query_actions()
         if graph.uses_parameter_files():
-            # This is not the default, because a new option makes Bazel discard its analysis cache.
+            # Pass this only if needed, because a new option makes Bazel discard its analysis cache.
             graph, is_complete = self._query_actions("--features=-compiler_param_file")
         directories = self._query_directories()
         compiles = actions.compile_actions(graph, directories)
@@ -104,6 +107,7 @@ class _BazelProject:
             raise CindexError(f"Bazel would compile no C, C++ or CUDA for {patterns}.", _NEXT_STEP)
         commands = [action.command for action in compiles]
         repositories = inputs.local_repositories(commands, directories.output_base)
+        # Extend the key to those repositories, unless the checkout changed while Bazel ran.
         if repositories and key == self._key([]):
             key = self._key(repositories)
         positions: dict[str, int] = {}
@@ -111,7 +115,7 @@ class _BazelProject:
             (each.file, [positions.setdefault(text, len(positions)) for text in each.arguments])
             for each in commands
         ]
-        analysis = _CachedAnalysis(
+        analysis = _Analysis(
             key=key if is_complete else None,
             local_repositories=repositories,
             directories=directories,
@@ -143,9 +147,7 @@ class _BazelProject:
         except msgspec.ValidationError as error:
             raise CindexError(f"`bazel info` failed: {result.error_summary}", _NEXT_STEP) from error
 
-    def _generate(
-        self, analysis: _CachedAnalysis, commands: list[RawCommand]
-    ) -> _CachedGeneration | None:
+    def _generate(self, analysis: _Analysis, commands: list[RawCommand]) -> _Generation | None:
         """Compile and run the code generators, and nothing else. Returns None if any fails."""
         context, workspace = self._context, self._context.workspace
         context.report.say("Having Bazel generate headers and sources")
@@ -166,4 +168,4 @@ class _BazelProject:
             context.report.warn(f"some generated files may be missing: {result.error_summary}")
             return None
         outputs = inputs.existing_output_paths(commands, analysis.directories.output_base)
-        return _CachedGeneration(snapshot, outputs)
+        return _Generation(snapshot, outputs)

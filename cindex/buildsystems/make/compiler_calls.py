@@ -36,13 +36,15 @@ def parse_compiler_call(
 ) -> LoggedCompilerCall | None:
     """Return None unless the command compiles. A launcher before the compiler is skipped.
 
-    An argument that is just an `unexpanded` expansion is dropped, unless it is an option's value.
+    `unexpanded` lists the shell expansions of unknown value, such as `$(cat flags)`. An argument
+    that consists of such an expansion is dropped, unless it is an option's value.
     """
     start = _compiler_position(arguments)
     if start is None or not _PREPROCESS_ONLY.isdisjoint(arguments):
         return None
     environment = [each for each in arguments[:start] if each.startswith(_INCLUDE_PATH_VARIABLES)]
-    kept, sources, inputs = [*environment, arguments[start]], [], []
+    kept = [*environment, arguments[start]]
+    sources, inputs = [], []
     for previous, argument in pairwise(arguments[start:]):
         if previous not in _OUTPUT_OPTIONS:
             inputs.append(argument)
@@ -52,11 +54,12 @@ def parse_compiler_call(
             sources.append(argument)
         elif argument not in unexpanded:
             kept.append(argument)
-    in_inputs = (each for each in unexpanded if any(each in argument for argument in inputs))
+    in_inputs = (text for text in unexpanded if any(text in argument for argument in inputs))
     return LoggedCompilerCall(tuple(kept), tuple(sources), tuple(in_inputs))
 
 
 def _compiler_position(arguments: Sequence[str]) -> int | None:
+    # A command without options, such as `ccache cc a.c`, must have its compiler first or second.
     has_options = any(argument.startswith("-") for argument in arguments)
     for position, argument in enumerate(arguments if has_options else arguments[:2]):
         if os.path.basename(argument) in _NEVER_COMPILES:
@@ -65,10 +68,11 @@ def _compiler_position(arguments: Sequence[str]) -> int | None:
             continue
         if argument.isupper() and "-c" not in arguments:
             return None  # `CC a.c` is the progress line of a quiet build.
-        if "=" not in argument:
-            if position and arguments[position - 1] in _OPTIONS_WITH_VALUE:
-                break  # In `wrapper -ccbin g++ a.cu`, the program is the wrapper.
-            return position
+        if "=" in argument:
+            continue  # `CC=/usr/bin/gcc` only sets a variable.
+        if position and arguments[position - 1] in _OPTIONS_WITH_VALUE:
+            break  # In `wrapper -ccbin g++ a.cu`, the program is the wrapper.
+        return position
     # A compiler with an unknown name is recognised by the object file that it writes.
     names_object_file = any(argument.endswith((".o", ".obj")) for argument in arguments)
     if names_object_file and "-c" in arguments and "-o" in arguments:

@@ -24,13 +24,13 @@ class _SubMake(NamedTuple):
 
 
 class MakeDirectoryTracker:
-    """Under `make -j` the output of sub-makes is interleaved, so a line has several candidates."""
+    """Tracks several possible directories, because `make -j` interleaves its sub-makes' output."""
 
     def __init__(self, start_directories: Sequence[str]) -> None:
         self._start_directories = list(start_directories)
         self._entered = set(start_directories)
         self._running: list[_SubMake] = []
-        self._from_command_lines: list[str] = []
+        self._from_make_c: list[str] = []
         self._from_marker: str | None = None
         self._entering_phrases = {"Entering directory"}
         self._seen_message = False
@@ -49,7 +49,8 @@ class MakeDirectoryTracker:
             return False
         if not self._seen_message and phrase != "Leaving directory":
             self._entering_phrases.add(phrase)  # In any language, the first message is "Entering".
-        self._seen_message, self._from_marker = True, None
+        self._seen_message = True
+        self._from_marker = None
         directory = join_path(self._start_directories[0], message["directory"])
         sub_make = _SubMake(int(message["level"] or 0), directory)
         if phrase in self._entering_phrases:
@@ -61,19 +62,19 @@ class MakeDirectoryTracker:
 
     def add_sub_make(self, directory: str) -> None:
         """Record the directory of a `make -C`, which make may enter without a message."""
-        self._from_command_lines.append(os.path.join(self.candidates()[0], directory))
+        self._from_make_c.append(os.path.join(self.candidates()[0], directory))
 
     def candidates(self) -> list[str]:
         """Return the directories in which the next command may run, the likeliest first."""
         if self._from_marker:
             return [self._from_marker]
         running = [sub_make.directory for sub_make in self._running[-_MAX_CANDIDATES:]]
-        named = self._from_command_lines[-_MAX_CANDIDATES:]
+        named = self._from_make_c[-_MAX_CANDIDATES:]
         unannounced = [directory for directory in named if directory not in self._entered]
         return list(dict.fromkeys([*running[::-1], *self._start_directories, *unannounced[::-1]]))
 
     def concurrent_directories(self) -> list[str]:
-        """Return the directories of the running sub-makes, except the ancestors of the latest."""
+        """Return the directories of running sub-makes that are at least as deep as the latest."""
         if self._from_marker or not self._running:
             return []
         running = self._running[-_MAX_CANDIDATES:]

@@ -27,15 +27,16 @@ _IGNORED_SUFFIXES = (*_DEPFILE_SUFFIXES, ".o", ".lo", ".a", ".so", ".log", ".swp
 _IGNORED_NAMES = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
 _BUILT_IN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
 
-# make expands .SHELLFLAGS before each command and passes it to sub-makes, so it serves as a hook.
-# The hook prints the directory, because makefiles often turn off make's own directory messages.
+# make expands .SHELLFLAGS before each command and passes it to sub-makes, so the functions that
+# `_HOOK` puts in that variable run before every command. They print the makefiles once, and the
+# directory each time, because makefiles often turn off make's own directory messages.
 _PRINT_DIRECTORY = f"$(info {DIRECTORY_MARKER}$(CURDIR))"
 _PRINT_MAKEFILES = (
     f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_MAKEFILES_MARKER}$(MAKEFILE_LIST)))"
 )
-# Even under -n, make really remakes makefiles, and under -B all of them, which would run Autotools
-# again. During that phase MAKEFLAGS has no `n`. The hook then passes -n to the shell, which skips
-# the recipe, unless the target is a missing makefile.
+# Even under -n, make runs the recipes that remake makefiles. -B marks every makefile as stale, so
+# Autotools would run again. In that phase MAKEFLAGS has no `n`, and the hook passes -n to the
+# shell, which then runs nothing. Only a missing makefile that is not a depfile is really made.
 _CAN_SKIP = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPFILE_SUFFIXES)},$@)"
 _SKIP_REMAKING = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_CAN_SKIP}, -n))"
 _HOOK = f".SHELLFLAGS=-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{_SKIP_REMAKING})"
@@ -46,10 +47,11 @@ class _DryRunInputs(msgspec.Struct):
 
     makefiles: list[str]
     directories: list[str]
-    """A new file in these may match a `$(wildcard)`, or be an optional makefile."""
+    """Where make worked. A new file there may match a `$(wildcard)` or an `-include`."""
     environment_variables: list[str]
 
     def read_contents(self) -> dict[str, object]:
+        """Map each directory to its file names, and each makefile to a hash of its text."""
         listings = {directory: _list_directory(directory) for directory in self.directories}
         return {**listings, **{makefile: content_digest(makefile) for makefile in self.makefiles}}
 
@@ -91,8 +93,8 @@ def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
     output = _run_make(context, arguments, log)
     inputs = _find_inputs(context, output)
     key = cache_key(inputs)
-    changed = _changed_during_run(inputs, contents_before, start_time)
-    # An input that changes during every run is written by make itself.
+    changed = _changed_inputs(inputs, contents_before, start_time)
+    # If an input also changed during the previous run, assume that make itself writes it.
     is_current = set(changed) <= set(previous.changed_during_run)
     write_cache_file(cache_file, _CachedDryRun(key if is_current else None, inputs, changed))
     return output
@@ -123,6 +125,7 @@ def _run_make(context: Context, arguments: list[str], log: Path) -> str:
 
 
 def _find_inputs(context: Context, output: str) -> _DryRunInputs:
+    """Read the inputs from make's output. With no output, return the root and its makefiles."""
     directory = str(context.workspace.root)
     directories, makefiles = {directory}, set()
     for line in output.splitlines():
@@ -138,9 +141,8 @@ def _find_inputs(context: Context, output: str) -> _DryRunInputs:
     makefiles |= {os.path.join(each, name) for each in directories for name in default_names}
     to_local = context.host.to_local
     makefiles = {to_local(each) for each in makefiles if not each.endswith(_DEPFILE_SUFFIXES)}
-    return _DryRunInputs(
-        sorted(makefiles), sorted(set(map(to_local, directories))), _variables_used_by(makefiles)
-    )
+    directories = set(map(to_local, directories))
+    return _DryRunInputs(sorted(makefiles), sorted(directories), _variables_used_by(makefiles))
 
 
 def _variables_used_by(makefiles: Iterable[str]) -> list[str]:
@@ -152,13 +154,11 @@ def _variables_used_by(makefiles: Iterable[str]) -> list[str]:
     return sorted(names - {"PWD", "OLDPWD"})
 
 
-def _changed_during_run(
-    inputs: _DryRunInputs, before: dict[str, object], start_time: int
-) -> list[str]:
+def _changed_inputs(inputs: _DryRunInputs, before: dict[str, object], start_time: int) -> list[str]:
     """Return the inputs of which make may have read an older version than the current one.
 
-    An input that this run revealed has no earlier content to compare, so its ctime decides. If make
-    itself wrote that input, the cost is one more run, in which the content is compared.
+    `before` has the contents of the inputs that were known before the run. Any other input counts
+    if its ctime is after `start_time`. If make itself wrote that input, this costs one extra run.
     """
     return [
         path

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from cindex.base.errors import CindexError
@@ -23,7 +24,10 @@ _LINE_PREFIX = re.compile(r"(?:(?:\d{4}-\d\d-\d\dT[\d:.]+Z|#\d+ \d+\.\d+|\[[\d\s
 
 
 class MakeLogParser:
-    """Runs no command itself: the output of `$(...)` and backticks comes from `substitute`."""
+    """Runs no command itself: the output of `$(...)` and backticks comes from `substitute`.
+
+    `start_directories` are those in which make may have been started, the likeliest first.
+    """
 
     def __init__(
         self,
@@ -49,6 +53,7 @@ class MakeLogParser:
         for number, line, has_newline in self._logical_lines(text):
             if self._directories.consume(line):
                 continue
+            # Only parse a line that may be truncated, start a sub-make, or name a source.
             if not has_newline or "make" in line or _SOURCE_SUFFIX.search(line):
                 self._parse_line(number, line, has_newline)
         for expansion in list(dict.fromkeys(self._unexpanded))[:_MAX_EXPANSION_WARNINGS]:
@@ -103,7 +108,7 @@ class MakeLogParser:
                 self._directories.add_sub_make(directory)
 
     def _substitution_output(self, command: str, cd_path: str) -> str | None:
-        directory = os.path.normpath(os.path.join(self._directories.candidates()[0], cd_path))
+        directory = _normal_path(self._directories.candidates()[0], cd_path)
         return directory if command == "pwd" else self._substitute(command, directory)
 
     def _add_commands(self, command: SimpleCommand, call: LoggedCompilerCall) -> None:
@@ -119,16 +124,16 @@ class MakeLogParser:
         """Of the directories that make may be in, choose the one from which `source` is found."""
 
         def with_source(candidates: list[str]) -> Iterator[str]:
-            directories = (os.path.normpath(os.path.join(each, cd_path)) for each in candidates)
+            directories = (_normal_path(each, cd_path) for each in candidates)
             return (each for each in directories if self._file_exists(os.path.join(each, source)))
 
         candidates = self._directories.candidates()
-        likeliest = os.path.normpath(os.path.join(candidates[0], cd_path))
+        likeliest = _normal_path(candidates[0], cd_path)
         if len(candidates) == 1:
             return likeliest
         concurrent = with_source(self._directories.concurrent_directories()[::-1])
-        by_source_path = {os.path.normpath(os.path.join(each, source)): each for each in concurrent}
-        if len(by_source_path) <= 1:
+        by_source_path = {_normal_path(directory, source): directory for directory in concurrent}
+        if len(by_source_path) <= 1:  # All of the running sub-makes would mean the same file.
             return next(with_source(candidates), likeliest)
         self._report.warn(
             f"{self._path.name} mixes the output of directories that each hold a {source}, so "
@@ -146,11 +151,16 @@ class MakeLogParser:
         )
 
 
+def _normal_path(directory: str, path: str) -> str:
+    return os.path.normpath(os.path.join(directory, path))
+
+
 def _sub_make_directory(command: SimpleCommand) -> str | None:
+    """Return the directory that `cd` and `-C` select, or None if the command is not make."""
     if os.path.basename(command.arguments[0]) not in ("make", "gmake"):
         return None
     directory = command.cd_path
-    for argument, following in zip(command.arguments, (*command.arguments[1:], ""), strict=True):
+    for argument, following in pairwise([*command.arguments, ""]):
         if argument.startswith(("-C", "--directory=")):
             joined_value = argument.removeprefix("-C").removeprefix("--directory=")
             directory = os.path.join(directory, joined_value or following)

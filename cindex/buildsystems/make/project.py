@@ -30,16 +30,17 @@ class MakeBuildSystem(BuildSystem):
         self.discover_dependencies(context, list_only=False).report_missing()
         log = context.workspace.logs / "make.log"
         log_for_all = log.with_stem("make-all")
-        commands, errors = _commands_and_errors(context, log)
+        commands, errors = _parse_dry_run(context, log)
         if not commands and not errors:  # The default goal may be `help`.
-            commands, errors_for_all = _commands_and_errors(context, log_for_all, "all")
+            commands, errors_for_all = _parse_dry_run(context, log_for_all, "all")
             if commands:  # Otherwise the goal `all` may not exist, which is not an error.
                 log, errors = log_for_all, errors_for_all
         if not commands and not errors and (guessed := _guess_for_python_package(context)):
             return guessed
         if not commands:
-            for each in filter(Path.exists, (log, log_for_all)):
-                each.touch()  # Invalidates the cached run, as the fix may be outside the checkout.
+            # Invalidate the cached dry runs, because the user's fix may be outside the checkout.
+            for cached_log in filter(Path.exists, (log, log_for_all)):
+                cached_log.touch()
             cause = f"failed: {errors[0]}" if errors else "would compile no C, C++ or CUDA."
             raise CindexError(
                 f"make {cause}\nIts output is in {log}.",
@@ -62,14 +63,13 @@ def _guess_for_python_package(context: Context) -> BuildCommands | None:
     return guess_commands(context) if is_package else None
 
 
-def _commands_and_errors(
-    context: Context, log: Path, *goals: str
-) -> tuple[list[RawCommand], list[str]]:
+def _parse_dry_run(context: Context, log: Path, *goals: str) -> tuple[list[RawCommand], list[str]]:
+    """Return the compile commands that make prints for `goals`, and make's error messages."""
     host = context.host
 
     @cache
-    def run_config_tool(command: str, directory: str) -> str | None:
-        """Run a substitution that calls pkg-config or the like. Any other might change files."""
+    def run_tool(command: str, directory: str) -> str | None:
+        """Run a `$(...)` only if it calls a tool like pkg-config. Others might change files."""
         if not _CONFIG_TOOL_CALL.fullmatch(command):
             return None
         try:
@@ -79,8 +79,6 @@ def _commands_and_errors(
         return result.output.strip() if result.ok else None
 
     root = host.to_remote(str(context.workspace.root))
-    parser = MakeLogParser(
-        log, context.report, [root], host.exists, host.environment, run_config_tool
-    )
+    parser = MakeLogParser(log, context.report, [root], host.exists, host.environment, run_tool)
     output = dry_run(context, log, goals)
     return parser.parse(strip_colour_codes(output)), _MAKE_ERROR.findall(output)

@@ -59,7 +59,8 @@ def parse_line(
 def _split_statements(line: str) -> list[list[str]]:
     """Return the unexpanded words of each command. A parenthesis is a statement of its own."""
     statements: list[list[str]] = [[]]
-    position, is_redirection_target = 0, False
+    position = 0
+    is_redirection_target = False
     while token := _TOKEN.match(line, position):
         position, kind = token.end(), token.lastgroup
         if kind == "end":
@@ -87,7 +88,7 @@ class _ShellSimulator:
         self._statement_count = 0
 
     def run(self, statements: list[list[str]], depth: int = 0) -> Iterator[SimpleCommand]:
-        pending = statements[::-1]
+        pending = statements[::-1]  # A stack, with the next statement on top.
         while pending:
             self._statement_count += 1
             if self._statement_count > _MAX_STATEMENTS or depth > _MAX_NESTING:
@@ -111,7 +112,7 @@ class _ShellSimulator:
         if all(map(_ASSIGNMENT.match, words)):
             for name, _, value in (word.partition("=") for word in words):
                 self._variables[name] = " ".join(self._expand(value))[:_MAX_VALUE_LENGTH]
-                if self._unexpanded:
+                if self._unexpanded:  # Part of the value is unknown, so the variable is unknown.
                     del self._variables[name]
             return
         match self._expand_all(words):
@@ -152,6 +153,7 @@ class _ShellSimulator:
         return text if value is None else value
 
     def _evaluate(self, expansion: str) -> str | None:
+        """Return the value. If it is unknown, add the expansion to `_unexpanded` instead."""
         if expansion.startswith(("`", "$(")):
             value = self._command_output(expansion.removeprefix("$")[1:-1].strip())
         elif (name := expansion.strip("${}")) == "PWD":
@@ -169,6 +171,7 @@ class _ShellSimulator:
 
 
 def _pop_loop_body(pending: list[list[str]]) -> list[list[str]]:
+    """Pop and return the statements up to the `done` that closes the current `for` loop."""
     body, depth = [], 1
     while pending and depth:
         body.append(pending.pop())

@@ -1,4 +1,4 @@
-"""Supplies the flags for operators and extensions that include an installed wheel's headers.
+"""Supplies the flags for sources that include the headers of a wheel (a Python package).
 
 `catalogue` reads the descriptions of known packages, `interpreters` finds a Python that has a
 package, and `installed` asks the package for its flags.
@@ -25,14 +25,14 @@ class WheelFlags:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._wheels = known_wheels(context.workspace.root)
-        self._query = cache(self._installation_or_error)
+        self._query_once = cache(self._installation_or_error)
 
     def add_to(self, command: RawCommand, headers: Sequence[str]) -> RawCommand:
         """Return the command with the flags of each wheel that provides one of `headers`."""
         flags, nvcc_flags, errors = [], [], []
         for wheel in self._wheels:
             if header := next((each for each in headers if each.startswith(wheel.includes)), None):
-                result = self._query(wheel)
+                result = self._query_once(wheel)
                 if isinstance(result, CindexError):
                     errors.append((header, result))
                 else:
@@ -43,11 +43,12 @@ class WheelFlags:
             if not self._is_on_search_path(header, flags):
                 self._context.report.warn(f"{error.cause} {error.next_step}")
         driver, *arguments = command.arguments
+        cuda_prefixes = tuple(prefix for wheel in self._wheels for prefix in wheel.cuda_includes)
         if command.file.endswith(".cu"):
             flags += nvcc_flags
         elif command.file.endswith(".c"):
             flags = [flag for flag in flags if not flag.startswith("-std=")]
-        elif any(name.startswith(each.cuda_includes) for each in self._wheels for name in headers):
+        elif any(header.startswith(cuda_prefixes) for header in headers):
             driver = "nvcc"  # This is host code, but nvcc knows where the toolkit is.
         return replace(command, arguments=(driver, *arguments, *dict.fromkeys(flags)))
 
@@ -63,14 +64,14 @@ class WheelFlags:
 
 
 def cmake_environment(context: Context) -> dict[str, str]:
-    """Return the variables with which the top CMakeLists.txt finds the CMake packages of wheels."""
+    """Return the environment that lets `find_package` in the top CMakeLists.txt search wheels."""
     root = context.workspace.root
     script = decode_text((root / "CMakeLists.txt").read_bytes())
     packages = set(re.findall(r"(?im)^[ \t]*find_package\s*\(\s*(\w+)", script))
     prefixes = []
     for wheel in known_wheels(root) if packages else ():
-        if packages.intersection(wheel.cmake_packages) and not wheel.is_built_from(root):
-            with suppress(CindexError):  # CMake may find the package elsewhere, and reports if not.
+        if packages.intersection(wheel.cmake_packages) and not wheel.is_source_tree(root):
+            with suppress(CindexError):  # CMake may find the package elsewhere, or else says so.
                 prefixes.append(query_wheel(context, wheel).cmake_prefix)
     if not prefixes:
         return {}

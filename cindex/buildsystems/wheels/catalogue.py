@@ -13,8 +13,6 @@ from cindex.buildsystems.cmake.profiles import PROFILE_DIRECTORY_NAME, shipped_d
 
 
 class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    """The description of one package."""
-
     version: Literal[1]
     module: OsString
     includes: tuple[OsString, ...]
@@ -26,20 +24,20 @@ class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unkno
     cuda_includes: tuple[OsString, ...] = ()
     """The prefixes of the headers that need a CUDA toolkit, even in a C++ file."""
     cmake_packages: tuple[OsString, ...] = ()
+    """The names, as given to `find_package`, of the CMake packages that the wheel contains."""
     source_tree_paths: tuple[OsString, ...] = msgspec.field(name="ownTree", default=())
     """Paths that all exist in a checkout of the package's own source."""
     debug_build: OsString = ""
     """Instructions for building the package with debug information."""
 
     def __post_init__(self) -> None:
-        # The name is also used as the name of a cache file.
+        # `module` also names a cache file, so it must not be a path.
         if not all(part.isidentifier() for part in self.module.split(".")):
             raise ValueError("module must be a name that Python can import")
 
-    def is_built_from(self, root: Path) -> bool:
-        return bool(self.source_tree_paths) and all(
-            os.path.exists(root / name) for name in self.source_tree_paths
-        )
+    def is_source_tree(self, root: Path) -> bool:
+        paths = [root / name for name in self.source_tree_paths]
+        return bool(paths) and all(map(os.path.exists, paths))
 
 
 def known_wheels(root: Path) -> list[WheelDescription]:

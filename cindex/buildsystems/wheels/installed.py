@@ -10,7 +10,7 @@ from cindex.buildsystems.wheels.interpreters import find_interpreter
 from cindex.context import Context
 from cindex.toolchain.python import PythonProbeError, locate_python, run_python_probe
 
-_IMPORT_TIMEOUT_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 _PROLOGUE = "nvcc_flags, cmake_prefix = [], ''"
 _EPILOGUE = "answer = [list(map(str, flags)), list(map(str, nvcc_flags)), str(cmake_prefix)]"
 
@@ -22,20 +22,21 @@ class InstalledWheel(msgspec.Struct):
     cache_key: str
     module_file: str
     module_stamp: str | None
-    """The stamp of `module_file`, which changes when the wheel is reinstalled."""
+    """The size and times of `module_file`, which change when the wheel is reinstalled."""
 
 
 def query_wheel(context: Context, wheel: WheelDescription) -> InstalledWheel:
     """Raises CindexError if no interpreter has the wheel, or if importing the wheel fails."""
-    host, cache_file = context.host, context.workspace.state / "wheels" / wheel.module
+    host = context.host
     code = "\n".join([_PROLOGUE, *wheel.query_code, _EPILOGUE])
     preferred_python = locate_python(host, context.settings.python)
     key = fingerprint(code, preferred_python, host.identity, host.environment.get("PYTHONPATH"))
+    cache_file = context.workspace.state / "wheels" / wheel.module
     cached = read_cache_file(cache_file, InstalledWheel)
     if cached and cached.cache_key == key and host.stamp(cached.module_file) == cached.module_stamp:
         return cached
     interpreter = find_interpreter(context, [wheel.module])
-    python, module_file = interpreter.executable, interpreter.origins.get(wheel.module)
+    python, module_file = interpreter.executable, interpreter.module_files.get(wheel.module)
     if not module_file:
         raise CindexError(
             f"The sources use {wheel.module}, but {python} does not have it.",
@@ -43,9 +44,7 @@ def query_wheel(context: Context, wheel: WheelDescription) -> InstalledWheel:
             f"or `pip install {wheel.requirement or wheel.module}`.",
         )
     try:
-        flags, nvcc_flags, prefix = run_python_probe(
-            host, python, code, timeout=_IMPORT_TIMEOUT_SECONDS
-        )
+        flags, nvcc_flags, prefix = run_python_probe(host, python, code, timeout=_TIMEOUT_SECONDS)
     except PythonProbeError as error:
         raise CindexError(
             f"Cannot get the flags of {wheel.module} from {python}: {error}",

@@ -1,7 +1,7 @@
 """Finds the Python interpreter that has certain modules, and the files of those modules."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cindex.base.errors import CindexError
 from cindex.context import Context
@@ -17,16 +17,15 @@ answer = [sys.executable, origins]
 """
 
 
-@dataclass(frozen=True)
-class PythonInterpreter:
+class Interpreter(NamedTuple):
     executable: str
     """Its `sys.executable`, which is never the shim of a version manager."""
-    origins: dict[str, str]
+    module_files: dict[str, str]
     """The file of each requested module that is installed."""
 
 
-def find_interpreter(context: Context, modules: Sequence[str]) -> PythonInterpreter:
-    """Return --python, or else the first interpreter, active or on PATH, with most `modules`."""
+def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:
+    """Of the candidate interpreters, return the first that has the most of `modules`."""
     best, failure = None, "there is none on PATH"
     for path in _candidate_interpreters(context):
         try:
@@ -34,9 +33,9 @@ def find_interpreter(context: Context, modules: Sequence[str]) -> PythonInterpre
         except PythonProbeError as error:
             failure = f"{path}: {error}"
             continue
-        if best is None or len(found.origins) > len(best.origins):
+        if best is None or len(found.module_files) > len(best.module_files):
             best = found
-        if len(found.origins) == len(modules):
+        if len(found.module_files) == len(modules):
             break
     if best is None:
         raise CindexError(f"Found no working Python 3 ({failure}).", "Name one with --python PATH.")
@@ -44,15 +43,15 @@ def find_interpreter(context: Context, modules: Sequence[str]) -> PythonInterpre
 
 
 def locate_modules(
-    host: Host, python: str, modules: Sequence[str], first_directory: str = ""
-) -> PythonInterpreter:
-    """Find modules without importing them. `first_directory` acts as a script's directory."""
-    return PythonInterpreter(
-        *run_python_probe(host, python, _FIND_MODULES, first_directory, *modules)
-    )
+    host: Host, python: str, names: Sequence[str], directory: str = ""
+) -> Interpreter:
+    """Find modules without importing them. `directory` is put first on `sys.path`."""
+    executable, files = run_python_probe(host, python, _FIND_MODULES, directory, *names)
+    return Interpreter(executable, files)
 
 
 def _candidate_interpreters(context: Context) -> Iterator[str]:
+    """Yield --python if it is given. Otherwise yield the active Python, then those on PATH."""
     host = context.host
     if preferred := locate_python(host, context.settings.python):
         yield preferred

@@ -36,7 +36,7 @@ class GdbHooks:
         gdb.events.exited.connect(self._report_pending_breakpoints)
 
     def _break_at_definitions(self, _event: object) -> None:
-        """Fall back to FILE:LINE: gdb needs inline and anonymous namespaces spelled in a name."""
+        """Use FILE:LINE for a name that gdb cannot find, as when it omits an inline namespace."""
         for name in list(self._unresolved):
             if _is_known_location(name):
                 del self._unresolved[name]

@@ -42,10 +42,8 @@ def _is_listening(port: int) -> bool:
     except OSError:
         time.sleep(3)  # There is no way to tell, so give the adapter time to start.
         return True
-    return any(
-        address.endswith(f":{port:04X}") and state == _TCP_LISTEN
-        for _, address, _, state, *_ in rows
-    )
+    listening = (address for _, address, _, state, *_ in rows if state == _TCP_LISTEN)
+    return any(address.endswith(f":{port:04X}") for address in listening)
 
 
 if __name__ == "__main__":

@@ -68,18 +68,14 @@ class TfdbgPatcher:
             setattr(owner, name, self._without_prompt(getattr(owner, name)))
         if self._dump_directory:
             _dumping_callback().enable_dump_debug_info(self._dump_directory, "FULL_HEALTH", -1)
-            _say(
-                f"the script creates no session, so operations are dumped to {self._dump_directory}"
-            )
+            _say(f"the script has no session, so operations are dumped to {self._dump_directory}")
             _say("to see them, give that directory to `tensorboard --logdir` and open Debugger V2")
 
     def _with_prompt(self, original_run: Any) -> Any:
         @wraps(original_run)
         def run(session: Any, *arguments: Any, **keywords: Any) -> Any:
-            if (
-                self._is_prompt_suppressed
-                or threading.current_thread() is not threading.main_thread()
-            ):
+            is_main_thread = threading.current_thread() is threading.main_thread()
+            if self._is_prompt_suppressed or not is_main_thread:
                 return original_run(session, *arguments, **keywords)
             try:
                 # The wrapper calls the patched `run` in turn, which must not prompt again.
@@ -114,9 +110,8 @@ def uses_sessions(script: str) -> bool:
     """Whether any name or attribute in the script belongs to graph mode."""
     with open(script, "rb") as file:
         nodes = ast.walk(ast.parse(file.read(), script))
-    return any(
-        getattr(node, "attr", getattr(node, "id", "")) in _GRAPH_MODE_NAMES for node in nodes
-    )
+    names = (getattr(node, "attr", getattr(node, "id", "")) for node in nodes)
+    return not _GRAPH_MODE_NAMES.isdisjoint(names)
 
 
 def _dumping_callback() -> Any:

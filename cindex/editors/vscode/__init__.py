@@ -1,6 +1,7 @@
 """Sets up VS Code: settings, recommended extensions, tasks and launch configurations.
 
-`python` and `native` add the tasks and launches that suit the project to `entries`.
+`python` and `native` choose the tasks and launch configurations ("launches") that suit the project,
+and `entries` collects them.
 """
 
 from collections.abc import Sequence
@@ -31,7 +32,8 @@ def set_up(
     context: Context, changes: EditorChanges, modules: Sequence[str], targets: Sequence[str]
 ) -> str:
     """Add the files of .vscode/ to `changes`, and return the instructions for the user."""
-    features, entries = detect_features(context, modules), VsCodeEntries(context)
+    features = detect_features(context, modules)
+    entries = VsCodeEntries(context)
     entries.add_task("watch", ["watch"], **_BACKGROUND_TASK_ON_OPEN)
     if features.python:
         add_python_launches(context, entries, features.python, features.frameworks)

@@ -14,13 +14,13 @@ from cindex.hosts.host import RemoteLaunch
 
 WORKSPACE_FOLDER = "${workspaceFolder}"
 
-# The merge finds an entry by its name, so neither this prefix nor a released title may change.
+# cindex finds its entries in the user's files by name, so this prefix and the titles must stay.
 _NAME_PREFIX = "cindex: "
 _GDB_SETUP = ("-enable-pretty-printing", "-gdb-set breakpoint pending on")
 
 
 class VsCodeEntries:
-    """Each `add_*` method copies its `keys` into the new entry, and returns the entry's name."""
+    """Each `add_*` method copies its `keys` into a new entry. A returned string is its name."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._host, self._root = context, context.host, context.workspace.root
@@ -30,7 +30,7 @@ class VsCodeEntries:
 
     @cached_property
     def remote(self) -> RemoteLaunch | None:
-        """How a debugger reaches the toolchain's host, unless that is this machine."""
+        """How to reach the container or SSH server that has the toolchain. None if it is local."""
         return self._host.remote_launch()
 
     def debugger_path(self, path: Path) -> str:
@@ -40,16 +40,15 @@ class VsCodeEntries:
         return WORKSPACE_FOLDER + str(path).removeprefix(str(self._root))
 
     def add_task(self, title: str, cindex_arguments: Sequence[str], **keys: object) -> str:
-        """The task's type is `process`, so that no shell interprets the arguments."""
+        """Add a task that runs cindex. Its type is `process`, so no shell reads the arguments."""
         program, *args = cindex_command()
         args += ["-C", WORKSPACE_FOLDER, *cindex_arguments]
         task = {"label": _NAME_PREFIX + title, "type": "process", "command": program, "args": args}
         self.tasks.append({**task, "problemMatcher": [], **keys})
         return _NAME_PREFIX + title
 
-    def add_compound(self, title: str, **keys: object) -> str:
+    def add_compound(self, title: str, **keys: object) -> None:
         self.compounds.append({"name": _NAME_PREFIX + title, **keys})
-        return _NAME_PREFIX + title
 
     def add_launch(self, title: str, **keys: object) -> str:
         self.launches.append({"name": _NAME_PREFIX + title, **keys})

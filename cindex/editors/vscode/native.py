@@ -69,8 +69,8 @@ def add_cmake_launches(context: Context, entries: VsCodeEntries, names: Sequence
 
 def _cuda_gdb_path(context: Context) -> str | None:
     """Where cuda-gdb is, or will be once it is installed. None if there is no CUDA toolkit."""
-    on_host, toolkit = context.host.description, find_toolkit(context.host, context.settings.python)
-    if not toolkit:
+    on_host = context.host.description
+    if not (toolkit := find_toolkit(context.host, context.settings.python)):
         context.report.warn(f"there is no CUDA toolkit {on_host}, so there are no CUDA launches")
         return None
     if cuda_gdb := find_cuda_gdb(context, toolkit):

@@ -21,9 +21,9 @@ _IN_TERMINAL = {"cwd": WORKSPACE_FOLDER, "console": "integratedTerminal"}
 def add_python_launches(
     context: Context, entries: VsCodeEntries, python: str, frameworks: Sequence[str]
 ) -> None:
-    host, gdb = context.host, context.host.which("gdb")
-    if not gdb:
-        context.report.warn(f"there is no gdb {host.description}: install it to stop in C++")
+    if not (gdb := context.host.which("gdb")):
+        on_host = context.host.description
+        context.report.warn(f"there is no gdb {on_host}: install it to stop in C++")
     add_launches = _add_remote_launches if entries.remote else _add_local_launches
     add_launches(context, entries, python, gdb or "/usr/bin/gdb")
     entries.add_gdb_attach("attach gdb to Python", gdb or "gdb", python)
@@ -33,10 +33,9 @@ def add_python_launches(
         entries.add_task("tfdbg", ["debug", "tf", "${file}"])
     else:
         dumps = entries.debugger_path(tfdbg_dump_directory(context))
-        runner = {"program": str(script_path("under_tfdbg")), "args": [dumps, "${file}"]}
-        entries.add_debugpy(
-            "TensorFlow file under tfdbg", "launch", **runner, python=python, **_IN_TERMINAL
-        )
+        runner = str(script_path("under_tfdbg"))
+        keys = {"program": runner, "args": [dumps, "${file}"], "python": python, **_IN_TERMINAL}
+        entries.add_debugpy("TensorFlow file under tfdbg", "launch", **keys)
 
 
 def _add_local_launches(context: Context, entries: VsCodeEntries, python: str, gdb: str) -> None:
@@ -46,7 +45,8 @@ def _add_local_launches(context: Context, entries: VsCodeEntries, python: str, g
     checkout_hash = int(digest(os.fsencode(context.workspace.root)), 16)
     port = _LOCAL_DEBUGPY_PORTS[checkout_hash % len(_LOCAL_DEBUGPY_PORTS)]
     args = [quote_for_cppdbg(str(script_path("join_debugpy"))), str(port), _SCRIPT_ARGUMENT]
-    address, hidden = {"host": "127.0.0.1", "port": port}, {"presentation": {"hidden": True}}
+    address = {"host": "127.0.0.1", "port": port}
+    hidden = {"presentation": {"hidden": True}}
     halves = [
         entries.add_debugpy("Python half", "attach", listen=address, **hidden),
         entries.add_gdb_launch("C++ half", gdb, python, args=args, **_SCRIPT_ENVIRONMENT, **hidden),
@@ -60,6 +60,5 @@ def _add_remote_launches(context: Context, entries: VsCodeEntries, python: str, 
     mapping = {"localRoot": WORKSPACE_FOLDER, "remoteRoot": remote_root}
     address = {"host": "127.0.0.1", "port": _DEFAULT_DEBUGPY_PORT}
     entries.add_debugpy("attach to debugpy", "attach", connect=address, pathMappings=[mapping])
-    entries.add_gdb_launch(
-        "Python file's C++", gdb, python, args=[_SCRIPT_ARGUMENT], **_SCRIPT_ENVIRONMENT
-    )
+    args = [_SCRIPT_ARGUMENT]
+    entries.add_gdb_launch("Python file's C++", gdb, python, args=args, **_SCRIPT_ENVIRONMENT)
