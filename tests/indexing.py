@@ -10,6 +10,7 @@ from cindex.model.commands import CompileCommand
 from cindex.store.database import Store
 from cindex.store.symbols import dump_occurrences
 
+# Replaces `@BALLAST@` in a header.
 # The PCH planner counts this as code, so it makes a header worth precompiling. clang skips it.
 BALLAST = "#if 0\n" + "x" * 300_000 + "\n#endif"
 LANGUAGES = {".c": "c", ".cc": "c++"}
@@ -17,7 +18,7 @@ LANGUAGES = {".c": "c", ".cc": "c++"}
 
 @dataclass(frozen=True)
 class TaskWithBrokenCallback(ParseTask):
-    """It is in this module because a worker has to import it."""
+    """A parse in which one extractor callback raises. It is here so that a worker can import it."""
 
     callback: str = ""
 
@@ -64,6 +65,7 @@ class Indexer:
             return store.execute(query).fetchall()
 
     def shared_units(self):
+        """The sources that were parsed on top of a PCH."""
         query = "SELECT path FROM units JOIN parses ON parses.id = parse WHERE parent NOT NULL"
         return {path.decode() for (path,) in self.rows(query)}
 
@@ -71,7 +73,7 @@ class Indexer:
         return {each["name"] for each in self.dump() if each["role"] == role}
 
     def assert_equals_exact(self):
-        """The index as it stands is what a fresh one without sharing would be."""
+        """Rebuilds the index from scratch with `--exact`, and asserts that nothing differs."""
         dump, status = self.dump(), self.indexed.status
         Store.discard(self.context.workspace)
         exact = self.build(exact=True)

@@ -23,6 +23,7 @@ def sources(version):
 
 
 def shards(project):
+    """The files of clangd's background index, by name."""
     return {path.name: path.read_bytes() for path in project.root.glob(".cache/clangd/index/*.idx")}
 
 
@@ -39,14 +40,14 @@ def assert_next_build_is_right(project):
 
 
 def assert_outputs_are_whole(project):
-    """Each may be the last good one or the new one."""
+    """Each output may be from the last good build or from the new build, but is never partial."""
     assert len(project.database()) >= 7
     assert len(project.json("callers", "common")) == 6
     for shard in shards(project).values():
         assert (shard[:4], int.from_bytes(shard[4:8], "little")) == (b"RIFF", len(shard) - 8)
 
 
-def with_every_stage(project, version):
+def write_cmake_project(project, version):
     """Each version has a dependency to fetch, a configure to run and a header to generate."""
     upstream = Project(project.root.parent / "upstream")
     upstream.write(f"//- dep.h\nint dep_{version}();\n")
@@ -75,25 +76,27 @@ def with_every_stage(project, version):
 
 @pytest.mark.parametrize("has_cmake", [False, True])
 def test_kills_at_random_moments(project, has_cmake):
-    chance, indexer, kills = random.Random(0), Indexer(project), 8
+    rng = random.Random(0)
+    indexer = Indexer(project)
+    kills = 8
 
     def edit(version):
         indexer.write(sources(version))
         if has_cmake:
-            with_every_stage(project, version)
+            write_cmake_project(project, version)
 
-    for version in range(2):  # The second takes as long as those to be killed.
+    for version in range(2):  # Time the second build, which is like those to be killed.
         edit(version)
         started = time.monotonic()
         project.run("build", "--clangd", need("clangd-22"))
-    whole = time.monotonic() - started
+    duration = time.monotonic() - started
     for part in range(kills):
         edit(2 + part)
         with subprocess.Popen([*CINDEX, "build"], cwd=project.root) as build:
-            time.sleep((part + chance.random()) / kills * whole)
+            time.sleep((part + rng.random()) / kills * duration)
             build.kill()
         assert_outputs_are_whole(project)
-        if has_cmake:  # A later edit would hide a configure or a header that was taken for done.
+        if has_cmake:  # Check now: the next edit would redo a step wrongly recorded as done.
             project.run("build", "--strict")
     assert_next_build_is_right(project)
 
@@ -112,10 +115,10 @@ def test_a_worker_that_fails(project, trouble):
     os.mkfifo(project.root / "silent")
     Indexer(project).write(sources(0) + "//- bad.cc\nint before;\n")
     project.run("build", *flags)
-    said = project.write(f"//- bad.cc\n{source}\n").run("build").stderr
-    assert ("6 clean, 1 with errors" in said, "cindex check" in said) == (True, True)
-    told = project.run("check", status=1).stdout
-    assert (cause in told, "bad.cc" in told) == (True, True)
+    stderr = project.write(f"//- bad.cc\n{source}\n").run("build").stderr
+    assert "6 clean, 1 with errors" in stderr and "cindex check" in stderr
+    report = project.run("check", status=1).stdout
+    assert cause in report and "bad.cc" in report
     assert_outputs_are_whole(project)
     project.write("//- bad.cc\nint fixed;\n").run("build", "--strict", "--reset")
     assert_next_build_is_right(project)
@@ -130,26 +133,18 @@ def test_a_full_disk(project, tmp_path):
         state > {tmp_path}/before
         sed -i s/u0_0/edited/ u0.cc
         cat /dev/zero > ../filler
-        {cindex} build 2> {tmp_path}/said; echo $?
+        {cindex} build 2> {tmp_path}/stderr; echo $?
         state > {tmp_path}/after
         rm ../filler
         {cindex} build && {cindex} def edited
     """
-    mount = [
-        "--size",
-        str(8 * 2**20),
-        "--tmpfs",
-        small,
-        "--dir",
-        small / "c",
-        "--chdir",
-        small / "c",
-    ]
+    checkout = small / "c"
+    mount = ["--size", str(8 * 2**20), "--tmpfs", small, "--dir", checkout, "--chdir", checkout]
     command = [need("bwrap"), "--dev-bind", "/", "/", *mount, "sh", "-c", script]
     finished = subprocess.run(command, capture_output=True, text=True)
     assert finished.stdout == "2\nu0.cc:2:5: variable edited\n", finished.stderr
-    said = (tmp_path / "said").read_text()
-    assert ("the free space" in said, "Traceback" in said) == (True, False)
+    stderr = (tmp_path / "stderr").read_text()
+    assert "the free space" in stderr and "Traceback" not in stderr
     before = (tmp_path / "before").read_bytes()
     assert b"u0_0" in before and before == (tmp_path / "after").read_bytes()
 
@@ -169,7 +164,7 @@ def test_a_damaged_shard_alone(project, damage):
     good = shards(project)
     shard = next(project.root.glob(".cache/clangd/index/u0*"))
     shard.write_bytes(damage(shard.read_bytes()) if damage else b"")
-    if not damage:  # As after a power cut, it seems to be older than our record of it.
+    if not damage:  # As after a power cut, the empty shard is older than cindex's record.
         os.utime(project.root / ".cindex/shards.json", (time.time() + 1,) * 2)
     project.run("build")
     assert shards(project) == good
@@ -193,8 +188,8 @@ def test_a_damaged_index_or_pch(project, pattern, damage):
     for path in damaged:
         path.write_bytes(damage(path.read_bytes()))
     project.write('//- u0.cc\n#include "common.h"\nint edited = common();\n')
-    said = project.run("build", "--strict").stderr
-    assert damaged and ("built again" in said) == (pattern == "index.sqlite")
+    stderr = project.run("build", "--strict").stderr
+    assert damaged and ("built again" in stderr) == (pattern == "index.sqlite")
     assert project.database() == good
     assert_next_build_is_right(project)
 
@@ -226,7 +221,7 @@ def test_files_that_change_during_a_build(project, monkeypatch, change):
 
 def test_a_moved_checkout(project, tmp_path):
     Indexer(project).write(sources(0))
-    with_every_stage(project, 0)
+    write_cmake_project(project, 0)
     project.run("build")
     project.root = project.root.rename(tmp_path.resolve() / "moved")
     assert project.places("decl", "common") == ["common.h:2"]
@@ -244,8 +239,8 @@ def test_loops_of_links_and_of_includes(project):
     assert "4 clean, 2 with errors" in project.run("build").stderr
     assert "Parsed 0 units" in project.run("build").stderr
     assert project.places("decl", "common") == ["common.h:2"]
-    told = project.run("check", status=1).stdout
-    assert ("self.h" in told, "nested too deeply" in told) == (True, True)
+    report = project.run("check", status=1).stdout
+    assert "self.h" in report and "nested too deeply" in report
     (project.root / "self.h").unlink()
     project.write("//- self.h\n//- again.h\n").run("build", "--strict")
     assert_next_build_is_right(project)
@@ -282,6 +277,6 @@ def test_two_builds_and_a_reader_at_once(project):
     builds = [subprocess.Popen([*CINDEX, "build"], **start) for _ in range(2)]
     while any(build.poll() is None for build in builds):
         assert_outputs_are_whole(project)
-    said = [build.communicate()[1] for build in builds]
-    assert sorted("Parsed 6 units" in each for each in said) == [False, True]
+    stderr = [build.communicate()[1] for build in builds]
+    assert sorted("Parsed 6 units" in each for each in stderr) == [False, True]
     assert_next_build_is_right(project)

@@ -78,9 +78,8 @@ class Index:
 
     def _ids(self, symbol: str, with_constructors: bool = False) -> list[SymbolID]:
         found = names.resolve(self._store, symbol)
-        return [
-            each.id for each in (found if with_constructors else names.without_constructors(found))
-        ]
+        kept = found if with_constructors else names.without_constructors(found)
+        return [each.id for each in kept]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Finds the stored parses that are out of date, and makes their units pending."""
+"""Finds the stored parses that are out of date, and marks their units to be parsed again."""
 
 import os
 import time
@@ -14,7 +14,8 @@ from cindex.store import files, parses
 from cindex.store.database import Store
 from cindex.store.includes import includes_under_command
 
-# The coarsest timestamps of any file system. A second edit within that time can keep the stamp.
+# The coarsest timestamps of any file system. A second edit within that time can go unnoticed,
+# so a file's timestamps are not trusted until they are older.
 _TIMESTAMP_RESOLUTION_SECONDS = 2.0
 
 
@@ -29,17 +30,16 @@ def invalidate_for_tools(store: Store, pool: WorkerPool, wants_exact: bool) -> N
         parses.invalidate_inexact(store)
     # Nothing says which files a failed parse read, so every build tries it again. The exception is
     # a parse that exceeded a limit which still holds, because repeating that is expensive.
-    parses.invalidate_failed(
-        store, [failure_message(pool.timeout_failure), failure_message(pool.memory_failure)]
-    )
+    over_limit = [failure_message(pool.timeout_failure), failure_message(pool.memory_failure)]
+    parses.invalidate_failed(store, except_messages=over_limit)
 
 
-def invalidate_for_files(store: Store, search_paths: SearchPaths, commands: set[Command]) -> None:
+def invalidate_for_files(store: Store, search_paths: SearchPaths, allowed: set[Command]) -> None:
     """Invalidate the parses that read a changed file, or would now find other files."""
     for file in files.all_files(store):
         if file.digest:
             _check_file(store, file)
-    _check_include_searches(store, search_paths, commands)
+    _check_include_searches(store, search_paths, allowed)
     parses.propagate_staleness(store)
 
 
@@ -57,42 +57,42 @@ def _check_file(store: Store, file: files.StoredFile) -> None:
         files.set_stamp(store, file.id, stamp)
 
 
-def _check_include_searches(
-    store: Store, search_paths: SearchPaths, commands: set[Command]
-) -> None:
-    """Repeats the searches that a new file could affect. After an import, repeats them all."""
-    appeared, is_imported = _check_lookups(store), store.get("is_imported")
+def _check_include_searches(store: Store, search_paths: SearchPaths, allowed: set[Command]) -> None:
+    """Invalidates the parses in which an `#include` would now find a new file instead."""
+    appeared = _check_lookups(store)
+    is_imported = store.get("is_imported")  # The index is from another checkout, so check all.
     if not (appeared or is_imported):
         return
     new_paths = tuple(f"{form}/" for path in appeared for form in (path, os.path.realpath(path)))
     affects_any_name = is_imported or any(map(os.path.isdir, appeared))
     names = ("",) if affects_any_name else tuple({os.path.basename(path) for path in appeared})
-    for id, command in parses.stored_commands(store).items():
-        if command not in commands or _may_force_include(search_paths.of(command), new_paths):
-            parses.invalidate_command(store, id)
+    for command_id, command in parses.stored_commands(store).items():
+        if command not in allowed or _may_force_include(search_paths.of(command), new_paths):
+            parses.invalidate_command(store, command_id)
             continue
         search_path = search_paths.of(command)
-        for variant, includer, include in includes_under_command(store, id):
+        for variant, includer, include in includes_under_command(store, command_id):
             if not include.spelling.endswith(names):
                 continue
             earlier_files = search_path.earlier_matches(include, includer)
             is_shadowed = any(f"{path}/".startswith(new_paths) for path in earlier_files)
             # In an imported index any earlier match counts. `__has_include` and the toolchain's
             # `#include_next` are exempt, as they skipped files for the exporter too.
+            is_directive = include.line > 0
             if (
                 is_imported
-                and include.line
+                and is_directive
                 and search_path.origin(includer) is not Origin.TOOLCHAIN
             ):
                 is_shadowed |= any(path != includer for path in earlier_files)
             if is_shadowed:
-                parses.invalidate_readers_of_variant(store, variant, id)
+                parses.invalidate_readers_of_variant(store, variant, command_id)
     files.add_lookups(store, search_paths.file_system.take_lookups())
     store.put("is_imported", None)
 
 
 def _check_lookups(store: Store) -> list[str]:
-    """Returns the paths that were absent and now exist."""
+    """Rechecks the paths that include searches tried, and returns those that have appeared."""
     appeared = []
     for path, real_path in files.all_lookups(store):
         if real_path is None and os.access(path, os.F_OK):

@@ -1,7 +1,7 @@
-"""Updates the facts of a file that was just saved, within about a second.
+"""Updates the index for a file that was just saved, within about a second.
 
-The file is parsed on the PCH that it had before, without planning or checking. The result is
-therefore provisional, and its units stay pending until a build has parsed them.
+The file is parsed on the precompiled header (PCH) that it had before, without checking that the PCH
+still fits. The result is therefore provisional, and the next build parses the file's units again.
 """
 
 from collections.abc import Iterable
@@ -10,13 +10,13 @@ from pathlib import Path
 from cindex.base.files import content_digest
 from cindex.context import Context
 from cindex.indexer.cxx.parse_task import ParseTask
-from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
+from cindex.indexer.cxx.pch.cache import PchCache
 from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.recorder import ResultRecorder
 from cindex.model.facts import Command, ParseResult
 from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.store import parses
-from cindex.store.database import Store
+from cindex.store.database import ParseID, Store
 from cindex.store.files import find_file
 from cindex.store.units import StoredUnit, set_parse, units_of_source
 
@@ -27,23 +27,20 @@ class QuickReindexer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.commands: set[Command] = set()
-        """The build's commands. No other is run, as the index may have come with the checkout."""
-        self._recent: dict[str, int | None] = {}
+        """The commands that may be run. The index is not trusted: a checkout can contain one."""
+        self._recent_sources: dict[str, ParseID | None] = {}
         """The last sources saved, oldest first, each with the parse of its PCH. The index forgets
         the PCH of a unit that has errors, which a source often has while it is being edited."""
 
     def changed_files(self, paths: Iterable[str]) -> list[str]:
         """The indexed files among these whose content has changed."""
         with Store.reading(self._context.workspace) as store:
-            files = filter(None, (find_file(store, path) for path in sorted(paths)))
-            return [
-                f.path for f in files if f.digest and content_digest(f.path) not in (None, f.digest)
-            ]
+            found = (find_file(store, path) for path in sorted(paths))
+            indexed = [file for file in found if file and file.digest]
+        return [f.path for f in indexed if content_digest(f.path) not in (None, f.digest)]
 
     def has_new_source(self, paths: Iterable[str]) -> bool:
-        sources = [
-            path for path in paths if path.endswith(SOURCE_SUFFIXES) and Path(path).is_file()
-        ]
+        sources = [p for p in paths if p.endswith(SOURCE_SUFFIXES) and Path(p).is_file()]
         with Store.reading(self._context.workspace) as store:
             return not all(units_of_source(store, path) for path in sources)
 
@@ -58,7 +55,7 @@ class QuickReindexer:
             store.commit()
             units = {
                 unit.key: unit
-                for path in (*edited, *reversed(self._recent))
+                for path in (*edited, *reversed(self._recent_sources))
                 for unit in units_of_source(store, path)
                 if unit.is_pending
             }
@@ -68,31 +65,28 @@ class QuickReindexer:
                 # The newest parse that read the header tends to have the longest PCH.
                 readers = parses.parses_by_variant(store, files[header]).values()
                 newest = max((parse for each in readers for parse in each), default=None)
-                self._reparse(store, recorder, header, newest, None)
+                self._reparse(recorder, header, newest, None)
             for unit in units.values():
                 if headers or unit.key.path in edited:
-                    self._reparse(store, recorder, unit.key.path, unit.parse, unit)
+                    self._reparse(recorder, unit.key.path, unit.parse, unit)
 
     def _reparse(
-        self,
-        store: Store,
-        recorder: ResultRecorder,
-        path: str,
-        earlier_parse: int | None,
-        unit: StoredUnit | None,
+        self, recorder: ResultRecorder, path: str, earlier: ParseID | None, unit: StoredUnit | None
     ) -> None:
         """Parse a unit's source, or a header, with the command and the PCH of an earlier parse."""
-        command = parses.command_of_parse(store, earlier_parse)
+        store = recorder.store
+        command = parses.command_of_parse(store, earlier)
         if command is None or command not in self.commands:
             return
-        ancestors = parses.with_ancestors(store, earlier_parse)[1:]
-        pch = self._first_usable_pch(
-            store, command, ancestors or parses.with_ancestors(store, self._recent.get(path))
-        )
+        pch_chain = parses.with_ancestors(store, earlier)[1:]
+        pch_chain = pch_chain or parses.with_ancestors(store, self._recent_sources.get(path))
+        cache = PchCache(store, self._context.settings.pch_budget)
+        usable = {pch.parse: pch for pch in cache.usable(command)}
+        pch = next((usable[parse] for parse in pch_chain if parse in usable), None)
         parent = pch.parse if pch else None
         task = ParseTask(path, command, str(store.workspace.root), pch.path if pch else None)
         result = self._context.pool.call(task)
-        # A header's errors may only mean that it is not self-contained. Its old facts then stay.
+        # A header's errors may only mean that it is not self-contained, so they discard the result.
         if isinstance(result, ParseResult) and (unit or not result.errors):
             parse = recorder.add_parse(result, command, parent)
             parses.invalidate_parse(store, parse)
@@ -100,12 +94,6 @@ class QuickReindexer:
                 set_parse(store, unit.key, parse, unit.choice, is_pending=True)
             store.commit()
         if unit:
-            others = [each for each in self._recent.items() if each[0] != path]
-            self._recent = dict([*others, (path, parent)][-_RECENT_SOURCES:])
-
-    def _first_usable_pch(
-        self, store: Store, command: Command, candidates: list[int]
-    ) -> CachedPch | None:
-        cache = PchCache(store, self._context.settings.pch_budget)
-        usable = {pch.parse: pch for pch in cache.usable(command)}
-        return next((usable[parse] for parse in candidates if parse in usable), None)
+            self._recent_sources.pop(path, None)
+            newest_last = [*self._recent_sources.items(), (path, parent)]
+            self._recent_sources = dict(newest_last[-_RECENT_SOURCES:])

@@ -1,4 +1,4 @@
-"""Stores parse results together with what their include searches depended on."""
+"""Stores parse results, with the paths whose change would make an `#include` find another file."""
 
 import time
 
@@ -7,7 +7,7 @@ from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.units import Unit
 from cindex.model.facts import Command, ParseResult
 from cindex.model.symbols import CXX
-from cindex.store.database import Store
+from cindex.store.database import ParseID, Store
 from cindex.store.files import add_lookups
 from cindex.store.units import set_parse
 from cindex.store.writer import ParseWriter
@@ -19,33 +19,34 @@ _PAUSE_PER_CPU_SECOND = 300
 
 class ResultRecorder:
     def __init__(self, store: Store, search_paths: SearchPaths) -> None:
-        self._store, self._search_paths = store, search_paths
+        self.store, self._search_paths = store, search_paths
         self._writer = ParseWriter(store, CXX, EXTRACTOR_VERSION)
         self._next_commit = 0.0
 
     def add_parse(
-        self, result: ParseResult, command: Command, parent: int | None, is_exact: bool = False
-    ) -> int:
+        self, result: ParseResult, command: Command, parent: ParseID | None, is_exact: bool = False
+    ) -> ParseID:
         parse = self._writer.add_parse(result, command, parent, is_exact)
         self._search_paths.of(command).repeat_searches(result.variants)
-        add_lookups(self._store, self._search_paths.file_system.take_lookups())
+        add_lookups(self.store, self._search_paths.file_system.take_lookups())
         return parse
 
     def add_unit(
-        self, unit: Unit, choice: int, result: ParseResult, parent: int | None, is_exact: bool
+        self, unit: Unit, choice: int, result: ParseResult, parent: ParseID | None, is_exact: bool
     ) -> None:
-        self._search_paths.file_system.real_path(unit.path)  # Records the links on the way to it.
+        """`choice` is an index into `unit.commands`, and `parent` is the parse of its PCH."""
+        self._search_paths.file_system.real_path(unit.path)  # Records the symbolic links in it.
         parse = self.add_parse(result, unit.commands[choice], parent, is_exact)
-        set_parse(self._store, unit.key, parse, choice, is_pending=False)
+        set_parse(self.store, unit.key, parse, choice, is_pending=False)
 
     def commit_if_due(self) -> None:
         """Commits often enough for an interrupted build to resume."""
-        if self._store.has_uncommitted_changes and time.monotonic() >= self._next_commit:
+        if self.store.has_uncommitted_changes and time.monotonic() >= self._next_commit:
             self.commit()
 
     def commit(self) -> None:
         started = time.process_time()
-        self._store.commit()
+        self.store.commit()
         pause = _PAUSE_PER_CPU_SECOND * (time.process_time() - started)
         pause = min(max(pause, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS)
         self._next_commit = time.monotonic() + pause

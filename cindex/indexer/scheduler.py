@@ -14,6 +14,7 @@ from cindex.indexer.recorder import ResultRecorder
 from cindex.indexer.units import Unit
 from cindex.indexer.work_queue import WorkQueue
 from cindex.model.facts import Command, ParseResult
+from cindex.store.database import ParseID
 
 _log = logging.getLogger(__name__)
 
@@ -22,14 +23,15 @@ class ParseStrategy(Protocol):
     def schedule(self, command: Command, units: list[Unit]) -> None:
         """Submit the parses for units that share a command.
 
-        Their callbacks must lead to one call of `Scheduler.complete` for each unit.
+        The callbacks of those parses must lead to one call of `Scheduler.complete` for each unit.
         """
 
 
 class Scheduler:
     def __init__(self, context: Context, recorder: ResultRecorder) -> None:
         self.recorder = recorder
-        self.new_task = partial(ParseTask, root=str(context.workspace.root), batch=uuid4())
+        root, is_exact = str(context.workspace.root), context.settings.exact
+        self.new_task = partial(ParseTask, root=root, is_exact=is_exact, batch=uuid4())
         self._context = context
         self._queue = WorkQueue([])
         self._advance_progress: Callable[[], object] = lambda: None
@@ -38,7 +40,9 @@ class Scheduler:
         by_command = defaultdict(list)
         for unit in units:
             by_command[unit.commands[0]].append(unit)
-        self._queue, pool = WorkQueue(units), self._context.pool
+        self._queue = WorkQueue(units)
+        pool = self._context.pool
+        # The queue runs the step added last first, so the largest group starts first.
         for command, members in sorted(by_command.items(), key=lambda group: len(group[1])):
             self._queue.add(partial(strategy.schedule, command, members), members)
         with self._context.report.progress(title, len(units), "units") as self._advance_progress:
@@ -56,15 +60,10 @@ class Scheduler:
         self._queue.add(partial(self._start, task, on_done), waiting_units)
 
     def complete(
-        self,
-        unit: Unit,
-        result: ParseResult,
-        choice: int = 0,
-        parent: int | None = None,
-        is_exact: bool = False,
+        self, unit: Unit, result: ParseResult, choice: int = 0, parent: ParseID | None = None
     ) -> None:
-        """Store the final result of a unit."""
-        self.recorder.add_unit(unit, choice, result, parent, is_exact)
+        """Store a unit's final result, from `unit.commands[choice]` on top of the PCH `parent`."""
+        self.recorder.add_unit(unit, choice, result, parent, self._context.settings.exact)
         self._advance_progress()
 
     def _start(self, task: ParseTask, on_done: Callable[[ParseOutcome], None]) -> None:

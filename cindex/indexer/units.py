@@ -1,9 +1,12 @@
-"""A unit is a source with one compile command of one build configuration."""
+"""A unit is a source with one compile command (its "entry") of one build configuration.
+
+A CUDA source is parsed as host code, and may have a second unit that parses it as device code.
+"""
 
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 from cindex.base.files import cache_directory, digest
@@ -26,23 +29,26 @@ class Unit:
     def commands(self) -> list[Command]:
         """The entry's command, followed by the alternatives to try if it gives errors."""
         entries = [self.entry] if self.key.is_device else [self.entry, *self.entry.alternatives]
-        return [_parse_command(each.driver, each.flags, self.key.is_device) for each in entries]
+        return [
+            _command_for_indexing(each.driver, each.flags, self.key.is_device) for each in entries
+        ]
 
 
 def units_of(entries: Iterable[CompileCommand], configuration: str) -> list[Unit]:
-    """The units of the host pass: one for each entry, even where a source has several."""
+    """One unit for each entry, even where a source has several. Makes no device units."""
     seen: Counter[str] = Counter()
     units = []
     for entry in entries:
-        units.append(Unit(UnitKey(entry.file, configuration, seen[entry.file], False), entry))
+        key = UnitKey(entry.file, configuration, ordinal=seen[entry.file], is_device=False)
+        units.append(Unit(key, entry))
         seen[entry.file] += 1
     return units
 
 
 def all_commands(entries: Iterable[CompileCommand]) -> set[Command]:
-    """The commands that may be passed to clang. One that is merely stored could load a plug-in."""
+    """The allow-list of commands for clang. A command read from an index could load a plug-in."""
     return {
-        _parse_command(each.driver, each.flags, is_device)
+        _command_for_indexing(each.driver, each.flags, is_device)
         for entry in entries
         for each in (entry, *entry.alternatives)
         for is_device in (False, True)
@@ -50,27 +56,29 @@ def all_commands(entries: Iterable[CompileCommand]) -> set[Command]:
 
 
 def store_units(store: Store, units: list[Unit], configuration: str, is_device: bool) -> None:
-    """Make these the units of one pass of a configuration."""
-    root, states = str(store.workspace.root), {}
+    """Replace the configuration's stored host units, or its device units, with these."""
+    root = str(store.workspace.root)
+    states = {}
     for unit in units:
-        is_missing = not os.path.isfile(unit.path) or not os.path.getsize(unit.path)
+        is_absent_or_empty = not os.path.isfile(unit.path) or not os.path.getsize(unit.path)
         digests = " ".join(_portable_digest(command, root) for command in unit.commands)
-        states[unit.key] = UnitState(unit.entry.inferred, is_missing, digests)
+        states[unit.key] = UnitState(unit.entry.inferred, is_absent_or_empty, digests)
     replace_units(store, configuration, is_device, states)
 
 
 def with_chosen_commands(store: Store, units: list[Unit]) -> list[Unit]:
-    """Replaces the entry of each unit that parsed cleanly only with one of its alternatives."""
-    choices, chosen = chosen_alternatives(store), []
+    """The same units, but where an alternative command was used, it becomes the unit's entry."""
+    choices = chosen_alternatives(store)
+    chosen = []
     for unit in units:
-        choice, alternatives = choices.get(unit.key, 0), unit.entry.alternatives
-        is_valid = 0 < choice <= len(alternatives)
-        chosen.append(replace(unit, entry=alternatives[choice - 1]) if is_valid else unit)
+        alternatives = dict(enumerate(unit.entry.alternatives, start=1))
+        choice = choices.get(unit.key, 0)
+        chosen.append(Unit(unit.key, alternatives[choice]) if choice in alternatives else unit)
     return chosen
 
 
 @lru_cache(maxsize=4096)
-def _parse_command(driver: str, flags: tuple[str, ...], is_device: bool) -> Command:
+def _command_for_indexing(driver: str, flags: tuple[str, ...], is_device: bool) -> Command:
     """Drops the flags that only enable warnings, so that more units have the same command."""
     replacements = {"--cuda-host-only": "--cuda-device-only"} if is_device else {}
     kept = (f for f in flags if not f.startswith("-W") or f.startswith(("-Wno-", "-Wp,")))
@@ -79,6 +87,6 @@ def _parse_command(driver: str, flags: tuple[str, ...], is_device: bool) -> Comm
 
 @lru_cache(maxsize=4096)
 def _portable_digest(command: Command, root: str) -> str:
-    """The same in any checkout and for any user."""
+    """A digest of the command that is the same in any checkout and for any user."""
     text = "\0".join(command).replace(root, "").replace(str(cache_directory()), "")
     return digest(os.fsencode(text))

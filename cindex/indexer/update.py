@@ -1,4 +1,4 @@
-"""Brings the index up to date with the compile commands of one configuration."""
+"""Brings the index up to date with the compile commands ("entries") of one build configuration."""
 
 import os
 from dataclasses import dataclass
@@ -26,10 +26,10 @@ _MAX_ATTEMPTS = 3
 @dataclass(frozen=True)
 class IndexResult:
     entries: list[CompileCommand]
-    """The given entries. One that had errors is replaced by an alternative that had none."""
+    """The given entries. An entry with errors is replaced by its alternative that has none."""
     status: IndexStatus
     generation: str
-    """Changes whenever the stored facts do."""
+    """Changes whenever the contents of the index do."""
 
 
 def update_index(
@@ -45,7 +45,8 @@ def update_index(
 
 
 def _update(context: Context, entries: list[CompileCommand], configuration: str) -> IndexResult:
-    units, commands = units_of(entries, configuration), all_commands(entries)
+    units = units_of(entries, configuration)
+    allowed_commands = all_commands(entries)
     parsed: set[str] = set()
     with Store.writing(context.workspace) as store:
         pch_cache = PchCache(store, context.settings.pch_budget)
@@ -53,20 +54,19 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
         store_units(store, units, configuration, is_device=False)
         for attempt in range(_MAX_ATTEMPTS + 1):
             search_paths = SearchPaths(context.pool)
-            invalidate_for_files(store, search_paths, commands)
+            invalidate_for_files(store, search_paths, allowed_commands)
             if pending_units(store, configuration):
                 store.mark_changed()
             store.commit()
-            if store.generation or attempt == _MAX_ATTEMPTS:
+            is_up_to_date = bool(store.generation)  # Every change clears the generation.
+            if is_up_to_date or attempt == _MAX_ATTEMPTS:
                 break
             pch_cache.remove_unused()
             scheduler = Scheduler(context, ResultRecorder(store, search_paths))
-            strategy: ParseStrategy = (
-                StandaloneStrategy(scheduler, is_exact=True)
-                if context.settings.exact
-                else PchStrategy(scheduler, pch_cache, search_paths)
-            )
-            parsed |= _parse_pending(store, scheduler, strategy, units, configuration)
+            strategy: ParseStrategy = StandaloneStrategy(scheduler)
+            if not context.settings.exact:
+                strategy = PchStrategy(scheduler, pch_cache, search_paths)
+            parsed |= _parse_pending(scheduler, strategy, units, configuration)
             collect_garbage(store)
             pch_cache.remove_unused()
         pch_cache.enforce_budget()
@@ -77,13 +77,10 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
 
 
 def _parse_pending(
-    store: Store,
-    scheduler: Scheduler,
-    strategy: ParseStrategy,
-    units: list[Unit],
-    configuration: str,
+    scheduler: Scheduler, strategy: ParseStrategy, units: list[Unit], configuration: str
 ) -> set[str]:
-    """Returns the sources that were parsed."""
+    """Parses the units that are out of date, and returns their sources."""
+    store = scheduler.recorder.store
 
     def parse(candidates: list[Unit], title: str) -> set[str]:
         pending = pending_units(store, configuration)
@@ -93,7 +90,7 @@ def _parse_pending(
 
     parsed = parse([unit for unit in units if not unit.entry.inferred], "Indexing")
     parsed |= parse([unit for unit in units if unit.entry.inferred], "Indexing inferred sources")
-    # Which units need a device pass follows from what they included in the host pass.
+    # What a CUDA unit included as host code decides whether it is also parsed as device code.
     for_device = device_units(store, with_chosen_commands(store, units))
     store_units(store, for_device, configuration, is_device=True)
     return parsed | parse(for_device, "Indexing device code")

@@ -34,15 +34,15 @@ class CompileCommand:
     driver: str
     """`clang` or `clang++`."""
     flags: tuple[str, ...]
-    """The flags have no input, no output and no `-c`, so units compiled alike have equal flags.
+    """There is no input, no output and no `-c`, so sources compiled alike have equal flags.
 
     They always have `-x LANGUAGE`, and for CUDA `--cuda-host-only`. `-D`, `-U` and `-I` are
     joined to their values; `-isystem`, `-iquote`, `-idirafter`, `-include` and `-imacros` are not.
     """
     inferred: bool = False
-    """True if the build does not list this source, and the flags come from a similar one."""
+    """True if the build does not list this source, and its flags come from a similar source."""
     alternatives: tuple["CompileCommand", ...] = ()
-    """The build's other commands for the file, to try in order if this one gives errors."""
+    """The build's other commands for the file, to try in order if this command gives errors."""
 
     @property
     def language(self) -> str:

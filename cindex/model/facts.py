@@ -1,4 +1,7 @@
-"""What a worker extracts from one parse. Paths are absolute, with symbolic links resolved."""
+"""The facts that a worker extracts from one parse: symbols, occurrences, relations and includes.
+
+Paths are absolute, with symbolic links resolved.
+"""
 
 import marshal
 import re
@@ -10,9 +13,7 @@ from typing import Any, NamedTuple
 
 from cindex.model.symbols import RelationKind, SymbolID
 
-MAX_ERRORS = 20
-"""How many errors of one parse are kept."""
-
+MAX_ERRORS = 20  # How many errors of one parse are kept.
 _RESERVED_NAME = re.compile(r"::_[_A-Z]")
 
 Command = tuple[str, ...]
@@ -61,10 +62,10 @@ NO_DETAILS = SymbolDetails()
 
 
 class VariantRows(NamedTuple):
-    """The table rows of a file variant. Workers prepare them, to spare the one writing process."""
+    """The table rows of a file variant. Workers prepare them, as only one process can write."""
 
     occurrences: bytes = b""
-    """An array of type `q`, with line, column, symbol, role and container for each row."""
+    """Five 64-bit integers for each row: line, column, symbol, role and container."""
     relations: Sequence[RelationRow] = ()
     defined_symbols: Sequence[SymbolRow] = ()
     declared_symbols: Sequence[SymbolRow] = ()
@@ -82,7 +83,7 @@ class VariantRows(NamedTuple):
 
 
 class FileVariant(NamedTuple):
-    """The facts of a file in one parse. Macros can give a header several variants."""
+    """The facts of a file in one parse. Macros can make them differ between parses of a header."""
 
     path: str
     content_digest: str
@@ -91,7 +92,7 @@ class FileVariant(NamedTuple):
     macro_lines: tuple[int, ...] = ()
     """The lines of the `#define` directives that were active."""
     packed_rows: bytes = VariantRows().pack()
-    """Most variants are in the store already, so their rows are never unpacked."""
+    """Packed `VariantRows`. Most variants are in the store already, and are never unpacked."""
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,8 @@ class ParseResult:
 def symbol_id(usr: bytes, file: bytes = b"") -> SymbolID:
     """Without `file`, this is clangd's SymbolID: the first 8 bytes of the SHA-1 of the USR.
 
-    The USR of a symbol with internal linkage holds only the base name of its file. Such a symbol
-    also gives the file's path, so that `cpu/util.cc` and `gpu/util.cc` share no symbols.
+    The USR of a symbol with internal linkage holds only the base name of its file. For such a
+    symbol, pass the file's path too, so that `cpu/util.cc` and `gpu/util.cc` share no symbols.
     """
     return int.from_bytes(sha1(usr + file).digest()[:8], "big", signed=True)
 

@@ -3,12 +3,12 @@
 from typing import Literal, NamedTuple
 
 SymbolID = int
-"""A signed 64-bit hash. `model.facts.symbol_id` says of what."""
+"""A signed 64-bit hash of the symbol's USR. See `model.facts.symbol_id`."""
 
 RelationKind = Literal["base", "override"]
 
 CXX = "cxx"
-"""The language of all that clang parses. C, C++ and CUDA share headers, and therefore symbols."""
+"""The language of every symbol from clang. C, C++ and CUDA share headers, and therefore symbols."""
 
 # The bits of an occurrence's role. The values are those of libclang's CXSymbolRole.
 DECLARATION, DEFINITION, REFERENCE, CALL = 1, 2, 4, 32
@@ -58,5 +58,6 @@ class Occurrence(NamedTuple):
     container: SymbolID
     """The symbol whose declaration or body contains the occurrence, or 0."""
     variant: int
+    """The ID of the file variant: macros can make a header parse differently in each unit."""
     range: SourceRange | None
-    """Known for the declarations in the checkout."""
+    """None unless this is a declaration in the checkout."""

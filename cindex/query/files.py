@@ -4,15 +4,10 @@ import os
 from codecs import BOM_UTF8
 
 from cindex.base.errors import CindexError
-from cindex.model.symbols import CXX, DECLARATION, Occurrence, Symbol
-from cindex.query.results import (
-    Match,
-    NothingFound,
-    SymbolLocation,
-    declaration_locations,
-    to_locations,
-)
-from cindex.store.database import Store
+from cindex.model.symbols import DECLARATION, Occurrence
+from cindex.query import results
+from cindex.query.results import FILE_SYMBOL, Match, NothingFound, SymbolLocation
+from cindex.store.database import FileID, Store
 from cindex.store.files import StoredFile, files_ending_with, find_file
 from cindex.store.symbols import includers_of, occurrences_in_file
 
@@ -30,26 +25,24 @@ def resolve_file(store: Store, name: str) -> StoredFile:
         some = ", ".join(sorted(store.workspace.relative(file.path) for file in matches)[:5])
         raise CindexError(f"{name} could be any of {len(matches)} files.", f"Name one: {some}")
     if any(map(os.path.isfile, paths)):
-        raise NothingFound(
-            f"{name} is not indexed: no unit includes it. `cindex build` may add it."
-        )
-    raise CindexError(
-        f"There is no file {name}.",
-        "Give a path from the current directory or the checkout's root.",
-    )
+        hint = "`cindex build` may add it."
+        raise NothingFound(f"{name} is not indexed: no unit includes it. {hint}")
+    fix = "Give a path from the current directory or the checkout's root."
+    raise CindexError(f"There is no file {name}.", fix)
 
 
-def outline(store: Store, file: int) -> list[SymbolLocation]:
-    return declaration_locations(store, occurrences_in_file(store, file, DECLARATION))
+def outline(store: Store, file: FileID) -> list[SymbolLocation]:
+    return results.declaration_locations(store, occurrences_in_file(store, file, DECLARATION))
 
 
-def includers(store: Store, file: int) -> list[SymbolLocation]:
+def includers(store: Store, file: FileID) -> list[SymbolLocation]:
     """Each `#include` of the file, named after the file that contains it."""
     matches = []
     for _, path, line, variant in includers_of(store, file):
-        includer = Symbol(0, "", store.workspace.relative(path), "file", CXX)
-        matches.append(Match(Occurrence(path, line, 1, 0, 0, 0, variant, None), includer))
-    return to_locations(store, matches)
+        includer = FILE_SYMBOL._replace(name=store.workspace.relative(path))
+        at = Occurrence(path, line, 1, symbol=0, role=0, container=0, variant=variant, range=None)
+        matches.append(Match(at, includer))
+    return results.to_locations(store, matches)
 
 
 def source_lines(path: str) -> list[bytes]:

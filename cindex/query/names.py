@@ -65,7 +65,7 @@ def _constructors_among(symbols: list[Symbol], of: list[Symbol]) -> list[Symbol]
 
 
 def _in_scope(symbols: list[Symbol], scope: str) -> list[Symbol]:
-    """Symbols in exactly this scope hide those whose scope only ends with it."""
+    """The symbols in exactly this scope, or else those whose scope ends with it."""
     if not scope:
         return symbols
     exact = [symbol for symbol in symbols if symbol.scope == scope.removeprefix("::")]
@@ -74,34 +74,32 @@ def _in_scope(symbols: list[Symbol], scope: str) -> list[Symbol]:
 
 def _enumerators_in(store: Store, symbols: list[Symbol], scope: str) -> list[Symbol]:
     """An unscoped enum is not part of its enumerators' names, but people write `Colour::kRed`."""
-    ending, found = "::" + scope.removeprefix("::"), []
+    ending = "::" + scope.removeprefix("::")
+    found = []
     for symbol in (each for each in symbols if each.kind == "enumerator"):
-        ids = {
-            each.container for each in declarations_of(store, symbol.id) if each.role & DEFINITION
-        }
-        enums = symbols_by_id(store, ids).values()
+        definitions = (d for d in declarations_of(store, symbol.id) if d.role & DEFINITION)
+        enums = symbols_by_id(store, {each.container for each in definitions}).values()
         if any(f"::{enum.qualified_name}::".endswith(ending) for enum in enums):
             found.append(symbol)
     return found
 
 
 def _suggestions(store: Store, same_name: list[Symbol], scope: str, name: str) -> list[str]:
-    symbols = same_name or [
-        s for each in _close_names(store, name) for s in symbols_named(store, each)
-    ]
+    symbols = same_name or _similarly_named(store, name)
     symbols = _in_scope(symbols, scope) or symbols
     names = dict.fromkeys(each.qualified_name for each in symbols if each.kind != "constructor")
     return list(names)[:_MAX_SUGGESTIONS]
 
 
-def _close_names(store: Store, name: str) -> list[str]:
+def _similarly_named(store: Store, name: str) -> list[Symbol]:
     import difflib  # Most queries need no suggestions.
 
     by_lower_case: dict[str, list[str]] = {}
     for candidate in names_resembling(store, name):
         by_lower_case.setdefault(candidate.lower(), []).append(candidate)
     close = difflib.get_close_matches(name.lower(), by_lower_case, _MAX_SUGGESTIONS, cutoff=0.7)
-    return [candidate for each in close for candidate in by_lower_case[each]]
+    names = (candidate for each in close for candidate in by_lower_case[each])
+    return [symbol for each in names for symbol in symbols_named(store, each)]
 
 
 def _at_position(store: Store, file_name: str, line: int, column: int) -> list[Symbol]:
@@ -110,7 +108,7 @@ def _at_position(store: Store, file_name: str, line: int, column: int) -> list[S
     starts = {(each.column, each.symbol) for each in occurrences_on_line(store, file.id, line)}
     symbols = symbols_by_id(store, {id for _, id in starts})
     spelled, implicit = [], []
-    for start, id in sorted(each for each in starts if each[0] <= column):
+    for start, id in sorted((start, id) for start, id in starts if start <= column):
         rest, name = text[start - 1 :], symbols[id].name.encode()
         token = re.match(rb"\w+", rest)
         if rest.startswith(name) and column < start + len(name):

@@ -5,12 +5,7 @@ from collections.abc import Iterable
 from cindex.model.symbols import CALL, DEFINITION, REFERENCE, Occurrence, SymbolID
 from cindex.query.results import SymbolLocation, declaration_locations, reference_locations
 from cindex.store.database import Store
-from cindex.store.symbols import (
-    declarations_of,
-    occurrences_in_symbol,
-    references_to,
-    relation_sources,
-)
+from cindex.store.symbols import declarations_of, occurrences_in, references_to, relation_sources
 
 
 def definitions(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
@@ -19,7 +14,7 @@ def definitions(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocatio
 
 
 def declarations(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """For a symbol whose only declaration is its definition, that definition."""
+    """Definitions are left out, unless a symbol has no other declaration."""
     found = []
     for symbol in symbols:
         declared = declarations_of(store, symbol)
@@ -40,16 +35,15 @@ def callers(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
 
 def callees(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
     """Each call that these symbols make, named after the callee."""
-    calls = [each for symbol in symbols for each in occurrences_in_symbol(store, symbol, CALL)]
+    calls = [each for symbol in symbols for each in occurrences_in(store, symbol, CALL)]
     return reference_locations(store, calls)
 
 
 def derived(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
     """The derived classes or the overriding methods, at any depth."""
     found = {each for symbol in symbols for each in _all_derived(store, symbol)}
-    return declaration_locations(
-        store, [d for each in found for d in main_declarations(store, each)]
-    )
+    declared = [each for symbol in found for each in main_declarations(store, symbol)]
+    return declaration_locations(store, declared)
 
 
 def main_declarations(store: Store, symbol: SymbolID) -> list[Occurrence]:
@@ -62,10 +56,8 @@ def _all_derived(store: Store, symbol: SymbolID) -> set[SymbolID]:
     found, queue = {symbol}, [symbol]  # A template can derive from its own specialization.
     while queue:
         base = queue.pop()
-        direct = {
-            *relation_sources(store, "base", base),
-            *relation_sources(store, "override", base),
-        }
+        direct = set(relation_sources(store, "base", base))
+        direct.update(relation_sources(store, "override", base))
         queue += direct - found
         found |= direct
     return found - {symbol}

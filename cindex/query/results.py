@@ -1,16 +1,16 @@
 """The results of queries, and how they are made from occurrences."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 from cindex.model.symbols import CXX, ROLE_NAMES, Occurrence, SourceRange, Symbol, SymbolID
-from cindex.store.database import Store
+from cindex.store.database import Store, VariantID
 from cindex.store.symbols import symbols_by_id
 from cindex.store.units import all_configurations, configurations_of_variant
 
-_FILE_SCOPE = Symbol(0, "", "", "file", CXX)
-"""Stands for the container of an occurrence that is in no function or class."""
+FILE_SYMBOL = Symbol(id=0, scope="", name="", kind="file", language=CXX)
+"""Stands for a file, such as the container of an occurrence that is in no function or class."""
 
 
 class NothingFound(Exception):
@@ -61,21 +61,22 @@ def reference_locations(
     ids = {each.symbol for each in references} | {each.container for each in references}
     symbols, matches = symbols_by_id(store, ids), []
     for reference in references:
-        container = symbols.get(reference.container, _FILE_SCOPE)
+        container = symbols.get(reference.container, FILE_SYMBOL)
         subject = container if named_after_container else symbols[reference.symbol]
         matches.append(Match(reference, subject, container.qualified_name))
     return to_locations(store, matches)
 
 
 def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]:
-    """Sorted by position, the checkout's files first.
+    """The results for these matches, sorted by position, the checkout's files first.
 
-    Matches that would print alike become one result. They come from the variants of a header, or
-    from the overloads that a call in a template may mean; the result then has the first one's ID.
+    Matches that would print alike become one result, with the lowest ID. They come from different
+    parses of a header, or from the overloads that a call in a template may mean.
     """
     configurations_of, role_names = _configuration_lookup(store), cache(_role_names)
     results: dict[tuple[object, ...], SymbolLocation] = {}
     for occurrence, subject, container in sorted(matches, key=lambda match: match.subject.id):
+        # The first six fields of a `SymbolLocation`.
         printed = (*occurrence[:3], subject.qualified_name, subject.kind, container)
         roles, configs = role_names(occurrence.role), configurations_of(occurrence.variant)
         if known := results.get(printed):
@@ -95,10 +96,9 @@ def _role_names(role: int) -> tuple[str, ...]:
     return tuple(name for bit, name in ROLE_NAMES.items() if role & bit)
 
 
-def _configuration_lookup(store: Store) -> Callable[[int], tuple[str, ...]]:
-    """A function from a variant to the names of the configurations that have it."""
+def _configuration_lookup(store: Store) -> Callable[[VariantID], tuple[str, ...]]:
+    """A function from an occurrence's `variant` to the build configurations that have it."""
     everything = tuple(all_configurations(store))
     if len(everything) <= 1:
         return lambda variant: everything
-    lookup = partial(configurations_of_variant, store)
-    return cache(lambda variant: tuple(sorted(lookup(variant))))
+    return cache(lambda variant: tuple(sorted(configurations_of_variant(store, variant))))

@@ -13,7 +13,7 @@ _MAX_TEXT_LENGTH = 200
 _CANDIDATES_PER_RESULT = 10
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _TYPE_KINDS = ("class", "struct", "enum", "union", "concept")
-_RANK_OF_KIND = dict.fromkeys(_TYPE_KINDS, 0) | {"constructor": 2, "destructor": 2}
+_RANK_OF_KIND = dict.fromkeys(_TYPE_KINDS, 0) | {"constructor": 2, "destructor": 2}  # Others: 1.
 
 
 def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
@@ -22,8 +22,8 @@ def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
     if not name.startswith("operator"):
         name = "".join(name.split())
 
-    def own_files_first(declaration: Occurrence) -> tuple[object, ...]:
-        return not store.workspace.contains(declaration.file), declaration[:3]
+    def own_files_first(at: Occurrence) -> tuple[object, ...]:
+        return not store.workspace.contains(at.file), at.file, at.line, at.column
 
     count = limit * _CANDIDATES_PER_RESULT
     symbols: dict[str, Symbol] = {}
@@ -47,7 +47,7 @@ def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
 
 
 def _distance(text: str, name: str) -> int:
-    """From 0 for the same name to 4 for one that merely contains the letters."""
+    """0 for the same name, 1 for a prefix, 2 for a substring, 3 for an abbreviation, else 4."""
     text, lower = text.lower(), name.lower()
     words = [word.lower() for word in _WORD.findall(name)]
     is_abbreviation = _abbreviates(text.replace("_", ""), words)

@@ -51,7 +51,7 @@ class DocComments:
         return "" if is_separated else self._text(before)
 
     def _scan_past(self, offset: int) -> None:
-        """Scans until a comment starts after the offset, so that all earlier ones are complete."""
+        """Scans until a comment starts after the offset, so no earlier comment can still grow."""
         comments = self._comments
         while not (comments and comments[-1].start >= offset):
             if not (match := next(self._matches, None)):

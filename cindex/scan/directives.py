@@ -43,8 +43,8 @@ def read_source(path: str | Path) -> str:
 def split_code(text: str) -> Iterator[tuple[str, Directive | None, int]]:
     """Split a source at its comments, string literals and directives.
 
-    Yields the code before each of them, the directive if it is one, and the offset of its end.
-    The last item holds the rest of the code.
+    For each of these, yields the code before it, its `Directive` (None for a comment or a literal)
+    and the offset of its end. The last item holds the rest of the code.
     """
     line, counted, end = 1, 0, 0
     for match in _NOT_CODE.finditer(text):

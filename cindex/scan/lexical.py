@@ -14,5 +14,5 @@ _SEPARATORS = {code: " " for code in range(256) if not (chr(code).isalnum() or c
 
 
 def identifiers_in(text: str) -> set[str]:
-    """Numbers count too. `translate` is several times faster than a regular expression."""
+    """The identifiers and numbers in a text. `translate` is several times faster than `re`."""
     return set(text.translate(_SEPARATORS).split())

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import DEVNULL
 
 from cindex.scan.suffixes import SOURCE_SUFFIXES
 
@@ -18,7 +19,7 @@ def common_path_depth(first: str, second: str) -> int:
 
 
 def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> Iterator[str]:
-    """Yields the files with these suffixes, except hidden ones, ignored ones and build outputs."""
+    """Yields the files with these suffixes, except hidden, git-ignored and built files."""
     ignored = query_git(root, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or []
     skipped = {os.path.join(root, name.rstrip("/")) for name in ignored}
     pending = [str(root)]
@@ -44,9 +45,7 @@ def query_git(root: Path, *arguments: str) -> list[str] | None:
     # A repository's own configuration could name any program as its file system monitor.
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
     try:
-        result = subprocess.run(
-            command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True
-        )
+        output = subprocess.check_output(command, cwd=root, stdin=DEVNULL, stderr=DEVNULL)
     except (OSError, subprocess.CalledProcessError):
         return None
-    return [os.fsdecode(item) for item in result.stdout.split(b"\0") if item]
+    return [os.fsdecode(item) for item in output.split(b"\0") if item]

@@ -12,6 +12,11 @@ from cindex.base.errors import CindexError
 from cindex.store import migrations
 from cindex.workspace.checkout import Workspace
 
+# Row IDs in the tables `files`, `variants` and `parses`, which schema.sql describes.
+FileID = int
+VariantID = int
+ParseID = int
+
 _SHM_FILE_SIZE = 2**15  # The least size of the -shm file that SQLite keeps beside an open index.
 
 
@@ -52,7 +57,7 @@ class Store:
     @classmethod
     @contextmanager
     def writing(cls, workspace: Workspace) -> Iterator["Store"]:
-        """The caller holds the workspace's lock, and calls `commit`."""
+        """Creates or migrates the index. The caller must hold the workspace's lock, and commit."""
         if _corruption_marker(workspace).exists():
             raise CorruptIndex(workspace.index, "a query could not read it")
         if workspace.index.is_symlink():
@@ -95,7 +100,7 @@ class Store:
 
     @property
     def generation(self) -> str | None:
-        """A token that differs after every change. None until a build has completed the change."""
+        """A token for the current contents. None from `mark_changed` until a build has ended."""
         generation: str | None = self.get("generation")
         return generation
 
@@ -175,7 +180,7 @@ def _mode_for_reading(workspace: Workspace) -> str:
     if os.access(workspace.state, os.W_OK) and not is_full:
         return "mode=rw"
     wal, shm = (Path(f"{workspace.index}{suffix}") for suffix in ("-wal", "-shm"))
-    # `immutable` needs neither file, but it would miss what a writer has put into the log.
+    # `immutable` needs neither file, but it would miss what a writer has put into the -wal file.
     return "mode=ro" if _size(wal) or _size(shm) >= _SHM_FILE_SIZE else "immutable=1"
 
 

@@ -13,6 +13,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ _MAX_LINE_BYTES = 2**27
 _MAX_BYTES = 2**35
 _EXPORT_QUERIES = {
     "meta": "SELECT * FROM meta WHERE key = 'libclang'",
-    "files": "SELECT id, path, digest, NULL FROM files",  # Stamps hold only on this machine.
+    "files": "SELECT id, path, digest, NULL FROM files",  # Timestamps are not portable.
 } | {
     table: f"SELECT * FROM {table}"
     for table in (
@@ -38,7 +39,7 @@ _EXPORT_QUERIES = {
         *("relations", "includes", "parses", "parse_variants", "errors", "units", "lookups"),
     )
 }
-# The columns that hold paths, in any format. The second kind is JSON text, and the first is bytes.
+# The columns that hold paths, in any format version: as bytes, and inside JSON text.
 _PATH_COLUMNS = ("path", "real_path", "leads_to", "spelling")
 _JSON_COLUMNS = ("roots", "arguments", "words")
 _QUERIES_FOR_INVALID_ROWS = (
@@ -145,7 +146,7 @@ def _read_version(file: Path, first_line: bytes) -> int:
 
 
 def _create_tables(staged: sqlite3.Connection, version: int) -> dict[str, list[str]]:
-    """Returns the columns of each table that an export of this version may fill."""
+    """Creates the tables of a version. Returns the columns of those that an export may fill."""
     if version == migrations.FORMAT_VERSION:
         migrations.create_tables(staged)
         return {table: migrations.column_names(staged, table) for table in _EXPORT_QUERIES}
@@ -178,18 +179,13 @@ def _convert_paths(
 ) -> list[Any]:
     if not (with_paths := {*_PATH_COLUMNS, *_JSON_COLUMNS}.intersection(columns)):
         return rows
-    return [
-        [
-            convert(value, column)
-            if column in with_paths and isinstance(value, str | bytes)
-            else value
-            for value, column in zip(row, columns, strict=True)
-        ]
-        for row in rows
-    ]
+    converted = [dict(zip(columns, row, strict=True)) for row in rows]
+    for row, column in product(converted, with_paths):
+        if isinstance(row[column], str | bytes):
+            row[column] = convert(row[column], column)
+    return [list(row.values()) for row in converted]
 
 
 def _refusal(file: Path, cause: str) -> CindexError:
-    return CindexError(
-        f"{file} {cause}. Nothing was changed.", "Make it again with `cindex export`."
-    )
+    fix = "Make it again with `cindex export`."
+    return CindexError(f"{file} {cause}. Nothing was changed.", fix)

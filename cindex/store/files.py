@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cindex.base.files import content_digest, file_stamp
-from cindex.store.database import Store
+from cindex.store.database import FileID, Store, VariantID
 
 
 class StoredFile(NamedTuple):
-    id: int
+    id: FileID
     path: str
     digest: str | None
-    """Of the content that was indexed. None if the file has no facts."""
+    """The digest of the content that was indexed. None if no content is indexed."""
     stamp: str | None
+    """The file's size and timestamps when it was last seen with that content."""
 
     def differs_from_disk(self) -> bool:
         is_untouched = self.stamp is not None and file_stamp(self.path) == self.stamp
@@ -33,17 +34,17 @@ def files_ending_with(store: Store, ending: str) -> list[StoredFile]:
     return _select(store, "WHERE substr(path, ?) = ?", -len(suffix), suffix)
 
 
-def set_stamp(store: Store, file: int, stamp: str | None) -> None:
+def set_stamp(store: Store, file: FileID, stamp: str | None) -> None:
     store.execute("UPDATE files SET stamp = ? WHERE id = ?", stamp, file)
 
 
-def all_variants(store: Store) -> list[tuple[int, int, str]]:
-    """The id, the file and the digest of each variant, sorted by file and digest."""
+def all_variants(store: Store) -> list[tuple[VariantID, FileID, str]]:
+    """Each distinct result of parsing a file, with its digest. Sorted by file and digest."""
     return store.execute("SELECT id, file, digest FROM variants ORDER BY file, digest").fetchall()
 
 
 def all_lookups(store: Store) -> list[tuple[str, str | None]]:
-    """Each path with its real path, or with None if it was absent."""
+    """Each path that an include search tried, with its real path or with None if it was absent."""
     rows = store.execute("SELECT path, real_path FROM lookups")
     return [(store.decode_path(path), real and store.decode_path(real)) for path, real in rows]
 

@@ -2,7 +2,7 @@
 
 For each earlier format, one SELECT per current table produces that table's rows from the old
 tables. A reader uses these statements as temporary views, so it answers at once and writes nothing.
-A migration, also that of an imported export, copies the rows that they produce.
+To migrate an index or an imported export, the selected rows are copied into new tables.
 """
 
 import sqlite3
@@ -75,13 +75,13 @@ def column_names(connection: sqlite3.Connection, table: str) -> list[str]:
 
 def present_as_current(connection: sqlite3.Connection, version: int) -> None:
     """Give one connection the current tables, as temporary objects that hide the stored ones."""
-    selects, current = EARLIER_FORMATS[version].selects, sqlite3.connect(":memory:")
+    current = sqlite3.connect(":memory:")
     create_tables(current)
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     connection.execute("PRAGMA temp_store = MEMORY")
     for (table,) in current.execute(tables):
         named = f"{table} ({', '.join(column_names(current, table))})"
-        if select := selects.get(table):
+        if select := EARLIER_FORMATS[version].selects.get(table):
             connection.execute(f"CREATE TEMP VIEW {named} AS {select.format(old='main.')}")
         else:
             connection.execute(f"CREATE TEMP TABLE {named}")

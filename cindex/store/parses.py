@@ -1,4 +1,8 @@
-"""The stored parses: what each one read, marking them stale, and deleting unused ones."""
+"""Looks up stored parses, marks them stale, and deletes those that no unit uses.
+
+A parse is one run of clang. Its parent is the parse that built its precompiled header. For each
+file that it read, it has a variant: the symbols, references and includes that it found there.
+"""
 
 import json
 import os
@@ -8,7 +12,7 @@ from collections.abc import Iterable, Sequence
 import orjson
 
 from cindex.model.facts import Command, ParseError
-from cindex.store.database import Store
+from cindex.store.database import FileID, ParseID, Store, VariantID
 from cindex.store.status import count_facts
 
 _ROOT = "${root}"
@@ -19,15 +23,13 @@ def encode_command(store: Store, command: Command) -> str:
 
 
 def stored_commands(store: Store) -> dict[int, Command]:
-    """By id. Never pass one to clang unchecked: an index may have come with the checkout."""
+    """The commands by ID. Never run them unchecked: an index may have come with the checkout."""
     rows = store.execute("SELECT id, arguments FROM commands")
     return {id: _decode_command(store, arguments) for id, arguments in rows}
 
 
-def command_of_parse(store: Store, parse: int | None) -> Command | None:
-    query = (
-        "SELECT arguments FROM parses JOIN commands ON commands.id = command WHERE parses.id = ?"
-    )
+def command_of_parse(store: Store, parse: ParseID | None) -> Command | None:
+    query = "SELECT arguments FROM commands WHERE id = (SELECT command FROM parses WHERE id = ?)"
     arguments = store.fetch_value(query, parse)
     return _decode_command(store, arguments) if arguments else None
 
@@ -36,8 +38,8 @@ def _decode_command(store: Store, arguments: str) -> Command:
     return tuple(each.replace(_ROOT, str(store.workspace.root)) for each in json.loads(arguments))
 
 
-def with_ancestors(store: Store, parse: int | None) -> list[int]:
-    """The parse, then the parse that it continues, and so on. Empty if there is no such parse."""
+def with_ancestors(store: Store, parse: ParseID | None) -> list[ParseID]:
+    """The parse, then its parent, and so on. Empty if there is no such parse."""
     return store.fetch_column(
         """WITH RECURSIVE chain (id, parent) AS (
                SELECT id, parent FROM parses WHERE id = ?
@@ -48,8 +50,8 @@ def with_ancestors(store: Store, parse: int | None) -> list[int]:
     )
 
 
-def variants_of_parse(store: Store, parse: int) -> dict[int, int]:
-    """The variant of each file that the parse read itself, by the file's id."""
+def variants_of_parse(store: Store, parse: ParseID) -> dict[FileID, VariantID]:
+    """The variant of each file that the parse read itself, not through its ancestors."""
     # One JSON value is fetched much faster than thousands of rows.
     files, variants = store.execute(
         """SELECT json_group_array(file), json_group_array(variant)
@@ -59,7 +61,7 @@ def variants_of_parse(store: Store, parse: int) -> dict[int, int]:
     return dict(zip(orjson.loads(files), orjson.loads(variants), strict=True))
 
 
-def parses_by_variant(store: Store, file: int) -> dict[int, set[int]]:
+def parses_by_variant(store: Store, file: FileID) -> dict[VariantID, set[ParseID]]:
     """For each variant of a file, the parses that read it."""
     rows = store.execute(
         """SELECT id, (SELECT json_group_array(parse) FROM parse_variants WHERE variant = id)
@@ -69,7 +71,7 @@ def parses_by_variant(store: Store, file: int) -> dict[int, set[int]]:
     return {variant: set(orjson.loads(parses)) for variant, parses in rows}
 
 
-def errors_by_parse(store: Store) -> dict[int, list[ParseError]]:
+def errors_by_parse(store: Store) -> dict[ParseID, list[ParseError]]:
     errors = defaultdict(list)
     query = "SELECT parse, path, line, col, message FROM errors ORDER BY id"
     for parse, path, *rest in store.execute(query):
@@ -77,14 +79,14 @@ def errors_by_parse(store: Store) -> dict[int, list[ParseError]]:
     return dict(errors)
 
 
-# Invalidation. The facts of a stale parse go on answering until its unit has been parsed again.
+# Invalidation. Queries go on using a stale parse until its unit has been parsed again.
 
 
 def invalidate_all(store: Store) -> None:
     _invalidate(store, "1")
 
 
-def invalidate_parse(store: Store, parse: int) -> None:
+def invalidate_parse(store: Store, parse: ParseID) -> None:
     _invalidate(store, "id = ?", parse)
 
 
@@ -97,27 +99,27 @@ def invalidate_other_extractor_versions(store: Store, language: str, version: in
 
 
 def invalidate_failed(store: Store, except_messages: Sequence[str]) -> None:
-    """The parses that failed outright, unless the error is one of these."""
+    """Invalidate the parses that failed outright, except those with these error messages."""
     kept = "SELECT parse FROM errors WHERE message IN (SELECT value FROM json_each(?))"
     _invalidate(store, f"roots = '[]' AND id NOT IN ({kept})", json.dumps(except_messages))
 
 
-def invalidate_command(store: Store, command: int) -> None:
-    _invalidate(store, "command = ?", command)
+def invalidate_command(store: Store, command_id: int) -> None:
+    _invalidate(store, "command = ?", command_id)
 
 
-def invalidate_readers_of_variant(store: Store, variant: int, command: int) -> None:
+def invalidate_readers_of_variant(store: Store, variant: VariantID, command_id: int) -> None:
     readers = "SELECT parse FROM parse_variants WHERE variant = ?"
-    _invalidate(store, f"command = ? AND id IN ({readers})", command, variant)
+    _invalidate(store, f"command = ? AND id IN ({readers})", command_id, variant)
 
 
-def invalidate_readers_of_file(store: Store, file: int) -> None:
+def invalidate_readers_of_file(store: Store, file: FileID) -> None:
     readers = "SELECT parse FROM variants JOIN parse_variants ON variant = variants.id"
     _invalidate(store, f"id IN ({readers} WHERE file = ?)", file)
 
 
 def propagate_staleness(store: Store) -> None:
-    """Invalidate the parses that continue a stale one, and make the units of them all pending."""
+    """Invalidate the descendants of stale parses, and make each unit with a stale parse pending."""
     _invalidate(
         store,
         """id IN (WITH RECURSIVE stale (id) AS (
@@ -138,8 +140,8 @@ def _invalidate(store: Store, condition: str, *values: object) -> None:
 # Deletion.
 
 
-def replace_content(store: Store, file: int, digest: str | None) -> bool:
-    """Delete the facts of a file's earlier content, and tell whether there were any."""
+def replace_content(store: Store, file: FileID, digest: str | None) -> bool:
+    """Give a file a new content digest and delete its variants. Returns whether it had any."""
     store.mark_changed()
     invalidate_readers_of_file(store, file)
     variants = store.fetch_column("SELECT id FROM variants WHERE file = ?", file)
@@ -149,7 +151,7 @@ def replace_content(store: Store, file: int, digest: str | None) -> bool:
 
 
 def collect_garbage(store: Store) -> None:
-    """Delete what no unit uses, count the remaining facts, and start a new generation."""
+    """Delete what no unit uses, store the counts for `status`, and set `Store.generation`."""
     store.execute(
         """DELETE FROM parses WHERE id NOT IN (
                WITH RECURSIVE used (id) AS (
@@ -170,7 +172,7 @@ def collect_garbage(store: Store) -> None:
     store.put("generation", os.urandom(8).hex())
 
 
-def _delete_variants(store: Store, variants: Iterable[int]) -> None:
+def _delete_variants(store: Store, variants: Iterable[VariantID]) -> None:
     symbols: set[tuple[int]] = set()
     for variant in variants:
         symbols.update(store.execute("SELECT symbol FROM occurrences WHERE variant = ?", variant))

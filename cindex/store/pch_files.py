@@ -1,4 +1,4 @@
-"""The precompiled headers that parses were saved as."""
+"""Records which parses were saved as precompiled headers (PCHs), and in which files."""
 
 import json
 import os
@@ -6,19 +6,20 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from cindex.model.facts import Command, FileVariant, IncludeDirective
-from cindex.store.database import Store
+from cindex.store.database import ParseID, Store
 from cindex.store.parses import encode_command
 
 
 class StoredPch(NamedTuple):
-    parse: int
-    parent: int | None
+    parse: ParseID
+    parent: ParseID | None
     name: str
     stamp: str | None
     roots: list[str]
+    """The headers that the PCH adds to those of its parent."""
 
 
-def add_pch(store: Store, parse: int, name: str, stamp: str | None) -> None:
+def add_pch(store: Store, parse: ParseID, name: str, stamp: str | None) -> None:
     store.execute("INSERT INTO pch_files VALUES (?, ?, ?)", parse, name, stamp)
 
 
@@ -29,7 +30,7 @@ def pch_names(store: Store) -> list[str]:
 
 
 def pchs_of_command(store: Store, command: Command) -> list[StoredPch]:
-    """Those that are not stale, parents first."""
+    """The command's PCHs that are not stale, parents first."""
     rows = store.execute(
         """SELECT parse, parent, name, stamp, roots FROM pch_files
            JOIN parses ON parses.id = parse JOIN commands ON commands.id = command
@@ -42,8 +43,8 @@ def pchs_of_command(store: Store, command: Command) -> list[StoredPch]:
     ]
 
 
-def variants_in_pch(store: Store, parse: int) -> list[FileVariant]:
-    """The files that a PCH read, with their includes and macro lines but no other facts."""
+def variants_in_pch(store: Store, parse: ParseID) -> list[FileVariant]:
+    """The files that a PCH read, with their includes and macro lines but no symbols."""
     includes = defaultdict(list)
     for variant, line, spelling, target in store.execute(
         """SELECT variant, line, spelling, path FROM parse_variants JOIN includes USING (variant)

@@ -15,7 +15,8 @@ CREATE TABLE files (
     stamp TEXT    -- Its size and times when it was last seen with that content.
 );
 
--- The facts of a file in one parse. Parses that extract the same facts share the variant.
+-- A file's facts (its occurrences, relations, includes...) in one parse. Macros can make them
+-- differ between parses. Parses that extract the same facts share the variant.
 CREATE TABLE variants (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL REFERENCES files,
@@ -85,7 +86,7 @@ CREATE TABLE relations (
 CREATE INDEX relations_by_source ON relations (source);
 CREATE INDEX relations_by_target ON relations (target);
 
--- The active `#include` directives, also those whose file was skipped because of its guard.
+-- The active `#include` directives, even those whose file was skipped because of its guard.
 CREATE TABLE includes (
     variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
     line INTEGER NOT NULL,           -- 0 for a name that `__has_include` asks about.

@@ -13,6 +13,7 @@ class IndexStatus(NamedTuple):
     with_errors: int = 0
     missing: int = 0
     inferred: int = 0
+    """The sources that the build does not list, which borrow the flags of a similar source."""
     symbols: int = 0
     references: int = 0
     pending: int = 0
@@ -25,7 +26,8 @@ def read_status(store: Store) -> IndexStatus:
                   total(is_missing)
            FROM units WHERE NOT is_device AND NOT is_inferred"""
     ).fetchone()
-    # Counting facts is slow, so a build does it once and stores the numbers.
+    inferred = store.fetch_value("SELECT count(*) FROM units WHERE is_inferred AND NOT is_device")
+    # Counting symbols and references is slow, so a build does it once and stores the numbers.
     symbols, references = store.get("symbols"), store.get("references")
     if symbols is None or references is None:
         symbols, references = count_facts(store)
@@ -34,9 +36,7 @@ def read_status(store: Store) -> IndexStatus:
         clean=parsed - int(with_errors),
         with_errors=int(with_errors),
         missing=int(missing),
-        inferred=store.fetch_value(
-            "SELECT count(*) FROM units WHERE is_inferred AND NOT is_device"
-        ),
+        inferred=inferred,
         symbols=symbols,
         references=references,
         pending=count_pending(store),
@@ -45,13 +45,13 @@ def read_status(store: Store) -> IndexStatus:
 
 
 def count_pending(store: Store) -> int:
-    """After an import every unit is pending, until it has been compared with this checkout."""
+    """The number of units still to be parsed. After an import, all count until the next build."""
     query = "SELECT count(*) FROM units WHERE is_pending OR ?"
     return int(store.fetch_value(query, bool(store.get("is_imported"))))
 
 
 def count_facts(store: Store) -> tuple[int, int]:
-    """The numbers of symbols and of references. A reference in several variants counts once."""
+    """The numbers of symbols and of references. A position in a header counts only once."""
     # One DISTINCT for each file is faster than one over the whole table.
     query = f"""SELECT count(*) FROM (SELECT DISTINCT line, col, symbol FROM variants
                 CROSS JOIN occurrences ON variant = variants.id

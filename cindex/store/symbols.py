@@ -14,7 +14,7 @@ from cindex.model.symbols import (
     Symbol,
     SymbolID,
 )
-from cindex.store.database import Store
+from cindex.store.database import FileID, Store, VariantID
 
 _SYMBOLS = "SELECT id, scope, name, kind, language FROM symbols"
 
@@ -42,7 +42,7 @@ def symbols_by_id(store: Store, ids: Iterable[SymbolID]) -> dict[SymbolID, Symbo
 
 
 def symbols_named(store: Store, name: str) -> list[Symbol]:
-    """In any scope, the shortest scope first."""
+    """The symbols with this unqualified name, the shortest scope first."""
     query = f"{_SYMBOLS} WHERE name = ? ORDER BY length(scope), scope"
     return list(map(Symbol._make, store.execute(query, name)))
 
@@ -57,7 +57,7 @@ def names_resembling(store: Store, name: str) -> list[str]:
 
 
 def symbols_with_letters(store: Store, scope: str, name: str, count: int) -> list[Symbol]:
-    """Roughly the best symbols whose scope and name contain these letters in order."""
+    """Up to `count` symbols, roughly the closest, that contain the given letters in order."""
     letters, scope_letters = _escape_for_like(name), _escape_for_like(scope)
     values = {
         "prefix": f"{''.join(letters)}%",
@@ -77,7 +77,7 @@ def symbols_with_letters(store: Store, scope: str, name: str, count: int) -> lis
 
 
 def declarations_of(store: Store, symbol: SymbolID) -> list[Occurrence]:
-    """Definitions are declarations too."""
+    """The declarations of a symbol, including its definitions."""
     return _occurrences(store, f"symbol = ? AND role < {REFERENCE}", symbol)
 
 
@@ -86,19 +86,19 @@ def references_to(store: Store, symbol: SymbolID, roles: int) -> list[Occurrence
     return _occurrences(store, "symbol = ? AND role & ?", symbol, roles)
 
 
-def occurrences_in_symbol(store: Store, container: SymbolID, roles: int) -> list[Occurrence]:
-    """What a function's body refers to, or what a class declares."""
-    # There is no index by container, so only the variants that declare it are read.
+def occurrences_in(store: Store, container: SymbolID, roles: int) -> list[Occurrence]:
+    """The occurrences inside a symbol: what a function refers to, or what a class declares."""
+    # There is no index by container, so only the files that declare the container are read.
     declaring = f"SELECT variant FROM occurrences WHERE symbol = ?1 AND role < {REFERENCE}"
     condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"
     return _occurrences(store, condition, container, roles)
 
 
-def occurrences_in_file(store: Store, file: int, roles: int) -> list[Occurrence]:
+def occurrences_in_file(store: Store, file: FileID, roles: int) -> list[Occurrence]:
     return _occurrences(store, "file = ? AND role & ?", file, roles)
 
 
-def occurrences_on_line(store: Store, file: int, line: int) -> list[Occurrence]:
+def occurrences_on_line(store: Store, file: FileID, line: int) -> list[Occurrence]:
     return _occurrences(store, "file = ? AND line = ?", file, line)
 
 
@@ -114,8 +114,8 @@ def relation_targets(store: Store, kind: RelationKind, source: SymbolID) -> list
     return store.fetch_column(query, source, kind)
 
 
-def includers_of(store: Store, file: int) -> list[tuple[int, str, int, int]]:
-    """Each `#include` that found a file, as its file's id and path, its line and its variant."""
+def includers_of(store: Store, file: FileID) -> list[tuple[FileID, str, int, VariantID]]:
+    """Each `#include` of a file: the includer's ID and path, the line, and the variant."""
     rows = store.execute(
         """SELECT file, path, line, variant FROM includes JOIN variants ON variants.id = variant
            JOIN files ON files.id = file WHERE target = ?""",
@@ -160,7 +160,7 @@ def _occurrences(store: Store, condition: str, *values: object) -> list[Occurren
             WHERE {condition} AND EXISTS (SELECT 1 FROM symbols WHERE symbols.id = symbol)""",
         *values,
     )
-    return [
+    return [  # Columns 7 to 10 are the source range, or NULL.
         Occurrence._make((decode_path(row[0]), *row[1:7], row[7] and SourceRange._make(row[7:])))
         for row in rows
     ]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cindex.store.database import Store
+from cindex.store.database import ParseID, Store, VariantID
 
 DEFAULT_CONFIGURATION = "default"
 
@@ -18,11 +18,12 @@ class UnitKey(NamedTuple):
     ordinal: int
     """Numbers the commands of one source in a configuration, from 0."""
     is_device: bool
+    """True for the second parse of a CUDA source, as device code."""
 
 
 class UnitState(NamedTuple):
-    is_inferred: bool
-    is_missing: bool
+    is_inferred: bool  # The build does not list the source.
+    is_missing: bool  # The source is absent or empty.
     commands_digest: str
 
 
@@ -31,7 +32,7 @@ class StoredUnit(NamedTuple):
     state: UnitState
     choice: int
     """N if the unit was parsed with its Nth alternative command, else 0."""
-    parse: int | None
+    parse: ParseID | None
     is_pending: bool
     has_errors: bool
 
@@ -41,7 +42,7 @@ def all_units(store: Store) -> list[StoredUnit]:
 
 
 def units_of_source(store: Store, path: str) -> list[StoredUnit]:
-    """Those of the host pass."""
+    """The units of a source, except those that parse it as CUDA device code."""
     return _select(store, "WHERE path = ? AND NOT is_device", store.encode_path(path))
 
 
@@ -54,7 +55,7 @@ def chosen_alternatives(store: Store) -> dict[UnitKey, int]:
     return {unit.key: unit.choice for unit in _select(store, "WHERE choice")}
 
 
-def roots_by_parse(store: Store) -> dict[int, list[str]]:
+def roots_by_parse(store: Store) -> dict[ParseID, list[str]]:
     """`ParseResult.roots` for the parse of each unit."""
     rows = store.execute("SELECT parse, roots FROM units JOIN parses ON parse = parses.id")
     return {parse: list(map(store.workspace.absolute, json.loads(roots))) for parse, roots in rows}
@@ -63,13 +64,13 @@ def roots_by_parse(store: Store) -> dict[int, list[str]]:
 def replace_units(
     store: Store, configuration: str, is_device: bool, wanted: Mapping[UnitKey, UnitState]
 ) -> None:
-    """Set the units of one pass. A unit that is new, or has other commands, becomes pending."""
+    """Replace a configuration's host or device units. New and changed units become pending."""
     stored = _select(store, "WHERE configuration = ? AND is_device = ?", configuration, is_device)
     known = {unit.key: unit.state for unit in stored}
     for key, state in wanted.items():
         if known.get(key) != state:
             store.mark_changed()
-            store.execute(
+            store.execute(  # ?5 is `is_inferred`, ?6 is `is_missing` and ?7 is `commands_digest`.
                 f"""INSERT INTO units
                         ({_KEY_COLUMNS}, is_inferred, is_missing, commands_digest, is_pending)
                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NOT ?6)
@@ -86,7 +87,7 @@ def replace_units(
         store.execute(f"DELETE FROM units WHERE {_HAS_KEY}", *_encode(store, key))
 
 
-def set_parse(store: Store, key: UnitKey, parse: int, choice: int, is_pending: bool) -> None:
+def set_parse(store: Store, key: UnitKey, parse: ParseID, choice: int, is_pending: bool) -> None:
     store.execute(
         f"UPDATE units SET parse = ?, choice = ?, is_pending = ? WHERE {_HAS_KEY}",
         *(parse, choice, is_pending, *_encode(store, key)),
@@ -97,8 +98,8 @@ def all_configurations(store: Store) -> list[str]:
     return store.fetch_column("SELECT DISTINCT configuration FROM units")
 
 
-def configurations_of_variant(store: Store, variant: int) -> list[str]:
-    """The configurations in which some unit reads a file as this variant."""
+def configurations_of_variant(store: Store, variant: VariantID) -> list[str]:
+    """The configurations in which some parse gave this variant (result) for a file."""
     return store.fetch_column(
         """WITH RECURSIVE readers (id) AS (
                SELECT parse FROM parse_variants WHERE variant = ?

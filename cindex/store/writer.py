@@ -1,4 +1,7 @@
-"""Adds the result of a parse to the index."""
+"""Adds the result of a parse to the index.
+
+A variant is what one parse found in one file. Parses that found the same share the stored variant.
+"""
 
 import json
 import os
@@ -8,7 +11,7 @@ from functools import cache
 
 from cindex.model.facts import Command, FileVariant, ParseResult, VariantRows
 from cindex.model.symbols import SymbolID
-from cindex.store.database import Store
+from cindex.store.database import FileID, ParseID, Store, VariantID
 from cindex.store.parses import encode_command, replace_content
 
 _OCCURRENCES_PER_STATEMENT = 32
@@ -16,21 +19,21 @@ _OCCURRENCE_COLUMNS = 5  # Besides the variant.
 
 
 class ParseWriter:
-    """Caches row ids, so it must not be used after garbage has been collected."""
+    """Caches row ids, so a writer must not be used after `collect_garbage`."""
 
     def __init__(self, store: Store, language: str, extractor_version: int) -> None:
         self._store, self._extractor = store, (language, extractor_version)
         self._file_id = cache(lambda path: self._row_id("files", "path", store.encode_path(path)))
-        self._variants: dict[str, tuple[str, dict[str, int]]] = {}
+        self._variants: dict[str, tuple[str, dict[str, VariantID]]] = {}
         """For each path: the digest of its content, and its variants' ids by their digests."""
         self._stored_symbols: set[SymbolID] = set()
 
     def add_parse(
-        self, result: ParseResult, command: Command, parent: int | None, is_exact: bool
-    ) -> int:
+        self, result: ParseResult, command: Command, parent: ParseID | None, is_exact: bool
+    ) -> ParseID:
         store = self._store
         store.mark_changed()
-        variants = [self._variant_id(variant) for variant in result.variants]
+        variant_ids = [self._variant_id(variant) for variant in result.variants]
         parse = store.insert(
             """INSERT INTO parses (parent, command, roots, language, extractor_version, is_exact)
                VALUES (?, ?, ?, ?, ?, ?)""",
@@ -40,9 +43,8 @@ class ParseWriter:
             *self._extractor,
             is_exact,
         )
-        store.execute_many(
-            "INSERT INTO parse_variants VALUES (?, ?)", [(parse, v) for v in variants]
-        )
+        rows = [(parse, variant) for variant in variant_ids]
+        store.execute_many("INSERT INTO parse_variants VALUES (?, ?)", rows)
         for path, line, column, message in result.errors:
             store.execute(
                 "INSERT INTO errors VALUES (NULL, ?, ?, ?, ?, ?)",
@@ -51,7 +53,7 @@ class ParseWriter:
             )
         return parse
 
-    def _variant_id(self, variant: FileVariant) -> int:
+    def _variant_id(self, variant: FileVariant) -> VariantID:
         content, ids = self._variants.get(variant.path, ("", {}))
         if content != variant.content_digest:
             ids = self._variants_of_content(self._file_id(variant.path), variant.content_digest)
@@ -60,15 +62,15 @@ class ParseWriter:
             ids[variant.facts_digest] = self._add_variant(variant)
         return ids[variant.facts_digest]
 
-    def _variants_of_content(self, file: int, content_digest: str) -> dict[str, int]:
-        """Deletes the variants of other content, so that no query sees two versions of a file."""
+    def _variants_of_content(self, file: FileID, content_digest: str) -> dict[str, VariantID]:
+        """The variants by digest. First deletes those of other content, so versions never mix."""
         store = self._store
         stored_digest = store.fetch_value("SELECT digest FROM files WHERE id = ?", file)
         if stored_digest != content_digest and replace_content(store, file, content_digest):
             self._stored_symbols.clear()
         return dict(store.execute("SELECT digest, id FROM variants WHERE file = ?", file))
 
-    def _add_variant(self, variant: FileVariant) -> int:
+    def _add_variant(self, variant: FileVariant) -> VariantID:
         rows = VariantRows.unpack(variant.packed_rows)
         id = self._store.insert(
             "INSERT INTO variants (file, digest, macro_lines) VALUES (?, ?, ?)",
@@ -92,9 +94,9 @@ class ParseWriter:
         return id
 
     def _add_symbols(self, rows: VariantRows) -> None:
-        """A definition decides a symbol's kind, and a declaration its scope, in any order of units.
+        """A definition overwrites a symbol's kind, name and scope, and a declaration its scope.
 
-        A variant that only refers to the symbol may have been parsed before an edit.
+        A reference overwrites nothing, because its unit may have been parsed before an edit.
         """
         insert, into = self._store.execute_many, "INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?)"
         new = [row for row in rows.referenced_symbols if row[0] not in self._stored_symbols]
@@ -108,11 +110,10 @@ class ParseWriter:
                 WHERE (scope, name, kind) != (?3, ?4, ?5)""",
             rows.defined_symbols,
         )
-        self._stored_symbols.update(
-            row[0] for row in (*new, *rows.declared_symbols, *rows.defined_symbols)
-        )
+        stored = (*new, *rows.declared_symbols, *rows.defined_symbols)
+        self._stored_symbols.update(row[0] for row in stored)
 
-    def _add_occurrences(self, variant: int, values: Sequence[int]) -> None:
+    def _add_occurrences(self, variant: VariantID, values: Sequence[int]) -> None:
         """Inserting many rows with one statement takes half the time.
 
         That holds only for a statement that cannot fail midway, which is why it has `OR IGNORE`.
@@ -128,6 +129,6 @@ class ParseWriter:
             done += len(starts) * size
 
     def _row_id(self, table: str, column: str, value: object) -> int:
-        """Inserts the row if it is absent."""
+        """The id of the row with this value. Inserts the row if it is absent."""
         found: int = self._store.fetch_value(f"SELECT id FROM {table} WHERE {column} = ?", value)
         return found or self._store.insert(f"INSERT INTO {table} ({column}) VALUES (?)", value)

@@ -1,4 +1,4 @@
-"""Which CUDA units get a second pass."""
+"""Which CUDA units are parsed a second time, as device code."""
 
 from dataclasses import replace
 
@@ -20,11 +20,11 @@ FIXTURE = """
     //- b.cc
     #include "math.h"
 """
-SIDE = "//- side.h\n#ifdef __CUDA_ARCH__\n#define ON_DEVICE\n#endif\n"
+DEVICE_SIDE_H = "//- side.h\n#ifdef __CUDA_ARCH__\n#define ON_DEVICE\n#endif\n"
 
 
 def chosen(indexer):
-    """The choice goes by text and includes alone, so it needs no CUDA."""
+    """The sources that get a device pass. That depends only on text, so no CUDA is needed."""
     entries = [replace(entry, flags=("-x", "cuda")) for entry in indexer.entries()]
     with Store.reading(indexer.context.workspace) as store:
         return [
@@ -37,22 +37,22 @@ def test_the_choice_follows_edits_and_scans_no_file_twice(project, monkeypatch):
     indexer = Indexer(project).write(FIXTURE)
     indexer.build()
     assert chosen(indexer) == []
-    indexer.write(SIDE).build()
+    indexer.write(DEVICE_SIDE_H).build()
     assert chosen(indexer) == ["a.cc", "b.cc"]
-    monkeypatch.delattr(device_conditions, "split_code")
+    monkeypatch.delattr(device_conditions, "split_code")  # Any further scan now fails.
     assert chosen(indexer) == ["a.cc", "b.cc"]
 
 
 def test_an_edit_after_the_parse_is_not_remembered(project):
     indexer = Indexer(project).write(FIXTURE)
     indexer.build()
-    chosen(indexer.write(SIDE))
+    chosen(indexer.write(DEVICE_SIDE_H))
     assert chosen(indexer.write(FIXTURE)) == []
 
 
 @pytest.mark.parametrize(("before", "sharing"), [("", 3), ("const int absent = 0;", 0)])
-def test_the_device_shares_a_header_with_errors_of_its_own(project, before, sharing):
-    """In the second case the error is the PCH's, as a header without a guard stays out of it."""
+def test_the_device_pass_uses_a_pch_only_if_its_errors_are_genuine(project, before, sharing):
+    """In the second case the PCH causes the error, because it leaves out the unguarded before.h."""
     on_device = "#ifdef __CUDA_ARCH__\n{}\n#endif\n".format
     fixture = f"//- before.h\n{before}\n"
     fixture += "//- big.h\n#pragma once\n@BALLAST@\n" + on_device("int x = absent, f();")

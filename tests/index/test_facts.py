@@ -90,7 +90,7 @@ def test_a_reference_has_its_roles(indexer):
     ]
 
 
-SIDES = """
+CPU_OR_GPU = """
     //- side.h
     #pragma once
     #ifdef GPU
@@ -112,18 +112,18 @@ def for_gpu(entries):
 
 
 def test_a_source_with_two_commands_has_the_facts_of_both(indexer):
-    entries = indexer.write(SIDES).entries()
+    entries = indexer.write(CPU_OR_GPU).entries()
     indexer.build(entries + for_gpu(entries))
     assert indexer.names() == {"on_gpu", "on_cpu", "on_both"}
     assert indexer.build(entries).parsed_last_run == 0
     assert indexer.names() == {"on_cpu", "on_both"}
 
 
-def test_configurations_share_an_index_and_are_built_apart(indexer):
+def test_configurations_share_an_index_and_are_built_separately(indexer):
     def configs():
         return {each["name"]: each["configs"] for each in indexer.project.json("outline", "side.h")}
 
-    entries = indexer.write(SIDES).entries()
+    entries = indexer.write(CPU_OR_GPU).entries()
     indexer.build()
     assert configs() == {"on_cpu": ["default"], "on_both": ["default"]}
     update_index(indexer.context, for_gpu(entries), "gpu")

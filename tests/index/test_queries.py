@@ -1,3 +1,5 @@
+"""The query commands, on small indexed projects."""
+
 import json
 import subprocess
 
@@ -91,7 +93,7 @@ def test_places(shapes, query, places):
     assert shapes.places(*query.split()) == places.split()
 
 
-def test_calls_are_named_after_their_other_end(shapes):
+def test_callers_names_the_caller_and_callees_the_callee(shapes):
     assert [each["name"] for each in shapes.json("callers", "Shape::area")] == ["geo::total_area"]
     assert [each["name"] for each in shapes.json("callees", "total_area")] == ["geo::Shape::area"]
 
@@ -119,7 +121,7 @@ def test_search_ranks_the_closest_first(shapes, text, first):
 
 @pytest.mark.parametrize("text", ["%", "s_a_e", "'; DROP TABLE symbols; --", "\udcff", "(*"])
 @pytest.mark.parametrize("query", ["def", "search"])
-def test_text_stays_text(shapes, query, text):
+def test_special_characters_in_a_query_match_nothing(shapes, query, text):
     assert shapes.run(query, text, "--json", status=1).stdout == "[]\n"
 
 
@@ -192,7 +194,7 @@ def test_cuda_launches_are_calls_and_device_code_is_indexed(project):
     assert [project.json("status")[key] for key in ("units", "clean")] == [2, 2]
 
 
-def test_a_call_in_a_local_class_is_its_methods(project):
+def test_the_caller_in_a_local_class_is_the_method(project):
     project.write(
         """//- a.cc
         int target();

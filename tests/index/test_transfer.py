@@ -1,3 +1,5 @@
+"""`cindex export` and `cindex import`."""
+
 import gzip
 import json
 import shutil
@@ -59,13 +61,14 @@ def test_an_import_parses_what_differs_and_equals_a_local_build(project, export,
     assert imported == (project.run("dump").stdout, project.database())
 
 
-def test_a_file_that_only_the_exporter_had(project, export):
+def test_an_import_notices_a_file_that_only_the_exporter_had(project, export):
     (project.write(PROJECT).root / "local.h").unlink()
     project.run("import", export)
     assert "with_local" not in project.run("dump").stdout
 
 
 def edited(export, table, edit):
+    """The bytes of the export, with `edit` applied to each row of a table."""
     lines = [json.loads(line) for line in gzip.decompress(export.read_bytes()).splitlines()]
     for line in lines:
         if isinstance(line, list) and line[0] == table:
@@ -96,7 +99,7 @@ def test_a_bad_file_changes_nothing(project, export, tmp_path):
         assert index.read_bytes() == before
 
 
-def test_a_choice_that_no_entry_offers_is_the_entry(project, export, tmp_path):
+def test_an_imported_choice_of_a_nonexistent_alternative_is_ignored(project, export, tmp_path):
     (tmp_path / "odd").write_bytes(edited(export, "units", lambda row: [*row[:7], 7, *row[8:]]))
     project.write(PROJECT).run("import", tmp_path / "odd")
     project.run("build", "--strict")
@@ -104,8 +107,10 @@ def test_a_choice_that_no_entry_offers_is_the_entry(project, export, tmp_path):
 
 def test_no_command_of_an_export_reaches_clang(project, export, tmp_path):
     written = tmp_path / "written"
-    words = json.dumps(["clang", "-x", "c++", "-MJ", str(written)])
-    (tmp_path / "odd").write_bytes(edited(export, "commands", lambda r: [r[0], words + " " * r[0]]))
+    arguments = json.dumps(["clang", "-x", "c++", "-MJ", str(written)])
+    (tmp_path / "odd").write_bytes(
+        edited(export, "commands", lambda r: [r[0], arguments + " " * r[0]])
+    )
     project.write(PROJECT).run("import", tmp_path / "odd")
     assert not written.exists()
     assert project.json("status")["parsed_last_run"] == 4

@@ -1,13 +1,16 @@
-"""A second build parses just what a change affects, and ends where a fresh one would."""
+"""A second build parses just what a change affects, and gives the same index as a fresh build."""
 
 import logging
 import os
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from cindex.indexer.recorder import ResultRecorder
+from cindex.indexer.units import units_of
+from cindex.indexer.work_queue import WorkQueue
 
 PROJECT = """
     //- late/common.h
@@ -105,7 +108,7 @@ def test_an_edit_that_keeps_size_and_time(built):
     assert "z" in built.names()
 
 
-def test_edited_and_new_units_use_the_warm_pch(built):
+def test_edited_and_new_units_use_the_cached_pch(built):
     pchs = built.rows("SELECT parse FROM pch_files")
     built.write('//- b.cc\n#include "common.h"\n//- e.cc\n#include "common.h"\n').build()
     assert built.shared_units() == {"a.cc", "b.cc", "c.cc", "e.cc"}
@@ -259,6 +262,18 @@ def test_the_includers_that_were_edited_last_come_first(indexer, caplog):
     indexer.context = indexer.project.context(jobs=1)
     indexer.write("//- a.h\n#pragma once\nint news();\n@BALLAST@\n").build()
     assert [int(line[-4]) for line in caplog.messages if line.endswith(".cc")] == order
+
+
+def test_a_source_with_many_commands_leaves_priority_for_other_recent_sources(indexer):
+    entries = indexer.write("//- a.cc\n//- b.cc\n//- c.cc\n").entries()
+    for age, entry in enumerate(entries):
+        os.utime(entry.file, (0, 1000 - age))
+    units = units_of([entries[0]] * 20 + entries[1:], "default")
+    queue, order = WorkQueue(units), []
+    for unit in units[-2:]:
+        queue.add(partial(order.append, unit.entry), [unit])
+    queue.run_next()
+    assert order == [entries[1]]
 
 
 def test_a_worker_is_replaced_after_300_tasks(project):

@@ -1,4 +1,4 @@
-"""Each way in which a shared PCH could change the index.
+"""Each way in which a shared precompiled header (PCH) could change the index.
 
 Most tests have three typical sources that are worth a PCH, and one `odd.cc` that this PCH may not
 fit. The index must equal that of `--exact`.
@@ -122,6 +122,7 @@ def test_macro_changes_that_no_other_file_sees_give_no_constraint(indexer):
     "test",
     [
         "#if FROM_COMMAND",
+        "#define QUOTES ('\"' + OPT_fast - '\"')\n#if QUOTES",
         "#define ON(x) OPT_##x\n#if ON(fast)",
         "#define JOIN(a, b, c) a##b##c\n#if JOIN(OPT, _, fast)",
     ],

@@ -1,3 +1,5 @@
+"""Errors, corruption and snapshots of the SQLite index."""
+
 import ast
 import re
 import sqlite3
@@ -60,10 +62,8 @@ def test_a_snapshot_does_not_change_during_a_build(indexer):
 
 
 def test_all_sql_is_in_the_store():
-    package, sql = (
-        Path(cindex.__file__).parent,
-        re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA) "),
-    )
+    package = Path(cindex.__file__).parent
+    sql = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA) ")
     directories = {
         path.relative_to(package).parts[0]
         for path in package.rglob("*.py")

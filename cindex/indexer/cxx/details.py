@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_utf8
 from cindex.model.facts import NO_DETAILS, SymbolDetails
 
-# Values of CXCompletionChunkKind. The text of the fixed ones is known without asking clang.
+# Values of CXCompletionChunkKind. The text of some kinds is known without asking clang.
 _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15
 _FIXED_TEXTS = {_NAME: "", 6: "(", 7: ")", 12: "<", 13: ">", 14: ", "}
 _DEPRECATED = 1  # CXAvailabilityKind

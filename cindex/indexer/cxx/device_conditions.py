@@ -33,16 +33,14 @@ def files_with_device_code(files: list[StoredFile], cache_file: Path) -> set[int
         for name, identifiers in use.definitions:
             for identifier in identifiers:
                 dependents[identifier].append(name)
-    macros = new = set(_DEVICE_MACROS)
+    macros, new = set(_DEVICE_MACROS), set(_DEVICE_MACROS)
     while new := set().union(*(dependents[name] for name in new)) - macros:
-        macros = macros | new
-    return {
-        id for id, use in uses.items() if use.uses_device_macro or macros.intersection(use.tested)
-    }
+        macros |= new
+    return {id for id, use in uses.items() if use.uses_device_macro or macros & set(use.tested)}
 
 
 def _macro_uses(files: list[StoredFile], cache_file: Path) -> dict[int, _MacroUse]:
-    """The cache is keyed by content digest, so it skips a file that was edited after its parse."""
+    """By file ID. The cache key is the indexed digest, so a file edited since is not cached."""
     cached = read_cache_file(cache_file, dict[str, _MacroUse]) or {}
     uses, to_cache = {}, {}
     for id, path, digest, _ in files:

@@ -1,4 +1,7 @@
-"""Collects the facts of a parsed translation unit, file by file."""
+"""Collects the symbols, references and includes ("facts") of a parsed translation unit.
+
+The facts of one file form a `FileVariant`. Macros can give a header another variant in each unit.
+"""
 
 import os
 from collections.abc import Container
@@ -47,22 +50,22 @@ class Extractor:
         self._source = os.path.realpath(source)
         self._root_prefix = os.path.join(root, "")
         self._symbols = SymbolTable(self._portable_path_at)
-        self._command_line = FileFacts("", bytes, is_project_file=False)
+        self._command_line = FileFacts("", lambda: b"", is_project_file=False)
         self._files: dict[FileHandle, FileFacts] = {0: self._command_line}
         self._real_directory = cache(os.path.realpath)
         self._portable_path = cache(self._make_portable_path)
 
     def extract(self, is_pch: bool, batch: object) -> ParseResult:
+        """`batch` is equal for parses between which no file is assumed to change."""
         self._unit.index(self._on_inclusion, self._on_declaration, self._on_reference)
         entered = self._unit.entered_files()
         self._unit.visit_preprocessing(self._on_preprocessing)
         failures = [each for each in self._unit.diagnostics() if each.is_error]
         errors = [ParseError(self._facts(f.file).path, f.line, f.column, f.text) for f in failures]
         # A file of the PCH has a variant in this parse only if the parse added occurrences to it.
-        files = [
-            f for f in {**entered, **self._files} if f in entered or self._facts(f).occurrences
-        ]
-        variants = {v.path: v for v in self._variants(list(filter(None, files)), entered, batch)}
+        known = filter(None, {**entered, **self._files})  # Handle 0 is the command line.
+        files = [file for file in known if file in entered or self._facts(file).occurrences]
+        variants = {variant.path: variant for variant in self._variants(files, entered, batch)}
         roots = [each.target for each in self._command_line.includes if each.target]
         if is_pch:  # The main file is a temporary list of includes.
             roots += [each.target for each in variants.pop(self._source).includes if each.target]
@@ -85,9 +88,8 @@ class Extractor:
         for file in new:
             facts, has_locals = self._facts(file), file in with_locals
             draft = facts.draft(symbols, self._root_prefix) if has_locals else drafts[file]
-            variants[file] = variant = facts.complete(
-                draft, symbols, partial(self._unit.extent, file)
-            )
+            variant = facts.complete(draft, symbols, partial(self._unit.extent, file))
+            variants[file] = variant
             _variant_cache.put(drafts[file].variant, variant, batch if has_locals else None)
         return [variant for variant in variants.values() if variant]
 
@@ -141,7 +143,7 @@ class Extractor:
         return self._portable_path(self._unit.position(clang.getCursorLocation(cursor))[0])
 
     def _make_portable_path(self, file: FileHandle) -> bytes:
-        """Without the directories that differ between the exporter and the importer of an index."""
+        """The file's path without the checkout or the user's cache, so an index can be moved."""
         path = self._facts(file).path.removeprefix(self._root_prefix)
         return os.fsencode(path.removeprefix(self._real_directory(str(cache_directory()))))
 
@@ -158,10 +160,8 @@ class Extractor:
         facts = self._files.get(file) or self._facts(file)
         if facts.is_project_file:
             entity_id, parent = self._symbols.entity_id, reference.parent
-            symbol, container = (
-                entity_id(reference.entity[0]),
-                entity_id(parent[0]) if parent else 0,
-            )
+            symbol = entity_id(reference.entity[0])
+            container = entity_id(parent[0]) if parent else 0
             facts.occurrences[line, column, symbol, reference.role, container] = None
 
     def _on_declaration(self, _: object, pointer: Any) -> None:

@@ -1,4 +1,4 @@
-"""Collects the facts of one file during a parse, and turns them into a file variant."""
+"""Collects what one parse finds in one file, and packs it into a `FileVariant` for the store."""
 
 import marshal
 import os
@@ -23,11 +23,12 @@ _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|
 _OCCURRENCE = struct.Struct("5q")
 
 ExtentLookup = Callable[[Cursor, bool], tuple[int, int, int, int] | None]
+"""Gives the source range of a cursor. The flag says whether the cursor declares a template."""
 SymbolRows = Mapping[SymbolID, SymbolRow]
 
 
 class VariantDraft(NamedTuple):
-    """Enough of a variant to look it up in the cache. Most need never be completed."""
+    """Enough of a variant to look it up in the cache. Only a cache miss needs its rows."""
 
     variant: FileVariant
     """With its digests, but without rows."""
@@ -40,7 +41,7 @@ class FileFacts:
         self.is_project_file = is_project_file
         """References and source ranges are collected only for the checkout and the main file."""
         self.occurrences: dict[tuple[int, int, SymbolID, int, SymbolID], None] = {}
-        """Line, column, symbol, role and container. A dict keeps them nearly sorted."""
+        """Line, column, symbol, role and container. Unlike a set, a dict stays nearly sorted."""
         self.relations: set[RelationRow] = set()
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
@@ -73,33 +74,26 @@ class FileFacts:
             self.occurrences[line, column, symbol, role, container] = None
 
     def draft(self, symbols: SymbolRows, root_prefix: str) -> VariantDraft:
-        tested = (
-            IncludeDirective(0, os.fsdecode(n), None) for n in _HAS_INCLUDE.findall(self.content)
-        )
+        tested_names = map(os.fsdecode, _HAS_INCLUDE.findall(self.content))
+        tested = (IncludeDirective(0, name, None) for name in tested_names)
         includes = tuple(dict.fromkeys((*self.includes, *tested)))
         occurrences = self._packed_occurrences()
-        facts = (
-            EXTRACTOR_VERSION,
-            occurrences,
-            sorted(self.relations),
-            # With relative paths, the digest stays the same when the checkout moves.
-            [
-                (line, name, target and target.removeprefix(root_prefix))
-                for line, name, target in includes
-            ],
-            [symbols[symbol] for symbol in sorted(self.completions)],
-        )
+        # With relative paths, the digest stays the same when the checkout moves.
+        relative_includes = [
+            (line, name, target and target.removeprefix(root_prefix))
+            for line, name, target in includes
+        ]
+        completed = [symbols[symbol] for symbol in sorted(self.completions)]
+        facts = EXTRACTOR_VERSION, occurrences, sorted(self.relations), relative_includes, completed
         # Version 2 of marshal's format gives equal bytes for equal values.
         digests = digest(self.content), digest(marshal.dumps(facts, 2))
         variant = FileVariant(self.path, *digests, includes, tuple(sorted(self.macro_lines)))
         return VariantDraft(variant, occurrences)
 
     def complete(
-        self,
-        draft: VariantDraft,
-        symbols: SymbolRows,
-        extent_of: ExtentLookup,
+        self, draft: VariantDraft, symbols: SymbolRows, extent_of: ExtentLookup
     ) -> FileVariant:
+        """The draft's variant, with its table rows."""
         defined, declared, referenced = (
             [symbols[symbol] for symbol in sorted(each)] for each in self._symbols_by_role()
         )
@@ -124,7 +118,7 @@ class FileFacts:
         return b"".join(starmap(_OCCURRENCE.pack, occurrences))
 
     def _symbols_by_role(self) -> tuple[set[SymbolID], set[SymbolID], set[SymbolID]]:
-        """Those that the file defines, those that it only declares, and those that it only uses."""
+        """The symbols that the file defines, that it only declares, and that it only uses."""
         roles = {(symbol, role) for _, _, symbol, role, _ in self.occurrences}
         declared = {symbol for symbol, role in roles if role & DECLARATION}
         defined = {symbol for symbol, role in roles if role & DECLARATION and role & DEFINITION}
@@ -149,8 +143,8 @@ class FileFacts:
         """For each symbol in `completions`, the first comment on any of its declarations."""
         comments = DocComments(self.content)
         texts: dict[SymbolID, str] = {}
-        declared = (o for o in self.occurrences if o[3] & DECLARATION and o[2] in self.completions)
-        for line, column, symbol, _, _ in sorted(declared):
-            _, _, _, _, kind, _, _ = symbols[symbol]
-            texts[symbol] = texts.get(symbol) or comments.for_declaration(line, column, kind)
+        for line, column, symbol, role, _ in sorted(self.occurrences):
+            if role & DECLARATION and symbol in self.completions and not texts.get(symbol):
+                _, _, _, _, kind, _, _ = symbols[symbol]
+                texts[symbol] = comments.for_declaration(line, column, kind)
         return texts

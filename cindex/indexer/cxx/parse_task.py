@@ -24,7 +24,7 @@ ParseOutcome = ParseResult | WorkerFailure
 class ParseTask:
     source: str
     command: Command
-    root: str
+    root: str  # The checkout.
     pch: Path | None = None
     """The precompiled header to start from."""
     save_as: Path | None = None
@@ -55,7 +55,7 @@ class ParseTask:
 
 
 def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
-    """A failure becomes an error, with an empty variant so that editing the source is noticed."""
+    """Turns a failure into an error. Keeps the source's digest, so that an edit is noticed."""
     if isinstance(outcome, ParseResult):
         return outcome
     digest = content_digest(source)

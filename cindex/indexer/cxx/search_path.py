@@ -26,8 +26,8 @@ class Origin(Enum):
 class FileSystemCache:
     """Asks the file system about each path once.
 
-    It records lookups for the store: absent paths, and links with their targets. The contents of
-    the indexed files would not show a change to those.
+    `lookups` lists each absent path with None, and each symbolic link with its target. They are
+    stored, because a change to them can redirect an `#include` although no indexed file changed.
     """
 
     def __init__(self) -> None:
@@ -74,25 +74,22 @@ class SearchPath:
     """The include search of one command. A spelling is a name with its opening `"` or `<`."""
 
     def __init__(
-        self,
-        flags: Sequence[str],
-        environment: PreprocessorEnvironment,
-        file_system: FileSystemCache,
+        self, flags: Sequence[str], probed: PreprocessorEnvironment, file_system: FileSystemCache
     ) -> None:
-        self.flags, self.predefined, self.file_system = flags, environment.macros, file_system
+        self.flags, self.predefined, self.file_system = flags, probed.macros, file_system
         real_path = file_system.real_path
-        for directory in environment.absent_directories:
+        for directory in probed.absent_directories:
             file_system.is_absent(directory)
-        self._angled = list(map(real_path, environment.angled_directories))
-        self._quoted = [*map(real_path, environment.quoted_directories), *self._angled]
+        self._angled = list(map(real_path, probed.angled_directories))
+        self._quoted = [*map(real_path, probed.quoted_directories), *self._angled]
         self._origins = dict.fromkeys(self._quoted, Origin.PROJECT)
-        by_i = {real_path(flag[2:]) for flag in flags if flag.startswith("-I")}
-        by_isystem = {real_path(d) for f, d in pairwise(flags) if f in ("-isystem", "-idirafter")}
+        from_i_flags = {real_path(flag[2:]) for flag in flags if flag.startswith("-I")}
+        system = {real_path(d) for f, d in pairwise(flags) if f in ("-isystem", "-idirafter")}
         for directory in self._angled:
-            if directory in by_isystem:
+            if directory in system:
                 markers = (os.path.exists(f"{directory}/{name}") for name in _TOOLCHAIN_MARKERS)
                 self._origins[directory] = Origin.TOOLCHAIN if any(markers) else Origin.LIBRARY
-            elif directory not in by_i or directory == "/usr/include":
+            elif directory not in from_i_flags or directory == "/usr/include":
                 self._origins[directory] = Origin.TOOLCHAIN
         self._found: dict[str, str | None] = {}
         self._earlier_matches: dict[tuple[str | None, ...], list[str]] = {}
@@ -100,7 +97,7 @@ class SearchPath:
 
     @property
     def forced(self) -> list[str]:
-        """The spellings of the files that are included before the source."""
+        """The spellings of the forced includes, which clang reads before the source."""
         names = [name for flag, name in pairwise(self.flags) if flag in ("-include", "-imacros")]
         if "__CUDA__" in self.predefined and {"-nocudainc", "-nogpuinc"}.isdisjoint(self.flags):
             names.insert(0, _CUDA_WRAPPER)

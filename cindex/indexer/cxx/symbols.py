@@ -126,7 +126,7 @@ class SymbolTable:
             clang.disposeOverriddenCursors(cursors)
 
     def take_kind_from(self, definition: Cursor, symbol: SymbolID) -> None:
-        """libclang goes by the first declaration, which may say `class` for a struct."""
+        """Corrects a struct's kind. libclang uses the first declaration, which may say `class`."""
         if kind := {_STRUCT: "struct", _CLASS: "class"}.get(definition.kind):
             row = self.rows[symbol]
             self.rows[symbol] = (*row[:4], kind, *row[5:])
@@ -154,7 +154,7 @@ class SymbolTable:
         return id
 
     def _scope_name(self, scope: Cursor) -> str:
-        """`a::b::`, without the scopes that people leave out when they write a name."""
+        """The qualifier, such as `a::b::`, without the scopes that people leave out of a name."""
         if scope.kind > _LAST_DECLARATION:
             return ""
         if (name := self._scopes.get(scope.node)) is None:

@@ -1,4 +1,4 @@
-"""A worker's cache of file variants. It meets most of them often, and their rows are expensive."""
+"""Caches what a worker extracted from each file, as most headers give the same in many units."""
 
 from cindex.model.facts import FileVariant
 
@@ -6,7 +6,7 @@ _MAX_VARIANTS = 4000
 
 
 class VariantCache:
-    """The key is a variant's path and digests before its local classes were indexed."""
+    """The key is the path and the digests of a variant, before its local classes are indexed."""
 
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str, str], tuple[FileVariant, object]] = {}
@@ -20,7 +20,8 @@ class VariantCache:
         return variant
 
     def put(self, key: FileVariant, variant: FileVariant, only_for_batch: object) -> None:
-        """Give a batch if an edit to another file could change the variant but not its key."""
+        """If an edit to another file could change the variant but not its key, pass the current
+        batch: a token for a series of parses during which no file is assumed to change."""
         self._entries[key[:3]] = variant, only_for_batch
         if len(self._entries) > _MAX_VARIANTS:
             del self._entries[next(iter(self._entries))]

@@ -1,4 +1,4 @@
-"""The PCH files in `.cindex/pch/`. They outlast a build, so an edited unit is parsed quickly."""
+"""Keeps precompiled headers (PCHs) in `.cindex/pch/`, so that an edited unit is parsed quickly."""
 
 import os
 from collections.abc import Callable, Container
@@ -10,17 +10,17 @@ from typing import NamedTuple
 from cindex.base.files import file_stamp
 from cindex.model.facts import Command, FileVariant
 from cindex.store import pch_files
-from cindex.store.database import Store
+from cindex.store.database import ParseID, Store
 
 
 class CachedPch(NamedTuple):
-    parse: int
+    parse: ParseID
     parent: "CachedPch | None"
     path: Path
     roots: list[str]
     """The headers that it adds to those of its parent."""
     size: int
-    """In bytes, with its ancestors."""
+    """The bytes of this PCH and of its ancestors."""
 
 
 class PchCache:
@@ -37,7 +37,8 @@ class PchCache:
         header.write_bytes(os.fsencode("".join(f"#include {each}\n" for each in spellings)))
         return header, header.with_suffix(".pch")
 
-    def add(self, parse: int, path: Path, in_use: Callable[[], Container[Path]]) -> None:
+    def add(self, parse: ParseID, path: Path, in_use: Callable[[], Container[Path]]) -> None:
+        """Records a new PCH. If that exceeds the budget, deletes PCHs that are not in use."""
         pch_files.add_pch(self._store, parse, path.name, self._stamp(path))
         with suppress(OSError):
             self._sizes[path] = path.stat().st_size
@@ -46,7 +47,7 @@ class PchCache:
 
     def usable(self, command: Command) -> list[CachedPch]:
         """The PCHs of a command that are up to date and unmodified on disk, parents first."""
-        found: dict[int | None, CachedPch] = {}
+        found: dict[ParseID | None, CachedPch] = {}
         for stored in pch_files.pchs_of_command(self._store, command):
             path, parent = self._directory / stored.name, found.get(stored.parent)
             if (parent or not stored.parent) and stored.stamp and self._stamp(path) == stored.stamp:
@@ -54,7 +55,7 @@ class PchCache:
                 found[stored.parse] = CachedPch(stored.parse, parent, path, stored.roots, size)
         return list(found.values())
 
-    def variants(self, parse: int) -> list[FileVariant]:
+    def variants(self, parse: ParseID) -> list[FileVariant]:
         return pch_files.variants_in_pch(self._store, parse)
 
     def enforce_budget(self, in_use: Container[Path] = ()) -> None:
@@ -74,13 +75,13 @@ class PchCache:
                 self._sizes.pop(path, None)
 
     def _stamp(self, path: Path) -> str | None:
-        """Includes the directory, because a PCH names its parent by an absolute path."""
+        """Size and times, and also the directory, as a PCH names its parent by absolute path."""
         stamp = file_stamp(path)
         return ascii(f"{self._directory}:{stamp}") if stamp else None
 
     @cached_property
     def _sizes(self) -> dict[Path, int]:
-        """Oldest first."""
+        """The size of each PCH file, oldest first."""
         names = map(os.path.basename, pch_files.pch_names(self._store))
         paths = (self._directory / name for name in names)
         return {path: path.stat().st_size for path in paths if path.exists()}

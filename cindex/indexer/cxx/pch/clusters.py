@@ -1,14 +1,14 @@
 """Clusters units bottom-up, by always merging the two clusters that share the most code.
 
-Splitting top-down instead, by the header that saves the most, parses 50% more bytes in a large
-framework, although it is a little quicker on a small library.
+Code is measured by weight, an estimate of the time to parse it. docs/architecture.md says why
+clusters are not split top-down instead.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cindex.indexer.cxx.pch.unit_includes import UnitSet, unit_indices
+from cindex.indexer.cxx.pch.unit_includes import UnitSet, bit_range, unit_indices
 
 _BATCH_SIZE = 1024  # Merging is quadratic, so more clusters are merged in batches of similar ones.
 
@@ -21,12 +21,13 @@ class Cluster(NamedTuple):
 
 
 def build_cluster_tree(units: UnitSet, weights: Mapping[UnitSet, int]) -> Cluster:
-    """`weights` gives, for subsets of the units, the weight of the code that just they share."""
+    """`weights` gives, for subsets of the units, the weight of the code that only they share."""
     code_of_unit = dict.fromkeys(unit_indices(units), 0)
     next_bit = 0
-    # The most widely shared code gets the highest bits, so sorting puts similar units together.
+    # Each subset gets as many bits as its weight. The most widely shared code gets the highest
+    # bits, so sorting puts similar units together.
     for subset in sorted(weights, key=int.bit_count):
-        bits = ((1 << weights[subset]) - 1) << next_bit
+        bits = bit_range(next_bit, weights[subset])
         next_bit += weights[subset]
         for index in unit_indices(subset):
             code_of_unit[index] |= bits

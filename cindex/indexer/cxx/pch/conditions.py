@@ -40,7 +40,7 @@ class ConditionEvaluator:
         self._macros, self._has_include = macros, has_include
 
     def classify(self, directives: Iterable[Directive]) -> Iterator[tuple[Directive, str | None]]:
-        """Yields each directive with None if it is active, else with the conditions that skip it.
+        """Yields each directive, with None if it is active or else the conditions that skip it.
 
         Of the conditional directives, only a skipped `#if` is yielded. Evaluation is lazy, so the
         caller can apply each `#define` before the next condition is read.
@@ -61,7 +61,7 @@ class ConditionEvaluator:
                 continue
             conditions[-1] += f" {directive.argument}"
             if skipped_depth in (0, len(conditions)):
-                is_active = keyword == "endif" or (not is_decided[-1] and self._enters(directive))
+                is_active = keyword == "endif" or (not is_decided[-1] and self._holds(directive))
                 is_decided[-1] |= is_active
                 skipped_depth = 0 if is_active else len(conditions)
             if keyword == "endif":
@@ -81,7 +81,7 @@ class ConditionEvaluator:
         except _SYNTAX_ERRORS:
             return []
 
-    def _enters(self, branch: Directive) -> bool:
+    def _holds(self, branch: Directive) -> bool:
         if branch.keyword.endswith("def"):
             return self._is_defined(branch.argument) != branch.keyword.endswith("ndef")
         return branch.keyword == "else" or self.is_true(branch.argument)

@@ -1,4 +1,4 @@
-"""Plans and checks the PCHs for the units of one command. Only such units can share a PCH."""
+"""Plans and checks the precompiled headers (PCHs) of units that have the same compile command."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ from cindex.indexer.cxx.pch.unit_includes import UnitIncludes, UnitSet, unit_ind
 from cindex.indexer.cxx.search_path import SearchPath
 from cindex.indexer.units import Unit
 from cindex.model.facts import Command, FileVariant, ParseResult
+from cindex.store.database import ParseID
 
 
 class CommandGroup:
@@ -24,7 +25,7 @@ class CommandGroup:
         self.command, self.units = command, units
         self._prediction = PredictedIncludeGraph(search, files)
         self._sources = [self._prediction.add_source(unit.path) for unit in units]
-        self._restored: dict[int, PrecompiledHeader] = {}
+        self._restored: dict[ParseID, PrecompiledHeader] = {}
         self._edges_by_variant: dict[tuple[str, str], tuple[IncludeEdge, ...]] = {}
 
     @cached_property
@@ -36,7 +37,8 @@ class CommandGroup:
         cached = cache.usable(self.command)
         groups: dict[PrecompiledHeader | None, UnitSet] = defaultdict(int)
         for index, source in enumerate(self._sources):
-            groups[self._best_cached_pch(source, cached, cache) if cached else None] |= 1 << index
+            best = self._best_cached_pch(source, cached, cache) if cached else None
+            groups[best] |= 1 << index
         return groups
 
     def plan(self, units: UnitSet, base: PrecompiledHeader | None) -> PlannedPch:
@@ -54,7 +56,7 @@ class CommandGroup:
 
     def describe_pch(
         self,
-        parse: int,
+        parse: ParseID,
         parent: PrecompiledHeader | None,
         path: Path,
         roots: list[str],
@@ -66,7 +68,8 @@ class CommandGroup:
 
     def verify(self, pch: PrecompiledHeader, result: ParseResult) -> PrecompiledHeader | None:
         """Returns `pch` if it did not affect a unit's parse, or else the ancestor to try next."""
-        prediction, graph = self._prediction, self._actual_graph(pch, result.variants)
+        prediction = self._prediction
+        graph = self._actual_graph(pch, result.variants)
         prediction.macros.record_forced_files(IncludeOrder(graph, prediction.forced_includes).files)
         order = prediction.include_order(prediction.file(result.roots[-1]), graph)
         return pch.longest_safe_for(order, prediction.constraints)
@@ -76,7 +79,7 @@ class CommandGroup:
     ) -> PrecompiledHeader | None:
         order = self._prediction.include_order(source)
         included = {file.path for file in order.files}
-        candidates: dict[int, CachedPch] = {}
+        candidates: dict[ParseID, CachedPch] = {}
         for pch in cached:
             if (not pch.parent or pch.parent.parse in candidates) and included >= set(pch.roots):
                 candidates[pch.parse] = pch
@@ -110,7 +113,7 @@ class CommandGroup:
         key = variant.path, variant.facts_digest
         if key not in self._edges_by_variant:
             self._prediction.macros.record_active_defines(file, variant.macro_lines)
-            if file not in self._prediction.graph:  # Any of its lines may be active.
+            if file not in self._prediction.graph:  # Not predicted, so any line may be active.
                 self._prediction.macros.record_skipped_lines(file, {})
             self._edges_by_variant[key] = _sorted_edges(
                 IncludeEdge(file.segment_at(line).index, self._prediction.file(target))

@@ -1,4 +1,7 @@
-"""Turns an include graph into the sequence of segments that the preprocessor reads."""
+"""Turns an include graph into the sequence of segments that the preprocessor reads.
+
+A segment is the text of a file between two `#include` directives.
+"""
 
 from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
@@ -44,7 +47,7 @@ class IncludeOrder:
         return dict(zip(self.segments, range(len(self.segments)), strict=True))
 
     def _read(self, file: ScannedFile, code: Segment | None) -> None:
-        """`code` is the segment that the file, with all that it includes, must stay below."""
+        """Appends a file and its includes. They must all stay below the segment `code`, if any."""
         files, segments, start = self.files, file.segments, 0
         files[file] = None
         if code and (code.file is self.source or (file.is_guarded and not file.is_toolchain)):
@@ -53,7 +56,8 @@ class IncludeOrder:
             if target in files or target in self._already_read:
                 continue
             self.segments += segments[start : index + 1]
-            start, last = index + 1, segments[index]
+            start = index + 1
+            last = segments[index]
             must_stay = last.ends_after_code if file is self.source else last.brace_depth > 0
             self._read(target, last if must_stay and not (code or file.is_toolchain) else code)
         self.segments += segments[start:]

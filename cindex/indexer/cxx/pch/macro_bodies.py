@@ -1,13 +1,16 @@
-"""Finds the macros that a piece of code may expand indirectly, through other macros or `##`."""
+"""Finds the macros that a piece of code may expand indirectly, through other macros or `##`.
+
+A macro's "body" is all the text after its name. It starts with `(` only if it has parameters.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from cindex.scan.lexical import identifiers_in
+from cindex.scan.lexical import LITERAL, identifiers_in
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_LITERAL = re.compile(LITERAL, re.DOTALL)
 _PASTE = re.compile(r"\b(\w+)(?:\s*##\s*(\w+))+")  # Captures the first and the last operand.
 # Where people paste names together: at `_`, before a digit, and between capitals and lower case.
 _PASTE_POINT = re.compile(r"(?<=[^_])(?=_)|(?<=_)(?=[^_])|(?<=\D)(?=\d)|(?<=[A-Z]{2})(?=[a-z])")
@@ -20,18 +23,22 @@ class MacroBodies:
         self._suffixes: dict[str, set[str]] = defaultdict(set)
         """The macro names, split at each paste point: the suffixes that follow each prefix."""
         self.queried_operands: set[str] = set()
-        """The tokens that earlier results of `reachable_from` took for possible `##` operands."""
+        """Every token that `reachable_from` has tried as an operand of `##`."""
 
-    def has_body(self, name: str, body: str) -> bool:
+    def has_all_tokens(self, name: str, body: str) -> bool:
         return name in self._tokens and body_tokens(body) <= self._tokens[name]
 
     def add_body(self, name: str, body: str) -> None:
         self._tokens.setdefault(name, set()).update(body_tokens(body))
 
     def add_name(self, name: str) -> list[str]:
-        """Returns the prefixes of the name from which an earlier query might have pasted it."""
+        """Registers a macro name that `##` may produce.
+
+        Returns its prefixes whose remainder can be pasted from `queried_operands`. An earlier
+        result of `reachable_from` that involved such a prefix may be missing this name.
+        """
         for prefix, suffix in _splits(name):
-            if prefix.strip("_"):
+            if prefix.strip("_"):  # A prefix of underscores alone would match too many names.
                 self._suffixes[prefix].add(suffix)
         if not (operands := self.queried_operands):
             return []
@@ -43,13 +50,13 @@ class MacroBodies:
         new = set(identifiers)
         while new:
             new = set().union(*(self._tokens[name] for name in new & self._tokens.keys())) - reached
-            if not new:
+            if not new:  # Plain expansion is exhausted. A pasted name may be a further macro.
                 new = self._pasted_names(reached.union(identifiers)) - reached
             reached |= new
         return reached
 
     def _pasted_names(self, tokens: set[str]) -> set[str]:
-        """The macro names that the `##` operators among these tokens could make of the others."""
+        """The macro names that can be joined from the tokens, and fit a `FIRST##LAST` token."""
         if not (pastes := [token.split("##") for token in tokens if "##" in token]):
             return set()
         self.queried_operands |= tokens
@@ -73,11 +80,12 @@ def body_tokens(body: str) -> frozenset[str]:
     Parameters are left out, so `(x) OPT_##x` gives `OPT_` and `OPT_##`.
     """
     head, _, replacement = body.partition(")") if body.startswith("(") else ("", "", body)
-    replacement = _STRING.sub(" ", replacement)
+    replacement = _LITERAL.sub(" ", replacement)
     parameters = identifiers_in(head) | {"__VA_ARGS__"}
-    pastes = _PASTE.findall(replacement) if "##" in replacement else ()
-    patterns = ("##".join("" if end in parameters else end for end in ends) for ends in pastes)
-    return frozenset(identifiers_in(replacement) - parameters).union(patterns)
+    tokens = identifiers_in(replacement) - parameters
+    for operands in _PASTE.findall(replacement) if "##" in replacement else ():
+        tokens.add("##".join("" if each in parameters else each for each in operands))
+    return frozenset(tokens)
 
 
 @lru_cache(maxsize=2**16)

@@ -1,8 +1,8 @@
 """Tracks which segments change a macro, with `#define` or `#undef`, and which segments use it.
 
-Every prediction and every parse can show that more directives are active. The caller caches the
-results of queries, so each query notes what it assumed, and a fact that contradicts one of those
-assumptions invalidates the caller's cache.
+A segment is the text between two `#include` directives. Each prediction (cindex's own quick
+preprocessing) and each parse by clang can show that more directives are active. The caller caches
+query results, so each query notes what it assumed, and a contradiction invalidates that cache.
 """
 
 import re
@@ -36,7 +36,7 @@ class MacroTracker:
         self._ever_active: dict[ScannedFile, set[int]] = {}
         self._always_active: dict[ScannedFile, set[int]] = {}
         self._always_skipped: dict[ScannedFile, dict[int, str]] = {}
-        """The `#if` and `#undef` lines that every prediction skipped, with the conditions why."""
+        """The `#if` and `#undef` lines that every prediction skipped, with their conditions."""
         # What the cached results depend on.
         self._queried_names: set[str] = set()
         self._assumed_active: dict[ScannedFile, set[int]] = {}
@@ -89,7 +89,7 @@ class MacroTracker:
         changed_names: list[str] = []
         self._predefined.update(bodies)
         for name, body in bodies.items():
-            if name not in self._definitions or not self._bodies.has_body(name, body):
+            if name not in self._definitions or not self._bodies.has_all_tokens(name, body):
                 self._definitions.setdefault(name, {})
                 self._bodies.add_body(name, body)
                 changed_names += name, *self._bodies.add_name(name)
@@ -97,7 +97,7 @@ class MacroTracker:
             self._invalidate_all()
 
     def record_forced_files(self, files: Iterable[ScannedFile]) -> None:
-        """Records the files read before a source. Only those that are read every time are kept."""
+        """Records what one unit's forced includes read. Keeps the files that every unit reads."""
         before = self._forced_files
         self._forced_files = set(files) if before is None else before.intersection(files)
         if self._forced_files != before:
@@ -152,7 +152,7 @@ class MacroTracker:
         )
 
     def _may_be_active(self, file: ScannedFile, line: int) -> bool:
-        """A skipped line is surely inactive only if the command alone decides its conditions."""
+        """False only if the line was always skipped, by conditions that the command decides."""
         conditions = self._always_skipped.get(file, {}).get(line)
         if conditions is None or _UNRELIABLE_CONDITION.search(conditions):
             return True
@@ -187,7 +187,7 @@ class MacroTracker:
         return own.segment is user or (is_uniform and name not in self._undefs)
 
     def _assume_active(self, file: ScannedFile, line: int) -> bool:
-        """Tells whether a `#define` was always active, and if so, notes that a result needs it."""
+        """Whether a `#define` was always active. If so, notes that a cached result assumes it."""
         if is_active := line in self._always_active[file]:
             self._assumed_active.setdefault(file, set()).add(line)
         return is_active

@@ -1,7 +1,8 @@
 """Finds the pairs of segments that must keep their order because of macros.
 
-A segment that uses a macro must stay on the same side of every `#define` and `#undef` of it, and
-those changes must keep their order too. In such a constraint, the using segment is listed first.
+A segment is the text between two `#include` directives. A segment that uses a macro (a "user") must
+stay on the same side of each segment that defines or undefines it (a "change"), and the changes
+must keep their order too. A constraint between a user and a change lists the user first.
 """
 
 import math
@@ -19,7 +20,8 @@ class OrderConstraints:
         self._by_file: dict[tuple[ScannedFile, tuple[IncludeEdge, ...]], list[Constraint]] = {}
         self._by_segment: dict[Segment, set[Constraint]] = {}
         self._toolchain_constants: dict[Segment, dict[str, set[Constraint]]] = {}
-        """By segment and macro: constraints that lapse if the file includes a definition itself."""
+        """The constraints of macros that several toolchain headers define identically, by user and
+        macro. They do not apply if the user's file includes one of those headers itself."""
 
     def for_file(self, file: ScannedFile, graph: IncludeGraph) -> list[Constraint]:
         """The constraints that the meaning of a file depends on."""
@@ -47,7 +49,8 @@ class OrderConstraints:
     def _for_segment(self, user: Segment) -> set[Constraint]:
         if (constraints := self._by_segment.get(user)) is None:
             constraints = self._by_segment[user] = set()
-            self._toolchain_constants[user], sources = {}, self.macros.sources
+            self._toolchain_constants[user] = {}
+            sources = self.macros.sources
             for name, changes in self.macros.external_uses(user):
                 # Two sources need no constraint between them, because neither is ever in a PCH.
                 movable = {change for change in changes if change.file not in sources}
@@ -77,7 +80,7 @@ class OrderConstraints:
     def _changes_affecting(self, unguarded: ScannedFile, graph: IncludeGraph) -> set[Segment]:
         """The macro changes that an unguarded header depends on but does not include beforehand."""
         reread = [unguarded]
-        for file in reread:
+        for file in reread:  # The list grows as the loop finds more unguarded headers.
             targets = dict.fromkeys(edge.target for edge in graph.get(file, ()))
             reread += [target for target in targets if _is_reread(target) and target not in reread]
         uses = [

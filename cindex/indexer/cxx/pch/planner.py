@@ -1,7 +1,8 @@
-"""Plans a tree of chained PCHs, in which each PCH adds headers that all units below it can use.
+"""Plans a tree of precompiled headers (PCHs). Each adds headers that all units below it can use.
 
 The planner first drafts a PCH for every cluster of units that shares more than its parent cluster.
-It then keeps the drafts that save the most, within the limit on the length of a chain.
+It then keeps the drafts that save the most, within the limit on the length of a chain. Costs and
+savings are weights: a weight of 1 is about 2 ms of parsing.
 """
 
 from collections import Counter
@@ -19,7 +20,7 @@ from cindex.model.facts import ParseResult
 
 _MAX_CHAIN_LENGTH = 8  # clang doubles a chained PCH's record of skipped ranges at each level.
 _MAX_DRAFT_DEPTH = 100
-# Both are weights. Each unit pays too, because clang looks a name up in every PCH of a chain.
+# The overhead of a PCH. Each unit pays too, because clang looks a name up in every PCH of a chain.
 _COST_PER_PCH, _COST_PER_UNIT = 30, 5
 _FAILURES_UNTIL_BROKEN = 6
 
@@ -30,13 +31,13 @@ class PlannedPch:
     """The units that use this PCH or one of its descendants."""
     headers: list[ScannedFile] = field(default_factory=list)
     weight: int = 0
-    """The cost of parsing what `headers` add to the parent PCH. See `FileSet`."""
+    """The cost of parsing what `headers` add to the parent PCH."""
     children: list["PlannedPch"] = field(default_factory=list)
 
     @property
     def direct_units(self) -> UnitSet:
         """The units that use none of the children."""
-        return self.units - sum(child.units for child in self.children)
+        return self.units - sum(child.units for child in self.children)  # Disjoint subsets.
 
 
 class _PchDraft(NamedTuple):
@@ -95,7 +96,7 @@ class PchPlanner:
                 self._extend_subtree(child, parent, levels - 1)
 
     def _extend_subtree(self, pch: PlannedPch, parent: _PchDraft, levels: int) -> None:
-        """Units whose drafts were not selected may still share something with each other."""
+        """Plans more PCHs below a selected PCH, for the units whose drafts were not selected."""
         added = IncludeOrder(self._graph, pch.headers, already_read=parent.files).files
         bits = parent.bits | self._includes.closure_of_all(pch.headers)
         draft = _PchDraft(pch, parent.files.union(added), bits)
@@ -139,15 +140,17 @@ class PchPlanner:
 
         # The first and the last unit supply the order. One unit alone may reach a header only
         # below code, or in an order that conflicts with the other units.
-        for index in next(unit_indices(units)), units.bit_length() - 1:
+        first, last = next(unit_indices(units)), units.bit_length() - 1
+        for index in first, last:
             add_includes_of(self._includes.sources[index], is_source=True)
         bits = parent.bits | self._includes.closure_of_all(pch.headers)
         pch.weight = (bits ^ parent.bits).bit_count()
         return _PchDraft(pch, read, bits)
 
     def _can_add(self, header: ScannedFile, read: set[ScannedFile], units: UnitSet) -> bool:
+        ineligible_units = units & ~self._includes.eligible_units.get(header, 0)
         return (
-            not units & ~self._includes.eligible_units.get(header, 0)
+            not ineligible_units
             and header in self._prediction.spellings
             and header not in self._failed_headers
             and not self._includes.closure(header) & self._broken
@@ -163,7 +166,7 @@ def _select_profitable(top: PlannedPch, levels: int) -> list[PlannedPch]:
 
     @cache
     def best_saving(pch: PlannedPch, inherited: int, levels: int) -> tuple[int, bool]:
-        """The most that a subtree can save, and whether its top is kept for that."""
+        """The most that a subtree can save, and whether that saving keeps `pch` itself."""
         if levels <= 0:
             return 0, False
         weight, users = inherited + pch.weight, pch.units.bit_count()

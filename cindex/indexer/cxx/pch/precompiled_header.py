@@ -1,4 +1,8 @@
-"""A PCH that clang has built, and the check that it does not change the meaning of a unit."""
+"""A built precompiled header (PCH), and the check that it does not change the meaning of a unit.
+
+A PCH reorders the unit's segments, which are the pieces of text between `#include` directives. A
+constraint is a pair of segments that must not swap, such as a macro's definition and its use.
+"""
 
 import math
 from collections.abc import Iterable
@@ -10,11 +14,12 @@ from pathlib import Path
 from cindex.indexer.cxx.pch.include_order import Constraint, IncludeGraph, IncludeOrder
 from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
+from cindex.store.database import ParseID
 
 
 @dataclass(frozen=True, eq=False)
 class PrecompiledHeader:
-    parse: int
+    parse: ParseID
     parent: "PrecompiledHeader | None"
     path: Path
     roots: list[ScannedFile]
@@ -53,11 +58,11 @@ class PrecompiledHeader:
         return IncludeOrder(self.graph, self.roots)
 
     def _swaps_any(self, constraints: Iterable[Constraint], unit: IncludeOrder) -> bool:
-        """Segments that are not in the PCH follow it, and keep their order among themselves."""
+        """Whether the PCH swaps a pair. Segments outside the PCH follow it, in their old order."""
         in_pch, in_unit, last = self._order.positions.get, unit.positions.get, math.inf
         for a, b in constraints:
             a_in_pch, b_in_pch = in_pch(a, last), in_pch(b, last)
-            if a_in_pch == b_in_pch:
+            if a_in_pch == b_in_pch:  # Neither is in the PCH.
                 continue
             if (a_in_pch < b_in_pch) != (in_unit(a, last) < in_unit(b, last)):
                 return True

@@ -25,14 +25,14 @@ class ScannedFiles:
     def __init__(self) -> None:
         self.by_path: dict[str, ScannedFile] = {}
         self.constraints: dict[tuple[str, ...], OrderConstraints] = defaultdict(OrderConstraints)
-        """Commands with the same forced includes, which are the key, share their constraints."""
+        """The constraints on reordering headers, shared by commands with equal forced includes."""
 
 
 class PredictedIncludeGraph:
     def __init__(self, search: SearchPath, files: ScannedFiles) -> None:
         self.graph: dict[ScannedFile, tuple[IncludeEdge, ...]] = {}
         self.spellings: dict[ScannedFile, str] = {}
-        """The headers that a PCH may include directly, each with its `<name>` or `"path"`."""
+        """The headers that a precompiled header (PCH) may list, each as `<name>` or `"path"`."""
         self.constraints = files.constraints[tuple(search.forced)]
         self.macros = self.constraints.macros
         self._search, self._files = search, files.by_path

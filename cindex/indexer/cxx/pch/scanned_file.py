@@ -19,7 +19,8 @@ _ONLY_DEFINED = re.compile(r"defined[\s(]+(\w+)[\s)]*")
 _ONLY_NOT_DEFINED = re.compile(r"!\s*defined[\s(]*\w+[\s)]*")
 
 _Branches = tuple[int, ...]
-"""The line numbers of the `#if`, `#elif` and `#else` branches around a place, outermost first."""
+"""The line numbers of the `#if`, `#elif` and `#else` branches around a line, outermost first."""
+_Place = tuple[int, _Branches]  # A line number, and the branches around that line.
 
 
 @dataclass(eq=False, slots=True)
@@ -95,7 +96,7 @@ class ScannedFile:
             segment.ends_after_code = has_code
 
     def first_line_with(self, identifier: str) -> int:
-        """This is seldom needed, so the file is read again instead of being kept in memory."""
+        """0 if there is none. Reads the file again, as this is too rare to keep the text for."""
         text = read_source(self.path)
         found = re.search(rf"\b{re.escape(identifier)}\b", text)
         return text.count("\n", 0, found.start()) + 1 if found else 0
@@ -104,10 +105,11 @@ class ScannedFile:
         # These three describe the current segment.
         code: list[str] = []
         expressions: list[str] = []
-        defined_at: dict[str, tuple[int, _Branches]] = {}
+        defined_at: dict[str, _Place] = {}
         branches: _Branches = ()
-        top_level: list[Directive] = []
-        has_top_level_code, condition = False, ""
+        top_level: list[Directive] = []  # The directives outside any `#if`.
+        has_top_level_code = False
+        condition = ""  # The macro of the top-level `#ifdef` that is open.
         for piece, directive, _ in split_code(text):
             code.append(piece)
             if piece and not piece.isspace():
@@ -136,10 +138,7 @@ class ScannedFile:
         self.mark_segments_after_code(lambda name: True)
 
     def _record_directive(
-        self,
-        directive: Directive,
-        branches: _Branches,
-        defined_at: dict[str, tuple[int, _Branches]],
+        self, directive: Directive, branches: _Branches, defined_at: dict[str, _Place]
     ) -> str:
         """Records any change to a macro. Returns the text in which the directive may use macros."""
         line, keyword, argument = directive

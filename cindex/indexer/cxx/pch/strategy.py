@@ -1,4 +1,4 @@
-"""The default parse strategy: builds the planned PCHs, and parses each unit on top of one."""
+"""The default strategy: builds precompiled headers (PCHs), and parses each unit on top of a PCH."""
 
 import logging
 import re
@@ -37,8 +37,8 @@ class PchStrategy:
 
     def __init__(self, scheduler: Scheduler, cache: PchCache, search_paths: SearchPaths) -> None:
         self._scheduler, self._cache, self._search_paths = scheduler, cache, search_paths
-        self._standalone = StandaloneStrategy(scheduler, is_exact=False)
-        self._genuine_errors = self._standalone.errors
+        self._standalone = StandaloneStrategy(scheduler)
+        self._genuine_errors = self._standalone.errors  # Those seen in parses without a PCH.
         self._scanned_files = ScannedFiles()
         self._unfinished_tasks: Counter[PrecompiledHeader | None] = Counter()
 
@@ -85,7 +85,7 @@ class PchStrategy:
             self._submit(task, pch, units, on_done)
 
     def _confirm_errors(self, unit: Unit, on_done: _Callback, built: ParseOutcome) -> None:
-        """Before a PCH with new errors is judged, see whether a unit has them without it too."""
+        """If a PCH has new errors, first parses a unit without it, to see if they are genuine."""
 
         def on_parsed(outcome: ParseOutcome) -> None:
             if isinstance(outcome, ParseResult):
@@ -120,7 +120,7 @@ class PchStrategy:
         self._cache.add(parse, output, self._pchs_in_use)
 
     def _is_usable(self, group: CommandGroup, built: ParseResult) -> bool:
-        """A PCH hides its errors from its units. Only the device pass, which shows none, may."""
+        """A PCH would hide its errors. That is harmless only in CUDA's unreported device pass."""
         return not built.errors or (
             group.units[0].key.is_device
             and len(built.errors) < MAX_ERRORS
@@ -161,7 +161,7 @@ class PchStrategy:
 
 
 def _header_order_may_explain_errors(result: ParseResult) -> bool:
-    """An order-independent error accounts for all the errors at its position."""
+    """False if each error shares its position (`[:3]`) with an order-independent error."""
     explained = {e[:3] for e in result.errors if _ORDER_INDEPENDENT_ERROR.match(e.message)}
     return len(result.errors) == MAX_ERRORS or any(e[:3] not in explained for e in result.errors)
 

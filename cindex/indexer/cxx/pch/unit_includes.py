@@ -1,4 +1,8 @@
-"""Tells the planner which units of a command include a header, and what they need before it."""
+"""Tells the planner of precompiled headers (PCHs) which units can share which headers.
+
+A segment is the text between two `#include` directives. A constraint is a pair of segments that
+must not swap places, such as a macro's definition and its use.
+"""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -17,6 +21,10 @@ of bits, called the weight, estimates the cost of parsing the set."""
 # A project's own headers cost more: they instantiate more, and their references are extracted.
 _BYTES_PER_BIT = {Origin.TOOLCHAIN: 2000, Origin.LIBRARY: 1000, Origin.PROJECT: 600}
 _MAX_RECURSION = 200  # Stopping early only makes the clusters worse.
+
+
+def bit_range(start: int, count: int) -> int:
+    return ((1 << count) - 1) << start
 
 
 def unit_indices(units: UnitSet) -> Iterator[int]:
@@ -46,7 +54,7 @@ class UnitIncludes:
     def bits(self, file: ScannedFile) -> FileSet:
         if file not in self._bits:
             weight = 1 + file.size // _BYTES_PER_BIT[file.origin]
-            self._bits[file] = ((1 << weight) - 1) << self._next_bit
+            self._bits[file] = bit_range(self._next_bit, weight)
             self._next_bit += weight
         return self._bits[file]
 
@@ -64,19 +72,20 @@ class UnitIncludes:
         return found
 
     def conflicts(self, header: ScannedFile, read: Container[ScannedFile], units: UnitSet) -> bool:
-        """Whether adding a header to a PCH that has `read` would swap a constraint of any unit."""
+        """Whether adding a header to a PCH of the files `read` would swap any unit's constraint."""
         if header in self._last_conflict:  # One constraint often recurs throughout a subtree.
             earlier, segment = self._last_conflict[header]
             is_unread = earlier.file not in read and segment.file not in read
             if is_unread and units & self._predecessors[segment][earlier]:
                 return True
-        has_conflict, passed = False, set()
+        has_conflict = False
+        passed = set()
         for segment in IncludeOrder(self._graph, [header], already_read=read).segments:
             if predecessors := self._predecessors.get(segment):
                 for earlier, affected in predecessors.items():
                     if earlier.file not in read and earlier not in passed and units & affected:
                         has_conflict = True
-                        if not units & ~affected:
+                        if not units & ~affected:  # All the units are affected.
                             self._last_conflict[header] = earlier, segment
                             return True
             passed.add(segment)
@@ -85,7 +94,7 @@ class UnitIncludes:
     def shared_weights(
         self, units: UnitSet, read: Container[ScannedFile], broken: FileSet
     ) -> dict[UnitSet, int]:
-        """For subsets of the units, the weight of the unread files that just they could share."""
+        """For subsets of the units, the weight of the unread files that only they could share."""
         weights: dict[UnitSet, int] = defaultdict(int)
         for file, eligible in self.eligible_units.items():
             users = eligible & units
@@ -100,7 +109,7 @@ class UnitIncludes:
         return weights
 
     def _differing_subsets(self, file: ScannedFile, depth: int = 0) -> set[UnitSet]:
-        """Sets of units that need something before the file or its includes, unlike the others."""
+        """Subsets of the units in which some segment must precede the file or its includes."""
         if depth > _MAX_RECURSION:
             return set()
         if file not in self._subsets:
@@ -118,7 +127,8 @@ class UnitIncludes:
 
     def _add_unit(self, unit: UnitSet, source: ScannedFile) -> None:
         order = self.prediction.include_order(source)
-        positions, must_follow_source = order.positions, 0
+        positions = order.positions
+        must_follow_source: FileSet = 0
         for constraints in (order.code_constraints, *map(self._open_constraints, order.files)):
             for first, second in constraints:
                 if second not in positions or first not in positions:
