@@ -178,6 +178,14 @@ def test_main_works_off_the_main_thread(project, capsys):
     assert "a.cc:1:5" in capsys.readouterr().out
 
 
+def test_debug_returns_the_debuggers_status_off_the_main_thread(project):
+    need("gdb")
+    script = project.write("//- script.py\n").root / "script.py"
+    command = ["-C", str(project.root), "debug", "python", str(script), "--python", sys.executable]
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(main, [*command, "--batch", "--ex", "quit 7"]).result() == 7
+
+
 def test_main_restores_the_signal_handler_and_the_gc_threshold(project):
     before = signal.getsignal(signal.SIGTERM), gc.get_threshold()
     assert main(["-C", str(project.root), "status"]) == 2

@@ -74,7 +74,7 @@ def write_if_changed(path: Path, content: bytes) -> bool:
 
 
 def user_directory(variable: str, default: str) -> Path:
-    """cindex's directory under the XDG base directory that `variable` names."""
+    """The directory $VARIABLE/cindex, or ~/DEFAULT/cindex if that XDG variable is not set."""
     return Path(os.environ.get(variable) or Path.home() / default) / "cindex"
 
 

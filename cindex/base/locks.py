@@ -11,7 +11,7 @@ from pathlib import Path
 def file_lock(
     path: Path, *, shared: bool = False, wait: bool = True, create: bool = True
 ) -> Iterator[int]:
-    """Locks a file and yields its descriptor. Raises BlockingIOError if it may not wait."""
+    """Locks a file and yields its descriptor. Without `wait`, raises BlockingIOError if taken."""
     # NFS grants an exclusive lock only on a file that is open for writing.
     access = os.O_RDONLY if shared else os.O_RDWR
     descriptor = os.open(path, access | os.O_NOFOLLOW | (os.O_CREAT if create else 0), 0o666)
@@ -28,7 +28,7 @@ def flock(descriptor: int, *, shared: bool = False, wait: bool = True) -> None:
 
 
 def is_locked(path: Path, *, exclusively: bool = False) -> bool:
-    """Whether a lock is held on the file. Finds out by taking a conflicting lock for a moment."""
+    """Whether the file is locked. Finds out by taking a conflicting lock for a moment."""
     try:
         with file_lock(path, shared=exclusively, wait=False, create=False):
             return False

@@ -40,7 +40,8 @@ class Reporter:
             bar.close()
 
     def _plain_progress(self, title: str, total: int, unit: str) -> Callable[[], None]:
-        done, printed_at = 0, time.monotonic()
+        done = 0
+        printed_at = time.monotonic()
 
         def advance() -> None:
             nonlocal done, printed_at

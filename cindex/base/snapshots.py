@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from cindex.base.files import content_digest, digest, file_stamp
 
 FileSnapshot = dict[str, tuple[str | None, str | None]]
-"""The stamp and the content digest of each file. Both are None for a file that is absent."""
+"""Maps a path to its stamp (size and times) and content digest. Both are None if it is absent."""
 
 
 def fingerprint(*values: object) -> str:
@@ -18,7 +18,7 @@ def take_snapshot(paths: Iterable[str]) -> FileSnapshot:
 
 
 def first_changed(snapshot: FileSnapshot) -> str | None:
-    """A file whose content differs now. Updates the stamps of files that were only touched."""
+    """The first file whose content differs, or None. Updates the stamps of merely touched files."""
     for path, (known_stamp, known_digest) in snapshot.items():
         if (stamp := file_stamp(path)) != known_stamp:
             if content_digest(path) != known_digest:

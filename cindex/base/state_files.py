@@ -20,7 +20,7 @@ from cindex.base.files import digest, write_if_changed
 Value = TypeVar("Value")
 
 OsString = Annotated[str, msgspec.Meta(pattern=r"^[^\x00\ud800-\udc7f\udd00-\udfff]*\Z")]
-"""A string that can be a path, an argument or an environment variable. JSON can spell others."""
+"""A string that the OS accepts as a path or argument: no NUL, and no surrogate it cannot encode."""
 
 
 def parse_json(content: str | bytes, schema: type[Value]) -> Value:

@@ -61,7 +61,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
         logging.basicConfig(level=logging.DEBUG, format="%(relativeCreated)7d ms  %(message)s")
     try:
-        with _process_settings():
+        with _sigterm_and_gc_settings():
             status = _run_command(sys.argv[1:] if words is None else list(words))
             sys.stdout.flush()
     except CindexError as error:
@@ -69,7 +69,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         return 128 + signal.SIGINT
-    except BrokenPipeError:
+    except BrokenPipeError:  # Python flushes stdout again on exit, which must not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
@@ -102,6 +102,7 @@ def create_parser(loaded_commands: Container[str]) -> argparse.ArgumentParser:
 
 
 def _run_command(argv: list[str]) -> int:
+    # The command is the first argument that is a command's name and is not the directory of -C.
     names = [name for before, name in pairwise(["", *argv]) if name in COMMANDS and before != "-C"]
     try:
         arguments = create_parser(names[:1]).parse_args(argv or ["--help"])
@@ -112,8 +113,8 @@ def _run_command(argv: list[str]) -> int:
 
 
 @contextmanager
-def _process_settings() -> Iterator[None]:
-    """Changes process-wide settings for the length of a command, on the main thread only."""
+def _sigterm_and_gc_settings() -> Iterator[None]:
+    """Changes these process-wide settings for the length of a command, on the main thread only."""
     with ExitStack() as restore:
         with suppress(ValueError):  # `signal` raises it on any other thread.
             # SIGTERM cleans up as Ctrl-C does. A handler set in C (None) could not be restored.

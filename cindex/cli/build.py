@@ -5,9 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from cindex.base.report import Reporter, pluralize
-from cindex.cli.checkout import find_workspace
-from cindex.cli.options import add_setting_flags, load_settings_sources, open_command_context
-from cindex.cli.status import describe
+from cindex.cli.options import add_setting_flags, open_build_context
+from cindex.cli.status import format_status
 from cindex.context import Context
 from cindex.services import build
 from cindex.workspace.settings import SETTING_SPECS
@@ -29,23 +28,17 @@ def run(arguments: Namespace) -> int:
 
 
 def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.BuildResult]) -> int:
-    started, report = time.monotonic(), Reporter()
-    with (
-        # Take the lock before reading the settings: the previous writer may save new flags.
-        find_workspace(arguments).writer_lock(report.say),
-        open_command_context(arguments, report) as context,
-        load_settings_sources(arguments, report).remembering(),
-    ):
+    started = time.monotonic()
+    with open_build_context(arguments, Reporter()) as context:
         outcome = build(context)
+    elapsed = f"{time.monotonic() - started:.1f} s"
     say, status = context.report.say, outcome.status
     say(f"{context.workspace.database}: {pluralize(outcome.entries, 'source')}")
     if status is None:
-        say(f"Done in {time.monotonic() - started:.1f} s. Omit --no-index to index too.")
+        say(f"Done in {elapsed}. Omit --no-index to index too.")
         return 0
-    say(describe(status))
-    say(
-        f"Parsed {pluralize(status.parsed_last_run, 'unit')} in {time.monotonic() - started:.1f} s."
-    )
+    say(format_status(status))
+    say(f"Parsed {pluralize(status.parsed_last_run, 'unit')} in {elapsed}.")
     has_failures = status.with_errors > 0 or status.missing > 0
     if has_failures:
         say("Next: `cindex check` says what does not parse, and how to fix it.")

@@ -16,7 +16,7 @@ from cindex.services.check.failures import (
     stored_failures,
 )
 from cindex.store.database import Store
-from cindex.store.status import read_status
+from cindex.store.status import IndexStatus, read_status
 from cindex.workspace.checkout import Workspace
 
 _MAX_FILES_SHOWN = 3
@@ -41,10 +41,11 @@ def run(arguments: Namespace) -> int:
         with open_command_context(arguments, report) as context:
             commands = commands_for(context, arguments.files)
             failures = fresh_failures(context, commands)
-        noun, total, clean = "file", len(commands), len(commands) - len(failures)
+        total, clean = len(commands), len(commands) - len(failures)
     else:
-        failures, total, clean = _failures_of_last_build(workspace, report)
-        noun = "unit"
+        failures, status = _read_last_build(workspace, report)
+        total, clean = status.units, status.clean
+    noun = "file" if arguments.files else "unit"
     groups = group_by_cause(workspace, failures)
     if arguments.json:
         print(json.dumps([_as_json(group) for group in groups], indent=2))
@@ -60,10 +61,8 @@ def run(arguments: Namespace) -> int:
     return int(any(not group.is_inferred for group in groups))
 
 
-def _failures_of_last_build(
-    workspace: Workspace, report: Reporter
-) -> tuple[list[Failure], int, int]:
-    """Also returns the numbers of all units and of clean units."""
+def _read_last_build(workspace: Workspace, report: Reporter) -> tuple[list[Failure], IndexStatus]:
+    """Warns if the index is out of date."""
     with Store.reading(workspace) as store:
         status = read_status(store)
         if status.pending:
@@ -71,7 +70,7 @@ def _failures_of_last_build(
         elif changed := next(changed_since_indexed(store), None):
             name = workspace.relative(changed)
             report.warn(f"{name} has changed since it was indexed: run `cindex build`")
-        return list(stored_failures(store)), status.units, status.clean
+        return list(stored_failures(store)), status
 
 
 def _format_group(group: FailureGroup, workspace: Workspace, noun: str, in_full: bool) -> str:

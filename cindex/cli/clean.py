@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    stop_watcher(find_workspace(arguments))
-    clean(find_workspace(arguments), Reporter())
+    workspace = find_workspace(arguments)
+    stop_watcher(workspace)
+    clean(workspace, Reporter())
     return 0

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for name, (metavar, summary) in _SUBCOMMANDS.items():
         command = subcommands.add_parser(name, help=summary, description=summary)
         command.add_argument("debuggee", metavar=metavar)
-        # This means nargs="*", with which argparse before 3.12 misses values after an option.
+        # An optional "+" replaces "*", with which Python before 3.12 misses values after an option.
         forwarded = command.add_argument(
             "forwarded", nargs="+", default=[], metavar="ARGUMENT", help="for the program, after --"
         )
@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> int:
         if arguments.kind == "python":
             return python.debug_python(context, _existing_file(arguments.debuggee), options)
         build_program = _build_cuda_file if arguments.kind == "cuda" else _build_cmake_target
-        program, debugger = build_program(context, arguments)
+        program, debugger = build_program(context, arguments)  # No debugger for --build-only.
         if not debugger:
             print(program)
             return 0
@@ -64,7 +64,6 @@ def run(arguments: Namespace) -> int:
 
 
 def _build_cuda_file(context: Context, arguments: Namespace) -> tuple[Path, str | None]:
-    """Return the program, and the debugger to start: None for --build-only."""
     source = _existing_file(arguments.debuggee)
     debugger = None if arguments.build_only else cuda.require_cuda_gdb(context)
     extra = [os.path.abspath(item) if os.path.isfile(item) else item for item in arguments.extra]
@@ -74,7 +73,6 @@ def _build_cuda_file(context: Context, arguments: Namespace) -> tuple[Path, str 
 
 
 def _build_cmake_target(context: Context, arguments: Namespace) -> tuple[Path, str | None]:
-    """Return the program, and the debugger to start: None for --build-only."""
     with context.workspace.writer_lock(context.report.say):
         options = debug_build_options(context)
     target = cmake_targets.build_executable(context, options, arguments.debuggee)

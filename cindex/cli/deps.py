@@ -110,10 +110,8 @@ def _fetch_into_cache(arguments: Namespace, report: Reporter, refresh: bool) -> 
 
 def _fail_if_incomplete(inventory: CacheInventory, message_prefix: str) -> None:
     if inventory.missing:
-        raise CindexError(
-            message_prefix + missing.format_missing(inventory.missing),
-            missing.format_remedy(inventory.missing),
-        )
+        cause = message_prefix + missing.format_missing(inventory.missing)
+        raise CindexError(cause, missing.format_remedy(inventory.missing))
 
 
 def _as_row(result: DependencyResult) -> dict[str, str]:
@@ -123,6 +121,7 @@ def _as_row(result: DependencyResult) -> dict[str, str]:
 
 
 def _abbreviate_pin(pin: str) -> str:
+    """A pin is a tag, a branch, a commit or ALGORITHM=CHECKSUM. Only hashes are shortened."""
     algorithm, equals, checksum = pin.partition("=")
     if equals and algorithm[:1].isalpha():
         return f"{algorithm}={checksum[:12]}"

@@ -14,7 +14,7 @@ _EDITORS = {
 }
 _VSCODE_OPTIONS = {
     "--module": "a package that the Python interpreter must have (default: detected)",
-    "--target": "a CMake executable to write a launch for (default: the ten nearest the root)",
+    "--target": "a CMake executable to set up debugging for (default: the ten nearest the root)",
 }
 
 

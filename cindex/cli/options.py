@@ -1,7 +1,8 @@
 """Adds settings to a parser as flags, and turns parsed arguments into settings and a context."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from cindex.base.report import Reporter
@@ -46,6 +47,16 @@ def open_command_context(
     arguments: Namespace, report: Reporter | None = None
 ) -> AbstractContextManager[Context]:
     report = report or Reporter()
-    return open_context(
-        find_workspace(arguments), load_settings_sources(arguments, report).settings, report
-    )
+    settings = load_settings_sources(arguments, report).settings
+    return open_context(find_workspace(arguments), settings, report)
+
+
+@contextmanager
+def open_build_context(arguments: Namespace, report: Reporter) -> Iterator[Context]:
+    """Also holds the writer lock, and remembers the flags for later commands."""
+    workspace = find_workspace(arguments)
+    # Take the lock before reading the settings: the previous writer may save new flags.
+    with workspace.writer_lock(report.say):
+        sources = load_settings_sources(arguments, report)
+        with open_context(workspace, sources.settings, report) as context, sources.remembering():
+            yield context

@@ -30,9 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     command = parser.get_default("command")
     if command == "search":
         parser.add_argument("subject", metavar="TEXT", help="letters of a name, in order")
-        parser.add_argument(
-            "--limit", type=_limit, default=30, metavar="N", help="at most N results (default: 30)"
-        )
+        summary = "at most N results (default: 30)"
+        parser.add_argument("--limit", type=_limit, default=30, metavar="N", help=summary)
     elif command in ("outline", "includers"):
         parser.add_argument("subject", metavar="FILE", help="a path, or the end of one")
     else:

@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
         }
         print(json.dumps(status._asdict() | watching, indent=2))
         return 0
-    print(describe(status))
+    print(format_status(status))
     if watcher:
         print(f"Watcher {watcher.pid}: {watcher.state}")
     if watcher and watcher.error:
@@ -42,11 +42,11 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def describe(status: IndexStatus) -> str:
-    others = {"with errors": status.with_errors, "missing": status.missing}
-    parts = [f"{status.clean:,} clean", *(f"{n:,} {what}" for what, n in others.items() if n)]
-    line = f"{pluralize(status.units, 'unit')}: {', '.join(parts)}"
-    for what, number in (("inferred", status.inferred), ("pending", status.pending)):
-        line += f"; {number:,} {what}" if number else ""
-    facts = pluralize(status.symbols, "symbol"), pluralize(status.references, "reference")
-    return f"{line}\n{', '.join(facts)}"
+def format_status(status: IndexStatus) -> str:
+    units = f"{pluralize(status.units, 'unit')}: {status.clean:,} clean"
+    units += f", {status.with_errors:,} with errors" if status.with_errors else ""
+    units += f", {status.missing:,} missing" if status.missing else ""
+    units += f"; {status.inferred:,} inferred" if status.inferred else ""
+    units += f"; {status.pending:,} pending" if status.pending else ""
+    symbols = pluralize(status.symbols, "symbol")
+    return f"{units}\n{symbols}, {pluralize(status.references, 'reference')}"

@@ -1,4 +1,4 @@
-"""`cindex export` and `cindex import`."""
+"""`cindex export` writes the index to a file, and `cindex import` builds from such a file."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -14,9 +14,7 @@ from cindex.store.exports import export_index, staged_import
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     if parser.get_default("command") == "import":
-        parser.epilog = (
-            "An import is a build that starts from FILE. Use the flags of the exported build."
-        )
+        parser.epilog = "This is a build that starts from FILE. Give the exported build's flags."
         add_build_settings(parser)
 
 
@@ -28,11 +26,11 @@ def run(arguments: Namespace) -> int:
             return 0
         if context.settings.no_index:
             raise CindexError("An import has to check the index.", "Leave out --no-index.")
-        with staged_import(context, arguments.file) as install:
+        with staged_import(context, arguments.file) as install_index:
 
             def build_from_export(context: Context) -> build.BuildResult:
                 entries = build.read_entries(context)
-                install()
+                install_index()
                 return build.index_entries(context, entries)
 
             return build_and_summarize(arguments, build_from_export)

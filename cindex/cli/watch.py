@@ -1,4 +1,4 @@
-"""`cindex watch`: starts or stops the watcher, or runs one refresh on its behalf."""
+"""`cindex watch`: starts or stops the watcher, or runs one refresh (a build) as its child."""
 
 import os
 import signal
@@ -8,8 +8,8 @@ from contextlib import suppress
 from cindex.base.errors import CindexError
 from cindex.base.processes import on_parent_exit
 from cindex.base.report import Reporter
+from cindex.cli import options
 from cindex.cli.checkout import find_workspace
-from cindex.cli.options import add_setting_flags, load_settings_sources, open_command_context
 from cindex.services.watch.control import WatcherFiles, running_watcher, stop_watcher
 from cindex.services.watch.daemon import log_path, start_daemon
 from cindex.services.watch.messages import ForwardingReporter, RefreshEnded, send
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     modes.add_argument("--stop", action="store_true", help="stop this checkout's watcher")
     # A watcher that was started before an upgrade passes this flag too, so its name must stay.
     modes.add_argument("--round", dest="refresh", action="store_true", help=SUPPRESS)
-    add_setting_flags(parser, "poll", *_REMEMBERED_SETTINGS)
+    options.add_setting_flags(parser, "poll", *_REMEMBERED_SETTINGS)
 
 
 def run(arguments: Namespace) -> int:
@@ -42,10 +42,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _start(arguments: Namespace, report: Reporter) -> None:
-    workspace, settings = (
-        find_workspace(arguments),
-        load_settings_sources(arguments, report).settings,
-    )
+    workspace = find_workspace(arguments)
+    settings = options.load_settings_sources(arguments, report).settings
     if vars(arguments).keys() & _REMEMBERED_SETTINGS:
         _verify_and_remember_flags(arguments, report)
     if watcher := running_watcher(workspace):
@@ -54,25 +52,26 @@ def _start(arguments: Namespace, report: Reporter) -> None:
         pid = start_daemon(workspace, ["--poll"] if settings.poll else [])
         report.say(f"Watcher {pid} is watching {workspace.root}. Its log is {log_path(workspace)}")
     else:
-        from cindex.services.watch.watcher import Watcher  # A refresh need not import watchdog.
+        _watch_in_foreground(arguments, report)
 
-        workspace.make_state_directory()
-        files = WatcherFiles(workspace)
-        with files.locked() as is_acquired, open_command_context(arguments, report) as context:
-            if is_acquired:
-                with suppress(KeyboardInterrupt):
-                    Watcher(context, files).run()
+
+def _watch_in_foreground(arguments: Namespace, report: Reporter) -> None:
+    from cindex.services.watch.watcher import Watcher  # A refresh need not import watchdog.
+
+    workspace = find_workspace(arguments)
+    workspace.make_state_directory()
+    files = WatcherFiles(workspace)
+    with files.locked() as is_acquired, options.open_command_context(arguments, report) as context:
+        if is_acquired:
+            with suppress(KeyboardInterrupt):
+                Watcher(context, files).run()
 
 
 def _verify_and_remember_flags(arguments: Namespace, report: Reporter) -> None:
     """Reads the compile commands with the new flags, so that flags that fail are not kept."""
     from cindex.services.build import read_entries
 
-    with (
-        find_workspace(arguments).writer_lock(report.say),
-        open_command_context(arguments, report) as context,
-        load_settings_sources(arguments, report).remembering(),
-    ):
+    with options.open_build_context(arguments, report) as context:
         read_entries(context)
     WatcherFiles(context.workspace).request_refresh()
 
@@ -82,7 +81,7 @@ def _refresh(arguments: Namespace) -> None:
     try:
         with (
             find_workspace(arguments).writer_lock(lambda _: None),
-            open_command_context(arguments, ForwardingReporter()) as context,
+            options.open_command_context(arguments, ForwardingReporter()) as context,
         ):
             run_refresh(context)
     except (CindexError, OSError) as error:

@@ -27,9 +27,9 @@ class RemoteLaunch:
     """What an editor needs to start a debugger on a remote host after cindex has exited."""
 
     shell: list[str]
-    """A command that runs one further argument as a remote shell script, without a terminal."""
+    """A local command. Append a script to run that script on the host, without a terminal."""
     directories: dict[str, str]
-    """The local path of each remote directory that is mounted or synchronized."""
+    """Maps each remote directory that is mounted or synchronized to its local path."""
     engine: str | None = None
     """For a container, "docker" or "podman"."""
     image: str | None = None
@@ -51,7 +51,7 @@ class Host(Protocol):
     can_fetch_dependencies: bool
     """Whether the host's git and pip can be expected to reach the network and cindex's cache."""
     uses_local_system_headers: bool
-    """Whether libclang's default target and system headers can stand for those of the host."""
+    """Whether libclang's default target and system headers are also those of the host."""
     applies_path_map: bool
     """Whether `local_copy` applies the `--map` setting. If not, the caller must apply it."""
 
@@ -87,12 +87,12 @@ class Host(Protocol):
         environment: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> ProcessResult:
-        """Run a program that changes no file, such as `gcc --version`."""
+        """Like `run`, for a program that changes no file, so that its result can be cached."""
 
     def which(self, program: str) -> str | None: ...
 
     def bundled_program_paths(self, program: str) -> list[str]:
-        """Where the cmake or ninja installed with cindex may be. Empty if the host can't run it."""
+        """The possible paths of the cmake or ninja that came with cindex. Empty if remote."""
 
     def glob(self, pattern: str) -> list[str]:
         """The paths that match the pattern, sorted."""
@@ -108,7 +108,7 @@ class Host(Protocol):
         """Whether a local path can be passed to the host's programs."""
 
     def to_local(self, argument: str) -> str:
-        """Rewrite the paths of shared directories in a path or an argument to their local form."""
+        """Replace the remote paths of mounted or synchronized directories with their local ones."""
 
     def to_remote(self, argument: str) -> str:
         """The reverse of `to_local`, for a path written into a file that the host will read."""
@@ -132,4 +132,4 @@ class Host(Protocol):
         """A local command that runs a program on the host with the caller's stdin and stdout."""
 
     def stop(self) -> None:
-        """Kill the programs that other threads wait for, and disconnect until the next call."""
+        """Kill all running programs, and disconnect. Using the host again reconnects."""

@@ -62,15 +62,7 @@ class LocalHost:
             output.seek(0)
             return ProcessResult(status, os.fsdecode(output.read()))
 
-    def probe(
-        self,
-        arguments: Sequence[str],
-        *,
-        cwd: str | None = None,
-        environment: Mapping[str, str] | None = None,
-        timeout: float | None = None,
-    ) -> ProcessResult:
-        return self.run(arguments, cwd=cwd, environment=environment, timeout=timeout)
+    probe = run
 
     def stop(self) -> None:
         for process in list(self._running):

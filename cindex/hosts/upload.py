@@ -1,4 +1,4 @@
-"""Makes a CMake file from outside the checkout, such as a profile, readable on a remote host."""
+"""Lets a remote host read a CMake file from outside the checkout, by copying it to `.cindex/`."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from cindex.base.files import digest, write_if_changed
 from cindex.hosts.host import Host
 
 UPLOAD_DIRECTORY = "handed"
-"""The subdirectory of the state directory that holds the copies. CMake caches record this name."""
+"""The subdirectory of `.cindex/` with the copies. CMake caches record its name, so it must stay."""
 
 
 def upload_file(host: Host, file: Path, state: Path) -> Path:

@@ -1,1 +1,1 @@
-"""One module or package for each job of the command line: build, watch, check and the others."""
+"""The work behind the commands `build`, `watch`, `check`, `doctor` and `clean`."""

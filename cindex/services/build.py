@@ -31,14 +31,14 @@ def read_build(context: Context) -> BuildCommands:
 
 
 def read_entries(context: Context) -> list[CompileCommand]:
-    """Return a clang command for each source: the build system's, then the inferred ones."""
+    """Return a clang command for each source. Sources that the build omits get inferred flags."""
     commands = read_build(context)
     entries = translate(context, commands)
     return entries + infer_entries(context, commands, entries)
 
 
 def index_entries(context: Context, entries: list[CompileCommand]) -> BuildResult:
-    """Update the index, the compilation database (with entries for headers) and clangd's shards."""
+    """Update cindex's index, compile_commands.json (which gains headers) and clangd's index."""
     if context.settings.no_index:
         write_database(context, entries)
         return BuildResult(len(entries), None)

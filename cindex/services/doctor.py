@@ -70,7 +70,8 @@ def _check_build_programs(host: Host, build_system: BuildSystem) -> Iterator[Too
 
 
 def _check_program(host: Host, program: ExternalProgram, required: bool = False) -> ToolStatus:
-    name, path = program.names[0], None
+    name = program.names[0]
+    path = None
     if program.is_bundled:
         with suppress(CindexError):
             path = find_program(host, name)

@@ -1,4 +1,4 @@
-"""Finds the root of a checkout, and manages its state directory and the locks in it."""
+"""Finds the root of a checkout, and manages its state directory, `.cindex/`, and its locks."""
 
 import errno
 import os
@@ -71,7 +71,7 @@ class Workspace:
                 raise
             say(f"Waiting for another cindex that is writing to {self.root}")
             self.make_state_directory()
-            with ExitStack() as waiting:  # These locks tell a watcher to cancel its refresh.
+            with ExitStack() as waiting:  # These locks tell a watcher to cancel its own build.
                 with suppress(FileNotFoundError):  # `clean` has just removed the directory.
                     waiting.enter_context(file_lock(self._waiters_lock_file, shared=True))
                     waiting.enter_context(_directory_lock(self.state, shared=True))
@@ -92,14 +92,15 @@ class Workspace:
                 else:
                     path.unlink(missing_ok=True)
             self._writer_lock_file.unlink()  # Last, because the next writer may start at once.
-        # NFS keeps a deleted file in its directory until the file is closed.
-        with suppress(OSError):  # The next writer is using the directory already.
+        # This follows the unlocking, because NFS keeps a deleted file until it is closed.
+        with suppress(OSError):  # Fails if the next writer is using the directory already.
             self.state.rmdir()
 
     def index_lock(self, *, wait: bool) -> AbstractContextManager[int]:
-        """Guards the index between a watcher and its refresh process, which has the writer lock.
+        """Keeps a watcher and its child build from writing to the index at the same time.
 
-        The watcher can therefore reindex a saved file while the refresh is still configuring.
+        The child holds the writer lock throughout, but takes this lock only to index. So the
+        watcher can reindex a saved file while the child is still configuring.
         """
         return file_lock(self.state / "indexing.lock", wait=wait)
 

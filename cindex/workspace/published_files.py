@@ -1,4 +1,4 @@
-"""Writes files such as compile_commands.json to the root, and backs up the user's own versions."""
+"""Writes files such as compile_commands.json to the checkout's root, and backs up the user's."""
 
 import filecmp
 import os

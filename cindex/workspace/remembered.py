@@ -45,7 +45,7 @@ def save_flags(workspace: Workspace, flags: SettingValues, toml_values: SettingV
         root=str(workspace.root),
         flags=stored_flags,
         toml_values={_STORED_NAMES[n]: value for n, value in toml_values.items() if n in flags},
-        signature=_sign(stored_flags) if _program_settings(flags) else None,
+        signature=_sign(stored_flags) if _flags_naming_programs(flags) else None,
     )
     write_state_file(workspace.state / _FILE_NAME, record)
 
@@ -59,8 +59,8 @@ def load_flags(workspace: Workspace, toml_values: SettingValues, report: Reporte
             report.warn(f"{path} is damaged, so the flags of the last build are forgotten")
         return {}
     flags = _valid_settings(record.flags)
-    if _program_settings(flags) and not _has_valid_signature(record):
-        for name in _program_settings(flags):
+    if _flags_naming_programs(flags) and not _has_valid_signature(record):
+        for name in _flags_naming_programs(flags):
             report.warn(f"{SETTING_SPECS[name].flags[-1]} in {path} is not yours, and is ignored")
             del flags[name]
     flags = _without_edited(flags, _valid_settings(record.toml_values), toml_values)
@@ -72,9 +72,8 @@ def _valid_settings(stored: dict[str, Any]) -> SettingValues:
     values = {}
     for name, stored_name in _STORED_NAMES.items():
         with suppress(KeyError, ValueError):
-            values[name] = msgspec.convert(
-                stored[stored_name], _STORED_TYPES[SETTING_SPECS[name].kind]
-            )
+            expected_type = _STORED_TYPES[SETTING_SPECS[name].kind]
+            values[name] = msgspec.convert(stored[stored_name], expected_type)
     return values
 
 
@@ -102,7 +101,7 @@ def _relocate(value: Any, old_root: str, new_root: str) -> Any:
     return value
 
 
-def _program_settings(flags: SettingValues) -> list[str]:
+def _flags_naming_programs(flags: SettingValues) -> list[str]:
     return [name for name in flags if SETTING_SPECS[name].names_program]
 
 

@@ -17,7 +17,7 @@ class SettingSpec:
     help: str
     metavar: str | None = None
     names_program: bool = False
-    """Such a setting is never taken from a file that came with the checkout."""
+    """The value names a program to run, so no file that came with the checkout may set it."""
     remembered: bool = True
     """Whether later commands reuse the flag."""
     off_flag: str | None = None

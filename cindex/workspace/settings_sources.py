@@ -57,10 +57,8 @@ class SettingsSources:
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
-        """Saves the flags for later commands, unless the block fails: a flag may be mistyped."""
-        flags = {
-            name: value for name, value in self._flags.items() if SETTING_SPECS[name].remembered
-        }
+        """Saves the flags for later commands. An error restores the old ones, in case of a typo."""
+        flags = {n: value for n, value in self._flags.items() if SETTING_SPECS[n].remembered}
         save_flags(self._workspace, flags, self._checkout_values)
         try:
             yield
@@ -86,14 +84,14 @@ def _merge(*sources: SettingValues) -> SettingValues:
 
 
 def _without_programs(values: SettingValues, report: Reporter) -> SettingValues:
-    for name in [name for name in values if SETTING_SPECS[name].names_program]:
-        del values[name]
+    programs = [name for name in values if SETTING_SPECS[name].names_program]
+    for name in programs:
         spec = SETTING_SPECS[name]
         report.warn(
             f"`{spec.key}` in {SETTINGS_FILE} is ignored, as a checkout may not name a"
             f" program to run. Give {spec.flags[-1]}, or set it in {user_settings_file()}"
         )
-    return values
+    return {name: value for name, value in values.items() if name not in programs}
 
 
 def _read_settings_file(path: Path, report: Reporter) -> SettingValues:

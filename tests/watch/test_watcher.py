@@ -1,4 +1,4 @@
-"""The watcher as a whole, and the parts that collect and filter monitor."""
+"""The watcher as a whole, and the parts that collect and filter file system events."""
 
 import json
 import os
@@ -303,9 +303,8 @@ def test_a_save_is_reindexed_while_cmake_runs(project):
 def test_a_refresh_may_end_just_as_it_is_cancelled(project, monkeypatch):
     refresh = RefreshProcess(Workspace(project.root), set(), set(), set())
     wait_until(lambda: psutil.Process(refresh._process.pid).status() == "zombie")
-    monkeypatch.setattr(
-        refresh, "is_cheap_to_cancel", lambda: False
-    )  # The answer before it exited.
+    # `cancel` gets the answer that it would have got just before the process exited.
+    monkeypatch.setattr(refresh, "is_cheap_to_cancel", lambda: False)
     refresh.cancel()
 
 

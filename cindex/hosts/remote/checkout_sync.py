@@ -5,8 +5,8 @@ each direction would undo edits that the user saves meanwhile. So both trees are
 baseline, their state at the last transfer, and rsync is told which files to copy. If a file has
 changed on both machines, the local version wins.
 
-Several commands may use the copy, such as `cindex debug` and a watcher. A lock serializes them,
-because a running program's output looks to another command like files that were deleted locally.
+Several commands may use the copy, such as `cindex debug` and a watcher. A lock serializes them.
+Otherwise one would delete the output of the other's program, which does not exist locally yet.
 """
 
 import os
@@ -37,8 +37,8 @@ from cindex.workspace.checkout import STATE_DIRECTORY
 
 _OWNER_FILE = f"{STATE_DIRECTORY}/copy-of"
 _EXCLUDED_OUTPUTS = {STATE_DIRECTORY, ".cache", "compile_commands.json"}
-# Both machines read these parts of the state directory. A Debug build is large, so only CMake's
-# description of it is included.
+# These parts of `.cindex/` are copied all the same, because both machines read them. Of the large
+# build for `cindex debug`, only the directory of CMake's file API is copied.
 _SHARED_STATE = ("cmake", "deps", UPLOAD_DIRECTORY, "bazel/targets", "debug/cmake.d/.cmake")
 _MIN_FILES_TO_REPORT = 100
 _RSYNC_FILE_VANISHED = 24
@@ -91,12 +91,12 @@ class CheckoutSync:
             if trigger is None:
                 self._send(dict(self._local_files("")), self._baseline)
                 return
-            inside, baseline = dict(self._local_files(trigger)), self._baseline_in(trigger)
-            if any(not file.matches(baseline.get(path)) for path, file in inside.items()):
+            inside, old_inside = dict(self._local_files(trigger)), self._baseline_in(trigger)
+            if any(not file.matches(old_inside.get(path)) for path, file in inside.items()):
                 prefix = f"{trigger}/"
                 outside = {p: file for p, file in self._local_files("") if not p.startswith(prefix)}
-                self._send(outside, self._baseline.keys() - baseline)
-                self._send(inside, baseline)
+                self._send(outside, self._baseline.keys() - old_inside)
+                self._send(inside, old_inside)
 
     def pull(self, directory: str = "") -> None:
         """Fetch the remote changes in a directory, except to files that also changed locally."""
@@ -169,7 +169,7 @@ class CheckoutSync:
         return file.matches(self._baseline.get(path)) if file else path not in self._baseline
 
     def _apply_remote_deletion(self, path: str) -> None:
-        """Delete a generated file. A file of the user's is kept, and the next push resends it."""
+        """Delete the local file if it was generated. Otherwise the next push sends it again."""
         in_output_directory = path.startswith((f"{STATE_DIRECTORY}/", f"{self._build}/"))
         is_generated = in_output_directory or path in self._created_remotely
         if is_generated and self._is_locally_unchanged(path):
@@ -194,11 +194,13 @@ class CheckoutSync:
                 if self._is_excluded(path) or not (file := stat_local_file(f"{self._root}/{path}")):
                     continue
                 yield path, file
-                is_top_level = not directory
-                if file.kind == "d" and not (is_top_level and self._is_other_cmake_build(path)):
+                if file.kind == "d" and not self._is_other_cmake_build(path):
                     yield from self._local_files(path)
 
     def _is_other_cmake_build(self, directory: str) -> bool:
+        """Whether a directory directly in the root is a CMake build that cindex does not use."""
+        if "/" in directory:
+            return False
         path = self._root / directory
         is_build = (path / "CMakeCache.txt").exists() and not (path / "CMakeLists.txt").exists()
         return is_build and not is_within(self._build, directory)
@@ -213,9 +215,8 @@ class CheckoutSync:
                 f"{self._remote_root} {self._ssh.description} was removed while it was in use.",
                 "Build again.",
             )
-        files = {
-            os.path.join(directory, p): file for p, file in parse_listing(result.output).items()
-        }
+        listing = parse_listing(result.output)
+        files = {os.path.join(directory, path): file for path, file in listing.items()}
         return {path: file for path, file in files.items() if not self._is_excluded(path)}
 
     def _rsync(self, paths: list[str], source: str, destination: str) -> None:

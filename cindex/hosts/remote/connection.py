@@ -13,7 +13,7 @@ _START_TIMEOUT_SECONDS = 90  # The user may be typing a password.
 class RemoteConnection:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
-        self.user: str | None = None
+        self.user: str | None = None  # UID:GID, or None for the transport's default user.
         self._shell_limit = threading.Semaphore(transport.max_shells)
         self._shells: list[RemoteShell] = []
         self._idle_shells: list[RemoteShell] = []
@@ -29,7 +29,8 @@ class RemoteConnection:
 
     def switch_user(self, user: str) -> bool:
         """Try to run all later scripts as `user`, which is UID:GID. Return whether that worked."""
-        previous_user, self.user = self.user, user
+        previous_user = self.user
+        self.user = user
         try:
             self._idle_shells = [self._start_shell()]
         except ShellClosed:
@@ -54,7 +55,7 @@ class RemoteConnection:
 
     def close(self) -> None:
         self._is_closed = True
-        for shell in self._shells[::-1]:  # The others may share the first shell's SSH connection.
+        for shell in self._shells[::-1]:  # Later shells may use the first one's SSH connection.
             shell.close()
         self.transport.close()
 

@@ -42,13 +42,13 @@ class RemoteContext:
             if not self._probe_cache.system:
                 raise
             report.warn(f"{error.cause} Using cached headers and results.")
-            self._connection, self.system = error, self._probe_cache.system
+            self._connection = error
+            self.system = self._probe_cache.system
         else:
             try:
-                self.system = inspect_system(
-                    connection, workspace, build, settings.path_map, report
-                )
-                self._probe_cache.set_system(self.system)
+                system = inspect_system(connection, workspace, build, settings.path_map, report)
+                self.system = system
+                self._probe_cache.set_system(system)
             except BaseException:
                 connection.close()
                 raise
@@ -76,7 +76,7 @@ class RemoteContext:
         return self._connection
 
     def run(self, script: str, timeout: float | None) -> ProcessResult:
-        """Run a script that reads the checkout and may write to it."""
+        """Run a script that may write files, and then make the remote paths in them relative."""
         with self._rewrite_lock:
             self._running_programs += 1
         try:
@@ -104,6 +104,7 @@ class RemoteContext:
         return ProcessResult(*self._compute_or_recall(script, run_script))
 
     def local_copy(self, path: str, subdirectories: Sequence[str]) -> str:
+        """Implements `Host.local_copy`. Each path is copied at most once for a connection."""
         if is_within(path, self._header_directory):
             return path
         if local := self.directories.local_path(path):
@@ -114,8 +115,8 @@ class RemoteContext:
                 copy, existed = self._compute_or_recall(
                     repr(key), lambda: self._copy_headers(path, subdirectories)
                 )
-                if existed and not os.path.exists(copy):  # The user has emptied the header cache.
-                    self.require_connection()
+                if existed and not os.path.exists(copy):
+                    self.require_connection()  # Raises: the cached result names a deleted copy.
                 self._local_copies[key] = copy
             return self._local_copies[key]
 
@@ -136,7 +137,7 @@ class RemoteContext:
         return results[key]
 
     def _copy_headers(self, path: str, subdirectories: Sequence[str]) -> tuple[str, bool]:
-        """Return the local path for a remote path, and whether that local path exists."""
+        """Update the copy of a remote path. Return its local path, and whether that path exists."""
         remote = self._headers.resolve(path)
         local = self.directories.local_path(remote.path)  # A link may lead into a shared directory.
         if not local:

@@ -26,7 +26,8 @@ class ListedFile(NamedTuple):
         if other is None or self._replace(mtime_ns=other.mtime_ns) != other:
             return False
         has_whole_seconds = min(self.mtime_ns, other.mtime_ns) % _SECOND_NS == 0
-        return abs(self.mtime_ns - other.mtime_ns) < (_SECOND_NS if has_whole_seconds else 1000)
+        tolerance_ns = _SECOND_NS if has_whole_seconds else 1000
+        return abs(self.mtime_ns - other.mtime_ns) < tolerance_ns
 
 
 def parse_listing(output: str) -> dict[str, ListedFile]:
@@ -61,5 +62,5 @@ def stat_local_file(path: str) -> ListedFile | None:
 
 
 def print0_command(paths: Iterable[str]) -> str:
-    """A command that prints relative paths for `xargs -0`. A shell builtin has no length limit."""
+    """A command that prints the paths for `xargs -0`. As a builtin, printf takes any number."""
     return rf"printf './%s\0' {join(paths)}"

@@ -59,8 +59,8 @@ class HeaderCache:
         self._where = connection.transport.description
         self._report = report
         self._root = f"{directory}/root"
-        # Containers of one image can have different packages installed. So each host has manifests
-        # of the headers that it supplied, and deletes only those.
+        # Containers of one image share the copies, but can have different packages installed. So
+        # manifests list the copies that came from this host, and no other copy is ever deleted.
         self._manifests = directory / "lists" / digest(os.fsencode(host_key))
         self._refreshed_trees: list[str] = []
         self._refreshed_paths: set[str] = set()
@@ -70,8 +70,9 @@ class HeaderCache:
         if [ -f "$path" ]; then printf f; path={quote(dirname(path))}
         elif [ -d "$path" ]; then printf d; else printf -; fi
         readlink -m -- "$path" """
-        output = self._connection.run(script).output
-        kind, real = output[:1].strip("-"), os.path.normpath(output[1:-1] or path)
+        output = self._connection.run(script).output  # One letter, a path, and a newline.
+        kind = output[:1].strip("-")
+        real = os.path.normpath(output[1:-1] or path)
         return RemotePath(os.path.join(real, basename(path)) if kind == "f" else real, kind)
 
     def local_path(self, remote_path: str) -> str:
@@ -94,9 +95,7 @@ class HeaderCache:
         self._delete_obsolete(remote.path, directory, set(copies.values()))
         if remote.kind:
             os.makedirs(self.local_path(directory), exist_ok=True)
-        stale = {
-            p: file for p, file in headers.items() if not file.matches(stat_local_file(copies[p]))
-        }
+        stale = {p: f for p, f in headers.items() if not f.matches(stat_local_file(copies[p]))}
         if stale:
             count = pluralize(len(stale), "header")
             self._report.say(f"Copying {count} from {directory} {self._where}")
@@ -154,8 +153,8 @@ class HeaderCache:
     def _delete_obsolete(self, remote_path: str, listed_path: str, current: set[str]) -> None:
         """Delete the copies in the manifest of `remote_path` that are not `current`, and update it.
 
-        Only copies within `listed_path` are deleted: when a file disappears, its siblings are not
-        listed, although they may still exist.
+        Only copies within `listed_path` are deleted. If `remote_path` was a file and is gone, its
+        siblings are in the manifest and not in `current`, although they may still exist.
         """
         manifest = self._manifests / f"1-{digest(os.fsencode(remote_path))}.json"
         with suppress(OSError):

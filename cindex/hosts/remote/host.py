@@ -135,7 +135,8 @@ class RemoteHost:
             yield
             return
         relative_directory = str(directory.relative_to(self._root))
-        finished, errors = threading.Event(), list[CindexError]()
+        finished = threading.Event()
+        errors: list[CindexError] = []
 
         def sync_until_finished() -> None:
             try:
@@ -211,7 +212,7 @@ class RemoteHost:
         """A script that sets the directory and the environment, and then executes a program."""
         command = list(map(self.to_remote, arguments))
         if os.path.basename(command[0]) == "sh" and command[1:2] == ["-c"]:
-            command[2] = arguments[2]  # The remote build wrote this script, with remote paths.
+            command[2] = arguments[2]  # A script from the remote build has remote paths already.
         variables = {**self._context.system.added_variables, **(environment or {})}
         exports = []
         for name, value in variables.items():

@@ -24,7 +24,7 @@ _OPAQUE_FILE_SYSTEM = re.compile(r"virtiofs|9p|vboxsf|fakeowner|fuse\.(sshfs|grp
 
 
 def mapped_remote_paths(directory: str, mounts: Mapping[str, str | None]) -> list[str]:
-    """The remote paths that a remote-to-local map gives a local directory, closest mount first."""
+    """Where a local directory appears under `mounts` (remote to local), innermost mount first."""
     sources = {point: local for point, local in mounts.items() if local}
     return [
         normpath(f"{point}/{os.path.relpath(directory, sources[point])}")
@@ -64,7 +64,8 @@ def switch_to_local_user(
             new_file.unlink(missing_ok=True)
             return owner
 
-        local_user, owner = marker.stat().st_uid, owner_of_new_files()
+        local_user = marker.stat().st_uid
+        owner = owner_of_new_files()
         if owner != local_user:
             remote_user = connection.run(f"stat -c %u:%g {remote_marker}").output.strip()
             if connection.switch_user(remote_user):
@@ -86,9 +87,8 @@ def _guess_remote_paths(connection: RemoteConnection, directory: Path) -> list[s
     for source, point, file_system in _MOUNTINFO_LINE.findall(mountinfo):
         source_name = basename(_unescape_octal(source))
         for local in (directory, *directory.parents):
-            if _OPAQUE_FILE_SYSTEM.match(file_system) or (
-                source_name and source_name == local.name
-            ):
+            has_same_name = source_name and source_name == local.name
+            if has_same_name or _OPAQUE_FILE_SYSTEM.match(file_system):
                 mount = {_unescape_octal(point): str(local)}
                 candidates += mapped_remote_paths(str(directory), mount)
     return list(dict.fromkeys([*candidates, str(directory)]))

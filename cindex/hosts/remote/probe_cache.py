@@ -1,5 +1,6 @@
 """Stores a remote host's latest probe results for a checkout, for use while it is unreachable.
 
+A probe is a script that changes no file, and a system is one container image or machine.
 The file is in the user's cache and not in the checkout, because it holds the remote environment,
 and because an archive or a commit must not be able to forge results.
 """
@@ -41,7 +42,7 @@ class ProbeCache:
         """Maps the digest of a request to its (status, output) or its (local path, exists)."""
 
     def set_system(self, system: RemoteSystem) -> None:
-        """Record the connected system, and drop the results if they came from another one."""
+        """Record the connected system, and drop any results that came from another system."""
         if self.system and self.system.id != system.id:
             self.results = {}
         self.system = system
@@ -58,7 +59,7 @@ class ProbeCache:
 
 
 def remove_unused_systems() -> None:
-    """Delete a system's headers unless a checkout last used it or its database refers to it."""
+    """Delete a system's headers unless an existing checkout's probe cache or database names it."""
     caches = []
     for file in (systems_directory() / _PROBE_DIRECTORY).glob("*.json"):
         if not (cache := read_json(file, _ProbeFile)):

@@ -2,7 +2,7 @@
 
 Such a path does not exist locally. A relative path names the same file on both machines, so the
 build directory still builds. Files in CMakeFiles are not rewritten, because that would make the
-user's build recompile every object; cindex reads those files through the path map.
+user's build recompile every object; cindex translates their paths when it reads them.
 """
 
 import os
@@ -38,7 +38,8 @@ def _rewrite_includes(file: Path, root: Path, remote_root: str) -> None:
         return
     pieces, start = [], 0
     for _, directive, end in split_code(text):
-        piece, start = text[start:end], end
+        piece = text[start:end]
+        start = end
         include = None
         if directive and directive.keyword in INCLUDE_KEYWORDS:
             include = header_name(directive)

@@ -13,10 +13,11 @@ _END_OF_COMPONENT = r"""(?=$|[/:;,"'])"""
 
 
 class SharedDirectories:
-    """Takes the fields `mounts` and `project_directories` of a `RemoteSystem`.
+    """`mounts` maps remote mount points to local directories, or to None if there is none.
 
-    Only the project directories are recognized in both forms. Other mounts are translated from
-    remote to local alone: if the local /opt is mounted at /data, the host still has its own /opt.
+    `project_directories` maps the local checkout and build directory to their remote paths. Only
+    these are translated in both directions. Other mounts are translated from remote to local
+    alone: if the local /opt is mounted at /data, the host still has its own /opt.
     """
 
     def __init__(

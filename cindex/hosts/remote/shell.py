@@ -84,7 +84,7 @@ class RemoteShell:
     def _execute(
         self, script: str, on_output: OutputHandler, timeout: float | None, kill_timeout: float
     ) -> int:
-        """Kill the script after `timeout`, and the shell too if that takes over `kill_timeout`."""
+        """Kill the script after `timeout`. Kill the shell if the script outlasts `kill_timeout`."""
         deadline = None if timeout is None else time.monotonic() + timeout
         marker = os.urandom(16).hex()
         start_marker, end_marker = f"{marker}<".encode(), f"{marker}>".encode()
@@ -97,12 +97,14 @@ class RemoteShell:
                     self._process.kill()
                     raise ShellClosed(self._last_error_line() or "the shell did not respond")
                 self._send("\n")  # This makes the wrapper kill the script.
-                deadline, has_timed_out = time.monotonic() + kill_timeout, True
+                deadline = time.monotonic() + kill_timeout
+                has_timed_out = True
             buffer += self._receive()
             if not has_started:  # A login may print a greeting first.
                 if start_marker not in buffer:
                     continue
-                buffer, has_started = buffer.partition(start_marker)[2], True
+                buffer = buffer.partition(start_marker)[2]
+                has_started = True
             output, found, status = buffer.partition(end_marker)
             if found and len(status) >= _STATUS_DIGITS:
                 on_output(output)

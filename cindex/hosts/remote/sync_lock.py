@@ -1,18 +1,19 @@
 """The file lock that lets one cindex process at a time use the remote copy of a checkout."""
 
-import fcntl
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from cindex.base.locks import file_lock
+
 
 class SyncLock:
     """All threads of a process share the lock, and other processes wait for it.
 
-    `on_wait` is called before blocking. `on_takeover` is called after acquiring the lock, unless
-    this object was also its previous holder. The file stores the id of the last holder.
+    `on_wait` is called before blocking. `on_takeover` is called if someone else may have held the
+    lock since this object last did. To tell, each holder writes its random id into the file.
     """
 
     def __init__(
@@ -43,14 +44,13 @@ class SyncLock:
     def _lock_file(self) -> Iterator[None]:
         if self._file.is_symlink():  # A checkout could contain a link to any file of the user's.
             self._file.unlink()
-        self._file.touch()
-        with self._file.open("r+b", buffering=0) as file:  # NFS locks only a writable descriptor.
+        with ExitStack() as lock:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                descriptor = lock.enter_context(file_lock(self._file, wait=False))
             except BlockingIOError:
                 self._on_wait()
-                fcntl.flock(file, fcntl.LOCK_EX)
-            if file.read(len(self._id)) != self._id:
+                descriptor = lock.enter_context(file_lock(self._file))
+            if os.read(descriptor, len(self._id)) != self._id:
                 self._on_takeover()
-                os.pwrite(file.fileno(), self._id, 0)
+                os.pwrite(descriptor, self._id, 0)
             yield

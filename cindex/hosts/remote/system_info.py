@@ -26,14 +26,14 @@ _SESSION_VARIABLE = re.compile(
 
 
 class RemoteSystem(Struct, frozen=True):
-    """The description of a remote host. The probe cache stores it under the keys given here."""
+    """The description of a remote host. Each `name` is a key in `ProbeCache`'s file."""
 
     id: str = field(name="system")
     """All containers of an image have the same id."""
     mounts: dict[str, str | None] = field(name="folders")
     """The local directory for each remote mount point or `--map` entry, or None if it has none."""
     project_directories: dict[str, str] = field(name="own")
-    """The remote path for the local checkout, and for a build directory outside the checkout."""
+    """Maps the local checkout, and a build directory outside it, to their remote paths."""
     needs_sync: bool = field(name="is_copy")
     """Whether the checkout must be copied to the host, because it is not mounted."""
     environment: dict[str, str]
@@ -90,7 +90,7 @@ def inspect_system(
 
 
 def _sync_destination(connection: RemoteConnection, root: Path, mapped_roots: list[str]) -> str:
-    """The remote directory for the checkout's copy: the one from `--map`, or one in the cache."""
+    """The remote directory for the checkout's copy: from `--map`, or else under ~/.cache."""
     name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)  # Many builds fail on a space.
     unique = digest(os.fsencode(f"{platform.node()}:{root}"))[:8]
     default = f'"${{XDG_CACHE_HOME:-$HOME/.cache}}"/cindex/checkouts/{name}-{unique}'

@@ -106,7 +106,7 @@ class ContainerTransport(Transport):
         )
 
     def find_container(self) -> tuple[str, ContainerInfo]:
-        """Return the container with its engine. If both engines have one, prefer a running one."""
+        """Return the engine and its container. Of two with this name, prefer a running one."""
         engines = list(filter(shutil.which, _ENGINES))
         if not engines:
             raise HostUnreachable(

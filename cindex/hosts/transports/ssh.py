@@ -41,7 +41,7 @@ class SshTransport(Transport):
         self._control_flags: list[str] = []
 
     def open(self) -> None:
-        """Make all shells share one connection: the user's ControlMaster, or the first shell's."""
+        """Make all shells share one connection: the user's ControlMaster, or else a new one."""
         # TMPDIR is not used, because the path of a socket is limited to about 100 bytes.
         self._temporary_directory = tempfile.mkdtemp(prefix="cindex-ssh-", dir="/tmp")
         socket = f"-oControlPath={self._temporary_directory}/socket"
@@ -63,7 +63,7 @@ class SshTransport(Transport):
         return ["ssh", "-t" if terminal else "-T", "-oRemoteCommand=none", *self._target]
 
     def rsync_shell(self) -> str:
-        """The value for --rsh. It ignores rsync's host name, which can't express every target."""
+        """Write a script for --rsh. It ignores rsync's host name, which cannot hold ssh options."""
         script = f"{self._temporary_directory}/rsh"
         text = f'shift\nexec {shlex.join(self._ssh_command())} "$@"\n'
         Path(script).write_bytes(os.fsencode(text))

@@ -15,7 +15,7 @@ class Transport(ABC):
     """Builds the local commands that start a remote shell, and explains their failures."""
 
     preposition = "in"
-    engine: str | None = None
+    engine: str | None = None  # "docker" or "podman", for a container.
     max_shells = 64
 
     def __init__(self, name: str) -> None:
@@ -43,7 +43,7 @@ class Transport(ABC):
         """The command for a shell that reads stdin. `user` is UID:GID, or None for the default."""
 
     def script_command(self, user: str | None, terminal: bool) -> list[str]:
-        """A command that runs one further argument as a script. It still works after `close`."""
+        """A command to which the caller appends a script to run. It still works after `close`."""
         return [*self.shell_command(user), "-c"]
 
     @abstractmethod

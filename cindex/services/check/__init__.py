@@ -27,7 +27,7 @@ class FailureGroup:
 
 
 def group_by_cause(workspace: Workspace, failures: Iterable[Failure]) -> list[FailureGroup]:
-    """The units that the build lists come first, and then the larger groups."""
+    """The groups of sources that the build lists come first. Larger groups precede smaller."""
     members: dict[tuple[bool, str], list[Failure]] = defaultdict(list)
     for failure in failures:
         members[failure.is_inferred, _cause(failure)].append(failure)
@@ -36,14 +36,13 @@ def group_by_cause(workspace: Workspace, failures: Iterable[Failure]) -> list[Fa
     for (is_inferred, cause), similar in members.items():
         example = _root_error(similar[0])
         files = [failure.file for failure in similar]
-        groups.append(
-            FailureGroup(cause, adviser.suggest(similar[0], example), files, example, is_inferred)
-        )
+        fix = adviser.suggest(similar[0], example)
+        groups.append(FailureGroup(cause, fix, files, example, is_inferred))
     return sorted(groups, key=lambda group: (group.is_inferred, -len(group.files), group.cause))
 
 
 def _root_error(failure: Failure) -> ParseError | None:
-    """Prefers a missing header: clang continues after one, and most other errors follow."""
+    """The first missing header, which tends to cause the other errors, or else the first error."""
     missing = (error for error in failure.errors if error.is_missing_file)
     return next(missing, next(iter(failure.errors), None))
 
@@ -52,6 +51,5 @@ def _cause(failure: Failure) -> str:
     error = _root_error(failure)
     if error is None:
         return f"the source is {'empty' if os.path.exists(failure.file) else 'absent'}"
-    return re.sub(
-        r"^'(.*)' file not found$", r"`\1` not found", _VARYING_PARTS.sub("", error.message)
-    )
+    message = _VARYING_PARTS.sub("", error.message)
+    return re.sub(r"^'(.*)' file not found$", r"`\1` not found", message)

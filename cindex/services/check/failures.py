@@ -27,15 +27,18 @@ class Failure(NamedTuple):
     """Empty if the file is absent or empty."""
     command: Sequence[str] = ()
     is_inferred: bool = False
+    """The build does not list the source, so its flags were taken from a nearby source."""
 
 
 def stored_failures(store: Store) -> Iterator[Failure]:
+    """The failures of the last build. Of a CUDA source, only the host pass is reported."""
     errors = errors_by_parse(store)
     for unit in all_units(store):
         is_missing = unit.state.is_missing and not unit.state.is_inferred
         if not unit.key.is_device and (unit.has_errors or is_missing):
-            found, command = errors.get(unit.parse or 0, []), command_of_parse(store, unit.parse)
-            yield Failure(unit.key.path, found, command or (), bool(unit.state.is_inferred))
+            command = command_of_parse(store, unit.parse) or ()
+            unit_errors = errors.get(unit.parse or 0, [])
+            yield Failure(unit.key.path, unit_errors, command, bool(unit.state.is_inferred))
 
 
 def changed_since_indexed(store: Store) -> Iterator[str]:
@@ -43,7 +46,7 @@ def changed_since_indexed(store: Store) -> Iterator[str]:
 
 
 def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
-    """The database's entries for these files, and for all the files in these directories."""
+    """The entries of compile_commands.json for the named files, or for all in a named directory."""
     workspace = context.workspace
     if not PublishedFiles(workspace).is_published(workspace.database):
         raise CindexError(
@@ -61,10 +64,9 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
                 break
         else:
             exists = os.path.exists(name) or (workspace.root / name).exists()
+            problem = "has no entry in compile_commands.json" if exists else "does not exist"
             raise CindexError(
-                f"{name} has no entry in compile_commands.json."
-                if exists
-                else f"{name} does not exist.",
+                f"{name} {problem}.",
                 "Check the name, and run `cindex build`: a new source then gets an entry, and so "
                 "does a header that some unit includes.",
             )
@@ -72,30 +74,28 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
 
 
 def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Failure]:
-    """Parse each file as it is now, without a PCH. This works for headers too."""
-    failures, pool = [], context.pool
+    """Parse each file as it is now, without a precompiled header. This works for headers too."""
+    failures = []
 
     def record(file: str, command: Sequence[str], parsed: ParseOutcome) -> None:
         if isinstance(parsed, WorkerFailure):
-            failures.append(
-                Failure(file, [ParseError(file, 1, 1, failure_message(parsed))], command)
-            )
+            error = ParseError(file, 1, 1, failure_message(parsed))
+            failures.append(Failure(file, [error], command))
         elif parsed.errors:
             failures.append(Failure(file, parsed.errors, command))
         advance()
 
     def jobs() -> Iterator[tuple[ParseTask, Callable[[ParseOutcome], None]]]:
         for command in commands:
-            is_source = command.file.endswith(SOURCE_SUFFIXES)
-            if not os.path.isfile(command.file) or (
-                is_source and not os.path.getsize(command.file)
-            ):
-                failures.append(Failure(command.file, []))
+            file = command.file
+            is_source = file.endswith(SOURCE_SUFFIXES)
+            if not os.path.isfile(file) or (is_source and not os.path.getsize(file)):
+                failures.append(Failure(file, []))
                 continue
             flags = command.arguments[:-2]  # Each entry that cindex writes ends in `-c FILE`.
-            task = ParseTask(command.file, flags, str(context.workspace.root), is_exact=True)
-            yield task, partial(record, command.file, flags)
+            task = ParseTask(file, flags, str(context.workspace.root), is_exact=True)
+            yield task, partial(record, file, flags)
 
     with context.report.progress("Checking", len(commands), "files") as advance:
-        pool.run_all(jobs())
+        context.pool.run_all(jobs())
     return sorted(failures)

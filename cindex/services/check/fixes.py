@@ -37,14 +37,14 @@ class FixAdviser:
         self._workspace = workspace
 
     def suggest(self, failure: Failure, error: ParseError | None) -> str:
-        if error is None:
+        if error is None:  # The source is absent or empty.
             return (
                 "If the build generates it, build that target once. If the commands were made "
                 "elsewhere, give --map REMOTE=LOCAL. Otherwise leave it out with --exclude GLOB."
             )
         if missing := re.match(r"'(.+)' file not found", error.message):
             return next(self._fixes_for_missing_header(missing[1], failure))
-        if error.message.startswith("the parse took"):
+        if error.message.startswith("the parse took"):  # These come from `failure_message`.
             return "Raise --unit-timeout, or leave the file out with --exclude GLOB."
         if error.message.startswith("the parse needed"):
             return "Raise --unit-memory, or leave the file out with --exclude GLOB."
@@ -82,23 +82,20 @@ class FixAdviser:
     def _fixes_for_missing_header(self, name: str, failure: Failure) -> Iterator[str]:
         """The most likely fix first. There is always at least one."""
         relative = self._workspace.relative
-        base = os.path.basename(name)
-        if directory := self._directory_with_makefile_rule(base, failure.file):
-            goal = (
-                base
-                if directory == str(self._workspace.root)
-                else f"-C {relative(directory)} {base}"
-            )
+        file_name = os.path.basename(name)
+        if directory := self._directory_with_makefile_rule(file_name, failure.file):
+            is_root = directory == str(self._workspace.root)
+            goal = file_name if is_root else f"-C {relative(directory)} {file_name}"
             yield f"The Makefile generates it: run `make {goal}`, {_THEN_BUILD}."
-        if template := self._generator_input(base):
+        if template := self._generator_input(file_name):
             yield f"It is generated from {relative(template)}: run that step, {_THEN_BUILD}."
-        if found := next((f for f in self._files_by_name[base] if f.endswith(f"/{name}")), None):
-            directory = relative(found.removesuffix(name)).rstrip("/") or "the root"
+        if found := [file for file in self._files_by_name[file_name] if file.endswith(f"/{name}")]:
+            directory = relative(found[0].removesuffix(name)).rstrip("/") or "the root"
             yield f"It is in {directory}, which the command doesn't search: add that to the build."
         for pattern, package in _PACKAGE_OF_HEADER.items():
             if re.fullmatch(pattern, name):
                 yield f"Install {package}, {_THEN_BUILD}."
-        if _GENERATED_NAME.search(base):
+        if _GENERATED_NAME.search(file_name):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
         if directory := _empty_include_directory(failure.command):
             yield (
@@ -108,23 +105,21 @@ class FixAdviser:
             )
         yield f"Install the package that has it (`apt-file search {name}` tells), {_THEN_BUILD}."
 
-    def _generator_input(self, base: str) -> str | None:
-        stem = base.partition(".")[0].removesuffix("_generated")
-        names = [base + suffix for suffix in (".in", ".cmake", ".cmakein")]
-        if _GENERATED_NAME.search(base):
+    def _generator_input(self, file_name: str) -> str | None:
+        stem = file_name.partition(".")[0].removesuffix("_generated")
+        names = [file_name + suffix for suffix in (".in", ".cmake", ".cmakein")]
+        if _GENERATED_NAME.search(file_name):
             names += [stem + suffix for suffix in (".proto", ".fbs", ".y", ".capnp")]
         return next((file for name in names for file in self._files_by_name[name]), None)
 
-    def _directory_with_makefile_rule(self, base: str, source: str) -> str | None:
-        rule = re.compile(
-            rf"^(?:[^\s:=#]+ +)*{re.escape(base)}(?: +[^\s:=]+)* *:(?!=)", re.MULTILINE
-        )
+    def _directory_with_makefile_rule(self, file_name: str, source: str) -> str | None:
+        """The nearest directory above `source` whose Makefile has a rule for `file_name`."""
+        rule = re.compile(rf"(?m)^(?:[^\s:=#]+ +)*{re.escape(file_name)}(?: +[^\s:=]+)* *:(?!=)")
         for directory in Path(source).parents:
+            makefile = directory / "Makefile"
+            is_in_checkout = self._workspace.contains(str(makefile))
             with suppress(OSError):
-                makefile = directory / "Makefile"
-                if self._workspace.contains(str(makefile)) and rule.search(
-                    makefile.read_text("latin-1")
-                ):
+                if is_in_checkout and rule.search(makefile.read_text("latin-1")):
                     return str(directory)
         return None
 

@@ -1,7 +1,8 @@
 """Lets other commands find, wait for and stop the watcher of a checkout.
 
-They communicate through files, because the watcher may run in a container or on another machine,
-where its process ID means something else. Every query imports this module, so it imports little.
+Commands use files and not signals, because the watcher may run in a container or on another
+machine, where its process ID means something else. A refresh is a build that the watcher runs.
+Every query imports this module, so its own imports are few.
 """
 
 import os
@@ -64,7 +65,7 @@ class WatcherFiles:
         return descriptor is None or not is_same_file(descriptor, self.lock_file)
 
     def request_refresh(self) -> Path:
-        """Creates a file, which the watcher deletes after a refresh that started later."""
+        """Creates a file. The watcher deletes it when a refresh that began afterwards ends."""
         request = self._request_directory / f"{os.urandom(8).hex()}.request"
         write_if_changed(request, b"")
         return request
@@ -83,7 +84,7 @@ def running_watcher(workspace: Workspace) -> WatcherStatus | None:
 
 
 def wait_until_idle(workspace: Workspace) -> None:
-    """Waits until the watcher has indexed what is on disk now, or else until no build runs."""
+    """Waits until the files now on disk are indexed or, without a watcher, until no build runs."""
     files = WatcherFiles(workspace)
     if not files.has_watcher():
         workspace.wait_for_writer()

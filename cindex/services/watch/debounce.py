@@ -1,4 +1,4 @@
-"""Collects changed paths, and decides when the next refresh should start."""
+"""Collects changed paths, and decides when the watcher should start its next refresh (a build)."""
 
 import time
 from collections import Counter
@@ -7,7 +7,7 @@ from pathlib import Path
 from cindex.services.watch.path_filter import git_directory
 
 MAX_FILES_PER_SAVE = 8
-"""More changed files than this are a bulk change, such as a checkout, and not an editor's save."""
+"""More changed files than this are a bulk change, such as `git checkout`, and not a save."""
 
 _GIT_LOCK_FILES = ("index.lock", "HEAD.lock")
 _GIT_SEQUENCE_DIRECTORIES = ("rebase-merge", "rebase-apply", "sequencer")
@@ -16,7 +16,7 @@ _GIT_SEQUENCE_DIRECTORIES = ("rebase-merge", "rebase-apply", "sequencer")
 _SAVE_QUIET_SECONDS, _SAVE_MAX_SECONDS = 0.3, 2
 _BULK_QUIET_SECONDS, _BULK_MAX_SECONDS = 1, 30
 
-# A path is noisy if it keeps changing with no effect on the index, as a log does.
+# A path that keeps changing with no effect on the index is noisy, and causes refreshes only rarely.
 _NOISY_AFTER_REFRESHES = 3
 _NOISY_REFRESH_SECONDS = 30
 
@@ -33,8 +33,11 @@ class Debouncer:
 
     @property
     def needs_refresh(self) -> bool:
-        is_noise_due = time.monotonic() - self._last_refresh_at > _NOISY_REFRESH_SECONDS
-        return self._requested_at is not None or (bool(self._changed) and is_noise_due)
+        if self._requested_at is not None:
+            return True
+        # Any changed paths are noisy, because other paths request a refresh.
+        since_last_refresh = time.monotonic() - self._last_refresh_at
+        return bool(self._changed) and since_last_refresh > _NOISY_REFRESH_SECONDS
 
     @property
     def is_git_running(self) -> bool:
@@ -62,11 +65,12 @@ class Debouncer:
     def take_changes(self) -> set[str]:
         """Hands the changed paths to a refresh that starts now."""
         paths, self._changed = self._changed, set()
-        self._requested_at, self._last_refresh_at = None, time.monotonic()
+        self._requested_at = None
+        self._last_refresh_at = time.monotonic()
         return paths
 
     def record_refresh(self, paths: set[str], changed_index: bool) -> None:
-        """A path starts to count as noise only if it changed again during its own refresh."""
+        """Counts a useless refresh against the `paths` that are noisy or changed again since."""
         if changed_index:
             self._useless_refreshes.clear()
             return

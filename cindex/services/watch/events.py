@@ -30,7 +30,7 @@ _EVENT_TYPES: list[type[events.FileSystemEvent]] = [
 ]
 # On these file systems, a change that another machine makes causes no local event.
 _SHARED_MOUNTS = ("9p", "drvfs", "nfs", "cifs", "smb", "vboxsf", "virtiofs", "fuse.", "fakeowner")
-_POLLING_SECONDS = 1
+_POLL_SECONDS = 1
 _INOTIFY_LOGGER = logging.getLogger("watchdog.observers.inotify")
 
 
@@ -58,9 +58,8 @@ class ChangeMonitor(events.FileSystemEventHandler):
                 return
             except OSError as error:
                 self._report_watch_error(error)
-        self._start_observer(
-            PollingObserverVFS(os.stat, self._list_directory, polling_interval=_POLLING_SECONDS)
-        )
+        poller = PollingObserverVFS(os.stat, self._list_directory, polling_interval=_POLL_SECONDS)
+        self._start_observer(poller)
 
     def stop(self) -> None:
         if self._observer:
@@ -116,22 +115,20 @@ class ChangeMonitor(events.FileSystemEventHandler):
         )
 
     def _list_directory(self, directory: str | None) -> Iterator[os.DirEntry[str]]:
-        """What polling looks at. It enters an ignored directory only to reach the `--from` file."""
-        leads_to_input = self._filter.leads_to_input
-        is_ignored = (
-            directory and leads_to_input(directory) and not self._filter.is_relevant(directory)
-        )
+        """The entries to poll. An ignored directory is entered only to reach the `--from` file."""
+        leads_to_from_file, is_relevant = self._filter.leads_to_from_file, self._filter.is_relevant
+        is_ignored = directory and leads_to_from_file(directory) and not is_relevant(directory)
         with os.scandir(directory) as entries:
             for entry in entries:
                 is_pruned = entry.is_dir() and (
                     entry.is_symlink() or self._filter.is_output_directory(entry.path)
                 )
-                if leads_to_input(entry.path) or not (is_ignored or is_pruned):
+                if leads_to_from_file(entry.path) or not (is_ignored or is_pruned):
                     yield entry
 
 
 def _is_git_activity(path: str) -> bool:
-    """Writes to git's index don't count, because `git status` makes them too."""
+    """Whether git wrote the path. Git's index doesn't count, because `git status` writes it too."""
     return "/.git/" in path and "index" not in os.path.basename(path)
 
 

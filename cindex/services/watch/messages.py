@@ -1,4 +1,4 @@
-"""The messages that a refresh process sends to the watcher, as lines of JSON on stdout.
+"""The messages that a refresh (a build in a child process) sends to the watcher, as JSON lines.
 
 A watcher that was started before an upgrade reads them too, so the JSON keys must not change.
 """

@@ -39,7 +39,7 @@ class PathFilter:
         """Takes the values of `-B` and `--from`, which may change while the watcher runs."""
         self._build_directory, self._from_file = build_directory, from_file
 
-    def leads_to_input(self, path: str) -> bool:
+    def leads_to_from_file(self, path: str) -> bool:
         """Whether the path is the `--from` file, or a directory that contains that file."""
         return self._from_file is not None and is_within(self._from_file, path)
 
@@ -64,7 +64,7 @@ class PathFilter:
 
 
 def git_directory(root: Path) -> Path | None:
-    """Follows the `.git` file of a submodule or of a linked worktree."""
+    """The repository's `.git` directory. Follows the `.git` file of a submodule or a worktree."""
     for directory in (root, *root.parents):
         dot_git = directory / ".git"
         if dot_git.is_dir():

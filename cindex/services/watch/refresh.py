@@ -1,7 +1,7 @@
 """Runs a refresh, which is a whole build in a child process of the watcher.
 
-A separate process can be cancelled at any instant, because a killed build resumes. It also reads
-the settings again, and returns all its memory when it ends.
+The child can be killed at any instant, because the next build resumes its work. A new process also
+reads the settings again, and returns all its memory when it ends.
 """
 
 import queue
@@ -34,7 +34,7 @@ class RefreshProcess:
         self.changed = changed
         """The changed paths that caused this refresh."""
         self.requests = requests
-        """The request files that existed before it started, and that it therefore satisfies."""
+        """The files by which other commands asked for a refresh before this refresh started."""
         self.info_messages: set[str] = set()
         self._old_messages = old_messages
         """What the previous refresh reported, which is not printed again."""
@@ -95,11 +95,11 @@ class RefreshProcess:
 
     def _read_lines(self) -> None:
         """Queues each complete line of the process's output, and then None."""
-        if self._process.stdout:
-            with self._process.stdout as lines:
-                for line in lines:
-                    if line.endswith(b"\n"):
-                        self._lines.put(line)
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                if line.endswith(b"\n"):
+                    self._lines.put(line)
         self._lines.put(None)
 
 
@@ -109,7 +109,7 @@ def run_refresh(context: Context) -> None:
     from cindex.services import build  # Imported late, to keep the watcher process small.
 
     workspace = context.workspace
-    generation, parsed = _last_run(workspace)
+    old_generation, old_parsed_count = _read_last_run(workspace)
     messages.send(messages.SettingsLoaded((context.settings.build_dir, context.settings.from_file)))
     entries = build.read_entries(context)
     context.host.stop()  # Indexing is cancelled with SIGKILL, which would leave the host running.
@@ -118,17 +118,18 @@ def run_refresh(context: Context) -> None:
         outcome = build.index_entries(context, entries)
     notify_clangd(context, outcome.generation)
     status, summary = outcome.status, None
-    if status and outcome.generation != generation:
+    if status and outcome.generation != old_generation:
         summary = f"parsed {pluralize(status.parsed_last_run, 'unit')}"
         summary += f"; {status.clean:,} of {status.units:,} clean"
     elif status:
-        with Store.writing(workspace) as store:  # Nothing was parsed, so the last count stays.
-            store.put("parsed_last_run", parsed)
+        with Store.writing(workspace) as store:  # `status` should not report "parsed 0".
+            store.put("parsed_last_run", old_parsed_count)
             store.commit()
     messages.send(messages.RefreshEnded(summary))
 
 
-def _last_run(workspace: Workspace) -> tuple[str | None, int]:
+def _read_last_run(workspace: Workspace) -> tuple[str | None, int]:
+    """The token that changes with the index's content, and how many units the last build parsed."""
     try:
         with Store.reading(workspace) as store:
             return store.generation, store.get("parsed_last_run")

@@ -1,4 +1,7 @@
-"""The watcher's loop: reindexes a saved file at once, and starts a refresh when changes pause."""
+"""The watcher's loop: reindexes a saved file at once, and starts a refresh when changes pause.
+
+A refresh is a whole build in a child process. It replaces the provisional results of reindexing.
+"""
 
 import gc
 import os
@@ -26,7 +29,6 @@ _BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.02, 0.25
 _SAVE_COMPLETE_SECONDS = 0.02  # An editor's save is several events in quick succession.
 _WORKER_IDLE_SECONDS = 120
 _STOP_GRACE_SECONDS = 1
-
 _NICENESS = 10
 
 
@@ -50,7 +52,7 @@ class Watcher:
         os.nice(_NICENESS)
         self._monitor.start(self._context.settings.poll)
         try:
-            if threading.current_thread() is threading.main_thread():  # No other gets signals.
+            if threading.current_thread() is threading.main_thread():  # Signals go only there.
                 threading.Thread(target=self._interrupt_if_slow_to_stop, daemon=True).start()
             self._report.say(f"Watching {self._workspace.root}")
             while not self._files.should_stop():
@@ -110,10 +112,10 @@ class Watcher:
                 self._cancel_refresh()
             self._debouncer.request_refresh()
             self._write_status()
-            workspace = self._workspace
+            workspace = self._workspace  # A running refresh holds the writer lock already.
             with workspace.index_lock(wait=False) if self._refresh else workspace.writer_lock(None):
                 self._reindexer.reindex(edited)
-            gc.collect()  # Automatic collections are rare, because the threshold suits builds.
+            gc.collect()  # `main` raised the threshold, so automatic collections are rare.
 
     def _changes_units(self, saved: set[str], is_bulk: bool) -> bool:
         """Whether these changes may alter the list of units that a refresh is working through."""
@@ -141,7 +143,8 @@ class Watcher:
             self._log_result(refresh)
             self._debouncer.record_refresh(refresh.changed, bool(refresh.result.summary))
             self._refresh = None
-            self._last_messages, self._last_error = refresh.info_messages, refresh.result.error
+            self._last_messages = refresh.info_messages
+            self._last_error = refresh.result.error
             self._write_status()
             for request in refresh.requests:
                 request.unlink(missing_ok=True)
