@@ -45,7 +45,7 @@ def units_of(entries: Iterable[CompileCommand], configuration: str) -> list[Unit
     return units
 
 
-def all_commands(entries: Iterable[CompileCommand]) -> set[Command]:
+def allowed_commands(entries: Iterable[CompileCommand]) -> set[Command]:
     """The allow-list of commands for clang. A command read from an index could load a plug-in."""
     return {
         _command_for_indexing(each.driver, each.flags, is_device)

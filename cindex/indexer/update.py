@@ -12,7 +12,7 @@ from cindex.indexer.invalidation import invalidate_for_files, invalidate_for_too
 from cindex.indexer.recorder import ResultRecorder
 from cindex.indexer.scheduler import ParseStrategy, Scheduler
 from cindex.indexer.strategy import StandaloneStrategy
-from cindex.indexer.units import Unit, all_commands, store_units, units_of, with_chosen_commands
+from cindex.indexer.units import Unit, allowed_commands, store_units, units_of, with_chosen_commands
 from cindex.model.commands import CompileCommand
 from cindex.store.database import CorruptIndex, Store
 from cindex.store.parses import collect_garbage
@@ -46,7 +46,7 @@ def update_index(
 
 def _update(context: Context, entries: list[CompileCommand], configuration: str) -> IndexResult:
     units = units_of(entries, configuration)
-    allowed_commands = all_commands(entries)
+    allowed = allowed_commands(entries)
     parsed: set[str] = set()
     with Store.writing(context.workspace) as store:
         pch_cache = PchCache(store, context.settings.pch_budget)
@@ -54,7 +54,7 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
         store_units(store, units, configuration, is_device=False)
         for attempt in range(_MAX_ATTEMPTS + 1):
             search_paths = SearchPaths(context.pool)
-            invalidate_for_files(store, search_paths, allowed_commands)
+            invalidate_for_files(store, search_paths, allowed)
             if pending_units(store, configuration):
                 store.mark_changed()
             store.commit()

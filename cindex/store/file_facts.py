@@ -11,10 +11,7 @@ import orjson
 
 from cindex.model.facts import SymbolDetails
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, RelationKind, SymbolID
-from cindex.store.database import Store
-
-FileID = int
-VariantID = int
+from cindex.store.database import FileID, Store, VariantID
 
 
 class StoredOccurrence(msgspec.Struct, order=True, gc=False):

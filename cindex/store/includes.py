@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cindex.model.facts import IncludeDirective
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID, VariantID
+from cindex.store.database import FileID, Store, VariantID
 
 
 class ResolvedInclude(NamedTuple):

@@ -262,6 +262,16 @@ def test_the_watcher_exits_when_the_state_directory_is_removed(watched):
     wait_until(lambda: not watcher.is_running() or watcher.status() == "zombie")
 
 
+def test_the_watcher_exits_instead_of_recreating_a_deleted_status_file(watched):
+    watched.run("watch", "--daemon")
+    watcher = psutil.Process(wait_until_idle(watched)["watcher"])
+    (status_file := watched.root / ".cindex/watcher.json").unlink()
+    wait_until(
+        lambda: status_file.exists() or not watcher.is_running() or watcher.status() == "zombie"
+    )
+    assert not status_file.exists()
+
+
 def test_a_new_source_restarts_a_refresh(watched):
     start_an_endless_refresh(watched)
     watched.write("//- new.cc\nint in_new;\n")

@@ -11,8 +11,7 @@ from cindex.outputs.clangd.locate import ShardFormat
 from cindex.outputs.clangd.plan import PlannedShard, ShardPlan
 from cindex.outputs.clangd.shard import ShardWriter
 from cindex.outputs.clangd.symbol_collector import SymbolCollector
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID
+from cindex.store.database import FileID, Store
 from cindex.workspace.checkout import Workspace
 
 _MIN_BATCH_FILES, _MAX_BATCH_FILES = 64, 1024  # The files of a batch share one collector's caches.

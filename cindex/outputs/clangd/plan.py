@@ -14,8 +14,7 @@ from pathlib import Path
 from cindex.base.files import digest
 from cindex.outputs.clangd.locate import ShardFormat
 from cindex.outputs.clangd.shard import HAD_ERRORS, IS_TRANSLATION_UNIT
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID
+from cindex.store.database import FileID, Store
 from cindex.store.files import all_files
 from cindex.store.includes import include_edges
 from cindex.store.units import all_units

@@ -13,8 +13,8 @@ from cindex.outputs.clangd import shard
 from cindex.outputs.clangd.shard import ShardReference, ShardSymbol, ShardWriter
 from cindex.outputs.clangd.source_text import SourceText
 from cindex.store import file_facts
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID, StoredOccurrence, VariantID
+from cindex.store.database import FileID, Store, VariantID
+from cindex.store.file_facts import StoredOccurrence
 from cindex.store.symbols import includers_of
 
 _FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}

@@ -22,8 +22,7 @@ from cindex.outputs.headers.representative_units import (
 )
 from cindex.outputs.headers.required_includes import RequiredIncludes
 from cindex.scan.directives import read_source
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID, VariantID
+from cindex.store.database import FileID, Store, VariantID
 from cindex.store.files import all_files
 from cindex.store.includes import ResolvedInclude
 from cindex.workspace.checkout import Workspace

@@ -6,8 +6,7 @@ from functools import cache, partial, reduce
 from operator import or_
 
 from cindex.base.files import digest
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID
+from cindex.store.database import FileID, Store
 from cindex.store.files import all_files, all_variants
 from cindex.store.includes import include_edges, includes_in_variant
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from cindex.model.symbols import SymbolID
 from cindex.outputs.headers.class_mentions import ClassMentions
 from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
-from cindex.store.database import Store
-from cindex.store.file_facts import VariantID, declaring_variants, first_references
+from cindex.store.database import Store, VariantID
+from cindex.store.file_facts import declaring_variants, first_references
 
 
 class MissingDeclaration(NamedTuple):

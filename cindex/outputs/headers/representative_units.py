@@ -14,8 +14,7 @@ from cindex.model.commands import CompileCommand
 from cindex.outputs.headers.include_graph import StoredIncludeGraph
 from cindex.outputs.headers.required_includes import RequiredIncludes
 from cindex.scan.suffixes import HEADER_LANGUAGES
-from cindex.store.database import Store
-from cindex.store.file_facts import FileID, VariantID
+from cindex.store.database import FileID, Store, VariantID
 from cindex.store.includes import ResolvedInclude
 from cindex.store.parses import parses_by_variant, variants_of_parse, with_ancestors
 from cindex.store.units import all_units, roots_by_parse

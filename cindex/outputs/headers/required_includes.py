@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cindex.base.files import digest
 from cindex.outputs.headers.include_graph import FileSet, StoredIncludeGraph, file_set
 from cindex.outputs.headers.missing_declarations import MissingDeclaration, MissingDeclarationFinder
-from cindex.store.file_facts import FileID, VariantID
+from cindex.store.database import FileID, VariantID
 
 
 class IncludeRequirement(NamedTuple):

@@ -38,6 +38,7 @@ class WatcherFiles:
         self.lock_file = workspace.state / "watcher.lock"
         self.status_file = workspace.state / "watcher.json"
         self._request_directory = workspace.state / "waiting"
+        self._has_written_status = False
         self._lock_descriptor: int | None = None
 
     @contextmanager
@@ -60,9 +61,16 @@ class WatcherFiles:
         return is_locked(self.lock_file, exclusively=True)
 
     def should_stop(self) -> bool:
-        """Whether the file that this process locked has been deleted, as `stop_watcher` does."""
+        """Whether the watcher's files are being deleted, by `stop_watcher` or by `rm -r`."""
+        if self._has_written_status and not self.status_file.exists():
+            return True
         descriptor = self._lock_descriptor
         return descriptor is None or not is_same_file(descriptor, self.lock_file)
+
+    def write_status(self, content: bytes) -> None:
+        if not self.should_stop():  # A new file would make the removal of the directory fail.
+            write_if_changed(self.status_file, content)
+            self._has_written_status = True
 
     def request_refresh(self) -> Path:
         """Creates a file. The watcher deletes it when a refresh that began afterwards ends."""

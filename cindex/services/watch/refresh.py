@@ -16,7 +16,7 @@ from cindex.base.errors import CindexError
 from cindex.base.processes import python_command
 from cindex.base.report import Reporter, pluralize
 from cindex.context import Context
-from cindex.indexer.units import all_commands
+from cindex.indexer.units import allowed_commands
 from cindex.model.facts import Command
 from cindex.services.watch import messages
 from cindex.store.database import Store
@@ -113,7 +113,7 @@ def run_refresh(context: Context) -> None:
     messages.send(messages.SettingsLoaded((context.settings.build_dir, context.settings.from_file)))
     entries = build.read_entries(context)
     context.host.stop()  # Indexing is cancelled with SIGKILL, which would leave the host running.
-    messages.send(messages.IndexingStarted(set(all_commands(entries))))
+    messages.send(messages.IndexingStarted(set(allowed_commands(entries))))
     with workspace.index_lock(wait=True):
         outcome = build.index_entries(context, entries)
     notify_clangd(context, outcome.generation)

@@ -11,7 +11,6 @@ import time
 from contextlib import suppress
 
 from cindex.base.errors import CindexError
-from cindex.base.files import write_if_changed
 from cindex.base.state_files import dump_json
 from cindex.buildsystems.detection import build_file_suffixes
 from cindex.context import Context
@@ -96,7 +95,7 @@ class Watcher:
     def _write_status(self) -> None:
         status = WatcherStatus(os.getpid(), REFRESHING if self._is_busy else IDLE, self._last_error)
         with suppress(OSError):  # The refresh reports a full disk.
-            write_if_changed(self._files.status_file, dump_json(status))
+            self._files.write_status(dump_json(status))
 
     def _reindex_saved_files(self) -> None:
         """Saved files have priority: a running refresh is restarted, unless it is configuring."""
