@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
     finally:
         host.stop()
     if any(getattr(settings, name) for name in REMOTE_SETTINGS):
-        report.say(f"The toolchain is {host.description}.")
+        report.say(f"The toolchain is {host.location_phrase}.")
     if arguments.json:
         print(json.dumps([_as_json(tool) for tool in tools], indent=2))
     else:

@@ -93,7 +93,7 @@ def _configure_if_options_changed(
     digest_file = directory.path / "cindex-options"
     options_digest = fingerprint(command, options.environment)
     cmake_cache = str(directory.cache_file)  # With SSH, it may exist only on the remote host.
-    if read_cache_file(digest_file, str) == options_digest and context.host.stamp(cmake_cache):
+    if read_cache_file(digest_file, str) == options_digest and context.host.file_stamp(cmake_cache):
         return
     context.report.say(f"Configuring a Debug build in {directory.path}")
     directory.prepare()

@@ -27,7 +27,7 @@ def require_cuda_gdb(context: Context) -> str:
     if cuda_gdb := find_cuda_gdb(context, _require_toolkit(context)):
         return cuda_gdb
     raise CindexError(
-        f"There is no cuda-gdb {context.host.description}, either beside nvcc or on PATH.",
+        f"There is no cuda-gdb {context.host.location_phrase}, either beside nvcc or on PATH.",
         "Install NVIDIA's cuda-gdb package, or run `conda install -c conda-forge cuda-gdb`.",
     )
 
@@ -70,7 +70,7 @@ def _require_toolkit(context: Context) -> CudaToolkit:
     if toolkit := find_toolkit(context.host, context.settings.python):
         return toolkit
     raise CindexError(
-        f"There is no CUDA toolkit {context.host.description}.",
+        f"There is no CUDA toolkit {context.host.location_phrase}.",
         "Install the toolkit, or set CUDA_HOME to its directory.",
     )
 

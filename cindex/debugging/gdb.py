@@ -26,7 +26,9 @@ class GdbOptions:
 def require_gdb(context: Context) -> str:
     if gdb := context.host.which("gdb"):
         return gdb
-    raise CindexError(f"There is no gdb {context.host.description}.", "Install it: apt install gdb")
+    raise CindexError(
+        f"There is no gdb {context.host.location_phrase}.", "Install it: apt install gdb"
+    )
 
 
 def run_gdb(context: Context, gdb: str, program: list[str], options: GdbOptions) -> int:
@@ -57,7 +59,7 @@ def _run_trial_session(context: Context, gdb: str) -> str:
     trial = context.host.run([gdb, "-batch", "-nx", *commands, "--args", "true"], timeout=60)
     if _PTRACE_ERROR.search(trial.output):
         raise CindexError(
-            f"ptrace is not allowed {context.host.description}, so gdb cannot control a program.",
+            f"ptrace is not allowed {context.host.location_phrase}, so gdb cannot work.",
             "Start a container with `--cap-add=SYS_PTRACE --security-opt seccomp=unconfined`. "
             "Outside a container, `sysctl kernel.yama.ptrace_scope` must be 0 or 1.",
         )

@@ -148,7 +148,7 @@ class DependencyManager:
         return [*self._submodules, *self._declared, *wheels]
 
     @property
-    def configure_key(self) -> str:
+    def key_for_configure(self) -> str:
         """A digest of the versions of the dependencies that CMake reads while it configures."""
         # Only build steps read an ExternalProject or its submodules, which are named NAME/PATH.
         declared = [each.dependency for each in self._declared]
@@ -159,7 +159,7 @@ class DependencyManager:
         return _digest_versions([*self._submodules, *read_by_configure])
 
     @property
-    def generate_key(self) -> str:
+    def key_for_generation(self) -> str:
         """A digest of the versions of the dependencies that generated files may depend on."""
         return _digest_versions([*self._submodules, *self._declared])
 

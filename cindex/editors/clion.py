@@ -80,7 +80,7 @@ def _toolchain_instructions(
         "C++ Compiler": options.cache_variables.get("CMAKE_CXX_COMPILER") or host.which("c++"),
         "Debugger": host.which("gdb"),
     }
-    missing = f"(not found: install it {host.description})"
+    missing = f"(not found: install it {host.location_phrase})"
     rows = "\n".join(f"  {name:<14}{value or missing}" for name, value in fields.items())
     return f"In Settings | Build, Execution, Deployment | Toolchains, add this toolchain:\n{rows}"
 

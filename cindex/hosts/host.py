@@ -46,7 +46,7 @@ class Host(Protocol):
     An uncached lookup raises an error, as do `run`, `remote_launch` and `interactive_command`.
     """
 
-    description: str
+    location_phrase: str
     """A phrase for messages: "on this machine", "in the container dev"."""
     can_fetch_dependencies: bool
     """Whether the host's git and pip can be expected to reach the network and cindex's cache."""
@@ -101,7 +101,7 @@ class Host(Protocol):
 
     def real_path(self, path: str) -> str: ...
 
-    def stamp(self, path: str) -> str | None:
+    def file_stamp(self, path: str) -> str | None:
         """A string that changes whenever the file changes, or None if the file is absent."""
 
     def can_access(self, local_path: str | Path) -> bool:

@@ -15,7 +15,7 @@ from cindex.hosts.host import NOT_STARTED, TIMED_OUT, ProcessResult, RemoteLaunc
 
 
 class LocalHost:
-    description = "on this machine"
+    location_phrase = "on this machine"
     identity = ""
     is_reachable = True
     can_fetch_dependencies = True
@@ -91,7 +91,7 @@ class LocalHost:
     def real_path(self, path: str) -> str:
         return os.path.realpath(path)
 
-    def stamp(self, path: str) -> str | None:
+    def file_stamp(self, path: str) -> str | None:
         return file_stamp(path)
 
     def can_access(self, local_path: str | Path) -> bool:

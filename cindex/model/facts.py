@@ -102,7 +102,7 @@ class ParseResult:
     headers of a PCH. Empty if the parse failed outright."""
     variants: list[FileVariant]
     errors: list[ParseError]
-    lines_with_errors: set[int]
+    includes_with_errors: set[int]
     """The lines of the main file whose includes led to errors."""
 
 

@@ -1,6 +1,7 @@
-"""Reads the active `#include` directives of each variant, which is one way that a file parsed.
+"""Reads the active `#include` directives from the index.
 
-Line 0 marks a `__has_include` test, and a NULL target a file that was not found.
+A header can preprocess differently under different macros. Each distinct result is a *variant*.
+A row with line 0 is a `__has_include` test, and a row with a NULL target found no file.
 """
 
 import os
@@ -21,14 +22,14 @@ def include_edges(store: Store) -> list[tuple[FileID, FileID]]:
     """Each pair of an includer and an included file, in the order of the directives' lines."""
     return store.execute(
         """SELECT file, target FROM includes JOIN variants ON variants.id = variant
-           WHERE line AND target ORDER BY line"""
+           WHERE line != 0 AND target IS NOT NULL ORDER BY line"""
     ).fetchall()
 
 
 def includes_in_variant(store: Store, variant: VariantID) -> list[ResolvedInclude]:
     rows = store.execute(
         """SELECT line, spelling, target FROM includes
-           WHERE variant = ? AND line AND target ORDER BY line""",
+           WHERE variant = ? AND line != 0 AND target IS NOT NULL ORDER BY line""",
         variant,
     )
     return [ResolvedInclude(line, os.fsdecode(spelling), target) for line, spelling, target in rows]
@@ -37,7 +38,7 @@ def includes_in_variant(store: Store, variant: VariantID) -> list[ResolvedInclud
 def includes_under_command(
     store: Store, command: int
 ) -> Iterator[tuple[VariantID, str, IncludeDirective]]:
-    """Yield each include of a command's up-to-date parses, after its file's variant and path."""
+    """Yields (variant, includer, directive) for each include in a command's up-to-date parses."""
     for variant, includer, line, spelling, target in store.execute(
         """SELECT variant, includer.path, line, spelling, included.path FROM includes
            JOIN variants ON variants.id = variant JOIN files AS includer ON includer.id = file

@@ -16,8 +16,8 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
         return path
     version = f" {'.'.join(map(str, oldest))} or later" if any(oldest) else ""
     raise CindexError(
-        f"There is no {name}{version} on PATH {host.description}.",
-        f"Install {name}{version} {host.description}.",
+        f"There is no {name}{version} on PATH {host.location_phrase}.",
+        f"Install {name}{version} {host.location_phrase}.",
     )
 
 

@@ -102,7 +102,7 @@ def _relocate(value: Any, old_root: str, new_root: str) -> Any:
 
 
 def _flags_naming_programs(flags: SettingValues) -> list[str]:
-    return [name for name in flags if SETTING_SPECS[name].names_program]
+    return [name for name in flags if SETTING_SPECS[name].can_run_code]
 
 
 def _has_valid_signature(record: _RememberedFile) -> bool:

@@ -16,8 +16,8 @@ class SettingSpec:
     kind: SettingKind
     help: str
     metavar: str | None = None
-    names_program: bool = False
-    """The value names a program to run, so no file that came with the checkout may set it."""
+    can_run_code: bool = False
+    """The value decides what is run or where, so no file from the checkout may set it."""
     remembered: bool = True
     """Whether later commands reuse the flag."""
     off_flag: str | None = None
@@ -61,7 +61,7 @@ class Settings:
         "--python PATH",
         "path",
         "the Python that the project is built for (default: the active one)",
-        names_program=True,
+        can_run_code=True,
     )
     bazel_target: tuple[str, ...] = _setting(
         "--bazel-target PATTERN",
@@ -78,7 +78,7 @@ class Settings:
         "--query-driver GLOB",
         "list",
         "compilers that may be run to learn their system directories",
-        names_program=True,
+        can_run_code=True,
     )
     path_map: dict[str, str] = _setting(
         "--map REMOTE=LOCAL", "table", "translate the paths of a build made elsewhere"
@@ -87,19 +87,19 @@ class Settings:
         "--container NAME",
         "text",
         "use the toolchain of a running docker or podman container",
-        names_program=True,
+        can_run_code=True,
     )
     ssh: str | None = _setting(
         "--ssh TARGET",
         "text",
         "use the toolchain of another machine: [USER@]HOST[:PORT]",
-        names_program=True,
+        can_run_code=True,
     )
     exec_prefix: str | None = _setting(
         "--exec PREFIX",
         "text",
         "run each toolchain command with PREFIX in front of it",
-        names_program=True,
+        can_run_code=True,
     )
     prefer: tuple[str, ...] = _setting(
         "--prefer TEXT", "list", "if a file has several commands, use one that contains TEXT"
@@ -110,7 +110,7 @@ class Settings:
     no_infer: bool = _setting(
         "--no-infer",
         "boolean",
-        "leave out sources that the build doesn't list",
+        "don't guess commands for sources that the build doesn't list",
         off_flag="--auto-infer",
     )
     infer: tuple[str, ...] = _setting(
@@ -153,13 +153,13 @@ class Settings:
         "--libclang FILE",
         "path",
         "a libclang to use instead of the bundled one",
-        names_program=True,
+        can_run_code=True,
     )
     clangd: str | None = _setting(
         "--clangd PATH",
         "path",
         "the clangd to write an index for, or none (default: detected)",
-        names_program=True,
+        can_run_code=True,
     )
     poll: bool = _setting(
         "--poll", "boolean", "watch by polling, for mounts that give no events", remembered=False

@@ -84,7 +84,7 @@ def _merge(*sources: SettingValues) -> SettingValues:
 
 
 def _without_programs(values: SettingValues, report: Reporter) -> SettingValues:
-    programs = [name for name in values if SETTING_SPECS[name].names_program]
+    programs = [name for name in values if SETTING_SPECS[name].can_run_code]
     for name in programs:
         spec = SETTING_SPECS[name]
         report.warn(
@@ -137,7 +137,7 @@ def _validate(name: str, value: object, base: Path, origin: str) -> object:
         case "text", str() if _is_string(value):
             return value
         case "path", str() if _is_string(value):
-            is_on_path = spec.names_program and "/" not in value and not (base / value).is_file()
+            is_on_path = spec.can_run_code and "/" not in value and not (base / value).is_file()
             return value if is_on_path or not value else _absolute(value, base)
         case "list", list() if is_string_list and name == "mirror":  # URLs or directories.
             return [item if ":" in item else _absolute(item, base) for item in value if item]

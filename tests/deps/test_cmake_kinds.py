@@ -47,7 +47,7 @@ def test_fetch_content_takes_one_configure_and_keeps_its_patch(scenario):
     assert git(sources / "a-src", "config", "remote.origin.url") == url
     assert scenario.server.requests == []
     assert "Warning" not in scenario.output
-    assert scenario.fetch(offline=True).configure_key == manager.configure_key
+    assert scenario.fetch(offline=True).key_for_configure == manager.key_for_configure
 
 
 def test_external_projects_clone_and_download_from_the_cache(scenario):
@@ -94,7 +94,7 @@ def test_a_step_can_check_out_another_tag_in_a_submodule(scenario):
     assert (scenario.root / "ext/a/a.h").read_text() == "two"
     second = scenario.configure(offline=True)
     assert states(second) == {"ext/a": "in place", "a": "cached"}
-    assert second.generate_key == first.generate_key
+    assert second.key_for_generation == first.key_for_generation
 
 
 def test_cpm_packages_come_from_the_mirror(scenario):
@@ -196,7 +196,7 @@ def test_configure_succeeds_and_finds_every_missing_dependency(scenario, capsys)
     (scenario.root / "app.c").write_text("int main(void) {}")
     manager = scenario.configure(offline=True)
     assert states(manager) == {"a": "missing", "b": "missing"}
-    assert scenario.fetch().configure_key != manager.configure_key
+    assert scenario.fetch().key_for_configure != manager.key_for_configure
 
 
 def test_a_new_pin_and_a_refreshed_branch_reach_an_existing_clone(scenario):

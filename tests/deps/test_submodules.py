@@ -47,10 +47,10 @@ def test_a_directory_of_a_repository_gets_its_own_submodules_only(scenario):
 def test_a_submodule_follows_its_pin_and_keeps_edits_to_other_files(scenario):
     url, first = scenario.add_repository("a", notes="theirs")
     link(scenario.root, "ext/a", url, first)
-    before = scenario.fetch().configure_key
+    before = scenario.fetch().key_for_configure
     (scenario.root / "ext/a/notes").write_text("mine")
     link(scenario.root, "ext/a", url, git(scenario.server.root / "a", "rev-parse", "HEAD"))
-    assert scenario.fetch().configure_key != before
+    assert scenario.fetch().key_for_configure != before
     assert (scenario.root / "ext/a/a.h").read_text() == "two"
     assert (scenario.root / "ext/a/notes").read_text() == "mine"
 

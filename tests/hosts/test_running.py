@@ -82,10 +82,10 @@ def test_file_lookups_see_the_remote_file_system(project, sandbox, connect):
     assert host.real_path("/opt/link/bin/../include") == "/opt/sdk/include"
     assert host.exists("/opt/sdk") and host.exists("/src") and not host.exists(__file__)
     assert host.environment["HOME"] == "/home"
-    before = host.stamp("/opt/sdk/bin/tool")
+    before = host.file_stamp("/opt/sdk/bin/tool")
     sandbox.write("/opt/sdk/bin/tool", "#!/bin/dash\n", 0o755)
-    assert host.stamp("/opt/sdk/bin/tool") not in (None, before)
-    assert host.stamp("/opt/none") is None
+    assert host.file_stamp("/opt/sdk/bin/tool") not in (None, before)
+    assert host.file_stamp("/opt/none") is None
 
 
 def test_only_the_local_host_runs_the_bundled_cmake(connect):

@@ -42,7 +42,7 @@ class BazelBuildSystem(BuildSystem):
 
 class _Analysis(msgspec.Struct):
     key: str | None
-    """None if some targets failed. Every build then reruns Bazel, as any change may fix them."""
+    """A fingerprint of Bazel's inputs. None if targets failed, so the next build asks again."""
     local_repositories: list[str]
     directories: actions.BazelDirectories
     labels: list[str]
@@ -107,7 +107,8 @@ class _BazelProject:
             raise CindexError(f"Bazel would compile no C, C++ or CUDA for {patterns}.", _NEXT_STEP)
         commands = [action.command for action in compiles]
         repositories = inputs.local_repositories(commands, directories.output_base)
-        # Extend the key to those repositories, unless the checkout changed while Bazel ran.
+        # Extend the key to those repositories. If the checkout changed while Bazel ran, keep the
+        # old key instead, so that the next build sees a mismatch.
         if repositories and key == self._key([]):
             key = self._key(repositories)
         positions: dict[str, int] = {}

@@ -107,7 +107,7 @@ class CMakeConfiguration:
         python = self.tools.user_python
         return fingerprint(
             [self._context.workspace.root, self.directory.path, settings.define],
-            [settings.preset, self._preset_listing, self.dependency_manager.configure_key],
+            [settings.preset, self._preset_listing, self.dependency_manager.key_for_configure],
             self._profile_settings(self._profile) if self._profile else None,
             [os.path.dirname(python), host.real_path(python)] if python else None,
             [host.identity, *map(host.environment.get, _CMAKE_ENVIRONMENT_VARIABLES)],
@@ -127,7 +127,7 @@ class CMakeConfiguration:
         host, record = self._context.host, self.record
         if record.settings_fingerprint != self._settings_fingerprint():
             return "its options, tools or dependencies"
-        if any(host.stamp(path) != stamp for path, stamp in record.program_stamps.items()):
+        if any(host.file_stamp(path) != stamp for path, stamp in record.program_stamps.items()):
             return "its tools"
         ignore_edits = self._profile.ignore_edits if self._profile else []
         changed = record.inputs.first_change(host.environment, self.directory.path, ignore_edits)
@@ -234,7 +234,7 @@ class CMakeConfiguration:
             fell_back_to_cpu=fell_back_to_cpu,
             command=replace(command, options=[]),  # A -D value may be a secret.
             compilers=sorted(compilers),
-            program_stamps={path: host.stamp(path) for path in programs if path},
+            program_stamps={path: host.file_stamp(path) for path in programs if path},
             system_include_directories=sorted(system_directories),
         )
         self._save_record()

@@ -104,7 +104,7 @@ def _run_make(context: Context, arguments: list[str], log: Path) -> str:
     make = context.host.which("gmake") or context.host.which("make")
     if not make:
         raise CindexError(
-            f"This is a Make project, but make is not installed {context.host.description}.",
+            f"This is a Make project, but make is not installed {context.host.location_phrase}.",
             "Install GNU make (apt install make), or give a log of a build with --from.",
         )
     context.report.say("Asking make for its commands")

@@ -38,7 +38,8 @@ class MakeBuildSystem(BuildSystem):
         if not commands and not errors and (guessed := _guess_for_python_package(context)):
             return guessed
         if not commands:
-            # Invalidate the cached dry runs, because the user's fix may be outside the checkout.
+            # The user's fix may be outside the checkout, so the dry runs must be repeated. The
+            # cache holds each log's times, and touching the log invalidates it.
             for cached_log in filter(Path.exists, (log, log_for_all)):
                 cached_log.touch()
             cause = f"failed: {errors[0]}" if errors else "would compile no C, C++ or CUDA."

@@ -33,7 +33,11 @@ def query_wheel(context: Context, wheel: WheelDescription) -> InstalledWheel:
     key = fingerprint(code, preferred_python, host.identity, host.environment.get("PYTHONPATH"))
     cache_file = context.workspace.state / "wheels" / wheel.module
     cached = read_cache_file(cache_file, InstalledWheel)
-    if cached and cached.cache_key == key and host.stamp(cached.module_file) == cached.module_stamp:
+    if (
+        cached
+        and cached.cache_key == key
+        and host.file_stamp(cached.module_file) == cached.module_stamp
+    ):
         return cached
     interpreter = find_interpreter(context, [wheel.module])
     python, module_file = interpreter.executable, interpreter.module_files.get(wheel.module)
@@ -51,6 +55,8 @@ def query_wheel(context: Context, wheel: WheelDescription) -> InstalledWheel:
             "Repair that installation, or name another Python with --python PATH.",
         ) from error
     context.report.say(f"Taking the headers and flags of {wheel.module} from {python}")
-    installed = InstalledWheel(flags, nvcc_flags, prefix, key, module_file, host.stamp(module_file))
+    installed = InstalledWheel(
+        flags, nvcc_flags, prefix, key, module_file, host.file_stamp(module_file)
+    )
     write_cache_file(cache_file, installed)
     return installed

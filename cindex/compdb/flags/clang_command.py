@@ -94,10 +94,10 @@ class ClangCommandBuilder:
         is_nvcc = command.nvcc_options is not None
         cuda_options = command.nvcc_options or _clang_cuda_options(command.flags)
         named_nvccs = (f"{path}/bin/nvcc" for option, path in options if option == "--cuda-path")
-        toolkit = self._cuda.toolkit(driver if is_nvcc else next(named_nvccs, None))
+        toolkit = self._cuda.toolkit_for(driver if is_nvcc else next(named_nvccs, None))
         flags = nvcc_macros(toolkit, cuda_options) if is_nvcc else []
         if command.language == "cuda":
-            flags += self._cuda.flags(toolkit, cuda_options, is_nvcc)
+            flags += self._cuda.flags_for(toolkit, cuda_options, is_nvcc)
         # Debian's toolkit is in /usr/include, which -isystem would put before the C++ library.
         directories = toolkit.include_directories if toolkit else ()
         local = (self._host.local_copy(each) for each in directories if each != "/usr/include")

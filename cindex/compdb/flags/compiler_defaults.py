@@ -63,7 +63,8 @@ class CompilerInspector:
         return self._cached_which(driver) or driver
 
     def is_trusted(self, path: str) -> bool:
-        # Sorted, so that every build makes the same lookups: an unreachable host has only a cache.
+        # The search stops at the first match. A fixed order repeats the same lookups in every
+        # build, so their cached results are enough when the remote host is unreachable.
         trusted_paths = (self.locate(driver, "/") for driver in sorted(self._trusted))
         return path in self._trusted or path in trusted_paths
 
@@ -99,12 +100,12 @@ class CompilerInspector:
             probe = compilers.probe_compiler(self._host, path, "c++" if is_cxx else "c", flags)
             if not probe:
                 self._report.warn(f"{path} did not list its system directories; guessing them")
-        elif needs_own_headers and not self._map.apply("/usr/include"):
+        elif needs_own_headers and not self._map.apply("/usr/include"):  # No --map supplies them.
             self._report.warn(
                 f"{path} was not run, so its own headers may not be found. "
                 f"If you trust it, add --query-driver '{path}'"
                 if self._host.exists(path)
-                else f"{path} is not {self._host.description}, so its own headers will not be found"
+                else f"{path} was not found {self._host.location_phrase}, nor were its headers"
             )
         defaults = self._from_probe(probe, is_cxx) if probe else self._guess(path, is_cxx, flags)
         if defaults.builtin_directory or _cross_target(defaults.target):
@@ -114,35 +115,36 @@ class CompilerInspector:
         return replace(defaults, builtin_directory=_builtin_directory(installation))
 
     def _from_probe(self, probe: compilers.CompilerProbe, is_cxx: bool) -> CompilerDefaults:
-        builtin: list[str] = []
-        cxx: list[str] = []
-        extra: list[str] = []
-        c: list[str] = []
+        builtin_dirs: list[str] = []
+        cxx_dirs: list[str] = []
+        extra_dirs: list[str] = []
+        c_dirs: list[str] = []
         for directory in probe.directories:
             if compilers.is_builtin_directory(directory):
-                builtin.append(directory)
+                builtin_dirs.append(directory)
             elif is_cxx and "/c++/" in f"{directory}/":
-                cxx.append(self._map.to_local(directory))
-            elif builtin or cxx:
-                c.append(self._map.to_local(directory))
+                cxx_dirs.append(self._map.to_local(directory))
+            elif builtin_dirs or cxx_dirs:
+                c_dirs.append(self._map.to_local(directory))
             else:  # A wrapper such as mpicc puts its directories before the compiler's own.
-                extra.append(self._map.to_local(directory))
-        if not builtin and not cxx:  # No directory marks the start of the compiler's own.
-            extra, c = [], extra
+                extra_dirs.append(self._map.to_local(directory))
+        if not builtin_dirs and not cxx_dirs:  # Then all of them count as the C library's.
+            extra_dirs, c_dirs = [], extra_dirs
         target = probe.target
         if self._host.uses_local_system_headers:
             target = _cross_target(target)
-        if not target and all(map(_CLANG_DEFAULT_DIRECTORY.fullmatch, c)):
-            c = []  # clang searches these directories anyway.
-        elif not any(os.path.exists(f"{directory}/stdio.h") for directory in c):
-            extra, c = extra + c, []  # The C library is unreadable, so clang's default must stay.
-        gcc_builtin = (self._map.to_local(each) for each in builtin if "/gcc" in each)
+        if not target and all(map(_CLANG_DEFAULT_DIRECTORY.fullmatch, c_dirs)):
+            c_dirs = []  # clang searches these directories anyway.
+        elif not any(os.path.exists(f"{directory}/stdio.h") for directory in c_dirs):
+            # The C library is unreadable, so clang's default must stay.
+            extra_dirs, c_dirs = extra_dirs + c_dirs, []
+        gcc_builtin = (self._map.to_local(each) for each in builtin_dirs if "/gcc" in each)
         return CompilerDefaults(
             target=target,
             standard=probe.standard,
-            cxx_directories=tuple(filter(os.path.isdir, cxx)),
-            c_directories=tuple(c),
-            extra_directories=tuple(extra),
+            cxx_directories=tuple(filter(os.path.isdir, cxx_dirs)),
+            c_directories=tuple(c_dirs),
+            extra_directories=tuple(extra_dirs),
             builtin_directory=next(gcc_builtin, None),
         )
 
@@ -171,6 +173,7 @@ class CompilerInspector:
         if not vector_headers:
             return replace(defaults, c_directories=mapped)
         library = dirname(max(vector_headers, key=compilers.version_key))  # The newest libstdc++.
+        # Such as /usr/include/x86_64-linux-gnu/c++/13, and the `backward` subdirectory.
         optional = [each + library.removeprefix(usr) for each in multiarch]
         optional.append(f"{library}/backward")
         cxx = (library, *glob(f"{escape(library)}/*-linux*"), *filter(os.path.isdir, optional))

@@ -49,8 +49,8 @@ class CudaFlagBuilder:
         self._host, self._report = context.host, context.report
         self._compilers, self._substitutes = compilers, substitutes
         self._default_toolkit = cache(lambda: find_toolkit(context.host, context.settings.python))
-        self.toolkit = cache(self._choose_toolkit)
-        self.flags = cache(self._build_flags)
+        self.toolkit_for = cache(self._choose_toolkit)
+        self.flags_for = cache(self._build_flags)
 
     def _choose_toolkit(self, nvcc: str | None) -> CudaToolkit | None:
         """The toolkit of the nvcc that a command names, or else the host's default toolkit."""
@@ -89,7 +89,8 @@ class CudaFlagBuilder:
         root = self._host.local_copy(toolkit.root, ("include", "bin", "nvvm/libdevice"))
         flags.append(f"--cuda-path={root}")
         if not self._host.exists(f"{toolkit.root}/nvvm/libdevice"):
-            # Without libdevice, clang does not tell its device pass how kernels are launched.
+            # Without libdevice, clang omits the SDK version from the device pass. That version
+            # selects the API for kernel launches, so pass it explicitly.
             version = ".".join(map(str, toolkit.version[:2]))
             flags += ("-nocudalib", "-Xclang", f"-target-sdk-version={version}")
         flags += ("-idirafter", self._substitutes.write_directory("cuda", _EMPTY_HEADERS))

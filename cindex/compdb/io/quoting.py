@@ -30,7 +30,8 @@ def strip_colour_codes(text: str) -> str:
 class ShellSplitter(dict[str, str]):
     """Splits lines as a POSIX shell does.
 
-    Most arguments recur in many commands, so the dictionary caches the unquoted form of each.
+    Most arguments recur in many commands, so `self[argument]` unquotes one and caches the result.
+    It raises `_UnclosedQuote` if the argument is incomplete.
     """
 
     def split(self, line: str) -> list[str]:

@@ -39,9 +39,10 @@ class GitRedirects:
             if not dependency.is_project_submodule and result.state != "not needed":
                 by_url.setdefault(dependency.url, []).append(dependency)
         rules = ['[protocol "file"]\nallow = always\n', *self._skip_submodule_rules()]
-        use_alternates = self._host.can_fetch_dependencies  # A remote host cannot read the cache.
+        # Only a host that fetches for itself has access to the cache, which alternates point to.
+        use_alternates = self._host.can_fetch_dependencies
         for url, dependencies in by_url.items():
-            # A plain `git clone` checks out the first commit, so put the upstream's HEAD first.
+            # The first entry becomes the bare repository's HEAD, which a plain clone checks out.
             dependencies.sort(key=lambda each: each.pin != "HEAD")
             if fetched := [commits[each] for each in dependencies if each in commits]:
                 repository = self._repositories / digest(os.fsencode(url))
@@ -50,13 +51,14 @@ class GitRedirects:
                 repository = self._repositories / "missing"  # Absent, so a clone fails at once.
             rules.append(_instead_of(url, Path(self._host.to_remote(str(repository))).as_uri()))
             if not url.endswith((".git", "/")):
-                # The longest matching prefix wins, so map `dep2` to itself, or `dep` captures it.
+                # `insteadOf` matches prefixes, so a rule for `.../foo` would also rewrite
+                # `.../foo2`. The longest match wins, so map each longer URL to itself.
                 longer_urls = (url + character for character in _NAME_CHARACTERS)
                 rules += [_instead_of(each, each) for each in longer_urls if each not in by_url]
         write_private_file(self.config_file, os.fsencode("".join(rules)))
 
     def _skip_submodule_rules(self) -> list[str]:
-        """Makes `git submodule update` skip submodules that are missing or that the user moved."""
+        """Makes `git submodule update` skip submodules that are not at their pinned commit."""
         results = self._results.values()
         usable = [each for each in results if each.state in ("cached", "in place")]
         names = {each.dependency.submodule_name for each in results}

@@ -90,7 +90,8 @@ class WheelInstaller:
                 raise ServerUnreachableError(_pip_error_message(finished.output))
             raise FetchError(_pip_error_message(finished.output))
 
-        network.run_with_retries(mirror or "pip://the-package-index", run_pip)  # A made-up host.
+        # Failures are tracked by host name. pip chooses its own index, so this is a placeholder.
+        network.run_with_retries(mirror or "pip://the-package-index", run_pip)
 
     def _pip(self, python: str, arguments: list[str], environment: dict[str, str]) -> ProcessResult:
         """Runs cindex's pip on behalf of `python`, which need not have pip itself."""

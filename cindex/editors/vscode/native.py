@@ -69,7 +69,7 @@ def add_cmake_launches(context: Context, entries: VsCodeEntries, names: Sequence
 
 def _cuda_gdb_path(context: Context) -> str | None:
     """Where cuda-gdb is, or will be once it is installed. None if there is no CUDA toolkit."""
-    on_host = context.host.description
+    on_host = context.host.location_phrase
     if not (toolkit := find_toolkit(context.host, context.settings.python)):
         context.report.warn(f"there is no CUDA toolkit {on_host}, so there are no CUDA launches")
         return None

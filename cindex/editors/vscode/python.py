@@ -22,7 +22,7 @@ def add_python_launches(
     context: Context, entries: VsCodeEntries, python: str, frameworks: Sequence[str]
 ) -> None:
     if not (gdb := context.host.which("gdb")):
-        on_host = context.host.description
+        on_host = context.host.location_phrase
         context.report.warn(f"there is no gdb {on_host}: install it to stop in C++")
     add_launches = _add_remote_launches if entries.remote else _add_local_launches
     add_launches(context, entries, python, gdb or "/usr/bin/gdb")

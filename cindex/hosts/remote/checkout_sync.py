@@ -117,7 +117,7 @@ class CheckoutSync:
                     self._baseline[path] = file
 
     def _report_wait(self) -> None:
-        where = self._ssh.description
+        where = self._ssh.location_phrase
         self._report.say(f"Waiting for another cindex that is using the checkout's copy {where}")
 
     def _invalidate_baseline(self) -> None:
@@ -128,7 +128,7 @@ class CheckoutSync:
         if not shutil.which("rsync"):
             where = "on this machine"
         elif not self._connection.run("command -v rsync").ok:
-            where = self._ssh.description
+            where = self._ssh.location_phrase
         else:
             return
         raise CindexError(
@@ -144,7 +144,7 @@ class CheckoutSync:
         [ "$(cat {_OWNER_FILE})" = {owner} ]"""
         if not self._connection.run(script).ok:
             raise CindexError(
-                f"The checkout cannot be copied to {self._remote_root} {self._ssh.description}: "
+                f"Cannot copy the checkout to {self._remote_root} {self._ssh.location_phrase}: "
                 "that directory holds other files, or is not writable.",
                 f"Name a new or empty directory with --map REMOTE={quote(str(self._root))}",
             )
@@ -212,7 +212,7 @@ class CheckoutSync:
         result = self._connection.run(script)
         if result.status > 1 and not directory:
             raise CindexError(
-                f"{self._remote_root} {self._ssh.description} was removed while it was in use.",
+                f"{self._remote_root} {self._ssh.location_phrase} was removed while it was in use.",
                 "Build again.",
             )
         listing = parse_listing(result.output)

@@ -33,6 +33,7 @@ MAX_FILES = 200_000
 MAX_BYTES = 4 * 2**30
 
 _LIST_TIMEOUT_SECONDS = 120
+_MANIFEST_VERSION = 1
 _VIRTUAL_DIRECTORIES = ("/proc", "/sys", "/dev")
 # Headers also include sources and .def tables, and clang needs CUDA's libdevice, a .bc file.
 _SUFFIX_PATTERN = "|".join(map(re.escape, (*HEADER_SUFFIXES, *SOURCE_SUFFIXES, ".def", ".bc")))
@@ -56,11 +57,11 @@ class HeaderCache:
         self, connection: RemoteConnection, directory: Path, host_key: str, report: Reporter
     ) -> None:
         self._connection = connection
-        self._where = connection.transport.description
+        self._where = connection.transport.location_phrase
         self._report = report
         self._root = f"{directory}/root"
         # Containers of one image share the copies, but can have different packages installed. So
-        # manifests list the copies that came from this host, and no other copy is ever deleted.
+        # each host has manifests of the files it supplied, and deletes only files listed in them.
         self._manifests = directory / "lists" / digest(os.fsencode(host_key))
         self._refreshed_trees: list[str] = []
         self._refreshed_paths: set[str] = set()
@@ -150,15 +151,15 @@ class HeaderCache:
             temporary.chmod(0o444)  # Editing the copy would not change the remote header.
             os.utime(temporary, ns=(mtime_ns, mtime_ns))
 
-    def _delete_obsolete(self, remote_path: str, listed_path: str, current: set[str]) -> None:
+    def _delete_obsolete(self, remote_path: str, scanned_path: str, current: set[str]) -> None:
         """Delete the copies in the manifest of `remote_path` that are not `current`, and update it.
 
-        Only copies within `listed_path` are deleted. If `remote_path` was a file and is gone, its
-        siblings are in the manifest and not in `current`, although they may still exist.
+        Only copies within `scanned_path` are deleted. When a file has vanished, `scanned_path` is
+        that file and not its directory, so the copies of its siblings are kept.
         """
-        manifest = self._manifests / f"1-{digest(os.fsencode(remote_path))}.json"
+        manifest = self._manifests / f"{_MANIFEST_VERSION}-{digest(os.fsencode(remote_path))}.json"
         with suppress(OSError):
             for copy in set(read_json(manifest, list[str]) or ()) - current:
-                if is_within(copy, self.local_path(listed_path)) and os.path.isfile(copy):
+                if is_within(copy, self.local_path(scanned_path)) and os.path.isfile(copy):
                     os.unlink(copy)
         write_if_changed(manifest, dump_json(sorted(current)))

@@ -33,7 +33,7 @@ class RemoteHost:
     def __init__(
         self, transport: Transport, workspace: Workspace, settings: Settings, report: Reporter
     ) -> None:
-        self.description = transport.description
+        self.location_phrase = transport.location_phrase
         self._root = workspace.root
         self._connect = partial(RemoteContext, transport, workspace, settings, report)
         self._open_context: RemoteContext | None = None
@@ -113,7 +113,7 @@ class RemoteHost:
     def real_path(self, path: str) -> str:
         return self._probe_path(path, 'readlink -m -- "$1"').output.removesuffix("\n") or path
 
-    def stamp(self, path: str) -> str | None:
+    def file_stamp(self, path: str) -> str | None:
         return self._probe_path(path, 'find -H "$1" -maxdepth 0 -printf %s:%T@').output or None
 
     def can_access(self, local_path: str | Path) -> bool:

@@ -70,7 +70,7 @@ def switch_to_local_user(
             remote_user = connection.run(f"stat -c %u:%g {remote_marker}").output.strip()
             if connection.switch_user(remote_user):
                 owner = owner_of_new_files()
-    where = connection.transport.description
+    where = connection.transport.location_phrase
     if owner is None:
         raise CindexError(
             f"The checkout is not writable {where}.",

@@ -52,8 +52,8 @@ def inspect_system(
     transport, root = connection.transport, workspace.root
     if not connection.run(_CHECK_GNU_TOOLS).ok:
         raise CindexError(
-            f"There is no GNU find, readlink or env {transport.description}.",
-            f"Install findutils, coreutils and tar {transport.description}.",
+            f"There is no GNU find, readlink or env {transport.location_phrase}.",
+            f"Install findutils, coreutils and tar {transport.location_phrase}.",
         )
     path_map = {os.path.normpath(key): os.path.realpath(local) for key, local in path_map.items()}
     mapped_roots = mounts.mapped_remote_paths(str(root), path_map)
@@ -66,7 +66,8 @@ def inspect_system(
         remote_root = _sync_destination(connection, root, mapped_roots)
     elif mapped_roots:
         raise CindexError(
-            f"{root} is not mounted at {mapped_roots[0]} {transport.description}, as --map says.",
+            f"{root} is not mounted at {mapped_roots[0]} {transport.location_phrase},"
+            " as --map says.",
             "Correct --map, or clear it with --reset.",
         )
     else:

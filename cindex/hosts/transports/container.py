@@ -92,7 +92,7 @@ class ContainerTransport(Transport):
     def start_error(self, reason: str) -> HostUnreachable:
         reason = reason or "it exited at once"
         return HostUnreachable(
-            f"{self.engine} did not start a shell {self.description}: {reason}.",
+            f"{self.engine} did not start a shell {self.location_phrase}: {reason}.",
             f"Check that `{self.engine} exec {self._container} sh -c pwd` works.",
         )
 
@@ -100,7 +100,7 @@ class ContainerTransport(Transport):
         mounted = ", ".join(f"{local} at {point}" for point, local in self.mounts.items() if local)
         volume = shlex.quote(f"{directory}:/{os.path.basename(directory)}")
         return CindexError(
-            f"{directory} is not mounted {self.description}, which mounts "
+            f"{directory} is not mounted {self.location_phrase}, which mounts "
             f"{mounted or 'no local directory'}.",
             f"Create the container again with `{self.engine} run -v {volume} ...`.",
         )

@@ -29,7 +29,7 @@ class Transport(ABC):
         self.image_name: str | None = None
 
     @property
-    def description(self) -> str:
+    def location_phrase(self) -> str:
         return f"{self.preposition} {self.name}"
 
     def open(self) -> None:  # noqa: B027
@@ -80,7 +80,7 @@ class ExecTransport(Transport):
 
     def not_mounted_error(self, directory: str) -> CindexError:
         return CindexError(
-            f"{directory} is not mounted {self.description}.",
+            f"{directory} is not mounted {self.location_phrase}.",
             f"Make the prefix mount it, and add --map REMOTE={shlex.quote(directory)}",
         )
 

@@ -6,7 +6,7 @@ The facts of one file form a `FileVariant`. Macros can give a header another var
 import os
 from collections.abc import Container
 from contextlib import suppress
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from cindex.model.facts import (
 )
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
 
+_COMMAND_LINE = 0  # The file handle of text that comes from flags or from clang itself.
 _TEMPLATE, _SPECIALIZATIONS = 1, (2, 3)  # CXIdxEntityCXXTemplateKind
 _CLASS_CURSORS = (2, 3, 4)  # CXCursorKind: struct, union and class.
 _MACRO_CURSORS = (api.MACRO_DEFINITION, api.MACRO_EXPANSION)
@@ -40,60 +41,67 @@ _variant_cache = VariantCache()
 
 
 class Extractor:
-    """Its callbacks run millions of times in a build, so they do as little as they can.
+    """Collects the facts of one translation unit through libclang's callbacks.
 
-    Each `_on_*` callback gets libclang's client data and a ctypes pointer; `[0]` dereferences it.
+    The `_on_*` callbacks run millions of times in a build, so they do as little as they can. They
+    get libclang's client data and a ctypes pointer, which `[0]` dereferences.
     """
 
-    def __init__(self, unit: TranslationUnit, source: str, root: str) -> None:
-        self._unit = unit
+    def __init__(self, unit: TranslationUnit, source: str, root: str, batch: object) -> None:
+        """Parses with the same `batch` assume that no file changes, and share cached results."""
+        self._unit, self._batch = unit, batch
         self._source = os.path.realpath(source)
         self._root_prefix = os.path.join(root, "")
+        self._cache_prefix = _real_path(str(cache_directory()), batch)
         self._symbols = SymbolTable(self._portable_path_at)
         self._command_line = FileFacts("", lambda: b"", is_project_file=False)
-        self._files: dict[FileHandle, FileFacts] = {0: self._command_line}
-        self._real_directory = cache(os.path.realpath)
-        self._portable_path = cache(self._make_portable_path)
+        self._files: dict[FileHandle, FileFacts] = {_COMMAND_LINE: self._command_line}
+        self._portable_paths: dict[FileHandle, bytes] = {_COMMAND_LINE: b""}
 
-    def extract(self, is_pch: bool, batch: object) -> ParseResult:
-        """`batch` is equal for parses between which no file is assumed to change."""
+    def extract(self, is_pch: bool) -> ParseResult:
         self._unit.index(self._on_inclusion, self._on_declaration, self._on_reference)
+        # The files that this parse read itself, as opposed to those in its PCH. Each has the line
+        # of the main file's `#include` that led to it, or 0.
         entered = self._unit.entered_files()
         self._unit.visit_preprocessing(self._on_preprocessing)
         failures = [each for each in self._unit.diagnostics() if each.is_error]
         errors = [ParseError(self._facts(f.file).path, f.line, f.column, f.text) for f in failures]
         # A file of the PCH has a variant in this parse only if the parse added occurrences to it.
-        known = filter(None, {**entered, **self._files})  # Handle 0 is the command line.
-        files = [file for file in known if file in entered or self._facts(file).occurrences]
-        variants = {variant.path: variant for variant in self._variants(files, entered, batch)}
+        extended = (f for f, facts in self._files.items() if facts.occurrences and f not in entered)
+        files = [file for file in (*entered, *extended) if file != _COMMAND_LINE]
+        variants = {variant.path: variant for variant in self._variants(files, entered)}
         roots = [each.target for each in self._command_line.includes if each.target]
         if is_pch:  # The main file is a temporary list of includes.
             roots += [each.target for each in variants.pop(self._source).includes if each.target]
         else:
             roots.append(self._source)
-        lines_with_errors = {entered.get(failure.file, 0) for failure in failures}
+        includes_with_errors = {entered.get(failure.file, 0) for failure in failures}
         first_errors = list(dict.fromkeys(errors))[:MAX_ERRORS]
-        return ParseResult(roots, list(variants.values()), first_errors, lines_with_errors)
+        return ParseResult(roots, list(variants.values()), first_errors, includes_with_errors)
 
     def _variants(
-        self, files: list[FileHandle], entered: Container[FileHandle], batch: object
+        self, files: list[FileHandle], entered: Container[FileHandle]
     ) -> list[FileVariant]:
+        """Computes each file's digests (a draft), and its table rows unless they are cached."""
         symbols = self._symbols.rows
         drafts = {file: self._facts(file).draft(symbols, self._root_prefix) for file in files}
-        variants = {file: _variant_cache.get(drafts[file].variant, batch) for file in files}
+        variants = {file: _variant_cache.get(drafts[file].variant, self._batch) for file in files}
         new = [file for file, variant in variants.items() if not variant]
         with_locals = {file for file in new if file in entered and self._has_local_classes(file)}
         if with_locals:
             self._index_local_classes(with_locals)
         for file in new:
-            facts, has_locals = self._facts(file), file in with_locals
-            draft = facts.draft(symbols, self._root_prefix) if has_locals else drafts[file]
+            facts, draft, only_for_batch = self._facts(file), drafts[file], None
+            cache_key = draft.variant
+            if file in with_locals:  # The key does not cover their facts, so it soon goes stale.
+                draft, only_for_batch = facts.draft(symbols, self._root_prefix), self._batch
             variant = facts.complete(draft, symbols, partial(self._unit.extent, file))
             variants[file] = variant
-            _variant_cache.put(drafts[file].variant, variant, batch if has_locals else None)
+            _variant_cache.put(cache_key, variant, only_for_batch)
         return [variant for variant in variants.values() if variant]
 
     def _has_local_classes(self, file: FileHandle) -> bool:
+        """Checks the class keywords that the first pass missed. A macro may expand to a class."""
         facts = self._facts(file)
         for line, offset in facts.unreported_classes() if facts.is_project_file else ():
             cursor = self._unit.cursor_at(file, offset)
@@ -103,7 +111,7 @@ class Extractor:
         return False
 
     def _index_local_classes(self, files: set[FileHandle]) -> None:
-        """A second pass, because libclang reports local classes only with every local variable."""
+        """A second pass. libclang reports local classes only with all locals, which is slow."""
         # The first pass attributed the references in a local class's methods to the outer function.
         containers: dict[FileHandle, dict[tuple[int, int], SymbolID]] = {file: {} for file in files}
 
@@ -130,22 +138,22 @@ class Extractor:
     def _facts(self, file: FileHandle) -> FileFacts:
         if facts := self._files.get(file):
             return facts
-        directory, name = os.path.split(take_string(clang.getFileName(file)))
-        path = os.path.join(self._real_directory(directory), name)
-        if os.path.islink(path):
-            path = os.path.realpath(path)
+        path = self._path_of(file)
         read = partial(_parsed_content, self._unit, file, path)
         is_project_file = path.startswith(self._root_prefix) or path == self._source
         self._files[file] = FileFacts(path, read, is_project_file)
         return self._files[file]
 
-    def _portable_path_at(self, cursor: Cursor) -> bytes:
-        return self._portable_path(self._unit.position(clang.getCursorLocation(cursor))[0])
+    def _path_of(self, file: FileHandle) -> str:
+        return _real_path(take_string(clang.getFileName(file)), self._batch)
 
-    def _make_portable_path(self, file: FileHandle) -> bytes:
-        """The file's path without the checkout or the user's cache, so an index can be moved."""
-        path = self._facts(file).path.removeprefix(self._root_prefix)
-        return os.fsencode(path.removeprefix(self._real_directory(str(cache_directory()))))
+    def _portable_path_at(self, cursor: Cursor) -> bytes:
+        """The cursor's file without the checkout or the user's cache, so an index can be moved."""
+        file = self._unit.position(clang.getCursorLocation(cursor))[0]
+        if (known := self._portable_paths.get(file)) is None:
+            path = self._path_of(file).removeprefix(self._root_prefix)
+            known = self._portable_paths[file] = os.fsencode(path.removeprefix(self._cache_prefix))
+        return known
 
     def _on_inclusion(self, _: object, pointer: Any) -> None:
         inclusion = pointer[0]
@@ -214,6 +222,12 @@ class Extractor:
         scope, name = self._symbols.rows[symbol][2:4]
         if facts.is_project_file or not is_reserved(scope + name):
             facts.completions[symbol] = Cursor.from_buffer_copy(cursor)
+
+
+@lru_cache(maxsize=2**15)
+def _real_path(path: str, batch: object) -> str:
+    """`batch` is only part of the cache key: between batches, a link may get another target."""
+    return os.path.realpath(path)
 
 
 def _is_local_class_or_method(entity: api.Entity) -> bool:

@@ -41,7 +41,7 @@ class FileFacts:
         self.is_project_file = is_project_file
         """References and source ranges are collected only for the checkout and the main file."""
         self.occurrences: dict[tuple[int, int, SymbolID, int, SymbolID], None] = {}
-        """Line, column, symbol, role and container. Unlike a set, a dict stays nearly sorted."""
+        """Line, column, symbol, role and container. An ordered set, so it is quick to sort."""
         self.relations: set[RelationRow] = set()
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
@@ -125,13 +125,15 @@ class FileFacts:
         return defined, declared - defined, {symbol for symbol, _ in roles} - declared
 
     def _source_ranges(self, extent_of: ExtentLookup) -> list[tuple[int, ...]]:
-        rows: list[tuple[int, ...]] = []
-        position = self._without_bom
-        for (line, column, symbol), (cursor, is_template) in self.declarations.items():
-            if extent := extent_of(cursor, is_template):
-                start, end = position(*extent[:2]), position(*extent[2:])
-                rows.append((*position(line, column), symbol, *start, *end))
-        return rows
+        rows: list[tuple[int, ...]] = [
+            (line, column, symbol, *extent)
+            for (line, column, symbol), (cursor, is_template) in self.declarations.items()
+            if (extent := extent_of(cursor, is_template))
+        ]
+        if not self.content.startswith(BOM_UTF8):
+            return rows
+        adjust = self._without_bom
+        return [(*adjust(*r[:2]), r[2], *adjust(*r[3:5]), *adjust(*r[5:])) for r in rows]
 
     def _details(self, symbols: SymbolRows) -> list[tuple[object, ...]]:
         comments = self._comments(symbols) if self.completions else {}

@@ -44,8 +44,8 @@ class ParseTask:
         pch_flags = ("-include-pch", str(self.pch)) if self.pch else ()
         try:
             with parse(self.source, (*self.command, *_EXTRA_FLAGS, *pch_flags), options) as unit:
-                extractor = Extractor(unit, self.source, self.root)
-                result = extractor.extract(is_pch=bool(self.save_as), batch=self.batch)
+                extractor = Extractor(unit, self.source, self.root, self.batch)
+                result = extractor.extract(is_pch=bool(self.save_as))
                 is_wanted = self.save_despite_errors or not result.errors
                 if self.save_as and is_wanted and not unit.save(self.save_as):
                     return WorkerFailure("could not be saved")

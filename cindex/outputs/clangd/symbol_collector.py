@@ -26,7 +26,7 @@ class _DeclarationSite(msgspec.Struct, gc=False):
     file: FileID
     line: int
     column: int
-    variant: VariantID  # Which of the ways that the file parsed has the declaration.
+    variant: VariantID  # The preprocessed form of the file that contains the declaration.
 
 
 class _NamedSymbol(msgspec.Struct, gc=False):
@@ -40,7 +40,7 @@ _SiteOfSymbol = dict[SymbolID, _DeclarationSite]
 
 class SymbolCollector:
     def __init__(self, store: Store, paths: dict[FileID, str], main_files: set[FileID]) -> None:
-        """`main_files` are the sources of units. Their symbols are private to them."""
+        """`main_files` are the translation units' sources. No other file sees their symbols."""
         self._store, self._paths, self._main_files = store, paths, main_files
         self._text = lru_cache(maxsize=256)(lambda file: SourceText(paths[file]))
         self._include_header = cache(self._find_include_header)
@@ -82,6 +82,7 @@ class SymbolCollector:
             if clangd_id:
                 self._clangd_ids[symbol] = clangd_id
             self._symbols[symbol] = _NamedSymbol(scope, name, kind)
+            # The first test only saves time: a reserved name has a part that starts with `_`.
             if "::_" in f"::{scope}{name}" and is_reserved(scope + name):
                 self._reserved.add(symbol)
                 if scope.startswith("std::"):  # References to the library's internals are dropped.
@@ -99,9 +100,10 @@ class SymbolCollector:
             if not (target := targets.get(occurrence.symbol)):
                 continue
             symbol, spelling, ref_kind = target
-            ref_kind += DEFINITION if occurrence.role & DEFINITION else occurrence.role
+            # Role bits equal clangd's RefKind bits, but its definitions are not declarations.
+            ref_kind |= DEFINITION if occurrence.role & DEFINITION else occurrence.role
             if token == spelling:
-                ref_kind += shard.SPELLED
+                ref_kind |= shard.SPELLED
             container = clangd_ids.get(occurrence.container, occurrence.container)
             if occurrence.line in non_ascii_lines:
                 (_, _, start, end), _ = text.token_at(occurrence.line, occurrence.column)
@@ -151,14 +153,17 @@ class SymbolCollector:
     ) -> None:
         """Set `declarations` to what "go to declaration" should show for each defined symbol.
 
-        When clangd merges shards, it takes the declaration from the shard with the definition.
+        When clangd merges shards, it takes the declaration from the shard with the definition. For
+        a class or enum defined in a header, that is the definition itself. For other symbols,
+        except aliases, a declaration in a header is preferred.
         """
         is_main_file, may_be_in_header = file in self._main_files, []
         for symbol, definition in definitions.items():
-            kind, is_first = self._symbols[symbol].kind, definition is declarations[symbol]
+            kind = self._symbols[symbol].kind
+            is_first_in_file = definition is declarations[symbol]
             if kind in _TAG_TYPES and not is_main_file:
                 declarations[symbol] = definition
-            elif kind not in ("typedef", "type-alias") and (is_main_file or is_first):
+            elif kind not in ("typedef", "type-alias") and (is_main_file or is_first_in_file):
                 may_be_in_header.append(symbol)
         in_headers = defaultdict(list)
         rows = file_facts.non_defining_declarations(self._store, may_be_in_header)
@@ -178,7 +183,8 @@ class SymbolCollector:
         self, symbol: SymbolID, declared: _DeclarationSite, defined: _DeclarationSite | None
     ) -> ShardSymbol:
         scope, name, kind = msgspec.structs.astuple(self._symbols[symbol])
-        # Details are stored for what headers declare outside classes, and for specializations.
+        # Details (signature, comment and so on) exist for what headers declare outside classes,
+        # which is offered for completion, and for template specializations, which are not.
         stored_details = self._details(declared.variant).get(symbol)
         details = stored_details or NO_DETAILS
         is_for_completion = stored_details is not None and not details.template_arguments

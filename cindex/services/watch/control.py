@@ -68,7 +68,8 @@ class WatcherFiles:
         return descriptor is None or not is_same_file(descriptor, self.lock_file)
 
     def write_status(self, content: bytes) -> None:
-        if not self.should_stop():  # A new file would make the removal of the directory fail.
+        # If `.cindex/` is being deleted, creating the file again would make that fail.
+        if not self.should_stop():
             write_if_changed(self.status_file, content)
             self._has_written_status = True
 

@@ -43,13 +43,15 @@ def generate(
     record_file = configuration.state / "generated"
     previous = read_cache_file(record_file, _GenerationRecord) or _GenerationRecord()
     configured_ns = configuration.record.started_ns
-    dependencies = configuration.dependency_manager.generate_key
-    settings_fingerprint = fingerprint(configured_ns, dependencies, excluded, header_commands)
+    dependencies_key = configuration.dependency_manager.key_for_generation
+    settings_fingerprint = fingerprint(configured_ns, dependencies_key, excluded, header_commands)
     if previous.settings_fingerprint == settings_fingerprint and _is_up_to_date(previous):
         write_cache_file(record_file, previous)  # _is_up_to_date() has refreshed its stamps.
         return
     if not host.is_reachable:
-        context.report.warn(f"generated files may be stale, as nothing can run {host.description}")
+        context.report.warn(
+            f"generated files may be stale: cannot run commands {host.location_phrase}"
+        )
         return
     # These modules are slow to import, and most builds return above.
     from cindex.buildsystems.cmake.generated.build_graph import UnreadableBuildFile
@@ -79,11 +81,11 @@ def generate(
         record.jobs = dict(runner.history.records)  # After Ctrl-C, threads may still add records.
         write_cache_file(record_file, record)
         if runner.command_count:
-            configuration.accept_generated_files()
+            configuration.accept_generated_files()  # So that they do not cause a reconfigure.
 
 
 def _is_up_to_date(record: _GenerationRecord) -> bool:
-    """Also refreshes the record's stamps. An edit that keeps a file's includes is no change."""
+    """Whether no scanned file has other `#include` lines now. Updates the stamps in `record`."""
     for path, (old_stamp, old_fingerprint) in record.scanned_files.items():
         if (stamp := file_stamp(path)) != old_stamp:
             from cindex.buildsystems.cmake.generated import includes  # Most builds never need it.

@@ -73,7 +73,7 @@ class PchPlanner:
         A header with errors may only need another header before it, so a PCH may still include it
         indirectly. A file that keeps failing, or has a missing include, is kept out of all PCHs.
         """
-        failed = [h for line, h in enumerate(pch.headers, 1) if line in result.lines_with_errors]
+        failed = [h for line, h in enumerate(pch.headers, 1) if line in result.includes_with_errors]
         self._failed_headers.update(failed)
         self._failure_counts.update({error.path for error in result.errors if error.path})
         for error in result.errors:
