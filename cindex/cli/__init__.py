@@ -114,10 +114,10 @@ def _run_command(argv: list[str]) -> int:
 
 @contextmanager
 def _sigterm_and_gc_settings() -> Iterator[None]:
-    """Changes these process-wide settings for the length of a command, on the main thread only."""
+    """During the block, SIGTERM acts as Ctrl-C, and garbage is collected less often."""
     with ExitStack() as restore:
-        with suppress(ValueError):  # `signal` raises it on any other thread.
-            # SIGTERM cleans up as Ctrl-C does. A handler set in C (None) could not be restored.
+        with suppress(ValueError):  # Off the main thread, `signal` raises, so nothing is changed.
+            # None means a handler that was set in C, which Python could not restore.
             if signal.getsignal(signal.SIGTERM) is not None:
                 old_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
                 restore.callback(signal.signal, signal.SIGTERM, old_handler)

@@ -138,8 +138,8 @@ class DependencyManager:
             raise
         self._finish_configure(responder, succeeded=True)
         if self._context.settings.build_dir and any(not each.version for each in self._declared):
-            # The user's build directory may now have empty projects in place of the dependencies
-            # that were not fetched. Make the user's next build reconfigure, and fetch them.
+            # A dependency with no version was not fetched, so the user's build directory may have
+            # an empty project instead. A newer hook makes their next build reconfigure and fetch.
             hook.touch()
 
     @property
@@ -181,7 +181,7 @@ class DependencyManager:
         self._fetch_declared(declared)
 
     def _fetch_declared(self, declared: list[Dependency]) -> None:
-        """Also redirects the project's `git clone` commands to the cache, and warns of problems."""
+        """Fetches, redirects the project's `git clone` to the cache, and warns of problems."""
         self._declared = self.fetcher.fetch(declared)
         self.fetcher.cancel_prefetches()
         for index, each in enumerate(self._submodules):

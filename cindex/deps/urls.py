@@ -13,7 +13,7 @@ _URL_WITH_SCHEME = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[^/]*@)?(?P<host>[^/?#]*)(?P<path>.*)", re.I | re.S
 )
 _SCP_STYLE_URL = re.compile(r"(?:[^/@]*@)?(?P<host>[^/:]+):(?P<path>.*)", re.S)
-# A user name without a password may be an access token, so it is kept only in ssh:// URLs.
+# Matches `user:password@`. Outside ssh:// URLs, also a bare `user@`, which may be an access token.
 _USER_INFO = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s:]*:[^/\s]*@")
 _POSSIBLY_SECRET_PARAMETER = re.compile(
     r"([?&][\w.-]*(?:token|key|secret|sig|pass|auth|credential)[\w.-]*=)[^&\s'\"]+", re.I
@@ -43,7 +43,7 @@ def write_private_file(path: Path, content: bytes) -> None:
 def file_key(url: str) -> str:
     """Identifies the file at a URL without revealing credentials.
 
-    A parameter such as `key=` may be a secret or may select the file, so its value is hashed.
+    A sure secret (`token=`) is masked. A possible one (`key=`) may select the file, so is hashed.
     """
 
     def mask(match: re.Match[str]) -> str:
@@ -66,7 +66,7 @@ def unquote_path(text: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """Empty for a local path or a file:// URL."""
+    """The host, with any port. Empty for a local path or a file:// URL."""
     return _split_host_and_path(url)[0]
 
 

@@ -1,4 +1,4 @@
-"""Finds the stored parses that are out of date, and marks their units to be parsed again."""
+"""Finds the stored parses (runs of clang) that are out of date, and marks them to be redone."""
 
 import os
 import time
@@ -26,10 +26,10 @@ def invalidate_for_tools(store: Store, pool: WorkerPool, wants_exact: bool) -> N
     if store.get("libclang") != (release := f"{library.name} {library.stat().st_size}"):
         store.put("libclang", release)
         parses.invalidate_all(store)
-    if wants_exact:
+    if wants_exact:  # --exact forbids precompiled headers.
         parses.invalidate_inexact(store)
-    # Nothing says which files a failed parse read, so every build tries it again. The exception is
-    # a parse that exceeded a limit which still holds, because repeating that is expensive.
+    # Nothing says which files a failed parse read, so every build tries it again, unless it hit the
+    # current time or memory limit: repeating such a parse is expensive.
     over_limit = [failure_message(pool.timeout_failure), failure_message(pool.memory_failure)]
     parses.invalidate_failed(store, except_messages=over_limit)
 
@@ -65,6 +65,7 @@ def _check_include_searches(store: Store, search_paths: SearchPaths, allowed: se
         return
     new_paths = tuple(f"{form}/" for path in appeared for form in (path, os.path.realpath(path)))
     affects_any_name = is_imported or any(map(os.path.isdir, appeared))
+    # Every name ends with "".
     names = ("",) if affects_any_name else tuple({os.path.basename(path) for path in appeared})
     for command_id, command in parses.stored_commands(store).items():
         if command not in allowed or _may_force_include(search_paths.of(command), new_paths):
@@ -76,14 +77,11 @@ def _check_include_searches(store: Store, search_paths: SearchPaths, allowed: se
                 continue
             earlier_files = search_path.earlier_matches(include, includer)
             is_shadowed = any(f"{path}/".startswith(new_paths) for path in earlier_files)
-            # In an imported index any earlier match counts. `__has_include` and the toolchain's
-            # `#include_next` are exempt, as they skipped files for the exporter too.
+            # In an imported index, old files count too. `__has_include` (line 0) and the
+            # toolchain's `#include_next` are exempt: they skipped files in the exported index too.
             is_directive = include.line > 0
-            if (
-                is_imported
-                and is_directive
-                and search_path.origin(includer) is not Origin.TOOLCHAIN
-            ):
+            checks_old_files = is_imported and is_directive
+            if checks_old_files and search_path.origin(includer) is not Origin.TOOLCHAIN:
                 is_shadowed |= any(path != includer for path in earlier_files)
             if is_shadowed:
                 parses.invalidate_readers_of_variant(store, variant, command_id)

@@ -20,7 +20,7 @@ from cindex.model.commands import RawCommand
 
 
 class WheelFlags:
-    """Adds the flags of wheels to guessed commands. Each wheel is queried once in a build."""
+    """Adds wheels' flags to the commands guessed for a checkout that has no build system."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -71,7 +71,7 @@ def cmake_environment(context: Context) -> dict[str, str]:
     prefixes = []
     for wheel in known_wheels(root) if packages else ():
         if packages.intersection(wheel.cmake_packages) and not wheel.is_source_tree(root):
-            with suppress(CindexError):  # CMake may find the package elsewhere, or else says so.
+            with suppress(CindexError):  # CMake finds the package elsewhere, or reports it missing.
                 prefixes.append(query_wheel(context, wheel).cmake_prefix)
     if not prefixes:
         return {}

@@ -12,7 +12,7 @@ from cindex.model.commands import RawCommand
 from cindex.toolchain.compilers import is_compiler, program_name
 
 Assignments = tuple[tuple[str, str], ...]
-"""The (name, value) of each environment variable that a command sets. Empty if it is unset."""
+"""The (name, value) of each environment variable that a command sets. Unsetting gives value ""."""
 
 _OPERATORS = frozenset({"&&", "||", ";", "|", "&"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
@@ -75,7 +75,7 @@ def _simple_commands(line: Sequence[str]) -> Iterator[Sequence[str]]:
         return
     command: list[str] = []
     for argument in line:
-        # The quotes are gone, so `x;` may have been literal. Only `cd DIR;` is split at it.
+        # Quotes are gone, so a trailing `;` may be literal. It ends a command only in `cd DIR;`.
         ends_cd = command == ["cd"] and argument.endswith(";")
         if argument not in _OPERATORS:
             command.append(argument[:-1] if ends_cd else argument)

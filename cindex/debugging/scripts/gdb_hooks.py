@@ -15,14 +15,14 @@ _GENERAL_BUILD_ADVICE = (
 
 class PltSkippingBreakpoint(gdb.Breakpoint):  # type: ignore[misc, name-defined]
     def stop(self) -> bool:
-        """A plain breakpoint also stops at the PLT stub of each library that calls the function."""
+        """Stop in the function itself, and not in the PLT stub of each library that calls it."""
         return not str(gdb.newest_frame().name()).endswith("@plt")
 
 
 class GdbHooks:
     """Handles gdb's events from the moment that it is constructed.
 
-    `definitions` maps each breakpoint to the FILE:LINE of its definitions in the index, if any.
+    `definitions` maps each name to break at to its FILE:LINE definitions in the index, if any.
     `build_advice` maps a Python package to the way to build it with debug information.
     """
 
@@ -36,7 +36,7 @@ class GdbHooks:
         gdb.events.exited.connect(self._report_pending_breakpoints)
 
     def _break_at_definitions(self, _event: object) -> None:
-        """Use FILE:LINE for a name that gdb cannot find, as when it omits an inline namespace."""
+        """Break at FILE:LINE if gdb cannot find a name, say one that omits an inline namespace."""
         for name in list(self._unresolved):
             if _is_known_location(name):
                 del self._unresolved[name]
@@ -65,7 +65,7 @@ class GdbHooks:
             )
 
     def _map_source_to_checkout(self, source: str) -> None:
-        """For a source compiled elsewhere, find the longest suffix of its path in the checkout."""
+        """Point gdb at the checkout's file whose path is the longest suffix of a missing source."""
         slashes = (i for i in range(1, len(source)) if source[i] == "/")
         prefix = next((source[:i] for i in slashes if os.path.isfile(self._root + source[i:])), "")
         if prefix and source not in self._reported_paths:

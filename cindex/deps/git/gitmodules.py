@@ -25,7 +25,7 @@ class Submodule(Struct, frozen=True):
 
 
 def submodules_of_commit(repository: Path, commit: str) -> list[Submodule]:
-    """Relative URLs stay relative, because a commit has no URL to resolve them against."""
+    """A commit's submodules. Relative URLs stay relative: a commit has no URL to use as a base."""
     commits = _parse_gitlinks(run_git(repository, "ls-tree", "-r", "-z", commit), hash_column=2)
     if not commits:
         return []
@@ -34,10 +34,10 @@ def submodules_of_commit(repository: Path, commit: str) -> list[Submodule]:
 
 
 def submodules_of_working_tree(directory: Path) -> list[Submodule]:
-    """As in git, the commits come from the index, and `.git/config` overrides `.gitmodules`."""
+    """The submodules, with the commits in git's index. `.git/config` overrides `.gitmodules`."""
     if not (directory / ".gitmodules").is_file():
         return []
-    # --get-regexp fails when nothing matches, which would look like a file that git cannot read.
+    # Use --list: --get-regexp fails if nothing matches, which would look like an unreadable file.
     listed = _parse_config(run_git(directory, "config", "--file=.gitmodules", "--null", "--list"))
     declared = {key: value for key, value in listed.items() if key.startswith("submodule.")}
     if not (directory / ".git").exists():

@@ -34,7 +34,7 @@ class RefreshProcess:
         self.changed = changed
         """The changed paths that caused this refresh."""
         self.requests = requests
-        """The files by which other commands asked for a refresh before this refresh started."""
+        """The request files that this refresh answers. A command writes one to get a refresh."""
         self.info_messages: set[str] = set()
         self._old_messages = old_messages
         """What the previous refresh reported, which is not printed again."""
@@ -77,7 +77,7 @@ class RefreshProcess:
         return False
 
     def is_cheap_to_cancel(self) -> bool:
-        """False while CMake, a generator or a remote shell runs, which would have to start over."""
+        """True unless CMake, a generator or a remote shell is running: those cannot resume."""
         try:
             return self.is_indexing or not psutil.Process(self._process.pid).children()
         except psutil.Error:
@@ -112,7 +112,7 @@ def run_refresh(context: Context) -> None:
     old_generation, old_parsed_count = _read_last_run(workspace)
     messages.send(messages.SettingsLoaded((context.settings.build_dir, context.settings.from_file)))
     entries = build.read_entries(context)
-    context.host.stop()  # Indexing is cancelled with SIGKILL, which would leave the host running.
+    context.host.stop()  # Cancelling the indexing sends SIGKILL, which would orphan a remote shell.
     messages.send(messages.IndexingStarted(set(allowed_commands(entries))))
     with workspace.index_lock(wait=True):
         outcome = build.index_entries(context, entries)
@@ -121,8 +121,8 @@ def run_refresh(context: Context) -> None:
     if status and outcome.generation != old_generation:
         summary = f"parsed {pluralize(status.parsed_last_run, 'unit')}"
         summary += f"; {status.clean:,} of {status.units:,} clean"
-    elif status:
-        with Store.writing(workspace) as store:  # `status` should not report "parsed 0".
+    elif status:  # The index is unchanged, so `cindex status` keeps the last count instead of 0.
+        with Store.writing(workspace) as store:
             store.put("parsed_last_run", old_parsed_count)
             store.commit()
     messages.send(messages.RefreshEnded(summary))

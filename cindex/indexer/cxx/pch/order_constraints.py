@@ -20,8 +20,8 @@ class OrderConstraints:
         self._by_file: dict[tuple[ScannedFile, tuple[IncludeEdge, ...]], list[Constraint]] = {}
         self._by_segment: dict[Segment, set[Constraint]] = {}
         self._toolchain_constants: dict[Segment, dict[str, set[Constraint]]] = {}
-        """The constraints of macros that several toolchain headers define identically, by user and
-        macro. They do not apply if the user's file includes one of those headers itself."""
+        """Constraints by user and "toolchain constant": a macro that several toolchain headers
+        define alike. They do not apply if the user's file includes one of those headers itself."""
 
     def for_file(self, file: ScannedFile, graph: IncludeGraph) -> list[Constraint]:
         """The constraints that the meaning of a file depends on."""
@@ -32,10 +32,11 @@ class OrderConstraints:
         for segment in file.segments:
             found.update(*self._for_toolchain_constants(segment, graph))
         for index, target in edges:
-            if not target.is_guarded:  # The header is read again, with the macros of this place.
+            if not target.is_guarded:  # It is read again, with the macros defined at this line.
                 changes = self._changes_affecting(target, graph)
                 found |= {(file.segments[index], change) for change in changes}
-        # Once this file has read an unguarded header, it does not matter who else read it first.
+        # From its first `#include` of an unguarded header on, this file gets the macros of such
+        # headers by reading them itself, so it does not matter which other file read them first.
         reread = [edge for edge in edges if _is_reread(edge.target)]
         reread_files = {edge.target for edge in reread}
         first_index = reread[0].segment_index if reread else 0
@@ -52,7 +53,7 @@ class OrderConstraints:
             self._toolchain_constants[user] = {}
             sources = self.macros.sources
             for name, changes in self.macros.external_uses(user):
-                # Two sources need no constraint between them, because neither is ever in a PCH.
+                # A source (a unit's main file) is never in a PCH, so two need no constraint.
                 movable = {change for change in changes if change.file not in sources}
                 relevant = movable if user.file in sources else changes
                 uses = set(filter(_can_swap, ((user, change) for change in relevant)))
@@ -67,7 +68,7 @@ class OrderConstraints:
     def _for_toolchain_constants(
         self, user: Segment, graph: IncludeGraph
     ) -> Iterator[set[Constraint]]:
-        """Yields the constraints of the toolchain constants that the file has not included yet."""
+        """Yields the constraints of each toolchain constant that no earlier `#include` defines."""
         if not self._toolchain_constants[user]:
             return
         included = (target for index, target in graph.get(user.file, ()) if index < user.index)
@@ -106,6 +107,6 @@ def _is_reread(header: ScannedFile) -> bool:
 
 
 def _can_swap(constraint: Constraint) -> bool:
-    """One file's segments keep their order, and toolchain headers work in any order."""
+    """Whether a harmful swap is possible: not within a file, nor between toolchain headers."""
     first, second = constraint[0].file, constraint[1].file
     return first is not second and not (first.is_toolchain and second.is_toolchain)
