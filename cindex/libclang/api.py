@@ -1,4 +1,4 @@
-"""The ctypes binding for the part of clang-c/Index.h that cindex uses. Only workers load it.
+"""The ctypes binding for the part of clang-c/Index.h that cindex uses. Worker processes load it.
 
 libclang's own Python bindings have no indexing interface, and load a libc++ of their own.
 """
@@ -215,7 +215,7 @@ It also has `index` (a CXIndex) and `resource_directory`."""
 def load(installation: LibclangInstallation) -> None:
     if vars(clang):  # Already loaded.
         return
-    # Without libclang's own thread, callbacks are three times cheaper. The pool handles crashes.
+    # Without libclang's own thread, callbacks are three times cheaper. WorkerPool handles crashes.
     os.environ.update(LIBCLANG_NOTHREADS="1", LIBCLANG_DISABLE_CRASH_RECOVERY="1")
     try:
         path = str(installation.library)
@@ -234,7 +234,7 @@ def load(installation: LibclangInstallation) -> None:
 
 
 def take_string(string: String) -> str:
-    """Decodes a CXString as a file name, and frees it."""
+    """Decodes and frees a CXString. As in a file name, invalid bytes become surrogates."""
     return os.fsdecode(take_bytes(string))
 
 

@@ -13,7 +13,7 @@ from cindex.store.symbols import includers_of, occurrences_in_file
 
 
 def resolve_file(store: Store, name: str) -> StoredFile:
-    """`name` is relative to the current directory or to the checkout, or is the end of a path."""
+    """Finds an indexed file by its path from the current directory or checkout, or by a suffix."""
     paths = (name, store.workspace.absolute(name))
     for path in paths:
         if file := find_file(store, os.path.realpath(path)):
@@ -36,7 +36,7 @@ def outline(store: Store, file: FileID) -> list[SymbolLocation]:
 
 
 def includers(store: Store, file: FileID) -> list[SymbolLocation]:
-    """Each `#include` of the file, named after the file that contains it."""
+    """The `#include` lines that include `file`. Each result's name is the including file."""
     matches = []
     for _, path, line, variant in includers_of(store, file):
         includer = FILE_SYMBOL._replace(name=store.workspace.relative(path))

@@ -43,7 +43,7 @@ class SettingsSources:
             for name, value in flags.items()
         }
         self._user_values = _read_settings_file(user_settings_file(), report)
-        self._checkout_values = _without_programs(
+        self._checkout_values = _without_program_settings(
             _read_settings_file(workspace.root / SETTINGS_FILE, report), report
         )
         self._old_flags = {} if reset else load_flags(workspace, self._checkout_values, report)
@@ -57,7 +57,7 @@ class SettingsSources:
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
-        """Saves the flags for later commands. An error restores the old ones, in case of a typo."""
+        """Saves the flags for later commands. An error undoes that, so a typo is not remembered."""
         flags = {n: value for n, value in self._flags.items() if SETTING_SPECS[n].remembered}
         save_flags(self._workspace, flags, self._checkout_values)
         try:
@@ -83,7 +83,7 @@ def _merge(*sources: SettingValues) -> SettingValues:
     return merged
 
 
-def _without_programs(values: SettingValues, report: Reporter) -> SettingValues:
+def _without_program_settings(values: SettingValues, report: Reporter) -> SettingValues:
     programs = [name for name in values if SETTING_SPECS[name].can_run_code]
     for name in programs:
         spec = SETTING_SPECS[name]
@@ -137,8 +137,8 @@ def _validate(name: str, value: object, base: Path, origin: str) -> object:
         case "text", str() if _is_string(value):
             return value
         case "path", str() if _is_string(value):
-            is_on_path = spec.can_run_code and "/" not in value and not (base / value).is_file()
-            return value if is_on_path or not value else _absolute(value, base)
+            is_command = spec.can_run_code and "/" not in value and not (base / value).is_file()
+            return value if is_command or not value else _absolute(value, base)
         case "list", list() if is_string_list and name == "mirror":  # URLs or directories.
             return [item if ":" in item else _absolute(item, base) for item in value if item]
         case "list", list() if is_string_list:

@@ -60,8 +60,6 @@ class _ProfileFile(msgspec.Struct, rename="camel"):
 
 
 class Profile(_ProfileOptions):
-    """A profile's options, together with its file and its resolved presets."""
-
     path: Path
     presets: list[Preset]
 
@@ -75,7 +73,8 @@ class Profile(_ProfileOptions):
 
     @property
     def uses_python(self) -> bool:
-        return bool(self.modules) or any(self.programs.values()) or "${python" in str(self.presets)
+        has_macro = "${python" in str(self.presets)  # ${python}, ${pythonInclude} and the like.
+        return bool(self.modules) or any(self.programs.values()) or has_macro
 
     def unneeded_dependencies(self, variables: dict[str, str]) -> list[str]:
         """Globs for the dependencies that a configure with these cache variables does not need."""
@@ -104,7 +103,7 @@ def choose_profile(context: Context) -> Profile | None:
 
 
 def shipped_directory() -> Path:
-    """cindex's own profiles are inside the package in a wheel, and beside it in a checkout."""
+    """Where cindex's own profiles are: inside the package in a wheel, beside it in a checkout."""
     in_package = Path(cindex.__file__).with_name(PROFILE_DIRECTORY_NAME)
     beside_package = in_package.parent.with_name(PROFILE_DIRECTORY_NAME)
     return in_package if in_package.is_dir() else beside_package
@@ -162,7 +161,7 @@ def _find_by_name(name: str, root: Path, known: dict[str, Path]) -> Path:
 
 
 def _file_matches(path: Path, pattern: str) -> bool:
-    """Whether a file contains a regular expression. With an empty pattern, the path must exist."""
+    """Whether the file's text matches `pattern`. An empty pattern only needs the path to exist."""
     if not pattern:
         return os.path.exists(path)
     try:

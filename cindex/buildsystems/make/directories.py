@@ -10,7 +10,7 @@ from cindex.compdb.paths.path_map import join_path
 DIRECTORY_MARKER = "cindex: in "
 """cindex's own dry run prints this marker and the directory before each command."""
 
-# make translates "Entering directory" and "Leaving directory", so this matches their form only.
+# Matches `make[1]: Entering directory '/src'`, with any words, as make translates its messages.
 _DIRECTORY_MESSAGE = re.compile(
     r"(?:^|[\s/])(?:[\w-]*make(?:\.exe)?|ninja)(?:\[(?P<level>\d+)\])?\s?[:：] ?"  # noqa: RUF001
     r"(?P<before>[^*:`'\"‘“„«»]*)[`'\"‘“„«»]\s?(?P<directory>.*?)\s?['\"’”“«»](?P<after>[^'\"]*)$"  # noqa: RUF001
@@ -30,16 +30,16 @@ class MakeDirectoryTracker:
         self._start_directories = list(start_directories)
         self._entered = set(start_directories)
         self._running: list[_SubMake] = []
-        self._from_make_c: list[str] = []
-        self._from_marker: str | None = None
+        self._dash_c_directories: list[str] = []
+        self._marked_directory: str | None = None
         self._entering_phrases = {"Entering directory"}
         self._seen_message = False
 
     def consume(self, line: str) -> bool:
         """If the line announces a directory, record the directory and return True."""
         if line.startswith(DIRECTORY_MARKER):
-            self._from_marker = line.removeprefix(DIRECTORY_MARKER)
-            self._entered.add(self._from_marker)
+            self._marked_directory = line.removeprefix(DIRECTORY_MARKER)
+            self._entered.add(self._marked_directory)
             return True
         may_match = "make" in line or "ninja" in line
         if not may_match or not (message := _DIRECTORY_MESSAGE.search(line[:8192])):
@@ -50,7 +50,7 @@ class MakeDirectoryTracker:
         if not self._seen_message and phrase != "Leaving directory":
             self._entering_phrases.add(phrase)  # In any language, the first message is "Entering".
         self._seen_message = True
-        self._from_marker = None
+        self._marked_directory = None
         directory = join_path(self._start_directories[0], message["directory"])
         sub_make = _SubMake(int(message["level"] or 0), directory)
         if phrase in self._entering_phrases:
@@ -62,20 +62,20 @@ class MakeDirectoryTracker:
 
     def add_sub_make(self, directory: str) -> None:
         """Record the directory of a `make -C`, which make may enter without a message."""
-        self._from_make_c.append(os.path.join(self.candidates()[0], directory))
+        self._dash_c_directories.append(os.path.join(self.candidates()[0], directory))
 
     def candidates(self) -> list[str]:
         """Return the directories in which the next command may run, the likeliest first."""
-        if self._from_marker:
-            return [self._from_marker]
+        if self._marked_directory:
+            return [self._marked_directory]
         running = [sub_make.directory for sub_make in self._running[-_MAX_CANDIDATES:]]
-        named = self._from_make_c[-_MAX_CANDIDATES:]
+        named = self._dash_c_directories[-_MAX_CANDIDATES:]
         unannounced = [directory for directory in named if directory not in self._entered]
         return list(dict.fromkeys([*running[::-1], *self._start_directories, *unannounced[::-1]]))
 
     def concurrent_directories(self) -> list[str]:
-        """Return the directories of running sub-makes that are at least as deep as the latest."""
-        if self._from_marker or not self._running:
+        """Return the directories of running sub-makes at the newest one's make level or deeper."""
+        if self._marked_directory or not self._running:
             return []
         running = self._running[-_MAX_CANDIDATES:]
         return [sub_make.directory for sub_make in running if sub_make.level >= running[-1].level]

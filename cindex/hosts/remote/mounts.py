@@ -1,7 +1,7 @@
 """Finds where a local directory is mounted on the remote host, and which remote user owns it.
 
-Mount tables can mislead: a mount's source may be a directory of another machine, and a rootless
-engine shifts user ids. So each answer is verified with a marker file that both machines must see.
+Mount tables can mislead: a mount's source may be a directory of another machine, and rootless
+Docker shifts user ids. So each answer is verified with a marker file that both machines must see.
 """
 
 import os
@@ -36,7 +36,7 @@ def mapped_remote_paths(directory: str, mounts: Mapping[str, str | None]) -> lis
 def find_remote_path(
     connection: RemoteConnection, directory: Path, marker_parent: Path, path_map: Mapping[str, str]
 ) -> str | None:
-    """The real remote path of a local directory, preferably a writable one, or None.
+    """A local directory's remote path without symbolic links, or None. A writable path wins.
 
     The marker file is created in `marker_parent`, which is `directory` or lies inside it.
     """
@@ -81,7 +81,7 @@ def switch_to_local_user(
 
 
 def _guess_remote_paths(connection: RemoteConnection, directory: Path) -> list[str]:
-    """Candidates from the engine's mounts, then the kernel's mounts, then the local path itself."""
+    """Candidates from the container's mounts, then the remote kernel's, then the local path."""
     candidates = mapped_remote_paths(str(directory), connection.transport.mounts)
     mountinfo = connection.run("cat /proc/self/mountinfo").output
     for source, point, file_system in _MOUNTINFO_LINE.findall(mountinfo):

@@ -44,7 +44,7 @@ class FixAdviser:
             )
         if missing := re.match(r"'(.+)' file not found", error.message):
             return next(self._fixes_for_missing_header(missing[1], failure))
-        if error.message.startswith("the parse took"):  # These come from `failure_message`.
+        if error.message.startswith("the parse took"):  # See `parse_task.failure_message`.
             return "Raise --unit-timeout, or leave the file out with --exclude GLOB."
         if error.message.startswith("the parse needed"):
             return "Raise --unit-memory, or leave the file out with --exclude GLOB."
@@ -57,9 +57,9 @@ class FixAdviser:
             )
         if "CUDA installation" in error.message or "libdevice" in error.message:
             return "Install a CUDA toolkit, or point CUDA_HOME at one; see `cindex doctor`."
-        return self._fix_for_code(failure, error)
+        return self._fix_for_compile_error(failure, error)
 
-    def _fix_for_code(self, failure: Failure, error: ParseError) -> str:
+    def _fix_for_compile_error(self, failure: Failure, error: ParseError) -> str:
         if not error.path:
             return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
         if failure.is_inferred:
@@ -97,7 +97,7 @@ class FixAdviser:
                 yield f"Install {package}, {_THEN_BUILD}."
         if _GENERATED_NAME.search(file_name):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
-        if directory := _empty_include_directory(failure.command):
+        if directory := _absent_or_empty_include_directory(failure.command):
             yield (
                 f"The command searches {relative(directory)}, which is absent or empty. For a "
                 "dependency run `cindex deps fetch`; for a build made elsewhere give "
@@ -126,12 +126,12 @@ class FixAdviser:
     @cached_property
     def _files_by_name(self) -> dict[str, list[str]]:
         files = defaultdict(list)
-        for file in project_files(self._workspace.root, suffixes=("",)):
+        for file in project_files(self._workspace.root, suffixes=("",)):  # Any suffix.
             files[os.path.basename(file)].append(file)
         return files
 
 
-def _empty_include_directory(command: Sequence[str]) -> str | None:
+def _absent_or_empty_include_directory(command: Sequence[str]) -> str | None:
     for previous, argument in pairwise(command):
         if argument.startswith("-I") or previous in ("-isystem", "-iquote"):
             directory = argument.removeprefix("-I")

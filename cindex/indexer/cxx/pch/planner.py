@@ -1,8 +1,8 @@
 """Plans a tree of precompiled headers (PCHs). Each adds headers that all units below it can use.
 
-The planner first drafts a PCH for every cluster of units that shares more than its parent cluster.
-It then keeps the drafts that save the most, within the limit on the length of a chain. Costs and
-savings are weights: a weight of 1 is about 2 ms of parsing.
+The planner drafts a PCH for each cluster of units that shares more code than its parent cluster.
+It keeps the drafts that save the most, and limits the length of a chain (a PCH and its ancestors).
+Costs and savings are weights: 1 is about 2 ms of parsing, and is one bit of a `FileSet`.
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ from cindex.indexer.cxx.pch.unit_includes import FileSet, UnitIncludes, UnitSet,
 from cindex.indexer.cxx.search_path import Origin
 from cindex.model.facts import ParseResult
 
-_MAX_CHAIN_LENGTH = 8  # clang doubles a chained PCH's record of skipped ranges at each level.
+_MAX_CHAIN_LENGTH = 8  # Each level doubles clang's record of the ranges that `#if` skipped.
 _MAX_DRAFT_DEPTH = 100
 # The overhead of a PCH. Each unit pays too, because clang looks a name up in every PCH of a chain.
 _COST_PER_PCH, _COST_PER_UNIT = 30, 5
@@ -55,10 +55,10 @@ class PchPlanner:
         self._includer_counts = Counter(e.target for edges in self._graph.values() for e in edges)
         self._failed_headers: set[ScannedFile] = set()
         self._failure_counts: Counter[str] = Counter()
-        self._broken: FileSet = 0
+        self._broken: FileSet = 0  # The files that no PCH may include, even indirectly.
 
     def plan(self, units: UnitSet, roots: Sequence[ScannedFile], chain_length: int) -> PlannedPch:
-        """Plans on top of an existing chain that includes `roots`. The top node adds no headers."""
+        """Plans PCHs on a chain that has read `roots`. The returned node stands for that chain."""
         start = [*self._prediction.forced_includes, *roots]
         files = set(IncludeOrder(self._graph, start).files)
         top = _PchDraft(PlannedPch(units), files, self._includes.closure_of_all(start))
@@ -70,8 +70,8 @@ class PchPlanner:
     def record_failure(self, pch: PlannedPch, result: ParseResult) -> bool:
         """Notes the errors of a PCH, and tells whether a new plan can avoid them.
 
-        A header with errors may only need another header before it, so a PCH may still include it
-        indirectly. A file that keeps failing, or has a missing include, is kept out of all PCHs.
+        No PCH lists a failed header again, but one may include it indirectly, as it may just need
+        another header first. A file that keeps failing, or has a missing include, counts as broken.
         """
         failed = [h for line, h in enumerate(pch.headers, 1) if line in result.includes_with_errors]
         self._failed_headers.update(failed)
@@ -126,7 +126,7 @@ class PchPlanner:
             has_omitted = False  # Whether a header above was left out of the PCH.
             for index, header in self._graph.get(file, ()):
                 if file.segments[index].ends_after_code:
-                    return  # A header that is included below code is likely to depend on that code.
+                    return  # A header that is included after code is likely to depend on that code.
                 # A header with one includer is likely to depend on the includes above it.
                 is_blocked = has_omitted and not is_source and self._includer_counts[header] == 1
                 if header not in read and header not in visited and not is_blocked:
@@ -138,8 +138,8 @@ class PchPlanner:
                         add_includes_of(header)
                 has_omitted |= header.is_guarded and header not in read
 
-        # The first and the last unit supply the order. One unit alone may reach a header only
-        # below code, or in an order that conflicts with the other units.
+        # Take headers from both the first and the last unit's source: one alone may include a
+        # header only after its own code, or in an order that conflicts with the other units.
         first, last = next(unit_indices(units)), units.bit_length() - 1
         for index in first, last:
             add_includes_of(self._includes.sources[index], is_source=True)
