@@ -16,7 +16,7 @@ from cindex.scan.directives import Include, find_includes, read_source
 from cindex.scan.source_files import common_path_depth, project_files
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_LANGUAGES, SOURCE_SUFFIXES
 
-# A directory with more sources is a home directory, or a project whose flags cannot be guessed.
+# Above this limit, the directory is probably a home directory, or too complex to guess flags for.
 _MAX_SOURCES = 2000
 _COMPILERS = {"c": ("cc",), "c++": ("c++", "-std=gnu++20"), "cuda": ("nvcc", "-std=c++20")}
 _CUDA_HEADER = re.compile(r"cu(da|blas|dnn|fft|rand|solver|sparse|b/)|nv(rtc|ml|tx)|nccl|thrust/")
@@ -111,7 +111,7 @@ class _CommandGuesser:
             file = pending.pop()
             for include in self._includes_of(file):
                 header = os.path.normpath(os.path.join(os.path.dirname(file), include.name))
-                if not (include.is_quoted and os.path.isfile(header)):
+                if not (include.is_quoted and os.path.isfile(header)):  # It needs a search path.
                     if not (directory := self._nearest_directory_with(include, file)):
                         unresolved.append(include.name)
                         continue

@@ -12,7 +12,7 @@ from cindex.context import Context
 
 
 def debug_directory(context: Context) -> Path:
-    """The directory for programs that are built for debugging, and for tfdbg's dumps."""
+    """The directory for programs built for debugging, and for the dumps of TensorFlow's tfdbg."""
     return context.workspace.state / "debug"
 
 
@@ -24,7 +24,7 @@ def run_in_terminal(
     cwd = os.getcwd() if host.can_access(os.getcwd()) else str(context.workspace.root)
     command = host.interactive_command(arguments, cwd, environment or {}, terminal=os.isatty(0))
     with ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():  # Others cannot set handlers.
+        if threading.current_thread() is threading.main_thread():  # Only it may set handlers.
             # Leave Ctrl-C to the debugger. Not with SIG_IGN, which the debugger would inherit.
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             restore.callback(signal.signal, signal.SIGINT, previous_handler)

@@ -13,7 +13,7 @@ _MIRROR = "cindex-mirror"
 
 
 def format_missing(missing: Sequence[DependencyResult]) -> str:
-    """Names each dependency, with the reason why each source failed."""
+    """Names each dependency, followed by the reasons why it could not be fetched."""
     lines = [f"Missing {pluralize(len(missing), 'dependency', 'dependencies')}:"]
     for result in missing:
         dependency = result.dependency
@@ -47,13 +47,13 @@ def mirror_commands(dependency: Dependency) -> list[str]:
     path = urls.mirror_paths(url)[0]
     if not dependency.is_git:
         return [shlex.join(["curl", "-fL", "--create-dirs", "-o", f"{_MIRROR}/{path}", url])]
-    if not pin:  # A mirror is searched by commit or tag, so with neither, clone into the checkout.
+    if not pin:  # A mirror cannot be searched without a commit or tag, so clone into the checkout.
         return [shlex.join(["git", "clone", "--recursive", url, dependency.name])]
     clone = "/".join([_MIRROR, *path.split("/")[-3:]])  # Mirrors are searched to a limited depth.
     steps = [f"cd {shlex.quote(clone)}"]
     if is_commit_hash(pin):  # The commit may be on no branch.
         steps.append(f"git fetch origin {pin}")
     steps.append(f"git checkout -q {shlex.quote(pin)}")
-    if dependency.submodules != ():  # Whether it has submodules is unknown until it is cloned.
+    if dependency.submodules != ():  # None means all, and only a clone shows if there are any.
         steps.append("git submodule update --init --recursive")
     return [shlex.join(["git", "clone", url, clone]), f"({' && '.join(steps)})"]

@@ -1,4 +1,4 @@
-"""The `Host` for a toolchain that is installed on the local machine."""
+"""The `Host` for a toolchain on the local machine. hosts/host.py documents the members."""
 
 import glob
 import os
@@ -62,7 +62,7 @@ class LocalHost:
             output.seek(0)
             return ProcessResult(status, os.fsdecode(output.read()))
 
-    probe = run
+    probe = run  # Only a remote host caches its probes.
 
     def stop(self) -> None:
         for process in list(self._running):
@@ -72,7 +72,7 @@ class LocalHost:
         return shutil.which(program)
 
     def bundled_program_paths(self, program: str) -> list[str]:
-        # These are slow to import, and most users have cmake and ninja on PATH.
+        # Imported here: these modules load slowly, and most users have cmake and ninja on PATH.
         from importlib.util import find_spec
         from sysconfig import get_path, get_preferred_scheme
 

@@ -58,6 +58,6 @@ class Occurrence(NamedTuple):
     container: SymbolID
     """The symbol whose declaration or body contains the occurrence, or 0."""
     variant: int
-    """The ID of the file variant: macros can make a header parse differently in each unit."""
+    """Which variant of the file has it: macros can make a header differ by translation unit."""
     range: SourceRange | None
     """None unless this is a declaration in the checkout."""

@@ -14,7 +14,7 @@ def definitions(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocatio
 
 
 def declarations(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """Definitions are left out, unless a symbol has no other declaration."""
+    """Each symbol's declarations that are not definitions, or its definitions if it has none."""
     found = []
     for symbol in symbols:
         declared = declarations_of(store, symbol)
@@ -28,13 +28,13 @@ def references(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation
 
 
 def callers(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """Each call of these symbols, named after the caller."""
+    """Each call of these symbols. A result's name is that of the caller."""
     calls = [each for symbol in symbols for each in references_to(store, symbol, CALL)]
     return reference_locations(store, calls, named_after_container=True)
 
 
 def callees(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """Each call that these symbols make, named after the callee."""
+    """Each call that these symbols make. A result's name is that of the callee."""
     calls = [each for symbol in symbols for each in occurrences_in(store, symbol, CALL)]
     return reference_locations(store, calls)
 
@@ -53,11 +53,11 @@ def main_declarations(store: Store, symbol: SymbolID) -> list[Occurrence]:
 
 
 def _all_derived(store: Store, symbol: SymbolID) -> set[SymbolID]:
-    found, queue = {symbol}, [symbol]  # A template can derive from its own specialization.
+    found, queue = {symbol}, [symbol]
     while queue:
         base = queue.pop()
         direct = set(relation_sources(store, "base", base))
         direct.update(relation_sources(store, "override", base))
-        queue += direct - found
+        queue += direct - found  # Cycles exist: a template can derive from its own specialization.
         found |= direct
     return found - {symbol}

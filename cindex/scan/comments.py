@@ -40,12 +40,12 @@ class DocComments:
             return ""
         name_offset = self._line_starts[line - 1] + column - 1
         self._scan_past(self._line_starts[line])
-        index = bisect_left(self._comments, (name_offset,))
+        index = bisect_left(self._comments, (name_offset,))  # The first that starts after the name.
         if kind in _KINDS_WITH_TRAILING_COMMENT and index < len(self._comments):
             after = self._comments[index]
             if after.is_trailing and after.start < self._line_starts[line]:
                 return self._text(after)
-        if not index or (before := self._comments[index - 1]).is_trailing:
+        if index == 0 or (before := self._comments[index - 1]).is_trailing:
             return ""
         is_separated = _DECLARATION_BOUNDARY.search(self._content, before.end, name_offset)
         return "" if is_separated else self._text(before)
@@ -57,7 +57,7 @@ class DocComments:
             if not (match := next(self._matches, None)):
                 return
             start, end = match.span()
-            if self._content.startswith(b"/", start):
+            if self._content.startswith(b"/", start):  # A comment, not a literal.
                 self._add(start, end)
 
     def _add(self, start: int, end: int) -> None:
@@ -83,4 +83,4 @@ class DocComments:
         lines = _MARKERS.sub("", raw.replace("\r\n", "\n")).strip("\n").split("\n")
         indent = len(lines[0]) - len(lines[0].lstrip())
         text = "\n".join(line[:indent].lstrip() + line[indent:] for line in lines).rstrip()
-        return text if text.strip("/*-= \t\n") else ""
+        return text if text.strip("/*-= \t\n") else ""  # A separator line documents nothing.

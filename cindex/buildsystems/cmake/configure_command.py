@@ -1,4 +1,4 @@
-"""Composes the command line and environment of a configure.
+"""Composes the command line and environment of CMake's configure step.
 
 A preset comes either from the project's CMakePresets.json, and is passed to CMake by name, or from
 a profile (cindex's presets file for a known project), and is expanded into -D options.
@@ -55,7 +55,7 @@ def candidate_presets(
     context: Context, profile: Profile, tools: ConfigureTools, user_variables: dict[str, str]
 ) -> list[Preset]:
     """The profile's presets to try in order: one, or a CUDA preset and then its CPU fallback."""
-    presets, switch = profile.presets, profile.cuda_switch
+    presets, switch = profile.presets, profile.cuda_switch  # The variable that turns CUDA on.
     if named := [preset for preset in presets if preset.name == context.settings.preset]:
         return named
     cuda = [preset for preset in presets if is_true(preset.variables.get(switch, ""))][:1]
@@ -98,13 +98,13 @@ def compose_command(
         if settings.preset and "CMAKE_GENERATOR" in existing_cache:
             command.options.append(f"-G{existing_cache['CMAKE_GENERATOR']}")
     elif not host.bundled_program_paths("ninja") and not host.which("ninja"):
-        command.environment["CMAKE_GENERATOR"] = "Unix Makefiles"
+        command.environment["CMAKE_GENERATOR"] = "Unix Makefiles"  # A remote host without Ninja.
     elif directory.is_managed or not host.environment.get("CMAKE_GENERATOR"):
         command.environment["CMAKE_GENERATOR"] = "Ninja"  # A preset's generator wins over this.
         if not host.which("ninja"):
             command.extra_path.append(dirname(find_program(host, "ninja")))
-    # CMake 4 otherwise refuses a project or dependency written for 3.4 or older. An existing cache
-    # shows that the project configures without this variable, and CMake would store it there.
+    # Without this variable, CMake 4 refuses a project or dependency written for 3.4 or older. With
+    # an existing cache, the project evidently does not need it, and CMake would store it there.
     if not existing_cache:
         command.environment["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
     command.environment |= tools.cuda_environment() | cmake_environment(context)
@@ -136,7 +136,7 @@ def _without(variables: dict[str, str], excluded: dict[str, str]) -> dict[str, s
 def _expand_values(
     context: Context, tools: ConfigureTools, profile: Profile, preset: Preset, texts: dict[str, str]
 ) -> dict[str, str]:
-    """Expand macros. A variable that expands to nothing is dropped, so CMake uses its default."""
+    """Expand `${macros}` in `texts`. Drop a value that becomes empty, to keep CMake's default."""
     host = context.host
     source_directory = Path(host.to_remote(str(context.workspace.root)))
     profile_file = upload_file(host, profile.path, context.workspace.state)

@@ -21,16 +21,16 @@ class CacheInventory:
 
 
 def fill_cache(manager: DependencyManager, refresh: bool = False) -> CacheInventory:
-    """With `refresh`, fetches every tag, every branch and every URL without a hash again."""
+    """Fetches what the cache lacks. `refresh` also refetches tags, branches and unhashed URLs."""
     inventory = CacheInventory()
     for result in manager.results:
         dependency = result.dependency
-        has_no_commit = dependency.is_project_submodule and not is_commit_hash(dependency.pin)
+        pin_is_unknown = dependency.is_project_submodule and not is_commit_hash(dependency.pin)
         try:
             if result.state == "missing":
                 inventory.missing.append(result)
-            elif result.state == "not needed" or dependency.kind == "wheel" or has_no_commit:
-                continue
+            elif result.state == "not needed" or dependency.kind == "wheel" or pin_is_unknown:
+                continue  # Wheels are fetched together, below.
             elif dependency.is_git:
                 inventory.commits[dependency] = manager.fetcher.commits.fetch(dependency, refresh)
             else:

@@ -27,7 +27,7 @@ class SshTransport(Transport):
     max_shells = 8  # sshd allows ten sessions on a connection, and rsync needs one.
 
     def __init__(self, target: str, timeout: int) -> None:
-        """`target` is [USER@]HOST[:PORT], with any ssh options before or after it."""
+        """`target` is [USER@]HOST[:PORT], with ssh options either before or after the host."""
         arguments = split_flag_value(target, "--ssh")
         if len(arguments) == 1 and arguments[0].startswith("-"):
             raise CindexError(f"{target!r} names no machine.", "Give --ssh [USER@]HOST[:PORT].")
@@ -63,7 +63,7 @@ class SshTransport(Transport):
         return ["ssh", "-t" if terminal else "-T", "-oRemoteCommand=none", *self._target]
 
     def rsync_shell(self) -> str:
-        """Write a script for --rsh. It ignores rsync's host name, which cannot hold ssh options."""
+        """A command for --rsh. It drops rsync's host argument, which cannot hold ssh options."""
         script = f"{self._temporary_directory}/rsh"
         text = f'shift\nexec {shlex.join(self._ssh_command())} "$@"\n'
         Path(script).write_bytes(os.fsencode(text))

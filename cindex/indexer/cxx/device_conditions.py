@@ -22,30 +22,30 @@ class _MacroUse(NamedTuple):
     tested: list[str]
     """The identifiers in its conditions."""
     definitions: list[tuple[str, list[str]]]
-    """Each macro that it defines, with the identifiers in its body and in the conditions around."""
+    """Each macro that it defines, with the identifiers in the #define and in enclosing #ifs."""
 
 
 def files_with_device_code(files: list[StoredFile], cache_file: Path) -> set[int]:
-    """The ids of the files that use a device macro, or test a macro that depends on one."""
+    """The IDs of the files that use one of `_DEVICE_MACROS`, or test a macro derived from one."""
     uses = _macro_uses(files, cache_file)
     dependents = defaultdict(list)
     for use in uses.values():
         for name, identifiers in use.definitions:
             for identifier in identifiers:
                 dependents[identifier].append(name)
-    macros, new = set(_DEVICE_MACROS), set(_DEVICE_MACROS)
-    while new := set().union(*(dependents[name] for name in new)) - macros:
-        macros |= new
+    macros, added = set(_DEVICE_MACROS), set(_DEVICE_MACROS)  # Grows by dependents, at any depth.
+    while added := {dependent for name in added for dependent in dependents[name]} - macros:
+        macros |= added
     return {id for id, use in uses.items() if use.uses_device_macro or macros & set(use.tested)}
 
 
 def _macro_uses(files: list[StoredFile], cache_file: Path) -> dict[int, _MacroUse]:
-    """By file ID. The cache key is the indexed digest, so a file edited since is not cached."""
+    """Each file's macro use, by file ID. It is cached under the digest that the index has."""
     cached = read_cache_file(cache_file, dict[str, _MacroUse]) or {}
     uses, to_cache = {}, {}
     for id, path, digest, _ in files:
         uses[id] = cached[digest] if digest in cached else _scan(path)
-        if digest in cached or content_digest(path) == digest:
+        if digest in cached or content_digest(path) == digest:  # Not if edited since indexing.
             to_cache[digest] = uses[id]
     if to_cache.keys() != cached.keys():
         write_cache_file(cache_file, to_cache)

@@ -24,7 +24,7 @@ from cindex.workspace.published_files import PublishedFiles
 class Failure(NamedTuple):
     file: str
     errors: list[ParseError]
-    """Empty if the file is absent or empty."""
+    """No errors means that the file was not parsed, because it is absent or empty."""
     command: Sequence[str] = ()
     is_inferred: bool = False
     """The build does not list the source, so its flags were taken from a nearby source."""
@@ -37,7 +37,7 @@ def stored_failures(store: Store) -> Iterator[Failure]:
         is_missing = unit.state.is_missing and not unit.state.is_inferred
         if not unit.key.is_device and (unit.has_errors or is_missing):
             command = command_of_parse(store, unit.parse) or ()
-            unit_errors = errors.get(unit.parse or 0, [])
+            unit_errors = errors.get(unit.parse, []) if unit.parse else []
             yield Failure(unit.key.path, unit_errors, command, bool(unit.state.is_inferred))
 
 
@@ -57,8 +57,8 @@ def commands_for(context: Context, names: Sequence[str]) -> list[RawCommand]:
     by_path = {os.path.realpath(command.file): command for command in commands}
     chosen: dict[str, RawCommand] = {}
     for name in names:
-        for path in map(os.path.realpath, (name, workspace.absolute(name))):
-            within = {p: c for p, c in by_path.items() if is_within(p, path)}
+        for path in map(os.path.realpath, (name, workspace.absolute(name))):  # cwd, then checkout.
+            within = {file: entry for file, entry in by_path.items() if is_within(file, path)}
             if within:
                 chosen |= within
                 break

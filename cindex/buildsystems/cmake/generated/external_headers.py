@@ -18,7 +18,7 @@ _INSTALL_STATEMENT = re.compile(
     r'^\s*file\(INSTALL DESTINATION "([^"]*)" TYPE (FILE|DIRECTORY) (.*?)\)$', re.M | re.S
 )
 _INCLUDED_SCRIPT = re.compile(r'^\s*include\("([^"]*/cmake_install\.cmake)"\)$', re.MULTILINE)
-# Package files without their libraries would make find_package() fail instead of looking further.
+# A package config without its libraries would make find_package() fail instead of look further.
 _SKIPPED_DESTINATION = re.compile(r"/(cmake|pkgconfig|man|doc)(/|$)", re.IGNORECASE)
 _FILE_UTILITIES = {
     *("cp", "install", "ln", "mkdir", "mv", "rm", "rsync", "tar", "touch"),
@@ -45,11 +45,11 @@ class HeaderInstaller:
         return [f"{directory}/{name}" for directory, _, names in entries for name in names]
 
     def has_installed_before(self) -> bool:
-        """Whether cindex installed these headers, even if a kill or an upgrade lost the history."""
+        """Whether cindex installed these headers. `JobHistory` may forget on a kill or upgrade."""
         return self._copies_file.exists() and bool(self.installed_files())
 
     def install(self, wanted_names: list[str], commands: list[str] | None) -> None:
-        """Run `commands` if given, or else the project's own steps, or else copy `wanted_names`."""
+        """Install by `commands` if given, else by the project's steps, else copy `wanted_names`."""
         runner, project = self._runner, self._project
         previously_copied = self._remove_copies()
         if commands is not None:
@@ -121,15 +121,15 @@ class HeaderInstaller:
         """Run those steps that compile nothing. Return whether they installed the headers."""
         project = self._project
         self._run_step("configure")
-        build_only_moves = self._only_moves_files("build")
-        if build_only_moves:
+        can_run_build = self._only_moves_files("build")
+        if can_run_build:
             self._run_step("build")
         if self._only_moves_files("install"):
             try:
                 self._run_step("install")
             except StepFailed:  # The install probably tried to copy a library that is not built.
                 return False
-            return build_only_moves or not project.is_no_op(project.steps["install"])
+            return can_run_build or not project.is_no_op(project.steps["install"])
         if Path(project.binary_dir, "cmake_install.cmake").is_file():
             self._run_filtered_cmake_install()
             return True
@@ -139,8 +139,8 @@ class HeaderInstaller:
         self._runner.run_shell(self._project.name, self._project.commands_without_stamp(step_name))
 
     def _only_moves_files(self, step_name: str) -> bool:
-        # With a LOG_* option, the commands are CMake lists in a script.
         script, lines = self._project.script(step_name), self._project.steps[step_name].commands
+        # LOG_* options move the commands into CMake lists. Skip the list that runs *-impl.cmake.
         if logged := re.findall(r'^set\(command "(.*)"\)$', script, re.MULTILINE):
             commands = [line.split(";") for line in logged if not line.endswith("-impl.cmake")]
         else:

@@ -27,13 +27,13 @@ def download_and_patch(runner: JobRunner, project: ExternalProject) -> None:
     for step in graph.in_build_order(steps):
         stamp_file, commands = step.outputs[0], step.commands
         is_download = step is project.steps["download"] and not project.is_no_op(step)
-        is_recorded = stamp_file in history.records
+        is_recorded = stamp_file in history.records  # cindex has seen this step done.
         inputs = take_snapshot(path for path in step.inputs if path not in graph.step_by_output)
         if is_download:  # A clone's command does not show the tag, so record the version too.
             commands = [*commands, runner.dependency_manager.version_of(project.name)]
         if is_recorded:
             is_done = history.is_up_to_date(stamp_file, commands)
-        else:  # The user's build, or a cindex that was then killed, may have run the step.
+        else:  # The user's build may have run the step, or cindex, if killed before recording it.
             is_done = step.outputs_are_current()
         if sources_changed or not is_done:
             history.remove(stamp_file)
@@ -67,7 +67,7 @@ def _download(runner: JobRunner, project: ExternalProject, downloaded_before: bo
     guard = runner.dependency_manager.guard_user_edits(source, removes_untracked=True)
     with guard if may_hold_user_files else nullcontext(True) as is_allowed:
         if is_allowed:
-            for directory in project.stamp_directories:
+            for directory in project.stamp_directories:  # Else CMake may skip the clone as done.
                 (directory / f"{project.name}-gitclone-lastrun.txt").unlink(missing_ok=True)
             _run_and_mark_done(runner, project, project.steps["download"])
     return is_allowed
@@ -105,4 +105,4 @@ def _run_and_mark_done(runner: JobRunner, project: ExternalProject, step: BuildS
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     with (runner.build_directory.path / ".ninja_log").open("ab") as log:
-        log.write(b"".join(entries if log.tell() else [header, *entries]))
+        log.write(b"".join(entries if log.tell() > 0 else [header, *entries]))
