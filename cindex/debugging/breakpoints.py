@@ -33,7 +33,7 @@ def breakpoints_for(context: Context, text: str) -> list[Breakpoint]:
             raise CindexError(str(reason), next_step) from None
     if match := _FILE_AND_LINE.fullmatch(text):
         return [Breakpoint(_gdb_location(context, match[1], int(match[2])))]
-    names_one_overload = "(" in text or "<" in text.partition("operator")[0]
+    names_one_overload = "(" in text or "<" in text.partition("operator")[0]  # Not `operator<`.
     if names_one_overload or not context.workspace.index.is_file():
         return [Breakpoint(text)]
     try:

@@ -111,7 +111,7 @@ def _has_valid_signature(record: _RememberedFile) -> bool:
 
 
 def _sign(stored_flags: dict[str, Any]) -> str | None:
-    """None if the key cannot be read or created. Flags that name programs are then forgotten."""
+    """The flags' HMAC. None without a usable key: flags that name programs are then forgotten."""
     key = user_directory("XDG_STATE_HOME", ".local/state") / "key"
     with suppress(OSError):
         if not key.exists():

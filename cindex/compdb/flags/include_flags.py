@@ -61,7 +61,7 @@ class IncludeFlagBuilder:
         self, options: Sequence[PathOption], defaults: CompilerDefaults, other_flags: Sequence[str]
     ) -> list[str]:
         """The flags for the command's `options`, followed by the compiler's system directories."""
-        # clang cannot parse another compiler's builtin headers. It gets wrappers for a few of them.
+        # clang cannot parse another compiler's builtin headers: drop them, and wrap a few below.
         kept = [(option, path) for option, path in options if not self._is_builtin(path)]
         builtin = [path for _, path in options if self._is_builtin(path)]
         given = {*other_flags, *(option for option, _ in options)}
@@ -131,7 +131,7 @@ def include_variable_options(
 
 
 def _holds_builtin_headers(directory: str) -> bool:
-    """A copy of GCC's builtin directory is recognised by a header that only GCC has."""
+    """Whether a compiler's builtin headers are here. stdint-gcc.h identifies a copy of GCC's."""
     return is_builtin_directory(directory) or os.path.exists(f"{directory}/stdint-gcc.h")
 
 

@@ -25,7 +25,7 @@ def is_pch_source(file: str) -> bool:
 
 def unity_members(file: str, command: RawCommand, paths: PathResolver) -> list[str]:
     """The sources that a unity file includes. Empty if `file`, a local path, is no unity file."""
-    if not _UNITY_NAME.search(file, file.rfind("/")):
+    if not _UNITY_NAME.search(os.path.basename(file)):
         return []
     text = _read_small_file(file)
     includes = find_includes(text)
@@ -77,7 +77,7 @@ class ForcedIncludeResolver:
         return inputs
 
     def _copy_with_local_paths(self, path: str, original_directory: str) -> str:
-        """Copy cmake_pch.hxx, and return the copy's path. Targets with equal copies share one."""
+        """Return the path of a copy of cmake_pch.hxx. Targets whose copies are equal share one."""
         text = _read_small_file(path)
         lines = text.split("\n")
         for line, name, is_quoted in find_includes(text):

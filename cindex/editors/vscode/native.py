@@ -39,7 +39,7 @@ def add_cuda_launches(context: Context, entries: VsCodeEntries, python: str | No
 
 
 def add_cmake_launches(context: Context, entries: VsCodeEntries, names: Sequence[str]) -> None:
-    """Add entries for the named executables or, by default, for those nearest the root."""
+    """Add entries for the named executables, or else for those defined nearest the source root."""
     directory = BuildDirectory.of(context)
     is_cmake = detect(context.workspace.root).name == "cmake"
     if is_cmake and not directory.cache_file.is_file():

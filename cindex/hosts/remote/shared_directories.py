@@ -13,7 +13,7 @@ _END_OF_COMPONENT = r"""(?=$|[/:;,"'])"""
 
 
 class SharedDirectories:
-    """`mounts` maps remote mount points to local directories, or to None if there is none.
+    """`mounts` maps each remote mount point to its local directory, or to None if it has none.
 
     `project_directories` maps the local checkout and build directory to their remote paths. Only
     these are translated in both directions. Other mounts are translated from remote to local
@@ -55,7 +55,7 @@ class SharedDirectories:
         """The local form of `directory`, which `rest` follows in a path.
 
         If the local /work/lib is mounted at /work, then /work/lib/x is ambiguous. It is read as a
-        local path, unless x exists only when it is read as a remote path.
+        local path, unless /work/lib/x is missing here and its translation, /work/lib/lib/x, exists.
         """
         if directory in self._project_directories and directory not in self._mounts:
             point = _innermost_directory(directory, self._mounts)

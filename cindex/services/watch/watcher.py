@@ -62,7 +62,7 @@ class Watcher:
             self._monitor.stop()
 
     def _interrupt_if_slow_to_stop(self) -> None:
-        """The loop cannot see a request to stop while it waits for a long parse."""
+        """Interrupts this process if a long parse keeps the loop from seeing a stop request."""
         while not self._loop_ended.wait(_STOP_GRACE_SECONDS):
             if self._files.should_stop() and not self._loop_ended.wait(_STOP_GRACE_SECONDS):
                 os.kill(os.getpid(), signal.SIGTERM)
@@ -94,11 +94,11 @@ class Watcher:
 
     def _write_status(self) -> None:
         status = WatcherStatus(os.getpid(), REFRESHING if self._is_busy else IDLE, self._last_error)
-        with suppress(OSError):  # The refresh reports a full disk.
+        with suppress(OSError):  # If the disk is full, the refresh will report it.
             self._files.write_status(dump_json(status))
 
     def _reindex_saved_files(self) -> None:
-        """Saved files have priority: a running refresh is restarted, unless it is configuring."""
+        """Reindexes edited files. A running refresh is restarted, if it is cheap to cancel."""
         saved, self._saved = self._saved, set()
         is_bulk = len(saved) > MAX_FILES_PER_SAVE
         # If there is no usable index yet, or a build is writing, the next refresh does the work.
@@ -114,10 +114,10 @@ class Watcher:
             workspace = self._workspace  # A running refresh holds the writer lock already.
             with workspace.index_lock(wait=False) if self._refresh else workspace.writer_lock(None):
                 self._reindexer.reindex(edited)
-            gc.collect()  # `main` raised the threshold, so automatic collections are rare.
+            gc.collect()  # Automatic collections are rare: the CLI raises their threshold.
 
     def _changes_units(self, saved: set[str], is_bulk: bool) -> bool:
-        """Whether these changes may alter the list of units that a refresh is working through."""
+        """Whether these changes may alter the list of translation units that a refresh parses."""
         build_files = build_file_suffixes(self._workspace.root, self._context.settings)
         if any(path.endswith((*build_files, f"/{SETTINGS_FILE}")) for path in saved):
             return True

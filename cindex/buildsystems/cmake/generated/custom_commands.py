@@ -78,11 +78,11 @@ class CustomCommandRunner:
         )
 
     def _check_up_to_date(self, step: BuildStep) -> bool:
-        """Also add a step that the user's build ran to the history, and remove a stale step."""
+        """Whether a step is up to date. Record one that the user has built; forget a stale one."""
         history, job = self._runner.history, step.outputs[0]
-        is_unknown = job not in history.records and not self._runner.build_directory.is_managed
+        may_be_built = job not in history.records and not self._runner.build_directory.is_managed
         # Configure often leaves an empty file in the place of a file that is generated later.
-        if is_unknown and step.outputs_are_current() and any(map(os.path.getsize, step.outputs)):
+        if may_be_built and step.outputs_are_current() and any(map(os.path.getsize, step.outputs)):
             history.add(job, step.commands, {}, self._files_to_watch(step, {}))
         if history.is_up_to_date(job, step.commands):
             return True
@@ -93,7 +93,7 @@ class CustomCommandRunner:
 
     def _prepare(self, step: BuildStep, prerequisites: list[BuildStep]) -> StepFailed | None:
         """Provide the programs that a step runs. Return the reason if the step cannot run."""
-        # A link step whose POST_BUILD command writes code runs when its program is built.
+        # A step that is not custom is a link whose POST_BUILD command writes code: build it.
         is_custom = step.kind is StepKind.CUSTOM
         paths = self._graph.command_paths(step) if is_custom else step.outputs[:1]
         failure = next(filter(None, map(self.failures.get, prerequisites)), None)
@@ -174,7 +174,7 @@ class CustomCommandRunner:
     def _retry_with_dependencies(
         self, step: BuildStep, failure: StepFailed, tried: set[BuildStep | str]
     ) -> None:
-        """A failed step may use something that a full build makes first, without naming it.
+        """Retry a failed step after all its dependencies: it may use one without naming it.
 
         `tried` has the steps and programs that had been attempted when the step ran.
         """
@@ -199,7 +199,7 @@ class CustomCommandRunner:
         return [path for path in paths if path in steps and steps[path].kind is StepKind.LINK]
 
     def _files_to_watch(self, step: BuildStep, old_stamps: dict[str, str | None]) -> list[str]:
-        """The files that a step reads or writes. A built program is replaced by its sources."""
+        """The files that a step reads or writes. For a built program, its sources instead."""
 
         def is_relevant(path: str) -> bool:
             """False for a log or a scratch file that the command wrote."""

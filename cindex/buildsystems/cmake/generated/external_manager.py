@@ -23,7 +23,7 @@ class ExternalProjectManager:
         self.projects = list(find_external_projects(runner.graph))
         self.failures: dict[ExternalProject, StepFailed] = {}
         self._runner = runner
-        self._header_commands = header_commands
+        self._header_commands = header_commands  # Shell commands that install headers, by project.
         # The projects for which each stage has been attempted.
         self._prepared: set[ExternalProject] = set()
         self._installed: set[ExternalProject] = set()
@@ -92,7 +92,7 @@ class ExternalProjectManager:
             if user_installed or runner.history.is_up_to_date(job, commands):
                 self._installed.add(project)
                 continue
-            # Stale headers from an earlier install still resolve, so the scan does not report them.
+            # Redo an earlier install too: its stale headers resolve, so `names` omits them.
             was_installed = job in runner.history.records
             names = self._includes_to_supply(project, scan)
             if names or was_installed or self._installer(project).has_installed_before():

@@ -15,7 +15,7 @@ from cindex.buildsystems.cmake.generated.build_graph import (
 )
 from cindex.hosts import Host
 
-_ESCAPE_OR_VARIABLE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
+_ESCAPE_OR_VARIABLE = re.compile(r"\$((?P<escaped>[$ :])|\{(?P<braced>[\w.-]+)\}|(?P<bare>[\w-]+))")
 _STATEMENT = re.compile(r"^([^\s#].*)\n((?: +.*\n)*)", re.MULTILINE)
 _BINDING = re.compile(r"^ +(COMMAND|depfile) = (.*)$", re.MULTILINE)
 # The dummy output of a custom target is `CMakeFiles/NAME`, or `NAME.util` if CMake defines it.
@@ -92,7 +92,7 @@ class _NinjaParser:
 
     def _evaluate(self, text: str) -> str:
         return _ESCAPE_OR_VARIABLE.sub(
-            lambda match: match[1] or self._variables.get(match[2] or match[3], ""), text
+            lambda m: m["escaped"] or self._variables.get(m["braced"] or m["bare"], ""), text
         )
 
 

@@ -1,7 +1,7 @@
 """A built precompiled header (PCH), and the check that it does not change the meaning of a unit.
 
-A PCH reorders the unit's segments, which are the pieces of text between `#include` directives. A
-constraint is a pair of segments that must not swap, such as a macro's definition and its use.
+A segment is the text between two `#include` directives. A PCH moves its segments to the start of
+the unit. A constraint is two segments that must not swap, such as a macro's definition and its use.
 """
 
 import math
