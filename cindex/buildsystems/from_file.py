@@ -48,13 +48,13 @@ def _read_file(context: Context, path: Path) -> BuildCommands:
 
 
 def _is_log(path: Path) -> bool:
-    """Anything but a regular file counts as a database, whose reader explains what is wrong."""
+    """Whether the file is a make log rather than a compilation database, judging by its start."""
     if not path.is_file():
-        return False
+        return False  # `read_database` will explain what is wrong.
     with path.open("rb") as file:
         start = strip_colour_codes(decode_text(file.read(_BYTES_TO_DETECT_FORMAT)))
-    is_broken_json = path.suffix == ".json" and not re.search(r"make|\s-c\s", start)
-    return not _STARTS_AS_JSON.match(start) and not is_broken_json
+    has_commands = bool(re.search(r"make|\s-c\s", start))
+    return not _STARTS_AS_JSON.match(start) and (path.suffix != ".json" or has_commands)
 
 
 def _read_log(context: Context, path: Path, original: Path) -> list[RawCommand]:

@@ -30,7 +30,7 @@ class DependencyFetcher:
         settings, self._report = context.settings, context.report
         self._root = context.workspace.root
         self._staging = context.workspace.state / "deps/staging"
-        self._unneeded = unneeded
+        self._unneeded = unneeded  # Globs for the names and URLs of dependencies to skip.
         self.list_only = list_only
         """Only look in the cache: download nothing, and check nothing out."""
         self.cache = DependencyCache()
@@ -44,7 +44,7 @@ class DependencyFetcher:
         self._futures: dict[Dependency, Future[list[DependencyResult]]] = {}
 
     def start(self, dependency: Dependency) -> Future[list[DependencyResult]]:
-        """Fetches in the background. The first result is the dependency's; submodules follow."""
+        """Fetches in the background. Results: the dependency first, then its submodules."""
         if dependency not in self._futures:
             self._futures[dependency] = self._threads.submit(self._fetch_recursively, dependency)
         return self._futures[dependency]
@@ -73,7 +73,7 @@ class DependencyFetcher:
         if file := self._fetched_files.get(dependency):
             try:
                 self.files.copy_to_destinations(dependency, file)
-            except FetchError:  # The cached file was corrupt and is gone, so `results` is wrong.
+            except FetchError:  # The cached file was corrupt and has been deleted. Fetch it again.
                 del self._futures[dependency], self._fetched_files[dependency]
                 return self.fetch_to_destinations(dependency)
         return results
@@ -81,7 +81,7 @@ class DependencyFetcher:
     def fetch_submodules(self) -> list[DependencyResult]:
         """Checks out the project's submodules level by level, as each level reveals the next."""
         results: list[DependencyResult] = []
-        # A checkout may be one directory of a larger repository, which then lists its submodules.
+        # If the checkout is one directory of a larger repository, the submodules are listed there.
         enclosing = (each for each in (self._root, *self._root.parents) if (each / ".git").exists())
         parents = list(dict.fromkeys([next(enclosing, self._root), self._root]))
         while parents:
@@ -102,7 +102,7 @@ class DependencyFetcher:
             raise
 
     def cancel_prefetches(self) -> None:
-        """Ends the transfers that are still running, which the project turned out not to need."""
+        """Ends the fetches that are still running. Call it once all needed ones have finished."""
         running = {each: future for each, future in self._futures.items() if not future.done()}
         if running:
             self.network.cancelled.set()

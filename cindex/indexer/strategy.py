@@ -12,11 +12,11 @@ class StandaloneStrategy:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self.errors: set[ParseError] = set()
-        """Every error so far. None of them can have been caused by a PCH."""
+        """Every error so far. The PCH strategy trusts these, as no PCH can have caused them."""
 
     def schedule(self, command: Command, units: list[Unit]) -> None:
         for unit in units:
-            self._try_command(unit, 0, None)
+            self._try_command(unit, choice=0, first_result=None)
 
     def _try_command(self, unit: Unit, choice: int, first_result: ParseResult | None) -> None:
         task = self._scheduler.new_task(unit.path, unit.commands[choice])
@@ -25,7 +25,7 @@ class StandaloneStrategy:
     def _on_parsed(
         self, unit: Unit, choice: int, first_result: ParseResult | None, outcome: ParseOutcome
     ) -> None:
-        """Keeps the first result without errors, or else the result of the first command."""
+        """After errors, tries the unit's next command. If all have errors, the first one wins."""
         result = result_of(unit.path, outcome)
         self.errors.update(result.errors)
         if not result.errors:

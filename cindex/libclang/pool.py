@@ -50,7 +50,7 @@ class _Worker:
             python_command("cindex.libclang.worker", "serve", str(worker_end.fileno())),
             cwd="/",  # A relative path in a command must not depend on cindex's directory.
             env={"GLIBC_TUNABLES": _MALLOC_TUNING, **os.environ},
-            stdin=subprocess.PIPE,  # The worker exits when this pipe closes with its parent.
+            stdin=subprocess.PIPE,  # If the parent dies, this pipe closes and the worker exits.
             stdout=subprocess.DEVNULL,
             pass_fds=[worker_end.fileno()],
             start_new_session=True,  # Ctrl-C reaches only the parent, which stops its workers.
@@ -79,7 +79,7 @@ class WorkerPool:
     ) -> None:
         self.libclang = libclang
         self._jobs = jobs
-        self.timeout, self.megabytes = timeout, megabytes  # Each task's limits: seconds, and RSS.
+        self.timeout, self.megabytes = timeout, megabytes  # Seconds per task, RSS per worker.
         self._next_limit_check = 0.0
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
@@ -120,7 +120,7 @@ class WorkerPool:
         worker.connection.send(task)
 
     def collect(self) -> None:
-        """Wait briefly for one task to finish or exceed a limit, and pass on its result."""
+        """Wait briefly for a task to end, then pass on its result or re-raise its CindexError."""
         if not (finished := self._next_result()):
             return
         worker, result = finished

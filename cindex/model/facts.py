@@ -28,7 +28,7 @@ RelationRow = tuple[SymbolID, RelationKind, SymbolID]
 
 class IncludeDirective(NamedTuple):
     line: int
-    """0 for a name that `__has_include` asks about."""
+    """The line of the `#include`, or 0 if the entry stands for a `__has_include` test."""
     spelling: str
     """The file name with its opening quote or bracket: `"a.h`, `<vector`."""
     target: str | None
@@ -62,7 +62,7 @@ NO_DETAILS = SymbolDetails()
 
 
 class VariantRows(NamedTuple):
-    """The table rows of a file variant. Workers prepare them, as only one process can write."""
+    """The table rows of a `FileVariant`. Workers prepare them to spare the one writing process."""
 
     occurrences: bytes = b""
     """Five 64-bit integers for each row: line, column, symbol, role and container."""
@@ -98,8 +98,8 @@ class FileVariant(NamedTuple):
 @dataclass(frozen=True)
 class ParseResult:
     roots: list[str]
-    """The files that no other file included: the forced includes, and then the source, or the
-    headers of a PCH. Empty if the parse failed outright."""
+    """The files that the parse started from: each `-include` file, and then the source or, for a
+    precompiled header, the headers that it lists. Empty if the parse failed outright."""
     variants: list[FileVariant]
     errors: list[ParseError]
     includes_with_errors: set[int]

@@ -15,7 +15,7 @@ _DIRECTIVE = (
     r"""\#[ \t]*(?P<keyword>\w*)(?P<rest>(?:[^\n\\/"]+|"(?:[^"\\\n]|\\.)*"|\\.|/\*.*?\*/|[/"])*)"""
 )
 _NOT_CODE = re.compile(f"{COMMENT}|{LITERAL}|{_DIRECTIVE}", re.DOTALL)
-_NAME_OR_COMMENT = re.compile(rf"""("[^"\n]*"|^\s*<[^>\n]*>)|{COMMENT}|\\\n""", re.DOTALL)
+_NAME_OR_COMMENT = re.compile(rf"""(?P<name>"[^"\n]*"|^\s*<[^>\n]*>)|{COMMENT}|\\\n""", re.DOTALL)
 _HEADER_NAME = re.compile(r'"([^"\0]+)"|<([^>\0]+)>')
 
 
@@ -46,12 +46,12 @@ def split_code(text: str) -> Iterator[tuple[str, Directive | None, int]]:
     For each of these, yields the code before it, its `Directive` (None for a comment or a literal)
     and the offset of its end. The last item holds the rest of the code.
     """
-    line, counted, end = 1, 0, 0
+    line, counted_up_to, end = 1, 0, 0
     for match in _NOT_CODE.finditer(text):
         code, end, directive = text[end : match.start()], match.end(), None
         if keyword := match["keyword"]:
-            line += text.count("\n", counted, match.start())
-            counted = match.start()
+            line += text.count("\n", counted_up_to, match.start())
+            counted_up_to = match.start()
             directive = Directive(line, keyword, _without_comments(match["rest"]))
         yield code, directive, end
     yield text[end:], None, len(text)
@@ -75,5 +75,5 @@ def header_name(directive: Directive) -> Include | None:
 
 def _without_comments(argument: str) -> str:
     if "/" in argument or "\\" in argument:
-        argument = _NAME_OR_COMMENT.sub(lambda match: match[1] or " ", argument)
+        argument = _NAME_OR_COMMENT.sub(lambda match: match["name"] or " ", argument)
     return argument.strip()

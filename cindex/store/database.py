@@ -41,7 +41,7 @@ class Store:
             raise no_index
         try:
             with cls._connect(workspace, _mode_for_reading(workspace)) as store:
-                store.execute(f"PRAGMA cache_size = -{cache_megabytes}000")
+                store.execute(f"PRAGMA cache_size = -{cache_megabytes}000")  # Negative means KiB.
                 store.execute("BEGIN")
                 if (version := store._format_version()) == 0:
                     raise no_index  # The first build is creating the tables.
@@ -49,7 +49,7 @@ class Store:
                     migrations.present_as_current(store.connection, version)
                 yield store
         except CorruptIndex:
-            # A build with nothing to do reads too little of the index to notice the corruption.
+            # Tell the next build: with nothing to do, it would read too little to see the damage.
             if os.access(workspace.state, os.W_OK):
                 _corruption_marker(workspace).touch()
             raise
@@ -100,7 +100,7 @@ class Store:
 
     @property
     def generation(self) -> str | None:
-        """A token for the current contents. None from `mark_changed` until a build has ended."""
+        """A random token for the contents. It is None between a change and the end of a build."""
         generation: str | None = self.get("generation")
         return generation
 
@@ -163,7 +163,7 @@ class Store:
 
 
 def _is_corruption(error: sqlite3.DatabaseError) -> bool:
-    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Higher bits only add detail.
     # SQLite does not check that text is UTF-8. Python does, and its error has no code.
     is_bad_text = str(error).startswith("Could not decode to UTF-8")
     return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or is_bad_text
@@ -174,11 +174,11 @@ def _corruption_marker(workspace: Workspace) -> Path:
 
 
 def _mode_for_reading(workspace: Workspace) -> str:
-    """Even a reader creates the -shm file, which fails on a disk that is full or read-only."""
+    """The URI parameter for a reader. A full or read-only disk cannot take a new -shm file."""
     disk = os.statvfs(workspace.state)
-    is_full = disk.f_blocks and disk.f_bavail * disk.f_frsize < _SHM_FILE_SIZE
-    if os.access(workspace.state, os.W_OK) and not is_full:
-        return "mode=rw"
+    reports_size, free_bytes = disk.f_blocks > 0, disk.f_bavail * disk.f_frsize
+    if os.access(workspace.state, os.W_OK) and (free_bytes >= _SHM_FILE_SIZE or not reports_size):
+        return "mode=rw"  # Even a reader creates the -shm file.
     wal, shm = (Path(f"{workspace.index}{suffix}") for suffix in ("-wal", "-shm"))
     # `immutable` needs neither file, but it would miss what a writer has put into the -wal file.
     return "mode=ro" if _size(wal) or _size(shm) >= _SHM_FILE_SIZE else "immutable=1"

@@ -31,7 +31,7 @@ class StoredUnit(NamedTuple):
     key: UnitKey
     state: UnitState
     choice: int
-    """N if the unit was parsed with its Nth alternative command, else 0."""
+    """0 if the unit was parsed with its own command, N if errors led to its Nth alternative."""
     parse: ParseID | None
     is_pending: bool
     has_errors: bool
@@ -99,7 +99,7 @@ def all_configurations(store: Store) -> list[str]:
 
 
 def configurations_of_variant(store: Store, variant: VariantID) -> list[str]:
-    """The configurations in which some parse gave this variant (result) for a file."""
+    """The configurations whose units have this variant of a file, in their parse or its PCHs."""
     return store.fetch_column(
         """WITH RECURSIVE readers (id) AS (
                SELECT parse FROM parse_variants WHERE variant = ?

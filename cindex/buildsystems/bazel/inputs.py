@@ -14,7 +14,7 @@ from cindex.model.commands import RawCommand
 from cindex.scan.source_files import project_files
 
 RULE_FILES = ("/BUILD", ".BUILD", "/WORKSPACE", ".bazel", ".bzl", ".bzlmod", ".patch", ".tpl")
-
+_ANY_SUFFIX = ("",)
 _OUTPUT_FILES = ("/compile_commands.json", "/MODULE.bazel.lock")
 _ENVIRONMENT_VARIABLES = ("CC", "BAZEL_CXXOPTS", "BAZEL_COMPILER", "USE_BAZEL_VERSION")
 _COMPILE_RULES = "cc_|objc_|cuda_"
@@ -22,7 +22,7 @@ _MAIN_REPOSITORY_LABEL = re.compile(r"^@{0,2}//([^:\n]*):(.*) \(\w+\)$", re.MULT
 
 
 def analysis_key(context: Context, arguments: object, repositories: Iterable[str]) -> str:
-    """Hash what `bazel aquery` depends on. File names count, because a `glob()` may match them."""
+    """Hash what `bazel aquery` depends on, including all file names, which `glob()` may match."""
     root = context.workspace.root
     files = [file for tree in (root, *map(Path, repositories)) for file in _input_files(tree)]
     rule_files = [file for file in files if file.endswith(RULE_FILES)]
@@ -47,7 +47,7 @@ def generator_inputs(bazel: BazelClient, targets: str, root: Path) -> list[str]:
     generators = f'kind("^(?!{_COMPILE_RULES}|filegroup |alias |source )", {dependencies})'
     result = bazel.run("cquery", "--keep_going", f'kind("source file", deps({generators}))')
     if not result.ok:
-        return _input_files(root)
+        return _input_files(root)  # With no answer, assume that every file is an input.
     labels = _MAIN_REPOSITORY_LABEL.findall(result.stdout)
     return sorted({repair_encoding(os.path.join(package, name)) for package, name in labels})
 
@@ -61,4 +61,4 @@ def existing_output_paths(commands: Sequence[RawCommand], output_base: str) -> l
 
 
 def _input_files(tree: Path) -> list[str]:
-    return [file for file in project_files(tree, ("",)) if not file.endswith(_OUTPUT_FILES)]
+    return [f for f in project_files(tree, _ANY_SUFFIX) if not f.endswith(_OUTPUT_FILES)]

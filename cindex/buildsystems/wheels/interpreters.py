@@ -8,9 +8,10 @@ from cindex.context import Context
 from cindex.hosts import Host
 from cindex.toolchain.python import PythonProbeError, locate_python, run_python_probe
 
+# `run_python_probe` imports `sys` for this script, and returns the value of `answer`.
 _FIND_MODULES = """
 from importlib.util import find_spec
-sys.path[:0] = filter(None, sys.argv[1:2])
+sys.path[:0] = [sys.argv[1]] if sys.argv[1] else []
 specs = {name: find_spec(name) for name in sys.argv[2:]}
 origins = {name: spec.origin for name, spec in specs.items() if spec and spec.origin}
 answer = [sys.executable, origins]
@@ -18,10 +19,8 @@ answer = [sys.executable, origins]
 
 
 class Interpreter(NamedTuple):
-    executable: str
-    """Its `sys.executable`, which is never the shim of a version manager."""
-    module_files: dict[str, str]
-    """The file of each requested module that is installed."""
+    executable: str  # Its `sys.executable`, so never the shim of a version manager such as pyenv.
+    module_files: dict[str, str]  # The file of each requested module that is installed.
 
 
 def find_interpreter(context: Context, modules: Sequence[str]) -> Interpreter:

@@ -22,15 +22,15 @@ class GccArguments(NamedTuple):
     flags: tuple[str, ...]
     """All other flags, each as a single argument."""
     language: str | None
-    """The value of `-x`."""
+    """The value of the last `-x` before the source file."""
 
 
 def parse(arguments: Iterable[str], source_name: str = "") -> GccArguments:
-    """The language is that of the last `-x` before the input file that ends in `source_name`."""
+    """Sort the arguments by role. `source_name` is the base name of the file being compiled."""
     groups = _group_by_role(arguments)
     macros, path_options, flags = groups["macro"], groups["path"], groups["flag"]
     if forwarded := groups["forwarded"]:
-        # The arguments inside -Wp, and -Xclang are filtered too, so none reaches clang unchecked.
+        # Filter what `-Wp,` and `-Xclang` wrap too, so that nothing reaches clang unchecked.
         inner = _group_by_role([argument for each in forwarded for argument in each])
         macros += inner["macro"]
         path_options += inner["path"]
@@ -63,7 +63,7 @@ def _group_by_role(arguments: Iterable[str]) -> dict[OptionRole, list[Any]]:
 def _parse_argument(argument: str) -> tuple[OptionRole, object]:
     """The argument's role and item. The item is None if the option's value is the next argument."""
     if not argument.startswith("-"):
-        return "input", ("", argument)
+        return "input", ("", argument)  # An input file is a value with no option name.
     if argument.startswith("-D") and argument != "-D":
         return "macro", argument  # A shortcut, because per-file macros often miss the cache.
     role, name, value = classify(argument)

@@ -23,8 +23,8 @@ def _with_role(role: OptionRole, names: str) -> dict[str, tuple[OptionRole, str]
     return {name: (role, name) for name in names.split()}
 
 
-# The next two tables map a spelling to its role and its canonical name.
-# The value of these options is joined to the name, or is the next argument.
+# Maps a spelling to its role and its canonical name, for options whose value is joined to the name
+# or is the next argument. `_JOINABLE_NAME` is sorted in reverse, so the longest name matches.
 _JOINED_OR_SEPARATE = {
     **_with_role("macro", "-D -U"),
     **_with_role("path", "-I -F -isystem -iquote -idirafter -include -imacros -isysroot -iprefix"),
@@ -37,7 +37,7 @@ _JOINED_OR_SEPARATE = {
 }
 _JOINABLE_NAME = re.compile("|".join(map(re.escape, sorted(_JOINED_OR_SEPARATE, reverse=True))))
 
-# The value of these options follows `=`, or is the next argument.
+# The same, for options whose value follows `=` or is the next argument.
 _EQUALS_OR_SEPARATE = {
     **_with_role("path", "--sysroot --gcc-toolchain --gcc-install-dir --cuda-path --embed-dir"),
     **_with_role("flag", "--target --cuda-gpu-arch -std -stdlib -specs"),
@@ -78,7 +78,7 @@ _ALWAYS_SUPPORTED_NAMES = """
     -trigraphs -undef -w -O -O0 -O1 -O2 -O3 -Og -Os -Oz
 """
 ALWAYS_SUPPORTED = frozenset(_ALWAYS_SUPPORTED_NAMES.split())
-"""The flags that every release of clang supports, which therefore need no test."""
+"""The flags that every release of clang supports, so cindex need not ask clang about them."""
 
 _CLANG_EQUIVALENTS = {
     "--ansi": "-ansi",

@@ -37,7 +37,7 @@ class PlannedShard:
     digest: str = _EMPTY_FILE_DIGEST
     files: list[FileID] = field(default_factory=list)
     """The files whose symbols the shard holds: only `path`, unless that is a placeholder."""
-    flags: int = 0
+    flags: int = 0  # IS_TRANSLATION_UNIT and HAD_ERRORS, or 0 if `path` is not a unit.
     includes: set[str] = field(default_factory=set)
 
 
@@ -45,7 +45,7 @@ class ShardPlan:
     def __init__(self, store: Store, format: ShardFormat) -> None:
         self._store, self.format = store, format
         self._uses_root_database = cache(self._is_nearest_database_at_root)
-        files = [file for file in all_files(store) if file.digest]
+        files = [file for file in all_files(store) if file.digest]  # Only the indexed files.
         self.paths = {file.id: file.path for file in files}
         self.digests = {file.id: file.digest or "" for file in files}
         self.main_files: set[FileID] = set()  # The sources of the translation units.
@@ -62,12 +62,12 @@ class ShardPlan:
             includer, included = self.paths.get(file), self.paths.get(target)
             if includer in self.shards and included in self.shards:
                 self.shards[includer].includes.add(included)
-        # clangd loads only the shards that it reaches from a unit by following includes. Every
-        # unit includes the first placeholder, so that placeholder includes all unreached shards.
+        # clangd loads only the shards that it reaches from a unit by following includes. So every
+        # unit includes the first placeholder, which includes each header that nothing else does.
         reached = {path for shard in self.shards.values() for path in shard.includes}
         self._mark_units()
-        unreached = {path for path, shard in self.shards.items() if not shard.flags} - reached
-        self.shards[self.placeholders[0]].includes = unreached - {self.placeholders[0]}
+        headers = {path for path, shard in self.shards.items() if not shard.flags}
+        self.shards[self.placeholders[0]].includes = headers - reached - {self.placeholders[0]}
 
     def _mark_units(self) -> None:
         ids = {path: file for file, path in self.paths.items()}

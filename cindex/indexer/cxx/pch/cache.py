@@ -15,12 +15,10 @@ from cindex.store.database import ParseID, Store
 
 class CachedPch(NamedTuple):
     parse: ParseID
-    parent: "CachedPch | None"
+    parent: "CachedPch | None"  # The PCH that this one extends.
     path: Path
-    roots: list[str]
-    """The headers that it adds to those of its parent."""
-    size: int
-    """The bytes of this PCH and of its ancestors."""
+    roots: list[str]  # The headers that it adds to those of its parent.
+    size: int  # The bytes of this PCH and of its ancestors.
 
 
 class PchCache:
@@ -50,7 +48,8 @@ class PchCache:
         found: dict[ParseID | None, CachedPch] = {}
         for stored in pch_files.pchs_of_command(self._store, command):
             path, parent = self._directory / stored.name, found.get(stored.parent)
-            if (parent or not stored.parent) and stored.stamp and self._stamp(path) == stored.stamp:
+            is_parent_usable = stored.parent is None or parent is not None
+            if is_parent_usable and stored.stamp and self._stamp(path) == stored.stamp:
                 size = path.stat().st_size + (parent.size if parent else 0)
                 found[stored.parse] = CachedPch(stored.parse, parent, path, stored.roots, size)
         return list(found.values())
@@ -75,7 +74,7 @@ class PchCache:
                 self._sizes.pop(path, None)
 
     def _stamp(self, path: Path) -> str | None:
-        """Size and times, and also the directory, as a PCH names its parent by absolute path."""
+        """Changes if the file is written or moved: a PCH names its parent by absolute path."""
         stamp = file_stamp(path)
         return ascii(f"{self._directory}:{stamp}") if stamp else None
 

@@ -40,10 +40,10 @@ class ConditionEvaluator:
         self._macros, self._has_include = macros, has_include
 
     def classify(self, directives: Iterable[Directive]) -> Iterator[tuple[Directive, str | None]]:
-        """Yields each directive, with None if it is active or else the conditions that skip it.
+        """Yields (directive, None) if it is active, or else (directive, conditions that skip it).
 
-        Of the conditional directives, only a skipped `#if` is yielded. Evaluation is lazy, so the
-        caller can apply each `#define` before the next condition is read.
+        Conditional directives are left out, except an `#if` nested in a skipped branch. Evaluation
+        is lazy, so the caller can apply each `#define` before the next condition is read.
         """
         conditions: list[str] = []  # For each open `#if`, the conditions of its branches so far.
         is_decided: list[bool] = []  # For each open `#if`, whether no later branch can be active.
@@ -56,11 +56,11 @@ class ConditionEvaluator:
                     yield directive, skipped_by
                 is_decided.append(bool(skipped_depth))
                 conditions.append("")
-            elif not conditions or not keyword.startswith(("el", "endif")):
+            elif not conditions or not keyword.startswith(("el", "endif")):  # else, elif, elifdef
                 yield directive, skipped_by
                 continue
             conditions[-1] += f" {directive.argument}"
-            if skipped_depth in (0, len(conditions)):
+            if skipped_depth in (0, len(conditions)):  # No outer `#if` is skipping this one.
                 is_active = keyword == "endif" or (not is_decided[-1] and self._holds(directive))
                 is_decided[-1] |= is_active
                 skipped_depth = 0 if is_active else len(conditions)
@@ -114,10 +114,10 @@ class ConditionEvaluator:
 
     def _guess_builtin(self, name: str, argument: str) -> bool:
         if name.startswith("__has_include"):
-            return self._has_include(argument[:-1])
+            return self._has_include(argument[:-1])  # Without the closing `>` or `"`.
         if name == "__has_feature":
             return argument.startswith(("cxx_", "c_"))
-        return self._is_defined(name)
+        return self._is_defined(name)  # So `__has_builtin(x)` and the like are taken as true.
 
 
 @lru_cache(maxsize=20_000)
