@@ -1,4 +1,4 @@
-"""`cindex status`: prints what is indexed, and what the watcher is doing."""
+"""`cindex status`: prints what is indexed, and what the watcher (`cindex watch`) is doing."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -24,8 +24,8 @@ def run(arguments: Namespace) -> int:
     else:
         with open_index(workspace) as index:
             status = index.status()
-    if watcher and watcher.is_busy:  # It may not have marked any unit as pending yet.
-        status = status._replace(pending=status.pending or 1)
+    if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
+        status = status._replace(pending=max(status.pending, 1))
     if arguments.json:
         watching = {
             "watcher": watcher and watcher.pid,

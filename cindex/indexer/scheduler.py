@@ -1,4 +1,4 @@
-"""Runs the parses that a strategy asks for, across the workers."""
+"""Runs the parses of translation units in the workers. A `ParseStrategy` plans those parses."""
 
 import logging
 import time
@@ -42,7 +42,7 @@ class Scheduler:
             by_command[unit.commands[0]].append(unit)
         self._queue = WorkQueue(units)
         pool = self._context.pool
-        # The queue runs the step added last first, so the largest group starts first.
+        # The queue is last in, first out, so the largest group is added last and starts first.
         for command, members in sorted(by_command.items(), key=lambda group: len(group[1])):
             self._queue.add(partial(strategy.schedule, command, members), members)
         with self._context.report.progress(title, len(units), "units") as self._advance_progress:
@@ -62,7 +62,7 @@ class Scheduler:
     def complete(
         self, unit: Unit, result: ParseResult, choice: int = 0, parent: ParseID | None = None
     ) -> None:
-        """Store a unit's final result, from `unit.commands[choice]` on top of the PCH `parent`."""
+        """Store a unit's result, from `unit.commands[choice]` and precompiled header `parent`."""
         self.recorder.add_unit(unit, choice, result, parent, self._context.settings.exact)
         self._advance_progress()
 

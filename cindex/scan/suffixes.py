@@ -20,12 +20,12 @@ _TABLE: list[tuple[Literal["source", "explicit", "header"], str | None, str]] = 
 
 
 def _languages(*kinds: str) -> dict[str, str]:
-    rows = (row for row in _TABLE if row[0] in kinds)
-    return {each: language for _, language, names in rows for each in names.split() if language}
+    rows = [(language, names) for kind, language, names in _TABLE if kind in kinds and language]
+    return {suffix: language for language, names in rows for suffix in names.split()}
 
 
-def _suffixes(kind: str) -> tuple[str, ...]:
-    return tuple(each for row in _TABLE if row[0] == kind for each in row[2].split())
+def _suffixes(wanted: str) -> tuple[str, ...]:
+    return tuple(suffix for kind, _, names in _TABLE if kind == wanted for suffix in names.split())
 
 
 SOURCE_LANGUAGES = _languages("source", "explicit")

@@ -1,8 +1,8 @@
 """The format version of the index, and how earlier formats are read.
 
-For each earlier format, one SELECT per current table produces that table's rows from the old
-tables. A reader uses these statements as temporary views, so it answers at once and writes nothing.
-To migrate an index or an imported export, the selected rows are copied into new tables.
+For each earlier format, SELECTs produce the rows of the current tables from the old tables. A
+reader uses these statements as temporary views, so it answers at once and writes nothing. To
+migrate an index, or an export that is being imported, the selected rows are copied into new tables.
 """
 
 import sqlite3
@@ -16,7 +16,7 @@ class EarlierFormat(NamedTuple):
     columns: dict[str, str]
     """The tables of that format, each with its columns in order."""
     selects: dict[str, str]
-    """A SELECT for each current table. `{old}` is replaced by the prefix of the old tables."""
+    """By current table. A table with no SELECT is empty. `{old}` is the old tables' prefix."""
 
 
 EARLIER_FORMATS = {

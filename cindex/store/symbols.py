@@ -28,7 +28,7 @@ _NAMES_WITH_PREFIX = " UNION ".join(
 _NAMES_WITH_LETTERS = r"""
     SELECT id FROM main.symbols INDEXED BY symbols_by_name WHERE name LIKE :letters ESCAPE '\'
     ORDER BY name NOT LIKE :substring ESCAPE '\', name NOT LIKE :prefix ESCAPE '\', length(name)
-    LIMIT CASE :scope WHEN '%' THEN 5 * :count ELSE -1 END"""
+    LIMIT CASE :scope WHEN '%' THEN 5 * :count ELSE -1 END"""  # No limit if a scope is given.
 _BEST_CANDIDATES = rf"""
     {_SYMBOLS} WHERE id IN ({{names}}) AND scope LIKE :scope ESCAPE '\'
     ORDER BY name NOT LIKE :prefix ESCAPE '\', name NOT LIKE :substring ESCAPE '\', length(name),
@@ -57,7 +57,7 @@ def names_resembling(store: Store, name: str) -> list[str]:
 
 
 def symbols_with_letters(store: Store, scope: str, name: str, count: int) -> list[Symbol]:
-    """Up to `count` symbols, roughly the closest, that contain the given letters in order."""
+    """Roughly the `count` best symbols whose scope and name contain the given letters in order."""
     letters, scope_letters = _escape_for_like(name), _escape_for_like(scope)
     values = {
         "prefix": f"{''.join(letters)}%",
@@ -77,7 +77,7 @@ def symbols_with_letters(store: Store, scope: str, name: str, count: int) -> lis
 
 
 def declarations_of(store: Store, symbol: SymbolID) -> list[Occurrence]:
-    """The declarations of a symbol, including its definitions."""
+    """A symbol's declarations and definitions, which are the two role bits below `REFERENCE`."""
     return _occurrences(store, f"symbol = ? AND role < {REFERENCE}", symbol)
 
 
@@ -90,7 +90,7 @@ def occurrences_in(store: Store, container: SymbolID, roles: int) -> list[Occurr
     """The occurrences inside a symbol: what a function refers to, or what a class declares."""
     # There is no index by container, so only the files that declare the container are read.
     declaring = f"SELECT variant FROM occurrences WHERE symbol = ?1 AND role < {REFERENCE}"
-    condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"
+    condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"  # `+`: use no index.
     return _occurrences(store, condition, container, roles)
 
 
@@ -115,7 +115,7 @@ def relation_targets(store: Store, kind: RelationKind, source: SymbolID) -> list
 
 
 def includers_of(store: Store, file: FileID) -> list[tuple[FileID, str, int, VariantID]]:
-    """Each `#include` of a file: the includer's ID and path, the line, and the variant."""
+    """Each `#include` of a file: the includer's ID, path, line and variant (way of parsing)."""
     rows = store.execute(
         """SELECT file, path, line, variant FROM includes JOIN variants ON variants.id = variant
            JOIN files ON files.id = file WHERE target = ?""",
@@ -160,7 +160,7 @@ def _occurrences(store: Store, condition: str, *values: object) -> list[Occurren
             WHERE {condition} AND EXISTS (SELECT 1 FROM symbols WHERE symbols.id = symbol)""",
         *values,
     )
-    return [  # Columns 7 to 10 are the source range, or NULL.
+    return [  # Columns 7 to 10 are the source range. If they are NULL, `and` gives None.
         Occurrence._make((decode_path(row[0]), *row[1:7], row[7] and SourceRange._make(row[7:])))
         for row in rows
     ]

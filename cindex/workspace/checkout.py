@@ -37,7 +37,7 @@ class Workspace:
     @classmethod
     def nearest(cls, start: Path) -> "Workspace":
         """The closest directory at or above `start` with cindex's files or a git repository."""
-        worktree = None
+        worktree = None  # A linked git worktree wins over cindex's files in a directory above it.
         for directory in (start, *start.parents):
             if (directory / STATE_DIRECTORY).is_dir() or (directory / SETTINGS_FILE).is_file():
                 return cls(worktree or directory)
@@ -71,7 +71,7 @@ class Workspace:
                 raise
             say(f"Waiting for another cindex that is writing to {self.root}")
             self.make_state_directory()
-            with ExitStack() as waiting:  # These locks tell a watcher to cancel its own build.
+            with ExitStack() as waiting:  # These locks tell `cindex watch` to cancel its build.
                 with suppress(FileNotFoundError):  # `clean` has just removed the directory.
                     waiting.enter_context(file_lock(self._waiters_lock_file, shared=True))
                     waiting.enter_context(_directory_lock(self.state, shared=True))
@@ -92,7 +92,7 @@ class Workspace:
                 else:
                     path.unlink(missing_ok=True)
             self._writer_lock_file.unlink()  # Last, because the next writer may start at once.
-        # This follows the unlocking, because NFS keeps a deleted file until it is closed.
+        # This must come after unlocking: NFS keeps the deleted lock file until it is closed.
         with suppress(OSError):  # Fails if the next writer is using the directory already.
             self.state.rmdir()
 
@@ -137,7 +137,7 @@ class Workspace:
             ) from error
 
     def _acquire_writer_lock(self, *, wait: bool) -> ExitStack:
-        """Starts over if `clean` deletes the lock file or its directory in the meantime."""
+        """Locks the root and the lock file. Starts over if `clean` deletes that file meanwhile."""
         while True:
             with ExitStack() as locks:
                 locks.enter_context(_directory_lock(self.root, wait=wait))

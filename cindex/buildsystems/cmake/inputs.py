@@ -67,7 +67,7 @@ class ConfigureInputs(msgspec.Struct):
         watched = {
             path: recorded
             for path, recorded in self.files.items()
-            if not (any(fnmatchcase(path, glob) for glob in ignore_edits) and os.path.exists(path))
+            if not (any(fnmatchcase(path, each) for each in ignore_edits) and os.path.exists(path))
         }
         if path := first_changed(watched):
             return path
@@ -108,7 +108,8 @@ def collect_inputs(
     scripts, written = {str(workspace.root / "CMakeLists.txt")}, set()
     for listed in read_file_api_reply(build, "cmakeFiles-v1").get("inputs", []):
         path = workspace.absolute(host.to_local(listed["path"]))
-        if not listed.get("isCMake") and not path.startswith(output_directories):
+        is_part_of_cmake = listed.get("isCMake")
+        if not is_part_of_cmake and not path.startswith(output_directories):
             scripts.add(path)
         if listed.get("isGenerated"):
             written.add(path)
@@ -129,8 +130,8 @@ def collect_inputs(
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
         if _was_saved_after_reading(path, host.to_remote(path), trace_file, started_ns):
-            inputs.files[path] = "", ""  # No file matches this, so the next build configures.
-    names = {name for path in filter(is_source, scripts) for name in _environment_reads(path)}
+            inputs.files[path] = "", ""  # No file has this stamp and digest: forces a configure.
+    names = {name for path in filter(is_source, scripts) for name in _env_variables_in(path)}
     for name in sorted(names - _VOLATILE_VARIABLES):
         inputs.environment[name] = fingerprint(host.environment.get(name))
     return inputs
@@ -147,8 +148,7 @@ def _was_saved_after_reading(path: str, host_path: str, trace_file: Path, starte
     return False
 
 
-def _environment_reads(script: str) -> list[str]:
-    """The names in a CMake script's `ENV{NAME}` references."""
+def _env_variables_in(script: str) -> list[str]:
     with suppress(OSError):
         return re.findall(r"\bENV\{(\w+)\}", decode_text(Path(script).read_bytes()))
     return []
@@ -170,7 +170,7 @@ def _traced_accesses(trace_file: Path, root: Path) -> Iterator[_FileAccess]:
         trace = _map_file(trace_file)
         for match in _FILE_ACCESSING_COMMAND.finditer(trace):
             position = match.start()
-            is_condition = match[0].endswith(b'if"')
+            is_condition = match[0].endswith((b'"if"', b'"elseif"'))
             if is_condition and b'"EXISTS"' not in _line_at(trace, position):
                 continue
             if not (call := _call_at(trace, position)):
@@ -198,7 +198,7 @@ def _accesses_of(call: _TracedCall) -> Iterator[_FileAccess]:
     elif call.cmd == "file" and first == "COPY" and "DESTINATION" in rest:
         yield from (("read", path) for path in rest[: rest.index("DESTINATION")])
     elif call.cmd == "file" and first in ("GLOB", "GLOB_RECURSE"):
-        for previous, pattern in pairwise(rest):
+        for previous, pattern in pairwise(rest):  # Skips rest[0], the result variable.
             is_keyword = pattern in ("RELATIVE", "LIST_DIRECTORIES", "CONFIGURE_DEPENDS")
             if not is_keyword and previous not in ("RELATIVE", "LIST_DIRECTORIES"):
                 directory, name = os.path.split(pattern)

@@ -96,7 +96,7 @@ def _without_overridden(flags: Sequence[str]) -> list[str]:
 
 
 def _override_group(flag: str) -> str:
-    """A key that flags share if the last one wins. GCC ignores a -std of the other language."""
+    """Flags with equal keys override each other. GCC ignores a -std of the other language."""
     if flag.startswith("-std="):
         return "C++ standard" if "++" in flag else "C standard"
     return "optimization" if flag.startswith("-O") else flag

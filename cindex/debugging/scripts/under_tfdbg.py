@@ -67,6 +67,7 @@ class TfdbgPatcher:
         for owner, name in ((creator, "create_session"), (saver, "save"), (saver, "restore")):
             setattr(owner, name, self._without_prompt(getattr(owner, name)))
         if self._dump_directory:
+            # FULL_HEALTH counts the NaNs and infinities in each tensor. -1 keeps every event.
             _dumping_callback().enable_dump_debug_info(self._dump_directory, "FULL_HEALTH", -1)
             _say(f"the script has no session, so operations are dumped to {self._dump_directory}")
             _say("to see them, give that directory to `tensorboard --logdir` and open Debugger V2")
@@ -97,7 +98,7 @@ class TfdbgPatcher:
         return wrapper
 
     def _cli_wrapper(self, session: Any) -> Any:
-        if self._dump_directory:  # An imported module has created a session after all.
+        if self._dump_directory:  # The script names no session, but an imported module made one.
             _dumping_callback().disable_dump_debug_info()
             self._dump_directory = None
         if not hasattr(session, "_tfdbg"):
@@ -107,7 +108,6 @@ class TfdbgPatcher:
 
 
 def uses_sessions(script: str) -> bool:
-    """Whether any name or attribute in the script belongs to graph mode."""
     with open(script, "rb") as file:
         nodes = ast.walk(ast.parse(file.read(), script))
     names = (getattr(node, "attr", getattr(node, "id", "")) for node in nodes)

@@ -1,4 +1,4 @@
-"""Finds the symbols that a variant (one parse) of a header uses but does not include."""
+"""Finds the symbols that one variant (way of parsing) of a header uses but gets from no include."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ class MissingDeclarationFinder:
 
     def _missing_for_each_reference(self, variant: VariantID) -> Iterator[MissingDeclaration]:
         graph, file = self._graph, self._graph.file_of_variant[variant]
-        included: FileSet = file_set([file])
+        included: FileSet = file_set([file])  # A bit mask, so `&` tests for a common file.
         later_includes = graph.includes_in_variant(variant)[::-1]  # The next include is last.
         references = list(first_references(self._store, variant))
         # A call in a template refers to every visible overload, but needs only one of them.
@@ -62,7 +62,7 @@ class MissingDeclarationFinder:
             if kind in ("class", "struct", "union"):
                 mentions = self._class_mentions(graph.paths[file])
                 needs_definition = mentions.is_used_by_value(name)
-                needs_declaration = needs_declaration and name not in mentions.elaborated_names
+                needs_declaration &= name not in mentions.elaborated_names  # `class A*` declares A.
             if needs_definition or needs_declaration:
                 is_macro = kind == "macro"
                 yield MissingDeclaration(symbols, needs_definition, needs_declaration, is_macro)

@@ -36,7 +36,7 @@ class IncludeFrame(NamedTuple):
     """One file of the include stack at the point where a header is entered."""
 
     file: FileID
-    line: int  # Of the `#include` that leads to the header.
+    line: int  # The line of the `#include` that leads to the header.
     earlier_includes: list[ResolvedInclude]
 
 
@@ -54,7 +54,7 @@ class RepresentativeUnits:
         self._units = sorted(self._read_units(entries), key=lambda unit: unit.reliability)
         self._units_with_trait: dict[str, set[int]] = defaultdict(set)
         self._unit_of_parse: dict[int, int] = {}
-        """The units that share a PCH are represented by the most reliable of them."""
+        """Of the units that share a PCH, this keeps the last, which is the most reliable."""
         for number, unit in enumerate(self._units):
             self._unit_of_parse.update(dict.fromkeys(unit.parses, number))
             traits = [*compress(_RELIABILITY_TRAITS, unit.reliability), *_path_traits(unit.path)]
@@ -83,7 +83,7 @@ class RepresentativeUnits:
         return unit, min(each for each in variants if parses[each].intersection(unit.parses))
 
     def _units_of(self, parses: set[int], stem: str) -> set[int]:
-        """Return one unit for each parse, plus each unit with the header's stem that uses any."""
+        """Return a unit for each parse, plus all units with this stem that use any of `parses`."""
         units = set(map(self._unit_of_parse.__getitem__, self._unit_of_parse.keys() & parses))
         same_stem = self._units_with_trait[stem]
         return units | {each for each in same_stem if parses.intersection(self._units[each].parses)}
@@ -101,7 +101,7 @@ class RepresentativeUnits:
         variants = ChainMap(*map(self._variants_of_parse, reversed(unit.parses)))
         entered: set[FileID] = set()
         # Each item has a file, its includes, and the position of the include being followed.
-        # The first item stands for the command line, which "includes" the unit's roots.
+        # The first item stands for the command line: a file with id 0 that "includes" the roots.
         stack = [(0, [ResolvedInclude(0, '"', root) for root in unit.roots], -1)]
         while stack:
             file, includes, position = stack.pop()
@@ -134,7 +134,7 @@ class RepresentativeUnits:
 
 
 def _path_traits(path: str) -> list[str]:
-    """Return the file's stem, and then each directory above the file, the nearest first."""
+    """Return the file's stem (its name up to a dot), then its directories, the nearest first."""
     traits = [f"stem {os.path.basename(path).partition('.')[0]}"]
     while path := path.rpartition("/")[0]:
         traits.append(path)

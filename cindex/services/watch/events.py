@@ -69,7 +69,7 @@ class ChangeMonitor(events.FileSystemEventHandler):
         self._watch_error = None
 
     def take_changes(self, timeout: float) -> set[str]:
-        """The paths that changed since the last call. The root means that any path may have."""
+        """The paths that changed since the last call. The root stands for all of the checkout."""
         if self._watch_error:
             self._report_watch_error(self._watch_error)
         elif self._observer and not all(thread.is_alive() for thread in self._observer.emitters):
@@ -101,7 +101,7 @@ class ChangeMonitor(events.FileSystemEventHandler):
         self._observer = observer
 
     def _intercept_watch_error(self, record: logging.LogRecord) -> bool:
-        """A logging filter. If watches run out after the start, watchdog only logs the error."""
+        """Saves a logged OSError. If watches run out after the start, watchdog only logs that."""
         for value in (*(record.args or ()), *(record.exc_info or ())):
             if isinstance(value, OSError):
                 self._watch_error = value
@@ -115,7 +115,7 @@ class ChangeMonitor(events.FileSystemEventHandler):
         )
 
     def _list_directory(self, directory: str | None) -> Iterator[os.DirEntry[str]]:
-        """The entries to poll. An ignored directory is entered only to reach the `--from` file."""
+        """The entries to poll. The file given to `--from` counts even in an ignored directory."""
         leads_to_from_file, is_relevant = self._filter.leads_to_from_file, self._filter.is_relevant
         is_ignored = directory and leads_to_from_file(directory) and not is_relevant(directory)
         with os.scandir(directory) as entries:

@@ -16,7 +16,7 @@ _NAMES_SHOWN = 4
 
 
 class GenerationLoop:
-    """A producer is a build step that writes a file. A unit is a source with a compile command."""
+    """Runs the producers (build steps that write files) that the units (compiled sources) need."""
 
     def __init__(
         self, runner: JobRunner, commands: list[RawCommand], header_commands: dict[str, list[str]]
@@ -45,7 +45,7 @@ class GenerationLoop:
             dict.fromkeys(path for flags in self._unit_groups for path in flags.include_directories)
         )
         with custom_commands.wrapper_scripts:
-            # No include leads to a step whose outputs are unknown, so rely on the earlier builds.
+            # A scan cannot find the steps with unknown outputs, so update those that ran before.
             steps, records = producers.unknown_output_steps, runner.history.records
             custom_commands.update(step for step in steps if step.outputs[0] in records)
             while True:
@@ -58,7 +58,7 @@ class GenerationLoop:
                 needed = [step for path in scan.files for step in producers.by_path.get(path, ())]
                 untried = [step for step in needed if step not in custom_commands.attempted]
                 custom_commands.update(untried)
-                custom_commands.speculative.difference_update(needed)
+                custom_commands.speculative.difference_update(needed)  # Report these if they fail.
                 made_progress = untried or runner.command_count > count_before
                 if not made_progress and not self._try_fallback(scan):
                     return scan.missing_paths()
@@ -78,7 +78,7 @@ class GenerationLoop:
         return any(not isinstance(failure, StepTooExpensive) for failure in names_by_failure)
 
     def _try_fallback(self, scan: IncludeScan) -> bool:
-        """Try a more expensive way to get the missing headers. Return whether there was one."""
+        """Try a more expensive way to get the missing headers. Return False if none is left."""
         for step in self._custom_commands.failures:  # No fallback can replace a failed step.
             for name in [name for name in scan.missing if self._may_write(step, name)]:
                 del scan.missing[name]
@@ -91,7 +91,7 @@ class GenerationLoop:
         )
 
     def _run_unknown_output_steps(self, scan: IncludeScan) -> bool:
-        """Try the dependencies of the units with missing headers. False if none is left to try."""
+        """Run steps that may write a missing header, until one does. False if all were tried."""
         by_source = {source: step for step in self._graph.compile_steps for source in step.inputs}
         compile_steps = filter(None, map(by_source.get, scan.missing.values()))
         candidates = set(self._producers.unknown_output_steps) - self._custom_commands.attempted

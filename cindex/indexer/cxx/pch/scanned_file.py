@@ -61,7 +61,7 @@ class ScannedFile:
         self.directives: list[Directive] = []
         self.definitions: dict[int, MacroDefinition] = {}
         self.undefs: dict[int, str] = {}
-        """By line number, like `definitions`: the macro of each `#undef` and `pop_macro`."""
+        """The macro of each `#undef` and `pop_macro`. This and `definitions` are keyed by line."""
         self._include_lines: list[int] = []
         self._scan(read_source(path))
 
@@ -96,13 +96,13 @@ class ScannedFile:
             segment.ends_after_code = has_code
 
     def first_line_with(self, identifier: str) -> int:
-        """0 if there is none. Reads the file again, as this is too rare to keep the text for."""
+        """The line number, or 0. Reads the file again: calls are too rare to keep the text for."""
         text = read_source(self.path)
         found = re.search(rf"\b{re.escape(identifier)}\b", text)
         return text.count("\n", 0, found.start()) + 1 if found else 0
 
     def _scan(self, text: str) -> None:
-        # These three describe the current segment.
+        # The current segment's code, the text of its directives, and the places of its `#define`s.
         code: list[str] = []
         expressions: list[str] = []
         defined_at: dict[str, _Place] = {}
@@ -119,7 +119,7 @@ class ScannedFile:
             if not directive:
                 continue
             self.directives.append(directive)
-            if directive.keyword.startswith(("el", "endif")):
+            if directive.keyword.startswith(("el", "endif")):  # "el" is `#else` or `#elif...`.
                 branches = branches[:-1]
             if not branches:
                 top_level.append(directive)
@@ -149,7 +149,7 @@ class ScannedFile:
         elif keyword == "undef":
             self.undefs[line] = argument
             start, start_branches = defined_at.pop(argument, (0, ()))
-            # The `#undef` must be active whenever the `#define` is.
+            # The macro is local only if the `#undef` is active whenever the `#define` is.
             if start and start_branches[: len(branches)] == branches:
                 self.definitions[start] = self.definitions[start]._replace(is_local=True)
         elif keyword == "pragma":
@@ -158,7 +158,7 @@ class ScannedFile:
                 return argument
             if pragma[1] == "pop":
                 self.undefs[line] = pragma[2]
-        elif keyword.endswith("def"):
+        elif keyword.endswith("def"):  # `#ifdef`, `#ifndef`, `#elifdef` or `#elifndef`.
             return f"defined {argument}"
         elif keyword not in ("error", "warning") and not argument.startswith(("<", '"')):
             return argument
