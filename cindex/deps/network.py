@@ -39,7 +39,7 @@ class NetworkPolicy:
 
     def run_with_retries(self, url: str, request: Callable[[], _Result]) -> _Result:
         """Calls `request`, which contacts the URL's host, and retries after transient errors."""
-        host = urls.host_of(url)
+        host = urls.host_of(url)  # Empty for a local path, which needs no network.
         if host and self._offline:
             raise FetchError(OFFLINE_REASON)
         attempt = 0

@@ -85,7 +85,7 @@ def _check_program(host: Host, program: ExternalProgram, required: bool = False)
 def _check_runs(
     host: Host, name: str, purpose: str, path: str | None, fix: str, required: bool = False
 ) -> ToolStatus:
-    """A program that prints no version for `--version` counts as missing."""
+    """Run the program with `--version`. If it prints no version, it counts as missing."""
     version = ".".join(map(str, probe_version(host, path))) if path else ""
     if path and not version:
         fix = f"{path} does not run; {fix}"

@@ -25,7 +25,7 @@ from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.toolchain.cuda import ROOT_VARIABLES
 
-# The environment variables that CMake itself reads. collect_inputs() finds the other ones.
+# The environment variables that CMake itself reads. collect_inputs() finds those of the project.
 _CMAKE_ENVIRONMENT_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
@@ -60,7 +60,7 @@ class CMakeConfiguration:
         self.tools = ConfigureTools(context, profile, dependency_manager)
         self.state = context.workspace.state / "cmake"
         self.database = self.state / "commands.json"
-        """A copy of CMake's compile_commands.json, which the user or cindex may overwrite."""
+        """A copy of CMake's compile_commands.json, as the original may be overwritten later."""
         self._context = context
         self._profile = profile  # The presets and requirements for a project that cindex knows.
         self._trace_file = self.state / "trace.json"
@@ -75,7 +75,7 @@ class CMakeConfiguration:
 
     def build_environment(self) -> dict[str, str]:
         """The environment variables for the project's custom commands."""
-        self.tools.provide_requirements()  # This adds the pip-installed programs to the PATH below.
+        self.tools.provide_requirements()  # This adds pip-installed programs to the returned PATH.
         overrides = self.dependency_manager.cmake_setup().environment
         return self.record.command.environment_with(overrides, self._context.host)
 
@@ -115,9 +115,9 @@ class CMakeConfiguration:
 
     def _profile_settings(self, profile: Profile) -> list[object]:
         presets = [asdict(preset) for preset in profile.presets]
-        names = set(re.findall(r"\$p?env\{(\w+)\}", str(presets)))
-        names.update(name for preset in profile.presets for name in preset.environment)
-        values = [self._context.host.environment.get(name) for name in sorted(names - {"PATH"})]
+        env_names = set(re.findall(r"\$p?env\{(\w+)\}", str(presets)))  # $env{X} or $penv{X}.
+        env_names.update(name for preset in profile.presets for name in preset.environment)
+        values = [self._context.host.environment.get(name) for name in sorted(env_names - {"PATH"})]
         requirements = profile.modules, profile.programs
         adds_to_user_cache = bool(self._context.settings.project) and not self.directory.is_managed
         return [presets, values, profile.cuda_switch, *requirements, adds_to_user_cache]
@@ -159,7 +159,7 @@ class CMakeConfiguration:
         if self._record and self._record.settings_fingerprint == self._settings_fingerprint():
             fell_back = self._record.fell_back_to_cpu
         if fell_back:  # CUDA failed with these settings before, so it is not tried again.
-            presets = presets[-1:]
+            presets = presets[-1:]  # The CPU preset comes last.
         self._record_file.unlink(missing_ok=True)
         is_new_directory = not self.directory.cache_file.exists()
         runner = ConfigureRunner(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-_IN_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+_IN_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"  # Nested up to three deep.
 _EXPANSION = rf"`[^`]*`|\${_IN_PARENTHESES}|\$\{{[^}}]*\}}|\$[A-Za-z_]\w*"
 _IN_DOUBLE_QUOTES = rf"""\\.|`[^`]*`|\${_IN_PARENTHESES}|\$(?!\()|[^"\\`$]"""
 _QUOTED = rf"""\\.|'[^']*'|"(?:{_IN_DOUBLE_QUOTES})*\""""
@@ -23,7 +23,7 @@ _NEEDS_EXPANDING = re.compile(r"""['"\\`$]""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "export"})
 _SHELLS = frozenset({"sh", "bash", "dash"})
-# Automake's prefix for a source that may be in the build directory or in the source directory.
+# Automake puts this command in backticks before a source's name. Group 1 is the source directory.
 _AUTOMAKE_SOURCE_DIRECTORY = re.compile(r"test -f '[^']*' \|\| echo '([^']*)'")
 _MAX_STATEMENTS = 100_000
 _MAX_NESTING = 20

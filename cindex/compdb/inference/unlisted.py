@@ -34,9 +34,9 @@ class _FirstBuildSnapshot(msgspec.Struct):
 def select_unlisted_sources(
     context: Context, build: BuildCommands, entries: list[CompileCommand]
 ) -> list[str]:
-    """All unlisted sources if there are few, except those that another file includes.
-
-    Among many, only those that the user changed, that --infer names or a custom command compiles.
+    """Select the unlisted sources, but never one that another file includes. If there are many,
+    select only those that the user has changed, that match --infer, or that a CMake custom command
+    compiles.
     """
     root, settings = context.workspace.root, context.settings
     is_excluded = source_glob_filter(root, settings.exclude)
@@ -119,7 +119,7 @@ def _custom_object_inputs(build_directory: Path) -> Iterator[bytes]:
 
 
 def _endings_of_included_sources(selected: list[str], listed: set[str]) -> tuple[str, ...]:
-    """Such as `/parts/a.c` for `#include "../parts/a.c"`, in any source or in a nearby header."""
+    """Scan sources and nearby headers for lines like `#include "../b/a.c"`, giving `/b/a.c`."""
     if not selected:
         return ()
     includers = {*listed, *selected}

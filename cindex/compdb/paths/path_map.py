@@ -65,7 +65,7 @@ class PathMap:
 
 
 class RemotePathMap(PathMap):
-    """The map for a container or an SSH host. A path that only that host has maps to a copy."""
+    """The map for a container or an SSH host. Headers that exist only there are copied here."""
 
     def __init__(self, host: Host, prefixes: Mapping[str, str]) -> None:
         super().__init__(prefixes)
@@ -93,7 +93,7 @@ def find_original_root(
         prefixes = (file[:slash] for slash in slashes if os.path.isfile(root + file[slash:]))
         if shortest := next(prefixes, None):
             votes[shortest] += 1
-    # Generated sources do not exist in the checkout, so a third of the votes is enough.
+    # Generated sources are not in the checkout and cannot vote, so a third of the sample is enough.
     winners = (prefix for prefix, count in votes.most_common(1) if count * 3 >= len(sample))
     return next(winners, None)
 

@@ -43,15 +43,15 @@ class PathResolver:
         joined = join_path(base, path)
         if is_absolute(path) or not self.map.apply(base):
             return self.map.to_local(joined)
-        # If `..` leads out of every mapped directory, the path starts at the mapped `base` instead.
+        # If `..` leads out of every mapped directory, append `path` to the local form of `base`.
         return self.map.apply(joined) or self.map.to_local(base) + joined[len(base) :]
 
     def _canonicalize(self, path: str) -> str:
-        """The real path if that is in the checkout. Other paths keep their links where possible."""
+        """Resolve a directory's symbolic links if it is in the checkout, or else normalize it."""
         real, normalized = os.path.realpath(path), os.path.normpath(path)
         if self._workspace.contains(real + "/"):
             return real
-        # Removing `link/..` from the text of a path can change the directory that it names.
+        # Normalizing removes `link/..`, which can change the directory. Then use the real path.
         return normalized if ".." not in path or os.path.realpath(normalized) == real else real
 
 

@@ -82,7 +82,7 @@ class HookResponder:
         call = CMakeCall(options)
         main = parse_declaration("ExternalProject", name, call, source_dir, self._archive_dir(call))
         if main and not main.is_git and call.is_true("DOWNLOAD_NO_EXTRACT"):
-            # The project's steps expect the file in <DOWNLOAD_DIR>.
+            # The project's later steps expect the unextracted file in <DOWNLOAD_DIR>.
             copy = os.path.join(download_dir, os.path.basename(main.destinations[0]))
             main = replace(main, destinations=tuple(dict.fromkeys([*main.destinations, copy])))
         from_steps = declarations.parse_custom_steps(name, call, source_dir)
@@ -92,7 +92,7 @@ class HookResponder:
         return ""
 
     def _declare_content(self, request: HookRequest) -> str:
-        """Requests a prefetch for a name's first declaration, the only one that CMake uses."""
+        """Passes the call on. Also prefetches a name's first declaration, the one CMake uses."""
         name, *options = request.arguments
         code = _command("__FetchContent_Declare", *request.arguments)
         is_first = name.lower() not in self._content_names
@@ -108,7 +108,7 @@ class HookResponder:
         return ""
 
     def _populate_declared(self, request: HookRequest) -> str:
-        """FetchContent is about to fetch. The reply overrides its function's local variables."""
+        """Fetches just before FetchContent would. The reply sets FetchContent's local variables."""
         name, details = request.arguments
         dependency = self._parse_content(request, request.fetchcontent_base_dir)
         is_downloaded = stamps.is_fetch_content_downloaded(request, name, CMakeCall([details]))
@@ -147,7 +147,7 @@ class HookResponder:
             return _command("__file", *request.arguments)
         failed = self._fetch_now(dependency) == "missing"
         status = '7;"cindex could not get it"' if failed else '0;"No error"'  # curl's codes.
-        call = CMakeCall(request.arguments[3:])
+        call = CMakeCall(request.arguments[3:])  # The options after `DOWNLOAD URL FILE`.
         variables = {call.value("STATUS"): status, call.value("LOG"): ""}
         return "".join(_command("set", name, value) for name, value in variables.items() if name)
 

@@ -20,7 +20,7 @@ _GDB_SETUP = ("-enable-pretty-printing", "-gdb-set breakpoint pending on")
 
 
 class VsCodeEntries:
-    """Each `add_*` method copies its `keys` into a new entry. A returned string is its name."""
+    """Each `add_*` method makes an entry with the JSON fields `keys`. Most return its name."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._host, self._root = context, context.host, context.workspace.root
@@ -34,7 +34,7 @@ class VsCodeEntries:
         return self._host.remote_launch()
 
     def debugger_path(self, path: Path) -> str:
-        """Spell a local path as the remote host sees it, or else from ${workspaceFolder}."""
+        """The path as the debugger sees it. A local checkout's root becomes ${workspaceFolder}."""
         if self.remote or not is_within(str(path), self._root):
             return self._host.to_remote(str(path))
         return WORKSPACE_FOLDER + str(path).removeprefix(str(self._root))
@@ -99,5 +99,5 @@ def quote_for_cppdbg(argument: str) -> str:
 
 
 def _escape_for_dotnet(argument: str) -> str:
-    """cppdbg joins the pipe's arguments without escaping quotes, and .NET splits them again."""
+    """Escape double quotes: cppdbg joins `pipeArgs` as they are, and .NET splits them again."""
     return re.sub(r'(\\*)"', r'\1\1\\"', argument)

@@ -26,7 +26,7 @@ _SESSION_VARIABLE = re.compile(
 
 
 class RemoteSystem(Struct, frozen=True):
-    """The description of a remote host. Each `name` is a key in `ProbeCache`'s file."""
+    """Describes a remote host. `ProbeCache` saves it as JSON, and `name=` sets a field's key."""
 
     id: str = field(name="system")
     """All containers of an image have the same id."""
@@ -48,7 +48,7 @@ def inspect_system(
     path_map: dict[str, str],
     report: Reporter,
 ) -> RemoteSystem:
-    """Describe the host, and switch the connection to the owner of a mounted checkout."""
+    """Describe the host. If the checkout is mounted, also run later scripts as the local user."""
     transport, root = connection.transport, workspace.root
     if not connection.run(_CHECK_GNU_TOOLS).ok:
         raise CindexError(

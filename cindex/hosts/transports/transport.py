@@ -1,4 +1,4 @@
-"""The base class of the transports, and the transport for `--exec`."""
+"""A transport is a way to reach a remote host. This has the base class, and the `--exec` one."""
 
 import os
 import shlex
@@ -22,9 +22,9 @@ class Transport(ABC):
         self.name = name
         """The host's name in messages: "the container dev"."""
         self.may_prompt = os.isatty(0) and os.isatty(2)
-        """Whether the command may use the terminal, as ssh and sudo do to ask for a password."""
+        """Whether starting a shell may use the terminal, as ssh and sudo do for a password."""
         self.mounts: dict[str, str | None] = {}
-        """The local directory for each remote mount point, or None if there is none."""
+        """Maps each remote mount point to its local directory, or to None if it has none."""
         self.image_id: str | None = None
         self.image_name: str | None = None
 
@@ -43,7 +43,7 @@ class Transport(ABC):
         """The command for a shell that reads stdin. `user` is UID:GID, or None for the default."""
 
     def script_command(self, user: str | None, terminal: bool) -> list[str]:
-        """A command to which the caller appends a script to run. It still works after `close`."""
+        """A command that runs the script that the caller appends, even after `close`."""
         return [*self.shell_command(user), "-c"]
 
     @abstractmethod

@@ -35,7 +35,7 @@ class Debouncer:
     def needs_refresh(self) -> bool:
         if self._requested_at is not None:
             return True
-        # Any changed paths are noisy, because other paths request a refresh.
+        # Only noisy paths can be waiting here: any other path would have requested a refresh.
         since_last_refresh = time.monotonic() - self._last_refresh_at
         return bool(self._changed) and since_last_refresh > _NOISY_REFRESH_SECONDS
 
@@ -70,12 +70,12 @@ class Debouncer:
         return paths
 
     def record_refresh(self, paths: set[str], changed_index: bool) -> None:
-        """Counts a useless refresh against the `paths` that are noisy or changed again since."""
+        """Notes a refresh of `paths`. If it changed nothing, blames those that keep changing."""
         if changed_index:
             self._useless_refreshes.clear()
             return
-        useless = {path for path in paths if path in self._changed or self._is_noisy(path)}
-        self._useless_refreshes = Counter({p: self._useless_refreshes[p] + 1 for p in useless})
+        blamed = {path for path in paths if path in self._changed or self._is_noisy(path)}
+        self._useless_refreshes = Counter({p: self._useless_refreshes[p] + 1 for p in blamed})
 
     def _is_noisy(self, path: str) -> bool:
         return self._useless_refreshes[path] >= _NOISY_AFTER_REFRESHES
