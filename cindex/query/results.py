@@ -1,4 +1,4 @@
-"""The results of queries, and how they are made from occurrences."""
+"""Turns occurrences (the places that declare or use a symbol) into the results of queries."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -76,8 +76,8 @@ def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]
     configurations_of, role_names = _configuration_lookup(store), cache(_role_names)
     results: dict[tuple[object, ...], SymbolLocation] = {}
     for occurrence, subject, container in sorted(matches, key=lambda match: match.subject.id):
-        # The first six fields of a `SymbolLocation`.
-        printed = (*occurrence[:3], subject.qualified_name, subject.kind, container)
+        position = occurrence.file, occurrence.line, occurrence.column
+        printed = (*position, subject.qualified_name, subject.kind, container)
         roles, configs = role_names(occurrence.role), configurations_of(occurrence.variant)
         if known := results.get(printed):
             results[printed] = known._replace(
@@ -89,7 +89,7 @@ def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]
             details = id, subject.language, roles, configs, occurrence.range
             results[printed] = SymbolLocation._make((*printed, *details))
     is_inside = cache(store.workspace.contains)
-    return sorted(results.values(), key=lambda each: (not is_inside(each.file), each[:6]))
+    return sorted(results.values(), key=lambda each: (not is_inside(each.file), each))
 
 
 def _role_names(role: int) -> tuple[str, ...]:
@@ -97,7 +97,7 @@ def _role_names(role: int) -> tuple[str, ...]:
 
 
 def _configuration_lookup(store: Store) -> Callable[[VariantID], tuple[str, ...]]:
-    """A function from an occurrence's `variant` to the build configurations that have it."""
+    """A function from a variant (one way a file parsed) to the configurations that produced it."""
     everything = tuple(all_configurations(store))
     if len(everything) <= 1:
         return lambda variant: everything

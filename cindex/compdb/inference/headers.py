@@ -9,7 +9,7 @@ from cindex.model.commands import CompileCommand, HeaderContext
 def header_entries(
     entries: list[CompileCommand], contexts: Iterable[HeaderContext]
 ) -> list[CompileCommand]:
-    """A command for each header not in `entries`, from the unit that its context names."""
+    """For each header not in `entries`, adapts the command of a source file that includes it."""
     units = {entry.file: entry for entry in entries}
     header_flags_by_unit: dict[str, tuple[str, ...]] = {}
     new_entries = []
@@ -38,7 +38,7 @@ def _header_flags(unit: CompileCommand) -> tuple[str, ...]:
 def _without_forced_includes(flags: tuple[str, ...], paths: list[str]) -> tuple[str, ...]:
     kept: list[str] = []
     for flag in flags:
-        if kept[-1:] == ["-include"] and any(_refers_to(flag, path) for path in paths):
+        if kept and kept[-1] == "-include" and any(_refers_to(flag, path) for path in paths):
             kept.pop()
         else:
             kept.append(flag)

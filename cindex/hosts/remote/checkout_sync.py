@@ -37,8 +37,8 @@ from cindex.workspace.checkout import STATE_DIRECTORY
 
 _OWNER_FILE = f"{STATE_DIRECTORY}/copy-of"
 _EXCLUDED_OUTPUTS = {STATE_DIRECTORY, ".cache", "compile_commands.json"}
-# These parts of `.cindex/` are copied all the same, because both machines read them. Of the large
-# build for `cindex debug`, only the directory of CMake's file API is copied.
+# Although `.cindex/` is excluded, these parts are copied, because both machines read them. Of the
+# large build for `cindex debug`, only the directory of CMake's file API is copied.
 _SHARED_STATE = ("cmake", "deps", UPLOAD_DIRECTORY, "bazel/targets", "debug/cmake.d/.cmake")
 _MIN_FILES_TO_REPORT = 100
 _RSYNC_FILE_VANISHED = 24
@@ -95,7 +95,7 @@ class CheckoutSync:
             if any(not file.matches(old_inside.get(path)) for path, file in inside.items()):
                 prefix = f"{trigger}/"
                 outside = {p: file for p, file in self._local_files("") if not p.startswith(prefix)}
-                self._send(outside, self._baseline.keys() - old_inside)
+                self._send(outside, self._baseline.keys() - old_inside.keys())
                 self._send(inside, old_inside)
 
     def pull(self, directory: str = "") -> None:
@@ -169,7 +169,7 @@ class CheckoutSync:
         return file.matches(self._baseline.get(path)) if file else path not in self._baseline
 
     def _apply_remote_deletion(self, path: str) -> None:
-        """Delete the local file if it was generated. Otherwise the next push sends it again."""
+        """Delete the local file if it is unedited output. Otherwise the next push restores it."""
         in_output_directory = path.startswith((f"{STATE_DIRECTORY}/", f"{self._build}/"))
         is_generated = in_output_directory or path in self._created_remotely
         if is_generated and self._is_locally_unchanged(path):
@@ -210,7 +210,7 @@ class CheckoutSync:
         prune = "" if with_git else "-path ./.git -prune -o"
         script = f"cd {start} || exit 2; find . -mindepth 1 {prune} {FIND_PRINTF}"
         result = self._connection.run(script)
-        if result.status > 1 and not directory:
+        if result.status > 1 and not directory:  # Status 1 is only an error of `find`.
             raise CindexError(
                 f"{self._remote_root} {self._ssh.location_phrase} was removed while it was in use.",
                 "Build again.",
@@ -224,7 +224,7 @@ class CheckoutSync:
             return
         flags = ["--links", "--perms", "--times", "--omit-dir-times", "--ignore-times"]
         flags += ["--compress", "--from0", "--files-from=-", "--ignore-missing-args"]
-        flags.append(f"--rsh={self._ssh.rsync_shell()}")
+        flags.append(f"--rsh={self._ssh.rsync_shell()}")  # It ignores the dummy host "remote".
         # `cd` avoids rsync's quoting of a remote path, which differs between its releases.
         flags.append(f"--rsync-path=cd {quote(self._remote_root)} && rsync")
         result = subprocess.run(

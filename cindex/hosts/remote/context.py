@@ -76,7 +76,7 @@ class RemoteContext:
         return self._connection
 
     def run(self, script: str, timeout: float | None) -> ProcessResult:
-        """Run a script that may write files, and then make the remote paths in them relative."""
+        """Run a script that may write files. Then make remote paths in the build files relative."""
         with self._rewrite_lock:
             self._running_programs += 1
         try:
@@ -116,7 +116,7 @@ class RemoteContext:
                     repr(key), lambda: self._copy_headers(path, subdirectories)
                 )
                 if existed and not os.path.exists(copy):
-                    self.require_connection()  # Raises: the cached result names a deleted copy.
+                    self.require_connection()  # Raises: offline, and the cached copy is gone.
                 self._local_copies[key] = copy
             return self._local_copies[key]
 
@@ -132,7 +132,7 @@ class RemoteContext:
         """Compute and cache a result if connected. Otherwise return the cached one, or raise."""
         key, results = digest(os.fsencode(request)), self._probe_cache.results
         if self.is_connected or key not in results:
-            self.require_connection()
+            self.require_connection()  # Raises if disconnected, as nothing is cached.
             results[key] = compute()
         return results[key]
 

@@ -11,7 +11,7 @@ FIND_PRINTF = r"-printf '%y %s %T@ %P\0%l\0'"
 """The action of `find` whose output `parse_listing` reads."""
 
 _FIND_RECORD = re.compile(r"([fdl]) (\d+) (-?\d+)(?:\.(\d*))? (.*)", re.ASCII | re.DOTALL)
-_SECOND_NS = 10**9
+_SECOND_NS, _MICROSECOND_NS = 10**9, 10**3
 
 
 class ListedFile(NamedTuple):
@@ -22,11 +22,11 @@ class ListedFile(NamedTuple):
     link_target: str = ""
 
     def matches(self, other: "ListedFile | None") -> bool:
-        """Compare two files, allowing for a file system that stores times less precisely."""
+        """Whether all fields are equal. The times may differ by a file system's rounding."""
         if other is None or self._replace(mtime_ns=other.mtime_ns) != other:
             return False
         has_whole_seconds = min(self.mtime_ns, other.mtime_ns) % _SECOND_NS == 0
-        tolerance_ns = _SECOND_NS if has_whole_seconds else 1000
+        tolerance_ns = _SECOND_NS if has_whole_seconds else _MICROSECOND_NS
         return abs(self.mtime_ns - other.mtime_ns) < tolerance_ns
 
 
@@ -38,7 +38,7 @@ def parse_listing(output: str) -> dict[str, ListedFile]:
         if not (match := _FIND_RECORD.fullmatch(record)):
             continue
         kind, size, seconds, fraction, path = match.groups("")
-        if {"", ".."} & set(path.split("/")):
+        if any(part in ("", "..") for part in path.split("/")):
             continue
         if kind == "f":
             mtime_ns = int(seconds) * _SECOND_NS + int(fraction[:9].ljust(9, "0"))
@@ -62,5 +62,5 @@ def stat_local_file(path: str) -> ListedFile | None:
 
 
 def print0_command(paths: Iterable[str]) -> str:
-    """A command that prints the paths for `xargs -0`. As a builtin, printf takes any number."""
+    """A command that prints the paths for `xargs -0`. The builtin printf has no argument limit."""
     return rf"printf './%s\0' {join(paths)}"

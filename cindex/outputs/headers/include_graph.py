@@ -39,7 +39,7 @@ class StoredIncludeGraph:
         return reduce(or_, (self.closure[file] for file in files), 0)
 
     def digests(self) -> list[tuple[FileID, str]]:
-        """Digest each file's path, content and variants. Ids count too: cached results use them."""
+        """Hash each file's path, content and variants, and their ids, which cached results hold."""
         parts = {file.id: [ascii((file.id, file.path, file.digest))] for file in self._files}
         for variant, file, facts_digest in self._variants:
             parts[file].append(f"{variant} {facts_digest}")

@@ -1,4 +1,4 @@
-"""Plans and checks the precompiled headers (PCHs) of units that have the same compile command."""
+"""Plans and checks precompiled headers (PCHs) for translation units with one compile command."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -67,11 +67,10 @@ class CommandGroup:
         return PrecompiledHeader(parse, parent, path, files, self._actual_graph(parent, variants))
 
     def verify(self, pch: PrecompiledHeader, result: ParseResult) -> PrecompiledHeader | None:
-        """Returns `pch` if it did not affect a unit's parse, or else the ancestor to try next."""
-        prediction = self._prediction
-        graph = self._actual_graph(pch, result.variants)
+        """Returns `pch` if it did not alter `result`, or else the ancestor to retry on, if any."""
+        prediction, graph = self._prediction, self._actual_graph(pch, result.variants)
         prediction.macros.record_forced_files(IncludeOrder(graph, prediction.forced_includes).files)
-        order = prediction.include_order(prediction.file(result.roots[-1]), graph)
+        order = prediction.include_order(prediction.file(result.roots[-1]), graph)  # The source.
         return pch.longest_safe_for(order, prediction.constraints)
 
     def _best_cached_pch(
@@ -80,8 +79,9 @@ class CommandGroup:
         order = self._prediction.include_order(source)
         included = {file.path for file in order.files}
         candidates: dict[ParseID, CachedPch] = {}
-        for pch in cached:
-            if (not pch.parent or pch.parent.parse in candidates) and included >= set(pch.roots):
+        for pch in cached:  # Parents come first.
+            ancestors_fit = not pch.parent or pch.parent.parse in candidates
+            if ancestors_fit and included.issuperset(pch.roots):
                 candidates[pch.parse] = pch
         if not candidates:
             return None
@@ -109,7 +109,7 @@ class CommandGroup:
         return graph
 
     def _record_variant(self, file: ScannedFile, variant: FileVariant) -> tuple[IncludeEdge, ...]:
-        """Records the macros that clang found defined in a file, and returns its includes."""
+        """Records the macros that one parse (`variant`) of a file defined. Returns its includes."""
         key = variant.path, variant.facts_digest
         if key not in self._edges_by_variant:
             self._prediction.macros.record_active_defines(file, variant.macro_lines)

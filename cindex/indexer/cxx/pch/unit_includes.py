@@ -1,4 +1,4 @@
-"""Tells the planner of precompiled headers (PCHs) which units can share which headers.
+"""Tells the planner of precompiled headers (PCHs) which translation units can share which headers.
 
 A segment is the text between two `#include` directives. A constraint is a pair of segments that
 must not swap places, such as a macro's definition and its use.
@@ -20,7 +20,7 @@ of bits, called the weight, estimates the cost of parsing the set."""
 
 # A project's own headers cost more: they instantiate more, and their references are extracted.
 _BYTES_PER_BIT = {Origin.TOOLCHAIN: 2000, Origin.LIBRARY: 1000, Origin.PROJECT: 600}
-_MAX_RECURSION = 200  # Stopping early only makes the clusters worse.
+_MAX_RECURSION = 200  # Stopping early is safe: the units are only grouped less well.
 
 
 def bit_range(start: int, count: int) -> int:
@@ -38,7 +38,7 @@ class UnitIncludes:
     def __init__(self, prediction: PredictedIncludeGraph, sources: Sequence[ScannedFile]) -> None:
         self.prediction, self.sources, self._graph = prediction, sources, prediction.graph
         self.eligible_units: dict[ScannedFile, UnitSet] = defaultdict(int)
-        """The units that include a file, and whose source has nothing that must precede it."""
+        """For each file, the units that include it and have no source text that must precede it."""
         self._predecessors: dict[Segment, dict[Segment, UnitSet]] = defaultdict(dict)
         """For each segment, the segments that must precede it, and the units in which they must."""
         self._bits: dict[ScannedFile, FileSet] = {}
@@ -59,7 +59,7 @@ class UnitIncludes:
         return self._bits[file]
 
     def closure(self, file: ScannedFile) -> FileSet:
-        """The file and all that it includes. A cycle may hide some, which only costs speed."""
+        """The file and all it includes. A cycle may hide some files, which only worsens a plan."""
         if file not in self._closures:
             self._closures[file] = self.bits(file)
             self._closures[file] |= self.closure_of_all(edge.target for edge in self._graph[file])
@@ -73,28 +73,28 @@ class UnitIncludes:
 
     def conflicts(self, header: ScannedFile, read: Container[ScannedFile], units: UnitSet) -> bool:
         """Whether adding a header to a PCH of the files `read` would swap any unit's constraint."""
-        if header in self._last_conflict:  # One constraint often recurs throughout a subtree.
+        if header in self._last_conflict:  # It often recurs for other subsets of the units.
             earlier, segment = self._last_conflict[header]
             is_unread = earlier.file not in read and segment.file not in read
             if is_unread and units & self._predecessors[segment][earlier]:
                 return True
         has_conflict = False
-        passed = set()
+        added = set()
         for segment in IncludeOrder(self._graph, [header], already_read=read).segments:
             if predecessors := self._predecessors.get(segment):
                 for earlier, affected in predecessors.items():
-                    if earlier.file not in read and earlier not in passed and units & affected:
+                    if earlier.file not in read and earlier not in added and units & affected:
                         has_conflict = True
                         if not units & ~affected:  # All the units are affected.
                             self._last_conflict[header] = earlier, segment
                             return True
-            passed.add(segment)
+            added.add(segment)
         return has_conflict
 
     def shared_weights(
         self, units: UnitSet, read: Container[ScannedFile], broken: FileSet
     ) -> dict[UnitSet, int]:
-        """For subsets of the units, the weight of the unread files that only they could share."""
+        """For each subset of units, the weight of the files outside `read` that only it shares."""
         weights: dict[UnitSet, int] = defaultdict(int)
         for file, eligible in self.eligible_units.items():
             users = eligible & units
@@ -109,7 +109,7 @@ class UnitIncludes:
         return weights
 
     def _differing_subsets(self, file: ScannedFile, depth: int = 0) -> set[UnitSet]:
-        """Subsets of the units in which some segment must precede the file or its includes."""
+        """Each subset of the file's users that needs some segment before it or its includes."""
         if depth > _MAX_RECURSION:
             return set()
         if file not in self._subsets:
@@ -147,7 +147,7 @@ class UnitIncludes:
                 self.eligible_units[file] |= unit
 
     def _open_constraints(self, file: ScannedFile) -> list[Constraint]:
-        """The file's constraints, without the many that its own includes already satisfy."""
+        """The file's constraints, except on macros from headers that it has already included."""
         if file not in self._constraints:
             included_before = [0] * len(file.segments)
             for index, target in self._graph.get(file, ()):
