@@ -12,7 +12,7 @@ from cindex.store.files import add_lookups
 from cindex.store.units import set_parse
 from cindex.store.writer import ParseWriter
 
-# A commit rewrites many pages, so the pause before the next one grows with its CPU time.
+# A database commit rewrites many pages. The more CPU time one took, the later the next is due.
 _MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 3, 30
 _PAUSE_PER_CPU_SECOND = 300
 
@@ -34,8 +34,8 @@ class ResultRecorder:
     def add_unit(
         self, unit: Unit, choice: int, result: ParseResult, parent: ParseID | None, is_exact: bool
     ) -> None:
-        """`choice` is an index into `unit.commands`, and `parent` is the parse of its PCH."""
-        self._search_paths.file_system.real_path(unit.path)  # Records the symbolic links in it.
+        """Stores the parse of `unit.commands[choice]`. `parent` is the parse of the unit's PCH."""
+        self._search_paths.file_system.real_path(unit.path)  # Only to record the path's symlinks.
         parse = self.add_parse(result, unit.commands[choice], parent, is_exact)
         set_parse(self.store, unit.key, parse, choice, is_pending=False)
 

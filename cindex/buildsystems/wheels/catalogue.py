@@ -41,7 +41,7 @@ class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unkno
 
 
 def known_wheels(root: Path) -> list[WheelDescription]:
-    """A description in the checkout replaces the shipped description with the same file name."""
+    """Reads cindex's descriptions and the checkout's. For equal file names, the checkout's wins."""
     directories = (shipped_directory(), root / PROFILE_DIRECTORY_NAME)
     files = {path.name: path for each in directories for path in sorted(each.glob("wheels/*.json"))}
     return [_read_description(path) for path in files.values()]

@@ -65,7 +65,7 @@ def _has_cuda(context: Context, entries: list[CompileCommand]) -> bool:
 def _default_command(context: Context, source: str, language: str) -> CompileCommand | None:
     """The translated command of the default compiler of a language, run without any flags."""
     compiler = _DEFAULT_COMPILERS[language]
-    # With `env -i`, CPATH and the like add no directories. They must come after the neighbour's.
+    # `env -i` hides CPATH and the like, whose directories must come later, after the neighbour's.
     command = RawCommand(os.path.dirname(source), source, ("env", "-i", compiler, "-c", source))
     unmapped = replace(context, settings=replace(context.settings, path_map={}))
     entries = translate(unmapped, BuildCommands([command], trusted_drivers=frozenset({compiler})))
@@ -75,7 +75,7 @@ def _default_command(context: Context, source: str, language: str) -> CompileCom
 def _portable_flags(neighbour: CompileCommand, language: str) -> tuple[str, ...]:
     """The macros and include directories of `neighbour`, for a source in another `language`.
 
-    Only C++ and CUDA share the standard and `-include`. `-imacros` yields just macros, as -D does.
+    -std, -stdlib and -include pass only between C++ and CUDA. -imacros always passes, like -D.
     """
     both_cxx = "c" not in (language, neighbour.language)
     prefixes = (*_PORTABLE_PREFIXES, "-std=", "-stdlib=") if both_cxx else _PORTABLE_PREFIXES

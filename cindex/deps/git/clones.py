@@ -56,10 +56,10 @@ class LocalClone:
         }
 
     def resolve_ref(self, pin: str, remote: str = "origin") -> ResolvedPin | None:
-        """Resolves the tag or branch `pin`. Branches of `remote`, if given, hide local ones."""
+        """Resolves the tag or branch `pin`, preferring a branch of `remote` to a local one."""
         lines = try_git(self.git_directory, "show-ref", "--head", "--dereference").splitlines()
         rows = (line.partition(" ") for line in lines)
-        # An annotated tag has a second line, NAME^{}, whose commit replaces the tag object here.
+        # An annotated tag has a second line, NAME^{}, with its commit. That line wins in the dict.
         refs = {name.removesuffix("^{}"): object_id for object_id, _, name in rows}
         prefix = f"refs/remotes/{remote}/"
         for name in [name for name in refs if name.startswith(prefix)]:

@@ -59,7 +59,7 @@ class CommitFetcher:
         """Uses the first source that has the commit. A FetchError says why each source failed."""
         can_move = not is_commit_hash(dependency.pin)
         refresh = refresh and can_move
-        # A tag or branch of a local upstream repository is always followed, as that is cheap.
+        # If the URL is a local repository, resolve a tag or branch anew each time: that is cheap.
         upstream = _local_upstream(dependency.url) if can_move else None
         latest = upstream.resolve_ref(dependency.pin, remote="") if upstream else None
 
@@ -151,7 +151,7 @@ class CommitFetcher:
     def _clones_with_ref(
         self, dependency: Dependency, mirror: MirrorDirectory
     ) -> list[_CandidateClone]:
-        """The clones that have the tag or branch, and also the right remote or else name."""
+        """The clones with the tag or branch, matched by remote URL or, failing that, by name."""
         # The tag alone is not enough, because any repository may have a tag `v1.0`.
         key, pin = urls.repository_key(dependency.url), dependency.pin
         names = {urls.base_name(dependency.url).removesuffix(".git"), dependency.name}
@@ -185,8 +185,8 @@ def _match_existing_clone(dependency: Dependency, directory: Path) -> list[_Cand
         return []
     remote = clone.remotes.get(urls.repository_key(dependency.url))
     if remote and (resolved := clone.resolve_ref(dependency.pin, remote)):
-        # The remote's URL proves nothing: cindex may have served this clone from a repository
-        # that only had the right name.
+        # The remote's URL proves nothing: when the project cloned that URL, cindex may have
+        # supplied the commit from a repository that only had the right name.
         return [_CandidateClone(clone, resolved, str(directory), by_name_only=True)]
     return _match_by_hash(clone, dependency.pin, str(directory))
 

@@ -59,7 +59,7 @@ def switch_commit(tree: Path, fetched: FetchedCommit) -> None:
 
 
 def update_existing_clone(tree: Path, fetched: FetchedCommit) -> None:
-    """If the project has already cloned into `tree`, adds the commit for CMake's update step."""
+    """If `tree` is already a clone, adds the commit to it, so that CMake's update step finds it."""
     if not (git_directory := find_git_directory(tree)):
         return
     ref = fetched.resolved.ref
@@ -124,8 +124,8 @@ def _import_commit(tree: Path, fetched: FetchedCommit) -> Path:
 
 
 def _advance_branch(tree: Path, branch: str, commit: str) -> None:
-    """Moves origin/BRANCH to the commit, and the local branch too if the two were equal."""
-    # Otherwise CMake's update step would rebase, and fail: shallow commits share no history.
+    """Moves origin/BRANCH to the commit, and the checked-out BRANCH too if the two were equal."""
+    # If BRANCH stayed, CMake's update step would fail to rebase: shallow commits share no history.
     remote_ref = f"refs/remotes/origin/{branch}"
     previous = try_git(tree, "rev-parse", "--verify", remote_ref)
     is_on_branch = try_git(tree, "symbolic-ref", "HEAD") == f"refs/heads/{branch}"

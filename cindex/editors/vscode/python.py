@@ -41,7 +41,7 @@ def add_python_launches(
 def _add_local_launches(context: Context, entries: VsCodeEntries, python: str, gdb: str) -> None:
     """Add a launch for Python alone, and a compound launch for both languages."""
     entries.add_debugpy("Python file", "launch", program="${file}", python=python, **_IN_TERMINAL)
-    # gdb starts Python, which connects to debugpy, so the user need not pick a process to attach.
+    # gdb starts Python, which connects to VS Code's debugpy, so the user need not pick a process.
     checkout_hash = int(digest(os.fsencode(context.workspace.root)), 16)
     port = _LOCAL_DEBUGPY_PORTS[checkout_hash % len(_LOCAL_DEBUGPY_PORTS)]
     args = [quote_for_cppdbg(str(script_path("join_debugpy"))), str(port), _SCRIPT_ARGUMENT]
@@ -55,7 +55,7 @@ def _add_local_launches(context: Context, entries: VsCodeEntries, python: str, g
 
 
 def _add_remote_launches(context: Context, entries: VsCodeEntries, python: str, gdb: str) -> None:
-    """debugpy reaches a remote host only through a TCP port, which the user must forward."""
+    """Add one launch per language. debugpy needs a TCP port, which the user must forward."""
     remote_root = entries.debugger_path(context.workspace.root)
     mapping = {"localRoot": WORKSPACE_FOLDER, "remoteRoot": remote_root}
     address = {"host": "127.0.0.1", "port": _DEFAULT_DEBUGPY_PORT}

@@ -20,7 +20,7 @@ from cindex.workspace.settings import Settings
 
 _LIVE_SYNC_INTERVAL_SECONDS = 0.05
 _SHELL_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_WILDCARD = re.compile(r"(\[[!\w*?\[-]+\]|[*?])")
+_WILDCARD = re.compile(r"(\[[!\w*?\[-]+\]|[*?])")  # Matches a glob's `[...]`, `*` or `?`.
 
 
 class RemoteHost:
@@ -198,7 +198,7 @@ class RemoteHost:
     def _batch_script(
         self, arguments: Sequence[str], cwd: str | None, environment: Mapping[str, str] | None
     ) -> str:
-        """A script that runs a program in a new session, where it is killed with its children."""
+        """A script that runs a program under `setsid`, so that one kill also ends its children."""
         script = self._exec_script(arguments, cwd, environment, launcher="$launcher")
         return f"exec 2>&1; launcher=$(command -v setsid); {script}"
 

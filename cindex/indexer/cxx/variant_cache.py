@@ -1,4 +1,4 @@
-"""Caches what a worker extracted from each file, as most headers give the same in many units."""
+"""Caches each file's extracted facts (a variant), as most headers give the same in many units."""
 
 from cindex.model.facts import FileVariant
 
@@ -6,11 +6,11 @@ _MAX_VARIANTS = 4000
 
 
 class VariantCache:
-    """The key is the path and the digests of a variant, before its local classes are indexed."""
+    """Keyed by `key[:3]`: the file's path and two digests, taken before indexing local classes."""
 
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str, str], tuple[FileVariant, object]] = {}
-        """The least recently used first."""
+        """Each variant with its `only_for_batch`. The least recently used entry comes first."""
 
     def get(self, key: FileVariant, batch: object) -> FileVariant | None:
         variant, only_for_batch = self._entries.pop(key[:3], (None, None))
@@ -20,8 +20,8 @@ class VariantCache:
         return variant
 
     def put(self, key: FileVariant, variant: FileVariant, only_for_batch: object) -> None:
-        """If an edit to another file could change the variant but not its key, pass the current
-        batch: a token for a series of parses during which no file is assumed to change."""
+        """`only_for_batch` limits the entry to one batch (parses between which no file should
+        change). Pass None unless editing another file could change the variant but not its key."""
         self._entries[key[:3]] = variant, only_for_batch
         if len(self._entries) > _MAX_VARIANTS:
             del self._entries[next(iter(self._entries))]

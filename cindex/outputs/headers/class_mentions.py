@@ -1,4 +1,4 @@
-"""Finds in a header's text whether it needs a class's definition. The index does not say."""
+"""Tells from a header's text whether it needs a class's definition, which the index cannot tell."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from cindex.scan.directives import read_source
 
 # A forward declaration is not enough for a variable, a member, a base class or `sizeof`.
-_USE_BY_VALUE = re.compile(
+_USE_BY_VALUE = re.compile(  # One group captures the type, and the other two stay empty.
     r"(?:^|[{;])[ \t]*(?:(?:const|mutable|struct|union) +|\w+::)*(\w+) +\w+ *(?=[;,=\[{])"
     r"|\b(?:public|protected|private)[ \t]+(?:\w+::)*(\w+)"
     r"|\bsizeof ?\((?:struct )?(\w+)\)"
@@ -33,5 +33,5 @@ class ClassMentions:
     def _lines_containing(self, name: str) -> Iterator[str]:
         text, end = self._text, 0
         while (found := text.find(name, end)) >= 0 and end < len(text):
-            end = text.find("\n", found) + 1 or len(text)
+            end = text.find("\n", found) + 1 or len(text)  # The last line may lack a newline.
             yield text[text.rfind("\n", 0, found) + 1 : end]
