@@ -29,7 +29,7 @@ def flock(descriptor: int, *, shared: bool = False, wait: bool = True) -> None:
 
 def is_locked(path: Path, *, exclusively: bool = False) -> bool:
     """Whether the file is locked. Finds out by taking a conflicting lock for a moment."""
-    try:
+    try:  # An attempt at a shared lock fails only if the file is locked exclusively.
         with file_lock(path, shared=exclusively, wait=False, create=False):
             return False
     except OSError as error:

@@ -68,7 +68,7 @@ def _watch_in_foreground(arguments: Namespace, report: Reporter) -> None:
 
 
 def _verify_and_remember_flags(arguments: Namespace, report: Reporter) -> None:
-    """Reads the compile commands with the new flags, so that flags that fail are not kept."""
+    """Reads the compile commands with the new flags. The context forgets them if that fails."""
     from cindex.services.build import read_entries
 
     with options.open_build_context(arguments, report) as context:
@@ -80,7 +80,7 @@ def _refresh(arguments: Namespace) -> None:
     on_parent_exit(lambda: os.kill(os.getpid(), signal.SIGTERM))
     try:
         with (
-            find_workspace(arguments).writer_lock(lambda _: None),
+            find_workspace(arguments).writer_lock(say=lambda _: None),  # Waits silently.
             options.open_command_context(arguments, ForwardingReporter()) as context,
         ):
             run_refresh(context)

@@ -66,7 +66,7 @@ def _is_used(wheel: WheelDescription, sources: list[str], imports: set[str]) -> 
 
 
 def _choose_python(context: Context, required: list[str], project_modules: list[str]) -> str | None:
-    """Find a Python that has the required modules or, if there are none, the project's own."""
+    """Find the Python with the most of `required`, or of `project_modules` if that is empty."""
     try:
         interpreter = find_interpreter(context, sorted(set(required or project_modules)))
     except CindexError as error:

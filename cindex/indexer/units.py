@@ -46,7 +46,7 @@ def units_of(entries: Iterable[CompileCommand], configuration: str) -> list[Unit
 
 
 def allowed_commands(entries: Iterable[CompileCommand]) -> set[Command]:
-    """The allow-list of commands for clang. A command read from an index could load a plug-in."""
+    """The only commands to give clang. One found in a stored index could load a rogue plug-in."""
     return {
         _command_for_indexing(each.driver, each.flags, is_device)
         for entry in entries
@@ -67,12 +67,12 @@ def store_units(store: Store, units: list[Unit], configuration: str, is_device: 
 
 
 def with_chosen_commands(store: Store, units: list[Unit]) -> list[Unit]:
-    """The same units, but where an alternative command was used, it becomes the unit's entry."""
+    """The same units. A unit that was parsed with an alternative command gets it as its entry."""
     choices = chosen_alternatives(store)
     chosen = []
     for unit in units:
         alternatives = dict(enumerate(unit.entry.alternatives, start=1))
-        choice = choices.get(unit.key, 0)
+        choice = choices.get(unit.key, 0)  # An index into `unit.commands`: 0 is the entry itself.
         chosen.append(Unit(unit.key, alternatives[choice]) if choice in alternatives else unit)
     return chosen
 

@@ -24,7 +24,7 @@ class StoredOccurrence(msgspec.Struct, order=True, gc=False):
 
 
 def occurrences_in_file(store: Store, file: FileID) -> list[StoredOccurrence]:
-    # The sqlite3 module takes a lock for each value that it fetches, so a column is one JSON array.
+    # Fetch each column as one JSON array, because the sqlite3 module takes a lock for each value.
     row = store.execute(
         f"""SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
                    json_group_array(role & {DECLARATION | DEFINITION | REFERENCE}),
@@ -73,7 +73,7 @@ def non_defining_declarations(
 def declaring_variants(store: Store, symbol: SymbolID) -> list[tuple[VariantID, bool]]:
     """The variant of each declaration of a symbol, and whether it is a definition."""
     query = f"""SELECT variant, role & {DEFINITION} != 0 FROM occurrences
-                WHERE symbol = ? AND role < {REFERENCE}"""
+                WHERE symbol = ? AND role < {REFERENCE}"""  # Only DECLARATION and DEFINITION bits.
     return store.execute(query, symbol).fetchall()
 
 
@@ -104,7 +104,7 @@ def first_references(store: Store, variant: VariantID) -> Iterable[tuple[int, Sy
 def reference_outside_functions(
     store: Store, file: FileID, line: int, column: int
 ) -> tuple[str, str, str] | None:
-    """The name referred to, and the enclosing scope's USR and name. None inside a function."""
+    """The name used at a position, and its enclosing scope's USR and name. None in a function."""
     row: tuple[str, str, str] | None = store.execute(
         """SELECT referenced.name, coalesce(enclosing.usr, ''),
                   coalesce(enclosing.scope || enclosing.name || '::', '')

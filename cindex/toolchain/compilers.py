@@ -31,7 +31,7 @@ _BUILTIN_DIRECTORY = re.compile(
     r".*/(?:lib\w*/gcc(?:-cross)?/[^/]+/[^/]+|lib\w*/clang/[\d.]+)/include(?:-fixed(?:/[^/]+)?)?"
 )
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:(.*?)End of search list", re.S)
-# What follows `-std=gnu`, by the year in the macro's value. 2017 is absent, as clang's default.
+# Maps the year in a macro's value to the X of `-std=gnuX`. 2017, clang's default, needs no flag.
 _STANDARDS = {
     "__cplusplus": {1997: "++98", 2011: "++11", 2014: "++14", 2020: "++20", 2023: "++23"},
     "__STDC_VERSION__": {1999: "99", 2011: "11", 2023: "23"},
@@ -91,7 +91,7 @@ def parse_driver_name(driver: str) -> DriverName:
 
 
 def is_builtin_directory(path: str) -> bool:
-    """Whether `path` holds a compiler's `stddef.h` and intrinsics, which only it can parse."""
+    """Whether `path` holds a compiler's `stddef.h` and intrinsics, which others cannot parse."""
     return _BUILTIN_DIRECTORY.fullmatch(path) is not None
 
 
@@ -147,7 +147,7 @@ def _family(tool: str) -> CompilerFamily:
 
 
 def _normalize(host: Host, directory: str) -> str:
-    """The path without `..`. Links are resolved only if dropping `x/..` would change its target."""
+    """The path without `..`. Resolves links only if dropping `x/..` leads to another directory."""
     short = normpath(directory)
     real = host.real_path(directory) if ".." in directory else None
     return real if real and host.real_path(short) != real else short

@@ -23,9 +23,9 @@ def choose_architecture(host: Host, accepted: list[int]) -> int:
     query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
     result = host.probe(query, timeout=PROBE_TIMEOUT)
     gpu = re.match(r"(\d+)\.(\d)\s", result.output) if result.ok else None
-    wanted = int(gpu[1] + gpu[2]) if gpu else _ARCHITECTURE_WITHOUT_GPU
-    older = [each for each in accepted if each <= wanted]
-    return max(older) if older else min(accepted, default=wanted)
+    wanted = int(gpu[1] + gpu[2]) if gpu else _ARCHITECTURE_WITHOUT_GPU  # "8.6" becomes 86.
+    up_to_wanted = [each for each in accepted if each <= wanted]
+    return max(up_to_wanted) if up_to_wanted else min(accepted, default=wanted)
 
 
 def choose_host_compiler(host: Host, toolkit: CudaToolkit) -> str | None:
@@ -35,7 +35,7 @@ def choose_host_compiler(host: Host, toolkit: CudaToolkit) -> str | None:
     for family in ("g++", "clang++"):
         candidates += _installed_versions(host, family)
     for compiler in dict.fromkeys(candidates):
-        # An empty file is enough: nvcc's version check is an #error in a header of every file.
+        # An empty file is enough: nvcc always includes the header that checks the version.
         trial = [toolkit.nvcc, "-ccbin", compiler, "-E", "-x", "cu", "/dev/null", "-o", "/dev/null"]
         if host.probe(trial, timeout=PROBE_TIMEOUT).ok:
             return compiler

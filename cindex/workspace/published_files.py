@@ -38,7 +38,7 @@ class PublishedFiles:
         if os.path.lexists(path) and current not in digests.get(path.name, ()):
             report.say(f"Your own {path.name} is kept as {self._back_up(path)}")
             current = None
-        # Record the old and the new digest first, so that the file is recognised after a kill.
+        # Record both digests first. If cindex is killed, either content still counts as its own.
         digests[path.name] = sorted(filter(None, {current, digest(content)}))
         write_state_file(self._digests_file, _PublishedDigests(digests))
         self._set_git_exclude(path.name, excluded=True)
@@ -93,7 +93,7 @@ class PublishedFiles:
         return backup
 
     def _read_digests(self) -> dict[str, list[str]]:
-        """If the record is damaged, every file counts as the user's, so nothing is lost."""
+        """The digests by file name. Empty if damaged: each file is then the user's, and is kept."""
         record = read_state_file(self._digests_file, _PublishedDigests) or _PublishedDigests({})
         return {name: digests for name, digests in record.files.items() if "/" not in name}
 

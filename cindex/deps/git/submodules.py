@@ -59,7 +59,7 @@ def check_out(dependency: Dependency, fetched: FetchedCommit, staging: Path) -> 
         elif find_git_directory(directory):
             working_tree.populate(directory, fetched)
         else:
-            (directory / ".git").unlink(missing_ok=True)  # Names a deleted git directory.
+            (directory / ".git").unlink(missing_ok=True)  # Its git directory was deleted.
             working_tree.create(directory, dependency.url, fetched, staging)
     except (FetchError, OSError) as error:
         return result_of_failure(dependency, (str(error),))
@@ -97,11 +97,11 @@ def _is_unpopulated(directory: Path) -> bool:
         return not names
     if git_directory := find_git_directory(directory):
         return not (git_directory / "index").exists()
-    return (directory / ".git").is_file()
+    return (directory / ".git").is_file()  # A `.git` file whose git directory was deleted.
 
 
 def _was_ever_pinned(parent: Path, directory: Path, commit: str) -> bool:
-    """Whether any commit in the parent's history pins the submodule to `commit`."""
+    """Whether any commit of the `parent` repository pins the submodule to `commit`."""
     search = ["log", "-1", "--all", "--reflog", "--format=%H", f"--find-object={commit}"]
     path = str(directory.relative_to(parent))
     return bool(try_git(parent, "--literal-pathspecs", *search, "--", path))

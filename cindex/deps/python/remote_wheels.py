@@ -59,7 +59,7 @@ class RemoteWheelInstaller(WheelInstaller):
 
 
 def _move_script(script: Path, destination: Path, python: str) -> None:
-    """Replaces pip's `#!` line, which names cindex's interpreter, by one that runs `python`."""
+    """Moves a script, and makes it run `python` if its `#!` line names cindex's interpreter."""
     content = script.read_bytes()
     if content.startswith(b"#!") and os.fsencode(sys.executable) in content[:4096]:
         # This header is valid both as shell code and as Python.

@@ -31,7 +31,7 @@ def encode_shards(
     shards: list[PlannedShard],
     on_encoded: Callable[[EncodedShard], None],
 ) -> None:
-    """The caller must hold the workspace's lock, so that every batch reads the same index."""
+    """Encodes in batches, which must read the same index: the caller holds the workspace's lock."""
 
     def on_result(result: list[EncodedShard] | WorkerFailure) -> None:
         if isinstance(result, WorkerFailure):

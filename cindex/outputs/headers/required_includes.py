@@ -35,7 +35,7 @@ class RequiredIncludes:
             self._by_file[file] = min(required, self._by_file.get(file, required), key=len)
         headers = file_set(file for file, required in self._by_file.items() if required)
         self._not_self_contained = {file: each & headers for file, each in graph.closure.items()}
-        """For each file, the headers with requirements among the file and all that it includes."""
+        """For each file, the headers that have requirements: itself or any that it includes."""
 
     def unmet(
         self, variant: VariantID, included: FileSet, include_first: Sequence[FileID] = ()
@@ -53,15 +53,15 @@ class RequiredIncludes:
             if file in visited:  # `included` has the file too, but a set is faster to test.
                 continue
             visited.add(file)
-            if (included >> file) & 1:  # `included` is a bit mask, and has this file's bit.
+            if (included >> file) & 1:  # A FileSet is a bit mask. This tests the file's bit.
                 continue
             to_check = self._not_self_contained[file]
             if file == header:
                 required = self.by_variant[variant]
                 targets = [include.target for include in graph.includes_in_variant(variant)]
-            elif to_check and (to_check & included) != to_check:  # Not all are included yet.
+            elif to_check and (to_check & included) != to_check:  # Some are not in `included`.
                 required, targets = self._by_file.get(file, set()), graph.included_files[file]
-            else:  # No file that is new here has a requirement, so add them all in one step.
+            else:  # The file brings in no new requirement, so add it and all its includes at once.
                 included |= graph.closure[file]
                 continue
             if required:

@@ -1,7 +1,6 @@
 """Reads CMake's Makefiles into a build graph.
 
-Each target has a directory, `TARGET.dir`, whose build.make holds its rules. Makefile2 holds the
-dependencies between the targets.
+`TARGET.dir/build.make` holds a target's rules. Makefile2 holds the dependencies between targets.
 """
 
 import os
@@ -22,7 +21,7 @@ from cindex.hosts import Host
 # The groups are the target, the prerequisite (CMake writes only one per rule) and the recipe.
 _RULE = re.compile(r"^([^\s#](?:[^:=\n\\]|\\.)*?) ?:(?: (.*))?\n((?:\t.*\n)*)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
-_BOOKKEEPING = ("/build.make", "/flags.make", "/link.txt", "/compiler_depend.ts", "/cmake_force")
+_CMAKE_FILES = ("/build.make", "/flags.make", "/link.txt", "/compiler_depend.ts", "/cmake_force")
 
 
 def read_makefiles(directory: Path, make: str, host: Host) -> BuildGraph:
@@ -30,11 +29,11 @@ def read_makefiles(directory: Path, make: str, host: Host) -> BuildGraph:
         name = re.sub(r"\\([ #:])", r"\1", escaped).replace("$(EQUALS)", "=").replace("$$", "$")
         return os.path.normpath(os.path.join(directory, host.to_local(name)))
 
-    target_order = defaultdict(list)
+    depends_on = defaultdict(list)
     makefile2 = _read_if_present(directory / "CMakeFiles/Makefile2")
     for target, prerequisite, _ in _RULE.findall(makefile2):
         if target.endswith(".dir/all") and prerequisite.endswith(".dir/all"):
-            target_order[absolute(target)].append(absolute(prerequisite))
+            depends_on[absolute(target)].append(absolute(prerequisite))
     steps: dict[str, BuildStep] = {}
     listed = _read_if_present(directory / "CMakeFiles/TargetDirectories.txt").splitlines()
     for target_dir in map(host.to_local, filter(None, listed)):
@@ -48,10 +47,10 @@ def read_makefiles(directory: Path, make: str, host: Host) -> BuildGraph:
             elif not target.startswith((".", "%", "$")) or "/" in target:  # Not make's own rules.
                 output = absolute(target)
                 step = rules.setdefault(output, BuildStep(StepKind.PHONY, [output]))
-                if prerequisite and not absolute(prerequisite).endswith(_BOOKKEEPING):
+                if prerequisite and not absolute(prerequisite).endswith(_CMAKE_FILES):
                     step.inputs.append(absolute(prerequisite))
                 step.commands += _expand_recipe(recipe, variables)
-        target_steps = _target_steps(target_dir, rules, target_order[f"{target_dir}/all"])
+        target_steps = _target_steps(target_dir, rules, depends_on[f"{target_dir}/all"])
         # A custom command is repeated in each target that uses it. The first copy is kept.
         steps = {step.outputs[0]: step for step in target_steps} | steps
     return BuildGraph(str(directory), steps.values(), host)
@@ -77,7 +76,8 @@ def _target_steps(
         step.target = os.path.basename(target_dir).removesuffix(".dir")
         is_compile = step.kind is StepKind.COMPILE
         step.order_only_inputs = [*earlier_targets, depend] if is_compile else earlier_targets
-        step.is_custom_target |= os.path.dirname(path).endswith("/CMakeFiles")
+        if os.path.dirname(path).endswith("/CMakeFiles"):  # add_custom_target's rule is there.
+            step.is_custom_target = True
         yield step
 
 
@@ -98,14 +98,14 @@ def _expand_recipe(recipe: str, variables: dict[str, str]) -> list[str]:
 
     def expand(match: re.Match[str]) -> str:
         name = match[1] or match[2]
-        return variables.get(name, f"${{{name}}}") if name else "$"
+        return variables.get(name, f"${{{name}}}") if name else "$"  # `$$` has no name.
 
     lines = (line.lstrip("\t@") for line in recipe.splitlines() if "cmake_echo_color" not in line)
     return [re.sub(r"\$(?:\$|\((\w+)\)|\{(\w+)\})", expand, line) for line in lines]
 
 
 def _read_if_present(path: Path) -> str:
-    """Targets such as `install` are listed, but have no build.make."""
+    """The text, or "" if the file is absent. A target such as `install` has no build.make."""
     return read_build_file(path) if os.path.isfile(path) else ""
 
 

@@ -33,7 +33,7 @@ _Callback = Callable[[ParseOutcome], None]
 
 
 class PchStrategy:
-    """Parses a unit again, on a shorter PCH or on none, if its PCH may have changed the result."""
+    """PCHs form chains. A unit that its PCH may have affected is retried on an ancestor or none."""
 
     def __init__(self, scheduler: Scheduler, cache: PchCache, search_paths: SearchPaths) -> None:
         self._scheduler, self._cache, self._search_paths = scheduler, cache, search_paths
@@ -120,9 +120,9 @@ class PchStrategy:
         self._cache.add(parse, output, self._pchs_in_use)
 
     def _is_usable(self, group: CommandGroup, built: ParseResult) -> bool:
-        """A PCH would hide its errors. That is harmless only in CUDA's unreported device pass."""
+        """A PCH hides its errors, so it must have none, or only genuine ones in device code."""
         return not built.errors or (
-            group.units[0].key.is_device
+            group.units[0].key.is_device  # Errors in CUDA device code are never reported.
             and len(built.errors) < MAX_ERRORS
             and self._genuine_errors.issuperset(built.errors)
         )
@@ -161,7 +161,7 @@ class PchStrategy:
 
 
 def _header_order_may_explain_errors(result: ParseResult) -> bool:
-    """False if each error shares its position (`[:3]`) with an order-independent error."""
+    """True if errors were cut off, or one has no order-independent error at its place (`[:3]`)."""
     explained = {e[:3] for e in result.errors if _ORDER_INDEPENDENT_ERROR.match(e.message)}
     return len(result.errors) == MAX_ERRORS or any(e[:3] not in explained for e in result.errors)
 
