@@ -64,7 +64,7 @@ def create_path_map(context: Context, build: BuildCommands) -> PathMap:
     """The --map setting, plus the checkout's original path if the commands were made elsewhere."""
     root, host = str(context.workspace.root), context.host
     prefixes = {old: os.path.join(root, new) for old, new in context.settings.path_map.items()}
-    # A build has trusted drivers if cindex configured it, so its paths need no detection.
+    # Trusted drivers mean that cindex configured the build here, so there is no root to detect.
     commands = [] if build.trusted_drivers else build.commands
     detected = {}
     if original_root := find_original_root(commands, root, PathMap(prefixes), host):
@@ -134,7 +134,7 @@ class _CommandTranslator:
         return CompileCommand(template.directory, "", template.driver, flags)
 
     def finish(self) -> None:
-        """Save the results of the flag tests, and report the problems."""
+        """Save what was learned about which flags are supported, and report the problems."""
         self._support.save()
         self._warn(self._problems)
         absent = "the response file {} is absent, so its flags are missing"

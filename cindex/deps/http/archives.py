@@ -12,7 +12,7 @@ _UNSUPPORTED_MAGIC = (b"7z\xbc\xaf\x27\x1c", b"\x28\xb5\x2f\xfd")  # 7z and zstd
 
 
 def check_archive(path: Path, must_be_archive: bool = False) -> bool:
-    """Raises FetchError for an unsafe or damaged archive. Returns False if it cannot check."""
+    """Raises FetchError for an unsafe or damaged archive. False means unchecked (7z or zstd)."""
     try:
         if tarfile.is_tarfile(path):
             _check_paths(_tar_members(path))
@@ -39,8 +39,8 @@ def _check_paths(members: Iterator[tuple[str, bool]]) -> None:
     symlinks: set[PurePosixPath] = set()
     for name, is_symlink in members:
         path = PurePosixPath(name.replace("\\", "/").casefold())
-        followed = path.parents if is_symlink else [path, *path.parents]
-        if path.is_absolute() or ".." in path.parts or symlinks.intersection(followed):
+        traversed = path.parents if is_symlink else [path, *path.parents]
+        if path.is_absolute() or ".." in path.parts or symlinks.intersection(traversed):
             raise FetchError(f"the archive would write outside its directory, to {name!r}")
         if is_symlink:
             symlinks.add(path)
@@ -59,4 +59,4 @@ def _tar_members(path: Path) -> Iterator[tuple[str, bool]]:
 def _zip_members(path: Path) -> Iterator[tuple[str, bool]]:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
-            yield member.filename, stat.S_ISLNK(member.external_attr >> 16)
+            yield member.filename, stat.S_ISLNK(member.external_attr >> 16)  # The Unix mode.

@@ -1,4 +1,4 @@
-"""Collects what one parse finds in one file, and packs it into a `FileVariant` for the store."""
+"""Collects a variant (what one parse finds in one file), and packs it for the index's store."""
 
 import marshal
 import os
@@ -20,7 +20,7 @@ from cindex.scan.comments import DocComments
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
-_OCCURRENCE = struct.Struct("5q")
+_OCCURRENCE = struct.Struct("5q")  # One key of `FileFacts.occurrences`.
 
 ExtentLookup = Callable[[Cursor, bool], tuple[int, int, int, int] | None]
 """Gives the source range of a cursor. The flag says whether the cursor declares a template."""
@@ -39,14 +39,14 @@ class FileFacts:
     def __init__(self, path: str, read: Callable[[], bytes], is_project_file: bool) -> None:
         self.path, self._read = path, read
         self.is_project_file = is_project_file
-        """References and source ranges are collected only for the checkout and the main file."""
+        """True in the checkout and for the main file. Only these get references and ranges."""
         self.occurrences: dict[tuple[int, int, SymbolID, int, SymbolID], None] = {}
-        """Line, column, symbol, role and container. An ordered set, so it is quick to sort."""
+        """(line, column, symbol, role, enclosing symbol). Kept in order found, to sort quickly."""
         self.relations: set[RelationRow] = set()
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
         self.class_lines: set[int] = set()
-        # These keep cursors, as ranges and details are needed only if the variant is new.
+        # These keep cursors, as only a variant not yet cached needs ranges and details.
         self.declarations: dict[tuple[int, int, SymbolID], tuple[Cursor, bool]] = {}
         """By line, column and symbol: the cursor, and whether it declares a template."""
         self.completions: dict[SymbolID, Cursor] = {}
@@ -66,7 +66,7 @@ class FileFacts:
                 yield line, offset
 
     def replace_containers(self, containers: Mapping[tuple[int, int], SymbolID]) -> None:
-        """Give the references at these lines and columns another container."""
+        """Give the references at these lines and columns another enclosing symbol."""
         collected, self.occurrences = self.occurrences, {}
         for line, column, symbol, role, container in collected:
             if role & REFERENCE:
@@ -132,7 +132,7 @@ class FileFacts:
         ]
         if not self.content.startswith(BOM_UTF8):
             return rows
-        adjust = self._without_bom
+        adjust = self._without_bom  # A row is: line, column, symbol, range start, range end.
         return [(*adjust(*r[:2]), r[2], *adjust(*r[3:5]), *adjust(*r[5:])) for r in rows]
 
     def _details(self, symbols: SymbolRows) -> list[tuple[object, ...]]:

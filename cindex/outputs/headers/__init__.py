@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 class _CachedHeaderContexts(msgspec.Struct):
     root: str
     generation: str | None
-    """Identifies the state of the index. None if a file on disk differed from the index."""
+    """The index state that was analyzed, or None (never current) if a file differed from it."""
     contexts: list[HeaderContext]
     preambles: list[str]
 
 
 def update_header_contexts(context: Context, indexed: "IndexResult") -> list[HeaderContext]:
-    """Return the context of each included header. The result is cached until the index changes."""
+    """Return how to parse each included header. The result is cached until the index changes."""
     cache_file, root = context.workspace.state / "header-uses", str(context.workspace.root)
     cached = read_cache_file(cache_file, _CachedHeaderContexts)
     is_current = cached and cached.root == root and cached.generation == indexed.generation

@@ -36,7 +36,7 @@ class SyntheticPreamble:
         self._scan()
 
     def text(self, *, with_code: bool) -> str:
-        """Return the directives, and if `with_code` the whole declarations. Close open blocks."""
+        """The directives and, if `with_code`, the complete declarations. Open blocks are closed."""
         end = self._declarations_end if with_code else 0
         parts = [self._text[:end].replace(self._pragma_once, "")]
         parts += [directive for offset, directive in self._directives.items() if offset >= end]
@@ -49,7 +49,7 @@ class SyntheticPreamble:
         return "\n".join([*parts, ""])
 
     def empty_macro_definitions(self, header_text: str) -> str:
-        """If the header is an X-macro list inside brackets, define its macros as empty."""
+        """Empty definitions of the macros that an X-macro header calls, if inside brackets."""
         if not self._open_brackets:
             return ""
         invoked = re.findall(r"^[ \t]*(\w+)[ \t]*\(", header_text, re.MULTILINE)
@@ -74,7 +74,7 @@ class SyntheticPreamble:
         _, keyword, argument = directive
         if keyword == "pragma" and argument == "once":
             self._pragma_once = self._text[start:end]
-        elif not (keyword == "include" and self._open_brackets):  # Such a file is a fragment.
+        elif not (keyword == "include" and self._open_brackets):  # In brackets it is a fragment.
             self._directives[start] = self._text[start:end]
         if keyword == "define" and (macro := re.match(r"(\w+)\(", argument)):
             self._function_macros.add(macro[1])

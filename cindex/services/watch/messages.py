@@ -18,7 +18,7 @@ class WarningMessage(Struct, tag="warning"):
 
 
 class SettingsLoaded(Struct, tag="settings"):
-    build_dir_and_from_file: tuple[str | None, str | None] = field(name="places")
+    build_dir_and_from_file: tuple[str | None, str | None] = field(name="places")  # -B, --from
 
 
 class IndexingStarted(Struct, tag="indexing"):

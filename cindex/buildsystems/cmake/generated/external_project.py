@@ -40,17 +40,17 @@ class ExternalProject:
 
     @property
     def stamp_directories(self) -> Sequence[Path]:
-        """The stamps' directory and its parent, where a multi-config build keeps step scripts."""
+        """The stamps' directory and its parent. Multi-config builds keep scripts in the parent."""
         return Path(self.stamp_prefix).parents[:2]
 
     def commands_without_stamp(self, step_name: str) -> list[str]:
-        """A step's commands without the `touch` of its stamp, so the user's build still runs it."""
+        """A step's commands without the stamp's `touch`, so the user's build reruns the step."""
         return [_TOUCH_STAMP.sub(_NO_OP, line) for line in self.steps[step_name].commands]
 
     def script(self, step_name: str) -> str:
         """A step's commands, followed by the text of the CMake scripts that they refer to.
 
-        A LOG_* option moves the real commands into a script, and CMAKE_CACHE_ARGS the -D options.
+        Such scripts hold the real commands (with LOG_*) or the -D options (with CMAKE_CACHE_ARGS).
         """
         commands = "\n".join(self.steps[step_name].commands)
         pattern = f"{self.name}-{step_name}-*.cmake"
@@ -80,8 +80,8 @@ class ExternalProject:
     def owns(self, path: str, roots: tuple[str, ...]) -> bool:
         """Whether a path is in one of the project's directories, or in one that its scripts name.
 
-        `roots` are the checkout and the top build directory. Any script may mention a root, so a
-        root, or a path outside both, counts only if a script names it as an install prefix.
+        `roots` are the checkout and the top build directory. Any project's script may mention them.
+        So a root, or a path outside both, counts only if a script gives it as an install prefix.
         """
         ancestor = path
         while ancestor.startswith(tuple(f"{root}/" for root in roots)) and ancestor not in roots:

@@ -1,6 +1,6 @@
-"""Predicts, without clang, which `#include` directives the units of one command will follow.
+"""Predicts, without clang, which `#include` lines the sources that share a command will follow.
 
-Each file is preprocessed once for all those units, with the macros of every header that was
+Each file is preprocessed once for all those sources, with the macros of every header that was
 preprocessed before it. That is fast, and nearly always right.
 """
 
@@ -32,7 +32,7 @@ class PredictedIncludeGraph:
     def __init__(self, search: SearchPath, files: ScannedFiles) -> None:
         self.graph: dict[ScannedFile, tuple[IncludeEdge, ...]] = {}
         self.spellings: dict[ScannedFile, str] = {}
-        """The headers that a precompiled header (PCH) may list, each as `<name>` or `"path"`."""
+        """The headers that a precompiled header (PCH) may include, as `<name>` or `"path"`."""
         self.constraints = files.constraints[tuple(search.forced)]
         self.macros = self.constraints.macros
         self._search, self._files = search, files.by_path
@@ -58,7 +58,7 @@ class PredictedIncludeGraph:
         return source
 
     def include_order(self, source: ScannedFile, graph: IncludeGraph | None = None) -> IncludeOrder:
-        """The order in which a unit is read without a PCH, by `graph` or else by the prediction."""
+        """The order in which a unit's files are read without a PCH. Uses `graph`, if given."""
         graph = self.graph if graph is None else graph
         roots = [*self.forced_includes, source]
         if source.starts_with_conditional_code:
@@ -107,7 +107,7 @@ class PredictedIncludeGraph:
                 defined[name] = body
 
     def _resolve(self, spelling: str, includer: ScannedFile, is_next: bool) -> ScannedFile | None:
-        """Finds an included file, and notes in `spellings` whether a PCH may include it."""
+        """Finds `<name` or `"name` (no closing mark). Updates `spellings` for the file found."""
         if len(spelling) < 2 or "\0" in spelling:
             return None
         find = self._search.find_next if is_next else self._search.find
@@ -115,7 +115,7 @@ class PredictedIncludeGraph:
             return None
         header = self.file(path)
         if path in self._search.file_system.link_targets:
-            # Its includes are searched from the directory of the symbolic link, not from its own.
+            # Not for a PCH: its includes are searched from a symlink's directory, not from its own.
             self.spellings.pop(header, None)
         elif includer.origin is Origin.PROJECT and header not in self.spellings:
             self._add_spelling(header, spelling[1:])
@@ -132,5 +132,5 @@ class PredictedIncludeGraph:
 
 
 def _undefine(name: str, defined: MutableMapping[str, str]) -> None:
-    """A source, whose macros are a ChainMap, cannot undefine a macro for the other units."""
+    """Removes a macro. For a source (a ChainMap), the macros that other units share are kept."""
     (defined.maps[0] if isinstance(defined, ChainMap) else defined).pop(name, None)
