@@ -58,11 +58,11 @@ def run(arguments: Namespace) -> int:
         if arguments.files and total == 1 and failures and len(failures[0].errors) > 1:
             print("\n".join(_format_error(error, workspace) for error in failures[0].errors))
     report.say(f"{clean:,} of {pluralize(total, noun)} clean")
-    return int(any(not group.is_inferred for group in groups))
+    return 0 if all(group.is_inferred for group in groups) else 1  # Inferred: not in the build.
 
 
 def _read_last_build(workspace: Workspace, report: Reporter) -> tuple[list[Failure], IndexStatus]:
-    """Warns if the index is out of date."""
+    """The failures and the counts that the index holds. Warns if the index is out of date."""
     with Store.reading(workspace) as store:
         status = read_status(store)
         if status.pending:

@@ -53,7 +53,7 @@ def open_command_context(
 
 @contextmanager
 def open_build_context(arguments: Namespace, report: Reporter) -> Iterator[Context]:
-    """Also holds the writer lock, and remembers the flags for later commands."""
+    """Opens a context while holding the writer lock, and saves the flags for later commands."""
     workspace = find_workspace(arguments)
     # Take the lock before reading the settings: the previous writer may save new flags.
     with workspace.writer_lock(report.say):

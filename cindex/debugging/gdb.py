@@ -37,7 +37,7 @@ def run_gdb(context: Context, gdb: str, program: list[str], options: GdbOptions)
     trial_output = _run_trial_session(context, gdb)
     breakpoints = [each for text in options.breakpoints for each in breakpoints_for(context, text)]
     commands = list(_SETTINGS)
-    if not host.applies_path_map:  # A remote gdb finds the sources where the compiler did.
+    if not host.applies_path_map:  # Only a local gdb: a remote one sees the compiler's own paths.
         for old, new in context.settings.path_map.items():
             commands.append(f"set substitute-path {_quote(old)} {_quote(new)}")
     if "python works" in trial_output:
@@ -47,14 +47,14 @@ def run_gdb(context: Context, gdb: str, program: list[str], options: GdbOptions)
     commands += ["run", *options.commands_at_first_stop]
     flags = ["-batch" if options.is_batch else "-quiet"]
     flags += [flag for command in commands for flag in ("-ex", command)]
-    # CPython ships commands such as `py-bt` in this file, which gdb loads only if allowed.
+    # CPython ships commands such as `py-bt` in `PROGRAM-gdb.py`, which gdb loads only if allowed.
     if host.exists(extension := f"{host.real_path(program[0])}-gdb.py"):
         flags += ["-iex", f"add-auto-load-safe-path {extension}"]
     return run_in_terminal(context, [gdb, *flags, "--args", *program, *options.program_arguments])
 
 
 def _run_trial_session(context: Context, gdb: str) -> str:
-    """Try gdb's Python support and run `true`. Return the output, or raise if ptrace is denied."""
+    """Debug `true`. Raise if ptrace is denied. The output says "python works" if gdb has Python."""
     commands = ("-ex", "python print('python', 'works')", "-ex", "run")
     trial = context.host.run([gdb, "-batch", "-nx", *commands, "--args", "true"], timeout=60)
     if _PTRACE_ERROR.search(trial.output):
@@ -67,7 +67,7 @@ def _run_trial_session(context: Context, gdb: str) -> str:
 
 
 def _install_hooks_command(context: Context, breakpoints: list[Breakpoint]) -> str:
-    """A gdb command that contains scripts/gdb_hooks.py, since a remote host has no cindex."""
+    """A gdb command that runs scripts/gdb_hooks.py, inlined because a remote host has no cindex."""
     root = context.workspace.root
     advice = {wheel.module: wheel.debug_build for wheel in known_wheels(root) if wheel.debug_build}
     definitions = {each.location: list(each.definitions) for each in breakpoints}

@@ -25,7 +25,7 @@ _OPTIONS_WITH_VALUE = _OUTPUT_OPTIONS.union(
 @dataclass(frozen=True)
 class LoggedCompilerCall:
     arguments: tuple[str, ...]
-    """The compiler and its options, without the sources."""
+    """Any assignments to CPATH and the like, then the compiler and its options. No sources."""
     sources: tuple[str, ...]
     unexpanded_inputs: tuple[str, ...]
     """The shell expansions of unknown value that could change how the sources parse."""
@@ -34,10 +34,10 @@ class LoggedCompilerCall:
 def parse_compiler_call(
     arguments: Sequence[str], unexpanded: Sequence[str] = ()
 ) -> LoggedCompilerCall | None:
-    """Return None unless the command compiles. A launcher before the compiler is skipped.
+    """Split a compile command into options and sources. Return None for any other command.
 
     `unexpanded` lists the shell expansions of unknown value, such as `$(cat flags)`. An argument
-    that consists of such an expansion is dropped, unless it is an option's value.
+    in that list is dropped unless it is an option's value. So is a launcher before the compiler.
     """
     start = _compiler_position(arguments)
     if start is None or not _PREPROCESS_ONLY.isdisjoint(arguments):

@@ -44,10 +44,10 @@ class ParsedCommand(NamedTuple):
 def without_file_names(invocation: CompilerInvocation, file: str) -> tuple[CompilerInvocation, str]:
     """The invocation and `file`, with the source named `source.EXT` and each output `output`.
 
-    Similar commands then compare equal, and hit a cache. A name that is overlooked costs only time.
+    Similar commands then compare equal and hit a cache. A name left as it is only causes a miss.
     """
     arguments = list(invocation.arguments)
-    tail = arguments[-14:]  # Build systems put these names last.
+    tail = arguments[-14:]  # Build systems put these names last, so only the end is searched.
     tail_start = len(arguments) - len(tail)
     for option in ("-o", "-MF", "-MT"):
         if option in tail:

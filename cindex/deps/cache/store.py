@@ -3,8 +3,8 @@
 An entry is built in a scratch directory, checked, renamed into place and never changed again.
 So a killed run leaves no partial entry, and readers need no lock.
 
-Any project may have a `v1.0.tar.gz`, or a clone named `json`. So if nothing but such a name
-identified an entry, the entry gets an `owner`: the one checkout that may use it.
+Any project may have a `v1.0.tar.gz`, or a clone named `json`. So an entry that was matched to a
+dependency by such a name alone gets an `owner`: the one checkout that may use it.
 """
 
 import hashlib
@@ -111,7 +111,7 @@ class DependencyCache:
             flock(lock.fileno())
             parent.mkdir(exist_ok=True)
             try:
-                # Use a new name: a killed run's git may still be writing to that run's directory.
+                # Use a new name: git may have outlived a killed run and still write to the old one.
                 yield Path(tempfile.mkdtemp(dir=parent))
             finally:
                 shutil.rmtree(parent, ignore_errors=True)
@@ -203,7 +203,7 @@ def _read_metadata(directory: Path, payload: str, schema: type[_Metadata]) -> _M
 def _publish(directory: Path, destination: Path, payload: str, metadata: _EntryMetadata) -> None:
     """Renames a finished entry into place."""
     (directory / _METADATA).write_bytes(dump_json(metadata))
-    directory.chmod(directory.parent.parent.stat().st_mode)  # mkdtemp ignores the umask.
+    directory.chmod(directory.parent.parent.stat().st_mode)  # Undo mkdtemp's private mode 0700.
     destination.parent.mkdir(parents=True, exist_ok=True)
     if destination.exists() and not _read_metadata(destination, payload, type(metadata)):
         shutil.rmtree(destination, ignore_errors=True)

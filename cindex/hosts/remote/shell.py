@@ -1,8 +1,8 @@
 """A long-lived `sh` on the remote host, which reads scripts from its stdin.
 
 Sending scripts through stdin means that they need no extra quoting for the transport, that secrets
-stay out of `ps`, and that a probe needs no new connection. Stdin also closes however cindex exits,
-which kills the running script, so no remote program outlives cindex.
+stay out of `ps`, and that a probe needs no new connection. No matter how cindex exits, stdin then
+closes, which kills the running script, so no remote program outlives cindex.
 """
 
 import os
@@ -51,7 +51,7 @@ class RemoteShell:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._stderr,
-                start_new_session=not may_prompt,
+                start_new_session=not may_prompt,  # Without a terminal, ssh cannot prompt.
             )
         except OSError as error:
             self._stderr.close()
@@ -84,7 +84,7 @@ class RemoteShell:
     def _execute(
         self, script: str, on_output: OutputHandler, timeout: float | None, kill_timeout: float
     ) -> int:
-        """Kill the script after `timeout`. Kill the shell if the script outlasts `kill_timeout`."""
+        """Run a script. Kill it after `timeout`, and kill the shell `kill_timeout` after that."""
         deadline = None if timeout is None else time.monotonic() + timeout
         marker = os.urandom(16).hex()
         start_marker, end_marker = f"{marker}<".encode(), f"{marker}>".encode()
@@ -109,7 +109,7 @@ class RemoteShell:
             if found and len(status) >= _STATUS_DIGITS:
                 on_output(output)
                 return TIMED_OUT if has_timed_out else int(status[:_STATUS_DIGITS])
-            on_output(buffer[:-trailer_size])  # The rest may be the start of the end marker.
+            on_output(buffer[:-trailer_size])  # The held-back bytes may begin the end marker.
             buffer = buffer[-trailer_size:]
 
     def _send(self, text: str) -> None:

@@ -45,7 +45,7 @@ _TRANSPARENT_CURSORS = frozenset({1, 23})  # Unexposed declarations, and `extern
 _NON_CLASS_SCOPES = frozenset({_NAMESPACE, _ENUM, *_TRANSPARENT_CURSORS})
 _FUNCTION_CURSORS = frozenset({8, 21, 24, 25, 26, 30})  # With member functions and templates.
 
-_USR_WITH_OFFSET = re.compile(rb"c:[^@]*@\d+@")
+_USR_WITH_OFFSET = re.compile(rb"c:[^@]*@\d+@")  # A local's USR: `c:FILE@OFFSET@...`.
 
 
 def is_class_scope(container: Cursor) -> bool:
@@ -57,7 +57,7 @@ def is_local(entity: Entity) -> bool:
     usr = entity.usr or b""
     if _USR_WITH_OFFSET.match(usr):
         return True
-    # The USR of what an inline function declares has no offset, but it names that function.
+    # In an inline function a USR has no offset, but names that function after `@F@` or `@FT@`.
     own_function_marks = 1 if entity.cursor.kind in _FUNCTION_CURSORS else 0
     if usr.count(b"@F@") + usr.count(b"@FT@") <= own_function_marks:
         return False
@@ -126,7 +126,7 @@ class SymbolTable:
             clang.disposeOverriddenCursors(cursors)
 
     def take_kind_from(self, definition: Cursor, symbol: SymbolID) -> None:
-        """Corrects a struct's kind. libclang uses the first declaration, which may say `class`."""
+        """Sets `struct` or `class` as the definition says. libclang uses the first declaration."""
         if kind := {_STRUCT: "struct", _CLASS: "class"}.get(definition.kind):
             row = self.rows[symbol]
             self.rows[symbol] = (*row[:4], kind, *row[5:])

@@ -1,7 +1,7 @@
 """Decides what to include before each header, so that the header parses on its own.
 
-That is nothing, or the files that the header's translation unit included earlier, or a *preamble*:
-a generated copy of the text before the `#include`. A *variant* is one way that a header parsed.
+That is nothing, the files that one chosen translation unit included earlier, or a *preamble*: a
+generated copy of the text before the `#include`. A *variant* is one way that a header parsed.
 """
 
 import os
@@ -37,7 +37,7 @@ class HeaderAnalysis(msgspec.Struct):
     requirement_digests: list[tuple[FileID, str]] = []
     missing_by_variant: list[tuple[VariantID, list[MissingDeclaration]]] = []
     contexts: dict[str, HeaderContext] = {}
-    """The key is a digest of the header's variant and its representative unit."""
+    """The key is a digest of the header's variant and of the unit that was chosen for it."""
     preamble_digests: dict[str, str] = {}
     matches_disk: bool = True
     """False if the text of a file was not, or may not have been, the text that was indexed."""
@@ -49,7 +49,7 @@ def analyze_headers(workspace: Workspace, entries: list[CompileCommand]) -> Head
     with Store.reading(workspace) as store:
         started = time.time_ns()
         analysis = HeaderContextBuilder(store, entries, previous).build()
-        # The builder reads files from disk. Results that used edited text must not be reused.
+        # The builder read files from disk. A false digest makes the next run redo the edited ones.
         for file in all_files(store):
             if file.digest and (change_time_ns(file.path) >= started or file.differs_from_disk()):
                 analysis.file_digests.append((file.id, "edited"))
@@ -83,8 +83,8 @@ class HeaderContextBuilder:
             if chosen := self._units.choose(header, self._required):
                 unit, variant = chosen
                 key = digest(ascii(chosen).encode())
-                is_affected = self._graph.closure_of([header, *unit.roots]) & changed
-                reused = None if is_affected else self._reuse_context(key)
+                changed_inputs: FileSet = self._graph.closure_of([header, *unit.roots]) & changed
+                reused = None if changed_inputs else self._reuse_context(key)
                 analysis.contexts[key] = reused or self._make_context(header, unit, variant)
         return analysis
 
@@ -99,7 +99,7 @@ class HeaderContextBuilder:
         return RequiredIncludes(self._graph, finder, missing)
 
     def _reuse_context(self, key: str) -> HeaderContext | None:
-        """Return the previous run's context and keep its preamble. None if that file changed."""
+        """Return the previous run's context and keep its preamble. None if the preamble changed."""
         context, preambles = self._previous.contexts.get(key), self._previous.preamble_digests
         if context and context.include_first and (path := context.include_first[0]) in preambles:
             if content_digest(path) != preambles[path]:
@@ -110,12 +110,12 @@ class HeaderContextBuilder:
     def _make_context(
         self, header: FileID, unit: CandidateUnit, variant: VariantID
     ) -> HeaderContext:
-        graph, forced = self._graph, unit.roots[:-1]  # The unit's `-include` files.
+        graph, forced = self._graph, unit.roots[:-1]  # The `-include` files, without the source.
         circular = [file for file in forced if graph.reaches(file, header)]
         included = graph.closure_of(file for file in forced if file not in circular)
         before = self._files_to_include_first(header, unit, variant, included)
-        not_forced = [graph.paths[file] for file in circular]
-        return HeaderContext(graph.paths[header], unit.path, before, not_forced)
+        circular_paths = [graph.paths[file] for file in circular]
+        return HeaderContext(graph.paths[header], unit.path, before, circular_paths)
 
     def _files_to_include_first(
         self, header: FileID, unit: CandidateUnit, variant: VariantID, included: FileSet
@@ -143,9 +143,9 @@ class HeaderContextBuilder:
         return [self._include_name(include) for include in acyclic.values()]
 
     def _is_in_guarded_cycle(self, header: FileID, unit: CandidateUnit) -> bool:
-        """clangd refuses a header that indirectly includes itself, unless it has `#pragma once`.
+        """Whether `header` includes one of its includers, and none of these has `#pragma once`.
 
-        A preamble from the cycle's other header defines that header's guard, which ends the cycle.
+        clangd refuses such a header. A preamble defines the includer's guard, which ends the cycle.
         """
         graph = self._graph
         if not any(graph.reaches(target, header) for target in graph.included_files[header]):
@@ -172,10 +172,10 @@ class HeaderContextBuilder:
         return str(output)
 
     def _include_name(self, include: ResolvedInclude) -> str:
-        """A system header keeps its name, because `#include_next` fails if it is opened by path."""
+        """The file's path, or a system header's name: opened by path, its `#include_next` fails."""
         path = self._graph.paths[include.target]
         is_system = include.spelling.startswith("<") and not self._workspace.contains(path)
-        return include.spelling[1:] if is_system else path
+        return include.spelling.removeprefix("<") if is_system else path
 
 
 def is_project_file(workspace: Workspace, path: str) -> bool:

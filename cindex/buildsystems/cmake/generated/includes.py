@@ -60,8 +60,8 @@ class IncludeScan:
     unresolved: dict[str, set[str]] = field(default_factory=dict)
     """The names that no include directory has, each with the directories that were searched."""
     missing: dict[str, str] = field(default_factory=dict)
-    """The unresolved names, other than system headers, that a unit includes under no #if or only
-    under macros that its command defines ("certainly"). The value is one such unit."""
+    """The unresolved names, except system headers, each with a unit that *certainly* includes it:
+    under no #if, or only under tests for macros that the unit's command defines."""
 
     def missing_paths(self) -> list[str]:
         """Every path at which a missing header would be found."""
@@ -101,7 +101,7 @@ def includes_of(path: str) -> list[ConditionalInclude]:
 
 
 def _directives_up_to_last_include(text: str) -> Iterator[Directive]:
-    """Most files have their includes at the top, so stopping there saves most of the scan."""
+    """Stops after the last line that may name a file, which in most files is near the top."""
     last = max((match.start() for match in _LINE_THAT_MAY_NAME_A_FILE.finditer(text)), default=-1)
     for _, directive, end in split_code(text):
         if directive:
@@ -129,7 +129,7 @@ def group_units(commands: Iterable[RawCommand], host: Host) -> dict[IncludeFlags
         directories, macros, forced = [], [], []
         for flag, value in _preprocessor_flags(cwd, command.arguments, host):
             if flag == "-D":
-                if not value.endswith("=0"):
+                if not value.endswith("=0"):  # `-DNAME=0` does not make `#if NAME` true.
                     macros.append(value.partition("=")[0])
                 if header := _header_in_macro(value):
                     forced.append(header)
@@ -179,7 +179,7 @@ class IncludeFollower:
         self._includes: dict[str, list[ConditionalInclude]] = {}
 
     def fingerprints(self) -> dict[str, tuple[str | None, str]]:
-        """For each file that was read, its stamp and the fingerprint of its includes."""
+        """For each file that was read, its `file_stamp` and a digest of its includes."""
         stamps = self._stamps.items()
         return {path: (stamp, fingerprint_of(self._includes[path])) for path, stamp in stamps}
 

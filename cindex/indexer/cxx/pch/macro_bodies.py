@@ -21,7 +21,7 @@ class MacroBodies:
         self._tokens: dict[str, set[str]] = {}
         """For each macro, the `body_tokens` of all its definitions."""
         self._suffixes: dict[str, set[str]] = defaultdict(set)
-        """The macro names, split at each paste point: the suffixes that follow each prefix."""
+        """Maps a prefix to its suffixes, for the macro names split at each `_PASTE_POINT`."""
         self.queried_operands: set[str] = set()
         """Every token that `reachable_from` has tried as an operand of `##`."""
 
@@ -34,8 +34,8 @@ class MacroBodies:
     def add_name(self, name: str) -> list[str]:
         """Registers a macro name that `##` may produce.
 
-        Returns its prefixes whose remainder can be pasted from `queried_operands`. An earlier
-        result of `reachable_from` that involved such a prefix may be missing this name.
+        Returns each prefix for which the rest of the name can be pasted from `queried_operands`.
+        An earlier result of `reachable_from` that involved such a prefix may lack this name.
         """
         for prefix, suffix in _splits(name):
             if prefix.strip("_"):  # A prefix of underscores alone would match too many names.
@@ -56,7 +56,7 @@ class MacroBodies:
         return reached
 
     def _pasted_names(self, tokens: set[str]) -> set[str]:
-        """The macro names that can be joined from the tokens, and fit a `FIRST##LAST` token."""
+        """Macro names that the tokens can form, and that start and end as a `FIRST##LAST` token."""
         if not (pastes := [token.split("##") for token in tokens if "##" in token]):
             return set()
         self.queried_operands |= tokens
