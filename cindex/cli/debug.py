@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for name, (metavar, summary) in _SUBCOMMANDS.items():
         command = subcommands.add_parser(name, help=summary, description=summary)
         command.add_argument("debuggee", metavar=metavar)
-        # An optional "+" replaces "*", with which Python before 3.12 misses values after an option.
+        # nargs="*" misses values after an option before Python 3.12, so use "+", made optional.
         forwarded = command.add_argument(
             "forwarded", nargs="+", default=[], metavar="ARGUMENT", help="for the program, after --"
         )
@@ -55,8 +55,8 @@ def run(arguments: Namespace) -> int:
         if arguments.kind == "python":
             return python.debug_python(context, _existing_file(arguments.debuggee), options)
         build_program = _build_cuda_file if arguments.kind == "cuda" else _build_cmake_target
-        program, debugger = build_program(context, arguments)  # No debugger for --build-only.
-        if not debugger:
+        program, debugger = build_program(context, arguments)
+        if not debugger:  # --build-only
             print(program)
             return 0
         options.breakpoints = options.breakpoints or ["main"]

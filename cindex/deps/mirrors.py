@@ -82,8 +82,8 @@ class MirrorList:
 
     def matches_by_name_only(self, dependency: Dependency, url: str) -> bool:
         """Whether a URL from `sources_for` shares only its base name with the dependency's URL."""
-        by_name = (urls.urls_in_mirror(each, dependency.url)[-1] for each in self.urls)
-        return url != dependency.url and url in by_name
+        base_name_urls = (urls.urls_in_mirror(mirror, dependency.url)[-1] for mirror in self.urls)
+        return url != dependency.url and url in base_name_urls
 
 
 def _find_files(directory: Path, depth: int) -> Iterator[Path]:

@@ -19,8 +19,8 @@ def serve() -> None:
         os.environ.pop(variable.name, None)  # The flags alone must decide what a parse includes.
     gc.disable()  # A parse creates millions of tuples, and none is garbage before the parse ends.
     gc.freeze()
-    connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
-    installation = connection.recv()
+    connection: Connection[Any, Any] = Connection(int(sys.argv[1]))  # A file descriptor.
+    installation = connection.recv()  # Says which libclang to load.
     while True:
         try:
             task = connection.recv()
@@ -34,4 +34,4 @@ def serve() -> None:
         except Exception as error:
             result = WorkerFailure(f"failed with {error!r}")
         connection.send(result)
-        gc.collect(0)  # Only this task's objects. The caches are large, and have no cycles.
+        gc.collect(0)  # Scans only this task's objects. Older ones are large, acyclic caches.

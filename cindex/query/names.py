@@ -22,7 +22,7 @@ _MAX_SUGGESTIONS = 5
 
 
 def resolve(store: Store, text: str) -> list[Symbol]:
-    """`text` is a name, qualified or not, FILE:LINE:COLUMN, or the ID of an earlier result.
+    """The symbols for a name (qualified or not), FILE:LINE:COLUMN, or the ID of an earlier result.
 
     The name of a class also gives its constructors.
     """
@@ -73,7 +73,7 @@ def _in_scope(symbols: list[Symbol], scope: str) -> list[Symbol]:
 
 
 def _enumerators_in(store: Store, symbols: list[Symbol], scope: str) -> list[Symbol]:
-    """An unscoped enum is not part of its enumerators' names, but people write `Colour::kRed`."""
+    """The enumerators of the enum `scope`. People write `Colour::kRed` even if it is unscoped."""
     ending = "::" + scope.removeprefix("::")
     found = []
     for symbol in (each for each in symbols if each.kind == "enumerator"):

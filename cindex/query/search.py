@@ -49,9 +49,9 @@ def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
 def _distance(text: str, name: str) -> int:
     """0 for the same name, 1 for a prefix, 2 for a substring, 3 for an abbreviation, else 4."""
     text, lower = text.lower(), name.lower()
-    words = [word.lower() for word in _WORD.findall(name)]
-    is_abbreviation = _abbreviates(text.replace("_", ""), words)
-    return [lower == text, lower.startswith(text), text in lower, is_abbreviation, True].index(True)
+    is_abbreviation = _abbreviates(text.replace("_", ""), [w.lower() for w in _WORD.findall(name)])
+    closest_first = [lower == text, lower.startswith(text), text in lower, is_abbreviation]
+    return closest_first.index(True) if any(closest_first) else 4
 
 
 def _abbreviates(text: str, words: list[str]) -> bool:

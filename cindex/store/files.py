@@ -1,4 +1,4 @@
-"""The files of the index, and the other paths that include searches tried."""
+"""Stores the indexed files, and the lookups: other paths that `#include` searches depend on."""
 
 import os
 from collections.abc import Iterable
@@ -39,12 +39,12 @@ def set_stamp(store: Store, file: FileID, stamp: str | None) -> None:
 
 
 def all_variants(store: Store) -> list[tuple[VariantID, FileID, str]]:
-    """Each distinct result of parsing a file, with its digest. Sorted by file and digest."""
+    """Each distinct result of parsing a file, and that result's digest. Sorted by file, digest."""
     return store.execute("SELECT id, file, digest FROM variants ORDER BY file, digest").fetchall()
 
 
 def all_lookups(store: Store) -> list[tuple[str, str | None]]:
-    """Each path that an include search tried, with its real path or with None if it was absent."""
+    """Each lookup's path, with its real path or with None if it was absent."""
     rows = store.execute("SELECT path, real_path FROM lookups")
     return [(store.decode_path(path), real and store.decode_path(real)) for path, real in rows]
 

@@ -22,7 +22,7 @@ class ConfigureTools:
     ) -> None:
         self._host = context.host
         self._settings = context.settings
-        self._profile = profile  # Lists the packages and programs that a known project needs.
+        self._profile = profile  # cindex's presets and requirements for a known project.
         self._dependency_manager = dependency_manager
 
     @cached_property
@@ -37,7 +37,7 @@ class ConfigureTools:
 
     def provide_requirements(self) -> None:
         """Install the profile's missing Python packages. Raise if a requirement cannot be met."""
-        _ = self.python_with_requirements
+        _ = self.python_with_requirements  # The first read of this property installs them.
 
     @cached_property
     def python_with_requirements(self) -> str | None:
@@ -83,7 +83,7 @@ class ConfigureTools:
         return str(cuda_choices.choose_architecture(self._host, accepted))
 
     def macro_value(self, name: str) -> str | None:
-        """The value of a preset macro that cindex adds to CMake's, or None for an unknown name."""
+        """The value of `${name}` in a preset, if that is one of cindex's own macros. Else None."""
         values = {
             "python": lambda: self.python_with_requirements or self.python.executable,
             "pythonVersion": lambda: self.python.version,
@@ -105,7 +105,7 @@ class ConfigureTools:
         hints = {"CUDACXX": self.toolkit.nvcc, "CUDA_PATH": self.toolkit.root}
         if not environment.get("CUDAHOSTCXX"):
             compiler = cuda_choices.choose_host_compiler(self._host, self.toolkit)
-            if compiler is None:  # nvcc accepts none, but cindex compiles no CUDA anyway.
+            if compiler is None:  # nvcc accepts no host compiler, but cindex compiles no CUDA.
                 hints["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"
             elif compiler != self._host.which("g++"):
                 hints["CUDAHOSTCXX"] = compiler

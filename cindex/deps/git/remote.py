@@ -48,16 +48,16 @@ def fetch_from_remote(url: str, pin: str, clone: LocalClone, network: NetworkPol
     patterns = ["HEAD", "refs/heads/*", "refs/tags/*", *([pin] if pin.startswith("refs/") else [])]
     rows = (line.partition("\t") for line in run("ls-remote", "--", url, *patterns).splitlines())
     refs = {name: object_id for object_id, _, name in rows}
-    # ls-remote lists the commit of an annotated tag under NAME^{}.
-    peeled = refs | {name.removesuffix("^{}"): refs[name] for name in refs if name.endswith("^{}")}
-    resolved = ResolvedPin(pin) if is_commit_hash(pin) else resolve_in_refs(pin, peeled)
+    # For an annotated tag, ls-remote lists the tag object under NAME and its commit under NAME^{}.
+    commits = refs | {name.removesuffix("^{}"): refs[name] for name in refs if name.endswith("^{}")}
+    resolved = ResolvedPin(pin) if is_commit_hash(pin) else resolve_in_refs(pin, commits)
     if not refs or not (resolved or may_be_commit_hash(pin)):
         raise FetchError(f"the repository has no tag or branch {pin}")
-
-    init_repository(clone.path, next(iter(refs.values())), "--bare", "--template=")
+    sample_hash = next(iter(refs.values()))  # Its length tells SHA-1 from SHA-256.
+    init_repository(clone.path, sample_hash, "--bare", "--template=")
     if resolved:
         tags = [name for name in refs if name.startswith("refs/tags/") and "^" not in name]
-        tag_refspecs = [f"+{tag}:{tag}" for tag in tags if peeled[tag] == resolved.commit]
+        tag_refspecs = [f"+{tag}:{tag}" for tag in tags if commits[tag] == resolved.commit]
         try:
             run(*_FETCH, "--depth=1", "--", url, resolved.ref or resolved.commit, *tag_refspecs)
         except (TransferInterruptedError, ServerUnreachableError):

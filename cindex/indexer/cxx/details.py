@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_utf8
 from cindex.model.facts import NO_DETAILS, SymbolDetails
 
-# Values of CXCompletionChunkKind. The text of some kinds is known without asking clang.
+# Values of CXCompletionChunkKind. _FIXED_TEXTS has the kinds whose text is not read from clang.
 _OPTIONAL, _NAME, _PLACEHOLDER, _INFORMATIVE, _RESULT_TYPE = 0, 1, 3, 4, 15
 _FIXED_TEXTS = {_NAME: "", 6: "(", 7: ")", 12: "<", 13: ">", 14: ", "}
 _DEPRECATED = 1  # CXAvailabilityKind
@@ -19,7 +19,7 @@ def completion_details(cursor: Cursor, comment: str) -> SymbolDetails:
     placeholders = 0
     for kind, text in _chunks(clang.getCursorCompletionString(cursor)):
         if kind == _NAME:
-            signature = snippet = ""
+            signature = snippet = ""  # Both hold only the text after the name.
         elif kind == _RESULT_TYPE:
             result_type = text
         elif kind == _PLACEHOLDER:
@@ -34,9 +34,9 @@ def completion_details(cursor: Cursor, comment: str) -> SymbolDetails:
 
 
 def specialization_details(cursor: Cursor) -> SymbolDetails:
-    """An editor completes only the template, and shows its specializations by their arguments."""
+    """Only the template arguments, such as `<int>`, as an editor completes just the template."""
     _, bracket, arguments = take_utf8(clang.getCursorDisplayName(cursor)).partition("<")
-    return SymbolDetails(bracket + arguments or "<>")
+    return SymbolDetails(template_arguments=bracket + arguments if bracket else "<>")
 
 
 def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:

@@ -1,7 +1,7 @@
-"""Selects the CUDA units to parse a second time, for the code that only the device compiles.
+"""Selects the CUDA units to parse a second time, for code that depends on `__CUDA_ARCH__`.
 
-A device pass for every unit would double the work and add little. So it covers each source that
-depends on `__CUDA_ARCH__`, and one includer of each such header in the checkout.
+A unit is a source with one compile command. Parsing all again would double the work and add little,
+so this covers each source with such code, and one includer of each such header in the checkout.
 """
 
 from functools import cache
@@ -20,12 +20,12 @@ def device_units(store: Store, host_units: list[Unit]) -> list[Unit]:
         return []
     cuda_units.sort(key=lambda unit: (unit.entry.inferred, unit.path))
     stored_parses = {unit.key: unit.parse for unit in all_units(store)}
-    # A unit's files are those that its own parse read, and those that its PCHs read.
+    # A unit's files are those that its own parse read, and those that its precompiled headers read.
     parses = {unit.key: with_ancestors(store, stored_parses.get(unit.key)) for unit in cuda_units}
     files_read_by = cache(lambda parse: set(variants_of_parse(store, parse)))
-    read = set().union(*(files_read_by(parse) for each in parses.values() for parse in each))
+    read_ids = set().union(*(files_read_by(parse) for chain in parses.values() for parse in chain))
     sources = {unit.path for unit in cuda_units}
-    files = (file for file in all_files(store) if file.id in read)
+    files = (file for file in all_files(store) if file.id in read_ids)
     candidates = [f for f in files if f.path in sources or store.workspace.contains(f.path)]
     uncovered = files_with_device_code(candidates, store.workspace.state / "conditions")
     selected = []

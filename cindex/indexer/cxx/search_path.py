@@ -26,14 +26,14 @@ class Origin(Enum):
 class FileSystemCache:
     """Asks the file system about each path once.
 
-    `lookups` lists each absent path with None, and each symbolic link with its target. They are
-    stored, because a change to them can redirect an `#include` although no indexed file changed.
+    `lookups` lists each absent path with None, and each symbolic link with its target. The index
+    stores them, as a change to one can redirect an `#include` although no indexed file changed.
     """
 
     def __init__(self) -> None:
         self.lookups: list[tuple[str, str | None]] = []
         self.link_targets: set[str] = set()
-        self._absent: dict[str, bool] = {"": False}
+        self._absent: dict[str, bool] = {"": False}  # "" stands for the root, and ends recursion.
         self._files: dict[str, str | None] = {}
         self._real_paths: dict[str, str] = {"": ""}
 
@@ -141,7 +141,7 @@ class SearchPath:
                     self.earlier_matches(include, variant.path)
 
     def earlier_matches(self, include: IncludeDirective, includer: str) -> list[str]:
-        """The files that the search now meets before the one that clang found."""
+        """The files that a search would now find before `include.target`, which clang found."""
         own_directory = os.path.dirname(includer) if include.spelling[0] == '"' else None
         key = include.spelling, include.target, own_directory
         if key not in self._earlier_matches:
@@ -150,7 +150,7 @@ class SearchPath:
                 if found := self.file_system.find_file(candidate):
                     if found == include.target:
                         break
-                    if not include.line:  # `__has_include` reads no file, so record that it exists.
+                    if include.line == 0:  # A `__has_include` reads no file, so record the match.
                         self.file_system.lookups.append((candidate, found))
                     matches.append(candidate)
         return self._earlier_matches[key]

@@ -28,7 +28,7 @@ class JobHistory:
         self._needed: set[str] = set()
 
     def is_up_to_date(self, job: str, commands: object) -> bool:
-        """Asking also marks the job as needed, so that finish() keeps its record."""
+        """Whether the job can be skipped. Also marks it as needed, so finish() keeps its record."""
         self._needed.add(job)
         record = self.records.get(job)
         if not record or record.commands_fingerprint != fingerprint(commands):

@@ -23,7 +23,7 @@ Constraint = tuple[Segment, Segment]
 
 
 class IncludeOrder:
-    """The files and segments that are read from `roots` on. Each file is read only once."""
+    """The order in which `roots` and their includes are read, once each."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class IncludeOrder:
         self.segments: list[Segment] = []
         self.code_constraints: list[Constraint] = []
         """These keep a header inside the braces around its `#include`, and below any code that
-        the source has before the `#include`."""
+        `source`, the main file, has before the `#include`."""
         for root in roots:
             if root not in self.files and root not in already_read:
                 self._read(root, None)
@@ -46,18 +46,18 @@ class IncludeOrder:
     def positions(self) -> dict[Segment, int]:
         return dict(zip(self.segments, range(len(self.segments)), strict=True))
 
-    def _read(self, file: ScannedFile, code: Segment | None) -> None:
-        """Appends a file and its includes. They must all stay below the segment `code`, if any."""
+    def _read(self, file: ScannedFile, anchor: Segment | None) -> None:
+        """Appends a file and its includes. They must stay below the segment `anchor`, if any."""
         files, segments, start = self.files, file.segments, 0
         files[file] = None
-        if code and (code.file is self.source or (file.is_guarded and not file.is_toolchain)):
-            self.code_constraints.append((code, segments[0]))
+        if anchor and (anchor.file is self.source or (file.is_guarded and not file.is_toolchain)):
+            self.code_constraints.append((anchor, segments[0]))
         for index, target in self.graph.get(file, ()):
             if target in files or target in self._already_read:
                 continue
             self.segments += segments[start : index + 1]
             start = index + 1
-            last = segments[index]
-            must_stay = last.ends_after_code if file is self.source else last.brace_depth > 0
-            self._read(target, last if must_stay and not (code or file.is_toolchain) else code)
+            above = segments[index]
+            is_anchor = above.ends_after_code if file is self.source else above.brace_depth > 0
+            self._read(target, anchor or (above if is_anchor and not file.is_toolchain else None))
         self.segments += segments[start:]
