@@ -41,7 +41,7 @@ class DebugBuildOptions:
 
 
 def debug_build_options(context: Context) -> DebugBuildOptions:
-    """The caller holds the workspace lock."""
+    """Return the options that configure a Debug build. The caller holds the workspace lock."""
     if detect(context.workspace.root).name != "cmake":
         raise CindexError(
             f"{context.workspace.root} has no CMakeLists.txt.", "Name the checkout with -C DIR."
@@ -52,13 +52,13 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
     tools = ConfigureTools(context, profile, dependency_manager)
     cache = read_cache(directory.path)
     preset = configure_command.project_preset_name(context, profile)
-    listing = ""
+    preset_listing = ""
     if preset:
-        listing = configure_command.describe_project_preset(context, tools.cmake, preset)
-    # Compose the command as for a new directory. For one named with -B, the command would omit
-    # the options that are already in that directory's cache.
+        preset_listing = configure_command.describe_project_preset(context, tools.cmake, preset)
+    # Compose the command as for a new directory. For a directory that the user named with -B,
+    # the command would otherwise omit the options that are already in its cache.
     fresh_directory = BuildDirectory(directory.path, is_managed=True)
-    user_set = configure_command.user_cache_variables(context, fresh_directory, listing)
+    user_set = configure_command.user_cache_variables(context, fresh_directory, preset_listing)
     profile_preset = None
     if profile and profile.presets:
         # Only the cache tells whether `cindex build` found CUDA but had to turn it off.

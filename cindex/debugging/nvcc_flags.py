@@ -90,7 +90,7 @@ def _absolute_if_exists(context: Context, paths: PathResolver, directory: str, v
     """
     path = paths.file(directory, value.strip('"'))
     if not context.host.can_access(path):
-        path = join_path(directory, value.strip('"'))  # The remote path, not the local copy.
+        path = join_path(directory, value.strip('"'))  # As a remote build host spells it.
     return path if context.host.exists(path) else value
 
 

@@ -66,7 +66,7 @@ def parse(
     name, handle = os.fsencode(file), c_void_p()
     unsaved = None if text is None else byref(api.UnsavedFile(name, text, len(text)))
     status = clang.parseTranslationUnit2FullArgv(
-        clang.index, name, argv, len(argv), unsaved, bool(unsaved), options, byref(handle)
+        clang.index, name, argv, len(argv), unsaved, 1 if unsaved else 0, options, byref(handle)
     )
     if status:
         raise ParseFailed(f"libclang refused the command (error {status})")
@@ -129,19 +129,19 @@ class TranslationUnit:
             clang.disposeDiagnostic(diagnostic)
 
     def content(self, file: FileHandle) -> bytes:
-        """The bytes that were parsed, even if the file has changed since. Slow for a PCH's file."""
+        """The bytes that were parsed, even if the file has changed. Slow for a file in the PCH."""
         size = c_size_t()
         start = clang.getFileContents(self._handle, file, byref(size))
         return string_at(start, size.value) if start else b""
 
     def entered_files(self) -> dict[FileHandle, int]:
-        """The files read outside the PCH, each with the main file's line that led to it, or 0."""
+        """Map each file read outside the PCH to the line of the main file that led to it, or 0."""
         entered: dict[FileHandle, int] = {}
 
         def on_file(file: FileHandle, stack: Sequence[Location], depth: int, _: object) -> None:
             if file and file not in entered:
-                outermost, line, _column = self.position(stack[depth - 1]) if depth else (0, 0, 0)
-                entered[file] = line if outermost else 0
+                top_file, line, _column = self.position(stack[depth - 1]) if depth else (0, 0, 0)
+                entered[file] = line if top_file else 0  # 0: the main file, or one from -include.
 
         with _propagating_callback_errors():
             clang.getInclusions(self._handle, api.OnEnteredFile(on_file), None)

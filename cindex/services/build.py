@@ -22,7 +22,7 @@ class BuildResult:
 
 
 def build(context: Context) -> BuildResult:
-    """The caller must hold the workspace's lock."""
+    """Read the build's commands and index them. The caller must hold the workspace's lock."""
     return index_entries(context, read_entries(context))
 
 
@@ -38,7 +38,7 @@ def read_entries(context: Context) -> list[CompileCommand]:
 
 
 def index_entries(context: Context, entries: list[CompileCommand]) -> BuildResult:
-    """Update cindex's index, compile_commands.json (which gains headers) and clangd's index."""
+    """Update cindex's index, compile_commands.json (with header entries) and clangd's index."""
     if context.settings.no_index:
         write_database(context, entries)
         return BuildResult(len(entries), None)

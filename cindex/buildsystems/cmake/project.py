@@ -41,7 +41,7 @@ class CMakeBuildSystem(BuildSystem):
         project = CMakeProject(context, list_only)
         project.dependency_manager.fetch()
         try:
-            # update() looks up the Python packages only if it has to run CMake.
+            # Python packages are dependencies too, and update() skips them unless it runs CMake.
             project.configuration.tools.provide_requirements()
             project.configuration.update()
         except CindexError as error:
@@ -65,8 +65,8 @@ class CMakeProject:
         self.configuration = CMakeConfiguration(context, profile, self.dependency_manager)
 
     def generate(self) -> None:
-        headers = self._profile.headers if self._profile else {}
-        generate(self._context, self.configuration, self._commands, headers)
+        header_install_commands = self._profile.headers if self._profile else {}
+        generate(self._context, self.configuration, self._commands, header_install_commands)
 
     def read_commands(self) -> BuildCommands:
         """Return the commands of the configured build. Nothing is compiled."""

@@ -25,7 +25,7 @@ _MAKEFILES_MARKER = "cindex: read "
 _DEPFILE_SUFFIXES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
 _IGNORED_SUFFIXES = (*_DEPFILE_SUFFIXES, ".o", ".lo", ".a", ".so", ".log", ".swp", ".tmp", "~")
 _IGNORED_NAMES = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
-_BUILT_IN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
+_IMPLICIT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
 
 # make expands .SHELLFLAGS before each command and passes it to sub-makes, so the functions that
 # `_HOOK` puts in that variable run before every command. They print the makefiles once, and the
@@ -35,8 +35,8 @@ _PRINT_MAKEFILES = (
     f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_MAKEFILES_MARKER}$(MAKEFILE_LIST)))"
 )
 # Even under -n, make runs the recipes that remake makefiles. -B marks every makefile as stale, so
-# Autotools would run again. In that phase MAKEFLAGS has no `n`, and the hook passes -n to the
-# shell, which then runs nothing. Only a missing makefile that is not a depfile is really made.
+# Autotools would run again. The hook detects that phase by the lack of `n` in MAKEFLAGS. If the
+# target exists or is a depfile, the hook then passes -n to the shell, so that nothing runs.
 _CAN_SKIP = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPFILE_SUFFIXES)},$@)"
 _SKIP_REMAKING = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_CAN_SKIP}, -n))"
 _HOOK = f".SHELLFLAGS=-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{_SKIP_REMAKING})"
@@ -51,7 +51,6 @@ class _DryRunInputs(msgspec.Struct):
     environment_variables: list[str]
 
     def read_contents(self) -> dict[str, object]:
-        """Map each directory to its file names, and each makefile to a hash of its text."""
         listings = {directory: _list_directory(directory) for directory in self.directories}
         return {**listings, **{makefile: content_digest(makefile) for makefile in self.makefiles}}
 
@@ -146,7 +145,8 @@ def _find_inputs(context: Context, output: str) -> _DryRunInputs:
 
 
 def _variables_used_by(makefiles: Iterable[str]) -> list[str]:
-    names = set(_BUILT_IN_VARIABLES)
+    """The names in `$(NAME)`, `${NAME}` and `ifdef NAME`, and those that make uses implicitly."""
+    names = set(_IMPLICIT_VARIABLES)
     for makefile in makefiles:
         with suppress(OSError):
             text = Path(makefile).read_text("latin-1")
@@ -157,8 +157,8 @@ def _variables_used_by(makefiles: Iterable[str]) -> list[str]:
 def _changed_inputs(inputs: _DryRunInputs, before: dict[str, object], start_time: int) -> list[str]:
     """Return the inputs of which make may have read an older version than the current one.
 
-    `before` has the contents of the inputs that were known before the run. Any other input counts
-    if its ctime is after `start_time`. If make itself wrote that input, this costs one extra run.
+    An input that was known before the run is compared with its content in `before`. Any other is
+    returned if its ctime is after `start_time`, which costs one extra run if make itself wrote it.
     """
     return [
         path

@@ -30,7 +30,7 @@ _OPTION_AND_VALUE = re.compile(f"({'|'.join(_WITH_VALUE)})(.*)", re.S)
 
 
 def to_gcc_arguments(arguments: Iterable[str], source: str) -> list[str]:
-    """The path `source` is skipped, because `/Users/a.c` would look like the option `/U`."""
+    """Translate every argument but the path `source`: `/Users/a.c` would look like option `/U`."""
     translated = ["-fms-extensions"]
     remaining = iter(arguments)
     for argument in remaining:

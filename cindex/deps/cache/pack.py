@@ -2,8 +2,8 @@
 
 A pack is a tar file with a manifest and one member per manifest item, named 0, 1, 2 and so on.
 A member's name is never used as a path, and its content passes the same checks as a download.
-An item is marked `by_name` if only a file's or a clone's name suggested that it is the right one.
-Unpacking caches such an item for the current checkout only.
+An item is marked `by_name` if it was matched to its dependency by a file or directory name alone.
+Such a match may be wrong, so unpacking caches the item for one checkout only, called its `owner`.
 """
 
 import io
@@ -29,7 +29,7 @@ from cindex.deps.python.wheels import WHEEL_NAME
 _FORMAT_VERSION = 1
 _MANIFEST_NAME = "cindex-deps.json"
 _MAX_MANIFEST_BYTES = 16 << 20
-_REF_NAME = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")
+_REF_NAME = re.compile(r"|HEAD|refs/(?!.*\.\.)[^\x00-\x20~^:?*\[\\]+")  # Empty if a hash is pinned.
 _HASH_KEY = re.compile(r"\w+=[0-9a-f]+")
 _INVALID_ITEM = "its manifest has an invalid entry"
 
@@ -79,7 +79,7 @@ class UnpackSummary(NamedTuple):
 
 
 def write_pack(path: Path, inventory: CacheInventory) -> int:
-    """Returns the number of commits, files and wheels in the pack."""
+    """Writes the inventory's commits, files and wheels to a pack, and returns their number."""
     items = _describe_items(inventory)
     manifest = dump_json(_PackManifest(_FORMAT_VERSION, list(items.values())), indent=1)
     try:

@@ -17,10 +17,10 @@ _FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/]*\Z")]  # These files get
 
 
 class ShardManifest(msgspec.Struct):
-    """If the manifest is lost or damaged, the next build encodes every shard again."""
+    """What the last build wrote. If it is lost or damaged, the next build encodes every shard."""
 
     clangd: str = ""
-    """clangd's path, size and times, and the checkout's path, which every shard contains."""
+    """clangd's path, size and times. Also the checkout's path, because every shard contains it."""
     clangd_version: str = ""
     generation: str = ""
     """The state of cindex's index that the shards match. Empty while they are being written."""
@@ -40,7 +40,7 @@ class ShardManifest(msgspec.Struct):
 
 
 def intact_shards(workspace: Workspace) -> set[str]:
-    """Return the names of the undamaged shards. A shard older than the manifest is not read."""
+    """Return the names of the undamaged shards. One older than the manifest is trusted unread."""
     try:
         manifest_time = (workspace.state / _MANIFEST).stat().st_mtime_ns
         with os.scandir(shard_directory(workspace)) as entries:
@@ -60,10 +60,10 @@ def _is_intact(shard: os.DirEntry[str], manifest_time: int) -> bool:
 def remove_shards(workspace: Workspace) -> None:
     """Remove cindex's shards and the directories that become empty. clangd's own shards stay."""
     directory, manifest = shard_directory(workspace), ShardManifest.read(workspace)
-    if not manifest.shards or directory.resolve() != directory:
+    if not manifest.shards or directory.resolve() != directory:  # Never delete through a symlink.
         return
-    placeholders = [path.name for path in directory.glob(f"{PLACEHOLDER_PREFIX}*")]
-    for name in (*manifest.shards, *placeholders):
+    placeholder_headers = [path.name for path in directory.glob(f"{PLACEHOLDER_PREFIX}*")]
+    for name in (*manifest.shards, *placeholder_headers):
         (directory / name).unlink(missing_ok=True)
     (workspace.state / _MANIFEST).unlink()
     if not any(directory.glob("*.idx")):

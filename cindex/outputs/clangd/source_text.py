@@ -13,7 +13,7 @@ from cindex.store.file_facts import StoredOccurrence
 _TOKEN = re.compile(
     rb'[\w$\x80-\xff]+|"(?:[^"\\]|\\.)*"|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||::|[-+*/%&|^!=<>]=|.?'
 )
-# These two patterns run on every file. scan/directives.py would be several times slower.
+# These two patterns run on every file. Parsing with scan/directives.py is several times slower.
 _GUARD = re.compile(rb"\n#\s*(?:ifndef|if\s*!\s*defined)[\s(]*(\w+).*\s+#\s*define\s+\1\b")
 _PRAGMA_ONCE = re.compile(rb"\n#\s*pragma\s+once")
 # Matches within one line. The lookbehind replaces a leading `\b`, which would make `re` slow.
@@ -40,7 +40,7 @@ class SourceText:
 
     def spellings(self, occurrences: Iterable[StoredOccurrence]) -> list[bytes]:
         """Return the token at each occurrence, at half the cost of calling `token_at` for each."""
-        lines, count, match = [b"", *self._lines], len(self._lines), _TOKEN.match
+        lines, count, match = [b"", *self._lines], len(self._lines), _TOKEN.match  # 1-based lines.
         return [
             hit[0] if at.line <= count and (hit := match(lines[at.line], at.column - 1)) else b""
             for at in occurrences
@@ -60,11 +60,11 @@ class SourceText:
             yield line, offset - self._content.rfind(b"\n", 0, offset)
 
     def is_in_anonymous_namespace(self, line: int, column: int) -> bool:
-        """Counts braces, because libclang does not report such a namespace as a container."""
+        """Decides by counting braces, as libclang reports no anonymous namespace as a container."""
         before = b"\n".join([*self._lines[: line - 1], self._lines[line - 1][: column - 1]])
         *outside, inside = re.split(rb"\bnamespace\s*\{", before)
-        steps = (1 if brace == b"{" else -1 for brace in re.findall(rb"[{}]", inside))
-        return bool(outside) and -1 not in accumulate(steps)  # -1 closes the namespace.
+        depths = accumulate(1 if brace == b"{" else -1 for brace in re.findall(rb"[{}]", inside))
+        return len(outside) > 0 and -1 not in depths  # At depth -1, the namespace has closed.
 
     @cached_property
     def comments(self) -> DocComments:

@@ -37,7 +37,7 @@ def _projects_to_build(
 def build_step(
     runner: JobRunner, projects: list[ExternalProject], step: BuildStep, name: str
 ) -> None:
-    """Build a step and its dependencies. If too expensive, raise unless its output exists."""
+    """Build a step and its dependencies. If that costs too much, keep its old output or raise."""
     graph = runner.graph
     if is_too_expensive(graph, projects, step):
         if os.path.exists(step.outputs[0]):
@@ -56,9 +56,9 @@ def build_step(
 
 
 def find_or_build(runner: JobRunner, project: ExternalProject, name: str) -> str | None:
-    """Find a program of an external project on PATH, in exactly its version, or build it alone.
+    """Return the path of the external project's program `name`, or None if CMake cannot supply it.
 
-    Returns its path, or None if it is not on PATH and CMake cannot build it alone.
+    A copy on PATH is used if it has exactly the project's version. Else only that target is built.
     """
     host, report = runner.context.host, runner.context.report
     binary_dir = Path(project.binary_dir)
@@ -100,7 +100,7 @@ def find_or_build(runner: JobRunner, project: ExternalProject, name: str) -> str
 
 @contextmanager
 def wrapper_script(path: str, program: str) -> Iterator[None]:
-    """Keep a script at `path` that runs `program`. A symlink would let an install overwrite it."""
+    """Put a script for `program` at `path`. A symlink would let an install overwrite `program`."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     try:
         Path(path).write_bytes(os.fsencode(f'{_WRAPPER_HEADER}exec {shlex.quote(program)} "$@"\n'))
