@@ -1,7 +1,7 @@
 """Updates the index for a file that was just saved, within about a second.
 
-The file is parsed on the precompiled header (PCH) that it had before, without checking that the PCH
-still fits. The result is therefore provisional, and the next build parses the file's units again.
+The file is parsed with the precompiled header (PCH) that it had before, which may no longer fit.
+So the new parse is stored as stale, and the next build parses the file's translation units again.
 """
 
 from collections.abc import Iterable
@@ -27,10 +27,10 @@ class QuickReindexer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.commands: set[Command] = set()
-        """The commands that may be run. The index is not trusted: a checkout can contain one."""
+        """The latest build's commands. No others run, as an index may come with the checkout."""
         self._recent_sources: dict[str, ParseID | None] = {}
-        """The last sources saved, oldest first, each with the parse of its PCH. The index forgets
-        the PCH of a unit that has errors, which a source often has while it is being edited."""
+        """The last sources saved, oldest first, each with the parse of its PCH. The index keeps no
+        PCH for a unit that has errors, and errors are common while a source is being edited."""
 
     def changed_files(self, paths: Iterable[str]) -> list[str]:
         """The indexed files among these whose content has changed."""
@@ -53,20 +53,20 @@ class QuickReindexer:
             parses.propagate_staleness(store)
             store.mark_changed()
             store.commit()
-            units = {
+            pending = {
                 unit.key: unit
                 for path in (*edited, *reversed(self._recent_sources))
                 for unit in units_of_source(store, path)
                 if unit.is_pending
             }
-            headers = [path for path in files if all(key.path != path for key in units)]
+            headers = [path for path in files if all(key.path != path for key in pending)]
             recorder = ResultRecorder(store, SearchPaths(self._context.pool))
             for header in headers:
                 # The newest parse that read the header tends to have the longest PCH.
                 readers = parses.parses_by_variant(store, files[header]).values()
                 newest = max((parse for each in readers for parse in each), default=None)
                 self._reparse(recorder, header, newest, None)
-            for unit in units.values():
+            for unit in pending.values():
                 if headers or unit.key.path in edited:
                     self._reparse(recorder, unit.key.path, unit.parse, unit)
 
@@ -78,7 +78,7 @@ class QuickReindexer:
         command = parses.command_of_parse(store, earlier)
         if command is None or command not in self.commands:
             return
-        pch_chain = parses.with_ancestors(store, earlier)[1:]
+        pch_chain = parses.with_ancestors(store, earlier)[1:]  # A parse's ancestors built its PCHs.
         pch_chain = pch_chain or parses.with_ancestors(store, self._recent_sources.get(path))
         cache = PchCache(store, self._context.settings.pch_budget)
         usable = {pch.parse: pch for pch in cache.usable(command)}
@@ -86,7 +86,7 @@ class QuickReindexer:
         parent = pch.parse if pch else None
         task = ParseTask(path, command, str(store.workspace.root), pch.path if pch else None)
         result = self._context.pool.call(task)
-        # A header's errors may only mean that it is not self-contained, so they discard the result.
+        # Discard a header's result if it has errors: the header may just not be self-contained.
         if isinstance(result, ParseResult) and (unit or not result.errors):
             parse = recorder.add_parse(result, command, parent)
             parses.invalidate_parse(store, parse)

@@ -1,4 +1,4 @@
-"""Looks up stored parses, marks them stale, and deletes those that no unit uses.
+"""Looks up stored parses, marks them stale, and deletes those that no translation unit uses.
 
 A parse is one run of clang. Its parent is the parse that built its precompiled header. For each
 file that it read, it has a variant: the symbols, references and includes that it found there.
@@ -83,7 +83,7 @@ def errors_by_parse(store: Store) -> dict[ParseID, list[ParseError]]:
 
 
 def invalidate_all(store: Store) -> None:
-    _invalidate(store, "1")
+    _invalidate(store, "1 = 1")
 
 
 def invalidate_parse(store: Store, parse: ParseID) -> None:
@@ -99,7 +99,7 @@ def invalidate_other_extractor_versions(store: Store, language: str, version: in
 
 
 def invalidate_failed(store: Store, except_messages: Sequence[str]) -> None:
-    """Invalidate the parses that failed outright, except those with these error messages."""
+    """Invalidate the parses that failed outright (no `roots`), except those with these errors."""
     kept = "SELECT parse FROM errors WHERE message IN (SELECT value FROM json_each(?))"
     _invalidate(store, f"roots = '[]' AND id NOT IN ({kept})", json.dumps(except_messages))
 
@@ -151,7 +151,7 @@ def replace_content(store: Store, file: FileID, digest: str | None) -> bool:
 
 
 def collect_garbage(store: Store) -> None:
-    """Delete what no unit uses, store the counts for `status`, and set `Store.generation`."""
+    """Delete what no unit uses, store the counts for `status`, and renew `Store.generation`."""
     store.execute(
         """DELETE FROM parses WHERE id NOT IN (
                WITH RECURSIVE used (id) AS (

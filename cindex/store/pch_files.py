@@ -13,8 +13,8 @@ from cindex.store.parses import encode_command
 class StoredPch(NamedTuple):
     parse: ParseID
     parent: ParseID | None
-    name: str
-    stamp: str | None
+    name: str  # Of the PCH's file.
+    stamp: str | None  # Changes if that file is written or moved.
     roots: list[str]
     """The headers that the PCH adds to those of its parent."""
 
@@ -44,7 +44,7 @@ def pchs_of_command(store: Store, command: Command) -> list[StoredPch]:
 
 
 def variants_in_pch(store: Store, parse: ParseID) -> list[FileVariant]:
-    """The files that a PCH read, with their includes and macro lines but no symbols."""
+    """Each file that a PCH read: its includes and `#define` lines, but no facts digest or rows."""
     includes = defaultdict(list)
     for variant, line, spelling, target in store.execute(
         """SELECT variant, line, spelling, path FROM parse_variants JOIN includes USING (variant)

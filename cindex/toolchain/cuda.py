@@ -26,7 +26,7 @@ class CudaToolkit:
 
 
 def find_toolkit(host: Host, python: str | None = None) -> CudaToolkit | None:
-    """The first toolkit whose nvcc runs. Python environments, such as `python`'s, come last."""
+    """The first toolkit whose nvcc runs. The environment of `python` is among the last tried."""
     toolkits = (probe_toolkit(host, nvcc) for nvcc in _nvcc_candidates(host, python))
     return next(filter(None, toolkits), None)
 
@@ -58,7 +58,7 @@ def probe_toolkit(host: Host, nvcc: str) -> CudaToolkit | None:
 
 def _toolkit_root(host: Host, top: str, bin_parent: str) -> str:
     """The directory for --cuda-path, in which clang needs both `bin` and `include`."""
-    # `top` is the TOP of nvcc.profile. It comes first, as conda has both under `targets/ARCH`.
+    # Try nvcc.profile's TOP first, as conda keeps `bin` and `include` under `targets/ARCH`.
     for directory in (top, bin_parent):
         if host.exists(f"{directory}/include/cuda_runtime.h") and host.exists(f"{directory}/bin"):
             return directory

@@ -24,7 +24,7 @@ _LINE_PREFIX = re.compile(r"(?:(?:\d{4}-\d\d-\d\dT[\d:.]+Z|#\d+ \d+\.\d+|\[[\d\s
 
 
 class MakeLogParser:
-    """Runs no command itself: the output of `$(...)` and backticks comes from `substitute`.
+    """Parses one log. It runs nothing: `substitute` gives the output of `$(...)` and backticks.
 
     `start_directories` are those in which make may have been started, the likeliest first.
     """
@@ -123,7 +123,7 @@ class MakeLogParser:
     def _working_directory(self, cd_path: str, source: str) -> str:
         """Of the directories that make may be in, choose the one from which `source` is found."""
 
-        def with_source(candidates: list[str]) -> Iterator[str]:
+        def where_source_exists(candidates: list[str]) -> Iterator[str]:
             directories = (_normal_path(each, cd_path) for each in candidates)
             return (each for each in directories if self._file_exists(os.path.join(each, source)))
 
@@ -131,10 +131,10 @@ class MakeLogParser:
         likeliest = _normal_path(candidates[0], cd_path)
         if len(candidates) == 1:
             return likeliest
-        concurrent = with_source(self._directories.concurrent_directories()[::-1])
+        concurrent = where_source_exists(self._directories.concurrent_directories()[::-1])
         by_source_path = {_normal_path(directory, source): directory for directory in concurrent}
         if len(by_source_path) <= 1:  # All of the running sub-makes would mean the same file.
-            return next(with_source(candidates), likeliest)
+            return next(where_source_exists(candidates), likeliest)
         self._report.warn(
             f"{self._path.name} mixes the output of directories that each hold a {source}, so "
             "their flags may be swapped. Make the log without -j, or with --output-sync=recurse."

@@ -38,15 +38,15 @@ class NeighbourFinder:
     def best_unit(self, source: str, language: str) -> CompileCommand:
         """Choose a unit by these criteria, the most important first.
 
-        The unit can find the headers that `source` includes. It has the same language. It is in the
-        nearest directory. It includes the same headers. More units in its directory have its flags.
+        Its flags find the most headers of `source`. It has the same language. It is in the nearest
+        directory. It includes the same headers. More units in its directory have its flags.
         """
         directory = os.path.dirname(source)
         names = self._included_names(source)
-        elsewhere = [name for name in names if not os.path.exists(os.path.join(directory, name))]
+        need_flags = [name for name in names if not os.path.exists(os.path.join(directory, name))]
         groups = self._nearest_groups(directory, language)
         scores = [
-            (_count_found(group[0], elsewhere), *_closeness(directory, language, group))
+            (_count_found(group[0], need_flags), *_closeness(directory, language, group))
             for group in groups
         ]
         best = [group for group, score in zip(groups, scores, strict=True) if score == max(scores)]

@@ -33,7 +33,7 @@ class ParseTask:
     is_exact: bool = False
     """Whether to instantiate templates at the end of the unit, as a compiler does."""
     batch: UUID = field(default_factory=uuid4)
-    """Equal for tasks between which no file is assumed to change."""
+    """Tasks with the same `batch` assume that no file changes, and share cached results."""
 
     def __call__(self) -> ParseOutcome:
         options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
@@ -46,8 +46,8 @@ class ParseTask:
             with parse(self.source, (*self.command, *_EXTRA_FLAGS, *pch_flags), options) as unit:
                 extractor = Extractor(unit, self.source, self.root, self.batch)
                 result = extractor.extract(is_pch=bool(self.save_as))
-                is_wanted = self.save_despite_errors or not result.errors
-                if self.save_as and is_wanted and not unit.save(self.save_as):
+                may_save = self.save_despite_errors or not result.errors
+                if self.save_as and may_save and not unit.save(self.save_as):
                     return WorkerFailure("could not be saved")
                 return result
         except ParseFailed as failure:
@@ -55,7 +55,7 @@ class ParseTask:
 
 
 def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
-    """Turns a failure into an error. Keeps the source's digest, so that an edit is noticed."""
+    """The result. For a failure, it holds an error and the source's digest, to detect an edit."""
     if isinstance(outcome, ParseResult):
         return outcome
     digest = content_digest(source)

@@ -13,7 +13,7 @@ from cindex.base.errors import CindexError
 class ShardFormat(NamedTuple):
     version: int
     has_include_kind: bool
-    """clangd 22 added a symbol kind for includes after `macro`, but kept the format's version."""
+    """clangd 22 inserted an include kind after the symbol kind `macro`, without a new `version`."""
 
 
 _FORMAT_OF_RELEASE = {

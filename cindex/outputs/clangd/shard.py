@@ -67,7 +67,7 @@ class ShardSymbol(msgspec.Struct):
 
 
 def shard_name(path: str) -> str:
-    digest = xxhash.xxh3_64_digest(os.fsencode(path))[::-1]
+    digest = xxhash.xxh3_64_digest(os.fsencode(path))[::-1]  # Little-endian.
     return f"{os.path.basename(path)}.{digest.hex().upper()}.idx"
 
 
@@ -97,7 +97,7 @@ class ShardWriter:
         kind = _SYMBOL_KINDS.get(symbol.kind, 0)
         if self._format.has_include_kind and kind > _SYMBOL_KINDS["macro"]:
             kind += 1
-        include_headers = b"\1" + strings[header] + _INCLUDED_ONCE if header else b"\0"
+        include_headers = _BYTE[1] + strings[header] + _INCLUDED_ONCE if header else _BYTE[0]
         self._symbols += (
             _ID.pack(symbol.id),
             _BYTE[kind],
@@ -114,11 +114,11 @@ class ShardWriter:
             strings[details.comment],
             strings[details.result_type],
             b"\0",  # The symbol's type, which clangd uses only to rank completions.
-            include_headers,
+            include_headers,  # A list: its length, 0 or 1, and then its entry.
         )
 
     def add_references(self, path: str, references: Iterable[ShardReference]) -> None:
-        """This is the hottest loop, so a line or container is encoded only when it changes."""
+        """Add a file's references. For speed, a line or container is encoded only if it changes."""
         mask = 0xFF if self._format.version >= 20 else ~CALL  # Format 19 has no bit for calls.
         file, by_symbol, join = self._strings[file_uri(path)], self._references, b"".join
         last_line, row = 0, _varint(0)
@@ -165,7 +165,7 @@ class ShardWriter:
 
 
 def is_well_formed(content: bytes) -> bool:
-    """Whether the content starts like a shard, and its RIFF chunks end exactly where it ends."""
+    """Whether the first 16 bytes are `RIFF`, the size and `CdIxmeta`, and no chunk is cut off."""
     end = len(b"RIFF....CdIx")
     while end < len(content):
         size = int.from_bytes(content[end + 4 : end + 8], "little")

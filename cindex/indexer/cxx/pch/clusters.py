@@ -1,4 +1,4 @@
-"""Clusters units bottom-up, by always merging the two clusters that share the most code.
+"""Clusters translation units bottom-up, always merging the two clusters that share the most code.
 
 Code is measured by weight, an estimate of the time to parse it. docs/architecture.md says why
 clusters are not split top-down instead.
@@ -14,9 +14,9 @@ _BATCH_SIZE = 1024  # Merging is quadratic, so more clusters are merged in batch
 
 
 class Cluster(NamedTuple):
-    units: UnitSet
+    units: UnitSet  # Bit N stands for unit N.
     shared_code: int
-    """A bit set whose number of bits is the weight of the code that all the units share."""
+    """A bit set of the code that all the units share. The count of 1 bits is that code's weight."""
     children: tuple["Cluster", ...] = ()
 
 
@@ -51,7 +51,7 @@ def _merge_all(clusters: list[Cluster]) -> Cluster:
             chain.append(clusters.pop())
         last_code = chain[-1].shared_code
         overlaps = list(map(int.bit_count, map(last_code.__and__, codes)))
-        best = max(overlaps, default=-1)
+        best = max(overlaps, default=-1)  # The nearest cluster shares the most code.
         if len(chain) > 1 and (shared := last_code & chain[-2].shared_code).bit_count() >= best:
             first, second = chain.pop(), chain.pop()
             clusters.append(Cluster(first.units | second.units, shared, (first, second)))

@@ -1,8 +1,8 @@
 """Tracks which segments change a macro, with `#define` or `#undef`, and which segments use it.
 
-A segment is the text between two `#include` directives. Each prediction (cindex's own quick
-preprocessing) and each parse by clang can show that more directives are active. The caller caches
-query results, so each query notes what it assumed, and a contradiction invalidates that cache.
+A segment is the text between two `#include`s. Each prediction (cindex's own quick preprocessing)
+and each parse by clang can show that more directives are active (not skipped by `#if`). The caller
+caches query results, so each query notes what it assumed, and a contradiction clears that cache.
 """
 
 import re
@@ -14,7 +14,7 @@ from cindex.indexer.cxx.pch.scanned_file import MacroDefinition, ScannedFile, Se
 from cindex.scan.lexical import identifiers_in
 
 _FileAndLine = tuple[ScannedFile, int]
-# What `conditions` may evaluate wrongly: calls, character literals, signs and builtin macros.
+# What conditions.py may evaluate wrongly: calls, character literals, `~`, `-` and builtin macros.
 _UNRELIABLE_CONDITION = re.compile(
     r"\b(?!defined\b)\w+\s*\(|['~-]|\b__(?:has_|is_|building_|LINE__|COUNTER__|INCLUDE_LEVEL__)"
 )
@@ -25,7 +25,7 @@ class MacroTracker:
         """`invalidate` drops the cached results for one segment, or for all if given None."""
         self._invalidate = invalidate
         self.sources: set[ScannedFile] = set()
-        """The main files of the units. They are never in a PCH."""
+        """The main files of the translation units. They are never in a precompiled header (PCH)."""
         self._bodies = MacroBodies()
         self._predefined: set[str] = set()
         self._definitions: dict[str, dict[_FileAndLine, MacroDefinition]] = {}
@@ -75,11 +75,11 @@ class MacroTracker:
             self._invalidate_all()
 
     def record_skipped_lines(self, file: ScannedFile, skipped_by: dict[int, str]) -> None:
-        """Records the `#if` and `#undef` lines that a prediction skipped. clang reports none."""
+        """Records the `#if` and `#undef` lines that a prediction skipped, and their conditions."""
         before = self._always_skipped.get(file, skipped_by)
-        self._always_skipped[file] = {
-            line: text if text == skipped_by[line] else f"{text} {skipped_by[line]}"
-            for line, text in before.items()
+        self._always_skipped[file] = {  # clang reports no such lines, so only predictions count.
+            line: old if old == skipped_by[line] else f"{old} {skipped_by[line]}"
+            for line, old in before.items()
             if line in skipped_by
         }
         if file in self._assumed_skipped and self._always_skipped[file] != before:
@@ -97,7 +97,7 @@ class MacroTracker:
             self._invalidate_all()
 
     def record_forced_files(self, files: Iterable[ScannedFile]) -> None:
-        """Records what one unit's forced includes read. Keeps the files that every unit reads."""
+        """Records the files that one unit's `-include`s read. Keeps those common to all units."""
         before = self._forced_files
         self._forced_files = set(files) if before is None else before.intersection(files)
         if self._forced_files != before:
@@ -152,7 +152,7 @@ class MacroTracker:
         )
 
     def _may_be_active(self, file: ScannedFile, line: int) -> bool:
-        """False only if the line was always skipped, by conditions that the command decides."""
+        """True unless the line was always skipped, by conditions that the compile command fixes."""
         conditions = self._always_skipped.get(file, {}).get(line)
         if conditions is None or _UNRELIABLE_CONDITION.search(conditions):
             return True
@@ -162,11 +162,11 @@ class MacroTracker:
         return not all(self._is_fixed_by_command(name, file) for name in names)
 
     def _is_fixed_by_command(self, name: str, file: ScannedFile) -> bool:
-        """Whether the flags and the forced includes decide a macro before the file is read."""
+        """Whether a macro is never defined, or is set by flags and `-include`s before `file`."""
         definitions = self._definitions.get(name, {})
         if not definitions and name not in self._predefined:
             return True
-        changing_files = {each for each, _ in (*definitions, *self._undefs.get(name, ()))}
+        changing_files = {changer for changer, _ in (*definitions, *self._undefs.get(name, ()))}
         forced = self._forced_files or set()
         return not changing_files or (
             changing_files <= forced
