@@ -27,10 +27,10 @@ def run(arguments: Namespace) -> int:
     return build_and_summarize(arguments, build.build)
 
 
-def build_and_summarize(arguments: Namespace, build: Callable[[Context], build.BuildResult]) -> int:
+def build_and_summarize(arguments: Namespace, work: Callable[[Context], build.BuildResult]) -> int:
     started = time.monotonic()
     with open_build_context(arguments, Reporter()) as context:
-        outcome = build(context)
+        outcome = work(context)
     elapsed = f"{time.monotonic() - started:.1f} s"
     say, status = context.report.say, outcome.status
     say(f"{context.workspace.database}: {pluralize(outcome.entries, 'source')}")

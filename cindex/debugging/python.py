@@ -27,7 +27,7 @@ def debug_tensorflow(context: Context, script: Path, arguments: list[str]) -> in
             "Name a Python that has it with --python PATH.",
         )
     with context.workspace.writer_lock(context.report.say):
-        # Without a local directory, the next sync to an SSH host would delete the remote dumps.
+        # A sync to an SSH host would delete tfdbg's dumps there if this directory were absent here.
         debug_directory(context).mkdir(exist_ok=True)
     runner = script_path("under_tfdbg").read_text()  # A remote host has no copy of cindex.
     command = [python.executable, "-c", runner, str(tfdbg_dump_directory(context)), str(script)]
@@ -62,7 +62,7 @@ def _third_party_imports(script: Path) -> list[str]:
     try:
         tree = ast.parse(script.read_bytes())
     except (SyntaxError, ValueError):
-        return []  # The script's Python may accept newer syntax, or else will report the error.
+        return []  # The Python that runs the script may be newer. If not, it reports the error.
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -26,7 +26,7 @@ _MAX_ATTEMPTS = 3
 @dataclass(frozen=True)
 class IndexResult:
     entries: list[CompileCommand]
-    """The given entries. An entry with errors is replaced by its alternative that has none."""
+    """The given entries. If one has errors, an error-free command for its file replaces it."""
     status: IndexStatus
     generation: str
     """Changes whenever the contents of the index do."""
@@ -52,13 +52,13 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
         pch_cache = PchCache(store, context.settings.pch_budget)
         invalidate_for_tools(store, context.pool, context.settings.exact)
         store_units(store, units, configuration, is_device=False)
-        for attempt in range(_MAX_ATTEMPTS + 1):
+        for attempt in range(_MAX_ATTEMPTS + 1):  # The extra round only checks for changes.
             search_paths = SearchPaths(context.pool)
             invalidate_for_files(store, search_paths, allowed)
             if pending_units(store, configuration):
                 store.mark_changed()
             store.commit()
-            is_up_to_date = bool(store.generation)  # Every change clears the generation.
+            is_up_to_date = bool(store.generation)  # Set by collect_garbage, cleared by a change.
             if is_up_to_date or attempt == _MAX_ATTEMPTS:
                 break
             pch_cache.remove_unused()

@@ -39,7 +39,7 @@ _EXPORT_QUERIES = {
         *("relations", "includes", "parses", "parse_variants", "errors", "units", "lookups"),
     )
 }
-# The columns that hold paths, in any format version: as bytes, and inside JSON text.
+# The columns of all format versions that hold a path as bytes, and those with paths in JSON text.
 _PATH_COLUMNS = ("path", "real_path", "leads_to", "spelling")
 _JSON_COLUMNS = ("roots", "arguments", "words")
 _QUERIES_FOR_INVALID_ROWS = (
@@ -167,7 +167,7 @@ def _check_rows(staged: sqlite3.Connection) -> None:
 
 
 def _user_directories(context: Context) -> dict[str, str]:
-    """The variables that stand in an export for directories whose paths differ between users."""
+    """The directories whose paths differ between users, by the variable that an export writes."""
     return {
         "${clang}": os.path.realpath(context.pool.libclang.resource_directory),
         "${cache}": os.path.realpath(cache_directory()),

@@ -8,10 +8,10 @@ from cindex.store.database import Store
 
 class IndexStatus(NamedTuple):
     units: int = 0
-    """The units that the build lists. `clean`, `with_errors` and `missing` count among these."""
+    """The translation units that the build lists, including `clean`, `with_errors`, `missing`."""
     clean: int = 0
     with_errors: int = 0
-    missing: int = 0
+    missing: int = 0  # The source is absent or empty.
     inferred: int = 0
     """The sources that the build does not list, which borrow the flags of a similar source."""
     symbols: int = 0
@@ -45,7 +45,7 @@ def read_status(store: Store) -> IndexStatus:
 
 
 def count_pending(store: Store) -> int:
-    """The number of units still to be parsed. After an import, all count until the next build."""
+    """The number of units left to parse. From an import until the next build, that is all units."""
     query = "SELECT count(*) FROM units WHERE is_pending OR ?"
     return int(store.fetch_value(query, bool(store.get("is_imported"))))
 

@@ -63,11 +63,11 @@ class ParseWriter:
         return ids[variant.facts_digest]
 
     def _variants_of_content(self, file: FileID, content_digest: str) -> dict[str, VariantID]:
-        """The variants by digest. First deletes those of other content, so versions never mix."""
+        """A file's variant ids by digest. If its content has changed, deletes the old variants."""
         store = self._store
         stored_digest = store.fetch_value("SELECT digest FROM files WHERE id = ?", file)
         if stored_digest != content_digest and replace_content(store, file, content_digest):
-            self._stored_symbols.clear()
+            self._stored_symbols.clear()  # Symbols may have been deleted with the variants.
         return dict(store.execute("SELECT digest, id FROM variants WHERE file = ?", file))
 
     def _add_variant(self, variant: FileVariant) -> VariantID:
@@ -77,7 +77,7 @@ class ParseWriter:
             *(self._file_id(variant.path), variant.facts_digest, json.dumps(variant.macro_lines)),
         )
         includes = [
-            (line, os.fsencode(spelling), target and self._file_id(target))
+            (line, os.fsencode(spelling), self._file_id(target) if target else None)
             for line, spelling, target in variant.includes
         ]
         for table, table_rows in (
@@ -114,9 +114,9 @@ class ParseWriter:
         self._stored_symbols.update(row[0] for row in stored)
 
     def _add_occurrences(self, variant: VariantID, values: Sequence[int]) -> None:
-        """Inserting many rows with one statement takes half the time.
+        """Inserts the rows that are flattened in `values`: full batches, then the rest one by one.
 
-        That holds only for a statement that cannot fail midway, which is why it has `OR IGNORE`.
+        Batches halve the time, but only if the statement cannot fail midway, hence `OR IGNORE`.
         """
         done = 0
         for count in (_OCCURRENCES_PER_STATEMENT, 1):

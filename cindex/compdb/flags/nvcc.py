@@ -63,16 +63,16 @@ def parse(arguments: Iterable[str]) -> tuple[list[str], CudaOptions]:
 
 
 def _options(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each option's long name and value. Each argument of an unknown option counts as a value."""
+    """Yields (long name, value), or (_UNKNOWN_OPTION, word) for each word of an unknown option."""
     remaining = iter(arguments)
     for argument in remaining:
         if argument[:1] != "-":
             continue
         name, value = _classify(argument)
         if name == "Werror" and value is None:
-            # Wrappers of nvcc accept GCC's -Werror, which takes no value.
+            # nvcc's -Werror takes a value, but nvcc's wrappers also accept GCC's, which takes none.
             argument = next(remaining, "")
-            if argument[:1] != "-":
+            if argument[:1] != "-":  # The value, and not the next option.
                 continue
             name, value = _classify(argument)
         if name == _UNKNOWN_OPTION:

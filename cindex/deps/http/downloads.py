@@ -29,7 +29,7 @@ class _CandidateFile(NamedTuple):
     """A URL or a path."""
     origin: str
     by_name_only: bool = False
-    """True if only its name suggests that it is the right file."""
+    """True if only its name suggests that it is the right file. Other checkouts won't use it."""
 
 
 @dataclass
@@ -54,11 +54,11 @@ class FileFetcher:
             return cached
         with self.cache.locked_scratch(_cache_key(dependency)) as scratch:
             if not skip_cache and (cached := self.find_cached(dependency)):
-                return cached  # Another build held the lock to fetch it.
+                return cached  # Another build fetched it while this one waited for the lock.
             sources = self.mirrors.sources_for(dependency)
             if refresh:  # Try mirror directories last: their files may be as old as the cache's.
                 sources.sort(key=lambda source: isinstance(source, MirrorDirectory))
-            if dependency.pin:  # Without a hash, a destination may hold part of a failed download.
+            if dependency.pin:  # Only a hash shows that a destination is not a partial download.
                 sources = [*filter(os.path.isfile, dependency.destinations), *sources]
             elif is_local:
                 sources = [dependency.url]
@@ -136,7 +136,7 @@ class FileFetcher:
 
 
 def verify_download(path: Path, pin: str, name: str = "") -> bool:
-    """Raises BadContentError for a bad file. Returns False if its paths cannot be checked."""
+    """Raises BadContentError for a bad file. False if the paths inside it cannot be checked."""
     from cindex.deps.http.archives import check_archive  # Slow to import.
 
     algorithm, _, expected = pin.partition("=")
@@ -157,7 +157,7 @@ def _cache_key(dependency: Dependency) -> str:
 
 def _find_by_url_path(dependency: Dependency, mirror: MirrorDirectory) -> list[Path]:
     """The file at the URL's HOST/PATH or PATH in the mirror, if there is one."""
-    for quoted in urls.mirror_paths(dependency.url)[:-1]:
+    for quoted in urls.mirror_paths(dependency.url)[:-1]:  # The last one is the base name.
         for path in (quoted, urls.unquote_path(quoted)):
             if {"", ".."}.isdisjoint(path.split("/")) and os.path.isfile(mirror.path / path):
                 return [mirror.path / path]

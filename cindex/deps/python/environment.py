@@ -57,7 +57,7 @@ class PythonEnvironment:
         wheels: WheelInstaller,
         interpreter: str,
         requirements: Sequence[str],
-        programs: Mapping[str, str],
+        programs: Mapping[str, str],  # For each program, the package to install if it is absent.
     ) -> None:
         self.wheels = wheels
         self.bin_directory: Path | None = None
@@ -95,7 +95,7 @@ class PythonEnvironment:
     def _marker_applies(self, requirement: str) -> bool:
         """Evaluates an environment marker, such as `; python_version < "3.9"`."""
         marker = self._parsed[requirement].marker
-        full = self._installed.python_version.rstrip("+")
+        full = self._installed.python_version.rstrip("+")  # A development build is "3.12.0+".
         values = {"python_full_version": full, "python_version": ".".join(full.split(".")[:2])}
         return marker is None or marker.evaluate(values)
 
@@ -136,7 +136,7 @@ class PythonEnvironment:
                 f"Could not install {names} into {self._venv}: {error}",
                 "Name a Python that has them with --python.",
             ) from error
-        # Add the user's packages. --system-site-packages would miss them if they are in a venv.
+        # Add the user's packages. --system-site-packages misses those of a user's own venv.
         directories = self._installed.site_directories
         lines = "".join(f"import site; site.addsitedir({each!a})\n" for each in directories)
         site_packages = host.to_local(self._probe(python).install_directory)

@@ -39,7 +39,7 @@ class ProbeCache:
         self._stored = read_json(self._file, _ProbeFile)
         self.system = self._stored.system if self._stored else None
         self.results = dict(self._stored.results) if self._stored else {}
-        """Maps the digest of a request to its (status, output) or its (local path, exists)."""
+        """By request digest: a probe's (status, output) or a header copy's (path, exists)."""
 
     def set_system(self, system: RemoteSystem) -> None:
         """Record the connected system, and drop any results that came from another system."""
@@ -59,7 +59,7 @@ class ProbeCache:
 
 
 def remove_unused_systems() -> None:
-    """Delete a system's headers unless an existing checkout's probe cache or database names it."""
+    """Delete the headers of systems that no checkout's probe cache or compile commands name."""
     caches = []
     for file in (systems_directory() / _PROBE_DIRECTORY).glob("*.json"):
         if not (cache := read_json(file, _ProbeFile)):

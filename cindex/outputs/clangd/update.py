@@ -1,4 +1,4 @@
-"""Updates clangd's index from cindex's, encoding only those files (shards) that may be stale."""
+"""Updates the files of clangd's index (shards) from cindex's index, where they may be stale."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -16,7 +16,7 @@ from cindex.store.files import all_variants
 
 
 def update_shards(context: Context, generation: str) -> None:
-    """`generation` identifies the state of cindex's index, and changes whenever the index does."""
+    """Rewrites stale shards. `generation` is a token that changes whenever cindex's index does."""
     workspace, report = context.workspace, context.report
     directory, manifest = shard_directory(workspace), ShardManifest.read(workspace)
     if context.settings.clangd == "none":
@@ -40,7 +40,7 @@ def update_shards(context: Context, generation: str) -> None:
         report.warn(f"{directory} is behind a symbolic link, so clangd will index by itself")
         return
     intact = intact_shards(workspace)
-    if manifest.generation != generation or not intact >= manifest.shards.keys():
+    if manifest.generation != generation or not intact.issuperset(manifest.shards):
         for unfinished in directory.glob(".*.tmp"):
             unfinished.unlink()
         write_if_changed(directory / ".gitignore", b"*\n")
@@ -54,12 +54,12 @@ def _write_outdated_shards(
     context: Context, store: Store, plan: ShardPlan, manifest: ShardManifest, intact: set[str]
 ) -> None:
     directory = shard_directory(context.workspace)
-    for placeholder in plan.placeholders:
+    for placeholder in plan.placeholders:  # Empty headers, whose shards hold libraries' symbols.
         write_if_changed(Path(placeholder), b"")
     file_digests = _file_digests(store, plan)
-    edited = {path for path, _ in file_digests.items() ^ manifest.files.items()}
+    edited = {path for path, _ in file_digests.items() ^ manifest.files.items()}  # Or new, or gone.
     affected = {file for file, path in plan.paths.items() if path in edited}
-    if manifest.files:  # A definition's shard may now have to point to an edited declaration.
+    if manifest.files:  # Shards point to declarations, and an edit may have added one.
         affected |= {each for file in affected for each in files_with_definitions_for(store, file)}
     shards = {shard_name(path): shard for path, shard in plan.shards.items()}
     digests = {name: _shard_digest(plan, shard) for name, shard in shards.items()}
@@ -74,7 +74,7 @@ def _write_outdated_shards(
     for name in manifest.shards.keys() - shards.keys():
         (directory / name).unlink(missing_ok=True)
         manifest.declaring_files.pop(name, None)
-    # If this run is killed, the next one must know that cindex owns these stale shards.
+    # In case this run is killed, an empty digest records that a shard is cindex's and is stale.
     manifest.shards = digests | dict.fromkeys(outdated, "")
     manifest.generation, manifest.files = "", file_digests
     manifest.write(context.workspace)

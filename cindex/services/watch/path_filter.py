@@ -20,7 +20,7 @@ _IGNORED_DIRECTORIES = {
 _OUTPUT_MARKERS = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta")
 _IGNORED_FILES = re.compile(
     r"""
-    # The backup, lock and swap files of editors.
+    # The backup, lock and swap files of editors. Vim creates 4913 to test that it can write.
     .*~ | \.\#.* | \#.*\# | \..*\.sw[a-px] | 4913 | .*___jb_\w+___ | \.goutputstream-.*
     # Temporary files, logs and compiler outputs.
     | .*\.(tmp|temp|bak|orig|crswap|kate-swp|log|o|obj|a|so|d|gch|pch|pyc) | \.DS_Store
@@ -36,7 +36,7 @@ class PathFilter:
         self.update_settings(build_directory, from_file)
 
     def update_settings(self, build_directory: str | None, from_file: str | None) -> None:
-        """Takes the values of `-B` and `--from`, which may change while the watcher runs."""
+        """Sets `-B` and `--from` (a compilation database or make log). They may change later."""
         self._build_directory, self._from_file = build_directory, from_file
 
     def leads_to_from_file(self, path: str) -> bool:

@@ -8,7 +8,7 @@ from cindex.buildsystems.cmake.generated.build_graph import BuildStep, StepKind
 from cindex.buildsystems.cmake.generated.includes import is_code_file
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner
 
-_STAMP_FILE = re.compile(r"/[^/.]+$|stamp|\.done$|\.txt$")
+_STAMP_FILE = re.compile(r"/[^/.]+$|stamp|\.done$|\.txt$")  # First: a name with no extension.
 _PATHS_PER_GIT_COMMAND = 500
 
 
@@ -23,12 +23,13 @@ class ProducerIndex:
         self.by_path: dict[str, list[BuildStep]] = defaultdict(list)
         for step in graph.steps:
             if self.is_own_custom_step(step):
-                for output in step.outputs[1:] if step.is_custom_target else step.outputs:
+                real_files = step.outputs[1:] if step.is_custom_target else step.outputs
+                for output in real_files:
                     self.by_path[output].append(step)
             elif step.kind is StepKind.LINK:  # A POST_BUILD command may write code.
                 for output in filter(is_code_file, step.outputs):
                     self.by_path[output].append(step)
-        # A custom target often declares no outputs, and only names them in its command.
+        # A custom target often names the files that it writes only in its command, not as outputs.
         undeclared = [
             (path, step)
             for step in pre_compile_steps
@@ -69,16 +70,15 @@ class ProducerIndex:
 
 
 def _select_generated(runner: JobRunner, paths: list[str]) -> set[str]:
-    """The paths that look generated. A command also names hand-written files, as a linter's does.
+    """The paths that look generated. Commands, such as a linter's, also name hand-written files.
 
-    A file counts as generated if it is in a separate build directory, is recorded for a step that
-    ran earlier, is absent or empty, or is ignored by git.
+    A file counts as generated if it is in a separate build directory, is a recorded output or
+    undeclared input of a step that ran earlier, is absent or empty, or is ignored by git.
     """
     host, root = runner.context.host, runner.context.workspace.root
-    build = runner.build_directory.path
     recorded = {path for job in runner.history.records.values() for path in job.other_files}
     generated = {path for path in paths if path in recorded or not _has_content(path)}
-    if build != root:
+    if (build := runner.build_directory.path) != root:
         generated.update(path for path in paths if path.startswith(f"{build}/"))
     undecided = sorted(set(paths) - generated)
     for start in range(0, len(undecided), _PATHS_PER_GIT_COMMAND):
