@@ -11,7 +11,7 @@ from cindex.cli.checkout import find_workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="accepted: the output is always JSON")
+    parser.add_argument("--json", action="store_true", help="no effect: the output is always JSON")
 
 
 def run(arguments: Namespace) -> int:

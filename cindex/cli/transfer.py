@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
 
             def build_from_export(context: Context) -> build.BuildResult:
                 entries = build.read_entries(context)
-                install_index()
+                install_index()  # Only now, so that a failed configure keeps the old index.
                 return build.index_entries(context, entries)
 
             return build_and_summarize(arguments, build_from_export)

@@ -53,6 +53,7 @@ def test_spelling_and_irrelevant_options_do_not_change_the_result():
         "-Xcudafe -DLOST",
         "-Xlinker=-DLOST",
         "-Werror all-warnings",
+        "-Werror -Werror",
         "-t 2",
         "-t2",
         "-lineinfo",

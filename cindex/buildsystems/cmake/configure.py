@@ -98,7 +98,7 @@ class CMakeConfiguration:
 
     def accept_generated_files(self) -> None:
         """Keep the files that custom commands have just written from causing a configure."""
-        self.record.inputs.record_existing_files(self.directory.path)
+        self.record.inputs.accept_new_files(self.directory.path)
         self._save_record()
 
     def _settings_fingerprint(self) -> str:

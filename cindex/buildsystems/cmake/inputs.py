@@ -79,7 +79,7 @@ class ConfigureInputs(msgspec.Struct):
                 return pattern
         return None
 
-    def record_existing_files(self, build: Path) -> None:
+    def accept_new_files(self, build: Path) -> None:
         """Evaluate every existence test and glob, and record the current results."""
         self.existence_tests = {path: os.path.exists(path) for path in self.existence_tests}
         self.globs = {pattern: _glob_fingerprint(pattern, build) for pattern in self.globs}
@@ -126,7 +126,7 @@ def collect_inputs(
                 written.add(path)
             elif os.path.isfile(path):
                 files.add(path)
-    inputs.record_existing_files(build)  # This replaces the dummy results from the loop.
+    inputs.accept_new_files(build)  # This replaces the dummy results from the loop.
     inputs.files = take_snapshot(sorted(files - written))
     for path in scripts - written:
         if _was_saved_after_reading(path, host.to_remote(path), trace_file, started_ns):

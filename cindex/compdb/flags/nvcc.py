@@ -71,10 +71,7 @@ def _options(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
         name, value = _classify(argument)
         if name == "Werror" and value is None:
             # nvcc's -Werror takes a value, but nvcc's wrappers also accept GCC's, which takes none.
-            argument = next(remaining, "")
-            if argument[:1] != "-":  # The value, and not the next option.
-                continue
-            name, value = _classify(argument)
+            continue  # If a value follows, the test above skips it.
         if name == _UNKNOWN_OPTION:
             yield name, argument
         if value is None:

@@ -44,7 +44,7 @@ class RefreshProcess:
         self.result = messages.RefreshEnded(error="The build ended unexpectedly.")
         self._process = subprocess.Popen(
             python_command("cindex.cli", "main", "-C", str(workspace.root), "watch", "--round"),
-            stdin=subprocess.PIPE,
+            stdin=subprocess.PIPE,  # The child exits when this pipe closes with the watcher.
             stdout=subprocess.PIPE,
             start_new_session=True,
         )

@@ -23,7 +23,7 @@ _BINARY_OPERATORS: list[dict[str, Callable[[int, int], int]]] = [  # Lowest prec
     {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
     {"<<": lambda a, b: a << b % 64, ">>": lambda a, b: a >> b % 64},
     {"+": operator.add, "-": operator.sub},
-    {"*": operator.mul, "/": lambda a, b: a // b if b else 0, "%": lambda a, b: a % b if b else 0},
+    {"*": operator.mul, "/": lambda a, b: _divide(a, b), "%": lambda a, b: a - _divide(a, b) * b},
 ]
 _PRECEDENCE = {token: level for level, row in enumerate(_BINARY_OPERATORS) for token in row}
 _UNARY_OPERATORS: dict[str, Callable[[int], int]] = {
@@ -186,3 +186,9 @@ def _evaluate_operand(stack: list[str]) -> int:
         digits = token.rstrip("uUlL")
         return int(digits, 8) if digits[0] == "0" and digits.isdigit() else int(digits, 0)
     return int(token == "true")
+
+
+def _divide(dividend: int, divisor: int) -> int:
+    """C rounds towards zero, and Python's `//` rounds down."""
+    quotient = abs(dividend) // abs(divisor) if divisor else 0
+    return quotient if (dividend < 0) == (divisor < 0) else -quotient

@@ -2,7 +2,7 @@
 
 The planner drafts a PCH for each cluster of units that shares more code than its parent cluster.
 It keeps the drafts that save the most, and limits the length of a chain (a PCH and its ancestors).
-Costs and savings are weights: 1 is about 2 ms of parsing, and is one bit of a `FileSet`.
+Costs and savings are weights: 1 is about 2 ms of parsing, and is one bit of a `WeightedFileSet`.
 """
 
 from collections import Counter
@@ -14,7 +14,12 @@ from typing import NamedTuple
 from cindex.indexer.cxx.pch.clusters import Cluster, build_cluster_tree
 from cindex.indexer.cxx.pch.include_order import IncludeOrder
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
-from cindex.indexer.cxx.pch.unit_includes import FileSet, UnitIncludes, UnitSet, unit_indices
+from cindex.indexer.cxx.pch.unit_includes import (
+    UnitIncludes,
+    UnitSet,
+    WeightedFileSet,
+    unit_indices,
+)
 from cindex.indexer.cxx.search_path import Origin
 from cindex.model.facts import ParseResult
 
@@ -45,7 +50,7 @@ class _PchDraft(NamedTuple):
 
     pch: PlannedPch
     files: set[ScannedFile]
-    bits: FileSet
+    bits: WeightedFileSet
 
 
 class PchPlanner:
@@ -55,7 +60,7 @@ class PchPlanner:
         self._includer_counts = Counter(e.target for edges in self._graph.values() for e in edges)
         self._failed_headers: set[ScannedFile] = set()
         self._failure_counts: Counter[str] = Counter()
-        self._broken: FileSet = 0  # The files that no PCH may include, even indirectly.
+        self._broken: WeightedFileSet = 0  # The files that no PCH may include, even indirectly.
 
     def plan(self, units: UnitSet, roots: Sequence[ScannedFile], chain_length: int) -> PlannedPch:
         """Plans PCHs on a chain that has read `roots`. The returned node stands for that chain."""

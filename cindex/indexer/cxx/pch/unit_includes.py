@@ -14,7 +14,7 @@ from cindex.indexer.cxx.search_path import Origin
 
 UnitSet = int
 """A bit set of units. Bit N stands for the Nth unit of the command."""
-FileSet = int
+WeightedFileSet = int
 """A bit set of files. A file has one bit for about every 2 ms that it takes to parse, so the number
 of bits, called the weight, estimates the cost of parsing the set."""
 
@@ -41,31 +41,31 @@ class UnitIncludes:
         """For each file, the units that include it and have no source text that must precede it."""
         self._predecessors: dict[Segment, dict[Segment, UnitSet]] = defaultdict(dict)
         """For each segment, the segments that must precede it, and the units in which they must."""
-        self._bits: dict[ScannedFile, FileSet] = {}
+        self._bits: dict[ScannedFile, WeightedFileSet] = {}
         self._next_bit = 0
         # Caches of the methods below.
-        self._closures: dict[ScannedFile, FileSet] = {}
+        self._closures: dict[ScannedFile, WeightedFileSet] = {}
         self._last_conflict: dict[ScannedFile, Constraint] = {}
         self._subsets: dict[ScannedFile, set[UnitSet]] = {}
         self._constraints: dict[ScannedFile, list[Constraint]] = {}
         for index, source in enumerate(sources):
             self._add_unit(1 << index, source)
 
-    def bits(self, file: ScannedFile) -> FileSet:
+    def bits(self, file: ScannedFile) -> WeightedFileSet:
         if file not in self._bits:
             weight = 1 + file.size // _BYTES_PER_BIT[file.origin]
             self._bits[file] = bit_range(self._next_bit, weight)
             self._next_bit += weight
         return self._bits[file]
 
-    def closure(self, file: ScannedFile) -> FileSet:
+    def closure(self, file: ScannedFile) -> WeightedFileSet:
         """The file and all it includes. A cycle may hide some files, which only worsens a plan."""
         if file not in self._closures:
             self._closures[file] = self.bits(file)
             self._closures[file] |= self.closure_of_all(edge.target for edge in self._graph[file])
         return self._closures[file]
 
-    def closure_of_all(self, files: Iterable[ScannedFile]) -> FileSet:
+    def closure_of_all(self, files: Iterable[ScannedFile]) -> WeightedFileSet:
         found = 0
         for file in files:
             found |= self.closure(file) if file in self._graph else 0
@@ -92,7 +92,7 @@ class UnitIncludes:
         return has_conflict
 
     def shared_weights(
-        self, units: UnitSet, read: Container[ScannedFile], broken: FileSet
+        self, units: UnitSet, read: Container[ScannedFile], broken: WeightedFileSet
     ) -> dict[UnitSet, int]:
         """For each subset of units, the weight of the files outside `read` that only it shares."""
         weights: dict[UnitSet, int] = defaultdict(int)
@@ -128,7 +128,7 @@ class UnitIncludes:
     def _add_unit(self, unit: UnitSet, source: ScannedFile) -> None:
         order = self.prediction.include_order(source)
         positions = order.positions
-        must_follow_source: FileSet = 0
+        must_follow_source: WeightedFileSet = 0
         for constraints in (order.code_constraints, *map(self._open_constraints, order.files)):
             for first, second in constraints:
                 if second not in positions or first not in positions:
