@@ -94,7 +94,7 @@ def _unpack(arguments: Namespace, report: Reporter) -> None:
     if added.by_name:
         count = pluralize(added.by_name, "dependency", "dependencies")
         report.say(
-            f"The pack's author matched {count} by name alone, which only {checkout} will use. "
+            f"The pack has {count} identified by name alone, so only {checkout} will use them. "
             "To use them in another checkout, unpack the file in that checkout too."
         )
 

@@ -64,9 +64,9 @@ def create_path_map(context: Context, build: BuildCommands) -> PathMap:
     """The --map setting, plus the checkout's original path if the commands were made elsewhere."""
     root, host = str(context.workspace.root), context.host
     prefixes = {old: os.path.join(root, new) for old, new in context.settings.path_map.items()}
-    # Trusted drivers mean that cindex configured the build here, so there is no root to detect.
-    commands = [] if build.trusted_drivers else build.commands
     detected = {}
+    is_configured_by_cindex = bool(build.trusted_drivers)  # Only its own configure trusts any.
+    commands = [] if is_configured_by_cindex else build.commands  # Those that may be foreign.
     if original_root := find_original_root(commands, root, PathMap(prefixes), host):
         context.report.warn(
             f"the commands were made in {original_root}; mapping that path to {root} (see --map)"
@@ -97,8 +97,10 @@ class _CommandTranslator:
         if not invocation:
             self._problems.append(f"left out {command.file}: its command runs no compiler")
             return
+        # With a placeholder for the source's name, sources with equal flags hit the same entry.
+        generic_invocation, placeholder_file = without_file_names(invocation, command.file)
         try:
-            shared = self._cached_shared_entry(*without_file_names(invocation, command.file))
+            shared = self._cached_shared_entry(generic_invocation, placeholder_file)
         except ResponseFileError as error:
             self._problems.append(f"left out {command.file}: {error}")
             return
@@ -123,7 +125,7 @@ class _CommandTranslator:
                 yield CompileCommand(directory, member, driver, (*flags, *forced))
 
     def _shared_entry(self, invocation: CompilerInvocation, file: str) -> CompileCommand | None:
-        """An entry with an empty file name, for all the sources that are compiled alike."""
+        """Translates a command whose source is the placeholder `file`. The result has no file."""
         parsed = parse_command(invocation, file, self._response_files.expand)
         if not parsed:
             return None

@@ -55,28 +55,37 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
     preset_listing = ""
     if preset:
         preset_listing = configure_command.describe_project_preset(context, tools.cmake, preset)
-    # Compose the command as for a new directory. For a directory that the user named with -B,
+    # Treat the directory as one that cindex owns (`is_managed`). For a directory named with -B,
     # the command would otherwise omit the options that are already in its cache.
     fresh_directory = BuildDirectory(directory.path, is_managed=True)
-    user_set = configure_command.user_cache_variables(context, fresh_directory, preset_listing)
+    user_variables = configure_command.user_cache_variables(
+        context, fresh_directory, preset_listing
+    )
     profile_preset = None
     if profile and profile.presets:
         # Only the cache tells whether `cindex build` found CUDA but had to turn it off.
         cuda_option = {name: value for name, value in cache.items() if name == profile.cuda_switch}
-        chosen = cuda_option | user_set
+        chosen = cuda_option | user_variables
         profile_preset = configure_command.candidate_presets(context, profile, tools, chosen)[0]
     configure = configure_command.compose_command(
-        context, fresh_directory, tools, profile, profile_preset, user_set
+        context, fresh_directory, tools, profile, profile_preset, user_variables
     )
 
-    defined = dict(flag[2:].split("=", 1) for flag in configure.options if flag.startswith("-D"))
-    detected = {name: cache[name] for name in _COMPILER_VARIABLES if isabs(cache.get(name, ""))}
-    if "CMAKE_CUDA_COMPILER" in detected or any(project_files(context.workspace.root, (".cu",))):
-        detected = _cuda_variables(tools, configure.environment) | detected
+    command_variables = dict(
+        flag[2:].split("=", 1) for flag in configure.options if flag.startswith("-D")
+    )
+    compiler_variables = {
+        name: cache[name] for name in _COMPILER_VARIABLES if isabs(cache.get(name, ""))
+    }
+    cuda_sources = project_files(context.workspace.root, (".cu",))
+    if "CMAKE_CUDA_COMPILER" in compiler_variables or any(cuda_sources):
+        compiler_variables = _cuda_variables(tools, configure.environment) | compiler_variables
+    # Highest priority first: the user's explicit options, the cache of a -B directory, cindex's
+    # configure command, and the compilers that were detected.
     variables = (
-        _without(detected, *user_set, *without_cache_types(defined))
-        | defined
-        | _without(_options_in_user_cache(directory), *user_set)
+        _without(compiler_variables, *user_variables, *without_cache_types(command_variables))
+        | command_variables
+        | _without(_options_in_user_cache(directory), *user_variables)
     )
     build_types = [name for name in variables if name.startswith("CMAKE_BUILD_TYPE")]
     python = tools.python_with_requirements

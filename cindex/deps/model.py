@@ -38,12 +38,12 @@ class DependencyResult:
     origin: str = ""
     """Where the dependency came from, as shown to the user."""
     version: str = ""
-    """The commit or the file's SHA-256. Empty if the project does not get the dependency."""
+    """The commit or the file's SHA-256. Empty if the dependency is missing or not needed."""
     problems: tuple[str, ...] = ()
 
 
 class FetchError(Exception):
-    """A source cannot supply a dependency. The caller may try another source."""
+    """One location, such as a mirror, cannot supply a dependency. The caller may try another."""
 
     def __init__(self, *reasons: str) -> None:
         super().__init__("; ".join(reasons))

@@ -45,11 +45,12 @@ class Store:
                 store.execute("BEGIN")
                 if (version := store._format_version()) == 0:
                     raise no_index  # The first build is creating the tables.
-                if version < migrations.FORMAT_VERSION:
+                if version < migrations.FORMAT_VERSION:  # Read it through views, unchanged.
                     migrations.present_as_current(store.connection, version)
                 yield store
         except CorruptIndex:
-            # Tell the next build: with nothing to do, it would read too little to see the damage.
+            # Leave a marker so that the next build recreates the index. A build that has nothing
+            # to do reads few pages, and could miss the corruption.
             if os.access(workspace.state, os.W_OK):
                 _corruption_marker(workspace).touch()
             raise
@@ -100,7 +101,8 @@ class Store:
 
     @property
     def generation(self) -> str | None:
-        """A random token for the contents. It is None between a change and the end of a build."""
+        """Tells outputs whether they are stale: a token that is new after each build that changed
+        the index. It is None from the first write of a build until the build ends."""
         generation: str | None = self.get("generation")
         return generation
 

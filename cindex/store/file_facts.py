@@ -104,7 +104,10 @@ def first_references(store: Store, variant: VariantID) -> Iterable[tuple[int, Sy
 def reference_outside_functions(
     store: Store, file: FileID, line: int, column: int
 ) -> tuple[str, str, str] | None:
-    """The name used at a position, and its enclosing scope's USR and name. None in a function."""
+    """Returns the name referenced at a position, and the USR and `a::b::` prefix of its scope.
+
+    Returns None if the position has no reference, or is inside a function.
+    """
     row: tuple[str, str, str] | None = store.execute(
         """SELECT referenced.name, coalesce(enclosing.usr, ''),
                   coalesce(enclosing.scope || enclosing.name || '::', '')

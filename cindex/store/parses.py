@@ -99,7 +99,7 @@ def invalidate_other_extractor_versions(store: Store, language: str, version: in
 
 
 def invalidate_failed(store: Store, except_messages: Sequence[str]) -> None:
-    """Invalidate the parses that failed outright (no `roots`), except those with these errors."""
+    """Invalidate the parses that crashed or never started, except those with these errors."""
     kept = "SELECT parse FROM errors WHERE message IN (SELECT value FROM json_each(?))"
     _invalidate(store, f"roots = '[]' AND id NOT IN ({kept})", json.dumps(except_messages))
 

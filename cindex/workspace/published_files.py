@@ -38,7 +38,8 @@ class PublishedFiles:
         if os.path.lexists(path) and current not in digests.get(path.name, ()):
             report.say(f"Your own {path.name} is kept as {self._back_up(path)}")
             current = None
-        # Record both digests first. If cindex is killed, either content still counts as its own.
+        # Record the old and the new digest before writing, so that after a killed run neither
+        # version is mistaken for the user's file.
         digests[path.name] = sorted(filter(None, {current, digest(content)}))
         write_state_file(self._digests_file, _PublishedDigests(digests))
         self._set_git_exclude(path.name, excluded=True)

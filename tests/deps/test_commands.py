@@ -101,7 +101,7 @@ def test_a_packed_match_by_name_is_cached_only_for_the_unpacking_checkout(scenar
         stderr = scenario.project.run("deps", "unpack", tmp_path / "pack").stderr
         other = Project(tmp_path / "other").write(f"//- CMakeLists.txt\n{lists}")
         assert listed_states(other) == {"a": "missing", "b": "missing", "c": "cached"}
-        assert f"2 dependencies by name alone, which only {scenario.root} will use" in stderr
+        assert f"2 dependencies identified by name alone, so only {scenario.root} will" in stderr
         scenario.project.run("deps", "pack", tmp_path / "pack", "--offline")
 
 

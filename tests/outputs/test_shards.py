@@ -221,7 +221,7 @@ def test_clangd_indexes_a_unit_with_errors_by_itself(project):
 def test_an_unknown_release_gets_no_shards(project, tmp_path):
     build(project, need("clangd-22"))
     future = write_script(tmp_path / "clangd", "echo clangd version 99.1.0")
-    assert "will index by itself" in project.run("build", "--clangd", future).stderr
+    assert "gets no index" in project.run("build", "--clangd", future).stderr
     assert read_shards(project) == {}
 
 

@@ -20,7 +20,7 @@ from cindex.store.includes import include_edges
 from cindex.store.units import all_units
 from cindex.workspace.checkout import Workspace
 
-PLACEHOLDER_PREFIX = "cindex-carrier-"
+PLACEHOLDER_PREFIX = "cindex-carrier-"  # This name is in existing checkouts, so it stays.
 _PLACEHOLDER_COUNT = 16
 _DATABASE_NAMES = ("compile_commands.json", "build/compile_commands.json", "compile_flags.txt")
 _EMPTY_FILE_DIGEST = digest(b"")

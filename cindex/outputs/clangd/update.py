@@ -32,12 +32,12 @@ def update_shards(context: Context, generation: str) -> None:
     if not (format := locate.shard_format_of(manifest.clangd_version)):
         remove_shards(workspace)
         report.warn(
-            f"{clangd} ({manifest.clangd_version or 'no version'}) will index by itself: cindex"
+            f"{clangd} ({manifest.clangd_version or 'no version'}) gets no index: cindex"
             f" supports releases {locate.SUPPORTED_RELEASES}. Choose another with --clangd."
         )
         return
     if directory.resolve() != directory:
-        report.warn(f"{directory} is behind a symbolic link, so clangd will index by itself")
+        report.warn(f"{directory} is behind a symbolic link, so clangd must build its own index")
         return
     intact = intact_shards(workspace)
     if manifest.generation != generation or not intact.issuperset(manifest.shards):
@@ -57,25 +57,29 @@ def _write_outdated_shards(
     for placeholder in plan.placeholders:  # Empty headers, whose shards hold libraries' symbols.
         write_if_changed(Path(placeholder), b"")
     file_digests = _file_digests(store, plan)
-    edited = {path for path, _ in file_digests.items() ^ manifest.files.items()}  # Or new, or gone.
-    affected = {file for file, path in plan.paths.items() if path in edited}
-    if manifest.files:  # Shards point to declarations, and an edit may have added one.
-        affected |= {each for file in affected for each in files_with_definitions_for(store, file)}
+    # The files that were added, removed or modified since the last run.
+    changed_paths = {path for path, _ in file_digests.items() ^ manifest.files.items()}
+    affected_ids = {file for file, path in plan.paths.items() if path in changed_paths}
+    # A definition's shard says where the symbol is declared, so it depends on the declaring file.
+    if manifest.files:  # On the first run, every shard is written anyway.
+        affected_ids |= {
+            each for file in affected_ids for each in files_with_definitions_for(store, file)
+        }
     shards = {shard_name(path): shard for path, shard in plan.shards.items()}
-    digests = {name: _shard_digest(plan, shard) for name, shard in shards.items()}
+    shard_digests = {name: _shard_digest(plan, shard) for name, shard in shards.items()}
     outdated = {
         name: shard
         for name, shard in shards.items()
         if name not in intact
-        or digests[name] != manifest.shards.get(name)
-        or not affected.isdisjoint(shard.files)
-        or not edited.isdisjoint(manifest.declaring_files.get(name, ()))
+        or shard_digests[name] != manifest.shards.get(name)
+        or not affected_ids.isdisjoint(shard.files)
+        or not changed_paths.isdisjoint(manifest.declaring_files.get(name, ()))
     }
     for name in manifest.shards.keys() - shards.keys():
         (directory / name).unlink(missing_ok=True)
         manifest.declaring_files.pop(name, None)
     # In case this run is killed, an empty digest records that a shard is cindex's and is stale.
-    manifest.shards = digests | dict.fromkeys(outdated, "")
+    manifest.shards = shard_digests | dict.fromkeys(outdated, "")
     manifest.generation, manifest.files = "", file_digests
     manifest.write(context.workspace)
 
@@ -87,7 +91,7 @@ def _write_outdated_shards(
 
     with context.report.progress("Writing clangd's index", len(outdated), "files") as advance:
         encode_shards(context, plan, list(outdated.values()), write)
-    manifest.shards = digests
+    manifest.shards = shard_digests
 
 
 def _shard_digest(plan: ShardPlan, shard: PlannedShard) -> str:
@@ -97,6 +101,7 @@ def _shard_digest(plan: ShardPlan, shard: PlannedShard) -> str:
 
 
 def _file_digests(store: Store, plan: ShardPlan) -> dict[str, str]:
+    """For each path, a digest of its content and of its indexed facts."""
     parts: dict[str, list[str]] = defaultdict(list)
     for _, file, facts_digest in all_variants(store):
         parts[plan.paths[file]] += plan.digests[file], facts_digest

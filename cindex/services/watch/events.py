@@ -115,20 +115,19 @@ class ChangeMonitor(events.FileSystemEventHandler):
         )
 
     def _list_directory(self, directory: str | None) -> Iterator[os.DirEntry[str]]:
-        """The entries to poll. The file given to `--from` counts even in an ignored directory."""
-        is_or_contains_from_file, is_relevant = (
-            self._filter.is_or_contains_from_file,
-            self._filter.is_relevant,
-        )
+        """The entries to poll. In an ignored directory, only those that lead to `--from`."""
+        is_on_path_to_input_file = self._filter.is_on_path_to_input_file
         is_ignored = (
-            directory and is_or_contains_from_file(directory) and not is_relevant(directory)
+            directory
+            and is_on_path_to_input_file(directory)
+            and not self._filter.is_relevant(directory)
         )
         with os.scandir(directory) as entries:
             for entry in entries:
                 is_pruned = entry.is_dir() and (
                     entry.is_symlink() or self._filter.is_output_directory(entry.path)
                 )
-                if is_or_contains_from_file(entry.path) or not (is_ignored or is_pruned):
+                if is_on_path_to_input_file(entry.path) or not (is_ignored or is_pruned):
                     yield entry
 
 

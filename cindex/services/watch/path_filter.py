@@ -39,7 +39,7 @@ class PathFilter:
         """Sets `-B` and `--from` (a compilation database or make log). They may change later."""
         self._build_directory, self._from_file = build_directory, from_file
 
-    def is_or_contains_from_file(self, path: str) -> bool:
+    def is_on_path_to_input_file(self, path: str) -> bool:
         """Whether the path is the `--from` file, or a directory that contains that file."""
         return self._from_file is not None and is_within(self._from_file, path)
 

@@ -90,14 +90,17 @@ class BuildGraph:
     def parallel_batches(
         self, steps: Iterable[BuildStep], extra_dependencies: dict[BuildStep, list[BuildStep]]
     ) -> Iterator[list[BuildStep]]:
-        """Sort steps topologically, into batches whose members can run at the same time."""
+        """Sort steps topologically, into batches whose members can run at the same time.
+
+        If the graph has a cycle, the steps are yielded one by one, in the reverse of their order.
+        """
         wanted = dict.fromkeys(steps)
         sorter = TopologicalSorter[BuildStep]()
         for step in self.with_dependencies(wanted):
             sorter.add(step, *self.direct_dependencies(step), *extra_dependencies.get(step, ()))
         try:
             sorter.prepare()
-        except CycleError:  # Run the steps one by one. Callers list dependencies last.
+        except CycleError:
             yield from ([step] for step in reversed(wanted))
             return
         while ready := sorter.get_ready():

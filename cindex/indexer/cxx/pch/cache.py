@@ -29,7 +29,7 @@ class PchCache:
             self._directory.unlink()
 
     def write_header(self, spellings: list[str]) -> tuple[Path, Path]:
-        """Returns a new header that includes these files, and the path to precompile it to."""
+        """Writes a header that includes each `<a.h>` or `"a.h"`. Returns it and its PCH's path."""
         self._directory.mkdir(exist_ok=True)
         header = self._directory / f"{os.urandom(8).hex()}.h"
         header.write_bytes(os.fsencode("".join(f"#include {each}\n" for each in spellings)))

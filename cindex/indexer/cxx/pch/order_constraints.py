@@ -1,8 +1,8 @@
-"""Finds the pairs of segments that must keep their order because of macros.
+"""Finds the pieces of text that a PCH must not reorder, because macros would change their meaning.
 
-A segment is the text between two `#include` directives. A segment that uses a macro (a "user") must
-stay on the same side of each segment that defines or undefines it (a "change"), and the changes
-must keep their order too. A constraint between a user and a change lists the user first.
+A PCH moves headers to the front of a unit. A *segment* is the text between two `#include`
+directives, and a constraint is a pair of segments that must keep their order. Either the first
+uses a macro and the second defines it, or both define it. Here, `#undef` counts as a definition.
 """
 
 import math
@@ -20,8 +20,8 @@ class OrderConstraints:
         self._by_file: dict[tuple[ScannedFile, tuple[IncludeEdge, ...]], list[Constraint]] = {}
         self._by_segment: dict[Segment, set[Constraint]] = {}
         self._toolchain_constants: dict[Segment, dict[str, set[Constraint]]] = {}
-        """Constraints by user and "toolchain constant": a macro that several toolchain headers
-        define alike. They do not apply if the user's file includes one of those headers itself."""
+        """By segment and macro name, the constraints for macros that several toolchain headers
+        define identically. These are skipped if the segment's file has included such a header."""
 
     def for_file(self, file: ScannedFile, graph: IncludeGraph) -> list[Constraint]:
         """The constraints that the meaning of a file depends on."""
@@ -31,70 +31,80 @@ class OrderConstraints:
         found = set().union(*map(self._for_segment, file.segments))
         for segment in file.segments:
             found.update(*self._for_toolchain_constants(segment, graph))
+        # A header without a guard is preprocessed at every `#include`, so the macros that it uses
+        # count as used by the segment that ends with the directive.
         for index, target in edges:
-            if not target.is_guarded:  # It is read again, with the macros defined at this line.
-                changes = self._changes_affecting(target, graph)
-                found |= {(file.segments[index], change) for change in changes}
-        # From its first `#include` of an unguarded header on, this file gets the macros of such
-        # headers by reading them itself, so it does not matter which other file read them first.
+            if not target.is_guarded:
+                definitions = self._outside_definitions_for(target, graph)
+                found |= {(file.segments[index], definition) for definition in definitions}
+        # After this file has included, say, `ops.def`, the macros of `ops.def` come from that
+        # `#include`. It then does not matter whether another file included `ops.def` earlier.
         reread = [edge for edge in edges if _is_reread(edge.target)]
-        reread_files = {edge.target for edge in reread}
-        first_index = reread[0].segment_index if reread else 0
-        constraints = self._by_file[file, edges] = [
-            (user, change)
-            for user, change in filter(_can_swap, found)
-            if not (change.file in reread_files and user.file is file and user.index >= first_index)
-        ]
+        if reread:
+            own_uses = set(file.segments[reread[0].segment_index :])
+            headers = {edge.target for edge in reread}
+            found -= {
+                (use, other) for use, other in found if use in own_uses and other.file in headers
+            }
+        constraints = self._by_file[file, edges] = list(filter(_could_be_reordered, found))
         return constraints
 
-    def _for_segment(self, user: Segment) -> set[Constraint]:
-        if (constraints := self._by_segment.get(user)) is None:
-            constraints = self._by_segment[user] = set()
-            self._toolchain_constants[user] = {}
-            sources = self.macros.sources
-            for name, changes in self.macros.external_uses(user):
-                # A source (a unit's main file) is never in a PCH, so two need no constraint.
-                movable = {change for change in changes if change.file not in sources}
-                relevant = movable if user.file in sources else changes
-                uses = set(filter(_can_swap, ((user, change) for change in relevant)))
-                has_several = len(changes) > 1
-                if has_several and user.file.is_guarded and self.macros.is_toolchain_constant(name):
-                    self._toolchain_constants[user][name] = uses
-                elif uses:
-                    between = chain(combinations(movable, 2), product(movable, changes - movable))
-                    constraints.update(uses, filter(_can_swap, between))
+    def _for_segment(self, use: Segment) -> set[Constraint]:
+        """The constraints for the macros that a segment uses and that other files define."""
+        if (constraints := self._by_segment.get(use)) is None:
+            constraints = self._by_segment[use] = set()
+            self._toolchain_constants[use] = {}
+            main_files = self.macros.sources
+            for name, definitions in self.macros.external_uses(use):
+                # Main files are never in a PCH, so segments of main files cannot be reordered.
+                in_headers = {each for each in definitions if each.file not in main_files}
+                relevant = in_headers if use.file in main_files else definitions
+                with_use = set(filter(_could_be_reordered, ((use, each) for each in relevant)))
+                may_be_constant = len(definitions) > 1 and use.file.is_guarded
+                if may_be_constant and self.macros.is_toolchain_constant(name):
+                    self._toolchain_constants[use][name] = with_use
+                elif with_use:
+                    definition_pairs = chain(
+                        combinations(in_headers, 2), product(in_headers, definitions - in_headers)
+                    )
+                    constraints.update(with_use, filter(_could_be_reordered, definition_pairs))
         return constraints
 
     def _for_toolchain_constants(
-        self, user: Segment, graph: IncludeGraph
+        self, use: Segment, graph: IncludeGraph
     ) -> Iterator[set[Constraint]]:
-        """Yields the constraints of each toolchain constant that no earlier `#include` defines."""
-        if not self._toolchain_constants[user]:
+        """Yields the constraints of each such macro that no earlier `#include` defines."""
+        if not self._toolchain_constants[use]:
             return
-        included = (target for index, target in graph.get(user.file, ()) if index < user.index)
-        # Only a toolchain header is sure to be read in full by now: it cannot include this file.
+        included = (target for index, target in graph.get(use.file, ()) if index < use.index)
+        # A project header may include this file in turn, and so be only partly processed at this
+        # point. A toolchain header cannot, so only those count.
         read = IncludeOrder(graph, [header for header in included if header.is_toolchain]).files
-        for name, constraints in self._toolchain_constants[user].items():
+        for name, constraints in self._toolchain_constants[use].items():
             if not self.macros.is_always_defined_by(name, read):
                 yield constraints
 
-    def _changes_affecting(self, unguarded: ScannedFile, graph: IncludeGraph) -> set[Segment]:
-        """The macro changes that an unguarded header depends on but does not include beforehand."""
+    def _outside_definitions_for(self, unguarded: ScannedFile, graph: IncludeGraph) -> set[Segment]:
+        """The macro definitions that an unguarded header needs its includer to have read."""
         reread = [unguarded]
         for file in reread:  # The list grows as the loop finds more unguarded headers.
             targets = dict.fromkeys(edge.target for edge in graph.get(file, ()))
             reread += [target for target in targets if _is_reread(target) and target not in reread]
-        uses = [
-            (user, change)
+        pairs = [
+            (use, definition)
             for file in reread
             for segment in file.segments
-            for user, change in self._for_segment(segment)
-            if user.file is file and change.file not in reread
+            for use, definition in self._for_segment(segment)
+            if use.file is file and definition.file not in reread
         ]
-        position = (IncludeOrder(graph, [unguarded]).positions if uses else {}).get
-        return {change for user, change in uses if position(change, math.inf) > position(user, -1)}
+        if not pairs:
+            return set()
+        # Keep the definitions that the header includes only after the use, or never.
+        order = IncludeOrder(graph, [unguarded]).positions
+        return {each for use, each in pairs if order.get(each, math.inf) > order.get(use, -1)}
 
     def _invalidate(self, segment: Segment | None) -> None:
+        """Drops the cached constraints of one segment, or of all if `segment` is None."""
         if segment is None:
             self._by_segment, self._by_file = {}, {}
         elif self._by_segment.pop(segment, None) is not None:
@@ -106,7 +116,7 @@ def _is_reread(header: ScannedFile) -> bool:
     return not (header.is_guarded or header.is_toolchain)
 
 
-def _can_swap(constraint: Constraint) -> bool:
-    """Whether a harmful swap is possible: not within a file, nor between toolchain headers."""
+def _could_be_reordered(constraint: Constraint) -> bool:
+    """Segments of one file never are, and toolchain headers are assumed to work in any order."""
     first, second = constraint[0].file, constraint[1].file
     return first is not second and not (first.is_toolchain and second.is_toolchain)
