@@ -4,9 +4,9 @@ The facts of one file form a `FileVariant`. Macros can give a header another var
 """
 
 import os
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -52,11 +52,9 @@ class Extractor:
         self._unit, self._batch = unit, batch
         self._source = os.path.realpath(source)
         self._root_prefix = os.path.join(root, "")
-        self._cache_prefix = _real_path(str(cache_directory()), batch)
-        self._symbols = SymbolTable(self._portable_path_at)
+        self._symbols = SymbolTable(_portable_path_lookup(unit, self._root_prefix, batch))
         self._command_line = FileFacts("", lambda: b"", is_project_file=False)
         self._files: dict[FileHandle, FileFacts] = {_COMMAND_LINE: self._command_line}
-        self._portable_paths: dict[FileHandle, bytes] = {_COMMAND_LINE: b""}
 
     def extract(self, is_pch: bool) -> ParseResult:
         self._unit.index(self._on_inclusion, self._on_declaration, self._on_reference)
@@ -138,22 +136,11 @@ class Extractor:
     def _facts(self, file: FileHandle) -> FileFacts:
         if facts := self._files.get(file):
             return facts
-        path = self._path_of(file)
+        path = _real_path(take_string(clang.getFileName(file)), self._batch)
         read = partial(_parsed_content, self._unit, file, path)
         is_project_file = path.startswith(self._root_prefix) or path == self._source
         self._files[file] = FileFacts(path, read, is_project_file)
         return self._files[file]
-
-    def _path_of(self, file: FileHandle) -> str:
-        return _real_path(take_string(clang.getFileName(file)), self._batch)
-
-    def _portable_path_at(self, cursor: Cursor) -> bytes:
-        """The cursor's file without the checkout or the user's cache, so an index can be moved."""
-        file = self._unit.position(clang.getCursorLocation(cursor))[0]
-        if (known := self._portable_paths.get(file)) is None:
-            path = self._path_of(file).removeprefix(self._root_prefix)
-            known = self._portable_paths[file] = os.fsencode(path.removeprefix(self._cache_prefix))
-        return known
 
     def _on_inclusion(self, _: object, pointer: Any) -> None:
         inclusion = pointer[0]
@@ -222,6 +209,24 @@ class Extractor:
         scope, name = self._symbols.rows[symbol][2:4]
         if facts.is_project_file or not is_reserved(scope + name):
             facts.completions[symbol] = Cursor.from_buffer_copy(cursor)
+
+
+def _portable_path_lookup(
+    unit: TranslationUnit, root_prefix: str, batch: object
+) -> Callable[[Cursor], bytes]:
+    """A function that gives a cursor's file without the checkout or the user's cache directory.
+
+    It must not refer to the `Extractor`. With that cycle, the garbage collector would have to free
+    each parse's facts, which takes a tenth of the time on C code.
+    """
+    cache_prefix = _real_path(str(cache_directory()), batch)
+
+    @cache
+    def portable_path(file: FileHandle) -> bytes:
+        path = _real_path(take_string(clang.getFileName(file)), batch) if file else ""
+        return os.fsencode(path.removeprefix(root_prefix).removeprefix(cache_prefix))
+
+    return lambda cursor: portable_path(unit.position(clang.getCursorLocation(cursor))[0])
 
 
 @lru_cache(maxsize=2**15)
