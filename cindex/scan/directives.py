@@ -11,10 +11,12 @@ from cindex.scan.lexical import COMMENT, LITERAL
 INCLUDE_KEYWORDS = ("include", "include_next", "import")
 IF_KEYWORDS = ("if", "ifdef", "ifndef")
 
+# The rest of a directive is plain text, strings, escapes, block comments, and a lone `/` or `"`.
 _DIRECTIVE = (
     r"""\#[ \t]*(?P<keyword>\w*)(?P<rest>(?:[^\n\\/"]+|"(?:[^"\\\n]|\\.)*"|\\.|/\*.*?\*/|[/"])*)"""
 )
 _NOT_CODE = re.compile(f"{COMMENT}|{LITERAL}|{_DIRECTIVE}", re.DOTALL)
+# Matches "..." and <...> first, so that a `//` inside them is not taken for a comment.
 _NAME_OR_COMMENT = re.compile(rf"""(?P<name>"[^"\n]*"|^\s*<[^>\n]*>)|{COMMENT}|\\\n""", re.DOTALL)
 _HEADER_NAME = re.compile(r'"([^"\0]+)"|<([^>\0]+)>')
 
@@ -64,10 +66,10 @@ def find_directives(text: str) -> list[Directive]:
 def find_includes(text: str) -> list[Include]:
     """Every `#include` that spells out its file name, whatever the conditions around it."""
     includes = (each for each in find_directives(text) if each.keyword in INCLUDE_KEYWORDS)
-    return list(filter(None, map(header_name, includes)))
+    return list(filter(None, map(parse_include, includes)))
 
 
-def header_name(directive: Directive) -> Include | None:
+def parse_include(directive: Directive) -> Include | None:
     """The file that an `#include` or `#embed` names, or None if a macro supplies the name."""
     match = _HEADER_NAME.match(directive.argument)
     return Include(directive.line, match[1] or match[2], bool(match[1])) if match else None

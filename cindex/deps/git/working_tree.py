@@ -23,6 +23,7 @@ class CheckoutRecord(Struct):
 
     commit: OsString
     origin: OsString
+    """Where the commit came from, as `cindex deps list` shows it. Not a git remote."""
 
 
 def create(directory: Path, url: str, fetched: FetchedCommit, staging: Path) -> None:
@@ -44,7 +45,7 @@ def populate(tree: Path, fetched: FetchedCommit) -> None:
     git_directory = _import_commit(tree, fetched)
     run_git(tree, "update-ref", "--no-deref", "HEAD", commit.id)
     run_git(tree, "read-tree", commit.id)
-    if commit.missing_files:
+    if commit.missing_files:  # The cache lacks their content. Do not report them as deleted.
         run_git(tree, "update-index", "--skip-worktree", "--", *commit.missing_files)
     run_git(tree, "checkout-index", "--all", "--index")
     write_state_file(git_directory / _RECORD, CheckoutRecord(commit.id, fetched.origin))
@@ -76,7 +77,7 @@ def register_submodules(parent: Path, submodules: list[Submodule]) -> None:
         return
     command = ["--literal-pathspecs", "submodule"]
     try_git(parent, *command, "init", "--", *(each.path for each in created))
-    # A repository that `git submodule deinit` left in .git/modules may hold the user's commits.
+    # Skip submodules that have a repository in .git/modules: it may hold the user's commits.
     paths = [each.path for each in created if not (git_directory / "modules" / each.name).exists()]
     if paths:
         try_git(parent, *command, "absorbgitdirs", "--", *paths)
@@ -124,8 +125,8 @@ def _import_commit(tree: Path, fetched: FetchedCommit) -> Path:
 
 
 def _advance_branch(tree: Path, branch: str, commit: str) -> None:
-    """Moves origin/BRANCH to the commit, and the checked-out BRANCH too if the two were equal."""
-    # If BRANCH stayed, CMake's update step would fail to rebase: shallow commits share no history.
+    """Moves origin/BRANCH to the commit, and also the checked-out BRANCH if it was at origin's."""
+    # Otherwise CMake's update step would fail to rebase, as shallow commits share no history.
     remote_ref = f"refs/remotes/origin/{branch}"
     previous = try_git(tree, "rev-parse", "--verify", remote_ref)
     is_on_branch = try_git(tree, "symbolic-ref", "HEAD") == f"refs/heads/{branch}"

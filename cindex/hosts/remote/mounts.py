@@ -24,12 +24,15 @@ _OPAQUE_FILE_SYSTEM = re.compile(r"virtiofs|9p|vboxsf|fakeowner|fuse\.(sshfs|grp
 
 
 def mapped_remote_paths(directory: str, mounts: Mapping[str, str | None]) -> list[str]:
-    """Where a local directory appears under `mounts` (remote to local), innermost mount first."""
-    sources = {point: local for point, local in mounts.items() if local}
+    """The remote paths of a local directory, innermost mount first.
+
+    `mounts` maps each remote mount point to its local directory, or to None if it has none.
+    """
+    local_of = {point: local for point, local in mounts.items() if local}
     return [
-        normpath(f"{point}/{os.path.relpath(directory, sources[point])}")
-        for point in sorted(sources, key=lambda point: len(sources[point]), reverse=True)
-        if is_within(directory, sources[point])
+        normpath(f"{point}/{os.path.relpath(directory, local_of[point])}")
+        for point in sorted(local_of, key=lambda point: len(local_of[point]), reverse=True)
+        if is_within(directory, local_of[point])
     ]
 
 
@@ -44,6 +47,7 @@ def find_remote_path(
     candidates = candidates or _guess_remote_paths(connection, directory)
     with _marker_file(marker_parent) as marker:
         relative_marker = quote(str(marker.relative_to(directory)))
+        # Prints the first candidate that shows the marker. Writable ones are tried first.
         script = f"""for test in -w -d; do for name in {join(candidates)}; do
             [ -e "$name"/{relative_marker} ] && [ $test "$name" ] && cd "$name" && pwd -P && exit
         done; done"""

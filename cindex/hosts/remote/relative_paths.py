@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cindex.base.files import atomic_replacement, is_within
-from cindex.scan.directives import INCLUDE_KEYWORDS, header_name, split_code
+from cindex.scan.directives import INCLUDE_KEYWORDS, parse_include, split_code
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _CODE_SUFFIXES = SOURCE_SUFFIXES + HEADER_SUFFIXES
@@ -42,7 +42,7 @@ def _rewrite_includes(file: Path, root: Path, remote_root: str) -> None:
         start = end
         include = None
         if directive and directive.keyword in INCLUDE_KEYWORDS:
-            include = header_name(directive)
+            include = parse_include(directive)
         if include and (path := _relative_path(include.name, file, root, remote_root)):
             spelling = f'"{include.name}"' if include.is_quoted else f"<{include.name}>"
             piece = piece.replace(spelling, f'"{path}"', 1)

@@ -15,7 +15,7 @@ _SNIPPET_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "$}\\"})
 def completion_details(cursor: Cursor, comment: str) -> SymbolDetails:
     if cursor.kind == MACRO_DEFINITION and not clang.Cursor_isMacroFunctionLike(cursor):
         return NO_DETAILS
-    signature = snippet = result_type = ""
+    template_arguments = signature = snippet = result_type = ""
     placeholders = 0
     for kind, text in _chunks(clang.getCursorCompletionString(cursor)):
         if kind == _NAME:
@@ -30,11 +30,13 @@ def completion_details(cursor: Cursor, comment: str) -> SymbolDetails:
             signature += text
             snippet += "" if kind in (_OPTIONAL, _INFORMATIVE) else text
     is_deprecated = clang.getCursorAvailability(cursor) == _DEPRECATED
-    return SymbolDetails("", signature, snippet, result_type, comment, is_deprecated)
+    return SymbolDetails(
+        template_arguments, signature, snippet, result_type, comment, is_deprecated
+    )
 
 
 def specialization_details(cursor: Cursor) -> SymbolDetails:
-    """Only the template arguments, such as `<int>`, as an editor completes just the template."""
+    """Returns only the template arguments. Editors complete the primary template instead."""
     _, bracket, arguments = take_utf8(clang.getCursorDisplayName(cursor)).partition("<")
     return SymbolDetails(template_arguments=bracket + arguments if bracket else "<>")
 

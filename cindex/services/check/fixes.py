@@ -50,7 +50,7 @@ class FixAdviser:
             return "Raise --unit-memory, or leave the file out with --exclude GLOB."
         if error.message.startswith("the parse failed with"):
             return "This is a bug in cindex: report it. --exclude GLOB leaves the file out."
-        if error.message.startswith("the parse "):
+        if error.message.startswith("the parse "):  # Any other failure of the worker.
             return (
                 "libclang crashed, ran out of memory or refused the command. Try a lower -j, or "
                 "another release with --libclang FILE; or leave the file out with --exclude GLOB."
@@ -103,7 +103,7 @@ class FixAdviser:
                 "dependency run `cindex deps fetch`; for a build made elsewhere give "
                 "--map REMOTE=LOCAL."
             )
-        yield f"Install the package that has it (`apt-file search {name}` tells), {_THEN_BUILD}."
+        yield f"Install its package (find it with `apt-file search {name}`), {_THEN_BUILD}."
 
     def _generator_input(self, file_name: str) -> str | None:
         stem = file_name.partition(".")[0].removesuffix("_generated")
@@ -135,7 +135,7 @@ def _absent_or_empty_include_directory(command: Sequence[str]) -> str | None:
     for previous, argument in pairwise(command):
         if argument.startswith("-I") or previous in ("-isystem", "-iquote"):
             directory = argument.removeprefix("-I")
-            with suppress(OSError):
+            with suppress(OSError):  # An absent directory is returned too.
                 if os.listdir(directory):
                     continue
             return directory

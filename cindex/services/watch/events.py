@@ -125,7 +125,7 @@ class ChangeMonitor(events.FileSystemEventHandler):
         with os.scandir(directory) as entries:
             for entry in entries:
                 is_pruned = entry.is_dir() and (
-                    entry.is_symlink() or self._filter.is_output_directory(entry.path)
+                    entry.is_symlink() or self._filter.is_ignored_directory(entry.path)
                 )
                 if is_on_path_to_input_file(entry.path) or not (is_ignored or is_pruned):
                     yield entry

@@ -49,12 +49,12 @@ class PathFilter:
         if path == self._database or _IGNORED_FILES.fullmatch(os.path.basename(path)):
             return False
         while len(path) > len(self._root):
-            if self.is_output_directory(path):
+            if self.is_ignored_directory(path):
                 return False
             path = os.path.dirname(path)
         return True
 
-    def is_output_directory(self, directory: str) -> bool:
+    def is_ignored_directory(self, directory: str) -> bool:
         """Whether a directory below the root holds the output of tools, and not sources."""
         return (
             os.path.basename(directory) in _IGNORED_DIRECTORIES

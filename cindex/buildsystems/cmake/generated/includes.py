@@ -19,7 +19,13 @@ from cindex.base.snapshots import fingerprint
 from cindex.compdb.io.quoting import split_response_file
 from cindex.hosts import Host
 from cindex.model.commands import RawCommand
-from cindex.scan.directives import INCLUDE_KEYWORDS, Directive, header_name, read_source, split_code
+from cindex.scan.directives import (
+    INCLUDE_KEYWORDS,
+    Directive,
+    parse_include,
+    read_source,
+    split_code,
+)
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 INCLUDED_SUFFIXES = (*HEADER_SUFFIXES, ".def")
@@ -80,7 +86,7 @@ def includes_of(path: str) -> list[ConditionalInclude]:
     for directive, following in pairwise(directives):
         keyword, argument = directive.keyword, directive.argument
         if keyword in INCLUDE_KEYWORDS or keyword == "embed":
-            if header := header_name(directive):
+            if header := parse_include(directive):
                 required = frozenset(filter(None, conditions))
                 includes.append(ConditionalInclude(header.name, header.is_quoted, required))
         elif keyword == "define":

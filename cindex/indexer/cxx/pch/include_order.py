@@ -36,8 +36,8 @@ class IncludeOrder:
         self.files: dict[ScannedFile, None] = {}
         self.segments: list[Segment] = []
         self.code_constraints: list[Constraint] = []
-        """These keep a header inside the braces around its `#include`, and below any code that
-        `source`, the main file, has before the `#include`."""
+        """The order that a PCH must keep when it moves headers forward. A header included inside
+        braces stays there, and one after code in the main file (`source`) stays after it."""
         for root in roots:
             if root not in self.files and root not in already_read:
                 self._read(root, None)
@@ -46,18 +46,24 @@ class IncludeOrder:
     def positions(self) -> dict[Segment, int]:
         return dict(zip(self.segments, range(len(self.segments)), strict=True))
 
-    def _read(self, file: ScannedFile, anchor: Segment | None) -> None:
-        """Appends a file and its includes. They must stay below the segment `anchor`, if any."""
+    def _read(self, file: ScannedFile, must_follow: Segment | None) -> None:
+        """Appends a file and its includes, which must come after the segment `must_follow`."""
         files, segments, start = self.files, file.segments, 0
         files[file] = None
-        if anchor and (anchor.file is self.source or (file.is_guarded and not file.is_toolchain)):
-            self.code_constraints.append((anchor, segments[0]))
+        if must_follow and (
+            must_follow.file is self.source or (file.is_guarded and not file.is_toolchain)
+        ):
+            self.code_constraints.append((must_follow, segments[0]))
         for index, target in self.graph.get(file, ()):
             if target in files or target in self._already_read:
                 continue
             self.segments += segments[start : index + 1]
             start = index + 1
-            above = segments[index]
-            is_anchor = above.ends_after_code if file is self.source else above.brace_depth > 0
-            self._read(target, anchor or (above if is_anchor and not file.is_toolchain else None))
+            preceding = segments[index]
+            is_fixed = (
+                preceding.ends_after_code if file is self.source else preceding.brace_depth > 0
+            )
+            self._read(
+                target, must_follow or (preceding if is_fixed and not file.is_toolchain else None)
+            )
         self.segments += segments[start:]
