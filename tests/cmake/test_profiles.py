@@ -201,3 +201,12 @@ def test_an_edit_to_a_file_listed_under_skimmed_does_not_reconfigure(toy):
 def test_a_bazel_profile_needs_no_presets(tmp_path):
     (path := tmp_path / "toy.json").write_text('{"vendor": {"cindex": {"bazel": {}}}}')
     assert read_profile(path).presets == []
+
+
+def test_loosely_typed_values_that_release_0_1_accepted_still_load(tmp_path):
+    base = {"name": "base", "hidden": 1, "toolchainFile": {"value": "cross.cmake"}}
+    presets = [base, {"name": "shown", "hidden": None, "inherits": "base"}]
+    profile = {"vendor": {"cindex": {"version": 1.0}}, "configurePresets": presets}
+    (tmp_path / "old.json").write_text(json.dumps(profile))
+    [preset] = read_profile(tmp_path / "old.json").presets
+    assert (preset.name, preset.variables) == ("shown", {"CMAKE_TOOLCHAIN_FILE": "cross.cmake"})

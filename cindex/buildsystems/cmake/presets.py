@@ -38,9 +38,9 @@ class PresetEntry(_PresetVariables):
     """An element of `configurePresets`, as it is written in the file."""
 
     name: OsString
-    hidden: bool = False
+    hidden: object = False  # Format 1 of profiles accepts any true value.
     inherits: OsString | list[OsString] = []
-    toolchain_file: OsString | None = None
+    toolchain_file: OsString | bool | _TypedValue | None = None
     vendor: _PresetVendor = msgspec.field(default_factory=_PresetVendor)
 
 

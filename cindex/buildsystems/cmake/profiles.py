@@ -24,7 +24,7 @@ _StringLists = dict[OsString, list[OsString]]
 class _ProfileOptions(msgspec.Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
     """The `vendor.cindex` object of a profile. Its keys are a released format."""
 
-    version: int = _FORMAT_VERSION
+    version: object = _FORMAT_VERSION  # Compared by value, so that 1.0 is accepted too.
     recognise: dict[OsString, OsString] = {}
     """Paths that identify the project, each with a regular expression that the file must match."""
     cuda_switch: OsString = ""

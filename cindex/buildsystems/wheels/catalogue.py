@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -13,7 +12,7 @@ from cindex.buildsystems.cmake.profiles import PROFILE_DIRECTORY_NAME, shipped_d
 
 
 class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    version: Literal[1]
+    version: object
     module: OsString
     includes: tuple[OsString, ...]
     """The prefixes of the package's header names, such as "torch/"."""
@@ -31,6 +30,8 @@ class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unkno
     """Instructions for building the package with debug information."""
 
     def __post_init__(self) -> None:
+        if self.version != 1:  # Compared by value, so that 1.0 is accepted too.
+            raise ValueError(f"it has version {self.version!r}, and cindex reads version 1")
         # `module` also names a cache file, so it must not be a path.
         if not all(part.isidentifier() for part in self.module.split(".")):
             raise ValueError("module must be a name that Python can import")
