@@ -63,11 +63,14 @@ class _Versioned(msgspec.Struct):
 
 def read_state_file(path: Path, schema: type[Value], version: int = 1) -> Value | None:
     """None if the file is absent or damaged. Refuses a file with a later format version."""
-    if not (stored := read_json(path, _Versioned)):
+    try:
+        stored = parse_json(path.read_bytes(), dict[str, object])
+        if msgspec.convert(stored, _Versioned).version > version:
+            next_step = "Upgrade cindex, or remove the file."
+            raise CindexError(f"{path} is from a newer cindex.", next_step)
+        return msgspec.convert(stored, schema, str_keys=True)
+    except (OSError, ValueError):
         return None
-    if stored.version > version:
-        raise CindexError(f"{path} is from a newer cindex.", "Upgrade cindex, or remove the file.")
-    return read_json(path, schema)
 
 
 def write_state_file(path: Path, value: object, version: int = 1) -> None:

@@ -36,7 +36,6 @@ _POSITION_OFFSETS = (0, calcsize("P"), calcsize("PI"))
 class ParseOptions(IntFlag):
     """CXTranslationUnit_Flags."""
 
-    PLAIN = 0
     RECORD_PREPROCESSING = 0x01
     INCOMPLETE = 0x02
     FOR_SERIALIZATION = 0x10

@@ -11,6 +11,7 @@ import cindex
 from cindex.api import open_index
 from cindex.base.errors import CindexError
 from cindex.store.database import CorruptIndex, Store
+from cindex.store.symbols import relation_targets, symbols_named
 
 
 def interrupt(store):
@@ -52,6 +53,14 @@ def test_an_occurrence_without_its_symbol_is_skipped(indexer):
         store.execute("DELETE FROM symbols WHERE name = 'a'")
         store.commit()
     assert [each["name"] for each in indexer.project.json("outline", "a.cc")] == ["b"]
+
+
+def test_relation_targets_are_the_direct_bases(indexer):
+    indexer.write("//- a.cc\nstruct A {};\nstruct B : A {};\nstruct C : B {};\n").build()
+    with Store.reading(indexer.context.workspace) as store:
+        [b], [c] = symbols_named(store, "B"), symbols_named(store, "C")
+        assert relation_targets(store, "base", c.id) == [b.id]
+        assert relation_targets(store, "override", c.id) == []
 
 
 def test_a_snapshot_does_not_change_during_a_build(indexer):

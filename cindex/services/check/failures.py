@@ -9,8 +9,7 @@ from cindex.base.errors import CindexError
 from cindex.base.files import is_within
 from cindex.compdb.io.read import read_database
 from cindex.context import Context
-from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask, failure_message
-from cindex.libclang.pool import WorkerFailure
+from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask, result_of
 from cindex.model.commands import RawCommand
 from cindex.model.facts import ParseError
 from cindex.scan.suffixes import SOURCE_SUFFIXES
@@ -78,11 +77,8 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
     failures = []
 
     def record(file: str, command: Sequence[str], parsed: ParseOutcome) -> None:
-        if isinstance(parsed, WorkerFailure):
-            error = ParseError(file, 1, 1, failure_message(parsed))
-            failures.append(Failure(file, [error], command))
-        elif parsed.errors:
-            failures.append(Failure(file, parsed.errors, command))
+        if errors := result_of(file, parsed).errors:
+            failures.append(Failure(file, errors, command))
         advance()
 
     def jobs() -> Iterator[tuple[ParseTask, Callable[[ParseOutcome], None]]]:
