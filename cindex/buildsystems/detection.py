@@ -28,12 +28,19 @@ BUILD_SYSTEMS = {
         settings=("bazel_target", "bazel_flag"),
     ),
     "make": Registration(".make.project:MakeBuildSystem", ("GNUmakefile", "makefile", "Makefile")),
+    "meson": Registration(".meson.project:MesonBuildSystem", ("meson.build",)),
+    "autotools": Registration(
+        ".autotools.project:AutotoolsBuildSystem", ("configure.ac", "configure.in")
+    ),
+    "python": Registration(".python.project:PythonBuildSystem", ("setup.py", "pyproject.toml")),
     "none": Registration(".bare_directory:BareDirectory"),
 }
 
 
 def detect(root: Path, settings: Settings | None = None) -> BuildSystem:
     """Choose the build system by the settings or, if they select none, by the files at the root."""
+    if settings and settings.build_system:
+        return load_build_system(settings.build_system)
     for name, registration in BUILD_SYSTEMS.items():
         if settings and any(getattr(settings, setting) for setting in registration.settings):
             return load_build_system(name)
@@ -47,6 +54,11 @@ def load_build_system(name: str) -> BuildSystem:
     module, class_name = BUILD_SYSTEMS[name].implementation.split(":")
     build_system: BuildSystem = getattr(import_module(module, __package__), class_name)()
     return build_system
+
+
+def source_directory(root: Path, settings: Settings, name: str) -> Path:
+    """The directory that has the top build file of the build system `name`."""
+    return Path(settings.source_dir or root)
 
 
 def build_file_suffixes(root: Path, settings: Settings) -> tuple[str, ...]:

@@ -52,6 +52,14 @@ class Settings:
         "text",
         "a profile's name (such as paddle) or file, or none (default: detected)",
     )
+    build_system: str | None = _setting(
+        "--build-system NAME",
+        "text",
+        "cmake, make, meson, autotools, bazel, python or none (default: detected)",
+    )
+    source_dir: str | None = _setting(
+        "-S --source-dir DIR", "path", "the directory of the top build file (default: detected)"
+    )
     preset: str | None = _setting("--preset NAME", "text", "one of the project's own CMake presets")
     define: dict[str, str] = _setting("-D --define KEY=VALUE", "table", "set a CMake variable")
     build_dir: str | None = _setting(

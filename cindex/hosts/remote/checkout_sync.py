@@ -39,7 +39,14 @@ _OWNER_FILE = f"{STATE_DIRECTORY}/copy-of"
 _EXCLUDED_OUTPUTS = {STATE_DIRECTORY, ".cache", "compile_commands.json"}
 # Although `.cindex/` is excluded, these parts are copied, because both machines read them. Of the
 # large build for `cindex debug`, only the directory of CMake's file API is copied.
-_SHARED_STATE = ("cmake", "deps", UPLOAD_DIRECTORY, "bazel/targets", "debug/cmake.d/.cmake")
+_SHARED_STATE = (
+    "cmake",
+    "deps",
+    "source",
+    UPLOAD_DIRECTORY,
+    "bazel/targets",
+    "debug/cmake.d/.cmake",
+)
 _MIN_FILES_TO_REPORT = 100
 _RSYNC_FILE_VANISHED = 24
 _RSYNC_CONNECTION_ERRORS = (10, 12, 30, 255)

@@ -1,0 +1,7 @@
+"""Meson projects, whose flags are guessed."""
+
+from cindex.buildsystems.bare_directory import BareDirectory
+
+
+class MesonBuildSystem(BareDirectory):
+    name = "meson"

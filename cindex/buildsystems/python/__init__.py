@@ -1,0 +1,1 @@
+"""Gets the compile commands of Python extensions."""
