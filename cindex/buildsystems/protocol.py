@@ -1,11 +1,19 @@
 """The interface between a build system and the rest of cindex."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
+from cindex.base.errors import CindexError
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.model.commands import BuildCommands
+
+MAX_COMPILE_STEPS = 400
+"""A code generator is not built if that takes more compile steps than this.
+
+protoc takes about 200 and llvm-tblgen 300. One that links a whole framework takes thousands.
+"""
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,14 @@ class ExternalProgram:
     is_bundled: bool = False
     """cindex installs a copy for users who have none; see `toolchain/programs.py`."""
     check_version: bool = True
+
+
+class BuildSystemUnusable(CindexError):
+    """The build system is not installed or compiles nothing, so the next one may be tried."""
+
+
+class NothingToCompile(BuildSystemUnusable):
+    """The build files work, but only for other tasks, such as linting or packaging."""
 
 
 class BuildSystem(Protocol):
@@ -38,3 +54,8 @@ class BuildSystem(Protocol):
         dependency_manager = DependencyManager(context, {}, list_only=list_only)
         dependency_manager.fetch()
         return dependency_manager
+
+
+def source_directory(context: Context) -> Path:
+    """The directory of the top build file."""
+    return Path(context.settings.source_dir or context.workspace.root).resolve()

@@ -5,11 +5,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cindex.base.errors import CindexError
+from cindex.buildsystems.selection import read_build
 from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.context import Context
 from cindex.debugging import cmake_targets, cuda, gdb, python
 from cindex.debugging.cmake_options import debug_build_options
-from cindex.services import build
 
 _SUBCOMMANDS = {
     "python": ("SCRIPT", "run a Python script under gdb, and stop in the C++ that it calls"),
@@ -68,7 +68,7 @@ def _build_cuda_file(context: Context, arguments: Namespace) -> tuple[Path, str 
     debugger = None if arguments.build_only else cuda.require_cuda_gdb(context)
     extra = [os.path.abspath(item) if os.path.isfile(item) else item for item in arguments.extra]
     with context.workspace.writer_lock(context.report.say):
-        commands = build.read_build(context)
+        commands = read_build(context)
     return cuda.build_cuda_file(context, commands, source, extra), debugger
 
 

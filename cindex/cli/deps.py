@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter, pluralize
-from cindex.buildsystems.detection import detect
+from cindex.buildsystems.selection import discover_dependencies
 from cindex.cli.checkout import find_workspace
 from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.deps import missing, redact
@@ -16,7 +16,15 @@ from cindex.deps.cache.store import DependencyCache
 from cindex.deps.git import is_commit_hash
 from cindex.deps.model import DependencyResult
 
-_CONFIGURE_SETTINGS = ("project", "preset", "define", "build_dir", "python")
+_CONFIGURE_SETTINGS = (
+    "project",
+    "preset",
+    "define",
+    "build_dir",
+    "python",
+    "build_system",
+    "source_dir",
+)
 _FETCH_SETTINGS = ("offline", "mirror", "network_timeout")
 
 
@@ -55,8 +63,7 @@ def _list(arguments: Namespace, report: Reporter) -> None:
         open_command_context(arguments, report) as context,
         context.workspace.writer_lock(report.say),
     ):
-        build_system = detect(context.workspace.root, context.settings)
-        results = build_system.discover_dependencies(context, list_only=True).results
+        results = discover_dependencies(context, list_only=True).results
     rows = [_as_row(result) for result in results]
     if arguments.json:
         print(json.dumps(rows, indent=2))
@@ -104,8 +111,7 @@ def _fetch_into_cache(arguments: Namespace, report: Reporter, refresh: bool) -> 
         open_command_context(arguments, report) as context,
         context.workspace.writer_lock(report.say),
     ):
-        build_system = detect(context.workspace.root, context.settings)
-        return fill_cache(build_system.discover_dependencies(context, list_only=False), refresh)
+        return fill_cache(discover_dependencies(context, list_only=False), refresh)
 
 
 def _fail_if_incomplete(inventory: CacheInventory, message_prefix: str) -> None:

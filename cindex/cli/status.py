@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from cindex.api import IndexStatus, open_index
 from cindex.base.report import pluralize
+from cindex.buildsystems.last_choice import last_build_system
 from cindex.cli.checkout import find_workspace
 from cindex.services.watch.control import running_watcher, wait_until_idle
 
@@ -27,12 +28,13 @@ def run(arguments: Namespace) -> int:
     if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
         status = status._replace(pending=max(status.pending, 1))
     if arguments.json:
-        watching = {
+        extra = {
+            "build_system": last_build_system(workspace),
             "watcher": watcher and watcher.pid,
             "watcher_state": watcher and watcher.state,
             "watcher_error": watcher and watcher.error,
         }
-        print(json.dumps(status._asdict() | watching, indent=2))
+        print(json.dumps(status._asdict() | extra, indent=2))
         return 0
     print(format_status(status))
     if watcher:

@@ -4,6 +4,7 @@ A profile (docs/profiles.md) holds cindex's own CMake presets for a known projec
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from posixpath import dirname, isabs
 
 from cindex.base.errors import CindexError
@@ -14,9 +15,11 @@ from cindex.buildsystems.cmake.build_directory import (
     read_cache,
     without_cache_types,
 )
+from cindex.buildsystems.cmake.preset_choice import candidate_presets
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.buildsystems.cmake.tools import ConfigureTools
-from cindex.buildsystems.detection import detect
+from cindex.buildsystems.detection import cmake_context
+from cindex.buildsystems.protocol import source_directory
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.scan.source_files import project_files
@@ -29,6 +32,7 @@ _REPLACED_ENVIRONMENT = ("CMAKE_GENERATOR", "CUDACXX", "CUDA_PATH", "CUDAHOSTCXX
 @dataclass(frozen=True)
 class DebugBuildOptions:
     cmake: str
+    source_directory: Path
     generator: str
     project_preset: str | None
     """A preset from the project's own CMakePresets.json, which the other options add to."""
@@ -42,10 +46,11 @@ class DebugBuildOptions:
 
 def debug_build_options(context: Context) -> DebugBuildOptions:
     """Return the options that configure a Debug build. The caller holds the workspace lock."""
-    if detect(context.workspace.root).name != "cmake":
+    if not (in_project := cmake_context(context)):
         raise CindexError(
             f"{context.workspace.root} has no CMakeLists.txt.", "Name the checkout with -C DIR."
         )
+    context = in_project
     profile = choose_profile(context)
     directory = BuildDirectory.of(context)
     dependency_manager = DependencyManager(context, profile.mirrors if profile else {})
@@ -66,7 +71,7 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         # Only the cache tells whether `cindex build` found CUDA but had to turn it off.
         cuda_option = {name: value for name, value in cache.items() if name == profile.cuda_switch}
         chosen = cuda_option | user_variables
-        profile_preset = configure_command.candidate_presets(context, profile, tools, chosen)[0]
+        profile_preset = candidate_presets(context, profile, tools.toolkit, chosen)[0]
     configure = configure_command.compose_command(
         context, fresh_directory, tools, profile, profile_preset, user_variables
     )
@@ -91,6 +96,7 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
     python = tools.python_with_requirements
     return DebugBuildOptions(
         cmake=configure.cmake,
+        source_directory=source_directory(context),
         generator="Ninja" if context.host.which("ninja") else "Unix Makefiles",
         project_preset=preset,
         cache_variables={"CMAKE_BUILD_TYPE": "Debug", **_without(variables, *build_types)},

@@ -87,7 +87,7 @@ def _configure_if_options_changed(
 ) -> None:
     """An edited CMakeLists.txt needs no check, because the build tool reruns CMake for it."""
     preset = options.project_preset
-    command = [options.cmake, "-S", str(context.workspace.root), "-B", str(directory.path)]
+    command = [options.cmake, "-S", str(options.source_directory), "-B", str(directory.path)]
     command += [f"--preset={preset}"] if preset else ["-G", options.generator]
     command += [f"-D{name}={value}" for name, value in options.cache_variables.items()]
     digest_file = directory.path / "cindex-options"

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from cindex.buildsystems.detection import detect
+from cindex.buildsystems.detection import cmake_context
 from cindex.context import Context
 from cindex.debugging.cmake_options import DebugBuildOptions, debug_build_options
 from cindex.editors.changes import EditorChanges
@@ -18,7 +18,7 @@ _SCHEMA_WITHOUT_BUILD_PRESETS = 1
 
 def set_up(context: Context, changes: EditorChanges) -> str:
     """Add the preset to `changes`, and return the instructions for the user."""
-    if detect(context.workspace.root).name != "cmake":
+    if not cmake_context(context):
         return (
             "This is not a CMake project, so there are no presets to write. In CLion, choose "
             f"File | Open, pick {context.workspace.database}, and open it as a project."
@@ -26,9 +26,10 @@ def set_up(context: Context, changes: EditorChanges) -> str:
     options = debug_build_options(context)
     preset = _configure_preset(context, options)
     presets: dict[str, Any] = {"version": _SCHEMA_VERSION, "configurePresets": [preset]}
-    if changes.existing_json(_PRESETS_FILE).get("version") != _SCHEMA_WITHOUT_BUILD_PRESETS:
+    presets_file = context.workspace.relative(str(options.source_directory / _PRESETS_FILE))
+    if changes.existing_json(presets_file).get("version") != _SCHEMA_WITHOUT_BUILD_PRESETS:
         presets["buildPresets"] = [{"name": _PRESET_NAME, "configurePreset": _PRESET_NAME}]
-    changes.merge_json(_PRESETS_FILE, presets)
+    changes.merge_json(presets_file, presets)
     next_step = f"Next: in Settings | Build, Execution, Deployment | CMake, enable {_PRESET_NAME}."
     if remote := context.host.remote_launch():
         return f"{_toolchain_instructions(context, options, remote)}\n{next_step}"
@@ -36,10 +37,10 @@ def set_up(context: Context, changes: EditorChanges) -> str:
 
 
 def _configure_preset(context: Context, options: DebugBuildOptions) -> dict[str, Any]:
-    root = context.host.to_remote(str(context.workspace.root))
+    root = context.host.to_remote(str(options.source_directory))
 
     def preset_string(value: str) -> str:
-        """Spell the checkout as ${sourceDir}, and escape `$`, which would start a macro."""
+        """Spell the source directory as ${sourceDir}, and escape `$`, which would start a macro."""
         pieces = context.host.to_remote(value).split(f"{root}/")
         return "${sourceDir}/".join(piece.replace("$", "${dollar}") for piece in pieces)
 

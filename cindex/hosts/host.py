@@ -92,7 +92,7 @@ class Host(Protocol):
     def which(self, program: str) -> str | None: ...
 
     def bundled_program_paths(self, program: str) -> list[str]:
-        """The possible paths of the cmake or ninja that came with cindex. Empty if remote."""
+        """The possible paths of a program that came with cindex, such as cmake. Empty if remote."""
 
     def glob(self, pattern: str) -> list[str]:
         """The paths that match the pattern, sorted."""

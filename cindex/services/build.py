@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from cindex.buildsystems.detection import detect
+from cindex.buildsystems.include_directories import with_missing_directories
+from cindex.buildsystems.selection import read_build
 from cindex.compdb.inference.sources import infer_entries
 from cindex.compdb.io.write import write_database
 from cindex.compdb.translate import translate
 from cindex.context import Context
-from cindex.model.commands import BuildCommands, CompileCommand
+from cindex.model.commands import CompileCommand
 from cindex.store.status import IndexStatus
 
 
@@ -26,15 +27,11 @@ def build(context: Context) -> BuildResult:
     return index_entries(context, read_entries(context))
 
 
-def read_build(context: Context) -> BuildCommands:
-    return detect(context.workspace.root, context.settings).read_commands(context)
-
-
 def read_entries(context: Context) -> list[CompileCommand]:
     """Return a clang command for each source. Sources that the build omits get inferred flags."""
     commands = read_build(context)
     entries = translate(context, commands)
-    return entries + infer_entries(context, commands, entries)
+    return entries + with_missing_directories(context, infer_entries(context, commands, entries))
 
 
 def index_entries(context: Context, entries: list[CompileCommand]) -> BuildResult:

@@ -1,4 +1,4 @@
-"""Finds cmake and ninja on PATH, or else in the wheels that were installed with cindex."""
+"""Finds cmake, meson and ninja on PATH, or else in the wheels that were installed with cindex."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,11 +7,11 @@ from cindex.base.errors import CindexError
 from cindex.hosts import Host
 from cindex.toolchain.compilers import PROBE_TIMEOUT
 
-_ALTERNATIVE_NAMES = {"cmake": "cmake3", "ninja": "ninja-build"}
+_ALTERNATIVE_NAMES = {"cmake": ("cmake3",), "ninja": ("ninja-build",)}
 
 
 def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
-    """The path of the first `cmake` or `ninja` that runs and is new enough."""
+    """The path of the first such program that runs and is new enough."""
     if path := find_allowed_version(host, name, lambda version: version >= oldest):
         return path
     version = f" {'.'.join(map(str, oldest))} or later" if any(oldest) else ""
@@ -24,7 +24,7 @@ def find_program(host: Host, name: str, oldest: tuple[int, ...] = (0,)) -> str:
 def find_allowed_version(
     host: Host, name: str, is_allowed: Callable[[tuple[int, ...]], bool]
 ) -> str | None:
-    """The path of the first `cmake` or `ninja` that runs and has an allowed version."""
+    """The path of the first such program that runs and has an allowed version."""
     tried = set()
     for path in _candidates(host, name):
         if path not in tried and (version := probe_version(host, path)) and is_allowed(version):
@@ -42,7 +42,7 @@ def probe_version(host: Host, program: str) -> tuple[int, ...]:
 
 def _candidates(host: Host, name: str) -> Iterator[str]:
     """The program that a shell would run, then cindex's bundled copy, then the others on PATH."""
-    yield from filter(None, map(host.which, (name, _ALTERNATIVE_NAMES[name])))
+    yield from filter(None, map(host.which, (name, *_ALTERNATIVE_NAMES.get(name, ()))))
     yield from host.bundled_program_paths(name)
     directories = filter(None, host.environment.get("PATH", "").split(":"))
     yield from filter(None, (host.which(f"{directory}/{name}") for directory in directories))

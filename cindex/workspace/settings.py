@@ -61,9 +61,11 @@ class Settings:
         "-S --source-dir DIR", "path", "the directory of the top build file (default: detected)"
     )
     preset: str | None = _setting("--preset NAME", "text", "one of the project's own CMake presets")
-    define: dict[str, str] = _setting("-D --define KEY=VALUE", "table", "set a CMake variable")
+    define: dict[str, str] = _setting(
+        "-D --define KEY=VALUE", "table", "set a variable or an option of the build system"
+    )
     build_dir: str | None = _setting(
-        "-B --build-dir DIR", "path", "the CMake build directory (default: .cindex/build)"
+        "-B --build-dir DIR", "path", "the build directory (default: .cindex/build)"
     )
     python: str | None = _setting(
         "--python PATH",

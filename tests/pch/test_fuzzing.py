@@ -2,7 +2,7 @@
 
 from fuzzing import fuzz
 
-from cindex.buildsystems.cmake.generated.includes import includes_of
+from cindex.buildsystems.include_scan import includes_of
 from cindex.indexer.cxx.pch.predicted_includes import PredictedIncludeGraph, ScannedFiles
 from cindex.indexer.cxx.pch.unit_includes import UnitIncludes
 from cindex.indexer.cxx.search_path import FileSystemCache, SearchPath

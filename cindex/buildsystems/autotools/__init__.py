@@ -1,1 +1,1 @@
-"""Gets the compile commands of Autotools projects."""
+"""Gets compile commands from an Autoconf project that the user has not configured."""

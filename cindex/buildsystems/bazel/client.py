@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
 from cindex.base.report import last_line
+from cindex.buildsystems.protocol import BuildSystemUnusable, source_directory
 from cindex.context import Context
 from cindex.deps import redact
 
@@ -48,13 +48,14 @@ class BazelClient:
         host, workspace = self._context.host, self._context.workspace
         program = host.which("bazel") or host.which("bazelisk")
         if not program:
-            raise CindexError(
+            raise BuildSystemUnusable(
                 "This is a Bazel project, but there is no bazel or bazelisk on PATH.",
                 "Install Bazelisk, which runs the release that the project asks for, "
                 "or give a compilation database with --from FILE.",
             )
         command_line = [program, command, *_PLAIN_OUTPUT, *self.flags, *arguments]
-        result = host.run(["sh", "-c", _STDERR_LAST, "sh", *command_line], cwd=str(workspace.root))
+        directory = str(source_directory(self._context))
+        result = host.run(["sh", "-c", _STDERR_LAST, "sh", *command_line], cwd=directory)
         stdout, _, stderr = result.output.rpartition(_SEPARATOR)
         stderr = redact(stderr)
         log = workspace.logs / f"bazel-{command}.log"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,8 @@ class BuildDirectory:
     def prepare(self) -> None:
         """Create the directory, and ask CMake's File API for the inputs and the compilers."""
         try:
+            if self.is_managed and (self.path / "meson-private").exists():
+                shutil.rmtree(self.path)  # Meson's generated headers could hide CMake's.
             if not self.path.exists():
                 self.path.mkdir(parents=True)
                 (self.path / ".gitignore").write_text("*\n")

@@ -17,10 +17,16 @@ from cindex.buildsystems.cmake.build_directory import BuildDirectory, read_cache
 from cindex.buildsystems.cmake.configure_command import ConfigureCommand
 from cindex.buildsystems.cmake.failures import ConfigureError
 from cindex.buildsystems.cmake.inputs import ConfigureInputs, collect_inputs, read_file_api_reply
+from cindex.buildsystems.cmake.preset_choice import (
+    absent_cuda_headers,
+    candidate_presets,
+    check_cuda_headers,
+)
 from cindex.buildsystems.cmake.presets import Preset
 from cindex.buildsystems.cmake.profiles import Profile
-from cindex.buildsystems.cmake.runner import ConfigureRunner
+from cindex.buildsystems.cmake.runner import ConfigureRunner, report_messages
 from cindex.buildsystems.cmake.tools import ConfigureTools
+from cindex.buildsystems.protocol import source_directory
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.toolchain.cuda import ROOT_VARIABLES
@@ -106,7 +112,8 @@ class CMakeConfiguration:
         settings, host = self._context.settings, self._context.host
         python = self.tools.user_python
         return fingerprint(
-            [self._context.workspace.root, self.directory.path, settings.define],
+            [source_directory(self._context), self.directory.path, settings.define],
+            self.tools.python_package,
             [settings.preset, self._preset_listing, self.dependency_manager.key_for_configure],
             self._profile_settings(self._profile) if self._profile else None,
             [os.path.dirname(python), host.real_path(python)] if python else None,
@@ -120,7 +127,9 @@ class CMakeConfiguration:
         values = [self._context.host.environment.get(name) for name in sorted(env_names - {"PATH"})]
         requirements = profile.modules, profile.programs
         adds_to_user_cache = bool(self._context.settings.project) and not self.directory.is_managed
-        return [presets, values, profile.cuda_switch, *requirements, adds_to_user_cache]
+        toolkit = self.tools.toolkit if profile.cuda_headers else None
+        absent = absent_cuda_headers(self._context, profile, toolkit, {}) if toolkit else []
+        return [presets, values, profile.cuda_switch, absent, *requirements, adds_to_user_cache]
 
     def _find_change(self) -> str | None:
         """Name something that has changed since the last configure, for the user to read."""
@@ -148,13 +157,14 @@ class CMakeConfiguration:
 
     def _configure(self) -> None:
         context, profile, tools = self._context, self._profile, self.tools
-        tools.provide_requirements()  # A missing requirement is reported before CMake runs.
         user_variables = configure_command.user_cache_variables(
             context, self.directory, self._preset_listing
         )
         presets: Sequence[Preset | None] = [None]  # None configures without a profile's preset.
         if profile and profile.presets:
-            presets = configure_command.candidate_presets(context, profile, tools, user_variables)
+            presets = chosen = candidate_presets(context, profile, tools.toolkit, user_variables)
+            check_cuda_headers(context, profile, chosen[0], tools.toolkit, user_variables)
+        tools.provide_requirements()  # A missing requirement is reported before CMake runs.
         fell_back = False
         if self._record and self._record.settings_fingerprint == self._settings_fingerprint():
             fell_back = self._record.fell_back_to_cpu
@@ -172,7 +182,8 @@ class CMakeConfiguration:
             )
             started_ns = time.time_ns()
             try:
-                runner.run(command, user_variables)
+                output = runner.run(command, user_variables)
+                report_messages(context, profile, preset, output)
                 self._copy_database()
                 self._record_configure(command, started_ns, fell_back)
                 break
@@ -215,7 +226,7 @@ class CMakeConfiguration:
     def _record_configure(
         self, command: ConfigureCommand, started_ns: int, fell_back_to_cpu: bool
     ) -> None:
-        workspace, host, build = self._context.workspace, self._context.host, self.directory.path
+        host, build = self._context.host, self.directory.path
         compilers = {command.environment.get("CUDAHOSTCXX", "")} - {""}
         system_directories: set[str] = set()
         for toolchain in read_file_api_reply(build, "toolchains-v1").get("toolchains", []):
@@ -229,7 +240,7 @@ class CMakeConfiguration:
         programs = [command.cmake, self.tools.python_with_requirements, *sorted(compilers)]
         self._record = ConfigureRecord(
             started_ns=started_ns,
-            inputs=collect_inputs(workspace, build, self._trace_file, host, started_ns),
+            inputs=collect_inputs(self._context, build, self._trace_file, started_ns),
             settings_fingerprint=self._settings_fingerprint(),
             fell_back_to_cpu=fell_back_to_cpu,
             command=replace(command, options=[]),  # A -D value may be a secret.

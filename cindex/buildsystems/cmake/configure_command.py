@@ -11,10 +11,12 @@ from pathlib import Path
 from posixpath import dirname
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.cmake.build_directory import BuildDirectory, is_true, without_cache_types
+from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
 from cindex.buildsystems.cmake.presets import Preset, expand_macros, standard_macros
 from cindex.buildsystems.cmake.profiles import Profile
+from cindex.buildsystems.cmake.scikit_build import scikit_build_variables
 from cindex.buildsystems.cmake.tools import ConfigureTools
+from cindex.buildsystems.protocol import source_directory
 from cindex.buildsystems.wheels import cmake_environment
 from cindex.context import Context
 from cindex.hosts import Host
@@ -46,26 +48,9 @@ def project_preset_name(context: Context, profile: Profile | None) -> str | None
 
 def describe_project_preset(context: Context, cmake: str, name: str) -> str:
     """CMake's listing of the variables that one of the project's presets sets."""
-    command = [cmake, "-S", str(context.workspace.root), f"--preset={name}", "-N"]
+    command = [cmake, "-S", str(source_directory(context)), f"--preset={name}", "-N"]
     # At the default log level, CMake 4 prints nothing.
     return context.host.probe([*command, "--log-level=VERBOSE"]).output
-
-
-def candidate_presets(
-    context: Context, profile: Profile, tools: ConfigureTools, user_variables: dict[str, str]
-) -> list[Preset]:
-    """The profile's presets to try in order: one, or a CUDA preset and then its CPU fallback."""
-    presets, switch = profile.presets, profile.cuda_switch  # The variable that turns CUDA on.
-    if named := [preset for preset in presets if preset.name == context.settings.preset]:
-        return named
-    cuda = [preset for preset in presets if is_true(preset.variables.get(switch, ""))][:1]
-    cpu = [preset for preset in presets if not is_true(preset.variables.get(switch, ""))][:1]
-    if switch in user_variables:
-        requested = cuda if is_true(user_variables[switch]) else cpu
-        return requested or presets[:1]
-    if cuda and tools.toolkit:
-        return cuda + cpu
-    return cpu or cuda
 
 
 def user_cache_variables(
@@ -86,9 +71,9 @@ def compose_command(
     user_variables: dict[str, str],
 ) -> ConfigureCommand:
     """The command that configures `directory`. `preset` is one of the profile's presets."""
-    host, settings, root = context.host, context.settings, context.workspace.root
+    host, settings, source = context.host, context.settings, source_directory(context)
     existing_cache = directory.existing_cache()
-    command = ConfigureCommand(tools.cmake, ["-S", str(root), "-B", str(directory.path)])
+    command = ConfigureCommand(tools.cmake, ["-S", str(source), "-B", str(directory.path)])
     if name := project_preset_name(context, profile):
         command.options.append(f"--preset={name}")
     if existing_cache:
@@ -111,6 +96,8 @@ def compose_command(
     variables = {}
     if settings.python and tools.python_with_requirements:
         variables = dict.fromkeys(_PYTHON_VARIABLES, tools.python_with_requirements)
+    if tools.python_package and not existing_cache:
+        variables |= scikit_build_variables(context, tools.python_package, tools.package_python)
     if profile and preset:
         # The user's environment wins, unless the preset extends it, as in `$env{PATH}:/opt/bin`.
         environment = {
@@ -138,9 +125,9 @@ def _expand_values(
 ) -> dict[str, str]:
     """Expand `${macros}` in `texts`. Drop a value that becomes empty, to keep CMake's default."""
     host = context.host
-    source_directory = Path(host.to_remote(str(context.workspace.root)))
+    source = Path(host.to_remote(str(source_directory(context))))
     profile_file = upload_file(host, profile.path, context.workspace.state)
-    standard = standard_macros(source_directory, profile_file, preset)
+    standard = standard_macros(source, profile_file, preset)
 
     def look_up(name: str) -> str:
         value = standard[name] if name in standard else tools.macro_value(name)

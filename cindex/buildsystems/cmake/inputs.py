@@ -22,8 +22,8 @@ import msgspec
 from cindex.base.files import decode_text
 from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.base.state_files import OsString, parse_json
-from cindex.hosts import Host
-from cindex.workspace.checkout import Workspace
+from cindex.buildsystems.protocol import source_directory
+from cindex.context import Context
 
 _FileAccess = tuple[Literal["read", "write", "exists", "glob"], str]
 """The kind of access that a CMake command made, and its path or glob pattern."""
@@ -96,18 +96,19 @@ def read_file_api_reply(build: Path, query: str) -> dict[str, Any]:
 
 
 def collect_inputs(
-    workspace: Workspace, build: Path, trace_file: Path, host: Host, started_ns: int
+    context: Context, build: Path, trace_file: Path, started_ns: int
 ) -> ConfigureInputs:
     """Gather the inputs of the configure that began at `started_ns` and has just finished."""
-    cmake_output = build / "CMakeFiles" if build == workspace.root else build
+    workspace, host, source = context.workspace, context.host, source_directory(context)
+    cmake_output = build / "CMakeFiles" if build == source else build
     output_directories = (f"{workspace.state}/", f"{cmake_output}/")
 
     def is_source(path: str) -> bool:
         return workspace.contains(path) and not path.startswith(output_directories)
 
-    scripts, written = {str(workspace.root / "CMakeLists.txt")}, set()
+    scripts, written = {str(source / "CMakeLists.txt")}, set()
     for listed in read_file_api_reply(build, "cmakeFiles-v1").get("inputs", []):
-        path = workspace.absolute(host.to_local(listed["path"]))
+        path = os.path.join(source, host.to_local(listed["path"]))
         is_part_of_cmake = listed.get("isCMake")
         if not is_part_of_cmake and not path.startswith(output_directories):
             scripts.add(path)
@@ -115,7 +116,7 @@ def collect_inputs(
             written.add(path)
     files = scripts | {str(build / "CMakeCache.txt")}
     inputs = ConfigureInputs()
-    for access, host_path in _traced_accesses(trace_file, workspace.root):
+    for access, host_path in _traced_accesses(trace_file, source):
         path = host.to_local(host_path)
         if is_source(path) and path != str(workspace.database):
             if access == "glob":

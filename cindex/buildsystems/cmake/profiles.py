@@ -29,6 +29,10 @@ class _ProfileOptions(msgspec.Struct, rename="camel", forbid_unknown_fields=True
     """Paths that identify the project, each with a regular expression that the file must match."""
     cuda_switch: OsString = ""
     """The cache variable that turns CUDA on. It also tells which presets need CUDA."""
+    cuda_headers: _StringLists = {}
+    """The headers that a CUDA preset needs, each with the variables that say where else it is."""
+    optional_variables: list[OsString] = []
+    """The cache variables of the presets that only some versions of the project use."""
     modules: list[OsString] = []
     """The pip requirements that the configure step and the code generators import."""
     programs: dict[OsString, OsString] = {}
@@ -83,8 +87,11 @@ class Profile(_ProfileOptions):
         optional = {glob for globs in self.needed_with.values() for glob in globs}
         return [*self.unneeded, *sorted(optional - needed)]
 
-    def recognises(self, root: Path) -> bool:
-        return all(_file_matches(root / name, pattern) for name, pattern in self.recognise.items())
+    def unmatched_paths(self, root: Path) -> list[str]:
+        """The paths under `recognise` that are absent from the checkout, or have other content."""
+        return [
+            name for name, text in self.recognise.items() if not _file_matches(root / name, text)
+        ]
 
 
 def choose_profile(context: Context) -> Profile | None:
@@ -95,11 +102,27 @@ def choose_profile(context: Context) -> Profile | None:
     in_checkout = _list_profiles(root / PROFILE_DIRECTORY_NAME)
     shipped = _list_profiles(shipped_directory())
     if name:
-        return read_profile(_find_by_name(name, root, shipped | in_checkout))
+        profile = read_profile(_find_by_name(name, root, shipped | in_checkout))
+        if unmatched := profile.unmatched_paths(root):
+            context.report.warn(
+                f"the profile {profile.name} may not fit this checkout, because it expects "
+                f"another {unmatched[0]}. `--project none` builds without a profile"
+            )
+        return profile
     # The checkout's cmake_presets/ may also hold presets files that are not meant for cindex.
     candidates = [path for path in in_checkout.values() if _file_matches(path, '"cindex"')]
-    profiles = map(read_profile, [*candidates, *shipped.values()])
-    return next((profile for profile in profiles if profile.recognises(root)), None)
+    similar = []
+    for profile in map(read_profile, [*candidates, *shipped.values()]):
+        if not (unmatched := profile.unmatched_paths(root)):
+            return profile
+        if len(profile.recognise) > 1 and all((root / each).exists() for each in profile.recognise):
+            similar.append((profile.name, unmatched[0]))
+    for name, path in similar:
+        context.report.warn(
+            f"this checkout resembles {name}, but that profile does not recognise its {path}, so "
+            f"it is not used. Choose with `--project {name}` or `--project none`"
+        )
+    return None
 
 
 def shipped_directory() -> Path:

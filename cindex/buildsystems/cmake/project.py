@@ -7,13 +7,16 @@ from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated import generate
-from cindex.buildsystems.cmake.profiles import choose_profile
+from cindex.buildsystems.cmake.preset_choice import candidate_presets
+from cindex.buildsystems.cmake.profiles import Profile, choose_profile
+from cindex.buildsystems.cmake.tools import configure_toolkit
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.compdb.io.read import read_database
 from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.model.commands import BuildCommands, RawCommand
+from cindex.toolchain.python import locate_python
 
 
 class CMakeBuildSystem(BuildSystem):
@@ -55,11 +58,7 @@ class CMakeProject:
     def __init__(self, context: Context, list_only: bool = False) -> None:
         self._context = context
         self._profile = profile = choose_profile(context)  # The settings for a known project.
-        unneeded = []
-        if profile:
-            variables = BuildDirectory.of(context).existing_cache()
-            variables = variables | without_cache_types(context.settings.define)
-            unneeded = profile.unneeded_dependencies(variables)
+        unneeded = _unneeded_dependencies(context, profile) if profile else []
         mirrors = profile.mirrors if profile else {}
         self.dependency_manager = DependencyManager(context, mirrors, unneeded, list_only)
         self.configuration = CMakeConfiguration(context, profile, self.dependency_manager)
@@ -85,3 +84,17 @@ class CMakeProject:
                 if matches(self._context.host.to_local(command.file)):
                     commands[position] = replace(command, arguments=(*command.arguments, *flags))
         return commands
+
+
+def _unneeded_dependencies(context: Context, profile: Profile) -> list[str]:
+    """Globs for the dependencies that neither the user's variables nor the preset's turn on."""
+    variables = BuildDirectory.of(context).existing_cache()
+    variables |= without_cache_types(context.settings.define)
+    if profile.presets and profile.needed_with:
+        toolkit = None
+        if profile.cuda_switch in profile.needed_with:
+            toolkit = configure_toolkit(
+                context, locate_python(context.host, context.settings.python)
+            )
+        variables = candidate_presets(context, profile, toolkit, variables)[0].variables | variables
+    return profile.unneeded_dependencies(variables)

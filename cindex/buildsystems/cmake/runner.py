@@ -1,6 +1,7 @@
 """Runs CMake, and retries with a newer CMake or another GPU architecture where that helps."""
 
 import os
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from cindex.base.files import write_if_changed
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
 from cindex.buildsystems.cmake.configure_command import ConfigureCommand
 from cindex.buildsystems.cmake.failures import CMAKE_TOO_OLD, UNUSABLE_ARCHITECTURE, ConfigureError
+from cindex.buildsystems.cmake.presets import Preset
+from cindex.buildsystems.cmake.profiles import Profile
 from cindex.buildsystems.cmake.tools import ConfigureTools
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
@@ -27,8 +30,8 @@ class ConfigureRunner:
     dependency_manager: DependencyManager
     trace_file: Path
 
-    def run(self, command: ConfigureCommand, user_variables: dict[str, str]) -> None:
-        """Configure, or raise ConfigureError. A retry modifies `command`."""
+    def run(self, command: ConfigureCommand, user_variables: dict[str, str]) -> str:
+        """Return CMake's output, or raise ConfigureError. A retry modifies `command`."""
         while True:
             try:
                 return self._run_once(command, user_variables)
@@ -39,7 +42,7 @@ class ConfigureRunner:
                 if not switched_cmake and not self._use_accepted_architecture(command, error):
                     raise
 
-    def _run_once(self, command: ConfigureCommand, user_variables: dict[str, str]) -> None:
+    def _run_once(self, command: ConfigureCommand, user_variables: dict[str, str]) -> str:
         host, workspace = self.context.host, self.context.workspace
         self.directory.prepare()
         self.trace_file.parent.mkdir(exist_ok=True)
@@ -58,9 +61,7 @@ class ConfigureRunner:
             write_if_changed(log, os.fsencode(redact(log_header) + output))
             if not result.ok:
                 raise ConfigureError(output, log)
-        unused = output.partition("Manually-specified variables were not used")[2].split()
-        for name in sorted(without_cache_types(self.context.settings.define).keys() & unused):
-            self.context.report.warn(f"The project makes no use of -D {name}.")
+        return output
 
     def _use_newer_cmake(self, command: ConfigureCommand, error: ConfigureError) -> bool:
         """Switch to the CMake version that the error asks for. Return whether that was done."""
@@ -93,3 +94,25 @@ class ConfigureRunner:
             names = ("CINDEX_CUDA_ARCHITECTURE", "CMAKE_CUDA_ARCHITECTURES")
             command.options += [option, *(f"-D{name}={architecture}" for name in names)]
         return bool(architecture)
+
+
+def report_messages(
+    context: Context, profile: Profile | None, preset: Preset | None, output: str
+) -> None:
+    """Pass on what a profile's CMake code printed, and name the variables that had no effect."""
+    for message in re.findall(r"^-- cindex: (.*)", output, re.MULTILINE):
+        context.report.warn(message)
+    unused = output.partition("Manually-specified variables were not used")[2].split()
+    from_user = without_cache_types(context.settings.define).keys() & unused
+    for name in sorted(from_user):
+        context.report.warn(f"The project makes no use of -D {name}.")
+    if profile and preset:
+        from_profile = (preset.variables.keys() & unused) - {
+            *profile.optional_variables,
+            *from_user,
+        }
+        if names := sorted(name for name in from_profile if not name.startswith("CMAKE_")):
+            context.report.warn(
+                f"the profile {profile.name} may not fit this version of the project, which makes "
+                f"no use of {', '.join(names)}"
+            )

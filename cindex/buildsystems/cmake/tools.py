@@ -7,6 +7,7 @@ from posixpath import dirname
 from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake.build_directory import without_cache_types
 from cindex.buildsystems.cmake.profiles import Profile
+from cindex.buildsystems.python.package import PythonPackage, find_package, provide_requirements
 from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.toolchain import cuda, cuda_choices
@@ -16,10 +17,17 @@ from cindex.toolchain.python import PythonInstallation, describe_python, locate_
 _OLDEST_CMAKE = (3, 20)  # The first version whose File API lists the compilers.
 
 
+def configure_toolkit(context: Context, python: str | None) -> cuda.CudaToolkit | None:
+    if nvcc := without_cache_types(context.settings.define).get("CMAKE_CUDA_COMPILER"):
+        return cuda.probe_toolkit(context.host, nvcc)
+    return cuda.find_toolkit(context.host, python)
+
+
 class ConfigureTools:
     def __init__(
         self, context: Context, profile: Profile | None, dependency_manager: DependencyManager
     ) -> None:
+        self._context = context
         self._host = context.host
         self._settings = context.settings
         self._profile = profile  # cindex's presets and requirements for a known project.
@@ -28,8 +36,21 @@ class ConfigureTools:
     @cached_property
     def user_python(self) -> str | None:
         """The user's interpreter, or None if neither --python nor the profile calls for Python."""
-        is_needed = self._settings.python or (self._profile and self._profile.uses_python)
+        uses_python = self._profile.uses_python if self._profile else self.python_package
+        is_needed = self._settings.python or uses_python
         return locate_python(self._host, self._settings.python) if is_needed else None
+
+    @cached_property
+    def python_package(self) -> PythonPackage | None:
+        """The package that scikit-build makes with this project. A profile takes precedence."""
+        package = None if self._profile else find_package(self._context)
+        return package if package and package.uses_scikit_build else None
+
+    @cached_property
+    def package_python(self) -> str:
+        """An interpreter that has the build requirements of `python_package`."""
+        assert self.python_package
+        return provide_requirements(self._context, self._dependency_manager, self.python_package)
 
     @cached_property
     def python(self) -> PythonInstallation:
@@ -70,9 +91,7 @@ class ConfigureTools:
 
     @cached_property
     def toolkit(self) -> cuda.CudaToolkit | None:
-        if nvcc := without_cache_types(self._settings.define).get("CMAKE_CUDA_COMPILER"):
-            return cuda.probe_toolkit(self._host, nvcc)
-        return cuda.find_toolkit(self._host, self.user_python)
+        return configure_toolkit(self._context, self.user_python)
 
     @cached_property
     def architecture(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cindex.compdb.paths.path_map import join_path
@@ -15,6 +15,7 @@ _DIRECTORY_MESSAGE = re.compile(
     r"(?:^|[\s/])(?:[\w-]*make(?:\.exe)?|ninja)(?:\[(?P<level>\d+)\])?\s?[:：] ?"  # noqa: RUF001
     r"(?P<before>[^*:`'\"‘“„«»]*)[`'\"‘“„«»]\s?(?P<directory>.*?)\s?['\"’”“«»](?P<after>[^'\"]*)$"  # noqa: RUF001
 )
+_AUTOMAKE_MESSAGE = re.compile(r"Making [\w-]+ in (\S+)")
 _MAX_CANDIDATES = 256
 
 
@@ -26,7 +27,10 @@ class _SubMake(NamedTuple):
 class MakeDirectoryTracker:
     """Tracks several possible directories, because `make -j` interleaves its sub-makes' output."""
 
-    def __init__(self, start_directories: Sequence[str]) -> None:
+    def __init__(self, start_directories: Sequence[str], exists: Callable[[str], bool]) -> None:
+        self._exists = exists
+        self._automake_directories: list[str] = []
+        """The directory that Automake last announced, after the directories that lead to it."""
         self._start_directories = list(start_directories)
         self._entered = set(start_directories)
         self._running: list[_SubMake] = []
@@ -40,6 +44,9 @@ class MakeDirectoryTracker:
         if line.startswith(DIRECTORY_MARKER):
             self._marked_directory = line.removeprefix(DIRECTORY_MARKER)
             self._entered.add(self._marked_directory)
+            return True
+        if automake := _AUTOMAKE_MESSAGE.fullmatch(line):
+            self._enter_automake_directory(automake[1])
             return True
         may_match = "make" in line or "ninja" in line
         if not may_match or not (message := _DIRECTORY_MESSAGE.search(line[:8192])):
@@ -69,6 +76,7 @@ class MakeDirectoryTracker:
         if self._marked_directory:
             return [self._marked_directory]
         running = [sub_make.directory for sub_make in self._running[-_MAX_CANDIDATES:]]
+        running = running or self._automake_directories[-_MAX_CANDIDATES:]
         named = self._dash_c_directories[-_MAX_CANDIDATES:]
         unannounced = [directory for directory in named if directory not in self._entered]
         return list(dict.fromkeys([*running[::-1], *self._start_directories, *unannounced[::-1]]))
@@ -79,3 +87,13 @@ class MakeDirectoryTracker:
             return []
         running = self._running[-_MAX_CANDIDATES:]
         return [sub_make.directory for sub_make in running if sub_make.level >= running[-1].level]
+
+    def _enter_automake_directory(self, name: str) -> None:
+        """Automake does not say when it leaves a directory, so `name` may be in any open one."""
+        opened = self._automake_directories
+        while opened and not self._exists(join_path(opened[-1], name)):
+            opened.pop()
+        paths = (join_path(parent, name) for parent in opened[-1:] or self._start_directories)
+        if directory := next(filter(self._exists, paths), None):
+            # "Making all in ." means the parent of the directory that has just been finished.
+            self._automake_directories = opened[:-1] if name == "." else [*opened, directory]

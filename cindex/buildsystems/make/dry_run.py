@@ -9,37 +9,20 @@ from pathlib import Path
 
 import msgspec
 
-from cindex.base.errors import CindexError
 from cindex.base.files import change_time_ns, content_digest, file_stamp
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
-from cindex.buildsystems.detection import BUILD_SYSTEMS
 from cindex.buildsystems.make.directories import DIRECTORY_MARKER
-from cindex.context import Context
-from cindex.hosts.host import TIMED_OUT
+from cindex.buildsystems.make.hook import DEPFILE_SUFFIXES, MAKEFILES_MARKER, dry_run_variable
+from cindex.buildsystems.make.runner import MakeRunner
+from cindex.buildsystems.make.sub_makes import with_sub_makes
 from cindex.scan.source_files import project_files
 
-_TIMEOUT_MINUTES = 30
+MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
 _FILE_CLOCK_LAG_NS = 10_000_000  # The kernel stamps files with the time of its last tick.
-_MAKEFILES_MARKER = "cindex: read "
-_DEPFILE_SUFFIXES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
-_IGNORED_SUFFIXES = (*_DEPFILE_SUFFIXES, ".o", ".lo", ".a", ".so", ".log", ".swp", ".tmp", "~")
+_IGNORED_SUFFIXES = (*DEPFILE_SUFFIXES, ".o", ".lo", ".a", ".so", ".log", ".swp", ".tmp", "~")
 _IGNORED_NAMES = frozenset({".cindex", ".cache", ".git", "compile_commands.json"})
 _IMPLICIT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "MAKEFILES", "PATH")
-
-# make expands .SHELLFLAGS before each command and passes it to sub-makes, so the functions that
-# `_HOOK` puts in that variable run before every command. They print the makefiles once, and the
-# directory each time, because makefiles often turn off make's own directory messages.
-_PRINT_DIRECTORY = f"$(info {DIRECTORY_MARKER}$(CURDIR))"
-_PRINT_MAKEFILES = (
-    f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {_MAKEFILES_MARKER}$(MAKEFILE_LIST)))"
-)
-# Even under -n, make runs the recipes that remake makefiles. -B marks every makefile as stale, so
-# Autotools would run again. The hook detects that phase by the lack of `n` in MAKEFLAGS. If the
-# target exists or is a depfile, the hook then passes -n to the shell, so that nothing runs.
-_CAN_SKIP = f"$(wildcard $@)$(filter {' '.join('%' + each for each in _DEPFILE_SUFFIXES)},$@)"
-_SKIP_REMAKING = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),,$(if {_CAN_SKIP}, -n))"
-_HOOK = f".SHELLFLAGS=-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{_SKIP_REMAKING})"
 
 
 class _DryRunInputs(msgspec.Struct):
@@ -62,18 +45,17 @@ class _CachedDryRun(msgspec.Struct):
     changed_during_run: list[str]
 
 
-def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
+def dry_run(runner: MakeRunner, log: Path, goals: tuple[str, ...]) -> str:
     """Return the output of `make -Bnkwi`, which is kept in `log` until an input changes."""
-    variables = [f"{name}={value}" for name, value in context.settings.define.items()]
-    # With -i, a sub-make that cannot find a library does not stop the sub-makes that wait for it.
-    arguments = ["-Bnkw", "-i", "-j1", _HOOK, *variables, *goals]
+    context = runner.context
+    arguments = ["-Bn", dry_run_variable(may_write=runner.is_in_copy)]
     # The sources are listed before make runs, so that one added meanwhile counts as a change.
     sources = list(project_files(context.workspace.root))
 
     def cache_key(inputs: _DryRunInputs) -> str:
         return fingerprint(
             context.host.identity,
-            arguments,
+            [runner.directory, runner.variables, *arguments, *goals],
             sources,
             file_stamp(log),
             [file_stamp(makefile) for makefile in inputs.makefiles],
@@ -86,60 +68,37 @@ def dry_run(context: Context, log: Path, goals: tuple[str, ...]) -> str:
     if cached and cached.key == cache_key(cached.inputs):
         with suppress(OSError):
             return os.fsdecode(log.read_bytes())
-    previous = cached or _CachedDryRun(None, _find_inputs(context, ""), [])
+    previous = cached or _CachedDryRun(None, _find_inputs(runner, ""), [])
     start_time = time.time_ns() - _FILE_CLOCK_LAG_NS
     contents_before = previous.inputs.read_contents()
-    output = _run_make(context, arguments, log)
-    inputs = _find_inputs(context, output)
+    if not runner.is_in_copy or not cached:
+        context.report.say("Asking make for its commands")
+    output = with_sub_makes(runner, arguments, runner.run([*arguments, *goals], log), log)
+    inputs = _find_inputs(runner, output)
     key = cache_key(inputs)
-    changed = _changed_inputs(inputs, contents_before, start_time)
+    changed = [] if runner.is_in_copy else _changed_inputs(inputs, contents_before, start_time)
     # If an input also changed during the previous run, assume that make itself writes it.
     is_current = set(changed) <= set(previous.changed_during_run)
     write_cache_file(cache_file, _CachedDryRun(key if is_current else None, inputs, changed))
     return output
 
 
-def _run_make(context: Context, arguments: list[str], log: Path) -> str:
-    make = context.host.which("gmake") or context.host.which("make")
-    if not make:
-        raise CindexError(
-            f"This is a Make project, but make is not installed {context.host.location_phrase}.",
-            "Install GNU make (apt install make), or give a log of a build with --from.",
-        )
-    context.report.say("Asking make for its commands")
-    result = context.host.run(
-        [make, *arguments],
-        cwd=str(context.workspace.root),
-        # Ask for English messages, and drop the options of any make that started cindex.
-        environment={"LANGUAGE": "en", "MAKEFLAGS": "", "MAKELEVEL": "0"},
-        timeout=_TIMEOUT_MINUTES * 60,
-        log=log,
-    )
-    if result.status == TIMED_OUT:
-        raise CindexError(
-            f"`make -n` did not end in {_TIMEOUT_MINUTES} minutes. Its output is in {log}.",
-            "Save the log of a real build (make -w > make.log), and give it with --from.",
-        )
-    return result.output
-
-
-def _find_inputs(context: Context, output: str) -> _DryRunInputs:
-    """Read the inputs from make's output. With no output, return the root and its makefiles."""
-    directory = str(context.workspace.root)
+def _find_inputs(runner: MakeRunner, output: str) -> _DryRunInputs:
+    """Read the inputs from make's output. Without output, only the top directory is known."""
+    directory = str(runner.directory)
     directories, makefiles = {directory}, set()
     for line in output.splitlines():
         if line.startswith(DIRECTORY_MARKER):
             directory = line.removeprefix(DIRECTORY_MARKER)
             directories.add(directory)
-        elif line.startswith(_MAKEFILES_MARKER):
-            names = line.removeprefix(_MAKEFILES_MARKER).split()
+        elif line.startswith(MAKEFILES_MARKER):
+            names = line.removeprefix(MAKEFILES_MARKER).split()
             makefiles |= {os.path.normpath(os.path.join(directory, name)) for name in names}
     # The hook prints nothing for a make that stops before its first command.
     directories.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
-    default_names = BUILD_SYSTEMS["make"].root_files
-    makefiles |= {os.path.join(each, name) for each in directories for name in default_names}
-    to_local = context.host.to_local
-    makefiles = {to_local(each) for each in makefiles if not each.endswith(_DEPFILE_SUFFIXES)}
+    makefiles |= {os.path.join(each, name) for each in directories for name in MAKEFILE_NAMES}
+    to_local = runner.context.host.to_local
+    makefiles = {to_local(each) for each in makefiles if not each.endswith(DEPFILE_SUFFIXES)}
     directories = set(map(to_local, directories))
     return _DryRunInputs(sorted(makefiles), sorted(directories), _variables_used_by(makefiles))
 

@@ -3,14 +3,20 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.report import Reporter
 from cindex.buildsystems.make.compiler_calls import LoggedCompilerCall, parse_compiler_call
 from cindex.buildsystems.make.directories import MakeDirectoryTracker
-from cindex.buildsystems.make.shell import ShellSyntaxError, SimpleCommand, Substitute, parse_line
+from cindex.buildsystems.make.shell import (
+    ShellSyntaxError,
+    SimpleCommand,
+    Substitute,
+    is_make,
+    make_directory,
+    parse_line,
+)
 from cindex.model.commands import RawCommand
 from cindex.scan.suffixes import SOURCE_LANGUAGES
 
@@ -40,7 +46,7 @@ class MakeLogParser:
     ) -> None:
         self._path = path
         self._report = report
-        self._directories = MakeDirectoryTracker(start_directories)
+        self._directories = MakeDirectoryTracker(start_directories, file_exists)
         self._file_exists = file_exists
         self._variables = variables or {}
         self._substitute = substitute
@@ -104,7 +110,7 @@ class MakeLogParser:
                 if not has_newline and not call.sources and "-c" in call.arguments:
                     raise self._truncation_error(number)
                 self._add_commands(command, call)
-            elif directory := _sub_make_directory(command):
+            elif is_make(command.arguments[0]) and (directory := make_directory(command)):
                 self._directories.add_sub_make(directory)
 
     def _substitution_output(self, command: str, cd_path: str) -> str | None:
@@ -153,15 +159,3 @@ class MakeLogParser:
 
 def _normal_path(directory: str, path: str) -> str:
     return os.path.normpath(os.path.join(directory, path))
-
-
-def _sub_make_directory(command: SimpleCommand) -> str | None:
-    """Return the directory that `cd` and `-C` select, or None if the command is not make."""
-    if os.path.basename(command.arguments[0]) not in ("make", "gmake"):
-        return None
-    directory = command.cd_path
-    for argument, following in pairwise([*command.arguments, ""]):
-        if argument.startswith(("-C", "--directory=")):
-            joined_value = argument.removeprefix("-C").removeprefix("--directory=")
-            directory = os.path.join(directory, joined_value or following)
-    return directory

@@ -1,85 +1,96 @@
 """The Make build system: reads the commands that a dry run of the Makefile prints."""
 
+import os
 import re
-import shlex
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.buildsystems.make.dry_run import dry_run
-from cindex.buildsystems.make.log import MakeLogParser
-from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
-from cindex.compdb.flags.invocation import find_compiler_invocation
-from cindex.compdb.io.quoting import strip_colour_codes
+from cindex.buildsystems.make.configure_script import (
+    make_variables,
+    run_configure,
+    update_configured_copy,
+)
+from cindex.buildsystems.make.dry_run import MAKEFILE_NAMES
+from cindex.buildsystems.make.makefile import Makefile
+from cindex.buildsystems.make.runner import MakeRunner
+from cindex.buildsystems.protocol import BuildSystem, ExternalProgram, source_directory
+from cindex.buildsystems.source_copy import SourceCopy
+from cindex.compdb.flags.invocation import compilers_of
 from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
+from cindex.scan.directives import read_source
 
-_MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
-# In a dry run, a sub-make cannot find a library that another sub-make did not really build. That
-# error is harmless, because the sources are listed anyway.
-_UNBUILT_LIBRARY = re.compile(r"No rule to make target '[^']*\.(a|la|so|o)', needed by")
-_CONFIG_TOOL_CALL = re.compile(r"[\w./+-]*(pkgconf|[-_]config(-[\d.]+)?)( +[\w./+=,:'\"-]+)*")
+MAKE = ExternalProgram(("make", "gmake"), "Make and Autotools projects", "apt install make")
+_CONFIGURE_OUTPUT = re.compile(
+    r"[\w/-]*(?:[Cc]onf[\w-]*\.(?:h|mk|mak|make|log|status)|file\.\w+)\b"
+)
 
 
 class MakeBuildSystem(BuildSystem):
     name = "make"
-    programs = (ExternalProgram(("make", "gmake"), "Make projects", "apt install make"),)
-    build_files = ("/GNUmakefile", "/makefile", "/Makefile", ".mk")
+    programs = (MAKE,)
+    build_files = ("/GNUmakefile", "/makefile", "/Makefile", ".mk", "/Makefile.in")
 
     def read_commands(self, context: Context) -> BuildCommands:
         self.discover_dependencies(context, list_only=False).report_missing()
-        log = context.workspace.logs / "make.log"
-        log_for_all = log.with_stem("make-all")
-        commands, errors = _parse_dry_run(context, log)
-        if not commands and not errors:  # The default goal may be `help`.
-            commands, errors_for_all = _parse_dry_run(context, log_for_all, "all")
-            if commands:  # Otherwise the goal `all` may not exist, which is not an error.
-                log, errors = log_for_all, errors_for_all
-        if not commands and not errors and (guessed := _guess_for_python_package(context)):
-            return guessed
-        if not commands:
-            # The user's fix may be outside the checkout, so the dry runs must be repeated. The
-            # cache holds each log's times, and touching the log invalidates it.
-            for cached_log in filter(Path.exists, (log, log_for_all)):
-                cached_log.touch()
-            cause = f"failed: {errors[0]}" if errors else "would compile no C, C++ or CUDA."
-            raise CindexError(
-                f"make {cause}\nIts output is in {log}.",
-                "Set the Makefile's variables with -D NAME=VALUE. For another goal, run "
-                "`make -Bnkw GOAL > make.log` and then `cindex build --from make.log`.",
-            )
-        if error := next((each for each in errors if not _UNBUILT_LIBRARY.search(each)), None):
-            context.report.warn(f"some sources may be missing, as make said: {error} (see {log})")
-        invocations = filter(None, map(find_compiler_invocation, commands))
-        compilers = frozenset(invocation.driver for invocation in invocations)
-        return BuildCommands(commands, trusted_drivers=compilers)
+        commands = _read_commands(context, source_directory(context))
+        return BuildCommands(commands, trusted_drivers=compilers_of(commands))
 
 
-def _guess_for_python_package(context: Context) -> BuildCommands | None:
-    """The Makefile of a Python package often only lints and packages, and compiles nothing."""
-    from cindex.buildsystems.bare_directory import guess_commands
+def commands_in_copy(
+    context: Context, copy: SourceCopy, variables: dict[str, str]
+) -> list[RawCommand]:
+    """The commands of the Makefile in an up-to-date copy, where its generators may write."""
+    runner = MakeRunner(
+        context, copy.path_of(source_directory(context)), variables, is_in_copy=True
+    )
+    return Makefile.with_default_goal(runner).generate_in(copy)
 
-    names = ("setup.py", "pyproject.toml")
-    is_package = any((context.workspace.root / name).is_file() for name in names)
-    return guess_commands(context) if is_package else None
 
-
-def _parse_dry_run(context: Context, log: Path, *goals: str) -> tuple[list[RawCommand], list[str]]:
-    """Return the compile commands that make prints for `goals`, and make's error messages."""
-    host = context.host
-
-    @cache
-    def run_tool(command: str, directory: str) -> str | None:
-        """Run a `$(...)` only if it calls a tool like pkg-config. Others might change files."""
-        if not _CONFIG_TOOL_CALL.fullmatch(command):
-            return None
+def _read_commands(context: Context, directory: Path) -> list[RawCommand]:
+    """Works in the checkout if that needs no new file, because a Makefile may refer to `..`."""
+    has_script = (directory / "configure").is_file()
+    has_makefile = any((directory / name).is_file() for name in MAKEFILE_NAMES)
+    if has_script and not has_makefile:
+        return _configure_and_read(context)
+    runner = MakeRunner(context, directory, make_variables(context))
+    if has_script and not _is_configured(directory):
         try:
-            result = host.probe(shlex.split(command), cwd=directory, timeout=60)
-        except ValueError:
-            return None
-        return result.output.strip() if result.ok else None
+            return _configure_and_read(context)
+        except CindexError as error:
+            makefile = Makefile.with_default_goal(runner)
+            if not makefile.commands or makefile.errors or makefile.lacks_makefile:
+                raise
+            context.report.warn(f"using the Makefile without running configure. {error}")
+            return makefile.commands
+    makefile = Makefile.with_default_goal(runner)
+    if has_script and not makefile.commands:  # The Makefile may only say to run configure.
+        return _configure_and_read(context)
+    if makefile.lacks_makefile or (makefile.commands and makefile.needs_generated_files()):
+        copy = SourceCopy(context, "make")
+        copy.update()
+        commands = commands_in_copy(context, copy, dict(runner.variables))
+        # The copy lacks what the Makefile finds outside the checkout.
+        outside = [each for each in makefile.commands if not _is_in_checkout(context, each)]
+        return commands + outside
+    return makefile.checked_commands()
 
-    root = host.to_remote(str(context.workspace.root))
-    parser = MakeLogParser(log, context.report, [root], host.exists, host.environment, run_tool)
-    output = dry_run(context, log, goals)
-    return parser.parse(strip_colour_codes(output)), _MAKE_ERROR.findall(output)
+
+def _configure_and_read(context: Context) -> list[RawCommand]:
+    copy = SourceCopy(context, "configure")
+    update_configured_copy(context, copy, partial(run_configure, context, copy, False))
+    return commands_in_copy(context, copy, make_variables(context))
+
+
+def _is_configured(directory: Path) -> bool:
+    """Whether the user has run the configure script, judging by the files that it names."""
+    script = read_source(directory / "configure")
+    outputs = {name.lstrip("/") for name in _CONFIGURE_OUTPUT.findall(script)} - {"Makefile.in"}
+    has_template = (directory / "Makefile.in").exists()
+    return has_template or any(os.path.isfile(directory / name) for name in outputs)
+
+
+def _is_in_checkout(context: Context, command: RawCommand) -> bool:
+    path = os.path.normpath(os.path.join(command.directory, command.file))
+    return context.workspace.contains(context.host.to_local(path))

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 _IN_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"  # Nested up to three deep.
 _EXPANSION = rf"`[^`]*`|\${_IN_PARENTHESES}|\$\{{[^}}]*\}}|\$[A-Za-z_]\w*"
@@ -54,6 +55,20 @@ def parse_line(
 ) -> list[SimpleCommand]:
     """Return the commands of a line, including those in every branch of a condition."""
     return list(_ShellSimulator(variables, substitute).run(_split_statements(line)))
+
+
+def is_make(program: str) -> bool:
+    return os.path.basename(program) in ("make", "gmake")
+
+
+def make_directory(command: SimpleCommand) -> str:
+    """The directory that `cd` and `-C` select for a call of make."""
+    directory = command.cd_path
+    for argument, following in pairwise([*command.arguments, ""]):
+        if argument.startswith(("-C", "--directory=")):
+            joined_value = argument.removeprefix("-C").removeprefix("--directory=")
+            directory = os.path.join(directory, joined_value or following)
+    return directory
 
 
 def _split_statements(line: str) -> list[list[str]]:

@@ -1,1 +1,1 @@
-"""Gets the compile commands of Meson projects."""
+"""Gets compile commands from Meson. `setup` configures, and `generation` makes generated files."""

@@ -13,6 +13,7 @@ from functools import cache
 
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
+from cindex.buildsystems.protocol import source_directory
 from cindex.buildsystems.wheels.catalogue import WheelDescription, known_wheels
 from cindex.buildsystems.wheels.installed import InstalledWheel, query_wheel
 from cindex.context import Context
@@ -20,10 +21,11 @@ from cindex.model.commands import RawCommand
 
 
 class WheelFlags:
-    """Adds wheels' flags to the commands guessed for a checkout that has no build system."""
+    """Adds wheels' flags to the commands of sources that no build system lists."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, warns: bool = True) -> None:
         self._context = context
+        self._warns = warns  # Of a wheel that a source needs, and that is not installed.
         self._wheels = known_wheels(context.workspace.root)
         self._query_once = cache(self._installation_or_error)
 
@@ -40,7 +42,7 @@ class WheelFlags:
                     nvcc_flags += result.nvcc_flags
         for header, error in errors:
             # Another wheel may provide the header: the frameworks bundle pybind11, for example.
-            if not self._is_on_search_path(header, flags):
+            if self._warns and not self._is_on_search_path(header, flags):
                 self._context.report.warn(f"{error.cause} {error.next_step}")
         driver, *arguments = command.arguments
         cuda_prefixes = tuple(prefix for wheel in self._wheels for prefix in wheel.cuda_includes)
@@ -66,7 +68,7 @@ class WheelFlags:
 def cmake_environment(context: Context) -> dict[str, str]:
     """Return the environment that lets `find_package` in the top CMakeLists.txt search wheels."""
     root = context.workspace.root
-    script = decode_text((root / "CMakeLists.txt").read_bytes())
+    script = decode_text((source_directory(context) / "CMakeLists.txt").read_bytes())
     packages = set(re.findall(r"(?im)^[ \t]*find_package\s*\(\s*(\w+)", script))
     prefixes = []
     for wheel in known_wheels(root) if packages else ():

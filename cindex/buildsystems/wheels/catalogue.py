@@ -26,6 +26,8 @@ class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unkno
     """The names, as given to `find_package`, of the CMake packages that the wheel contains."""
     source_tree_paths: tuple[OsString, ...] = msgspec.field(name="ownTree", default=())
     """Paths that all exist in a checkout of the package's own source."""
+    before_setup: tuple[OsString, ...] = ()
+    """Lines of Python to run before a setup.py. They may read `cuda_home` and `cuda_capability`."""
     debug_build: OsString = ""
     """Instructions for building the package with debug information."""
 

@@ -1,7 +1,7 @@
 """Finds the compiler in a command line, after any `cd`, shell, launcher or `VAR=value`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -51,6 +51,11 @@ def find_compiler_invocation(command: RawCommand) -> CompilerInvocation | None:
         return is_compiler(candidate.driver), names_source
 
     return max(candidates, key=likelihood, default=None)
+
+
+def compilers_of(commands: Iterable[RawCommand]) -> frozenset[str]:
+    invocations = filter(None, map(find_compiler_invocation, commands))
+    return frozenset(invocation.driver for invocation in invocations)
 
 
 def _invocations(directory: str, line: Sequence[str], depth: int) -> Iterator[CompilerInvocation]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from cindex.buildsystems.cmake.build_directory import BuildDirectory
-from cindex.buildsystems.detection import detect
+from cindex.buildsystems.detection import cmake_context
+from cindex.buildsystems.last_choice import last_build_system
 from cindex.context import Context
 from cindex.debugging.cmake_targets import executable_link, find_executable, list_executables
 from cindex.debugging.cuda import find_cuda_gdb
@@ -41,7 +42,7 @@ def add_cuda_launches(context: Context, entries: VsCodeEntries, python: str | No
 def add_cmake_launches(context: Context, entries: VsCodeEntries, names: Sequence[str]) -> None:
     """Add entries for the named executables, or else for those defined nearest the source root."""
     directory = BuildDirectory.of(context)
-    is_cmake = detect(context.workspace.root).name == "cmake"
+    is_cmake = cmake_context(context) and last_build_system(context.workspace) != "meson"
     if is_cmake and not directory.cache_file.is_file():
         context.report.warn("for launches of CMake executables, run this after `cindex build`")
         return

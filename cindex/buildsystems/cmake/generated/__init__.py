@@ -1,7 +1,7 @@
 """Creates the generated files and dependency headers that the sources include, without a build.
 
 `ninja_files` and `makefiles` read CMake's output into a `build_graph`. `generation` then loops:
-`includes` finds the files that are included, `producers` finds the build steps that write them, and
+it scans for the files that are included, `producers` finds the build steps that write them, and
 `custom_commands` runs those steps, with the programs that `code_generators` provides. The
 `external_*` modules do the same for ExternalProject_Add(). Every command goes through `job_runner`,
 and `job_history` records which commands need not run again.
@@ -9,11 +9,11 @@ and `job_history` records which commands need not run again.
 
 import msgspec
 
-from cindex.base.files import file_stamp
 from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated.job_history import JobHistory, JobRecord
+from cindex.buildsystems.include_scan import ScannedFiles, have_same_includes
 from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.model.commands import RawCommand
@@ -23,8 +23,7 @@ class _GenerationRecord(msgspec.Struct):
     jobs: dict[str, JobRecord] = {}
     settings_fingerprint: str | None = None
     """None if the last run left work that the next build must try again."""
-    scanned_files: dict[str, tuple[str | None, str]] = {}
-    """For each source and included header, its file_stamp() and the hash of its includes."""
+    scanned_files: ScannedFiles = {}
     missing_headers: FileSnapshot = {}
     """The paths at which the headers that are still missing would be found."""
 
@@ -85,14 +84,7 @@ def generate(
 
 
 def _is_up_to_date(record: _GenerationRecord) -> bool:
-    """Whether no scanned file has other `#include` lines now. Updates the stamps in `record`."""
-    for path, (old_stamp, old_fingerprint) in record.scanned_files.items():
-        if (stamp := file_stamp(path)) != old_stamp:
-            from cindex.buildsystems.cmake.generated import includes  # Most builds never need it.
-
-            if not stamp or includes.fingerprint_of(includes.includes_of(path)) != old_fingerprint:
-                return False
-            record.scanned_files[path] = stamp, old_fingerprint
-    if first_changed(record.missing_headers):
+    """Updates the stamps in `record`."""
+    if not have_same_includes(record.scanned_files) or first_changed(record.missing_headers):
         return False
     return not any(job.has_changed_files() for job in record.jobs.values())

@@ -11,11 +11,9 @@ from cindex.buildsystems.cmake.build_directory import cache_entries, read_cache
 from cindex.buildsystems.cmake.generated.build_graph import BuildGraph, BuildStep, StepKind
 from cindex.buildsystems.cmake.generated.external_project import ExternalProject
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
+from cindex.buildsystems.protocol import MAX_COMPILE_STEPS
 from cindex.toolchain.programs import probe_version
 
-# A program is too expensive to build if it takes more compile steps than this. protoc takes about
-# 200 and llvm-tblgen 300. A generator that links a whole framework takes thousands.
-MAX_COMPILE_STEPS = 400
 _ESTIMATED_STEPS_PER_EXTERNAL_PROJECT = 100
 _WRAPPER_HEADER = "#!/bin/sh\n# Written by cindex, for as long as it generates files.\n"
 

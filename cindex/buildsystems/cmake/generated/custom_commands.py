@@ -16,10 +16,10 @@ from cindex.buildsystems.cmake.generated import code_generators
 from cindex.buildsystems.cmake.generated.build_graph import BuildStep, StepKind
 from cindex.buildsystems.cmake.generated.external_manager import ExternalProjectManager
 from cindex.buildsystems.cmake.generated.external_project import ExternalProject
-from cindex.buildsystems.cmake.generated.includes import is_code_file
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
 from cindex.buildsystems.cmake.generated.makefiles import read_depfile
 from cindex.buildsystems.cmake.generated.producers import ProducerIndex
+from cindex.buildsystems.include_scan import is_code_file
 
 _LIBRARY_SUFFIX = re.compile(r"\.(so(\.\d+)*|a|dylib)$")
 

@@ -11,8 +11,8 @@ from cindex.base.state_files import OsString, dump_json, read_json
 from cindex.buildsystems.cmake.build_directory import read_cache
 from cindex.buildsystems.cmake.generated.build_graph import split_shell_line
 from cindex.buildsystems.cmake.generated.external_project import ExternalProject
-from cindex.buildsystems.cmake.generated.includes import includes_of
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed
+from cindex.buildsystems.include_scan import includes_of
 
 _INSTALL_STATEMENT = re.compile(
     r'^\s*file\(INSTALL DESTINATION "([^"]*)" TYPE (FILE|DIRECTORY) (.*?)\)$', re.M | re.S

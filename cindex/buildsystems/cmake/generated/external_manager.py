@@ -12,8 +12,8 @@ from cindex.buildsystems.cmake.generated.external_project import (
     find_external_projects,
 )
 from cindex.buildsystems.cmake.generated.external_sources import download_and_patch
-from cindex.buildsystems.cmake.generated.includes import IncludeScan
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed
+from cindex.buildsystems.include_scan import IncludeScan
 
 
 class ExternalProjectManager:

@@ -14,7 +14,7 @@ from cindex.buildsystems.cmake.generated.build_graph import (
     StepKind,
     split_shell_line,
 )
-from cindex.buildsystems.cmake.generated.includes import INCLUDED_SUFFIXES
+from cindex.buildsystems.include_scan import INCLUDED_SUFFIXES
 from cindex.hosts import Host
 
 _HEADER_AND_TEMPLATE_SUFFIXES = tuple(

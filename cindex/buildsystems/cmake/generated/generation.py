@@ -7,9 +7,9 @@ from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.generated.build_graph import BuildStep
 from cindex.buildsystems.cmake.generated.custom_commands import CustomCommandRunner
 from cindex.buildsystems.cmake.generated.external_manager import ExternalProjectManager
-from cindex.buildsystems.cmake.generated.includes import IncludeFollower, IncludeScan, group_units
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed, StepTooExpensive
 from cindex.buildsystems.cmake.generated.producers import ProducerIndex
+from cindex.buildsystems.include_scan import IncludeFollower, IncludeScan, group_units
 from cindex.model.commands import RawCommand
 
 _NAMES_SHOWN = 4

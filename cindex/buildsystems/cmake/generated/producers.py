@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 
 from cindex.buildsystems.cmake.generated.build_graph import BuildStep, StepKind
-from cindex.buildsystems.cmake.generated.includes import is_code_file
 from cindex.buildsystems.cmake.generated.job_runner import JobRunner
+from cindex.buildsystems.include_scan import is_code_file
 
 _STAMP_FILE = re.compile(r"/[^/.]+$|stamp|\.done$|\.txt$")  # First: a name with no extension.
 _PATHS_PER_GIT_COMMAND = 500

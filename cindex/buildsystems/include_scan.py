@@ -40,6 +40,9 @@ _PREPROCESSOR_FLAG = re.compile(
 _UNKNOWN_CONDITION = "?"  # Stands for a condition that is not evaluated. It is never defined.
 _MAX_RESPONSE_FILE_DEPTH = 4
 
+ScannedFiles = dict[str, tuple[str | None, str]]
+"""For each source and included header, its `file_stamp` and a digest of its includes."""
+
 
 class ConditionalInclude(NamedTuple):
     name: str
@@ -126,6 +129,16 @@ def fingerprint_of(includes: list[ConditionalInclude]) -> str:
     return fingerprint([(name, is_quoted, sorted(macros)) for name, is_quoted, macros in includes])
 
 
+def have_same_includes(files: ScannedFiles) -> bool:
+    """Whether no file has other `#include` lines now. Updates the stamps in `files`."""
+    for path, (old_stamp, old_fingerprint) in files.items():
+        if (stamp := file_stamp(path)) != old_stamp:
+            if not stamp or fingerprint_of(includes_of(path)) != old_fingerprint:
+                return False
+            files[path] = stamp, old_fingerprint
+    return True
+
+
 def group_units(commands: Iterable[RawCommand], host: Host) -> dict[IncludeFlags, list[str]]:
     """Group the source files of compile commands by their include flags."""
     groups: dict[IncludeFlags, list[str]] = {}
@@ -184,8 +197,7 @@ class IncludeFollower:
         self._stamps: dict[str, str | None] = {}
         self._includes: dict[str, list[ConditionalInclude]] = {}
 
-    def fingerprints(self) -> dict[str, tuple[str | None, str]]:
-        """For each file that was read, its `file_stamp` and a digest of its includes."""
+    def fingerprints(self) -> ScannedFiles:
         stamps = self._stamps.items()
         return {path: (stamp, fingerprint_of(self._includes[path])) for path, stamp in stamps}
 

@@ -1,0 +1,99 @@
+"""Runs a project's `configure` script in the copy of the checkout, when an input has changed."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from cindex.base.files import write_if_changed
+from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.buildsystems.failure_advice import failure_of
+from cindex.buildsystems.protocol import source_directory
+from cindex.buildsystems.source_copy import SourceCopy
+from cindex.context import Context
+from cindex.deps import redact
+from cindex.hosts.host import ProcessResult
+from cindex.scan.directives import read_source
+
+CONFIGURE_INPUTS = ("/configure", ".ac", ".am", ".in", ".m4", ".sh")
+"""The path suffixes of the files that a configure script, or autoreconf, is likely to read."""
+
+_ENVIRONMENT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH")
+_TIMEOUT_SECONDS = 3600
+_OPTION_VALUES = {"": "", "ON": "", "OFF": "=no"}
+_NEXT_STEP = (
+    "Install what it asks for, or give it an option such as -D without-NAME= or -D disable-NAME=, "
+    "and build again."
+)
+
+
+class _ConfigureRecord(msgspec.Struct):
+    settings_fingerprint: str
+    inputs: FileSnapshot
+
+
+def make_variables(context: Context) -> dict[str, str]:
+    """The -D settings that are variables. The others are options of `configure`."""
+    return {key: value for key, value in context.settings.define.items() if not _is_option(key)}
+
+
+def update_configured_copy(
+    context: Context, copy: SourceCopy, configure: Callable[[], None]
+) -> None:
+    """Bring the copy up to date. If an input has changed, call `configure` on a fresh copy."""
+    copy.update()
+    host, record_file = context.host, copy.records / "configured"
+    inputs = [f"{copy.root}/{n}" for n in copy.copied_files if f"/{n}".endswith(CONFIGURE_INPUTS)]
+    environment = list(map(host.environment.get, _ENVIRONMENT_VARIABLES))
+    settings_fingerprint = fingerprint(context.settings.define, environment, sorted(inputs))
+    record = read_cache_file(record_file, _ConfigureRecord)
+    if (
+        not record
+        or record.settings_fingerprint != settings_fingerprint
+        or first_changed(record.inputs)
+    ):
+        host.require_reachable()
+        record = _ConfigureRecord(settings_fingerprint, take_snapshot(inputs))
+        copy.reset()
+        configure()
+    write_cache_file(record_file, record)
+
+
+def run_configure(context: Context, copy: SourceCopy, takes_variables: bool) -> None:
+    """Variables go into the environment. With `takes_variables` they are arguments, too."""
+    variables = make_variables(context)
+    arguments = [
+        f"--{key.lstrip('-')}{_OPTION_VALUES.get(value, f'={value}')}"
+        for key, value in context.settings.define.items()
+        if _is_option(key)
+    ]
+    arguments += [f"{name}={value}" for name, value in variables.items() if takes_variables]
+    directory = copy.path_of(source_directory(context))
+    script = directory / "configure"
+    script.chmod(script.stat().st_mode | 0o100)
+    shell = [] if read_source(script).startswith("#!") else ["sh"]
+    context.report.say("Running configure on a copy of the checkout")
+    log = context.workspace.logs / "configure.log"
+    result = run_logged(context, [*shell, "./configure", *arguments], directory, log, **variables)
+    if not result.ok:
+        raise failure_of("configure", result.output, log, _NEXT_STEP)
+
+
+def run_logged(
+    context: Context, command: list[str], directory: Path, log: Path, /, **environment: str
+) -> ProcessResult:
+    result = context.host.run(
+        command,
+        cwd=str(directory),
+        environment={"LANGUAGE": "en", **environment},
+        timeout=_TIMEOUT_SECONDS,
+    )
+    write_if_changed(log, os.fsencode(redact(result.output)))
+    return result
+
+
+def _is_option(key: str) -> bool:
+    return bool(re.fullmatch(r"-*[a-z0-9]+-[\w-]+|--\w+|prefix|host|build|target", key))

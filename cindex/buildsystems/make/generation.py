@@ -1,0 +1,164 @@
+"""Makes the generated headers and sources that the units include, and compiles nothing else.
+
+A dry run shows which rule makes each file. A real build then runs in the copy of the checkout, with
+every recipe skipped except those rules, their prerequisites, and the calls of sub-makes. Each
+generator therefore gets the same variables, and runs in the same order, as in a full build.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from cindex.base.report import last_line
+from cindex.buildsystems.include_scan import IncludeFollower, IncludeScan, group_units
+from cindex.buildsystems.make import hook
+from cindex.buildsystems.make.rules import MakeRule
+from cindex.buildsystems.make.runner import MakeRunner
+from cindex.buildsystems.protocol import MAX_COMPILE_STEPS
+from cindex.compdb.flags.invocation import find_compiler_invocation
+from cindex.model.commands import RawCommand
+from cindex.toolchain.compilers import probe_compiler
+
+_FAILED_RECIPE = re.compile(r"^\S*make\S*: \[(?:.*?: )?(.+)\] Error \d+ \(ignored\)$", re.MULTILINE)
+_NAMES_SHOWN = 4
+
+
+class MakeGenerator:
+    """Decides which rules must run, and runs them. Its paths are local."""
+
+    def __init__(
+        self,
+        runner: MakeRunner,
+        rules: list[MakeRule],
+        commands: list[RawCommand],
+        made_before: Iterable[str] = (),
+    ) -> None:
+        self.has_failed = False
+        self._runner, self._context, self._commands = runner, runner.context, commands
+        self._rules = {self._path(rule, rule.target): rule for rule in rules}
+        self._made_before = set(made_before)
+        self._attempted: dict[str, MakeRule] = {}
+        self._units = group_units(commands, self._context.host)
+
+    @cached_property
+    def follower(self) -> IncludeFollower:
+        in_checkout, host = self._context.workspace.contains, self._context.host
+        return IncludeFollower(in_checkout, self._can_make, self._system_directories(), host)
+
+    @property
+    def made_files(self) -> list[str]:
+        return [path for path in self._attempted if os.path.isfile(path)]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The prerequisites of the rules that have run."""
+        rules = self._attempted.values()
+        return sorted({self._path(rule, name) for rule in rules for name in rule.prerequisites})
+
+    def next_targets(self) -> list[str]:
+        """The targets to make now. Making them may reveal further includes."""
+        scan = self.follower.scan(self._units)
+        return list(filter(self._can_make, scan.files)) or self._targets_for_missing_headers(scan)
+
+    def run(self, tree: Path, goals: tuple[str, ...]) -> None:
+        """Make everything that is needed. `tree` is the top of the copy."""
+        while targets := self.next_targets():
+            selected: dict[str, MakeRule] = {}
+            for target in targets:
+                needed = self._with_prerequisites(target)
+                if sum(rule.compiles for rule in needed.values()) <= MAX_COMPILE_STEPS:
+                    selected |= needed
+                else:
+                    self._attempted[target] = self._rules[target]
+                    self._context.report.warn(
+                        f"Could not make {os.path.basename(target)}: its generator takes too long "
+                        "to build. Make that file in the checkout, and build again."
+                    )
+            self._attempted |= selected
+            if selected:
+                self._make(tree, goals, targets, selected)
+
+    def _make(
+        self, tree: Path, goals: tuple[str, ...], targets: list[str], selected: dict[str, MakeRule]
+    ) -> None:
+        context = self._context
+        names = [os.path.basename(target) for target in targets]
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        context.report.say(f"Making {', '.join(names[:_NAMES_SHOWN])}{more}")
+        recursive = [
+            rule
+            for path, rule in self._rules.items()
+            if rule.calls_make and not os.path.isfile(path)
+        ]
+        top = context.host.to_remote(str(tree))
+        rules = (*selected.values(), *recursive)
+        keys = sorted({hook.target_key(top, rule.directory, rule.target) for rule in rules})
+        log = context.workspace.logs / "make-generate.log"
+        output = self._runner.run([*hook.selective_run_arguments(top, keys), *goals], log)
+        by_target = {rule.target: path for path, rule in selected.items() if not rule.calls_make}
+        for failure in _FAILED_RECIPE.finditer(output):
+            if (path := by_target.pop(failure[1], None)) is None:
+                continue
+            if os.path.isfile(path):  # A redirection has left an incomplete file.
+                os.unlink(path)
+            if not self.has_failed:  # Later failures tend to follow from the first.
+                reason = last_line(output[: failure.start()])
+                context.report.warn(f"Could not make {failure[1]}: {reason} (see {log})")
+            self.has_failed = True
+
+    def _can_make(self, path: str) -> bool:
+        """A file of the user's, or of `configure`, is never made again, whatever its time is."""
+        is_ours = path in self._made_before or not os.path.exists(path)
+        return path in self._rules and path not in self._attempted and is_ours
+
+    def _with_prerequisites(self, target: str) -> dict[str, MakeRule]:
+        found: dict[str, MakeRule] = {}
+        pending, seen = [target], {target}
+        while pending:
+            rule = self._rules[path := pending.pop()]
+            found[path] = rule
+            for name in rule.prerequisites:
+                if (other := self._path(rule, name)) not in seen and self._can_make(other):
+                    seen.add(other)
+                    pending.append(other)
+        return found
+
+    def _targets_for_missing_headers(self, scan: IncludeScan) -> list[str]:
+        """Targets that may write a header which is not a target itself, as `bison -d` does."""
+        if not scan.missing:
+            return []
+        others = {p: rule for p, rule in self._rules.items() if self._can_make(p)}
+        others = {
+            p: rule for p, rule in others.items() if not rule.compiles and not rule.calls_make
+        }
+        names = re.compile("|".join(re.escape(os.path.basename(name)) for name in scan.missing))
+        mentioning = [p for p, rule in others.items() if any(map(names.search, rule.commands))]
+        return [
+            path
+            for path in mentioning or self._before_first_compile(others, set(scan.missing.values()))
+            if mentioning
+            or not any(each.compiles for each in self._with_prerequisites(path).values())
+        ]
+
+    def _before_first_compile(self, rules: dict[str, MakeRule], units: set[str]) -> list[str]:
+        """Those of `rules` that a build runs before it compiles any of `units`."""
+        earlier = []
+        for path, rule in self._rules.items():
+            if any(self._path(rule, name) in units for name in rule.prerequisites):
+                break
+            if path in rules:
+                earlier.append(path)
+        return earlier
+
+    def _system_directories(self) -> list[str]:
+        """Where the build's compiler finds headers. A C++ compiler also finds those of C."""
+        command = max(self._commands, key=lambda each: not each.file.endswith((".c", ".cu")))
+        language = "c" if command.file.endswith(".c") else "c++"
+        invocation = find_compiler_invocation(command)
+        probe = invocation and probe_compiler(self._context.host, invocation.driver, language, ())
+        return list(probe.directories) if probe else ["/usr/include"]
+
+    def _path(self, rule: MakeRule, name: str) -> str:
+        return self._context.host.to_local(rule.path_of(name))

@@ -1,0 +1,51 @@
+"""Makes GNU make report its rules, and skip recipes, through the variable .SHELLFLAGS.
+
+make expands that variable before each command and passes it on to sub-makes, so the functions in it
+run before every command. If they add `-n`, the shell only checks the command's syntax.
+"""
+
+from cindex.buildsystems.make.directories import DIRECTORY_MARKER
+
+MAKEFILES_MARKER = "cindex: read "
+TARGET_MARKER = "cindex: target "
+"""Is followed by the target, `PREREQUISITES_SEPARATOR`, and the prerequisites."""
+PREREQUISITES_SEPARATOR = " <- "
+ABSENT_MAKEFILE_MARKER = "cindex: absent makefile "
+DEPFILE_SUFFIXES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
+
+# The directory is printed each time, because makefiles often turn off make's own messages.
+_PRINT_DIRECTORY = f"$(info {DIRECTORY_MARKER}$(CURDIR))"
+_PRINT_TARGET = f"$(info {TARGET_MARKER}$@{PREREQUISITES_SEPARATOR}$^ $|)"
+_PRINT_MAKEFILES = (
+    f"$(if $(cindex_said),,$(eval cindex_said:=1)$(info {MAKEFILES_MARKER}$(MAKEFILE_LIST)))"
+)
+_EXISTS_OR_IS_DEPFILE = (
+    f"$(wildcard $@)$(filter {' '.join('%' + each for each in DEPFILE_SUFFIXES)},$@)"
+)
+
+
+def dry_run_variable(may_write: bool) -> str:
+    """The hook for `make -Bn`. An absent makefile is made if `may_write`, and else reported.
+
+    Even under -n, make runs the recipes that remake makefiles. -B marks every makefile as stale, so
+    Autotools would run again. The hook detects that phase by the lack of `n` in MAKEFLAGS.
+    """
+    if_absent = "" if may_write else f"$(info {ABSENT_MAKEFILE_MARKER}$@) -n"
+    when_remaking = f"$(if {_EXISTS_OR_IS_DEPFILE}, -n,{if_absent})"
+    by_phase = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),{_PRINT_TARGET},{when_remaking})"
+    return f".SHELLFLAGS=-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{by_phase})"
+
+
+def selective_run_arguments(tree: str, keys: list[str]) -> list[str]:
+    """The variables that make a real build in `tree` run only the recipes of these targets."""
+    key = "$(subst $(cindex_tree),,$(CURDIR))/$@"
+    return [
+        f"cindex_tree={tree.replace('$', '$$')}",
+        "cindex_targets=" + " ".join(keys).replace("$", "$$"),
+        f".SHELLFLAGS=-c$(if $@,$(if $(filter $(cindex_targets),{key}),, -n))",
+    ]
+
+
+def target_key(tree: str, directory: str, target: str) -> str:
+    """How `selective_run_arguments` names a target. The tree's own path may contain spaces."""
+    return f"{directory.replace(tree, '')}/{target}"

@@ -1,0 +1,165 @@
+"""Gets the commands of a Makefile, either in the checkout or in cindex's copy of the checkout."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import msgspec
+
+from cindex.base.errors import CindexError
+from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
+from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.buildsystems.copied_commands import commands_for_checkout
+from cindex.buildsystems.include_scan import ScannedFiles, have_same_includes
+from cindex.buildsystems.make import hook
+from cindex.buildsystems.make.dry_run import dry_run
+from cindex.buildsystems.make.generation import MakeGenerator
+from cindex.buildsystems.make.log import MakeLogParser
+from cindex.buildsystems.make.rules import read_rules
+from cindex.buildsystems.make.runner import MakeRunner
+from cindex.buildsystems.protocol import NothingToCompile
+from cindex.buildsystems.source_copy import SourceCopy
+from cindex.compdb.io.quoting import strip_colour_codes
+from cindex.model.commands import RawCommand
+
+_MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
+# In a dry run, a sub-make cannot find a library that another sub-make did not really build. That
+# error is harmless, because the sources are listed anyway.
+_UNBUILT_LIBRARY = re.compile(r"No rule to make target '[^']*\.(a|la|so|o)', needed by")
+_CONFIG_TOOL_CALL = re.compile(r"[\w./+-]*(pkgconf|[-_]config(-[\d.]+)?)( +[\w./+=,:'\"-]+)*")
+_TARGET_LINE = re.compile(rf"^{hook.TARGET_MARKER}.*", re.MULTILINE)
+
+
+class _ScanRecord(msgspec.Struct):
+    """What the last scan of the includes found, for one output of the dry run."""
+
+    output_fingerprint: str | None
+    """None if a generator failed, so that the next build tries again."""
+    scanned_files: ScannedFiles
+    needs_copy: bool = False
+    inputs: FileSnapshot = {}
+    made_files: list[str] = []
+    commands: list[RawCommand] = []
+
+
+@dataclass(frozen=True)
+class Makefile:
+    """The dry run of one goal."""
+
+    runner: MakeRunner
+    goals: tuple[str, ...] = ()
+
+    @classmethod
+    def with_default_goal(cls, runner: MakeRunner) -> "Makefile":
+        """The default goal may be `help`. Then `all` is used, if that compiles something."""
+        default, for_all = cls(runner), cls(runner, ("all",))
+        is_idle = not (default.commands or default.errors or default.lacks_makefile)
+        return for_all if is_idle and for_all.commands else default
+
+    @property
+    def log(self) -> Path:
+        name = "-".join(["make", *["copy"] * self.runner.is_in_copy, *self.goals])
+        return self.runner.context.workspace.logs / f"{name}.log"
+
+    @cached_property
+    def commands(self) -> list[RawCommand]:
+        context = self.runner.context
+        host, start = context.host, context.host.to_remote(str(self.runner.directory))
+        parser = MakeLogParser(
+            self.log, context.report, [start], host.exists, host.environment, cache(self._run_tool)
+        )
+        return parser.parse(_TARGET_LINE.sub("", self._output))
+
+    @property
+    def errors(self) -> list[str]:
+        return _MAKE_ERROR.findall(self._output)
+
+    @property
+    def lacks_makefile(self) -> bool:
+        """Whether an included makefile has to be made first, which only happens in the copy."""
+        return hook.ABSENT_MAKEFILE_MARKER in self._output
+
+    def checked_commands(self) -> list[RawCommand]:
+        """The commands. Raises an error if there are none, and warns if some may be missing."""
+        if not self.commands:
+            raise self._error()
+        if error := next((each for each in self.errors if not _UNBUILT_LIBRARY.search(each)), None):
+            message = f"some sources may be missing, as make said: {error} (see {self.log})"
+            self.runner.context.report.warn(message)
+        return self.commands
+
+    def needs_generated_files(self) -> bool:
+        """Whether a unit includes a file that the Makefile makes, and that is not there yet."""
+        record_file = self.runner.context.workspace.state / "make" / "includes"
+        record = read_cache_file(record_file, _ScanRecord)
+        if not record or not self._is_current(record) or record.needs_copy:
+            generator = MakeGenerator(self.runner, read_rules(self._output), self.commands)
+            needs_copy = bool(generator.next_targets())
+            scanned_files = generator.follower.fingerprints()
+            record = _ScanRecord(fingerprint(self._output), scanned_files, needs_copy)
+        write_cache_file(record_file, record)
+        return record.needs_copy
+
+    def generate_in(self, copy: SourceCopy) -> list[RawCommand]:
+        """Make the generated files in the copy, and return the commands for the checkout."""
+        context, record_file = self.runner.context, copy.records / "generated"
+        record = read_cache_file(record_file, _ScanRecord) or _ScanRecord(None, {})
+        commands = self.checked_commands()
+        if not self._is_current(record) or not copy.mirror.exists():
+            if not context.host.is_reachable and record.commands:
+                where = context.host.location_phrase
+                context.report.warn(f"generated files may be stale: cannot run commands {where}")
+                return record.commands
+            if record.output_fingerprint != fingerprint(self._output):  # A recipe may have changed.
+                for path in filter(os.path.isfile, record.made_files):
+                    os.unlink(path)
+            rules = read_rules(self._output)
+            generator = MakeGenerator(self.runner, rules, commands, record.made_files)
+            generator.run(copy.path, self.goals)
+            # The new files may match a $(wildcard), so a dry run may now print something else.
+            current = Makefile(self.runner, self.goals)
+            record = _ScanRecord(
+                None if generator.has_failed else fingerprint(current._output),
+                generator.follower.fingerprints(),
+                inputs=take_snapshot(filter(os.path.isfile, generator.inputs)),
+                made_files=generator.made_files,
+                commands=commands_for_checkout(context, copy, current.commands or commands),
+            )
+        write_cache_file(record_file, record)
+        return record.commands
+
+    @cached_property
+    def _output(self) -> str:
+        return strip_colour_codes(dry_run(self.runner, self.log, self.goals))
+
+    def _is_current(self, record: _ScanRecord) -> bool:
+        return (
+            record.output_fingerprint == fingerprint(self._output)
+            and have_same_includes(record.scanned_files)
+            and not first_changed(record.inputs)
+        )
+
+    def _run_tool(self, command: str, directory: str) -> str | None:
+        """Run a `$(...)` only if it calls a tool like pkg-config. Others might change files."""
+        if not _CONFIG_TOOL_CALL.fullmatch(command):
+            return None
+        try:
+            result = self.runner.context.host.probe(shlex.split(command), cwd=directory, timeout=60)
+        except ValueError:
+            return None
+        return result.output.strip() if result.ok else None
+
+    def _error(self) -> CindexError:
+        # The user's fix may be outside the checkout, so the dry runs must be repeated. The cache
+        # holds each log's times, and touching the log invalidates it.
+        for cached_log in self.log.parent.glob("make*.log"):
+            cached_log.touch()
+        cause = f"failed: {self.errors[0]}" if self.errors else "would compile no C, C++ or CUDA."
+        return (CindexError if self.errors else NothingToCompile)(
+            f"make {cause}\nIts output is in {self.log}.",
+            "Set the Makefile's variables with -D NAME=VALUE. For another goal, run "
+            "`make -Bnkw GOAL > make.log` and then `cindex build --from make.log`.",
+        )
