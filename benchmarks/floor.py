@@ -27,7 +27,7 @@ def main() -> None:
         [(command, _)] = commands.most_common(1)
         text = "".join(f'#include "{each["file"]}"\n' for each in entries).encode()
         options = ParseOptions.KEEP_GOING | ParseOptions.INCOMPLETE
-        with parse("/all-sources", [*command, "-w", "-ferror-limit=0"], options, text):
+        with parse("/all", [*command, "-w", "-ferror-limit=0"], options, {"/all": text}):
             pass
 
 

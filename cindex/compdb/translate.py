@@ -9,7 +9,8 @@ from typing import NamedTuple
 from cindex.base.errors import CindexError
 from cindex.base.report import pluralize
 from cindex.compdb.flags.clang_command import ClangCommandBuilder
-from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation
+from cindex.compdb.flags.fallbacks import with_fallback
+from cindex.compdb.flags.invocation import CompilerInvocation, find_compiler_invocation, is_linter
 from cindex.compdb.flags.parsed_command import parse_command, without_file_names
 from cindex.compdb.flags.supported_flags import FlagSupportCache
 from cindex.compdb.flags.unity_and_pch import is_pch_source, unity_members
@@ -46,7 +47,8 @@ def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
             "The build has no usable command for a C, C++ or CUDA file.",
             "Check that it is the right build, and that it compiles something.",
         )
-    entries = [_choose_entry(ranked) for file, ranked in by_file.items() if not is_excluded(file)]
+    chosen = (_choose_entry(ranked) for file, ranked in by_file.items() if not is_excluded(file))
+    entries = list(map(with_fallback, chosen))
     if by_file and not entries:
         raise CindexError("The exclude setting leaves out every source.", "Narrow its globs.")
     matches = (rank < len(settings.prefer) for ranked in by_file.values() for rank, _ in ranked)
@@ -96,6 +98,8 @@ class _CommandTranslator:
         invocation = find_compiler_invocation(command)
         if not invocation:
             self._problems.append(f"left out {command.file}: its command runs no compiler")
+            return
+        if is_linter(invocation):
             return
         # With a placeholder for the source's name, sources with equal flags hit the same entry.
         generic_invocation, placeholder_file = without_file_names(invocation, command.file)

@@ -35,18 +35,24 @@ def detect_features(context: Context, required_modules: Sequence[str]) -> Projec
     wheels = known_wheels(root)
     used_wheels = [wheel for wheel in wheels if wheel.is_source_tree(root)]
     extension_modules: list[str] = []
+    needed_wheels = used_wheels
     if not used_wheels:  # The checkout is not a framework itself, so see which wheels it uses.
         sources = _read_sample([file for file in files if not file.endswith(".py")])
         scripts = _read_sample([file for file in files if file.endswith(".py")])
         imports = set(_PYTHON_IMPORT.findall("\n".join(scripts)))
-        used_wheels = [wheel for wheel in wheels if _is_used(wheel, sources, imports)]
+        # An import alone may be in an example, so the user is not asked to install that package.
+        needed_wheels = [wheel for wheel in wheels if _is_included(wheel, sources)]
+        imported = (each for each in wheels if each.source_tree_paths and each.module in imports)
+        used_wheels = list(dict.fromkeys([*needed_wheels, *imported]))
         extension_modules = _EXTENSION_MODULE.findall("\n".join(sources))
     # Only frameworks have `source_tree_paths`. Other wheels, such as pybind11, just have headers.
     frameworks = [wheel.module for wheel in used_wheels if wheel.source_tree_paths]
     python = None
     if used_wheels or required_modules or (root / "setup.py").is_file():
-        required = [name.partition(".")[0] for name in required_modules] or frameworks
-        python = _choose_python(context, required, [*_python_packages(root), *extension_modules])
+        required = [name.partition(".")[0] for name in required_modules]
+        required = required or [wheel.module for wheel in needed_wheels if wheel.source_tree_paths]
+        wanted = [*frameworks, *_python_packages(root), *extension_modules]
+        python = _choose_python(context, required, wanted)
     has_cuda = any(file.endswith((".cu", ".cuh")) for file in files)
     return ProjectFeatures(has_cuda, [*frameworks, *required_modules], python)
 
@@ -55,10 +61,8 @@ def _read_sample(files: list[str]) -> list[str]:
     return [read_source(file) for file in files[:_MAX_FILES_PER_LANGUAGE]]
 
 
-def _is_used(wheel: WheelDescription, sources: list[str], imports: set[str]) -> bool:
-    """Whether a script imports the framework, or a source includes one of the wheel's headers."""
-    if wheel.source_tree_paths and wheel.module in imports:
-        return True
+def _is_included(wheel: WheelDescription, sources: list[str]) -> bool:
+    """Whether a source includes one of the wheel's headers."""
     # The substring test spares most sources the slower scan for directives.
     candidates = (text for text in sources if any(prefix in text for prefix in wheel.includes))
     headers = (include.name for text in candidates for include in find_includes(text))

@@ -1,6 +1,7 @@
 """A unit is a source with one compile command (its "entry") of one build configuration.
 
 A CUDA source is parsed as host code, and may have a second unit that parses it as device code.
+If only its device code parses cleanly, the two units swap sides.
 """
 
 import os
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cindex.base.files import cache_directory, digest
-from cindex.model.commands import CompileCommand
+from cindex.model.commands import DEVICE_PASS, HOST_PASS, CompileCommand
 from cindex.model.facts import Command
 from cindex.store.database import Store
 from cindex.store.units import UnitKey, UnitState, chosen_alternatives, replace_units
@@ -80,7 +81,7 @@ def with_chosen_commands(store: Store, units: list[Unit]) -> list[Unit]:
 @lru_cache(maxsize=4096)
 def _command_for_indexing(driver: str, flags: tuple[str, ...], is_device: bool) -> Command:
     """Drops the flags that only enable warnings, so that more units have the same command."""
-    replacements = {"--cuda-host-only": "--cuda-device-only"} if is_device else {}
+    replacements = {HOST_PASS: DEVICE_PASS, DEVICE_PASS: HOST_PASS} if is_device else {}
     kept = (f for f in flags if not f.startswith("-W") or f.startswith(("-Wno-", "-Wp,")))
     return (driver, *(replacements.get(flag, flag) for flag in kept))
 

@@ -6,7 +6,7 @@ The libclang workers unset them, and so parse with exactly the flags that clangd
 
 from typing import NamedTuple
 
-_CXX = ("c++", "cuda", "objective-c++")
+_CXX = ("c++", "cuda", "hip", "objective-c++")
 
 
 class IncludeVariable(NamedTuple):

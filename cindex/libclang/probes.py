@@ -84,7 +84,7 @@ def _read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
 def _parse_empty_file(flags: Sequence[str]) -> AbstractContextManager[TranslationUnit]:
     # SINGLE_FILE skips forced includes, such as the CUDA wrapper, which takes a second to parse.
     options = ParseOptions.SINGLE_FILE | ParseOptions.RECORD_PREPROCESSING
-    return parse("/cindex-probe.cpp", ["clang", *flags], options, text=b"")
+    return parse("/cindex-probe.cpp", ["clang", *flags], options, {"/cindex-probe.cpp": b""})
 
 
 @contextmanager

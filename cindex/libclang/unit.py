@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import (
     POINTER,
@@ -57,15 +57,16 @@ class ParseFailed(Exception):
 
 @contextmanager
 def parse(
-    file: str, command: Sequence[str], options: ParseOptions, text: bytes | None = None
+    file: str, command: Sequence[str], options: ParseOptions, unsaved: Mapping[str, bytes] = {}
 ) -> Iterator["TranslationUnit"]:
-    """Parse `file`, or `text` under that name. `command` is a driver's name and its flags."""
+    """`command` is a driver's name and its flags. `unsaved` replaces the contents of files."""
     arguments = [*command, "-resource-dir", clang.resource_directory, "-fno-spell-checking"]
     argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
     name, handle = os.fsencode(file), c_void_p()
-    unsaved = None if text is None else byref(api.UnsavedFile(name, text, len(text)))
+    files = [api.UnsavedFile(os.fsencode(path), text, len(text)) for path, text in unsaved.items()]
+    array = (api.UnsavedFile * len(files))(*files)
     status = clang.parseTranslationUnit2FullArgv(
-        clang.index, name, argv, len(argv), unsaved, 1 if unsaved else 0, options, byref(handle)
+        clang.index, name, argv, len(argv), array, len(files), options, byref(handle)
     )
     if status:
         raise ParseFailed(f"libclang refused the command (error {status})")

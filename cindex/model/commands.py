@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+HOST_PASS, DEVICE_PASS = "--cuda-host-only", "--cuda-device-only"
+
 
 @dataclass(frozen=True, slots=True)
 class RawCommand:
@@ -36,13 +38,13 @@ class CompileCommand:
     flags: tuple[str, ...]
     """There is no input, no output and no `-c`, so sources compiled alike have equal flags.
 
-    They always have `-x LANGUAGE`, and for CUDA `--cuda-host-only`. `-D`, `-U` and `-I` are
+    They always have `-x LANGUAGE`, and for CUDA one of the passes. `-D`, `-U` and `-I` are
     joined to their values; `-isystem`, `-iquote`, `-idirafter`, `-include` and `-imacros` are not.
     """
     inferred: bool = False
     """True if the build does not list this source, and its flags come from a similar source."""
     alternatives: tuple["CompileCommand", ...] = ()
-    """The build's other commands for the file, to try in order if this command gives errors."""
+    """Other commands for the file, to try in order if this command gives errors."""
 
     @property
     def language(self) -> str:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from cindex.buildsystems.include_directories import with_missing_directories
 from cindex.buildsystems.selection import read_build
+from cindex.compdb.flags.fallbacks import with_fallback
 from cindex.compdb.inference.sources import infer_entries
 from cindex.compdb.io.write import write_database
+from cindex.compdb.modules import with_module_flags
 from cindex.compdb.translate import translate
 from cindex.context import Context
 from cindex.model.commands import CompileCommand
@@ -31,7 +33,8 @@ def read_entries(context: Context) -> list[CompileCommand]:
     """Return a clang command for each source. Sources that the build omits get inferred flags."""
     commands = read_build(context)
     entries = translate(context, commands)
-    return entries + with_missing_directories(context, infer_entries(context, commands, entries))
+    inferred = with_missing_directories(context, infer_entries(context, commands, entries))
+    return with_module_flags(context, commands, entries + list(map(with_fallback, inferred)))
 
 
 def index_entries(context: Context, entries: list[CompileCommand]) -> BuildResult:

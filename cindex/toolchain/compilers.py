@@ -18,12 +18,12 @@ PROBE_TIMEOUT = 30  # Seconds.
 _DRIVER_NAME = re.compile(
     r"""(?:(?P<prefix>[\w.+-]+)-)??
     (?P<tool>gcc|g\+\+|cc|c\+\+|c89|c99|clang-cl|clang\+\+|clang|cl|nvcc|nvcc_wrapper|nvc|nvc\+\+
-      |icc|icpc|icx|icpx|emcc|em\+\+|armclang|amdclang(?:\+\+)?|hipcc|xgcc|xg\+\+
+      |icc|icpc|icx|icpx|dpcpp|emcc|em\+\+|armclang|amdclang(?:\+\+)?|hipcc|xgcc|xg\+\+
       |mpii?(?:cc|cxx|c\+\+|cpc|cx|cpx)|h5p?cc|h5c\+\+)
     (?:-?(?P<version>\d+(?:\.\d+)*))?(?:[-.](?:posix|win32|real|mpich|openmpi|sh|py|bat))?""",
     re.VERBOSE,
 )
-_CXX_ENDINGS = ("++", "cxx", "cpc", "cpx", "hipcc")
+_CXX_ENDINGS = ("++", "cxx", "cpc", "cpx", "cpp", "hipcc")
 _TRIPLE = re.compile(
     r"avr|msp430|\w[\w.]*(?:-\w+)*?-(?:linux|none|elf|eabi|w64|apple|unknown|wasi|\w*bsd|rtems).*"
 )
@@ -31,6 +31,7 @@ _BUILTIN_DIRECTORY = re.compile(
     r".*/(?:lib\w*/gcc(?:-cross)?/[^/]+/[^/]+|lib\w*/clang/[\d.]+)/include(?:-fixed(?:/[^/]+)?)?"
 )
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:(.*?)End of search list", re.S)
+_MACRO_DEFINITION = re.compile(r"^#define (\w+(?:\([^)]*\))?) ?(.*)$", re.MULTILINE)
 # Maps the year in a macro's value to the X of `-std=gnuX`. 2017, clang's default, needs no flag.
 _STANDARDS = {
     "__cplusplus": {1997: "++98", 2011: "++11", 2014: "++14", 2020: "++20", 2023: "++23"},
@@ -48,6 +49,8 @@ class DriverName(NamedTuple):
     version: str | None = None
     is_wrapper: bool = False
     """True if the driver adds include directories of its own, as `mpicc` does."""
+    is_hip: bool = False
+    """True if the driver compiles C++ and CUDA files as HIP."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class CompilerProbe:
     """The search path for `#include <...>`."""
     standard: str | None
     """The default for `-std`, or None if clang has the same default."""
+    macros: frozenset[str] = frozenset()
+    """Each predefined macro as `NAME=VALUE`."""
 
 
 @lru_cache(maxsize=1024)
@@ -87,6 +92,7 @@ def parse_driver_name(driver: str) -> DriverName:
         target="wasm32-unknown-emscripten" if tool.startswith("em") else target,
         version=match["version"],
         is_wrapper=tool.startswith(("mpi", "h5", "em")),
+        is_hip=tool == "hipcc",
     )
 
 
@@ -135,6 +141,7 @@ def probe_compiler(
         target=target[1] if target else parse_driver_name(driver).target,
         directories=tuple(_normalize(host, directory) for directory in directories),
         standard=_default_standard(result.output),
+        macros=frozenset(map("=".join, _MACRO_DEFINITION.findall(result.output))),
     )
 
 

@@ -15,7 +15,7 @@ from cindex.scan.suffixes import HEADER_SUFFIXES
 
 # The groups are any option before the path, the path's first component, and the rest of the path.
 _BAZEL_PATH_ARGUMENT = re.compile(
-    r"(|@|-[IFB]|-i(?:quote|system|dirafter|nclude|sysroot)|--?[a-z-]+=)"
+    r"(|@|-[IFB] *|-i(?:quote|system|dirafter|nclude|sysroot) *|--?[a-z-]+[= ])"
     r"(bazel-out|external|\.\.)(/.*|)",
     re.DOTALL,
 )

@@ -18,7 +18,7 @@ from cindex.buildsystems.make import hook
 from cindex.buildsystems.make.dry_run import dry_run
 from cindex.buildsystems.make.generation import MakeGenerator
 from cindex.buildsystems.make.log import MakeLogParser
-from cindex.buildsystems.make.rules import read_rules
+from cindex.buildsystems.make.rules import MakeRule, read_rules
 from cindex.buildsystems.make.runner import MakeRunner
 from cindex.buildsystems.protocol import NothingToCompile
 from cindex.buildsystems.source_copy import SourceCopy
@@ -26,9 +26,7 @@ from cindex.compdb.io.quoting import strip_colour_codes
 from cindex.model.commands import RawCommand
 
 _MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
-# In a dry run, a sub-make cannot find a library that another sub-make did not really build. That
-# error is harmless, because the sources are listed anyway.
-_UNBUILT_LIBRARY = re.compile(r"No rule to make target '[^']*\.(a|la|so|o)', needed by")
+_ABSENT_PREREQUISITE = re.compile(r"No rule to make target '([^']*)', needed by")
 _CONFIG_TOOL_CALL = re.compile(r"[\w./+-]*(pkgconf|[-_]config(-[\d.]+)?)( +[\w./+=,:'\"-]+)*")
 _TARGET_LINE = re.compile(rf"^{hook.TARGET_MARKER}.*", re.MULTILINE)
 
@@ -86,7 +84,7 @@ class Makefile:
         """The commands. Raises an error if there are none, and warns if some may be missing."""
         if not self.commands:
             raise self._error()
-        if error := next((each for each in self.errors if not _UNBUILT_LIBRARY.search(each)), None):
+        if error := next(filter(self._is_harmful, self.errors), None):
             message = f"some sources may be missing, as make said: {error} (see {self.log})"
             self.runner.context.report.warn(message)
         return self.commands
@@ -96,7 +94,7 @@ class Makefile:
         record_file = self.runner.context.workspace.state / "make" / "includes"
         record = read_cache_file(record_file, _ScanRecord)
         if not record or not self._is_current(record) or record.needs_copy:
-            generator = MakeGenerator(self.runner, read_rules(self._output), self.commands)
+            generator = MakeGenerator(self.runner, self._rules, self.commands)
             needs_copy = bool(generator.next_targets())
             scanned_files = generator.follower.fingerprints()
             record = _ScanRecord(fingerprint(self._output), scanned_files, needs_copy)
@@ -116,8 +114,7 @@ class Makefile:
             if record.output_fingerprint != fingerprint(self._output):  # A recipe may have changed.
                 for path in filter(os.path.isfile, record.made_files):
                     os.unlink(path)
-            rules = read_rules(self._output)
-            generator = MakeGenerator(self.runner, rules, commands, record.made_files)
+            generator = MakeGenerator(self.runner, self._rules, commands, record.made_files)
             generator.run(copy.path, self.goals)
             # The new files may match a $(wildcard), so a dry run may now print something else.
             current = Makefile(self.runner, self.goals)
@@ -135,12 +132,25 @@ class Makefile:
     def _output(self) -> str:
         return strip_colour_codes(dry_run(self.runner, self.log, self.goals))
 
+    @cached_property
+    def _rules(self) -> list[MakeRule]:
+        return read_rules(self._output)
+
     def _is_current(self, record: _ScanRecord) -> bool:
         return (
             record.output_fingerprint == fingerprint(self._output)
             and have_same_includes(record.scanned_files)
             and not first_changed(record.inputs)
         )
+
+    def _is_harmful(self, error: str) -> bool:
+        """A sub-make cannot find a file that an earlier one did not really build. That is harmless,
+        because the sources are listed anyway."""
+        if not (absent := _ABSENT_PREREQUISITE.search(error)):
+            return True
+        built = {os.path.basename(rule.target) for rule in self._rules}
+        name = os.path.basename(absent[1])
+        return name not in built and not name.endswith((".a", ".la", ".so", ".o"))
 
     def _run_tool(self, command: str, directory: str) -> str | None:
         """Run a `$(...)` only if it calls a tool like pkg-config. Others might change files."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cindex.compdb.flags.compiler_defaults import CompilerDefaults, CompilerInspector
 from cindex.compdb.flags.cuda import CudaFlagBuilder, nvcc_macros
 from cindex.compdb.flags.gcc import PathOption
+from cindex.compdb.flags.hip import hip_flags
 from cindex.compdb.flags.include_flags import IncludeFlagBuilder, include_variable_options
 from cindex.compdb.flags.nvcc import ARCHITECTURE_NAME, CudaOptions
 from cindex.compdb.flags.parsed_command import ParsedCommand, is_cxx
@@ -20,7 +21,7 @@ from cindex.context import Context
 from cindex.model.commands import BuildCommands
 
 # These flags shape the target, CUDA and include flags, and are not passed on to clang as they are.
-_INTERPRETED_FLAG = re.compile(r"--target=|-specs=|--cuda-gpu-arch=|-fgpu-rdc|-nostdinc\Z")
+_INTERPRETED_FLAG = re.compile(r"--target=|-specs=|--cuda-gpu-arch=|-fgpu-rdc|-fsycl|-nostdinc\Z")
 
 
 class CommandTemplate(NamedTuple):
@@ -61,6 +62,9 @@ class ClangCommandBuilder:
         if nvcc_options or language == "cuda":
             cuda_flags, toolkit_options = self._cuda_flags(command, driver, options)
             options = [(option, path) for option, path in options if option != "--cuda-path"]
+        if language == "hip":
+            cuda_flags = hip_flags(self._host, driver, options)
+        options = [(option, path) for option, path in options if option != "--rocm-path"]
         sysroots = [f"{option}={path}" for option, path in options if option == "--sysroot"]
         defaults = self._compilers.defaults(
             self._host_compiler(nvcc_options, directory) if nvcc_options else driver,
@@ -78,7 +82,7 @@ class ClangCommandBuilder:
         return CommandTemplate(
             directory=self._cached_working_directory(directory),
             driver="clang++" if is_cxx(language) else "clang",
-            before_macros=("-x", language, *general_flags, *cuda_flags),
+            before_macros=("-x", language, *general_flags, *cuda_flags, *defaults.macros),
             after_macros=tuple(self._includes.flags(options, defaults, flags)),
         )
 
@@ -113,7 +117,7 @@ class ClangCommandBuilder:
     ) -> list[str]:
         """The flags for the target, the language standard, language features and warnings."""
         # Host flags mean the same for C++ as for CUDA, and testing them as C++ needs no toolkit.
-        language_flags = ["-x", "c++" if language == "cuda" else language]
+        language_flags = ["-x", "c++" if language in ("cuda", "hip") else language]
         target_flags = self._target_flags(_target(flags, defaults))
         candidates = [flag for flag in flags if not _INTERPRETED_FLAG.match(flag)]
         if defaults.standard and "-ansi" not in flags:

@@ -18,8 +18,11 @@ _CLANG_DEFAULT_DIRECTORY = re.compile(r"/usr/local/include|/usr/include(?:/[^/]+
 # These flags select among a compiler's sets of headers, and cannot make it run another program.
 _SAFE_PROBE_FLAG = re.compile(
     r"-m(?:16|32|64|x32|thumb|arm|(?:arch|cpu|mcu|abi|fpu|float-abi)=[\w.+-]+)"
-    r"|(?:-stdlib|--target)=[\w.+-]+|-specs=[\w.-]+\.specs|--sysroot=/.*"
+    r"|(?:-stdlib|--target)=[\w.+-]+|-specs=[\w.-]+\.specs|--sysroot=/.*|-fsycl"
 )
+# With these flags, the driver defines macros that clang would not.
+_DEFINES_MACROS = ("-specs=", "-fsycl")
+_DEVICE_PASS_MACRO = re.compile(r"__(?:SYCL_DEVICE_ONLY|SPIR|spir)")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class CompilerDefaults:
     """Where clang should look for the C++ library, if the compiler could not be run."""
     builtin_directory: str | None = None
     """The directory of GCC's builtin headers."""
+    macros: tuple[str, ...] = ()
+    """The `-D` flags that a specs file or `-fsycl` adds."""
 
 
 class CompilerInspector:
@@ -74,8 +79,17 @@ class CompilerInspector:
     def defaults(
         self, path: str, is_cxx: bool, flags: Sequence[str], run_by_trusted_nvcc: bool
     ) -> CompilerDefaults:
-        probe_flags = tuple(filter(_SAFE_PROBE_FLAG.fullmatch, flags))
-        return self._cached_defaults(path, is_cxx, probe_flags, run_by_trusted_nvcc)
+        # A specs file can name a program, so one with a path is read only for a trusted command.
+        probe_flags = tuple(
+            flag
+            for flag in flags
+            if _SAFE_PROBE_FLAG.fullmatch(flag)
+            or (flag.startswith("-specs=/") and self.is_trusted(path))
+        )
+        needs_directories = "-nostdinc" not in flags
+        return self._cached_defaults(
+            path, is_cxx, probe_flags, run_by_trusted_nvcc, needs_directories
+        )
 
     def _exists(self, path: str) -> bool:
         return path.startswith("/") and self._host.exists(path)
@@ -91,14 +105,20 @@ class CompilerInspector:
         return self._host.local_copy(installation) if installation else None
 
     def _find_defaults(
-        self, path: str, is_cxx: bool, flags: tuple[str, ...], run_by_trusted_nvcc: bool
+        self,
+        path: str,
+        is_cxx: bool,
+        flags: tuple[str, ...],
+        run_by_trusted_nvcc: bool,
+        needs_directories: bool,
     ) -> CompilerDefaults:
         name = compilers.parse_driver_name(path)
-        needs_own_headers = _cross_target(name.target) or name.is_wrapper
+        adds_macros = any(flag.startswith(_DEFINES_MACROS) for flag in flags)
+        needs_own_headers = _cross_target(name.target) or name.is_wrapper or "-fsycl" in flags
         probe = None
         if name.family != "msvc" and (run_by_trusted_nvcc or self.may_run(path)):
             probe = compilers.probe_compiler(self._host, path, "c++" if is_cxx else "c", flags)
-            if not probe:
+            if not probe and needs_directories:
                 self._report.warn(f"{path} did not list its system directories; guessing them")
         elif needs_own_headers and not self._map.apply("/usr/include"):  # No --map supplies them.
             self._report.warn(
@@ -108,11 +128,33 @@ class CompilerInspector:
                 else f"{path} was not found {self._host.location_phrase}, nor were its headers"
             )
         defaults = self._from_probe(probe, is_cxx) if probe else self._guess(path, is_cxx, flags)
+        if probe and adds_macros:
+            defaults = replace(defaults, macros=self._added_macros(path, is_cxx, flags, probe))
+        elif "-fsycl" in flags:
+            defaults = self._with_usual_sycl_defaults(defaults, path)
         if defaults.builtin_directory or _cross_target(defaults.target):
             return defaults
         # A native compiler without GCC's builtin headers, such as omp.h, borrows the host's.
         installation = self._cached_gcc_installation(self._cached_which("gcc") or "/usr/bin/gcc")
         return replace(defaults, builtin_directory=_builtin_directory(installation))
+
+    def _added_macros(
+        self, path: str, is_cxx: bool, flags: Sequence[str], probe: compilers.CompilerProbe
+    ) -> tuple[str, ...]:
+        """The macros of `probe` that the compiler defines only because of `_DEFINES_MACROS`."""
+        others = [flag for flag in flags if not flag.startswith(_DEFINES_MACROS)]
+        plain = compilers.probe_compiler(self._host, path, "c++" if is_cxx else "c", others)
+        added = sorted(probe.macros - plain.macros) if plain else []
+        return tuple(f"-D{macro}" for macro in added if not _DEVICE_PASS_MACRO.match(macro))
+
+    def _with_usual_sycl_defaults(self, defaults: CompilerDefaults, path: str) -> CompilerDefaults:
+        """What `icpx -fsycl` adds, for a compiler that may not be run."""
+        include = f"{dirname(dirname(path))}/include"
+        directories = [f"{include}/sycl", include] if self._exists(f"{include}/sycl") else []
+        extra = (*defaults.extra_directories, *map(self._host.local_copy, directories))
+        return replace(
+            defaults, extra_directories=extra, macros=("-DSYCL_LANGUAGE_VERSION=202001",)
+        )
 
     def _from_probe(self, probe: compilers.CompilerProbe, is_cxx: bool) -> CompilerDefaults:
         builtin_dirs: list[str] = []

@@ -40,6 +40,7 @@ _JOINABLE_NAME = re.compile("|".join(map(re.escape, sorted(_JOINED_OR_SEPARATE, 
 # The same, for options whose value follows `=` or is the next argument.
 _EQUALS_OR_SEPARATE = {
     **_with_role("path", "--sysroot --gcc-toolchain --gcc-install-dir --cuda-path --embed-dir"),
+    **_with_role("path", "--rocm-path"),
     **_with_role("flag", "--target --cuda-gpu-arch -std -stdlib -specs"),
     **_with_role("forwarded", "-Xclang -Xpreprocessor -Xarch_host"),
     **_with_role(
@@ -65,6 +66,7 @@ _EQUALS_OR_SEPARATE = {
     "--include-with-prefix-after": ("path", "-iwithprefix"),
     "--include-with-prefix-before": ("path", "-iwithprefixbefore"),
     "-gcc-toolchain": ("path", "--gcc-toolchain"),
+    "--hip-path": ("path", "--rocm-path"),
     "--language": ("input", "-x"),
     "-target": ("flag", "--target"),
     "--std": ("flag", "-std"),
@@ -136,6 +138,10 @@ _DROPPED_FLAG = re.compile(
 def classify(argument: str) -> GccOption:
     """Classify an argument that starts with a dash."""
     argument = _CLANG_EQUIVALENTS.get(argument, argument)
+    # Bazel toolchains write "-isystem DIR" as one argument, and a wrapper script splits it.
+    name, space, value = argument.partition(" ")
+    if space and value.strip() and (separate := classify(name)).value is None:
+        return separate._replace(value=value.lstrip())
     name, equals, value = argument.partition("=")
     if name in _EQUALS_OR_SEPARATE:
         if equals and not value:
@@ -149,7 +155,7 @@ def classify(argument: str) -> GccOption:
 
 
 def _classify_flag(argument: str) -> GccOption:
-    if argument in ALWAYS_SUPPORTED:
+    if argument in ALWAYS_SUPPORTED or argument == "-fsycl":  # That flag only adds defaults.
         return GccOption("flag", argument)
     if re.fullmatch(r"-O\d+", argument):
         return GccOption("flag", "-O3")

@@ -21,6 +21,10 @@ _LAUNCHER_NAMES = """
     libtool nice nohup pump python python3 rewrapper sccache stdbuf taskset time timeout xcrun
 """
 _LAUNCHERS = _SHELLS.union(_LAUNCHER_NAMES.split())
+_LINTER = re.compile(
+    r"(?:clang-(?:tidy|format|check|query)|run-clang-tidy|clazy-standalone|cppcheck|cpplint|iwyu\w*"
+    r"|include-what-you-use|oclint|pvs-studio|flawfinder|splint|uncrustify|astyle)(?:-[\d.]+|\.py)?"
+)
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _MAX_NESTED_SHELLS = 8
 
@@ -51,6 +55,11 @@ def find_compiler_invocation(command: RawCommand) -> CompilerInvocation | None:
         return is_compiler(candidate.driver), names_source
 
     return max(candidates, key=likelihood, default=None)
+
+
+def is_linter(invocation: CompilerInvocation) -> bool:
+    """A database that lists a whole build graph also has the steps that only check a source."""
+    return _LINTER.fullmatch(program_name(invocation.driver)) is not None
 
 
 def compilers_of(commands: Iterable[RawCommand]) -> frozenset[str]:

@@ -81,10 +81,13 @@ def parse_command(
         if not cuda_options.host_compiler and "NVCC_CCBIN" in environment:
             cuda_options = cuda_options._replace(host_compiler=environment["NVCC_CCBIN"])
     arguments = expand_response_files(arguments, directory)
-    if name.family == "msvc":
+    if name.family == "msvc" or "--driver-mode=cl" in arguments:
+        name = name._replace(is_cxx=False)  # `clang++ --driver-mode=cl` compiles a .c file as C.
         arguments = msvc.to_gcc_arguments(arguments, file)
     parsed = gcc.parse(arguments, source_name)
     language = _language_of(source_name, parsed.language, name.is_cxx)
+    if name.is_hip and language in ("c++", "cuda") and not parsed.language:
+        language = "hip"
     if not language:
         return None
     variables = tuple(each for each in assignments if each[0] in _INCLUDE_VARIABLE_NAMES)
@@ -95,7 +98,7 @@ def parse_command(
 
 
 def is_cxx(language: str) -> bool:
-    return "++" in language or language == "cuda"
+    return "++" in language or language in ("cuda", "hip")
 
 
 def _language_of(file: str, x_value: str | None, is_cxx_driver: bool) -> str | None:

@@ -74,12 +74,20 @@ class GdbHooks:
             _say(f"Reading the sources of {prefix} from {self._root}")
             gdb.execute("frame")
 
-    def _report_pending_breakpoints(self, _event: object) -> None:
+    def _report_pending_breakpoints(self, event: object) -> None:
+        status = getattr(event, "exit_code", None)  # There is none after a signal.
         for name, breakpoint in self._breakpoints.items():
-            if breakpoint.is_valid() and breakpoint.pending:
+            if not (breakpoint.is_valid() and breakpoint.pending):
+                continue
+            if status == 0:
                 _say(
                     f"No library that was loaded has {name}. It may be misspelled,"
                     f" inlined, or in a library without debug information.\n{_GENERAL_BUILD_ADVICE}"
+                )
+            else:
+                _say(
+                    f"The program failed before it loaded a library that has {name}."
+                    " Correct the error above first."
                 )
 
 

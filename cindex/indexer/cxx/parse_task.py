@@ -7,6 +7,7 @@ from uuid import UUID, uuid4
 
 from cindex.base.files import content_digest
 from cindex.indexer.cxx.extractor import Extractor
+from cindex.indexer.cxx.module_sources import EXPORT_BLOCK_FLAG, as_written, rewrite_module_units
 from cindex.libclang.pool import WorkerFailure
 from cindex.libclang.unit import ParseFailed, ParseOptions, parse
 from cindex.model.facts import Command, FileVariant, ParseError, ParseResult
@@ -42,10 +43,15 @@ class ParseTask:
         if self.save_as:
             options |= ParseOptions.FOR_SERIALIZATION
         pch_flags = ("-include-pch", str(self.pch)) if self.pch else ()
+        modules = rewrite_module_units(self.source, self.command)
+        command = (*self.command, *_EXTRA_FLAGS, *pch_flags, *[EXPORT_BLOCK_FLAG] * bool(modules))
+        unsaved = {path: each.rewritten for path, each in modules.items()}
         try:
-            with parse(self.source, (*self.command, *_EXTRA_FLAGS, *pch_flags), options) as unit:
+            with parse(self.source, command, options, unsaved) as unit:
                 extractor = Extractor(unit, self.source, self.root, self.batch)
                 result = extractor.extract(is_pch=bool(self.save_as))
+                if modules:
+                    result = as_written(result, modules)
                 may_save = self.save_despite_errors or not result.errors
                 if self.save_as and may_save and not unit.save(self.save_as):
                     return WorkerFailure("could not be saved")

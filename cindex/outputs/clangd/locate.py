@@ -12,15 +12,26 @@ from cindex.base.errors import CindexError
 
 class ShardFormat(NamedTuple):
     version: int
-    has_include_kind: bool
+    has_include_kind: bool = False
     """clangd 22 inserted an include kind after the symbol kind `macro`, without a new `version`."""
+
+    @property
+    def uses_xxh64(self) -> bool:
+        """Whether paths and contents are hashed with XXH64, which format 19 replaced with XXH3."""
+        return self.version < 19
 
 
 _FORMAT_OF_RELEASE = {
-    19: ShardFormat(19, has_include_kind=False),
-    20: ShardFormat(20, has_include_kind=False),
-    21: ShardFormat(20, has_include_kind=False),
+    14: ShardFormat(17),
+    15: ShardFormat(17),
+    16: ShardFormat(18),
+    17: ShardFormat(18),
+    18: ShardFormat(19),
+    19: ShardFormat(19),
+    20: ShardFormat(20),
+    21: ShardFormat(20),
     22: ShardFormat(20, has_include_kind=True),
+    23: ShardFormat(20, has_include_kind=True),
 }
 SUPPORTED_RELEASES = f"{min(_FORMAT_OF_RELEASE)} to {max(_FORMAT_OF_RELEASE)}"
 
@@ -53,9 +64,17 @@ def read_version(clangd: str) -> str:
 
 
 def shard_format_of(version: str) -> ShardFormat | None:
-    """None for an unknown release, a snapshot (N.0.0), or Apple's clangd with its own numbering."""
-    match = re.search(r"clangd version (\d+)\.[1-9]", version)
-    return _FORMAT_OF_RELEASE.get(int(match[1])) if match and "Apple" not in version else None
+    """None for an unknown release, a snapshot, or Apple's clangd with its own numbering."""
+    release = release_of(version)
+    return _FORMAT_OF_RELEASE.get(release) if release else None
+
+
+def release_of(version: str) -> int | None:
+    match = re.search(r"clangd version (\d+)\.(\d+)\.\d+(git)?", version)
+    if not match or match[3] or "Apple" in version:
+        return None
+    # From release 18 on, the first version is N.1.0, and N.0.0 is a development snapshot.
+    return int(match[1]) if int(match[2]) or int(match[1]) < 18 else None
 
 
 def _version_of_download(clangd: Path) -> list[int]:

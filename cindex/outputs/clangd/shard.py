@@ -4,7 +4,9 @@ import os
 import struct
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
@@ -66,8 +68,9 @@ class ShardSymbol(msgspec.Struct):
     """The header that code completion inserts an `#include` for: a URI, or `<name>`."""
 
 
-def shard_name(path: str) -> str:
-    digest = xxhash.xxh3_64_digest(os.fsencode(path))[::-1]  # Little-endian.
+def shard_name(path: str, format: ShardFormat) -> str:
+    hash_of = xxhash.xxh64_digest if format.uses_xxh64 else xxhash.xxh3_64_digest
+    digest = hash_of(os.fsencode(path))[::-1]  # Little-endian.
     return f"{os.path.basename(path)}.{digest.hex().upper()}.idx"
 
 
@@ -97,7 +100,10 @@ class ShardWriter:
         kind = _SYMBOL_KINDS.get(symbol.kind, 0)
         if self._format.has_include_kind and kind > _SYMBOL_KINDS["macro"]:
             kind += 1
-        include_headers = _BYTE[1] + strings[header] + _INCLUDED_ONCE if header else _BYTE[0]
+        if self._format.version < 18 and symbol.kind == "concept":  # clangd 14 has no such kind.
+            kind = 0
+        included_once = _INCLUDED_ONCE if self._format.version >= 18 else _BYTE[1]
+        include_headers = _BYTE[1] + strings[header] + included_once if header else _BYTE[0]
         self._symbols += (
             _ID.pack(symbol.id),
             _BYTE[kind],
@@ -119,7 +125,7 @@ class ShardWriter:
 
     def add_references(self, path: str, references: Iterable[ShardReference]) -> None:
         """Add a file's references. For speed, a line or container is encoded only if it changes."""
-        mask = 0xFF if self._format.version >= 20 else ~CALL  # Format 19 has no bit for calls.
+        mask = 0xFF if self._format.version >= 20 else ~CALL  # Format 20 added that bit.
         file, by_symbol, join = self._strings[file_uri(path)], self._references, b"".join
         last_line, row = 0, _varint(0)
         last_container, container_id = 0, _ID.pack(0)
@@ -140,6 +146,8 @@ class ShardWriter:
 
     def finish(self, path: str, digest: str, flags: int, includes: Iterable[str]) -> bytes:
         """Return the shard. clangd treats it as stale unless `digest` matches the file `path`."""
+        if self._format.uses_xxh64:
+            digest = _xxh64_if_unchanged(path, digest)
         edges = [self._strings[file_uri(each)] for each in includes]
         node = [_BYTE[flags], self._strings[file_uri(path)], bytes.fromhex(digest)[::-1]]
         strings = "\0".join([text.replace("\0", " ") for text in self._strings]).encode()
@@ -171,6 +179,14 @@ def is_well_formed(content: bytes) -> bool:
         size = int.from_bytes(content[end + 4 : end + 8], "little")
         end += 8 + size + size % 2
     return end == len(content) and content == _chunk(b"RIFF", b"CdIxmeta" + content[16:])
+
+
+def _xxh64_if_unchanged(path: str, xxh3_digest: str) -> str:
+    """The other hash of the content that was indexed. If the file differs now, a wrong digest."""
+    with suppress(OSError):
+        if xxhash.xxh3_64_hexdigest(content := Path(path).read_bytes()) == xxh3_digest:
+            return xxhash.xxh64_hexdigest(content)
+    return xxh3_digest
 
 
 def _chunk(name: bytes, content: bytes) -> bytes:

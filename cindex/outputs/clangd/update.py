@@ -65,7 +65,7 @@ def _write_outdated_shards(
         affected_ids |= {
             each for file in affected_ids for each in files_with_definitions_for(store, file)
         }
-    shards = {shard_name(path): shard for path, shard in plan.shards.items()}
+    shards = {shard_name(path, plan.format): shard for path, shard in plan.shards.items()}
     shard_digests = {name: _shard_digest(plan, shard) for name, shard in shards.items()}
     outdated = {
         name: shard
@@ -84,7 +84,7 @@ def _write_outdated_shards(
     manifest.write(context.workspace)
 
     def write(shard: EncodedShard) -> None:
-        name = shard_name(shard.path)
+        name = shard_name(shard.path, plan.format)
         manifest.declaring_files[name] = sorted(plan.paths[file] for file in shard.declaring_files)
         write_if_changed(directory / name, shard.content)
         advance()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,12 +10,20 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from cindex.base.files import is_within
+from cindex.buildsystems.last_choice import last_build_system
 from cindex.model.facts import ParseError
-from cindex.scan.source_files import project_files
+from cindex.scan.directives import read_source
+from cindex.scan.source_files import project_files, query_git
 from cindex.services.check.failures import Failure
 from cindex.workspace.checkout import Workspace
 
 _THEN_BUILD = "and run `cindex build` again"
+_FOR_REAL_FLAGS = (
+    "For the real flags, build the project once, and give its compile_commands.json or its log "
+    "with --from FILE."
+)
+_CONFIGURATION_HEADER = re.compile(r"(?i)(?:[\w-]+[_-])?(?:config|version)\.h(?:pp)?")
 _PACKAGE_OF_HEADER = {
     r"(python[\d.]*/)?(Python|pyconfig)\.h": "Python's headers (apt install python3-dev)",
     r"cudnn.*": "cuDNN (pip install nvidia-cudnn-cu13, or your CUDA's release)",
@@ -35,6 +44,7 @@ _GENERATED_NAME = re.compile(r"\.(pb|pb2|grpc\.pb|tab|gen|capnp)\.\w+$|_generate
 class FixAdviser:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._build_system = last_build_system(workspace)
 
     def suggest(self, failure: Failure, error: ParseError | None) -> str:
         if error is None:  # The source is absent or empty.
@@ -44,6 +54,8 @@ class FixAdviser:
             )
         if missing := re.match(r"'(.+)' file not found", error.message):
             return next(self._fixes_for_missing_header(missing[1], failure))
+        if error.message.startswith("module '"):
+            return "No source of the build provides that module. Add its interface to the build."
         if error.message.startswith("the parse took"):  # See `parse_task.failure_message`.
             return "Raise --unit-timeout, or leave the file out with --exclude GLOB."
         if error.message.startswith("the parse needed"):
@@ -64,6 +76,8 @@ class FixAdviser:
             return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
         if failure.is_inferred:
             return "Its flags come from a nearby source. Add it to the build, or --exclude it."
+        if self._build_system == "none":
+            return f"cindex guessed the flags, so a macro may be missing. {_FOR_REAL_FLAGS}"
         if re.match(r"\s*#\s*error\b", _source_line(error)):
             return (
                 "The code stops on purpose: see the condition above this #error, and set the "
@@ -85,8 +99,8 @@ class FixAdviser:
         file_name = os.path.basename(name)
         if directory := self._directory_with_makefile_rule(file_name, failure.file):
             is_root = directory == str(self._workspace.root)
-            goal = file_name if is_root else f"-C {relative(directory)} {file_name}"
-            yield f"The Makefile generates it: run `make {goal}`, {_THEN_BUILD}."
+            goal = [file_name] if is_root else ["-C", relative(directory), file_name]
+            yield f"The Makefile generates it: run `make {shlex.join(goal)}`, {_THEN_BUILD}."
         if template := self._generator_input(file_name):
             yield f"It is generated from {relative(template)}: run that step, {_THEN_BUILD}."
         if found := [file for file in self._files_by_name[file_name] if file.endswith(f"/{name}")]:
@@ -97,13 +111,26 @@ class FixAdviser:
                 yield f"Install {package}, {_THEN_BUILD}."
         if _GENERATED_NAME.search(file_name):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
-        if directory := _absent_or_empty_include_directory(failure.command):
-            yield (
-                f"The command searches {relative(directory)}, which is absent or empty. For a "
-                "dependency run `cindex deps fetch`; for a build made elsewhere give "
-                "--map REMOTE=LOCAL."
-            )
+        for directory in _absent_or_empty_include_directories(failure.command):
+            searches = f"The command searches {relative(directory)}, which is absent or empty."
+            if any(is_within(directory, each) for each in self._empty_submodules):
+                yield f"{searches} It is in a submodule: run `cindex deps fetch`, {_THEN_BUILD}."
+            if self._build_system == "from" and not self._workspace.contains(directory):
+                yield f"{searches} For a build made elsewhere, give --map REMOTE=LOCAL."
+            if _is_named_after(directory.removeprefix(str(self._workspace.root)), name):
+                yield f"{searches} Build or install the library that fills it, {_THEN_BUILD}."
+        if _CONFIGURATION_HEADER.fullmatch(file_name) and "/" not in name:
+            is_guessed = self._build_system == "none"
+            step = _FOR_REAL_FLAGS if is_guessed else f"Run that step of the build, {_THEN_BUILD}."
+            yield f"A configure step usually writes a header of this name. {step}"
         yield f"Install its package (find it with `apt-file search {name}`), {_THEN_BUILD}."
+
+    @cached_property
+    def _empty_submodules(self) -> list[str]:
+        root = self._workspace.root
+        listed = query_git(root, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$")
+        paths = (str(root / item.partition("\n")[2]) for item in listed or ())
+        return list(filter(_is_absent_or_empty, paths))
 
     def _generator_input(self, file_name: str) -> str | None:
         stem = file_name.partition(".")[0].removesuffix("_generated")
@@ -116,10 +143,8 @@ class FixAdviser:
         """The nearest directory above `source` whose Makefile has a rule for `file_name`."""
         rule = re.compile(rf"(?m)^(?:[^\s:=#]+ +)*{re.escape(file_name)}(?: +[^\s:=]+)* *:(?!=)")
         for directory in Path(source).parents:
-            makefile = directory / "Makefile"
-            is_in_checkout = self._workspace.contains(str(makefile))
-            with suppress(OSError):
-                if is_in_checkout and rule.search(makefile.read_text("latin-1")):
+            for makefile in (directory / name for name in ("GNUmakefile", "makefile", "Makefile")):
+                if self._workspace.contains(str(makefile)) and rule.search(read_source(makefile)):
                     return str(directory)
         return None
 
@@ -131,15 +156,24 @@ class FixAdviser:
         return files
 
 
-def _absent_or_empty_include_directory(command: Sequence[str]) -> str | None:
+def _absent_or_empty_include_directories(command: Sequence[str]) -> Iterator[str]:
     for previous, argument in pairwise(command):
-        if argument.startswith("-I") or previous in ("-isystem", "-iquote"):
-            directory = argument.removeprefix("-I")
-            with suppress(OSError):  # An absent directory is returned too.
-                if os.listdir(directory):
-                    continue
-            return directory
-    return None
+        is_directory = argument.startswith("-I") or previous in ("-isystem", "-iquote")
+        if is_directory and _is_absent_or_empty(directory := argument.removeprefix("-I")):
+            yield directory
+
+
+def _is_absent_or_empty(directory: str) -> bool:
+    try:
+        return not os.listdir(directory)
+    except OSError:
+        return True
+
+
+def _is_named_after(directory: str, header: str) -> bool:
+    """Whether the path mentions the header's library, as `install/glog/include` does."""
+    library = re.split(r"[/._-]", header)[0].lower()
+    return len(library) > 2 and library in directory.lower()
 
 
 def _source_line(error: ParseError) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from cindex.indexer.cxx.module_sources import module_directory
 from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
 from cindex.indexer.cxx.pch.cache import PchCache
 from cindex.indexer.cxx.pch.group import CommandGroup
@@ -43,7 +44,7 @@ class PchStrategy:
         self._unfinished_tasks: Counter[PrecompiledHeader | None] = Counter()
 
     def schedule(self, command: Command, units: list[Unit]) -> None:
-        if len(units) == 1 and not self._cache.usable(command):
+        if module_directory(command) or (len(units) == 1 and not self._cache.usable(command)):
             self._standalone.schedule(command, units)
             return
         group = CommandGroup(command, units, self._search_paths.of(command), self._scanned_files)
