@@ -97,6 +97,29 @@ class Project:
         command = [need("git"), "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments]
         return subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout
 
+    def call(self, *command):
+        subprocess.run(command, cwd=self.root, capture_output=True, check=True)
+
+    def commit(self):
+        """Make the checkout a git repository that tracks all its files."""
+        for arguments in (("init",), ("add", "--all"), ("commit", "--message", "All")):
+            self.git(*arguments)
+        return self
+
+    def changed_files(self):
+        """What `git status` shows, apart from the compilation database."""
+        lines = self.git("status", "--porcelain").decode().splitlines()
+        return [line for line in lines if line != "?? compile_commands.json"]
+
+    def assert_builds_cleanly(self, *arguments, units):
+        """Build a committed checkout, which must stay unchanged. Return cindex's messages."""
+        said = self.run("build", "--clangd", "none", *arguments).stderr
+        assert f"{units} unit{'s' * (units > 1)}: {units} clean" in said, self.run(
+            "check", status=None
+        )
+        assert self.changed_files() == []
+        return said
+
     def places(self, *query):
         """Run a query, and return its results as `file:line`."""
         return [f"{os.path.relpath(p['file'], self.root)}:{p['line']}" for p in self.json(*query)]

@@ -115,3 +115,26 @@ def test_an_empty_source_is_not_clean_when_it_is_named(project):
     (project.root / "e.c").write_bytes(b"")
     project.run("build")
     assert "empty" in project.run("check", "e.c", status=1).stdout
+
+
+def test_advice_does_not_blame_the_code_or_a_package_if_flags_were_guessed(project):
+    project.write('//- a.c\nint a = FROM_BUILD;\n//- b.c\n#include "config.h"\n').run("build")
+    assert project.json("status")["build_system"] == "none"
+    assert ["--from FILE" in group["fix"] for group in project.json("check")] == [True, True]
+
+
+def test_an_empty_directory_is_blamed_only_if_it_can_explain_the_header(project):
+    project.write("""
+        //- Makefile
+        CFLAGS = -Iout/json/include -Iout/zap/include
+        all: a.o b.o
+        //- a.c
+        #include <llvm/Pass.h>
+        //- b.c
+        #include <zap/zap.h>
+    """).run("build")
+    llvm, zap = (group["fix"] for group in project.json("check"))
+    assert llvm.startswith("Install its package") and "out/zap/include" in zap
+    assert "deps fetch" not in zap
+    project.write('//- .gitmodules\n[submodule "json"]\npath = out/json\n')
+    assert "cindex deps fetch" in project.json("check")[0]["fix"]

@@ -7,7 +7,9 @@ import pytest
 from support import Project, need
 
 from cindex.buildsystems.bazel.actions import BazelDirectories
+from cindex.buildsystems.bazel.inputs import local_repositories
 from cindex.buildsystems.cmake.profiles import choose_profile
+from cindex.model.commands import RawCommand
 
 # Bazel's built-in files load these two repositories. Stubs keep it from downloading them.
 STUB_REPOSITORIES = {
@@ -120,6 +122,15 @@ def test_a_missing_bazel_is_reported(project):
     assert "no bazel or bazelisk on PATH" in stderr
 
 
+def test_a_link_into_the_contents_cache_is_no_local_repository(project):
+    root = project.write("//- cache/1/a.cc\n//- cache/1.recorded_inputs\n//- mine/a.cc\n").root
+    (root / "external").mkdir()
+    for name, target in (("downloaded", "cache/1"), ("local", "mine")):
+        (root / "external" / name).symlink_to(root / target)
+    commands = [RawCommand("/", f"{link}/a.cc", ()) for link in (root / "external").iterdir()]
+    assert local_repositories(commands, str(root)) == [f"{root}/mine"]
+
+
 def test_a_tensorflow_checkout_selects_its_profile(project):
     project.write('//- WORKSPACE\nworkspace(name = "org_tensorflow")\n//- tensorflow/core/BUILD\n')
     assert choose_profile(project.context()).name == "tensorflow"
@@ -130,6 +141,7 @@ def test_a_tensorflow_checkout_selects_its_profile(project):
     [
         ("external/zlib/a.c", "/base/external/zlib/a.c"),
         ("-isystem../zlib+", "-isystem/base/external/zlib+"),
+        ("-isystem external/llvm/include", "-isystem /base/external/llvm/include"),
         ("--sysroot=external/root", "--sysroot=/base/external/root"),
         ("-Ibazel-out/k8/bin", "-I/exec/bazel-out/k8/bin"),
         ("-Iexternals/a", "-Iexternals/a"),

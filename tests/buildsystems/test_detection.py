@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from cindex.buildsystems import detection
-from cindex.buildsystems.detection import Registration, build_file_suffixes, detect
+from cindex.buildsystems.detection import Registration, build_file_suffixes, detect, first_candidate
 from cindex.cli import main
 from cindex.workspace.settings import Settings
 
@@ -32,6 +32,12 @@ class Tiny(BuildSystem):
     [
         ("", {}, "none"),
         ("GNUmakefile", {}, "make"),
+        ("configure", {}, "make"),
+        ("GNUmakefile configure configure.ac", {}, "autotools"),
+        ("Makefile configure configure.ac", {}, "make"),
+        ("configure.ac meson.build setup.py", {}, "meson"),
+        ("CMakeLists.txt setup.py", {"build_system": "python"}, "python"),
+        ("CMakeLists.txt", {"build_system": "none"}, "none"),
         ("Makefile WORKSPACE", {}, "bazel"),
         ("Makefile MODULE.bazel CMakeLists.txt", {}, "cmake"),
         ("CMakeLists.txt", {"bazel_flag": ("-k",)}, "bazel"),
@@ -44,15 +50,60 @@ def test_order_of_precedence(tmp_path, files, settings, expected):
     assert detect(tmp_path, Settings(**settings)).name == expected
 
 
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ("llvm/CMakeLists.txt clang/CMakeLists.txt clang/a.cc", "llvm"),
+        ("build/meson/meson.build build/cmake/CMakeLists.txt", "build/cmake"),
+        ("cpp/CMakeLists.txt cpp/src/CMakeLists.txt python/setup.py", "cpp"),
+        ("core/Makefile core/a.c core/b.c other/Makefile other/c.c", "core"),
+        ("one/Makefile one/a.c two/Makefile two/b.c", "."),
+        ("examples/CMakeLists.txt examples/a.c third_party/src/CMakeLists.txt", "."),
+    ],
+)
+def test_the_subdirectory_that_builds_the_checkout(tmp_path, files, expected):
+    root = tmp_path / "llvm-project"
+    for name in files.split():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("project(a)\n")
+    assert first_candidate(root, Settings()).directory == root / expected
+
+
+def test_the_choice_is_announced_once_with_the_way_to_change_it(project):
+    cmake = "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nadd_library(a ../a.c)\n"
+    makefile = "CFLAGS = -DBY_MAKE\nall: ../a.o\n"
+    project.write(f"//- cpp/CMakeLists.txt\n{cmake}//- cpp/Makefile\n{makefile}//- a.c\n")
+    said = project.run("build", "--no-index").stderr
+    assert "from cpp/CMakeLists.txt. To use cpp/Makefile, give --build-system make." in said
+    assert project.run("build", "--no-index").stderr.startswith(str(project.root))
+    project.write(f"//- cpp/CMakeLists.txt\n{cmake}add_compile_definitions(EDITED)\n")
+    project.run("build", "--no-index")
+    assert "-DEDITED" in project.database()["a.c"]
+    project.run("build", "--no-index", "--build-system", "make")
+    assert "-DBY_MAKE" in project.database()["a.c"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--build-system", "scons"), "one of cmake, bazel, make"),
+        (("--build-system", "meson"), "needs a meson.build"),
+        (("-S", ".."), "not a directory in the checkout"),
+    ],
+)
+def test_a_wrong_choice_is_refused(project, arguments, message):
+    assert message in project.write("//- a.c\n").run("build", *arguments, status=2).stderr
+
+
 def test_only_the_chosen_implementation_is_imported(project):
     project.write("//- Makefile\n")
     code = (
-        "import sys, pathlib, cindex.services.build as build;"
-        "build.detect(pathlib.Path()); print(*sys.modules)"
+        "import sys, pathlib, cindex.services.build, cindex.buildsystems.detection as detection;"
+        "detection.detect(pathlib.Path()); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True)
     imported = {name.split(".")[2] for name in modules.split() if "cindex.buildsystems." in name}
-    assert imported == {"detection", "protocol", "make"}
+    assert imported & set(detection.BUILD_SYSTEMS) == {"make"}
 
 
 def test_a_new_build_system_needs_one_module_and_one_registration(

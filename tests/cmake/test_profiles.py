@@ -10,6 +10,7 @@ from support import need
 
 from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake.profiles import choose_profile, read_profile, shipped_directory
+from cindex.deps import DependencyManager
 
 SHIPPED = [
     path for path in sorted(shipped_directory().glob("*.json")) if read_profile(path).presets
@@ -73,6 +74,54 @@ def test_cuda_is_left_out_if_it_is_not_found(toy, monkeypatch):
     monkeypatch.setattr("cindex.toolchain.cuda.find_toolkit", lambda host, python: None)
     assert "CUDA" not in toy.build()
     assert toy.reported().startswith("OFF common")
+
+
+def test_a_cuda_preset_is_not_tried_without_its_headers(toy):
+    need("nvcc")
+    needs = {"cudaHeaders": {"absent_dnn.h": ["DNN_ROOT"]}, "neededWith": {"GPU": ["kernels"]}}
+    stderr = toy.write(profile(cudaSwitch="GPU", **needs)).build()
+    assert "needs absent_dnn.h" in stderr and "again" not in stderr
+    assert toy.reported().startswith("OFF")
+    with pytest.raises(CindexError, match="set DNN_ROOT"):
+        toy.build(define={"GPU": "ON"})
+    toy.build(define={"DNN_ROOT": "/opt/dnn"})
+    assert toy.reported().startswith("ON")
+
+
+def test_a_profile_that_does_not_fit_says_so(toy):
+    other = profile(recognise={"CMakeLists.txt": "other", "cmake_presets": ""})
+    toy.write("//- CMakeLists.txt\ncmake_minimum_required(VERSION 3.20)\nproject(a NONE)\n" + other)
+    assert "resembles toy, but" in toy.build()
+    stderr = toy.build(project="toy", preset="cpu")
+    assert "expects another CMakeLists.txt" in stderr and "no use of A, GPU, PY" in stderr
+
+
+PYTORCH = """
+    //- CMakeLists.txt
+    cmake_minimum_required(VERSION 3.20)
+    set(SKBUILD_PROJECT_NAME torch)
+    project(${SKBUILD_PROJECT_NAME} NONE)
+    include(cmake/PreBuildSteps.cmake)
+    option(USE_FBGEMM "" ON)
+    option(USE_GLOO "" ON)
+    file(WRITE ${CMAKE_BINARY_DIR}/report "${USE_FBGEMM} ${USE_GLOO} [${USE_SYSTEM_LIBS}]")
+    //- cmake/PreBuildSteps.cmake
+    if(NOT DEFINED USE_SYSTEM_LIBS OR NOT USE_SYSTEM_LIBS)
+      message(FATAL_ERROR "A submodule is empty")
+    endif()
+    //- third_party/fbgemm/external/asmjit/CMakeLists.txt
+    //- aten/src/ATen/a.h
+    //- c10/a.h
+    //- torch/csrc/a.h
+"""
+
+
+def test_pytorch_configures_with_empty_submodules_and_names_what_is_off(checkout, monkeypatch):
+    monkeypatch.setattr(DependencyManager, "provide_python", lambda self, python, *_: python)
+    stderr = checkout.write(PYTORCH).build(preset="pytorch-cpu")
+    assert checkout.reported() == "ON OFF []"
+    assert "USE_GLOO is set to OFF, because gloo is absent" in stderr
+    assert "USE_FBGEMM" not in stderr and "USE_NCCL" not in stderr
 
 
 def test_an_existing_directory_keeps_its_options_against_a_profile(toy):

@@ -73,6 +73,13 @@ def test_an_unknown_function_gets_a_suggestion_and_an_explanation(indexed):
     assert "No library that was loaded has calc::twise" in output
 
 
+def test_a_script_that_fails_early_is_not_blamed_on_the_breakpoint(indexed):
+    indexed.write("//- broken.py\nimport absent_module\n")
+    arguments = ("broken.py", "--python", indexed.python, "--batch", "--break", "calc::twice")
+    said = indexed.run("debug", "python", *arguments, status=None).stderr
+    assert "Correct the error above" in said and "misspelled" not in said
+
+
 def test_missing_debug_information_and_a_shadowed_package_are_explained(tmp_path):
     project = project_with_extension(tmp_path)
     output = debug_script(project, "--break", "calc::twice")

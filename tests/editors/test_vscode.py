@@ -39,6 +39,8 @@ def test_only_the_entries_that_suit_the_project_are_written(project):
     }
     assert "files.associations" not in editor.read_json("settings.json")
     project.write("//- train.py\nimport tensorflow as tf\n//- k.cuh\n")
+    assert "does not have" not in project.run("ide", "vscode").stderr
+    project.write("//- op.cc\n#include <tensorflow/core/framework/op.h>\n")
     assert "does not have tensorflow" in project.run("ide", "vscode").stderr
     assert editor.find_launch("under tfdbg")["justMyCode"] is False
     assert editor.read_json("settings.json")["files.associations"]["*.cuh"] == "cuda-cpp"

@@ -8,6 +8,7 @@ import subprocess
 import zipfile
 
 import pytest
+from buildsystems import samples
 from deps.scenario import commit, write_archive
 from deps.server import Server
 from support import CINDEX, need, wait_until, write_script
@@ -107,6 +108,24 @@ def test_a_cmake_project_still_builds_when_the_host_is_unreachable(
     assert (project.root / "compile_commands.json").read_bytes() == database
     (project.root / "src/new.cc").unlink()
     project.run("build")
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("container", "MESON"), ("container", "SETUPTOOLS"), ("ssh", "AUTOTOOLS"), ("ssh", "MAKE")],
+)
+def test_other_build_systems_generate_files_on_the_host(kind, name, request, project):
+    need("meson"), need("autoreconf")
+    project.write(getattr(samples, name)).commit()
+    if kind == "container":
+        request.getfixturevalue("engine").add_container("dev", (project.root, "/src"))
+    else:
+        request.getfixturevalue("start_sshd")()
+    flags = ["--container", "dev"] if kind == "container" else ["--ssh", "devbox"]
+    project.assert_builds_cleanly(*flags, "--offline", units=1)
+    assert_clean_with_local_paths(project, units=1)
+    project.write("//- made.txt\nint made(void), added;\n").run("build")
+    assert project.places("def", "added")[0].endswith("/made.h:1")
 
 
 def test_a_cuda_project_needs_no_local_toolchain(project, sandbox, bin_directory):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from indexing import Indexer
+from support import need
 
 from cindex.indexer.cxx import device_conditions, device_pass
 from cindex.indexer.units import units_of
@@ -68,3 +69,27 @@ def test_the_device_pass_uses_a_pch_only_if_its_errors_are_genuine(project, befo
     assert indexer.rows(query) == [(sharing,)]
     assert indexer.names() >= {"a", "b", "c"}
     indexer.assert_equals_exact()
+
+
+def test_code_that_nvcc_accepts_is_clean_on_both_sides(project):
+    project.write(f"""
+        //- Makefile
+        a.o:
+        \t{need("nvcc")} -c a.cu
+        //- a.cu
+        #ifdef __CUDA_ARCH__
+        #define CHECK(ok) if (!(ok)) __trap()
+        __device__ int helper() {{ return 1; }}
+        #else
+        #define CHECK(ok) if (!(ok)) throw on_host()
+        int helper() {{ return 2; }}
+        int on_host() {{ return 3; }}
+        #endif
+        __global__ void kernel() {{ CHECK(helper()); }}
+        int launch() {{ return helper(); }}
+    """).run("build")
+    assert project.json("check") == []
+    assert project.places("def", "helper") == ["a.cu:3", "a.cu:6"]
+    assert project.places("def", "on_host") == ["a.cu:7"]
+    check = [need("clangd-22"), "--check=a.cu", "--check-locations=false"]
+    project.call(*check)

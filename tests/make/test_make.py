@@ -6,6 +6,7 @@ import pytest
 from support import need
 
 from cindex.buildsystems.make import dry_run
+from cindex.buildsystems.make.runner import MakeRunner
 
 MAKE_RAN = "Asking make"
 
@@ -76,7 +77,7 @@ def test_nvcc_that_compiles_and_links_at_once(project):
     assert "--cuda-host-only" in project.database()["k.cu"]
 
 
-def test_up_to_date_targets_are_listed_and_only_missing_makefiles_are_made(project):
+def test_up_to_date_targets_are_listed_and_missing_makefiles_are_made_in_a_copy(project):
     project.write("""
         //- Makefile
         include settings.mk made.mk
@@ -98,7 +99,7 @@ def test_up_to_date_targets_are_listed_and_only_missing_makefiles_are_made(proje
     build(project)
     assert marker_macros(project) == {"a.c": ["-DIN_SETTINGS", "-DIN_MADE"]}
     changed = {path.name for path, _ in modification_times(project).items() - before.items()}
-    assert changed == {"made.mk", "compile_commands.json"}
+    assert changed == {"compile_commands.json"}
 
 
 def test_make_runs_again_only_when_an_input_changes(project):
@@ -161,7 +162,11 @@ def test_an_edit_within_a_clock_tick_of_the_start_is_seen(project, monkeypatch, 
     monkeypatch.setattr(dry_run.time, "time_ns", lambda: 1_000_000_000)
     monkeypatch.setattr(dry_run, "change_time_ns", lambda path: 996_000_000)
     for _ in range(2):
-        dry_run.dry_run(project.context(), project.root / ".cindex/logs/make.log", ())
+        dry_run.dry_run(
+            MakeRunner(project.context(), project.root, {}),
+            project.root / ".cindex/logs/make.log",
+            (),
+        )
     assert capsys.readouterr().err.count(MAKE_RAN) == 2
 
 

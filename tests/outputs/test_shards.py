@@ -64,7 +64,7 @@ def build(project, clangd, fixture=PROJECT):
     return project.run("build", "--clangd", clangd)
 
 
-@pytest.fixture(scope="module", params=["clangd-19", "clangd-22"])
+@pytest.fixture(scope="module", params=["clangd-14", "clangd-19", "clangd-22"])
 def editor(request, tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("shards").resolve() / "a project")
     build(project, need(request.param))
@@ -225,7 +225,10 @@ def test_an_unknown_release_gets_no_shards(project, tmp_path):
     assert read_shards(project) == {}
 
 
-@pytest.mark.parametrize("version", ["clangd version 22.0.0git", "Apple clangd version 21.1.0", ""])
+@pytest.mark.parametrize(
+    "version",
+    ["clangd version 22.0.0git", "clangd version 18.0.0", "Apple clangd version 21.1.0", ""],
+)
 def test_a_version_that_implies_no_shard_format(version):
     assert shard_format_of(version) is None
 

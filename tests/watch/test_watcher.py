@@ -9,6 +9,7 @@ import subprocess
 
 import psutil
 import pytest
+from buildsystems import samples
 from lsp import Clangd
 from support import CINDEX, need, wait_until
 from watchdog.events import EventsLostEvent
@@ -376,3 +377,13 @@ def test_a_refresh_sends_the_keys_that_a_watcher_of_release_0_1_reads(watched):
     assert (received["places"], received["error"]) == ([None, None], None)
     assert received["summary"] == "parsed 2 units; 2 of 2 clean"
     assert isinstance(received["commands"][0], list)
+
+
+def test_an_edit_to_a_generators_input_is_followed(project):
+    project.write(samples.MAKE).run("watch", "--daemon")
+    try:
+        wait_until_idle(project)
+        project.write("//- made.txt\nint made(void), added;\n")
+        wait_until(lambda: project.json("def", "added"))
+    finally:
+        project.run("watch", "--stop")

@@ -37,7 +37,9 @@ def local_repositories(commands: Sequence[RawCommand], output_base: str) -> list
     external = f"{output_base}/external/"
     sources = (command.file for command in commands if command.file.startswith(external))
     repositories = {external + each.removeprefix(external).partition("/")[0] for each in sources}
-    return sorted(map(os.path.realpath, filter(os.path.islink, repositories)))
+    targets = map(os.path.realpath, filter(os.path.islink, repositories))
+    # Bazel 9 also links downloaded repositories, into its contents cache, where nobody edits them.
+    return sorted(each for each in targets if not os.path.exists(f"{each}.recorded_inputs"))
 
 
 def generator_inputs(bazel: BazelClient, targets: str, root: Path) -> list[str]:
