@@ -28,8 +28,8 @@ def add_setting_flags(parser: ArgumentParser, *names: str) -> None:
         if spec.metavar:
             keywords["metavar"] = spec.metavar
         parser.add_argument(*spec.flags, help=spec.help, **keywords)
-        if spec.hidden_flag:
-            parser.add_argument(spec.hidden_flag, help=SUPPRESS, **keywords)
+        if spec.hidden_flags:
+            parser.add_argument(*spec.hidden_flags, help=SUPPRESS, **keywords)
         if spec.off_flag:
             keywords["action"] = "store_false"
             parser.add_argument(spec.off_flag, help=f"undo {spec.flags[-1]}", **keywords)

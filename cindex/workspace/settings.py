@@ -22,8 +22,8 @@ class SettingSpec:
     """Whether later commands reuse the flag."""
     off_flag: str | None = None
     """The flag that sets a boolean back to false."""
-    hidden_flag: str | None = None
-    """An older spelling, which still works but is left out of the help."""
+    hidden_flags: tuple[str, ...] = ()
+    """Older spellings, which still work but are left out of the help."""
     stored_name: str | None = None
     """The name in `remembered.json`, if that must not follow the name of the field."""
 
@@ -65,7 +65,10 @@ class Settings:
         "-D --define KEY=VALUE", "table", "set a variable or an option of the build system"
     )
     build_dir: str | None = _setting(
-        "-B --build-dir DIR", "path", "the build directory (default: .cindex/build)"
+        "-B --build-dir DIR",
+        "path",
+        "the build directory (default: .cindex/build)",
+        hidden_flags=("--bu", "--bui", "--buil", "--build", "--build-"),  # Older abbreviations.
     )
     python: str | None = _setting(
         "--python PATH",
@@ -128,7 +131,7 @@ class Settings:
     )
     # `--o` was an abbreviation of `--offline` before `--online` made it ambiguous.
     offline: bool = _setting(
-        "--offline", "boolean", "use no network", off_flag="--online", hidden_flag="--o"
+        "--offline", "boolean", "use no network", off_flag="--online", hidden_flags=("--o",)
     )
     mirror: tuple[str, ...] = _setting(
         "--mirror DIR_OR_URL", "list", "look for dependencies in this mirror before going upstream"
@@ -156,7 +159,7 @@ class Settings:
         "number",
         "disk space kept for precompiled headers (default: 4000)",
         4000,
-        hidden_flag="--prefix-budget",
+        hidden_flags=("--prefix-budget",),
         stored_name="prefix_budget",
     )
     libclang: str | None = _setting(

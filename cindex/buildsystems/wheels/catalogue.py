@@ -56,5 +56,5 @@ def _read_description(path: Path) -> WheelDescription:
     except ValueError as error:
         raise CindexError(
             f"{path} cannot be used: {error}.",
-            "Correct the file; docs/bazel-and-operators.md describes the format.",
+            "Correct the file; docs/python-extensions.md describes the format.",
         ) from error
