@@ -16,7 +16,6 @@ from cindex.buildsystems.include_scan import IncludeFollower, group_units
 from cindex.buildsystems.source_copy import SourceCopy
 from cindex.context import Context
 from cindex.model.commands import RawCommand
-from cindex.scan.suffixes import HEADER_SUFFIXES
 
 _DIRECTORY_OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter)(.*)", re.DOTALL)
 _FILE_OPTIONS = ("-include", "-imacros")
@@ -60,7 +59,7 @@ class _CommandRewriter:
     def quote_flags(self, directory: str, commands: list[RawCommand]) -> list[str]:
         """`-iquote` flags for includes that relied on a generated file being beside a source."""
         counterpart = self._counterpart(directory)
-        needed = [counterpart] if counterpart and _has_headers(counterpart) else []
+        needed = [counterpart] if counterpart and _has_files(counterpart) else []
         while True:
             flags = [flag for each in needed for flag in ("-iquote", each)]
             units = group_units((_with_flags(command, flags) for command in commands), self._host)
@@ -108,6 +107,5 @@ class _CommandRewriter:
         return self._mirror + path.removeprefix(self._root) if is_within(path, self._root) else None
 
 
-def _has_headers(directory: str) -> bool:
-    is_directory = os.path.isdir(directory)
-    return is_directory and any(name.endswith(HEADER_SUFFIXES) for name in os.listdir(directory))
+def _has_files(directory: str) -> bool:
+    return bool(next(os.walk(directory), ("", [], []))[2])

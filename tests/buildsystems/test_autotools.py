@@ -22,7 +22,7 @@ def test_a_clone_without_a_configure_script(project):
     assert not list(project.root.rglob("*.o"))
 
     said = project.write("//- made.txt\nint made(void), added;\n").run("build").stderr
-    assert "configure" not in said
+    assert "Running" not in said
     assert project.places("def", "added") == [".cindex/generated/src/made.h:1"]
 
 

@@ -43,9 +43,9 @@ def test_cuda_sources_and_host_code_find_the_toolkit(project):
     assert project.places("callers", "fill") == ["k.cu:2"]
 
 
-def test_a_configure_script_causes_advice_to_run_it(project):
-    project.write("//- configure\n//- a.c\n")
-    assert "run ./configure" in project.run("build", "--no-index").stderr
+def test_an_unsupported_build_file_causes_advice_to_give_its_log(project):
+    project.write("//- SConstruct\n//- a.c\n")
+    assert "there is a SConstruct: for the real flags" in project.run("build", "--no-index").stderr
 
 
 def test_too_many_sources_are_refused(project):

@@ -45,6 +45,19 @@ def test_a_missing_dependency_is_named(project):
     assert "Install the development package of frobnicate" in project.run("build", status=2).stderr
 
 
+def test_documentation_that_cannot_be_built_is_turned_off(project):
+    project.write("""
+        //- meson.build
+        project('a', 'c')
+        find_program('absent-doxygen', required: get_option('enable-docs'))
+        library('a', 'a.c')
+        //- meson_options.txt
+        option('enable-docs', type: 'boolean', value: true)
+        //- a.c
+    """)
+    assert "-Denable-docs=false" in project.run("build", "--no-index").stderr
+
+
 def test_autotools_replaces_a_meson_build_that_has_never_worked(project):
     project.write("//- meson.build\nproject('a')\nerror('unfinished')\n//- configure.ac\n//- a.c\n")
     write_script(project.root / "configure", "echo 'all: a.o' > Makefile")

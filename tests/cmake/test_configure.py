@@ -231,3 +231,20 @@ def test_a_directory_with_nothing_to_build_says_what_to_do(project):
     stderr = project.write("//- README\n").run("build", status=2).stderr
     assert "no CMakeLists.txt" in stderr
     assert "--from" in stderr
+
+
+def test_tests_that_do_not_configure_are_turned_off_unless_the_user_wants_them(checkout):
+    checkout.write("""
+        //- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.20)
+        project(a NONE)
+        option(A_BUILD_TESTS "" ON)
+        if(A_BUILD_TESTS)
+          add_subdirectory(test)
+        endif()
+        //- test/CMakeLists.txt
+        find_package(AbsentTestLibrary REQUIRED)
+    """)
+    assert "fails for test, so cindex turns off A_BUILD_TESTS" in checkout.build()
+    with pytest.raises(CindexError, match="AbsentTestLibrary"):
+        checkout.build(define={"A_BUILD_TESTS": "ON"})

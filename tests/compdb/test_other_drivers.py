@@ -33,8 +33,8 @@ def test_hip(translator, compiler, file):
 
 
 def test_an_option_and_its_value_in_one_argument(translator):
-    flags = translator.flags("g++ '-isystem my dir' '-D A=b c' '-DB= d' '-x c' -c a.cc")
-    assert {f"{translator.root}/my dir", "-DA=b c", "-DB= d", "c++"} <= set(flags)
+    flags = translator.flags("gcc '-isystem my dir' '-D A=b c' '-DB= d' '-x c' -c a.cc")
+    assert {f"{translator.root}/my dir", "-DA=b c", "-DB= d", "c"} <= set(flags)
 
 
 @pytest.mark.parametrize("compiler", ["cl.exe", "clang-cl", "clang++ --driver-mode=cl"])

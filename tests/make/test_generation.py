@@ -52,7 +52,7 @@ def test_generators_run_with_their_variables_and_nothing_else_is_compiled(projec
     assert project.places("def", "from_table") == [".cindex/generated/table.h:2"]
     assert project.places("def", "number") == ["types.h:1"]
     assert not list(project.root.rglob("*.o"))
-    assert "make" not in project.run("build").stderr.lower()
+    assert project.run("build").stderr.startswith(str(project.root))
 
     project.write("//- table.txt\nint from_table, added;\n").run("build")
     assert project.places("def", "added") == [".cindex/generated/table.h:1"]
@@ -98,6 +98,34 @@ def test_a_header_that_only_a_phony_target_writes(project):
     project.assert_builds_cleanly(units=1)
 
 
+def test_files_that_no_include_line_or_no_prerequisite_names(project):
+    project.write("""
+        //- Makefile
+        all:
+        \tset -e; for each in lib app last; do $(MAKE) -C $$each; done
+        //- lib/Makefile
+        lib.a: lib.o
+        \tar rc $@ $^
+        lib.o: lib.c table.gperf
+        \tcc -DTABLE='"table.gperf"' -c lib.c
+        table.gperf:
+        \techo 'int table;' > $@
+        //- lib/lib.c
+        #include TABLE
+        //- app/Makefile
+        app: app.o ../lib/lib.a
+        version.h:
+        \techo 'int version;' > $@
+        //- app/app.c
+        #include "version.h"
+        //- last/Makefile
+        last.o:
+        last.c:
+        \techo 'int last;' > $@
+    """).commit()
+    project.assert_builds_cleanly(units=3)
+
+
 def test_a_failed_generator_is_reported_and_tried_again(project, tmp_path):
     tool = tmp_path / "tool"
     project.write(
@@ -124,6 +152,22 @@ def test_a_file_of_the_user_is_not_made_again(project):
         #include "kept.h"
         #include "new.h"
         int sum(void) { return kept + new; }
+    """).commit()
+    project.assert_builds_cleanly(units=1)
+
+
+def test_a_sub_make_remakes_nothing_even_if_its_parent_clears_makeoverrides(project):
+    project.write("""
+        //- Makefile
+        MAKEOVERRIDES =
+        all:
+        \t$(MAKE) -C sub
+        //- sub/Makefile
+        all: a.o
+        Makefile:
+        \ttouch remade
+        //- sub/a.c
+        int a;
     """).commit()
     project.assert_builds_cleanly(units=1)
 
@@ -155,7 +199,7 @@ def test_make_that_a_recipe_calls_by_name_or_in_a_loop(project):
         file: {flag for flag in flags if flag.startswith("-DIN_")}
         for file, flags in project.database().items()
     }
-    assert macros.pop("b/deep/deep.c") == {"-DIN_b"} | {"-DIN_PARENT"}
+    assert macros.pop("b/deep/deep.c") == {"-DIN_b", "-DIN_PARENT"}
     assert macros == {f"{each}/{each}.c": {"-DIN_PARENT", f"-DIN_{each}"} for each in "abc"}
     assert project.changed_files() == []
 
@@ -170,14 +214,14 @@ def unconfigured(project):
 def test_a_configure_script_runs_on_a_copy_and_gets_options(unconfigured):
     unconfigured.assert_builds_cleanly(units=1)
     assert "-DIN_CONFIGURE" in unconfigured.database()["a.c"]
-    assert "configure" not in unconfigured.run("build").stderr
+    assert "Running configure" not in unconfigured.run("build").stderr
     unconfigured.run("build", "-D", "enable-x=")
     assert "-DIN_CONFIGURE__enable_x" in unconfigured.database()["a.c"]
 
 
 def test_the_users_own_configuration_is_kept(unconfigured):
     unconfigured.write("//- config.mk\nCFLAGS = -DIN_OWN\n//- config.h\n")
-    assert "configure" not in unconfigured.run("build", "--no-index").stderr
+    assert "Running configure" not in unconfigured.run("build", "--no-index").stderr
     assert "-DIN_OWN" in unconfigured.database()["a.c"]
 
 

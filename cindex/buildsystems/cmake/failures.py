@@ -9,6 +9,12 @@ UNUSABLE_ARCHITECTURE = (
     r"Unsupported gpu architecture|no (?:NVIDIA )?GPU was detected|CUDA_ARCHITECTURES is empty"
 )
 CMAKE_TOO_OLD = r"CMake (\d+(?:\.\d+)*) or higher is required"
+CMAKE_TOO_NEW = r"may not be set to OLD behavior"
+SIDE_PART_FAILS = (
+    r"(?i)(?:CMake Error at|Call Stack \(most recent call first\):) "
+    r"((?:\S+/)?(?:tests?|testing|docs?|examples?|bench(?:marks?)?))/\S*CMakeLists\.txt"
+    r"|(?:NOT find |provided by \")(GTest|Catch2|doctest|benchmark|Doxygen|Sphinx|CMocka)\b"
+)
 
 _MAX_ERRORS_SHOWN = 3
 _MAX_LINES_PER_ERROR = 30
@@ -45,7 +51,7 @@ _ADVICE = [
     ),
     (CMAKE_TOO_OLD, r"Put CMake \1 or later on PATH; `pipx install cmake` gives the latest."),
     (
-        r"may not be set to OLD behavior",
+        CMAKE_TOO_NEW,
         "This project is too old for CMake 4. Put CMake 3 on PATH: `pipx install 'cmake<4'`.",
     ),
     (
@@ -77,6 +83,10 @@ _ADVICE = [
         r"|No download info given|does not contain a CMakeLists.txt",
         "A dependency seems to be missing. `cindex deps list` shows which, and --mirror DIR "
         "supplies it from a directory of clones.",
+    ),
+    (
+        r'given source "([^"]+)" which is not an existing directory',
+        r"The checkout lacks \1. Fetch it, or turn that part off with -D KEY=VALUE.",
     ),
 ]
 

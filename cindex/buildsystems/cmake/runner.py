@@ -1,4 +1,4 @@
-"""Runs CMake, and retries with a newer CMake or another GPU architecture where that helps."""
+"""Runs CMake, and retries with another CMake or other options where that helps."""
 
 import os
 import re
@@ -8,18 +8,33 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
-from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
+from cindex.buildsystems.cmake.build_directory import (
+    BuildDirectory,
+    cache_entries,
+    is_true,
+    without_cache_types,
+)
 from cindex.buildsystems.cmake.configure_command import ConfigureCommand
-from cindex.buildsystems.cmake.failures import CMAKE_TOO_OLD, UNUSABLE_ARCHITECTURE, ConfigureError
+from cindex.buildsystems.cmake.failures import (
+    CMAKE_TOO_NEW,
+    CMAKE_TOO_OLD,
+    SIDE_PART_FAILS,
+    UNUSABLE_ARCHITECTURE,
+    ConfigureError,
+)
 from cindex.buildsystems.cmake.presets import Preset
 from cindex.buildsystems.cmake.profiles import Profile
-from cindex.buildsystems.cmake.tools import ConfigureTools
+from cindex.buildsystems.cmake.tools import OLDEST_CMAKE, ConfigureTools
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
 from cindex.hosts.upload import upload_file
-from cindex.toolchain.programs import find_program, probe_version
+from cindex.toolchain.programs import find_allowed_version, find_program, probe_version
 
 _FIRST_VERSION_WITH_JSON_TRACE = (3, 17)
+_SIDE_PART_OPTION = re.compile(
+    r"(?!\w*(?:DISABLE|NO|SKIP|WITHOUT)_)(?:\w+_)?(?:TESTS?|TESTING|DOCS?|EXAMPLES|BENCHMARKS?)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -38,8 +53,12 @@ class ConfigureRunner:
             except ConfigureError as error:
                 if not self.directory.is_managed:  # A workaround would stay in the user's cache.
                     raise
-                switched_cmake = self._use_newer_cmake(command, error)
-                if not switched_cmake and not self._use_accepted_architecture(command, error):
+                if not (
+                    self._use_newer_cmake(command, error)
+                    or self._use_older_cmake(command, error)
+                    or self._use_accepted_architecture(command, error)
+                    or self._turn_off_side_parts(command, error)
+                ):
                     raise
 
     def _run_once(self, command: ConfigureCommand, user_variables: dict[str, str]) -> str:
@@ -75,6 +94,37 @@ class ConfigureRunner:
             return False
         self.context.report.say(f"The project needs CMake {match[1]}; using {newer}")
         command.cmake = newer
+        return True
+
+    def _use_older_cmake(self, command: ConfigureCommand, error: ConfigureError) -> bool:
+        """Switch to a CMake 3, if there is one. Return whether that was done."""
+        if not error.search(CMAKE_TOO_NEW):
+            return False
+        older = find_allowed_version(self.context.host, "cmake", lambda v: OLDEST_CMAKE <= v < (4,))
+        if not older or older == command.cmake:
+            return False
+        self.context.report.say(f"The project is too old for CMake 4; using {older}")
+        command.cmake = older
+        return True
+
+    def _turn_off_side_parts(self, command: ConfigureCommand, error: ConfigureError) -> bool:
+        """Turn off the tests and the like, if they are what fails. Return whether that was done."""
+        given = {re.split("[:=]", option[2:])[0] for option in command.options}
+        names = [
+            name
+            for name, kind, value in cache_entries(self.directory.path)
+            if kind == "BOOL" and is_true(value) and name not in given
+            if _SIDE_PART_OPTION.fullmatch(name)
+        ]
+        if not names or not (part := error.search(SIDE_PART_FAILS)):
+            return False
+        log = self.context.workspace.logs / "configure.log"
+        log = log.replace(log.with_stem("configure-complete"))
+        self.context.report.warn(
+            f"CMake fails for {part[1] or part[2]}, so cindex turns off {', '.join(names)}. "
+            f"The error is in {log}"
+        )
+        command.options += [f"-D{name}=OFF" for name in names]
         return True
 
     def _use_accepted_architecture(self, command: ConfigureCommand, error: ConfigureError) -> bool:

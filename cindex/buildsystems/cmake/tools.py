@@ -14,7 +14,7 @@ from cindex.toolchain import cuda, cuda_choices
 from cindex.toolchain.programs import find_allowed_version, find_program
 from cindex.toolchain.python import PythonInstallation, describe_python, locate_python
 
-_OLDEST_CMAKE = (3, 20)  # The first version whose File API lists the compilers.
+OLDEST_CMAKE = (3, 20)  # The first version whose File API lists the compilers.
 
 
 def configure_toolkit(context: Context, python: str | None) -> cuda.CudaToolkit | None:
@@ -87,7 +87,7 @@ class ConfigureTools:
     def cmake(self) -> str:
         if self._profile and self._profile.programs.get("cmake"):
             return self._installed_cmake or f"{dirname(self.python_with_requirements or '')}/cmake"
-        return find_program(self._host, "cmake", _OLDEST_CMAKE)
+        return find_program(self._host, "cmake", OLDEST_CMAKE)
 
     @cached_property
     def toolkit(self) -> cuda.CudaToolkit | None:
@@ -145,6 +145,6 @@ class ConfigureTools:
             ) from error
 
         def is_allowed(version: tuple[int, ...]) -> bool:
-            return version >= _OLDEST_CMAKE and allowed.contains(".".join(map(str, version)))
+            return version >= OLDEST_CMAKE and allowed.contains(".".join(map(str, version)))
 
         return find_allowed_version(self._host, "cmake", is_allowed)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
 from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.failure_advice import failure_of
+from cindex.buildsystems.make.dry_run import MAKEFILE_NAMES
 from cindex.buildsystems.protocol import source_directory
 from cindex.buildsystems.source_copy import SourceCopy
 from cindex.context import Context
@@ -80,6 +82,12 @@ def run_configure(context: Context, copy: SourceCopy, takes_variables: bool) -> 
     result = run_logged(context, [*shell, "./configure", *arguments], directory, log, **variables)
     if not result.ok:
         raise failure_of("configure", result.output, log, _NEXT_STEP)
+    if not any((directory / name).is_file() for name in MAKEFILE_NAMES):
+        raise CindexError(
+            f"configure did not write a Makefile. Its output is in {log}.",
+            "Build the project once, and give its log or its database with --from FILE; or let "
+            "cindex guess the flags with --build-system none.",
+        )
 
 
 def run_logged(

@@ -13,7 +13,7 @@ from cindex.base.files import change_time_ns, content_digest, file_stamp
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.make.directories import DIRECTORY_MARKER
-from cindex.buildsystems.make.hook import DEPFILE_SUFFIXES, MAKEFILES_MARKER, dry_run_variable
+from cindex.buildsystems.make.hook import DEPFILE_SUFFIXES, MAKEFILES_MARKER, dry_run_option
 from cindex.buildsystems.make.runner import MakeRunner
 from cindex.buildsystems.make.sub_makes import with_sub_makes
 from cindex.scan.source_files import project_files
@@ -48,7 +48,7 @@ class _CachedDryRun(msgspec.Struct):
 def dry_run(runner: MakeRunner, log: Path, goals: tuple[str, ...]) -> str:
     """Return the output of `make -Bnkwi`, which is kept in `log` until an input changes."""
     context = runner.context
-    arguments = ["-Bn", dry_run_variable(may_write=runner.is_in_copy)]
+    arguments = ["-Bn", dry_run_option(may_write=runner.is_in_copy)]
     # The sources are listed before make runs, so that one added meanwhile counts as a change.
     sources = list(project_files(context.workspace.root))
 

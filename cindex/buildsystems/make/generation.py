@@ -14,7 +14,7 @@ from pathlib import Path
 from cindex.base.report import last_line
 from cindex.buildsystems.include_scan import IncludeFollower, IncludeScan, group_units
 from cindex.buildsystems.make import hook
-from cindex.buildsystems.make.rules import MakeRule
+from cindex.buildsystems.make.rules import MakeRule, read_rules
 from cindex.buildsystems.make.runner import MakeRunner
 from cindex.buildsystems.protocol import MAX_COMPILE_STEPS
 from cindex.compdb.flags.invocation import find_compiler_invocation
@@ -23,6 +23,7 @@ from cindex.toolchain.compilers import probe_compiler
 
 _FAILED_RECIPE = re.compile(r"^\S*make\S*: \[(?:.*?: )?(.+)\] Error \d+ \(ignored\)$", re.MULTILINE)
 _NAMES_SHOWN = 4
+_MAX_HEADERS_ASKED_FOR = 20
 
 
 class MakeGenerator:
@@ -40,6 +41,9 @@ class MakeGenerator:
         self._rules = {self._path(rule, rule.target): rule for rule in rules}
         self._made_before = set(made_before)
         self._attempted: dict[str, MakeRule] = {}
+        self._asked_headers: set[str] = set()
+        self._own_goals: dict[str, tuple[str, str]] = {}
+        """For each header that the main goal does not lead to, its directory and its goal."""
         self._units = group_units(commands, self._context.host)
 
     @cached_property
@@ -60,7 +64,8 @@ class MakeGenerator:
     def next_targets(self) -> list[str]:
         """The targets to make now. Making them may reveal further includes."""
         scan = self.follower.scan(self._units)
-        return list(filter(self._can_make, scan.files)) or self._targets_for_missing_headers(scan)
+        included = filter(self._can_make, (*scan.files, *self._named_in_macros))
+        return list(included) or self._undeclared_targets(scan) or self._indirect_targets(scan)
 
     def run(self, tree: Path, goals: tuple[str, ...]) -> None:
         """Make everything that is needed. `tree` is the top of the copy."""
@@ -96,7 +101,13 @@ class MakeGenerator:
         rules = (*selected.values(), *recursive)
         keys = sorted({hook.target_key(top, rule.directory, rule.target) for rule in rules})
         log = context.workspace.logs / "make-generate.log"
-        output = self._runner.run([*hook.selective_run_arguments(top, keys), *goals], log)
+        arguments = hook.selective_run_arguments(top, keys)
+        if own_goals := [self._own_goals[each] for each in targets if each in self._own_goals]:
+            output = "".join(
+                self._runner.run([*arguments, "--", goal], log, cwd) for cwd, goal in own_goals
+            )
+        else:
+            output = self._runner.run([*arguments, *goals], log)
         by_target = {rule.target: path for path, rule in selected.items() if not rule.calls_make}
         for failure in _FAILED_RECIPE.finditer(output):
             if (path := by_target.pop(failure[1], None)) is None:
@@ -125,7 +136,39 @@ class MakeGenerator:
                     pending.append(other)
         return found
 
-    def _targets_for_missing_headers(self, scan: IncludeScan) -> list[str]:
+    @cached_property
+    def _named_in_macros(self) -> list[str]:
+        """The prerequisites that `-DNAME="file"` passes to an `#include NAME`."""
+        return [
+            self._path(rule, name)
+            for rule in self._rules.values()
+            for name in (rule.prerequisites if rule.compiles else ())
+            if any(f'"{name}' in command for command in rule.commands)
+        ]
+
+    def _undeclared_targets(self, scan: IncludeScan) -> list[str]:
+        """Missing headers that have a rule, but that only a depfile names as prerequisites."""
+        host, targets = self._context.host, []
+        directories = {
+            unit: flags.working_directory for flags, units in self._units.items() for unit in units
+        }
+        for name, unit in scan.missing.items():
+            if name in self._asked_headers or len(self._asked_headers) >= _MAX_HEADERS_ASKED_FOR:
+                continue
+            self._asked_headers.add(name)
+            arguments = ["-Bn", hook.dry_run_option(may_write=False), "--", name]
+            log = self._context.workspace.logs / "make-header.log"
+            can_ask = host.is_reachable and "=" not in name
+            for rule in read_rules(
+                self._runner.run(arguments, log, directories[unit]) if can_ask else ""
+            ):
+                self._rules.setdefault(path := self._path(rule, rule.target), rule)
+                if rule.target == name and self._can_make(path):
+                    self._own_goals[path] = directories[unit], name
+                    targets.append(path)
+        return targets
+
+    def _indirect_targets(self, scan: IncludeScan) -> list[str]:
         """Targets that may write a header which is not a target itself, as `bison -d` does."""
         if not scan.missing:
             return []

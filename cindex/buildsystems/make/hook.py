@@ -24,7 +24,7 @@ _EXISTS_OR_IS_DEPFILE = (
 )
 
 
-def dry_run_variable(may_write: bool) -> str:
+def dry_run_option(may_write: bool) -> str:
     """The hook for `make -Bn`. An absent makefile is made if `may_write`, and else reported.
 
     Even under -n, make runs the recipes that remake makefiles. -B marks every makefile as stale, so
@@ -33,19 +33,26 @@ def dry_run_variable(may_write: bool) -> str:
     if_absent = "" if may_write else f"$(info {ABSENT_MAKEFILE_MARKER}$@) -n"
     when_remaking = f"$(if {_EXISTS_OR_IS_DEPFILE}, -n,{if_absent})"
     by_phase = f"$(if $(findstring n,$(firstword -$(MAKEFLAGS))),{_PRINT_TARGET},{when_remaking})"
-    return f".SHELLFLAGS=-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{by_phase})"
+    return _override(".SHELLFLAGS", f"-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{by_phase})")
 
 
 def selective_run_arguments(tree: str, keys: list[str]) -> list[str]:
-    """The variables that make a real build in `tree` run only the recipes of these targets."""
+    """The arguments that make a real build in `tree` run only the recipes of these targets."""
     key = "$(subst $(cindex_tree),,$(CURDIR))/$@"
     return [
-        f"cindex_tree={tree.replace('$', '$$')}",
-        "cindex_targets=" + " ".join(keys).replace("$", "$$"),
-        f".SHELLFLAGS=-c$(if $@,$(if $(filter $(cindex_targets),{key}),, -n))",
+        "--eval=.DEFAULT: ;",  # A library that was skipped in another directory is no error.
+        "--eval=.SECONDARY:",  # Keeps a source that a chain of implicit rules makes.
+        _override("cindex_tree", tree.replace("$", "$$")),
+        _override("cindex_targets", " ".join(keys).replace("$", "$$")),
+        _override(".SHELLFLAGS", f"-c$(if $@,$(if $(filter $(cindex_targets),{key}),, -n))"),
     ]
 
 
 def target_key(tree: str, directory: str, target: str) -> str:
     """How `selective_run_arguments` names a target. The tree's own path may contain spaces."""
     return f"{directory.replace(tree, '')}/{target}"
+
+
+def _override(name: str, value: str) -> str:
+    """Unlike `NAME=VALUE`, this reaches the sub-makes of a makefile that clears MAKEOVERRIDES."""
+    return f"--eval=override {name}=" + value.replace("#", r"\#")

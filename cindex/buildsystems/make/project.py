@@ -21,7 +21,7 @@ from cindex.context import Context
 from cindex.model.commands import BuildCommands, RawCommand
 from cindex.scan.directives import read_source
 
-MAKE = ExternalProgram(("make", "gmake"), "Make and Autotools projects", "apt install make")
+MAKE = ExternalProgram(("make", "gmake"), "Make projects", "apt install make")
 _CONFIGURE_OUTPUT = re.compile(
     r"[\w/-]*(?:[Cc]onf[\w-]*\.(?:h|mk|mak|make|log|status)|file\.\w+)\b"
 )

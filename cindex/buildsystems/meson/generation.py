@@ -97,7 +97,7 @@ class _NinjaGenerator:
         """The files of the checkout from which these targets are made, at any depth."""
         seen, sources = set(names), list[str]()
         while names:
-            lines = self._ninja("-t", "query", "--", *names).output.splitlines()
+            lines = self._ninja("-t", "query", *names).output.splitlines()
             names, is_input = [], False
             for line in lines:
                 if not line.startswith("    "):

@@ -19,11 +19,16 @@ from cindex.buildsystems.python.package import find_package, provide_requirement
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
 from cindex.hosts.host import ProcessResult
+from cindex.scan.directives import read_source
 from cindex.toolchain.cuda import find_toolkit
 from cindex.toolchain.programs import find_program
 
 _ENVIRONMENT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH")
 _MESON_TOO_OLD = re.compile(r"Meson version is \S+ but project requires >= ?(\d+(?:\.\d+)*)")
+_DOCUMENTATION_OPTION = re.compile(
+    r"option\s*\(\s*'((?:[a-z]+[-_])?(?:docs?|documentation|man|man[-_]?pages|introspection|vapi))'"
+    r"[^)]*?type\s*:\s*'(boolean|feature)'"
+)
 _TURN_OFF = "or turn the feature off with -D OPTION=VALUE (`meson configure` lists the options)."
 _ADVICE = [
     (
@@ -37,6 +42,10 @@ _ADVICE = [
     (
         r"(?:Dependency|library|header) ['\"]([^'\"]+)['\"] not found|Dependency lookup for (\S+)",
         rf"Install the development package of \1\2, {_TURN_OFF}",
+    ),
+    (
+        r"File (\S+) does not exist",
+        r"The checkout lacks \1. Fetch that part of the project, and build again.",
     ),
     (r"Program '([^']+)' not found", rf"Install the program \1, {_TURN_OFF}"),
     (r"Unknown options?: ", "Correct the -D option, or forget all options with --reset."),
@@ -121,6 +130,10 @@ class MesonSetup:
                 result = self._run(meson, options, environment)
             except CindexError:
                 pass  # Meson's own message says which version is needed.
+        if not result.ok and self.is_managed and (turned_off := _documentation_off(context)):
+            if (retried := self._run(meson, [*turned_off, *options], environment)).ok:
+                context.report.say(f"Meson needed {' '.join(turned_off)} to configure the project")
+            result = retried
         if not result.ok:
             next_step = "Correct the error, or change an option with -D OPTION=VALUE."
             raise failure_of("meson setup", result.output, self._log, next_step, _ADVICE)
@@ -177,6 +190,14 @@ class MesonSetup:
             path.append(dirname(toolkit.nvcc))
         options += (f"-D{name}={_meson_value(value)}" for name, value in definitions.items())
         return {"NINJA": ninja, "PATH": ":".join(path), "PYTHONDONTWRITEBYTECODE": "1"}, options
+
+
+def _documentation_off(context: Context) -> list[str]:
+    """Options that turn off the parts that need further tools and compile none of the code."""
+    files = (source_directory(context) / name for name in ("meson.options", "meson_options.txt"))
+    declared = _DOCUMENTATION_OPTION.findall("".join(map(read_source, files)))
+    values = {"boolean": "false", "feature": "disabled"}
+    return [f"-D{name}={values[kind]}" for name, kind in declared]
 
 
 def _meson_value(value: str) -> str:

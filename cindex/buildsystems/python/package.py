@@ -14,8 +14,8 @@ from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.scan.directives import read_source
 
-# cindex runs CMake and Meson itself, so it needs neither them nor the backends that run them.
-_REPLACED_REQUIREMENTS = re.compile(r"cmake|ninja|meson|meson-python|scikit-build-core|patchelf")
+# cindex runs CMake and Meson itself, so it needs none of these.
+_REPLACED_REQUIREMENTS = re.compile(r"cmake|ninja|meson|scikit-build-core|patchelf")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import os
 import runpy
 import subprocess
 import sys
+import traceback
 from typing import Any
 
 COMMAND_MARKER = "cindex: command "
@@ -26,10 +27,15 @@ def main(tree: str, preparation: str, variables: str) -> None:
     sys.path[0] = os.getcwd()
     exec(preparation, json.loads(variables))
     sys.argv = ["setup.py", "build_ext", "--force"]
-    if os.path.exists("setup.py"):
-        runpy.run_path("setup.py", run_name="__main__")
-    else:
-        __import__("setuptools").setup()
+    try:
+        if os.path.exists("setup.py"):
+            runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+        else:
+            __import__("setuptools").setup()
+    except Exception as error:
+        traceback.print_exc(file=sys.stdout)
+        sys.stdout.flush()
+        sys.exit(f"error: {type(error).__name__}: {error}")  # cindex quotes from this line on.
 
 
 def _replace_compile_commands(tree: str) -> None:

@@ -64,7 +64,7 @@ def _parse_argument(argument: str) -> tuple[OptionRole, object]:
     """The argument's role and item. The item is None if the option's value is the next argument."""
     if not argument.startswith("-"):
         return "input", ("", argument)  # An input file is a value with no option name.
-    if argument.startswith("-D") and argument != "-D":
+    if argument.startswith("-D") and argument[2:3].strip():
         return "macro", argument  # A shortcut, because per-file macros often miss the cache.
     role, name, value = classify(argument)
     return role, None if value is None else _make_item(role, name, value)

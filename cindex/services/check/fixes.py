@@ -101,6 +101,8 @@ class FixAdviser:
             is_root = directory == str(self._workspace.root)
             goal = [file_name] if is_root else ["-C", relative(directory), file_name]
             yield f"The Makefile generates it: run `make {shlex.join(goal)}`, {_THEN_BUILD}."
+        if script := self._script_that_writes(file_name):
+            yield f"A command in {script} writes it: run that step, {_THEN_BUILD}."
         if template := self._generator_input(file_name):
             yield f"It is generated from {relative(template)}: run that step, {_THEN_BUILD}."
         if found := [file for file in self._files_by_name[file_name] if file.endswith(f"/{name}")]:
@@ -131,6 +133,11 @@ class FixAdviser:
         listed = query_git(root, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$")
         paths = (str(root / item.partition("\n")[2]) for item in listed or ())
         return list(filter(_is_absent_or_empty, paths))
+
+    def _script_that_writes(self, file_name: str) -> str | None:
+        pattern = rf" > *[^ ]*{re.escape(file_name)}($|[ ;\"'])"
+        found = query_git(self._workspace.root, "grep", "-z", "-l", "-I", "-E", "-e", pattern)
+        return found[0] if found else None
 
     def _generator_input(self, file_name: str) -> str | None:
         stem = file_name.partition(".")[0].removesuffix("_generated")
