@@ -35,7 +35,7 @@ class BareDirectory(BuildSystem):
         if commands := _guess_commands(context):
             return commands
         raise CindexError(
-            f"{context.workspace.root} has no build file that compiles anything, "
+            f"{context.workspace.root} has no CMakeLists.txt or other usable build file, "
             "and no C, C++ or CUDA sources.",
             "Name the root of the checkout, or give a database or a make log with --from FILE.",
         )

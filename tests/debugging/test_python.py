@@ -75,8 +75,8 @@ def test_an_unknown_function_gets_a_suggestion_and_an_explanation(indexed):
 
 def test_a_script_that_fails_early_is_not_blamed_on_the_breakpoint(indexed):
     indexed.write("//- broken.py\nimport absent_module\n")
-    arguments = ("broken.py", "--python", indexed.python, "--batch", "--break", "calc::twice")
-    said = indexed.run("debug", "python", *arguments, status=None).stderr
+    command = [*CINDEX, "debug", "python", "broken.py", "--batch", "--break", "calc::twice"]
+    said = subprocess.run(command, cwd=indexed.root, capture_output=True, text=True).stderr
     assert "Correct the error above" in said and "misspelled" not in said
 
 

@@ -64,7 +64,7 @@ def build(project, clangd, fixture=PROJECT):
     return project.run("build", "--clangd", clangd)
 
 
-@pytest.fixture(scope="module", params=["clangd-14", "clangd-19", "clangd-22"])
+@pytest.fixture(scope="module", params=["clangd-19", "clangd-22"])
 def editor(request, tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("shards").resolve() / "a project")
     build(project, need(request.param))
@@ -95,6 +95,16 @@ def references(editor, *position):
 
 def test_clangd_indexes_no_unit_by_itself(editor):
     assert editor.indexed_units() == []
+
+
+def test_the_oldest_format_with_its_other_hash(project):
+    build(project, need("clangd-14"))
+    with Clangd("clangd-14", project.root) as clangd:
+        clangd.open(main := project.root / "main.cc")
+        clangd.wait_until_indexed()
+        assert clangd.indexed_units() == []
+        found = clangd.request_at("definition", main, *TOTAL)
+        assert name_ranges(found) == [("shape.cc", 3, 19, 24)]
 
 
 def test_definition_in_utf16_columns(editor):

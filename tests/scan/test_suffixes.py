@@ -16,7 +16,7 @@ def test_the_language_of_a_source_depends_on_its_exact_suffix(suffix, language):
     assert SOURCE_LANGUAGES[suffix] == language
 
 
-@pytest.mark.parametrize("suffix", [".i", ".m", ".cppm"])
+@pytest.mark.parametrize("suffix", [".i", ".m", ".ixx"])
 def test_an_ambiguous_suffix_has_a_language_but_is_not_searched_for(suffix):
     assert suffix in SOURCE_LANGUAGES
     assert suffix not in SOURCE_SUFFIXES
