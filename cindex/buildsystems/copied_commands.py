@@ -7,7 +7,7 @@ mirror of generated files. Wherever the compiler would search one, it now search
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -22,12 +22,20 @@ _FILE_OPTIONS = ("-include", "-imacros")
 
 
 def commands_for_checkout(
-    context: Context, copy: SourceCopy, commands: list[RawCommand]
+    context: Context,
+    copy: SourceCopy,
+    commands: list[RawCommand],
+    preferred: Sequence[RawCommand] = (),
 ) -> list[RawCommand]:
-    """Also brings the mirror up to date. The paths in the result are local."""
+    """Also brings the mirror up to date. The paths in the result are local.
+
+    `preferred` commands were made in the checkout, and replace any others for their sources.
+    """
     copy.update_mirror()
     rewriter = _CommandRewriter(context, copy)
-    rewritten = list(map(rewriter.rewrite, commands))
+    rewritten = list(map(rewriter.rewrite, preferred))
+    covered = {command.file for command in rewritten}
+    rewritten += [each for each in map(rewriter.rewrite, commands) if each.file not in covered]
     by_directory = defaultdict(list)
     for command in rewritten:
         by_directory[os.path.dirname(command.file)].append(command)

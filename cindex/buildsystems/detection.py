@@ -1,6 +1,7 @@
 """Decides which build system a checkout uses, and imports only that implementation."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
@@ -12,6 +13,7 @@ from cindex.base.errors import CindexError
 from cindex.buildsystems.protocol import BuildSystem
 from cindex.buildsystems.subdirectories import main_subdirectories
 from cindex.context import Context
+from cindex.scan.directives import read_source
 from cindex.workspace.settings import Settings
 
 
@@ -44,6 +46,7 @@ BUILD_SYSTEMS = {
     "python": Registration(".python.project:PythonBuildSystem", ("setup.py", "pyproject.toml")),
     "none": Registration(".bare_directory:BareDirectory"),
 }
+_DESCRIBES_BUILD = re.compile(r"build-system|ext-modules")
 
 
 class Candidate(NamedTuple):
@@ -88,10 +91,11 @@ def find_candidates(root: Path, settings: Settings) -> Iterator[Candidate]:
     candidates = chain.from_iterable(map(candidates_in, chain([top], subdirectories)))
     if not name:
         return candidates
+    named = (each for each in candidates if each.name == name and each.directory != top)
     if any(os.path.isfile(top / file) for file in BUILD_SYSTEMS[name].root_files):
-        return iter([Candidate(name, top)])
-    if chosen := next((each for each in candidates if each.name == name), None):
-        return iter([chosen])
+        return chain([Candidate(name, top)], named)
+    if first := next(named, None):
+        return chain([first], named)
     raise CindexError(
         f"--build-system {name} needs a {' or '.join(BUILD_SYSTEMS[name].root_files)}, "
         f"and {top} has none.",
@@ -106,6 +110,11 @@ def candidates_in(directory: Path) -> list[Candidate]:
             found[name] = Candidate(name, directory, files[0])
     if "autotools" in found and not _has_usable_makefile(directory):
         found.pop("make", None)
+    has_only_pyproject = "python" in found and found["python"].build_file == "pyproject.toml"
+    if has_only_pyproject and not _DESCRIBES_BUILD.search(
+        read_source(directory / "pyproject.toml")
+    ):
+        del found["python"]  # The file only configures tools, such as linters.
     return list(found.values())
 
 

@@ -17,9 +17,10 @@ from cindex.deps import DependencyManager
 from cindex.model.commands import BuildCommands
 from cindex.workspace.checkout import Workspace
 
-# If the first has never worked in a checkout, the second is tried. Projects that offer both are
-# often moving from one to the other.
-_REPLACEMENTS = {"meson": "autotools"}
+# A project that offers both Meson and Autotools is often moving from one to the other. So if Meson
+# has never worked in a checkout, Autotools is tried.
+_FALLBACKS = {"meson": "autotools"}
+_GUESS_INSTEAD = "To let cindex guess the flags instead, give --build-system none."
 
 
 def read_build(context: Context) -> BuildCommands:
@@ -28,20 +29,22 @@ def read_build(context: Context) -> BuildCommands:
     previous = read_choice(context.workspace)
     failures: dict[Candidate, CindexError] = {}
     for candidate in find_candidates(root, settings):
-        replacement = _replacement_for(context, candidate)
-        if replacement and previous == _choice_of(context.workspace, replacement):
+        fallback = _fallback_for(context, candidate)
+        if fallback and previous == _choice_of(context.workspace, fallback):
             continue  # It has failed before.
         try:
             return _read_commands(context, candidate, failures)
         except CindexError as failure:
             has_worked = previous == _choice_of(context.workspace, candidate)
-            if not isinstance(failure, BuildSystemUnusable) and (has_worked or not replacement):
-                _warn_of_failures(context, failures, includes_idle=False)
+            may_go_on = fallback or _is_own_guess(context, candidate)
+            if not isinstance(failure, BuildSystemUnusable) and (has_worked or not may_go_on):
+                _warn_of_failures(context, failures, is_guessing=False)
                 raise
             failures[candidate] = failure
     # A Python package often keeps sources that it compiles at run time, or with its own scripts.
     is_package = any(candidate.name == "python" for candidate in failures)
-    if not failures or (is_package and not settings.build_system):
+    has_root_file = not all(_is_own_guess(context, candidate) for candidate in failures)
+    if not has_root_file or (is_package and not settings.build_system):
         return _read_commands(context, Candidate("none", root), failures)
     raise min(failures.values(), key=lambda failure: isinstance(failure, NothingToCompile))
 
@@ -62,10 +65,12 @@ def _read_commands(
     try:
         commands = load_build_system(candidate.name).read_commands(candidate.apply_to(context))
     except CindexError as error:
-        if not isinstance(error, BuildSystemUnusable) and not _replacement_for(context, candidate):
+        if not isinstance(error, BuildSystemUnusable) and not _fallback_for(context, candidate):
+            if candidate.name in ("meson", "autotools") or candidate.build_file == "configure":
+                advice = f"{advice} {_GUESS_INSTEAD}".strip()
             error.next_step = f"{error.next_step}\n{advice}".strip()
         raise
-    _warn_of_failures(context, failures, includes_idle=candidate.name == "none")
+    _warn_of_failures(context, failures, is_guessing=candidate.name == "none")
     is_obvious = not (others or failures) and candidate.directory == workspace.root
     is_new = choice != read_choice(workspace)
     if is_new and candidate.build_file and not is_obvious:
@@ -75,13 +80,20 @@ def _read_commands(
 
 
 def _warn_of_failures(
-    context: Context, failures: dict[Candidate, CindexError], includes_idle: bool
+    context: Context, failures: dict[Candidate, CindexError], is_guessing: bool
 ) -> None:
-    """A build file that merely compiles nothing is named only with `includes_idle`."""
+    """A build file that merely compiles nothing is named only if the flags are then guessed."""
     for candidate, failure in failures.items():
-        if includes_idle or not isinstance(failure, NothingToCompile):
+        if is_guessing or not isinstance(failure, NothingToCompile):
             name = _build_file(context.workspace, candidate)
             context.report.warn(f"{name} was not used. {failure}")
+
+
+def _is_own_guess(context: Context, candidate: Candidate) -> bool:
+    """Whether cindex, and not the user, took a subdirectory for the checkout's build."""
+    settings = context.settings
+    is_given = settings.source_dir or settings.build_system
+    return candidate.directory != context.workspace.root and not is_given
 
 
 def _alternatives(context: Context, chosen: Candidate) -> list[Candidate]:
@@ -89,11 +101,11 @@ def _alternatives(context: Context, chosen: Candidate) -> list[Candidate]:
     if context.settings.build_system or not chosen.build_file:
         return []
     others = [each for each in candidates_in(chosen.directory) if each != chosen]
-    return [each for each in others if each.build_file != "pyproject.toml"]  # Often for linters.
+    return [each for each in others if each.build_file != "pyproject.toml"]  # It runs the others.
 
 
-def _replacement_for(context: Context, candidate: Candidate) -> Candidate | None:
-    name = _REPLACEMENTS.get(candidate.name)
+def _fallback_for(context: Context, candidate: Candidate) -> Candidate | None:
+    name = _FALLBACKS.get(candidate.name)
     return next((each for each in _alternatives(context, candidate) if each.name == name), None)
 
 

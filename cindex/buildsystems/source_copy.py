@@ -7,7 +7,6 @@ rewritten to read the checkout and that mirror; see `copied_commands.py`.
 
 import os
 import shutil
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ from cindex.base.files import file_stamp, is_within, write_if_changed
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.context import Context
+from cindex.scan.source_files import query_git
 from cindex.workspace.checkout import STATE_DIRECTORY
 
 _MAX_FILE_BYTES = 64 * 2**20
@@ -28,7 +28,18 @@ _SKIPPED_NAMES = frozenset(
 # These files mark another build's directory, or a Python environment.
 _SKIP_MARKERS = ("CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta")
 _COMPILED_SUFFIXES = (".o", ".lo", ".a", ".la", ".so", ".pyc", ".gch")
-_UNMIRRORED_SUFFIXES = (*_COMPILED_SUFFIXES, ".d", ".in", ".log", ".m4", "/Makefile", "~")
+_UNMIRRORED_SUFFIXES = (
+    *_COMPILED_SUFFIXES,
+    ".d",
+    ".in",
+    ".log",
+    ".m4",
+    "/Makefile",
+    "/config.status",
+    "/configure",
+    "/libtool",
+    "~",
+)
 
 
 class _Manifest(msgspec.Struct):
@@ -73,7 +84,7 @@ class SourceCopy:
         if not old_stamps or not self.path.is_dir():
             old_stamps = {}
             shutil.rmtree(self.records, ignore_errors=True)
-        self.path.mkdir(parents=True, exist_ok=True)
+            self._create_repository()
         stamps = {name: file_stamp(self.root / name) for name in self._walk(self.root)}
         for name in old_stamps.keys() - stamps.keys():
             _remove(self.path / name)
@@ -97,8 +108,30 @@ class SourceCopy:
             file, mirrored = self.path / name, self.mirror / name
             if file.is_symlink():
                 _replace_link(mirrored, self._mirrored_link_target(file))
-            elif not file.stat().st_mode & stat.S_IXUSR:
-                write_if_changed(mirrored, file.read_bytes())
+            elif not (content := file.read_bytes()).startswith(b"\x7fELF"):
+                write_if_changed(mirrored, content)
+
+    def _create_repository(self) -> None:
+        """Give the copy a repository of its own, which borrows the checkout's commit and tags.
+
+        Otherwise `git rev-parse --show-toplevel` in a build would name the user's checkout.
+        """
+        git_directory = self.path / ".git"
+        (git_directory / "refs").mkdir(parents=True)
+        (git_directory / "objects").mkdir()
+        write_if_changed(git_directory / "HEAD", b"ref: refs/heads/main\n")
+        has_repository = (self.root / ".git").exists()
+        found = has_repository and query_git(
+            self.root, "rev-parse", "--git-path", "objects", "HEAD"
+        )
+        if found:
+            objects, commit = found[0].splitlines()
+            alternate = os.path.relpath(self.root / objects, git_directory / "objects")
+            write_if_changed(git_directory / "objects/info/alternates", os.fsencode(alternate))
+            write_if_changed(git_directory / "HEAD", f"{commit}\n".encode())
+            tags = "".join(query_git(self.root, "show-ref", "--tags") or ())
+            write_if_changed(git_directory / "packed-refs", os.fsencode(tags))
+            query_git(self.path, "--git-dir=.git", "read-tree", "--index-output=.git/index", "HEAD")
 
     def _mirrored_link_target(self, link: Path) -> str:
         target = os.path.normpath(link.parent / self._host.to_local(os.readlink(link)))

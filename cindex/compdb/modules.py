@@ -25,14 +25,14 @@ _STANDARD_LIBRARY = """\
 def with_module_flags(
     context: Context, build: BuildCommands, entries: list[CompileCommand]
 ) -> list[CompileCommand]:
-    """Give that directory to each source that declares or imports a module."""
+    """Add the directory of module headers to each source that declares or imports a module."""
     if not _may_use_modules(build, entries):  # Most builds need not read their sources here.
         return entries
     state = context.workspace.state
     headers = dict.fromkeys(map(module_header_name, ("std", "std.compat")), _STANDARD_LIBRARY)
     users, directories = set(), dict[str, None]()
-    for entry in entries:
-        for keyword in find_module_keywords(read_source(entry.file) * (entry.language == "c++")):
+    for entry in (each for each in entries if each.language == "c++"):
+        for keyword in find_module_keywords(read_source(entry.file)):
             users.add(entry.file)
             if keyword.provides:
                 # With a relative path, the directory has the same name in every checkout.

@@ -42,7 +42,7 @@ def find_module_keywords(text: str) -> Iterator[ModuleKeyword]:
             name, span = match["name"], match.span("line")
             name = name if name.startswith(("<", '"')) else re.sub(r"\s", "", name)
             if match["keyword"] == "import":
-                yield ModuleKeyword(*span, imports=own_module * name.startswith(":") + name)
+                yield ModuleKeyword(*span, imports=own_module + name if name[:1] == ":" else name)
             elif name in ("", ":private"):
                 yield ModuleKeyword(*span)
             else:

@@ -95,6 +95,14 @@ def test_a_wrong_choice_is_refused(project, arguments, message):
     assert message in project.write("//- a.c\n").run("build", *arguments, status=2).stderr
 
 
+def test_flags_are_guessed_aloud_if_a_subdirectorys_build_has_never_worked(project):
+    project.write(
+        "//- src/Makefile\n$(error unfinished)\n//- a.c\n//- pyproject.toml\n[tool.ruff]\n"
+    )
+    said = project.run("build", "--no-index").stderr
+    assert "src/Makefile was not used" in said and "guessing" in said and "pyproject" not in said
+
+
 def test_only_the_chosen_implementation_is_imported(project):
     project.write("//- Makefile\n")
     code = (

@@ -58,6 +58,11 @@ def test_documentation_that_cannot_be_built_is_turned_off(project):
     assert "-Denable-docs=false" in project.run("build", "--no-index").stderr
 
 
+def test_a_build_directory_of_cmake_is_not_overwritten(project):
+    project.write("//- meson.build\nproject('a')\n//- build/CMakeCache.txt\n")
+    assert "would overwrite" in project.run("build", "-B", "build", status=2).stderr
+
+
 def test_autotools_replaces_a_meson_build_that_has_never_worked(project):
     project.write("//- meson.build\nproject('a')\nerror('unfinished')\n//- configure.ac\n//- a.c\n")
     write_script(project.root / "configure", "echo 'all: a.o' > Makefile")

@@ -248,3 +248,5 @@ def test_tests_that_do_not_configure_are_turned_off_unless_the_user_wants_them(c
     assert "fails for test, so cindex turns off A_BUILD_TESTS" in checkout.build()
     with pytest.raises(CindexError, match="AbsentTestLibrary"):
         checkout.build(define={"A_BUILD_TESTS": "ON"})
+    checkout.build()
+    assert checkout.write("//- test/CMakeLists.txt\n").configures()

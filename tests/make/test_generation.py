@@ -137,6 +137,29 @@ def test_a_failed_generator_is_reported_and_tried_again(project, tmp_path):
     project.assert_builds_cleanly(units=1)
 
 
+def test_generators_cannot_reach_the_checkout_and_the_program_is_not_built(project, tmp_path):
+    project.write(f"""
+        //- Makefile
+        include ../outside.mk
+        TOP := $(shell git rev-parse --show-toplevel)
+        app: a.o
+        \t$(MAKE) nothing
+        \ttouch {tmp_path}/ran
+        nothing:
+        a.o: a.h
+        a.h:
+        \techo "int v$$(git describe --tags);" > $(PWD)/notes; install $(TOP)/notes $@
+        //- notes
+        //- a.c
+        #include "a.h"
+    """).commit()
+    project.git("tag", "1")
+    (tmp_path / "outside.mk").write_text("CFLAGS = -DOUTSIDE_$(build)")
+    project.assert_builds_cleanly("-D", "build=debug", units=1)
+    assert "-DOUTSIDE_debug" in project.database()["a.c"]
+    assert project.json("def", "v1") and not (tmp_path / "ran").exists()
+
+
 def test_a_file_of_the_user_is_not_made_again(project):
     project.write("""
         //- Makefile

@@ -83,12 +83,12 @@ def _configure(context: Context, copy: SourceCopy) -> None:
     has_script = (source_directory(context) / "configure").is_file()
     if has_script and not (_is_script_outdated(context, copy) and context.host.which("autoreconf")):
         try:
-            return run_configure(context, copy, takes_variables=True)
+            return run_configure(context, copy, is_autoconf=True)
         except CindexError as error:
             if not any(text in error.cause for text in _NEEDS_AUTORECONF):
                 raise
     _run_autoreconf(context, copy)
-    return run_configure(context, copy, takes_variables=True)
+    return run_configure(context, copy, is_autoconf=True)
 
 
 def _is_script_outdated(context: Context, copy: SourceCopy) -> bool:

@@ -35,8 +35,14 @@ class BuildDirectory:
 
     def prepare(self) -> None:
         """Create the directory, and ask CMake's File API for the inputs and the compilers."""
+        is_mesons = (self.path / "meson-private").exists()
+        if is_mesons and not self.is_managed:
+            raise CindexError(
+                f"{self.path} is a build directory of Meson, which CMake would overwrite.",
+                "Give --build-system meson, or name another directory with -B.",
+            )
         try:
-            if self.is_managed and (self.path / "meson-private").exists():
+            if is_mesons:
                 shutil.rmtree(self.path)  # Meson's generated headers could hide CMake's.
             if not self.path.exists():
                 self.path.mkdir(parents=True)

@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 import msgspec
 
 from cindex.base.files import write_if_changed
-from cindex.base.snapshots import fingerprint
+from cindex.base.snapshots import fingerprint, take_snapshot
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.cmake import configure_command
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, read_cache
@@ -186,6 +186,8 @@ class CMakeConfiguration:
                 report_messages(context, profile, preset, output)
                 self._copy_database()
                 self._record_configure(command, started_ns, fell_back)
+                self.record.inputs.files |= take_snapshot(runner.failed_scripts)
+                self._save_record()
                 break
             except ConfigureError as error:
                 if preset is presets[-1] or not profile:
@@ -248,7 +250,6 @@ class CMakeConfiguration:
             program_stamps={path: host.file_stamp(path) for path in programs if path},
             system_include_directories=sorted(system_directories),
         )
-        self._save_record()
 
     def _save_record(self) -> None:
         write_cache_file(self._record_file, self.record)

@@ -10,7 +10,7 @@ UNUSABLE_ARCHITECTURE = (
 )
 CMAKE_TOO_OLD = r"CMake (\d+(?:\.\d+)*) or higher is required"
 CMAKE_TOO_NEW = r"may not be set to OLD behavior"
-SIDE_PART_FAILS = (
+OPTIONAL_COMPONENT_FAILS = (
     r"(?i)(?:CMake Error at|Call Stack \(most recent call first\):) "
     r"((?:\S+/)?(?:tests?|testing|docs?|examples?|bench(?:marks?)?))/\S*CMakeLists\.txt"
     r"|(?:NOT find |provided by \")(GTest|Catch2|doctest|benchmark|Doxygen|Sphinx|CMocka)\b"
@@ -98,6 +98,8 @@ class ConfigureError(CindexError):
         errors = [error.rstrip() for error in _CMAKE_ERROR.findall(output + "\n")]
         errors = errors or ["\n".join(output.strip().splitlines()[-_MAX_LINES_PER_ERROR:])]
         self._unwrapped_errors = " ".join(" ".join(errors).split())
+        self.scripts: list[str] = re.findall(r"(\S+):\d+ \(\w+\)", self._unwrapped_errors)
+        """The files of the errors and their call stacks, from the source directory or absolute."""
         shown = "\n\n".join(map(_shorten, errors[:_MAX_ERRORS_SHOWN]))
         if len(errors) > _MAX_ERRORS_SHOWN:
             shown += f"\n... and {len(errors) - _MAX_ERRORS_SHOWN} more"

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cindex.base.errors import CindexError
@@ -18,20 +18,21 @@ from cindex.buildsystems.cmake.configure_command import ConfigureCommand
 from cindex.buildsystems.cmake.failures import (
     CMAKE_TOO_NEW,
     CMAKE_TOO_OLD,
-    SIDE_PART_FAILS,
+    OPTIONAL_COMPONENT_FAILS,
     UNUSABLE_ARCHITECTURE,
     ConfigureError,
 )
 from cindex.buildsystems.cmake.presets import Preset
 from cindex.buildsystems.cmake.profiles import Profile
 from cindex.buildsystems.cmake.tools import OLDEST_CMAKE, ConfigureTools
+from cindex.buildsystems.protocol import source_directory
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
 from cindex.hosts.upload import upload_file
 from cindex.toolchain.programs import find_allowed_version, find_program, probe_version
 
 _FIRST_VERSION_WITH_JSON_TRACE = (3, 17)
-_SIDE_PART_OPTION = re.compile(
+_OPTIONAL_COMPONENT = re.compile(
     r"(?!\w*(?:DISABLE|NO|SKIP|WITHOUT)_)(?:\w+_)?(?:TESTS?|TESTING|DOCS?|EXAMPLES|BENCHMARKS?)",
     re.IGNORECASE,
 )
@@ -44,6 +45,8 @@ class ConfigureRunner:
     tools: ConfigureTools
     dependency_manager: DependencyManager
     trace_file: Path
+    failed_scripts: list[str] = field(default_factory=list)
+    """The CMake files whose errors a retry has avoided. An edit may correct such an error."""
 
     def run(self, command: ConfigureCommand, user_variables: dict[str, str]) -> str:
         """Return CMake's output, or raise ConfigureError. A retry modifies `command`."""
@@ -57,7 +60,7 @@ class ConfigureRunner:
                     self._use_newer_cmake(command, error)
                     or self._use_older_cmake(command, error)
                     or self._use_accepted_architecture(command, error)
-                    or self._turn_off_side_parts(command, error)
+                    or self._turn_off_optional_components(command, error)
                 ):
                     raise
 
@@ -107,22 +110,28 @@ class ConfigureRunner:
         command.cmake = older
         return True
 
-    def _turn_off_side_parts(self, command: ConfigureCommand, error: ConfigureError) -> bool:
+    def _turn_off_optional_components(
+        self, command: ConfigureCommand, error: ConfigureError
+    ) -> bool:
         """Turn off the tests and the like, if they are what fails. Return whether that was done."""
         given = {re.split("[:=]", option[2:])[0] for option in command.options}
         names = [
             name
             for name, kind, value in cache_entries(self.directory.path)
             if kind == "BOOL" and is_true(value) and name not in given
-            if _SIDE_PART_OPTION.fullmatch(name)
+            if _OPTIONAL_COMPONENT.fullmatch(name)
         ]
-        if not names or not (part := error.search(SIDE_PART_FAILS)):
+        if not names or not (part := error.search(OPTIONAL_COMPONENT_FAILS)):
             return False
         log = self.context.workspace.logs / "configure.log"
         log = log.replace(log.with_stem("configure-complete"))
         self.context.report.warn(
             f"CMake fails for {part[1] or part[2]}, so cindex turns off {', '.join(names)}. "
             f"The error is in {log}"
+        )
+        source = source_directory(self.context)
+        self.failed_scripts.extend(
+            str(source / self.context.host.to_local(each)) for each in error.scripts
         )
         command.options += [f"-D{name}=OFF" for name in names]
         return True

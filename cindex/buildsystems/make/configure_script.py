@@ -19,6 +19,7 @@ from cindex.context import Context
 from cindex.deps import redact
 from cindex.hosts.host import ProcessResult
 from cindex.scan.directives import read_source
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 CONFIGURE_INPUTS = ("/configure", ".ac", ".am", ".in", ".m4", ".sh")
 """The path suffixes of the files that a configure script, or autoreconf, is likely to read."""
@@ -48,7 +49,7 @@ def update_configured_copy(
     """Bring the copy up to date. If an input has changed, call `configure` on a fresh copy."""
     copy.update()
     host, record_file = context.host, copy.records / "configured"
-    inputs = [f"{copy.root}/{n}" for n in copy.copied_files if f"/{n}".endswith(CONFIGURE_INPUTS)]
+    inputs = _likely_inputs(source_directory(context), copy)
     environment = list(map(host.environment.get, _ENVIRONMENT_VARIABLES))
     settings_fingerprint = fingerprint(context.settings.define, environment, sorted(inputs))
     record = read_cache_file(record_file, _ConfigureRecord)
@@ -64,15 +65,15 @@ def update_configured_copy(
     write_cache_file(record_file, record)
 
 
-def run_configure(context: Context, copy: SourceCopy, takes_variables: bool) -> None:
-    """Variables go into the environment. With `takes_variables` they are arguments, too."""
+def run_configure(context: Context, copy: SourceCopy, is_autoconf: bool) -> None:
+    """Variables go into the environment. Autoconf's scripts take them as arguments, too."""
     variables = make_variables(context)
     arguments = [
         f"--{key.lstrip('-')}{_OPTION_VALUES.get(value, f'={value}')}"
         for key, value in context.settings.define.items()
         if _is_option(key)
     ]
-    arguments += [f"{name}={value}" for name, value in variables.items() if takes_variables]
+    arguments += [f"{name}={value}" for name, value in variables.items() if is_autoconf]
     directory = copy.path_of(source_directory(context))
     script = directory / "configure"
     script.chmod(script.stat().st_mode | 0o100)
@@ -96,11 +97,24 @@ def run_logged(
     result = context.host.run(
         command,
         cwd=str(directory),
-        environment={"LANGUAGE": "en", **environment},
+        environment={"LANGUAGE": "en", "PWD": str(directory), **environment},
         timeout=_TIMEOUT_SECONDS,
     )
     write_if_changed(log, os.fsencode(redact(result.output)))
     return result
+
+
+def _likely_inputs(directory: Path, copy: SourceCopy) -> list[str]:
+    """The files with the usual suffixes, and those that the script names, such as VERSION."""
+    script = read_source(directory / "configure.ac") or read_source(directory / "configure")
+    named = {f"{directory}/{name}" for name in re.findall(r"[\w.-]+", script)}
+    paths = (f"{copy.root}/{name}" for name in copy.copied_files)
+    code_suffixes = SOURCE_SUFFIXES + HEADER_SUFFIXES
+    return [
+        path
+        for path in paths
+        if path.endswith(CONFIGURE_INPUTS) or (path in named and not path.endswith(code_suffixes))
+    ]
 
 
 def _is_option(key: str) -> bool:

@@ -72,7 +72,9 @@ def dry_run(runner: MakeRunner, log: Path, goals: tuple[str, ...]) -> str:
     start_time = time.time_ns() - _FILE_CLOCK_LAG_NS
     contents_before = previous.inputs.read_contents()
     if not runner.is_in_copy or not cached:
-        context.report.say("Asking make for its commands" + " in the copy" * runner.is_in_copy)
+        context.report.say(
+            f"Asking make for its commands{' in the copy' if runner.is_in_copy else ''}"
+        )
     output = with_sub_makes(runner, arguments, runner.run([*arguments, *goals], log), log)
     inputs = _find_inputs(runner, output)
     key = cache_key(inputs)

@@ -1,7 +1,7 @@
-"""Makes the generated headers and sources that the units include, and compiles nothing else.
+"""Makes the generated headers and sources that the units include, without building the project.
 
 A dry run shows which rule makes each file. A real build then runs in the copy of the checkout, with
-every recipe skipped except those rules, their prerequisites, and the calls of sub-makes. Each
+every recipe skipped except those rules, their prerequisites, and the lines that call make. Each
 generator therefore gets the same variables, and runs in the same order, as in a full build.
 """
 
@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from cindex.base.files import is_within
 from cindex.base.report import last_line
 from cindex.buildsystems.include_scan import IncludeFollower, IncludeScan, group_units
 from cindex.buildsystems.make import hook
@@ -32,17 +33,20 @@ class MakeGenerator:
     def __init__(
         self,
         runner: MakeRunner,
+        tree: Path,
         rules: list[MakeRule],
         commands: list[RawCommand],
         made_before: Iterable[str] = (),
     ) -> None:
+        """`tree` is the top of the checkout or of the copy. No file outside it is made."""
         self.has_failed = False
+        self._tree = tree
         self._runner, self._context, self._commands = runner, runner.context, commands
         self._rules = {self._path(rule, rule.target): rule for rule in rules}
         self._made_before = set(made_before)
         self._attempted: dict[str, MakeRule] = {}
         self._asked_headers: set[str] = set()
-        self._own_goals: dict[str, tuple[str, str]] = {}
+        self._explicit_goals: dict[str, tuple[str, str]] = {}
         """For each header that the main goal does not lead to, its directory and its goal."""
         self._units = group_units(commands, self._context.host)
 
@@ -67,8 +71,8 @@ class MakeGenerator:
         included = filter(self._can_make, (*scan.files, *self._named_in_macros))
         return list(included) or self._undeclared_targets(scan) or self._indirect_targets(scan)
 
-    def run(self, tree: Path, goals: tuple[str, ...]) -> None:
-        """Make everything that is needed. `tree` is the top of the copy."""
+    def run(self, goals: tuple[str, ...]) -> None:
+        """Make everything that is needed."""
         while targets := self.next_targets():
             selected: dict[str, MakeRule] = {}
             for target in targets:
@@ -83,10 +87,10 @@ class MakeGenerator:
                     )
             self._attempted |= selected
             if selected:
-                self._make(tree, goals, targets, selected)
+                self._make(goals, targets, selected)
 
     def _make(
-        self, tree: Path, goals: tuple[str, ...], targets: list[str], selected: dict[str, MakeRule]
+        self, goals: tuple[str, ...], targets: list[str], selected: dict[str, MakeRule]
     ) -> None:
         context = self._context
         names = [os.path.basename(target) for target in targets]
@@ -97,14 +101,16 @@ class MakeGenerator:
             for path, rule in self._rules.items()
             if rule.calls_make and not os.path.isfile(path)
         ]
-        top = context.host.to_remote(str(tree))
-        rules = (*selected.values(), *recursive)
-        keys = sorted({hook.target_key(top, rule.directory, rule.target) for rule in rules})
+        top = context.host.to_remote(str(self._tree))
         log = context.workspace.logs / "make-generate.log"
-        arguments = hook.selective_run_arguments(top, keys)
-        if own_goals := [self._own_goals[each] for each in targets if each in self._own_goals]:
+        arguments = hook.selective_run_arguments(
+            top, _keys(top, selected.values()), _keys(top, recursive)
+        )
+        if explicit_goals := [
+            self._explicit_goals[each] for each in targets if each in self._explicit_goals
+        ]:
             output = "".join(
-                self._runner.run([*arguments, "--", goal], log, cwd) for cwd, goal in own_goals
+                self._runner.run([*arguments, "--", goal], log, cwd) for cwd, goal in explicit_goals
             )
         else:
             output = self._runner.run([*arguments, *goals], log)
@@ -121,8 +127,10 @@ class MakeGenerator:
 
     def _can_make(self, path: str) -> bool:
         """A file of the user's, or of `configure`, is never made again, whatever its time is."""
+        if path not in self._rules or path in self._attempted:
+            return False
         is_ours = path in self._made_before or not os.path.exists(path)
-        return path in self._rules and path not in self._attempted and is_ours
+        return is_ours and is_within(os.path.realpath(path), self._tree)
 
     def _with_prerequisites(self, target: str) -> dict[str, MakeRule]:
         found: dict[str, MakeRule] = {}
@@ -164,7 +172,7 @@ class MakeGenerator:
             ):
                 self._rules.setdefault(path := self._path(rule, rule.target), rule)
                 if rule.target == name and self._can_make(path):
-                    self._own_goals[path] = directories[unit], name
+                    self._explicit_goals[path] = directories[unit], name
                     targets.append(path)
         return targets
 
@@ -205,3 +213,7 @@ class MakeGenerator:
 
     def _path(self, rule: MakeRule, name: str) -> str:
         return self._context.host.to_local(rule.path_of(name))
+
+
+def _keys(tree: str, rules: Iterable[MakeRule]) -> list[str]:
+    return sorted({hook.target_key(tree, rule.directory, rule.target) for rule in rules})

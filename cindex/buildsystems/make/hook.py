@@ -36,15 +36,26 @@ def dry_run_option(may_write: bool) -> str:
     return _override(".SHELLFLAGS", f"-c$(if $@,{_PRINT_DIRECTORY}{_PRINT_MAKEFILES}{by_phase})")
 
 
-def selective_run_arguments(tree: str, keys: list[str]) -> list[str]:
-    """The arguments that make a real build in `tree` run only the recipes of these targets."""
+def selective_run_arguments(tree: str, selected: list[str], recursive: list[str]) -> list[str]:
+    """The arguments with which a real build in `tree` runs only the recipes of `selected` targets.
+
+    Of the recipes of `recursive` targets, it runs the lines that call make.
+    """
     key = "$(subst $(cindex_tree),,$(CURDIR))/$@"
+    if_not_selected = f"$(if $(filter $(cindex_recursive),{key}), $(cindex_if_make), -n)"
     return [
         "--eval=.DEFAULT: ;",  # A library that was skipped in another directory is no error.
         "--eval=.SECONDARY:",  # Keeps a source that a chain of implicit rules makes.
         _override("cindex_tree", tree.replace("$", "$$")),
-        _override("cindex_targets", " ".join(keys).replace("$", "$$")),
-        _override(".SHELLFLAGS", f"-c$(if $@,$(if $(filter $(cindex_targets),{key}),, -n))"),
+        _override("cindex_selected", " ".join(selected).replace("$", "$$")),
+        _override("cindex_recursive", " ".join(recursive).replace("$", "$$")),
+        # The shell runs this script, and the recipe's line becomes its $0.
+        _override(
+            "cindex_if_make", """'case "$$0 " in *make[!A-Za-z0-9_./-]*) eval "$$0";; esac'"""
+        ),
+        _override(
+            ".SHELLFLAGS", f"-c$(if $@,$(if $(filter $(cindex_selected),{key}),,{if_not_selected}))"
+        ),
     ]
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -40,6 +41,7 @@ class _ScanRecord(msgspec.Struct):
     needs_copy: bool = False
     inputs: FileSnapshot = {}
     made_files: list[str] = []
+    known_fingerprint: str = ""
     commands: list[RawCommand] = []
 
 
@@ -54,13 +56,17 @@ class Makefile:
     def with_default_goal(cls, runner: MakeRunner) -> "Makefile":
         """The default goal may be `help`. Then `all` is used, if that compiles something."""
         default, for_all = cls(runner), cls(runner, ("all",))
-        is_idle = not (default.commands or default.errors or default.lacks_makefile)
-        return for_all if is_idle and for_all.commands else default
+        compiles_nothing = not (default.commands or default.errors or default.lacks_makefile)
+        return for_all if compiles_nothing and for_all.commands else default
 
     @property
     def log(self) -> Path:
-        name = "-".join(["make", *["copy"] * self.runner.is_in_copy, *self.goals])
-        return self.runner.context.workspace.logs / f"{name}.log"
+        workspace = self.runner.context.workspace
+        place = ("copy",) if self.runner.is_in_copy else ()
+        if not place and self.runner.directory != workspace.root:
+            place = (self.runner.directory.name,)
+        name = "-".join(["make", *place, *self.goals])
+        return workspace.logs / f"{name}.log"
 
     @cached_property
     def commands(self) -> list[RawCommand]:
@@ -94,39 +100,59 @@ class Makefile:
         record_file = self.runner.context.workspace.state / "make" / "includes"
         record = read_cache_file(record_file, _ScanRecord)
         if not record or not self._is_current(record) or record.needs_copy:
-            generator = MakeGenerator(self.runner, self._rules, self.commands)
+            root = self.runner.context.workspace.root
+            generator = MakeGenerator(self.runner, root, self._rules, self.commands)
             needs_copy = bool(generator.next_targets())
             scanned_files = generator.follower.fingerprints()
             record = _ScanRecord(fingerprint(self._output), scanned_files, needs_copy)
         write_cache_file(record_file, record)
         return record.needs_copy
 
-    def generate_in(self, copy: SourceCopy) -> list[RawCommand]:
-        """Make the generated files in the copy, and return the commands for the checkout."""
+    def generate_in(self, copy: SourceCopy, known: Sequence[RawCommand] = ()) -> list[RawCommand]:
+        """Make the generated files in the copy, and return the commands for the checkout.
+
+        `known` commands come from the checkout, where a Makefile can read files outside it. They
+        take precedence over those from the copy.
+        """
         context, record_file = self.runner.context, copy.records / "generated"
         record = read_cache_file(record_file, _ScanRecord) or _ScanRecord(None, {})
-        commands = self.checked_commands()
-        if not self._is_current(record) or not copy.mirror.exists():
-            if not context.host.is_reachable and record.commands:
-                where = context.host.location_phrase
-                context.report.warn(f"generated files may be stale: cannot run commands {where}")
-                return record.commands
-            if record.output_fingerprint != fingerprint(self._output):  # A recipe may have changed.
-                for path in filter(os.path.isfile, record.made_files):
-                    os.unlink(path)
-            generator = MakeGenerator(self.runner, self._rules, commands, record.made_files)
-            generator.run(copy.path, self.goals)
-            # The new files may match a $(wildcard), so a dry run may now print something else.
-            current = Makefile(self.runner, self.goals)
-            record = _ScanRecord(
-                None if generator.has_failed else fingerprint(current._output),
-                generator.follower.fingerprints(),
-                inputs=take_snapshot(filter(os.path.isfile, generator.inputs)),
-                made_files=generator.made_files,
-                commands=commands_for_checkout(context, copy, current.commands or commands),
-            )
+        commands = self.commands if known else self.checked_commands()
+        if not commands:
+            context.report.warn(f"no files can be generated in the copy. {self._error().cause}")
+            return list(known)
+        if self._is_current(record) and record.known_fingerprint == fingerprint(known):
+            copy.update_mirror()
+        elif not context.host.is_reachable and record.commands:
+            where = context.host.location_phrase
+            context.report.warn(f"generated files may be stale: cannot run commands {where}")
+        else:
+            record = self._generate(copy, record, known)
         write_cache_file(record_file, record)
         return record.commands
+
+    def _generate(
+        self, copy: SourceCopy, previous: _ScanRecord, known: Sequence[RawCommand]
+    ) -> _ScanRecord:
+        if previous.output_fingerprint != fingerprint(self._output):  # A recipe may have changed.
+            for path in filter(os.path.isfile, previous.made_files):
+                os.unlink(path)
+        generator = MakeGenerator(
+            self.runner, copy.path, self._rules, self.commands, previous.made_files
+        )
+        generator.run(self.goals)
+        # The new files may match a $(wildcard), so a dry run may now print something else.
+        current = Makefile(self.runner, self.goals)
+        commands = commands_for_checkout(
+            self.runner.context, copy, current.commands or self.commands, known
+        )
+        return _ScanRecord(
+            None if generator.has_failed else fingerprint(current._output),
+            generator.follower.fingerprints(),
+            inputs=take_snapshot(filter(os.path.isfile, generator.inputs)),
+            made_files=generator.made_files,
+            known_fingerprint=fingerprint(known),
+            commands=commands,
+        )
 
     @cached_property
     def _output(self) -> str:
@@ -165,7 +191,7 @@ class Makefile:
     def _error(self) -> CindexError:
         # The user's fix may be outside the checkout, so the dry runs must be repeated. The cache
         # holds each log's times, and touching the log invalidates it.
-        for cached_log in self.log.parent.glob("make*.log"):
+        for cached_log in filter(Path.exists, (self.log, Makefile(self.runner, ("all",)).log)):
             cached_log.touch()
         cause = f"failed: {self.errors[0]}" if self.errors else "would compile no C, C++ or CUDA."
         return (CindexError if self.errors else NothingToCompile)(

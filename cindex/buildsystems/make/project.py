@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -39,13 +40,13 @@ class MakeBuildSystem(BuildSystem):
 
 
 def commands_in_copy(
-    context: Context, copy: SourceCopy, variables: dict[str, str]
+    context: Context, copy: SourceCopy, variables: dict[str, str], known: Sequence[RawCommand] = ()
 ) -> list[RawCommand]:
     """The commands of the Makefile in an up-to-date copy, where its generators may write."""
     runner = MakeRunner(
         context, copy.path_of(source_directory(context)), variables, is_in_copy=True
     )
-    return Makefile.with_default_goal(runner).generate_in(copy)
+    return Makefile.with_default_goal(runner).generate_in(copy, known)
 
 
 def _read_commands(context: Context, directory: Path) -> list[RawCommand]:
@@ -54,7 +55,7 @@ def _read_commands(context: Context, directory: Path) -> list[RawCommand]:
     has_makefile = any((directory / name).is_file() for name in MAKEFILE_NAMES)
     if has_script and not has_makefile:
         return _configure_and_read(context)
-    runner = MakeRunner(context, directory, make_variables(context))
+    runner = MakeRunner(context, directory, context.settings.define)
     if has_script and not _is_configured(directory):
         try:
             return _configure_and_read(context)
@@ -70,16 +71,14 @@ def _read_commands(context: Context, directory: Path) -> list[RawCommand]:
     if makefile.lacks_makefile or (makefile.commands and makefile.needs_generated_files()):
         copy = SourceCopy(context, "make")
         copy.update()
-        commands = commands_in_copy(context, copy, dict(runner.variables))
-        # The copy lacks what the Makefile finds outside the checkout.
-        outside = [each for each in makefile.commands if not _is_in_checkout(context, each)]
-        return commands + outside
+        known = [] if makefile.lacks_makefile else makefile.checked_commands()
+        return commands_in_copy(context, copy, context.settings.define, known)
     return makefile.checked_commands()
 
 
 def _configure_and_read(context: Context) -> list[RawCommand]:
     copy = SourceCopy(context, "configure")
-    update_configured_copy(context, copy, partial(run_configure, context, copy, False))
+    update_configured_copy(context, copy, partial(run_configure, context, copy, is_autoconf=False))
     return commands_in_copy(context, copy, make_variables(context))
 
 
@@ -89,8 +88,3 @@ def _is_configured(directory: Path) -> bool:
     outputs = {name.lstrip("/") for name in _CONFIGURE_OUTPUT.findall(script)} - {"Makefile.in"}
     has_template = (directory / "Makefile.in").exists()
     return has_template or any(os.path.isfile(directory / name) for name in outputs)
-
-
-def _is_in_checkout(context: Context, command: RawCommand) -> bool:
-    path = os.path.normpath(os.path.join(command.directory, command.file))
-    return context.workspace.contains(context.host.to_local(path))

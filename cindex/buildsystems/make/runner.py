@@ -35,10 +35,12 @@ class MakeRunner:
     ) -> str:
         """Return make's output, whatever its exit status is."""
         variables = [f"{name}={value}" for name, value in self.variables.items()]
+        directory = cwd or str(self.directory)
+        environment["PWD"] = directory  # make does not set it, and the user's names the checkout.
         # With -i, a sub-make that cannot find a library does not stop the ones that wait for it.
         result = self.context.host.run(
             [self.program, "-kwi", "-j1", *variables, *arguments],
-            cwd=cwd or str(self.directory),
+            cwd=directory,
             # Ask for English messages, and drop the options of any make that started cindex.
             environment={"LANGUAGE": "en", "MAKEFLAGS": "", "MAKELEVEL": "0", **environment},
             timeout=_TIMEOUT_MINUTES * 60,

@@ -46,7 +46,7 @@ def with_sub_makes(runner: MakeRunner, arguments: list[str], output: str, log: P
     runs: list[tuple[list[_SkippedCall], str]] = [
         ([], output)
     ]  # Each with the calls that led to it.
-    followed = set()
+    followed: set[_SkippedCall] = set()
     for callers, current in runs:  # The list grows during the loop.
         for call in _skipped_calls(runner.program, current):
             if call in followed or len(followed) >= _MAX_SUB_MAKES:

@@ -111,14 +111,18 @@ class MesonSetup:
 
     def _configure(self, settings_fingerprint: str, previous: SetupRecord | None) -> SetupRecord:
         context, host = self._context, self._context.host
+        if not self.is_managed and (self.directory / "CMakeCache.txt").exists():
+            raise CindexError(
+                f"{self.directory} is a build directory of CMake, which Meson would overwrite.",
+                "Name another with -B DIR, or use the default with -B ''.",
+            )
         try:
             meson, ninja = find_program(host, "meson"), find_program(host, "ninja")
         except CindexError as error:
             raise BuildSystemUnusable(error.cause, error.next_step) from error
         # Meson keeps an option that is no longer given, and the results of its searches.
-        if self.is_managed and (
-            not previous or previous.settings_fingerprint != settings_fingerprint
-        ):
+        has_same_settings = previous and previous.settings_fingerprint == settings_fingerprint
+        if self.is_managed and not (has_same_settings and self._is_meson_directory()):
             shutil.rmtree(self.directory, ignore_errors=True)
         known_inputs = take_snapshot(previous.inputs if previous else ())  # To notice an edit.
         environment, options = self._environment_and_options(ninja)

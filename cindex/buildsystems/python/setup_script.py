@@ -64,6 +64,8 @@ def setup_commands(
         host.require_reachable()
         python = provide_requirements(context, dependency_manager, package)
         record = _run_setup(context, copy, package, python, settings_fingerprint)
+    elif copy.path.exists():
+        copy.update_mirror()
     write_cache_file(record_file, record)
     if not record.commands:
         raise NothingToCompile(
@@ -95,8 +97,10 @@ def _run_setup(
         [python, str(recorder), str(copy.path), "\n".join(preparation), json.dumps(variables)],
         cwd=str(copy.path_of(package.directory)),
         environment={
+            "PWD": str(copy.path_of(package.directory)),
             "PYTHONDONTWRITEBYTECODE": "1",
-            "SETUPTOOLS_SCM_PRETEND_VERSION": package.version or "0.0.0",  # The copy has no .git.
+            "SETUPTOOLS_SCM_PRETEND_VERSION": package.version
+            or "0.0.0",  # A clone may have no tags.
             **context.settings.define,
         },
         timeout=_TIMEOUT_SECONDS,
@@ -114,8 +118,14 @@ def _run_setup(
         context.report.warn(f"some sources may be missing: {last_line(output)} (see {log})")
     opened = map(json.loads, _marked(result.output, record_setup.INPUT_MARKER))
     inputs = {*opened} & {*copy.copied_files}
+    if stopped := _marked(result.output, record_setup.STOP_MARKER):
+        message = f"setup.py runs {json.loads(stopped[0])}, and cindex stopped it there."
+        next_step = "Name the directory of that build's top file with -S DIR."
+        if not commands:
+            raise NothingToCompile(message, next_step)
+        context.report.warn(f"{message} {next_step}")
     return _SetupRecord(
-        settings_fingerprint,
+        settings_fingerprint if result.ok else "",  # The cause may be outside the checkout.
         take_snapshot(f"{copy.root}/{name}" for name in inputs),
         {path: host.file_stamp(path) for path in module_files.values()},
         commands_for_checkout(context, copy, commands),

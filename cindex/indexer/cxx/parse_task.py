@@ -44,7 +44,8 @@ class ParseTask:
             options |= ParseOptions.FOR_SERIALIZATION
         pch_flags = ("-include-pch", str(self.pch)) if self.pch else ()
         modules = rewrite_module_units(self.source, self.command)
-        command = (*self.command, *_EXTRA_FLAGS, *pch_flags, *[EXPORT_BLOCK_FLAG] * bool(modules))
+        module_flags = (EXPORT_BLOCK_FLAG,) if modules else ()
+        command = (*self.command, *_EXTRA_FLAGS, *pch_flags, *module_flags)
         unsaved = {path: each.rewritten for path, each in modules.items()}
         try:
             with parse(self.source, command, options, unsaved) as unit:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cindex.base.files import is_within
 from cindex.buildsystems.last_choice import last_build_system
+from cindex.indexer.cxx.module_sources import module_directory
 from cindex.model.facts import ParseError
 from cindex.scan.directives import read_source
 from cindex.scan.source_files import project_files, query_git
@@ -76,6 +77,11 @@ class FixAdviser:
             return "clang refuses a flag. Take it out of the build's flags, " + _THEN_BUILD + "."
         if failure.is_inferred:
             return "Its flags come from a nearby source. Add it to the build, or --exclude it."
+        if error.message.startswith("redefinition") and module_directory(tuple(failure.command)):
+            return (
+                "If one of the definitions is private to a module, this is a limit of cindex, "
+                "which includes each imported interface. The rest of the file is still indexed."
+            )
         if self._build_system == "none":
             return f"cindex guessed the flags, so a macro may be missing. {_FOR_REAL_FLAGS}"
         if re.match(r"\s*#\s*error\b", _source_line(error)):
@@ -101,13 +107,13 @@ class FixAdviser:
             is_root = directory == str(self._workspace.root)
             goal = [file_name] if is_root else ["-C", relative(directory), file_name]
             yield f"The Makefile generates it: run `make {shlex.join(goal)}`, {_THEN_BUILD}."
-        if script := self._script_that_writes(file_name):
-            yield f"A command in {script} writes it: run that step, {_THEN_BUILD}."
         if template := self._generator_input(file_name):
             yield f"It is generated from {relative(template)}: run that step, {_THEN_BUILD}."
         if found := [file for file in self._files_by_name[file_name] if file.endswith(f"/{name}")]:
             directory = relative(found[0].removesuffix(name)).rstrip("/") or "the root"
             yield f"It is in {directory}, which the command doesn't search: add that to the build."
+        if script := self._script_that_writes(file_name):
+            yield f"A command in {script} writes it: run that step, {_THEN_BUILD}."
         for pattern, package in _PACKAGE_OF_HEADER.items():
             if re.fullmatch(pattern, name):
                 yield f"Install {package}, {_THEN_BUILD}."
@@ -135,8 +141,10 @@ class FixAdviser:
         return list(filter(_is_absent_or_empty, paths))
 
     def _script_that_writes(self, file_name: str) -> str | None:
-        pattern = rf" > *[^ ]*{re.escape(file_name)}($|[ ;\"'])"
-        found = query_git(self._workspace.root, "grep", "-z", "-l", "-I", "-E", "-e", pattern)
+        pattern = rf" > *([^ ]*/)?{re.escape(file_name)}($|[ ;\"'])"
+        found = query_git(
+            self._workspace.root, "grep", "-z", "-l", "-I", "-E", "-e", pattern, ":!*.md"
+        )
         return found[0] if found else None
 
     def _generator_input(self, file_name: str) -> str | None:
