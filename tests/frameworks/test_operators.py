@@ -1,6 +1,7 @@
 """A custom operator parses without errors against the installed wheel of each framework."""
 
 import pytest
+from support import need
 
 TORCH = """
     //- op.cpp
@@ -62,3 +63,20 @@ def test_a_cmake_project_finds_torch_in_its_wheel(project, python_with):
     """)
     project.run("build", "--python", python_with("torch"), "--strict")
     assert project.json("def", "c10::Device")
+
+
+def test_a_cuda_extension_gets_the_flags_of_its_setup_py(project, python_with):
+    need("nvcc")
+    project.write("""
+        //- setup.py
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+        extension = CUDAExtension("op", ["k.cu"], extra_compile_args={"nvcc": ["-DTHREADS=32"]})
+        setup(name="op", ext_modules=[extension], cmdclass={"build_ext": BuildExtension})
+        //- k.cu
+        #include <c10/cuda/CUDAStream.h>
+        __global__ void kernel() {}
+        void launch() { kernel<<<1, THREADS, 0, c10::cuda::getCurrentCUDAStream()>>>(); }
+    """)
+    project.run("build", "--python", python_with("torch"), "--strict")
+    assert project.places("callers", "kernel") == ["k.cu:3"]

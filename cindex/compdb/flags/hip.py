@@ -9,7 +9,10 @@ from cindex.hosts import Host
 from cindex.scan.directives import read_source
 
 # No architecture is named: it only affects the device pass, and clangd may not know a new one.
-_COMMON_FLAGS = ("--cuda-host-only", "-nogpulib", "-D__HIP_PLATFORM_AMD__")
+_COMMON_FLAGS = (
+    *("--cuda-host-only", "-nogpulib", "-D__HIP_PLATFORM_AMD__"),
+    "-D__AMDGCN_WAVEFRONT_SIZE=64",  # ROCm before 7 needs it, and clang 22 no longer defines it.
+)
 _VERSION_MACRO = re.compile(r"#define HIP_VERSION_(?:MAJOR|MINOR) (\d+)")
 
 
