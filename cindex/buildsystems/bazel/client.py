@@ -32,6 +32,8 @@ class BazelResult:
     def error_summary(self) -> str:
         errors = re.findall(r"^(?:ERROR|FATAL): (.*)", self.stderr, re.MULTILINE)
         first = errors[0] if errors else last_line(self.stderr)
+        if first.endswith(": "):  # A Starlark traceback follows, and ends with the cause.
+            first += "".join(re.findall(r"^Error\b.*", self.stderr, re.MULTILINE)[:1])
         return f"{first or 'it gave no reason'} (see {self.log})"
 
 
