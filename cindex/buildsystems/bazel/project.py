@@ -22,6 +22,10 @@ _NEXT_STEP = (
     "Name targets that build on this machine with --bazel-target PATTERN, "
     "and give the options that you build with as --bazel-flag=FLAG."
 )
+_FETCH_STEP = (
+    "Build with a network (--online undoes --offline), or put the archive that the log names into "
+    "a directory and give --mirror DIR."
+)
 
 
 class BazelBuildSystem(BuildSystem):
@@ -135,7 +139,9 @@ class _BazelProject:
         result = self._bazel.run("aquery", *options, query)
         graph = actions.parse_action_graph(result.stdout)
         if not result.ok and not graph.actions:
-            raise CindexError(f"Bazel failed: {result.error_summary}", _NEXT_STEP)
+            is_download = "during the fetch of repository" in result.error_summary
+            next_step = _FETCH_STEP if is_download else _NEXT_STEP
+            raise CindexError(f"Bazel failed: {result.error_summary}", next_step)
         if not result.ok:
             self._context.report.warn(f"some targets are left out: {result.error_summary}")
         return graph, result.ok

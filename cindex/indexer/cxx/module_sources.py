@@ -49,6 +49,7 @@ def rewrite_module_units(source: str, command: Command) -> dict[str, RewrittenSo
             original = Path(path).read_bytes()
             text = original.decode("utf-8", "surrogateescape")
             text = re.sub(r"^\ufeff", " " * len(BOM_UTF8), text)
+            text = re.sub(r"\r(?!\n)", "\n", text)
             keywords = list(find_module_keywords(text))
             rewritten = _rewrite(text, keywords).encode("utf-8", "surrogateescape")
             if original.startswith(BOM_UTF8):
