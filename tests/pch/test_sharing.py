@@ -171,6 +171,15 @@ def test_code_around_or_before_an_include(indexer, lines):
     assert check_index(indexer, *files) >= TYPICAL
 
 
+@pytest.mark.parametrize(("linkage", "is_shared"), [("C++", True), ("C", False)])
+def test_an_include_in_a_linkage_block(indexer, linkage, is_shared):
+    """libcu++ includes `<nv/target>` in an `extern "C++"` block, and Thrust does so outside one."""
+    wrapper = header("wrapper.h", f'extern "{linkage}" {{\n#include "a.h"\n}}')
+    files = header("a.h", "int f(int);"), wrapper, typical_sources("wrapper.h")
+    shared = check_index(indexer, *files, source("odd.cc", "a.h", "wrapper.h", "int x = f(1);"))
+    assert shared == TYPICAL | ({"odd.cc"} if is_shared else set())
+
+
 def test_a_wrongly_predicted_include_is_caught_after_the_parse(indexer, caplog):
     caplog.set_level(logging.INFO)
     odd = ("#if __has_builtin(__no_such_thing)", "a.h", "#endif", "int f(long);", "int x = f(1);")

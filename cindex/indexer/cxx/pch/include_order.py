@@ -61,7 +61,7 @@ class IncludeOrder:
             start = index + 1
             preceding = segments[index]
             is_fixed = (
-                preceding.ends_after_code if file is self.source else preceding.brace_depth > 0
+                preceding.ends_after_code if file is self.source else preceding.ends_in_braces
             )
             self._read(
                 target, must_follow or (preceding if is_fixed and not file.is_toolchain else None)

@@ -31,6 +31,8 @@ class Segment:
     index: int
     brace_depth: int = 0
     """The number of braces that are open at the end of the segment."""
+    ends_in_braces: bool = False
+    """Whether the open braces can change the meaning of the file that is included next."""
     identifiers: tuple[str, ...] = ()
     """The names that may be expanded as macros. A macro's body counts where the macro is used."""
     tested_macros: frozenset[str] = frozenset()
@@ -110,8 +112,10 @@ class ScannedFile:
         top_level: list[Directive] = []  # The directives outside any `#if`.
         has_top_level_code = False
         condition = ""  # The macro of the top-level `#ifdef` that is open.
-        for piece, directive, _ in split_code(text):
+        previous_end = 0
+        for piece, directive, end in split_code(text):
             code.append(piece)
+            piece_start, previous_end = previous_end, end
             if piece and not piece.isspace():
                 has_top_level_code |= not branches
                 if condition not in self.segments[-1].code_conditions:
@@ -131,6 +135,9 @@ class ScannedFile:
                 self._finish_segment(" ".join(code), " ".join(expressions))
                 self._include_lines.append(directive.line)
                 last = self.segments[-1]
+                # C++ linkage is the default, so a block that restores it changes nothing.
+                opens_cxx_linkage = piece.strip() == "{" and text.endswith('"C++"', 0, piece_start)
+                last.ends_in_braces = last.brace_depth > int(opens_cxx_linkage)
                 self.segments.append(Segment(self, last.index + 1, last.brace_depth))
                 code, expressions, defined_at = [], [], {}
         self._finish_segment(" ".join(code), " ".join(expressions))
