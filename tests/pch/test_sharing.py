@@ -180,6 +180,20 @@ def test_an_include_in_a_linkage_block(indexer, linkage, is_shared):
     assert shared == TYPICAL | ({"odd.cc"} if is_shared else set())
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "is_shared"),
+    [
+        ("#ifdef A\nstruct S : A {\n#else\nstruct S {\n#endif\n};", "", True),
+        ("#ifndef A\nnamespace n {\n#else\n#endif", "}", False),
+    ],
+)
+def test_braces_in_the_branches_of_a_conditional(indexer, before, after, is_shared):
+    wrapper = header("wrapper.h", f'{before}\n#include "a.h"\n{after}')
+    files = header("a.h", "int f(int);"), wrapper, typical_sources("wrapper.h")
+    shared = check_index(indexer, *files, source("odd.cc", "a.h", "wrapper.h", "int x = f(1);"))
+    assert shared == TYPICAL | ({"odd.cc"} if is_shared else set())
+
+
 def test_a_wrongly_predicted_include_is_caught_after_the_parse(indexer, caplog):
     caplog.set_level(logging.INFO)
     odd = ("#if __has_builtin(__no_such_thing)", "a.h", "#endif", "int f(long);", "int x = f(1);")

@@ -29,10 +29,8 @@ class Segment:
 
     file: "ScannedFile"
     index: int
-    brace_depth: int = 0
-    """The number of braces that are open at the end of the segment."""
     ends_in_braces: bool = False
-    """Whether the open braces can change the meaning of the file that is included next."""
+    """Whether braces are open that can change the meaning of the file that is included next."""
     identifiers: tuple[str, ...] = ()
     """The names that may be expanded as macros. A macro's body counts where the macro is used."""
     tested_macros: frozenset[str] = frozenset()
@@ -112,9 +110,10 @@ class ScannedFile:
         top_level: list[Directive] = []  # The directives outside any `#if`.
         has_top_level_code = False
         condition = ""  # The macro of the top-level `#ifdef` that is open.
-        previous_end = 0
+        braces, previous_end = _OpenBraces(), 0
         for piece, directive, end in split_code(text):
             code.append(piece)
+            braces.read(piece, directive)
             piece_start, previous_end = previous_end, end
             if piece and not piece.isspace():
                 has_top_level_code |= not branches
@@ -137,8 +136,8 @@ class ScannedFile:
                 last = self.segments[-1]
                 # C++ linkage is the default, so a block that restores it changes nothing.
                 opens_cxx_linkage = piece.strip() == "{" and text.endswith('"C++"', 0, piece_start)
-                last.ends_in_braces = last.brace_depth > int(opens_cxx_linkage)
-                self.segments.append(Segment(self, last.index + 1, last.brace_depth))
+                last.ends_in_braces = braces.count > int(opens_cxx_linkage)
+                self.segments.append(Segment(self, last.index + 1))
                 code, expressions, defined_at = [], [], {}
         self._finish_segment(" ".join(code), " ".join(expressions))
         self.is_guarded |= not has_top_level_code and _is_include_guard(top_level)
@@ -174,10 +173,29 @@ class ScannedFile:
     def _finish_segment(self, code: str, expressions: str) -> None:
         self.size += len(code) - code.count(" ") - code.count("\n")
         segment = self.segments[-1]
-        segment.brace_depth += code.count("{") - code.count("}")
         segment.tested_macros = frozenset(_DEFINED.findall(expressions))
         identifiers = identifiers_in(f"{code} {_DEFINED.sub('', expressions)}")
         segment.identifiers = tuple(map(sys.intern, identifiers))
+
+
+class _OpenBraces:
+    """Counts the open braces. Of an `#if`'s branches, the one that leaves the most open counts."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._conditionals: list[list[int]] = []
+        """For each open `#if`, the count before it, and then the count after each branch."""
+
+    def read(self, code: str, directive: Directive | None) -> None:
+        self.count += code.count("{") - code.count("}")
+        keyword = directive.keyword if directive else ""
+        if keyword in IF_KEYWORDS:
+            self._conditionals.append([self.count])
+        elif self._conditionals and keyword.startswith("el"):
+            self._conditionals[-1].append(self.count)
+            self.count = self._conditionals[-1][0]
+        elif self._conditionals and keyword == "endif":
+            self.count = max([self.count, *self._conditionals.pop()[1:]])
 
 
 def _macro_required_by(directive: Directive) -> str:
