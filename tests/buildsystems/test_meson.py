@@ -52,7 +52,7 @@ def test_documentation_that_cannot_be_built_is_turned_off(project):
         find_program('absent-doxygen', required: get_option('enable-docs'))
         library('a', 'a.c')
         //- meson_options.txt
-        option('enable-docs', type: 'boolean', value: true)
+        option('enable-docs', description: 'Manuals (needs Doxygen)', type: 'boolean', value: true)
         //- a.c
     """)
     assert "-Denable-docs=false" in project.run("build", "--no-index").stderr

@@ -83,6 +83,29 @@ def test_only_needed_commands_run_and_only_stale_commands_rerun(checkout, genera
     checkout.cmake("--build", checkout.directory)
 
 
+def test_a_committed_output_is_generated_only_after_its_input_is_edited(checkout, project):
+    checkout.write(
+        PREAMBLE
+        + """
+copy(table ${S}/table.txt ${S}/table.h)
+add_library(a a.c table.h)
+//- table.txt
+enum { ROWS };
+//- table.h
+enum { ROWS }; // Generated on another day.
+//- a.c
+#include "table.h"
+"""
+    )
+    project.commit()
+    checkout.build()
+    assert (
+        checkout.take_run_log() == [] and "another day" in (checkout.root / "table.h").read_text()
+    )
+    checkout.write("//- table.txt\nenum { ROWS, COLUMNS };\n").build()
+    assert checkout.take_run_log() == ["table"]
+
+
 def test_files_from_the_users_build_are_not_generated_again(checkout, generator):
     checkout.write(CHAINED_COMMANDS).use_user_directory(generator)
     checkout.cmake("--build", checkout.directory)

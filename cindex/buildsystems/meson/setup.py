@@ -27,7 +27,7 @@ _ENVIRONMENT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CO
 _MESON_TOO_OLD = re.compile(r"Meson version is \S+ but project requires >= ?(\d+(?:\.\d+)*)")
 _DOCUMENTATION_OPTION = re.compile(
     r"option\s*\(\s*'((?:[a-z]+[-_])?(?:docs?|documentation|man|man[-_]?pages|introspection|vapi))'"
-    r"[^)]*?type\s*:\s*'(boolean|feature)'"
+    r"(?:'[^']*'|[^')])*?type\s*:\s*'(boolean|feature)'"
 )
 _TURN_OFF = "or turn the feature off with -D OPTION=VALUE (`meson configure` lists the options)."
 _ADVICE = [

@@ -20,6 +20,7 @@ from cindex.buildsystems.cmake.generated.job_runner import JobRunner, StepFailed
 from cindex.buildsystems.cmake.generated.makefiles import read_depfile
 from cindex.buildsystems.cmake.generated.producers import ProducerIndex
 from cindex.buildsystems.include_scan import is_code_file
+from cindex.scan.source_files import query_git
 
 _LIBRARY_SUFFIX = re.compile(r"\.(so(\.\d+)*|a|dylib)$")
 
@@ -78,11 +79,11 @@ class CustomCommandRunner:
         )
 
     def _check_up_to_date(self, step: BuildStep) -> bool:
-        """Whether a step is up to date. Record one that the user has built; forget a stale one."""
+        """Whether a step is up to date. Record one that has run elsewhere; forget a stale one."""
         history, job = self._runner.history, step.outputs[0]
-        may_be_built = job not in history.records and not self._runner.build_directory.is_managed
-        # Configure often leaves an empty file in the place of a file that is generated later.
-        if may_be_built and step.outputs_are_current() and any(map(os.path.getsize, step.outputs)):
+        if job not in history.records and (
+            self._is_built_by_user(step) or self._is_committed(step)
+        ):
             history.add(job, step.commands, {}, self._files_to_watch(step, {}))
         if history.is_up_to_date(job, step.commands):
             return True
@@ -90,6 +91,30 @@ class CustomCommandRunner:
         if record := history.remove(job):
             self._previous_code_files[step] = list(filter(is_code_file, record.other_files))
         return False
+
+    def _is_built_by_user(self, step: BuildStep) -> bool:
+        if self._runner.build_directory.is_managed:
+            return False
+        # Configure often leaves an empty file in the place of a file that is generated later.
+        return step.outputs_are_current() and any(map(os.path.getsize, step.outputs))
+
+    def _is_committed(self, step: BuildStep) -> bool:
+        """Whether git tracks a step's outputs, and no file of the step has been edited.
+
+        Such a step may write a date or a path, so running it would show in `git status`.
+        """
+        workspace = self._runner.context.workspace
+
+        def listed(paths: list[str], *options: str) -> list[str]:
+            command = ["--literal-pathspecs", "ls-files", "-z", *options, "--", *paths]
+            return query_git(workspace.root, *command) or []
+
+        outputs, inputs = step.outputs, list(filter(workspace.contains, step.inputs))
+        return (
+            all(os.path.isfile(path) and os.path.getsize(path) for path in outputs)
+            and len(listed(outputs)) == len(outputs)
+            and not listed(inputs + outputs, "--modified")
+        )
 
     def _prepare(self, step: BuildStep, prerequisites: list[BuildStep]) -> StepFailed | None:
         """Provide the programs that a step runs. Return the reason if the step cannot run."""
