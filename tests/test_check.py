@@ -57,6 +57,19 @@ def test_groups_come_largest_first_each_with_its_fix(project):
     assert groups["choose a back end"]["files"] == [f"{project.root}/stops.c"]
 
 
+def test_a_moved_header_of_the_project_is_not_taken_for_a_library(project):
+    project.write("""
+        //- Makefile
+        CPPFLAGS = -I. -Iout/acme
+        all: a.o
+        //- a.c
+        #include "acme/core/moved.h"
+        //- acme/core/other.h
+    """).run("build")
+    fix = by_cause(project)["`acme/core/moved.h` not found"]["fix"]
+    assert fix.startswith("acme/core has no such file")
+
+
 def test_errors_in_inferred_sources_fail_nothing(project):
     project.write("//- Makefile\nall: a.o\n//- a.c\nint a;\n//- new.c\nint b = c;\n").run("build")
     assert project.run("check").stdout.startswith("1 inferred source: ")

@@ -71,6 +71,21 @@ def test_the_device_pass_uses_a_pch_only_if_its_errors_are_genuine(project, befo
     indexer.assert_equals_exact()
 
 
+def test_eigens_use_of_a_global_arg_does_not_spoil_the_device_pass(project):
+    project.write(f"""
+        //- Makefile
+        a.o:
+        \t{need("nvcc")} -c a.cu
+        //- a.cu
+        #ifdef __CUDA_ARCH__
+        template <class T> __device__ T angle(T x) {{ using ::arg; return arg(x); }}
+        #else
+        __device__ void fail() {{ throw 1; }}
+        #endif
+    """).run("build")
+    assert project.json("check") == []
+
+
 def test_code_that_nvcc_accepts_is_clean_on_both_sides(project):
     project.write(f"""
         //- Makefile

@@ -54,6 +54,13 @@ template <class = void> unsigned long long ullmin(unsigned long long, unsigned l
 template <class = void> unsigned long long ullmax(unsigned long long, unsigned long long);
 template <class = void> void sincos(float, float *, float *);
 
+// nvcc 12 accepts `using ::arg` in a template, which Eigen has in its code for the device pass.
+#ifdef __CUDA_ARCH__
+inline namespace __nvcc_math {
+template <class T, class... None> __host__ __device__ __nvcc::number<T, T, None...> arg(T, None...);
+}
+#endif
+
 template <class T> __device__ T __ldca(const T *);
 template <class T> __device__ T __ldcg(const T *);
 template <class T> __device__ T __ldcs(const T *);

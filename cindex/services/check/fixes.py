@@ -119,14 +119,19 @@ class FixAdviser:
                 yield f"Install {package}, {_THEN_BUILD}."
         if _GENERATED_NAME.search(file_name):
             yield f"It is a generated file: build the target that makes it, {_THEN_BUILD}."
+        parent = os.path.dirname(name)
+        # One directory, such as `linux`, may equally be the system's.
+        is_own = "/" in parent and any((self._workspace.root / parent).glob("*"))
         for directory in _absent_or_empty_include_directories(failure.command):
             searches = f"The command searches {relative(directory)}, which is absent or empty."
             if any(is_within(directory, each) for each in self._empty_submodules):
                 yield f"{searches} It is in a submodule: run `cindex deps fetch`, {_THEN_BUILD}."
             if self._build_system == "from" and not self._workspace.contains(directory):
                 yield f"{searches} For a build made elsewhere, give --map REMOTE=LOCAL."
-            if _is_named_after(directory.removeprefix(str(self._workspace.root)), name):
+            if not is_own and _is_named_after(relative(directory), name):
                 yield f"{searches} Build or install the library that fills it, {_THEN_BUILD}."
+        if is_own:
+            yield f"{parent} has no such file. Restore or generate it, or correct the #include."
         if _CONFIGURATION_HEADER.fullmatch(file_name) and "/" not in name:
             is_guessed = self._build_system == "none"
             step = _FOR_REAL_FLAGS if is_guessed else f"Run that step of the build, {_THEN_BUILD}."
