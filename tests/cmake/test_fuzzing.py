@@ -2,10 +2,11 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from fuzzing import assert_usable, copy_to, fuzz
+from support import Project
 
 from cindex.base.snapshots import take_snapshot
 from cindex.buildsystems.cmake.build_directory import read_cache
@@ -18,7 +19,6 @@ from cindex.buildsystems.cmake.inputs import collect_inputs
 from cindex.buildsystems.cmake.presets import expand_macros
 from cindex.buildsystems.cmake.profiles import read_profile, shipped_directory
 from cindex.hosts import LocalHost
-from cindex.workspace.checkout import Workspace
 
 NINJA = """cmake_ninja_workdir = /b/
 include rules.ninja
@@ -114,12 +114,13 @@ def read_cmake_cache(text, file):
 
 def read_trace(text, file):
     file.write_bytes(os.fsencode(text.replace("@ROOT@", str(file.parent))))
-    collect_inputs(Workspace(file.parent), file.parent / "build", file, LocalHost(), 0)
+    with closing(Project(file.parent)) as project:
+        collect_inputs(project.context(), file.parent / "build", file, 0)
 
 
 def read_presets(text, file):
     profile = read_profile(file)
-    profile.recognises(file.parent)
+    profile.unmatched_paths(file.parent)
     profile.unneeded_dependencies({"A": "ON"})
     for preset in profile.presets:
         for name, value in (preset.variables | preset.environment).items():
