@@ -9,6 +9,9 @@ from cindex.context import Context
 from cindex.deps import DependencyManager
 from cindex.model.commands import BuildCommands
 
+CONFIGURE_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH")
+"""The environment variables that both Meson and a configure script read."""
+
 MAX_COMPILE_STEPS = 400
 """A code generator is not built if that takes more compile steps than this.
 

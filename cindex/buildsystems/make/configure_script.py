@@ -13,7 +13,7 @@ from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.failure_advice import failure_of
 from cindex.buildsystems.make.dry_run import MAKEFILE_NAMES
-from cindex.buildsystems.protocol import source_directory
+from cindex.buildsystems.protocol import CONFIGURE_VARIABLES, source_directory
 from cindex.buildsystems.source_copy import SourceCopy
 from cindex.context import Context
 from cindex.deps import redact
@@ -24,7 +24,6 @@ from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 CONFIGURE_INPUTS = ("/configure", ".ac", ".am", ".in", ".m4", ".sh")
 """The path suffixes of the files that a configure script, or autoreconf, is likely to read."""
 
-_ENVIRONMENT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH")
 _TIMEOUT_SECONDS = 3600
 _OPTION_VALUES = {"": "", "ON": "", "OFF": "=no"}
 _NEXT_STEP = (
@@ -50,7 +49,7 @@ def update_configured_copy(
     copy.update()
     host, record_file = context.host, copy.records / "configured"
     inputs = _likely_inputs(source_directory(context), copy)
-    environment = list(map(host.environment.get, _ENVIRONMENT_VARIABLES))
+    environment = list(map(host.environment.get, CONFIGURE_VARIABLES))
     settings_fingerprint = fingerprint(context.settings.define, environment, sorted(inputs))
     record = read_cache_file(record_file, _ConfigureRecord)
     if (

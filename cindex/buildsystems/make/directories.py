@@ -97,3 +97,8 @@ class MakeDirectoryTracker:
         if directory := next(filter(self._exists, paths), None):
             # "Making all in ." means the parent of the directory that has just been finished.
             self._automake_directories = opened[:-1] if name == "." else [*opened, directory]
+
+
+def entered_directories(output: str) -> set[str]:
+    """The directories that make reports in the output of a run that cindex started."""
+    return set(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))

@@ -12,7 +12,7 @@ import msgspec
 from cindex.base.files import change_time_ns, content_digest, file_stamp
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
-from cindex.buildsystems.make.directories import DIRECTORY_MARKER
+from cindex.buildsystems.make.directories import DIRECTORY_MARKER, entered_directories
 from cindex.buildsystems.make.hook import DEPFILE_SUFFIXES, MAKEFILES_MARKER, dry_run_option
 from cindex.buildsystems.make.runner import MakeRunner
 from cindex.buildsystems.make.sub_makes import with_sub_makes
@@ -97,7 +97,7 @@ def _find_inputs(runner: MakeRunner, output: str) -> _DryRunInputs:
             names = line.removeprefix(MAKEFILES_MARKER).split()
             makefiles |= {os.path.normpath(os.path.join(directory, name)) for name in names}
     # The hook prints nothing for a make that stops before its first command.
-    directories.update(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
+    directories.update(entered_directories(output))
     makefiles |= {os.path.join(each, name) for each in directories for name in MAKEFILE_NAMES}
     to_local = runner.context.host.to_local
     makefiles = {to_local(each) for each in makefiles if not each.endswith(DEPFILE_SUFFIXES)}

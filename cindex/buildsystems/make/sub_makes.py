@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from cindex.buildsystems.make.directories import entered_directories
 from cindex.buildsystems.make.hook import MAKEFILES_MARKER
 from cindex.buildsystems.make.rules import read_rules
 from cindex.buildsystems.make.runner import MakeRunner
@@ -67,7 +68,7 @@ def with_sub_makes(runner: MakeRunner, arguments: list[str], output: str, log: P
 
 
 def _skipped_calls(make: str, output: str) -> Iterator[_SkippedCall]:
-    entered = set(re.findall(r"make(?:\[\d+\])?: Entering directory '(.*)'", output))
+    entered = entered_directories(output)
     for rule in read_rules(output):
         for command in rule.sub_makes() if rule.target != _GOAL else ():
             has_run = make in command.arguments and rule.path_of(make_directory(command)) in entered

@@ -14,7 +14,7 @@ from cindex.base.files import write_if_changed
 from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.base.state_files import OsString, read_cache_file, read_json, write_cache_file
 from cindex.buildsystems.failure_advice import failure_of
-from cindex.buildsystems.protocol import BuildSystemUnusable, source_directory
+from cindex.buildsystems.protocol import CONFIGURE_VARIABLES, BuildSystemUnusable, source_directory
 from cindex.buildsystems.python.package import find_package, provide_requirements
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
@@ -23,7 +23,6 @@ from cindex.scan.directives import read_source
 from cindex.toolchain.cuda import find_toolkit
 from cindex.toolchain.programs import find_program
 
-_ENVIRONMENT_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "PKG_CONFIG_PATH")
 _MESON_TOO_OLD = re.compile(r"Meson version is \S+ but project requires >= ?(\d+(?:\.\d+)*)")
 _DOCUMENTATION_OPTION = re.compile(
     r"option\s*\(\s*'((?:[a-z]+[-_])?(?:docs?|documentation|man|man[-_]?pages|introspection|vapi))'"
@@ -87,7 +86,7 @@ class MesonSetup:
         settings, host = context.settings, context.host
         settings_fingerprint = fingerprint(
             [source_directory(context), self.directory, settings.define, settings.python],
-            [host.identity, *map(host.environment.get, _ENVIRONMENT_VARIABLES)],
+            [host.identity, *map(host.environment.get, CONFIGURE_VARIABLES)],
             [self._package, self._dependency_manager.key_for_configure],
         )
         is_configured = self.database.is_file() and self._is_meson_directory()
