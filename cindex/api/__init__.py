@@ -4,17 +4,22 @@ It takes what users type and returns plain data. It is not a public Python inter
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from cindex.model.symbols import SymbolID
-from cindex.query import files, names, relations
+from cindex.base.errors import CindexError
+from cindex.model.symbols import Symbol, SymbolID
+from cindex.query import calls, files, names, relations
 from cindex.query.files import source_lines
+from cindex.query.freshness import changed_files
+from cindex.query.locals import local_at
 from cindex.query.results import NothingFound, SymbolLocation
 from cindex.query.search import search
+from cindex.query.unindexed import describe_unindexed_uses, text_matches
 from cindex.services.watch.control import running_watcher
 from cindex.store.database import Store
 from cindex.store.status import IndexStatus, count_pending, read_status
 from cindex.store.symbols import dump_occurrences
+from cindex.store.units import all_configurations
 from cindex.workspace.checkout import Workspace
 
 __all__ = ["Index", "IndexStatus", "NothingFound", "SymbolLocation", "open_index", "source_lines"]
@@ -27,40 +32,63 @@ class Index:
     `NothingFound` where it can explain an empty answer.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, configuration: str | None = None) -> None:
+        """With a `configuration`, queries give only the results that it has."""
+        self._store, self._configuration = store, configuration
+        if configuration is not None and configuration not in (known := all_configurations(store)):
+            raise CindexError(
+                f"The index has no configuration {configuration}.",
+                f"Name one of {', '.join(known)}, or add it with `cindex build --config NAME`.",
+            )
 
     def definitions(self, symbol: str) -> list[SymbolLocation]:
+        if local := local_at(self._store, symbol):
+            return self._narrow(local.declarations)
         ids = self._ids(symbol)
         found = relations.definitions(self._store, ids)
         if not found and relations.declarations(self._store, ids):
             hint = "`cindex decl` shows its declarations."
             raise NothingFound(f"No indexed file defines {symbol}. {hint}")
-        return found
+        return self._narrow(found)
 
     def declarations(self, symbol: str) -> list[SymbolLocation]:
-        return relations.declarations(self._store, self._ids(symbol))
+        if local := local_at(self._store, symbol):
+            return self._narrow(local.declarations)
+        return self._narrow(relations.declarations(self._store, self._ids(symbol)))
 
-    def references(self, symbol: str) -> list[SymbolLocation]:
-        return relations.references(self._store, self._ids(symbol))
+    def references(self, symbol: str, text: bool = False) -> list[SymbolLocation]:
+        """`text` adds the places where the name is written in code that the index lacks."""
+        if local := local_at(self._store, symbol):
+            return self._narrow(local.references)
+        symbols = names.without_constructors(self._symbols_if_any(symbol))
+        found = relations.references(self._store, symbols)
+        found = self._narrow(found + relations.macro_tests(self._store, symbol, found))
+        if text and (name := self._written_name(symbol)):
+            known = {each[:3] for each in found}
+            found += [m for m in text_matches(self._store, name, symbols) if m[:3] not in known]
+        if not found:
+            self._ids(symbol)  # Raises if the cause is that no such symbol exists.
+        return found
 
-    def callers(self, symbol: str) -> list[SymbolLocation]:
-        return relations.callers(self._store, self._ids(symbol, with_constructors=True))
+    def callers(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
+        ids = self._ids(symbol, with_constructors=True)
+        return self._narrow(calls.callers(self._store, ids, direct))
 
-    def callees(self, symbol: str) -> list[SymbolLocation]:
-        return relations.callees(self._store, self._ids(symbol, with_constructors=True))
+    def callees(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
+        ids = self._ids(symbol, with_constructors=True)
+        return self._narrow(calls.callees(self._store, ids, direct))
 
     def derived(self, symbol: str) -> list[SymbolLocation]:
-        return relations.derived(self._store, self._ids(symbol))
+        return self._narrow(relations.derived(self._store, self._ids(symbol)))
 
     def search(self, text: str, limit: int) -> list[SymbolLocation]:
-        return search(self._store, text, limit)
+        return search(self._store, text, limit, self._configuration)
 
     def outline(self, file: str) -> list[SymbolLocation]:
-        return files.outline(self._store, files.resolve_file(self._store, file).id)
+        return self._narrow(files.outline(self._store, files.resolve_file(self._store, file).id))
 
     def includers(self, file: str) -> list[SymbolLocation]:
-        return files.includers(self._store, files.resolve_file(self._store, file).id)
+        return self._narrow(files.includers(self._store, files.resolve_file(self._store, file).id))
 
     def occurrences(self) -> Iterator[dict[str, object]]:
         return dump_occurrences(self._store)
@@ -68,21 +96,62 @@ class Index:
     def status(self) -> IndexStatus:
         return read_status(self._store)
 
+    def configurations(self) -> list[str]:
+        return all_configurations(self._store)
+
+    def changed_files(self) -> list[str]:
+        """The files that were edited, removed or added since the last build."""
+        return list(changed_files(self._store))
+
+    # What an answer may lack. Each method returns whole sentences, or None.
+
     def staleness_warning(self) -> str | None:
-        if pending := count_pending(self._store):
-            return f"Units still to be parsed: {pending:,}. Answers may be old."
         watcher = running_watcher(self._store.workspace)
-        if watcher and watcher.is_busy:
-            return "The watcher has work pending. Answers may be old."
+        next_step = "" if watcher else " Run `cindex build`."
+        if pending := count_pending(self._store, self._configuration):
+            return f"Units still to be parsed: {pending:,}. Answers may be old.{next_step}"
+        if watcher:
+            return "The watcher has work pending. Answers may be old." if watcher.is_busy else None
+        if path := next(changed_files(self._store), None):
+            name = self._store.workspace.relative(path)
+            return f"{name} has changed since the last build. Answers may be old.{next_step}"
         return None
+
+    def unindexed_code_warning(self, symbol: str) -> str | None:
+        name = None if local_at(self._store, symbol) else self._written_name(symbol)
+        places = name and describe_unindexed_uses(self._store, name)
+        return f"{places}: see `cindex refs --text {name}`." if places else None
+
+    def pointer_call_warning(self, symbol: str) -> str | None:
+        """For a function without callers."""
+        if not (taken := relations.addresses_taken(self._store, self._symbols_if_any(symbol))):
+            return None
+        place = f"{self._store.workspace.relative(taken[0].file)}:{taken[0].line}"
+        return f"Its address is taken at {place}, so it may be called through a pointer."
 
     def _ids(self, symbol: str, with_constructors: bool = False) -> list[SymbolID]:
         found = names.resolve(self._store, symbol)
         kept = found if with_constructors else names.without_constructors(found)
         return [each.id for each in kept]
 
+    def _symbols_if_any(self, symbol: str) -> list[Symbol]:
+        with suppress(NothingFound):
+            return names.resolve(self._store, symbol, suggest=False)
+        return []
+
+    def _written_name(self, symbol: str) -> str | None:
+        """The identifier that code would use for a symbol, even for one that is not indexed."""
+        known = self._symbols_if_any(symbol)
+        name = (known[0].name if known else names.split_name(symbol)[1]).removeprefix("~")
+        return name if name.isidentifier() else None
+
+    def _narrow(self, results: list[SymbolLocation]) -> list[SymbolLocation]:
+        if self._configuration is None:
+            return results
+        return [each for each in results if self._configuration in each.configs]
+
 
 @contextmanager
-def open_index(workspace: Workspace) -> Iterator[Index]:
+def open_index(workspace: Workspace, configuration: str | None = None) -> Iterator[Index]:
     with Store.reading(workspace) as store:
-        yield Index(store)
+        yield Index(store, configuration)

@@ -30,8 +30,7 @@ class ParseStrategy(Protocol):
 class Scheduler:
     def __init__(self, context: Context, recorder: ResultRecorder) -> None:
         self.recorder = recorder
-        root, is_exact = str(context.workspace.root), context.settings.exact
-        self.new_task = partial(ParseTask, root=root, is_exact=is_exact, batch=uuid4())
+        self.new_task = partial(ParseTask, root=str(context.workspace.root), batch=uuid4())
         self._context = context
         self._queue = WorkQueue([])
         self._advance_progress: Callable[[], object] = lambda: None

@@ -12,6 +12,7 @@ from cindex.indexer.invalidation import invalidate_for_files, invalidate_for_too
 from cindex.indexer.recorder import ResultRecorder
 from cindex.indexer.scheduler import ParseStrategy, Scheduler
 from cindex.indexer.strategy import StandaloneStrategy
+from cindex.indexer.unindexed_code import update_unindexed_code
 from cindex.indexer.units import Unit, allowed_commands, store_units, units_of, with_chosen_commands
 from cindex.model.commands import CompileCommand
 from cindex.store.database import CorruptIndex, Store
@@ -70,6 +71,7 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
             collect_garbage(store)
             pch_cache.remove_unused()
         pch_cache.enforce_budget()
+        update_unindexed_code(store)
         store.put("parsed_last_run", len(parsed))
         store.commit()
         chosen = [unit.entry for unit in with_chosen_commands(store, units)]

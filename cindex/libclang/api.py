@@ -26,7 +26,7 @@ from cindex.libclang.huge_pages import use_huge_pages
 from cindex.libclang.locate import LibclangInstallation
 
 MACRO_DEFINITION, MACRO_EXPANSION, INCLUSION_DIRECTIVE = 501, 502, 503
-VISIT_BREAK, VISIT_CONTINUE = 0, 1
+VISIT_CONTINUE, VISIT_RECURSE = 1, 2
 SEVERITY_ERROR = 3
 
 
@@ -127,6 +127,7 @@ OnInclusion = CFUNCTYPE(c_void_p, c_void_p, POINTER(Inclusion))
 OnDeclaration = CFUNCTYPE(None, c_void_p, POINTER(Declaration))
 OnReference = CFUNCTYPE(None, c_void_p, POINTER(Reference))
 OnCursor = CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
+OnMember = CFUNCTYPE(c_int, Cursor, c_void_p)
 OnEnteredFile = CFUNCTYPE(None, c_void_p, POINTER(Location), c_uint, c_void_p)
 
 
@@ -160,6 +161,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
     "getDiagnosticSeverity": (c_int, _P),
     "getDiagnosticSpelling": (String, _P),
     "getDiagnosticLocation": (Location, _P),
+    "getChildDiagnostics": (_P, _P),
+    "getNumDiagnosticsInSet": (c_uint, _P),
+    "getDiagnosticInSet": (_P, _P, c_uint),
+    "Location_isInSystemHeader": (c_int, Location),
     "getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
     "getExpansionLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
     "getFileName": (String, _P),
@@ -185,6 +190,42 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
     "getCursorType": (Type, Cursor),
     "getCursorReferenced": (Cursor, Cursor),
     "getCursorSemanticParent": (Cursor, Cursor),
+    "getCursorDefinition": (Cursor, Cursor),
+    "isCursorDefinition": (c_uint, Cursor),
+    "getTemplateCursorKind": (c_int, Cursor),
+    "getNumOverloadedDecls": (c_uint, Cursor),
+    "getOverloadedDecl": (Cursor, Cursor, c_uint),
+    "getCursorResultType": (Type, Cursor),
+    "getCursorExceptionSpecificationType": (c_int, Cursor),
+    "getCursorPrintingPolicy": (_P, Cursor),
+    "PrintingPolicy_setProperty": (None, _P, c_int, c_uint),
+    "PrintingPolicy_dispose": (None, _P),
+    "getCursorPrettyPrinted": (String, Cursor, _P),
+    "Cursor_getNumArguments": (c_int, Cursor),
+    "Cursor_getArgument": (Cursor, Cursor, c_uint),
+    "Cursor_getNumTemplateArguments": (c_int, Cursor),
+    "Cursor_getTemplateArgumentType": (Type, Cursor, c_uint),
+    "Cursor_getVarDeclInitializer": (Cursor, Cursor),
+    "Cursor_isBitField": (c_uint, Cursor),
+    "Cursor_isDynamicCall": (c_int, Cursor),
+    "CXXMethod_isDefaulted": (c_uint, Cursor),
+    "CXXMethod_isCopyAssignmentOperator": (c_uint, Cursor),
+    "CXXMethod_isMoveAssignmentOperator": (c_uint, Cursor),
+    "isPODType": (c_uint, Type),
+    "CXXMethod_isStatic": (c_uint, Cursor),
+    "CXXConstructor_isDefaultConstructor": (c_uint, Cursor),
+    "CXXConstructor_isCopyConstructor": (c_uint, Cursor),
+    "CXXConstructor_isMoveConstructor": (c_uint, Cursor),
+    "getPointeeType": (Type, Type),
+    "getArrayElementType": (Type, Type),
+    "getResultType": (Type, Type),
+    "getNumArgTypes": (c_int, Type),
+    "getArgType": (Type, Type, c_uint),
+    "Type_getNumTemplateArguments": (c_int, Type),
+    "Type_getTemplateArgumentAsType": (Type, Type, c_uint),
+    "Type_visitFields": (c_uint, Type, OnMember, _P),
+    "visitCXXBaseClasses": (c_uint, Type, OnMember, _P),
+    "visitCXXMethods": (c_uint, Type, OnMember, _P),
     "getCanonicalType": (Type, Type),
     "getTypeDeclaration": (Cursor, Type),
     "getSpecializedCursorTemplate": (Cursor, Cursor),
@@ -206,10 +247,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
 }
 # Only these functions release the GIL. The others are short, or keep calling back into Python.
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
+# Releases before 21 lack these. They then visit nothing, and fewer implicit calls are found.
+_OPTIONAL = ("visitCXXBaseClasses", "visitCXXMethods")
 
 clang = SimpleNamespace()
 """After `load`, this has the functions above without their `clang_` prefix.
-It also has `index` (a CXIndex) and `resource_directory`."""
+It also has `index` (a CXIndex), `can_list_members` and `resource_directory`."""
 
 
 def load(installation: LibclangInstallation) -> None:
@@ -230,6 +273,7 @@ def load(installation: LibclangInstallation) -> None:
     use_huge_pages(clang.createIndex)
     exclude_declarations_from_pch, print_diagnostics = True, False
     clang.index = clang.createIndex(exclude_declarations_from_pch, print_diagnostics)
+    clang.can_list_members = all(hasattr(quick, f"clang_{name}") for name in _OPTIONAL)
     clang.resource_directory = str(installation.resource_directory)
 
 
@@ -250,9 +294,11 @@ def take_utf8(string: String) -> str:
 
 
 def _bind(library: CDLL, name: str) -> Callable[..., Any]:
+    if name in _OPTIONAL and not hasattr(library, f"clang_{name}"):
+        return lambda *_: 0
     function = library[f"clang_{name}"]
     function.restype, *arguments = _SIGNATURES[name]
-    # Setting `argtypes` doubles the cost of a call, and structures and `byref` don't need it.
-    if not all(each is _OUT or issubclass(each, Structure) for each in arguments):
+    # Setting `argtypes` doubles the cost of a call, and only a pointer given as an int needs it.
+    if any(each in (_P, c_char_p) for each in arguments):
         function.argtypes = arguments
     return function

@@ -68,7 +68,8 @@ def _read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
             macros[tokens[0]] = gap + " ".join(tokens[1:])
 
     with _capturing_stderr() as captured, _parse_empty_file((*flags, "-v")) as unit:
-        unit.visit_preprocessing(record_macro)
+        for cursor in unit.top_level_cursors():
+            record_macro(cursor)
         captured.seek(0)
         printed = os.fsdecode(captured.read())
     search_list = printed.partition('#include "..." search starts here:')[2]

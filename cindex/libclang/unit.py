@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, Location, clang, take_string
+from cindex.libclang.cursors import children
 
 FileHandle = int
 """A CXFile. 0 stands for the command line and for built-in text."""
@@ -49,6 +50,8 @@ class Diagnostic(NamedTuple):
     line: int
     column: int
     text: str
+    location: Location
+    notes: list["Diagnostic"]
 
 
 class ParseFailed(Exception):
@@ -114,19 +117,31 @@ class TranslationUnit:
 
     def cursor_at(self, file: FileHandle, offset: int) -> Cursor:
         """The innermost cursor at a byte offset."""
-        location = clang.getLocationForOffset(self._handle, file, offset)
+        return self.cursor_at_location(clang.getLocationForOffset(self._handle, file, offset))
+
+    def cursor_at_location(self, location: Location) -> Cursor:
         cursor: Cursor = clang.getCursor(self._handle, location)
         return cursor
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         for number in range(clang.getNumDiagnostics(self._handle)):
             diagnostic = clang.getDiagnostic(self._handle, number)
-            yield Diagnostic(
-                clang.getDiagnosticSeverity(diagnostic) >= api.SEVERITY_ERROR,
-                *self.position(clang.getDiagnosticLocation(diagnostic)),
-                take_string(clang.getDiagnosticSpelling(diagnostic)),
-            )
+            yield self._read_diagnostic(diagnostic)
             clang.disposeDiagnostic(diagnostic)
+
+    def _read_diagnostic(self, diagnostic: int) -> Diagnostic:
+        location, notes = (
+            clang.getDiagnosticLocation(diagnostic),
+            clang.getChildDiagnostics(diagnostic),
+        )
+        count = clang.getNumDiagnosticsInSet(notes)
+        return Diagnostic(
+            clang.getDiagnosticSeverity(diagnostic) >= api.SEVERITY_ERROR,
+            *self.position(location),
+            take_string(clang.getDiagnosticSpelling(diagnostic)),
+            location,
+            [self._read_diagnostic(clang.getDiagnosticInSet(notes, n)) for n in range(count)],
+        )
 
     def content(self, file: FileHandle) -> bytes:
         """The bytes that were parsed, even if the file has changed. Slow for a file in the PCH."""
@@ -168,18 +183,12 @@ class TranslationUnit:
             )
             clang.IndexAction_dispose(action)
 
-    def visit_preprocessing(self, visit: Callable[[Cursor], None]) -> None:
-        """Visit the macro definitions, macro expansions and includes outside the PCH."""
+    def top_level_cursors(self) -> list[Cursor]:
+        """The macro definitions, macro expansions, includes and declarations outside the PCH.
 
-        def on_cursor(cursor: Cursor, _parent: Cursor, _: object) -> int:
-            if not api.MACRO_DEFINITION <= cursor.kind <= api.INCLUSION_DIRECTIVE:
-                return api.VISIT_BREAK  # Declarations come after all preprocessing entities.
-            visit(cursor)
-            return api.VISIT_CONTINUE
-
-        root = clang.getTranslationUnitCursor(self._handle)
-        with _propagating_callback_errors():
-            clang.visitChildren(root, api.OnCursor(on_cursor), None)
+        The functions that this parse instantiated from templates are among them.
+        """
+        return children(clang.getTranslationUnitCursor(self._handle))
 
     def tokens(self, cursor: Cursor) -> list[str]:
         tokens, count = POINTER(api.Token)(), c_uint()

@@ -19,6 +19,7 @@ def serve() -> None:
         os.environ.pop(variable.name, None)  # The flags alone must decide what a parse includes.
     gc.disable()  # A parse creates millions of tuples, and none is garbage before the parse ends.
     gc.freeze()
+    sys.setrecursionlimit(5000)  # Templates nest types a thousand levels deep.
     connection: Connection[Any, Any] = Connection(int(sys.argv[1]))  # A file descriptor.
     installation = connection.recv()  # Says which libclang to load.
     while True:

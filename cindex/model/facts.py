@@ -24,6 +24,8 @@ SymbolRow = tuple[SymbolID, str, str, str, str, str, SymbolID | None]
 """The columns of the `symbols` table: id, usr, scope, name, kind, language and clangd_id."""
 RelationRow = tuple[SymbolID, RelationKind, SymbolID]
 """The source, the kind and the target."""
+NameReferenceRow = tuple[int, int, str, str, int, SymbolID]
+"""The columns of `name_references`: line, column, name, place, role and container."""
 
 
 class IncludeDirective(NamedTuple):
@@ -73,6 +75,9 @@ class VariantRows(NamedTuple):
     """Each symbol is in the first of these three lists that applies to it."""
     details: Sequence[tuple[object, ...]] = ()
     source_ranges: Sequence[tuple[int, ...]] = ()
+    name_references: Sequence[NameReferenceRow] = ()
+    locals: str = ""
+    """As in the table of that name. Empty if there are none."""
 
     def pack(self) -> bytes:
         return marshal.dumps(tuple[Any, ...](self))
@@ -104,14 +109,17 @@ class ParseResult:
     errors: list[ParseError]
     includes_with_errors: set[int]
     """The lines of the main file whose includes led to errors."""
+    implicit_variants: Sequence[FileVariant] = ()
+    """The facts of code that the compiler supplies: implicit calls, implicit members, and the
+    instantiations of templates. Their files may be in the PCH, and they have no content digest."""
 
 
 @lru_cache(maxsize=2**16)
 def symbol_id(usr: bytes, file: bytes = b"") -> SymbolID:
     """Without `file`, this is clangd's SymbolID: the first 8 bytes of the SHA-1 of the USR.
 
-    The USR of a symbol with internal linkage holds only the base name of its file. For such a
-    symbol, pass the file's path too, so that `cpu/util.cc` and `gpu/util.cc` share no symbols.
+    For a symbol that belongs to one file, pass that file's path too. A USR has at most its base
+    name, so `cpu/util.cc` and `gpu/util.cc` would share symbols, and so would two programs.
     """
     return int.from_bytes(sha1(usr + file).digest()[:8], "big", signed=True)
 

@@ -10,8 +10,18 @@ RelationKind = Literal["base", "override"]
 CXX = "cxx"
 """The language of every symbol from clang. C, C++ and CUDA share headers, and therefore symbols."""
 
-# The bits of an occurrence's role. The values are those of libclang's CXSymbolRole.
-DECLARATION, DEFINITION, REFERENCE, CALL = 1, 2, 4, 32
+FUNCTION_KINDS = frozenset(
+    {"function", "method", "static-method", "constructor", "destructor", "conversion"}
+)
+
+# The bits of an occurrence's role. Up to `IMPLICIT`, the values are those of CXSymbolRole.
+DECLARATION, DEFINITION, REFERENCE, CALL, DYNAMIC, IMPLICIT = 1, 2, 4, 32, 64, 256
+INSTANTIATED = 512
+"""The reference is in a template, and only an instantiation tells which symbol it means."""
+FORWARDED = 1024
+"""The code calls a template, such as `std::make_unique`, and that template makes the call."""
+UNRESOLVED = 2048
+"""The call has an error, and the symbol is one of its candidates."""
 ROLE_NAMES = {
     DECLARATION: "declaration",
     DEFINITION: "definition",
@@ -19,9 +29,12 @@ ROLE_NAMES = {
     8: "read",
     16: "write",
     CALL: "call",
-    64: "dynamic",
+    DYNAMIC: "dynamic",
     128: "address-of",
-    256: "implicit",
+    IMPLICIT: "implicit",
+    INSTANTIATED: "instantiated",
+    FORWARDED: "forwarded",
+    UNRESOLVED: "unresolved",
 }
 
 

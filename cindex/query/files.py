@@ -4,7 +4,7 @@ import os
 from codecs import BOM_UTF8
 
 from cindex.base.errors import CindexError
-from cindex.model.symbols import DECLARATION, Occurrence
+from cindex.model.symbols import DECLARATION, IMPLICIT, Occurrence
 from cindex.query import results
 from cindex.query.results import FILE_SYMBOL, Match, NothingFound, SymbolLocation
 from cindex.store.database import FileID, Store
@@ -32,7 +32,8 @@ def resolve_file(store: Store, name: str) -> StoredFile:
 
 
 def outline(store: Store, file: FileID) -> list[SymbolLocation]:
-    return results.declaration_locations(store, occurrences_in_file(store, file, DECLARATION))
+    declared = occurrences_in_file(store, file, DECLARATION)
+    return results.declaration_locations(store, [d for d in declared if not d.role & IMPLICIT])
 
 
 def includers(store: Store, file: FileID) -> list[SymbolLocation]:

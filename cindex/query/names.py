@@ -1,17 +1,21 @@
 """Finds the symbols that a name, a position or an ID stands for."""
 
 import re
+from typing import NamedTuple
 
-from cindex.model.symbols import DEFINITION, Symbol
+from cindex.model.symbols import DEFINITION, FORWARDED, IMPLICIT, Symbol
+from cindex.query.by_name import NameResolver
 from cindex.query.files import resolve_file, source_lines
 from cindex.query.results import NothingFound, parse_id
 from cindex.store.database import Store
+from cindex.store.name_references import name_references_on_line
 from cindex.store.symbols import (
     declarations_of,
     names_resembling,
     occurrences_on_line,
     symbols_by_id,
     symbols_named,
+    symbols_with_same_usr,
 )
 
 POSITION = re.compile(r"(.+):(\d{1,9}):(\d{1,9}):?")
@@ -19,22 +23,34 @@ _ID = re.compile(r"[0-9A-F]{16}")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
 _PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
 _MAX_SUGGESTIONS = 5
+_KINDS_DECLARED_BY_HAND = ("function", "variable", "class", "struct", "union", "enum")
 
 
-def resolve(store: Store, text: str) -> list[Symbol]:
+class Position(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+
+def parse_position(text: str) -> Position | None:
+    match = POSITION.fullmatch(text)
+    return Position(match[1], int(match[2]), int(match[3])) if match else None
+
+
+def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
     """The symbols for a name (qualified or not), FILE:LINE:COLUMN, or the ID of an earlier result.
 
-    The name of a class also gives its constructors.
+    The name of a class also gives its constructors. `suggest` puts similar names into the error.
     """
-    if position := POSITION.fullmatch(text):
-        return _at_position(store, position[1], int(position[2]), int(position[3]))
+    if position := parse_position(text):
+        return _with_redeclarations(store, _at_position(store, position))
     if _ID.fullmatch(text) and (by_id := symbols_by_id(store, [parse_id(text)])):
-        return list(by_id.values())
+        return _with_redeclarations(store, list(by_id.values()))
     scope, name = split_name(text)
     same_name = symbols_named(store, name)
     found = _in_scope(same_name, scope) or _enumerators_in(store, same_name, scope)
     if not found:
-        similar = _suggestions(store, same_name, scope, name)
+        similar = _suggestions(store, same_name, scope, name) if suggest else []
         hint = f" Did you mean {', '.join(similar)}?" if similar else ""
         raise NothingFound(f"No symbol is named {text}.{hint}")
     return list(dict.fromkeys(found + _constructors_among(same_name, of=found)))
@@ -102,19 +118,48 @@ def _similarly_named(store: Store, name: str) -> list[Symbol]:
     return [symbol for each in names for symbol in symbols_named(store, each)]
 
 
-def _at_position(store: Store, file_name: str, line: int, column: int) -> list[Symbol]:
-    file = resolve_file(store, file_name)
+def _with_redeclarations(store: Store, symbols: list[Symbol]) -> list[Symbol]:
+    """Joins what a source defines without a header to the declarations in other files.
+
+    Such a definition is a symbol of its own, as two programs may each have one. It is what the
+    other declarations mean only if no file defines the symbol after seeing those.
+    """
+    found = dict.fromkeys(symbols)
+    for symbol in (each for each in symbols if each.kind in _KINDS_DECLARED_BY_HAND):
+        namesakes = symbols_with_same_usr(store, symbol)
+        shared = next((each for each, belongs_to_file in namesakes if not belongs_to_file), None)
+        if shared and not any(d.role & DEFINITION for d in declarations_of(store, shared.id)):
+            found |= dict.fromkeys([s for s, _ in namesakes] if symbol == shared else [shared])
+    return list(found)
+
+
+def symbols_spelled_at(store: Store, position: Position) -> list[Symbol]:
+    return _symbols_at(store, position)[0]
+
+
+def _at_position(store: Store, position: Position) -> list[Symbol]:
+    if found := next(filter(None, _symbols_at(store, position)), None):
+        return found
+    raise NothingFound("No symbol is at {}:{}:{}.".format(*position))
+
+
+def _symbols_at(store: Store, position: Position) -> tuple[list[Symbol], ...]:
+    """The symbols whose name is written at a position; those that the token there stands for, as
+    an operator or a macro does; and those that only the compiler's own code refers to there."""
+    file, line, column = resolve_file(store, position.file), position.line, position.column
     text = b"".join(source_lines(file.path)[line - 1 : line])
-    starts = {(each.column, each.symbol) for each in occurrences_on_line(store, file.id, line)}
-    symbols = symbols_by_id(store, {id for _, id in starts})
-    spelled, implicit = [], []
-    for start, id in sorted((start, id) for start, id in starts if start <= column):
-        rest, name = text[start - 1 :], symbols[id].name.encode()
+    occurrences = occurrences_on_line(store, file.id, line)
+    occurrences += NameResolver(store).resolve(name_references_on_line(store, file.id, line))
+    symbols = symbols_by_id(store, {each.symbol for each in occurrences})
+    found: tuple[dict[Symbol, None], ...] = {}, {}, {}
+    spelled, unspelled, implied = found
+    for each in sorted(occurrences, key=lambda each: (each.column, each.symbol)):
+        symbol, start = symbols[each.symbol], each.column
+        rest, name = text[start - 1 :], symbol.name.encode()
         token = re.match(rb"\w+", rest)
-        if rest.startswith(name) and column < start + len(name):
-            spelled.append(symbols[id])
-        elif column < start + (token.end() if token else 1):
-            implicit.append(symbols[id])  # An operator, a constructor, or part of a macro's body.
-    if not (spelled or implicit):
-        raise NothingFound(f"No symbol is at {file_name}:{line}:{column}. Locals are not indexed.")
-    return spelled or implicit
+        is_implied = each.role & FORWARDED or (each.role & IMPLICIT and symbol.kind != "function")
+        if not is_implied and rest.startswith(name) and 0 <= column - start < len(name):
+            spelled[symbol] = None
+        elif 0 <= column - start < (token.end() if token else 1):
+            (implied if is_implied else unspelled)[symbol] = None
+    return tuple(map(list, found))

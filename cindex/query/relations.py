@@ -1,11 +1,38 @@
-"""Queries about symbols: where they are declared, used, called and derived from."""
+"""Queries about symbols: where they are declared, used and derived from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from cindex.model.symbols import CALL, DEFINITION, REFERENCE, Occurrence, SymbolID
-from cindex.query.results import SymbolLocation, declaration_locations, reference_locations
+from cindex.model.symbols import (
+    CALL,
+    CXX,
+    DEFINITION,
+    FUNCTION_KINDS,
+    IMPLICIT,
+    REFERENCE,
+    Occurrence,
+    RelationKind,
+    Symbol,
+    SymbolID,
+)
+from cindex.query.by_name import NameResolver
+from cindex.query.results import (
+    Match,
+    SymbolLocation,
+    declaration_locations,
+    reference_matches,
+    to_locations,
+)
 from cindex.store.database import Store
-from cindex.store.symbols import declarations_of, occurrences_in, references_to, relation_sources
+from cindex.store.name_references import references_named
+from cindex.store.symbols import (
+    declarations_of,
+    references_to,
+    relation_sources,
+    relation_targets,
+    symbols_by_id,
+)
+
+_KINDS_WITH_CODE = FUNCTION_KINDS | {"variable", "static-variable", "field"}
 
 
 def definitions(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
@@ -22,42 +49,59 @@ def declarations(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocati
     return declaration_locations(store, found)
 
 
-def references(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    found = [each for symbol in symbols for each in references_to(store, symbol, REFERENCE)]
-    return reference_locations(store, found)
+def references(store: Store, symbols: list[Symbol]) -> list[SymbolLocation]:
+    found = [each for symbol in symbols for each in references_to(store, symbol.id, REFERENCE)]
+    found += NameResolver(store).references_to(symbols)
+    return to_locations(store, reference_matches(store, found))
 
 
-def callers(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """Each call of these symbols. A result's name is that of the caller."""
-    calls = [each for symbol in symbols for each in references_to(store, symbol, CALL)]
-    return reference_locations(store, calls, named_after_container=True)
+def macro_tests(store: Store, name: str, known: list[SymbolLocation]) -> list[SymbolLocation]:
+    """The conditions that test a name, even in units that define no such macro, except `known`."""
+    macro, positions = Symbol(0, "", name, "macro", CXX), {each[:3] for each in known}
+    tests = (each for each in references_named(store, [name]) if each.place == "condition")
+    others = (each.occurrence for each in tests if each.occurrence[:3] not in positions)
+    return to_locations(store, (Match(each, macro) for each in others))
 
 
-def callees(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """Each call that these symbols make. A result's name is that of the callee."""
-    calls = [each for symbol in symbols for each in occurrences_in(store, symbol, CALL)]
-    return reference_locations(store, calls)
+def addresses_taken(store: Store, symbols: list[Symbol]) -> list[Occurrence]:
+    """Where code names these functions, or methods that they override, without calling them."""
+    functions = {each.id for each in symbols if each.kind in FUNCTION_KINDS}
+    functions.update(*(all_related(store, f, relation_targets, "override") for f in set(functions)))
+    uses = [each for function in functions for each in references_to(store, function, REFERENCE)]
+    containers = symbols_by_id(store, {each.container for each in uses}).values()
+    with_code = {each.id for each in containers if each.kind in _KINDS_WITH_CODE}
+    taken = (each for each in uses if each.container in with_code and not each.role & CALL)
+    return sorted(taken, key=lambda each: each[:3])
 
 
 def derived(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
     """The derived classes or the overriding methods, at any depth."""
-    found = {each for symbol in symbols for each in _all_derived(store, symbol)}
+    found = {
+        each
+        for symbol in symbols
+        for each in all_related(store, symbol, relation_sources, "base")
+        | all_related(store, symbol, relation_sources, "override")
+    }
     declared = [each for symbol in found for each in main_declarations(store, symbol)]
     return declaration_locations(store, declared)
 
 
 def main_declarations(store: Store, symbol: SymbolID) -> list[Occurrence]:
-    """The definitions of a symbol, or its declarations if it has no definition."""
-    declared = declarations_of(store, symbol)
+    """The written definitions of a symbol, or its declarations if it has no definition."""
+    declared = [each for each in declarations_of(store, symbol) if not each.role & IMPLICIT]
     return [each for each in declared if each.role & DEFINITION] or declared
 
 
-def _all_derived(store: Store, symbol: SymbolID) -> set[SymbolID]:
+def all_related(
+    store: Store,
+    symbol: SymbolID,
+    step: Callable[[Store, RelationKind, SymbolID], list[SymbolID]],
+    kind: RelationKind,
+) -> set[SymbolID]:
+    """The symbols that any number of steps along a relation lead to."""
     found, queue = {symbol}, [symbol]
     while queue:
-        base = queue.pop()
-        direct = set(relation_sources(store, "base", base))
-        direct.update(relation_sources(store, "override", base))
+        direct = set(step(store, kind, queue.pop()))
         queue += direct - found  # Cycles exist: a template can derive from its own specialization.
         found |= direct
     return found - {symbol}

@@ -1,13 +1,26 @@
 """Turns occurrences (the places that declare or use a symbol) into the results of queries."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from cindex.model.symbols import CXX, ROLE_NAMES, Occurrence, SourceRange, Symbol, SymbolID
-from cindex.store.database import Store, VariantID
+from cindex.model.symbols import (
+    CXX,
+    FORWARDED,
+    ROLE_NAMES,
+    UNRESOLVED,
+    Occurrence,
+    SourceRange,
+    Symbol,
+    SymbolID,
+)
+from cindex.store.database import Store
+from cindex.store.readers import VariantReaders
 from cindex.store.symbols import symbols_by_id
-from cindex.store.units import all_configurations, configurations_of_variant
+
+Via = Literal["template", "implicit", "virtual", "unresolved", "text"]
+"""Why a result counts, if the code there does not simply name or call the symbol."""
+_MOST_CERTAIN_FIRST = (None, "template", "implicit", "virtual", "unresolved", "text")
 
 FILE_SYMBOL = Symbol(id=0, scope="", name="", kind="file", language=CXX)
 """Stands for a file, such as the container of an occurrence that is in no function or class."""
@@ -31,6 +44,7 @@ class SymbolLocation(NamedTuple):
     roles: tuple[str, ...]
     configs: tuple[str, ...]
     range: SourceRange | None
+    via: Via | None
 
 
 class Match(NamedTuple):
@@ -39,6 +53,7 @@ class Match(NamedTuple):
     occurrence: Occurrence
     subject: Symbol
     container: str = ""
+    via: Via | None = None
 
 
 def format_id(symbol: SymbolID) -> str:
@@ -55,16 +70,20 @@ def declaration_locations(store: Store, declarations: list[Occurrence]) -> list[
     return to_locations(store, (Match(each, symbols[each.symbol]) for each in declarations))
 
 
-def reference_locations(
-    store: Store, references: list[Occurrence], named_after_container: bool = False
-) -> list[SymbolLocation]:
+def reference_matches(
+    store: Store,
+    references: list[Occurrence],
+    named_after_container: bool = False,
+    via: Via | None = None,
+) -> list[Match]:
     ids = {each.symbol for each in references} | {each.container for each in references}
     symbols, matches = symbols_by_id(store, ids), []
     for reference in references:
         container = symbols.get(reference.container, FILE_SYMBOL)
-        subject = container if named_after_container else symbols[reference.symbol]
-        matches.append(Match(reference, subject, container.qualified_name))
-    return to_locations(store, matches)
+        if subject := container if named_after_container else symbols.get(reference.symbol):
+            how = via or _via(reference.role)
+            matches.append(Match(reference, subject, container.qualified_name, how))
+    return matches
 
 
 def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]:
@@ -73,20 +92,22 @@ def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]
     Matches that would print alike become one result, with the lowest ID. They come from different
     parses of a header, or from the overloads that a call in a template may mean.
     """
-    configurations_of, role_names = _configuration_lookup(store), cache(_role_names)
+    configurations_of, role_names = VariantReaders(store).configurations, cache(_role_names)
     results: dict[tuple[object, ...], SymbolLocation] = {}
-    for occurrence, subject, container in sorted(matches, key=lambda match: match.subject.id):
+    for occurrence, subject, container, via in sorted(matches, key=lambda match: match.subject.id):
         position = occurrence.file, occurrence.line, occurrence.column
         printed = (*position, subject.qualified_name, subject.kind, container)
-        roles, configs = role_names(occurrence.role), configurations_of(occurrence.variant)
+        roles = role_names(occurrence.role)
+        configs = configurations_of(occurrence.variant) if occurrence.variant else ()
         if known := results.get(printed):
             results[printed] = known._replace(
                 roles=tuple(name for name in ROLE_NAMES.values() if name in known.roles + roles),
                 configs=tuple(sorted({*known.configs, *configs})),
+                via=min(known.via, via, key=_MOST_CERTAIN_FIRST.index),
             )
         else:
             id = format_id(subject.id) if subject.id else None
-            details = id, subject.language, roles, configs, occurrence.range
+            details = id, subject.language, roles, configs, occurrence.range, via
             results[printed] = SymbolLocation._make((*printed, *details))
     is_inside = cache(store.workspace.contains)
     return sorted(results.values(), key=lambda each: (not is_inside(each.file), each))
@@ -96,9 +117,5 @@ def _role_names(role: int) -> tuple[str, ...]:
     return tuple(name for bit, name in ROLE_NAMES.items() if role & bit)
 
 
-def _configuration_lookup(store: Store) -> Callable[[VariantID], tuple[str, ...]]:
-    """A function from a variant (one way a file parsed) to the configurations that produced it."""
-    everything = tuple(all_configurations(store))
-    if len(everything) <= 1:
-        return lambda variant: everything
-    return cache(lambda variant: tuple(sorted(configurations_of_variant(store, variant))))
+def _via(role: int) -> Via | None:
+    return "unresolved" if role & UNRESOLVED else "template" if role & FORWARDED else None

@@ -7,6 +7,7 @@ from cindex.query.names import split_name
 from cindex.query.relations import main_declarations
 from cindex.query.results import Match, SymbolLocation, to_locations
 from cindex.store.database import Store
+from cindex.store.readers import VariantReaders
 from cindex.store.symbols import symbols_with_letters
 
 _MAX_TEXT_LENGTH = 200
@@ -16,7 +17,7 @@ _TYPE_KINDS = ("class", "struct", "enum", "union", "concept")
 _RANK_OF_KIND = dict.fromkeys(_TYPE_KINDS, 0) | {"constructor": 2, "destructor": 2}  # Others: 1.
 
 
-def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
+def search(store: Store, text: str, limit: int, configuration: str | None) -> list[SymbolLocation]:
     """The symbols whose names contain the letters of the text in order, the closest first."""
     scope, name = split_name(text[:_MAX_TEXT_LENGTH])
     if not name.startswith("operator"):
@@ -27,11 +28,15 @@ def search(store: Store, text: str, limit: int) -> list[SymbolLocation]:
 
     count = limit * _CANDIDATES_PER_RESULT
     symbols: dict[str, Symbol] = {}
-    matches = []
+    matches, configurations = [], VariantReaders(store).configurations
     for symbol in symbols_with_letters(store, scope.removeprefix("::"), name, count):
-        if declared := main_declarations(store, symbol.id):
+        declared = main_declarations(store, symbol.id)
+        if configuration:
+            declared = [each for each in declared if configuration in configurations(each.variant)]
+        if declared:
             symbols[symbol.qualified_name] = symbol
-            matches.append(Match(min(declared, key=own_files_first), symbol))
+            first = min(declared, key=own_files_first)
+            matches += [Match(each, symbol) for each in declared if each[:3] == first[:3]]
 
     def rank(location: SymbolLocation) -> tuple[object, ...]:
         found_name = symbols[location.name].name

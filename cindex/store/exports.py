@@ -37,6 +37,7 @@ _EXPORT_QUERIES = {
     for table in (
         *("symbols", "commands", "variants", "occurrences", "source_ranges", "details"),
         *("relations", "includes", "parses", "parse_variants", "errors", "units", "lookups"),
+        *("name_references", "locals"),
     )
 }
 # The columns of all format versions that hold a path as bytes, and those with paths in JSON text.
@@ -53,6 +54,8 @@ _QUERIES_FOR_INVALID_ROWS = (
     "SELECT 1 FROM commands, json_each(arguments) AS each WHERE each.type != 'text'",
     "SELECT 1 FROM variants, json_each(macro_lines) AS each WHERE each.type != 'integer'",
     "SELECT 1 FROM occurrences WHERE min(line, col) < 1 OR max(line, col) > 1e9",
+    "SELECT 1 FROM name_references WHERE min(line, col) < 1 OR max(line, col) > 1e9",
+    "SELECT 1 FROM locals WHERE NOT json_valid(positions) OR positions GLOB '*[^][0-9,]*'",
     "SELECT 1 FROM includes WHERE length(spelling) < 1",
     "SELECT 1 FROM meta WHERE key != 'libclang'",
 )

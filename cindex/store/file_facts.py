@@ -18,18 +18,19 @@ class StoredOccurrence(msgspec.Struct, order=True, gc=False):
     line: int
     column: int
     symbol: SymbolID
-    role: int  # Only the bits for declaration, definition and reference.
+    role: int
     container: SymbolID  # The enclosing symbol, or 0.
     variant: VariantID
 
 
 def occurrences_in_file(store: Store, file: FileID) -> list[StoredOccurrence]:
+    """Leaves out the declarations of members that the compiler supplies."""
     # Fetch each column as one JSON array, because the sqlite3 module takes a lock for each value.
     row = store.execute(
         f"""SELECT json_group_array(line), json_group_array(col), json_group_array(symbol),
-                   json_group_array(role & {DECLARATION | DEFINITION | REFERENCE}),
-                   json_group_array(container), json_group_array(variant)
-            FROM variants CROSS JOIN occurrences ON variant = variants.id WHERE file = ?""",
+                   json_group_array(role), json_group_array(container), json_group_array(variant)
+            FROM variants CROSS JOIN occurrences ON variant = variants.id
+            WHERE file = ? AND (role & {REFERENCE} OR NOT is_implicit)""",
         file,
     )
     return list(map(StoredOccurrence, *map(orjson.loads, row.fetchone())))
@@ -49,7 +50,8 @@ def symbol_names(
 def relations_in_file(store: Store, file: FileID) -> list[tuple[SymbolID, RelationKind, SymbolID]]:
     """The source, kind and target of each relation."""
     query = """SELECT DISTINCT source, kind, target FROM variants
-               JOIN relations ON variant = variants.id WHERE file = ? ORDER BY target, source"""
+               JOIN relations ON variant = variants.id WHERE file = ? AND NOT is_implicit
+               ORDER BY target, source"""
     return store.execute(query, file).fetchall()
 
 
@@ -72,8 +74,9 @@ def non_defining_declarations(
 
 def declaring_variants(store: Store, symbol: SymbolID) -> list[tuple[VariantID, bool]]:
     """The variant of each declaration of a symbol, and whether it is a definition."""
-    query = f"""SELECT variant, role & {DEFINITION} != 0 FROM occurrences
-                WHERE symbol = ? AND role < {REFERENCE}"""  # Only DECLARATION and DEFINITION bits.
+    query = f"""SELECT variant, role & {DEFINITION} != 0
+                FROM occurrences CROSS JOIN variants ON variants.id = variant
+                WHERE symbol = ? AND role < {REFERENCE} AND NOT is_implicit"""
     return store.execute(query, symbol).fetchall()
 
 
@@ -114,7 +117,8 @@ def reference_outside_functions(
            FROM variants CROSS JOIN occurrences ON variant = variants.id
            CROSS JOIN symbols AS referenced ON referenced.id = symbol
            LEFT JOIN symbols AS enclosing ON enclosing.id = container
-           WHERE file = ? AND line = ? AND col = ? AND referenced.kind != 'constructor'
+           WHERE file = ? AND line = ? AND col = ? AND NOT is_implicit
+           AND referenced.kind != 'constructor'
            AND coalesce(enclosing.kind, 'namespace') IN ('namespace', 'class', 'struct', 'union')
         """,
         *(file, line, column),

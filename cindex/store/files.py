@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cindex.base.files import content_digest, file_stamp
 from cindex.store.database import FileID, Store, VariantID
+from cindex.workspace.checkout import STATE_DIRECTORY
 
 
 class StoredFile(NamedTuple):
@@ -25,6 +26,12 @@ def all_files(store: Store) -> list[StoredFile]:
     return _select(store, "ORDER BY path")
 
 
+def checkout_files(store: Store) -> list[StoredFile]:
+    """The files that people edit: those in the checkout, outside cindex's own directory."""
+    condition = "CAST(path AS TEXT) NOT GLOB '/*' AND CAST(path AS TEXT) NOT GLOB ?"
+    return _select(store, f"WHERE {condition} ORDER BY path", f"{STATE_DIRECTORY}/*")
+
+
 def find_file(store: Store, path: str) -> StoredFile | None:
     return next(iter(_select(store, "WHERE path = ?", store.encode_path(path))), None)
 
@@ -38,9 +45,10 @@ def set_stamp(store: Store, file: FileID, stamp: str | None) -> None:
     store.execute("UPDATE files SET stamp = ? WHERE id = ?", stamp, file)
 
 
-def all_variants(store: Store) -> list[tuple[VariantID, FileID, str]]:
+def all_variants(store: Store, with_implicit: bool) -> list[tuple[VariantID, FileID, str]]:
     """Each distinct result of parsing a file, and that result's digest. Sorted by file, digest."""
-    return store.execute("SELECT id, file, digest FROM variants ORDER BY file, digest").fetchall()
+    query = "SELECT id, file, digest FROM variants WHERE ? OR NOT is_implicit ORDER BY file, digest"
+    return store.execute(query, with_implicit).fetchall()
 
 
 def all_lookups(store: Store) -> list[tuple[str, str | None]]:

@@ -9,7 +9,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class EarlierFormat(NamedTuple):
@@ -18,6 +18,27 @@ class EarlierFormat(NamedTuple):
     selects: dict[str, str]
     """By current table. A table with no SELECT is empty. `{old}` is the old tables' prefix."""
 
+
+_COLUMNS_OF_FORMAT_2 = {
+    "meta": "key, value",
+    "files": "id, path, digest, stamp",
+    "variants": "id, file, digest, macro_lines",
+    "symbols": "id, usr, scope, name, kind, language, clangd_id",
+    "occurrences": "variant, line, col, symbol, role, container",
+    "source_ranges": "variant, line, col, symbol, start_line, start_col, end_line, end_col",
+    "details": "variant, symbol, template_arguments, signature, snippet, result_type, comment,"
+    " is_deprecated",
+    "relations": "variant, source, kind, target, label",
+    "includes": "variant, line, spelling, target",
+    "commands": "id, arguments",
+    "parses": "id, parent, command, roots, language, extractor_version, is_exact, is_stale",
+    "parse_variants": "parse, variant",
+    "errors": "id, parse, path, line, col, message",
+    "units": "path, configuration, ordinal, is_device, is_inferred, is_missing, commands_digest,"
+    " choice, parse, is_pending",
+    "lookups": "path, real_path",
+    "pch_files": "parse, name, stamp",
+}
 
 EARLIER_FORMATS = {
     1: EarlierFormat(
@@ -42,7 +63,7 @@ EARLIER_FORMATS = {
         selects={
             "meta": "SELECT * FROM {old}meta",
             "files": "SELECT * FROM {old}files",
-            "variants": "SELECT * FROM {old}views",
+            "variants": "SELECT *, 0 AS is_implicit FROM {old}views",
             "symbols": "SELECT *, 'cxx' AS language, NULL AS clangd_id FROM {old}symbols",
             "occurrences": "SELECT * FROM {old}occurrences",
             "details": "SELECT * FROM {old}details",
@@ -60,6 +81,11 @@ EARLIER_FORMATS = {
                 is_inferred, is_missing, key, choice, parse, is_pending FROM {old}units""",
             "lookups": "SELECT * FROM {old}lookups",
         },
+    ),
+    2: EarlierFormat(
+        columns=_COLUMNS_OF_FORMAT_2,
+        selects={table: f"SELECT * FROM {{old}}{table}" for table in _COLUMNS_OF_FORMAT_2}
+        | {"variants": "SELECT *, 0 AS is_implicit FROM {old}variants"},
     ),
 }
 

@@ -55,7 +55,8 @@ def variants_of_parse(store: Store, parse: ParseID) -> dict[FileID, VariantID]:
     # One JSON value is fetched much faster than thousands of rows.
     files, variants = store.execute(
         """SELECT json_group_array(file), json_group_array(variant)
-           FROM parse_variants JOIN variants ON variants.id = variant WHERE parse = ?""",
+           FROM parse_variants JOIN variants ON variants.id = variant
+           WHERE parse = ? AND NOT is_implicit""",
         parse,
     ).fetchone()
     return dict(zip(orjson.loads(files), orjson.loads(variants), strict=True))
@@ -65,7 +66,7 @@ def parses_by_variant(store: Store, file: FileID) -> dict[VariantID, set[ParseID
     """For each variant of a file, the parses that read it."""
     rows = store.execute(
         """SELECT id, (SELECT json_group_array(parse) FROM parse_variants WHERE variant = id)
-           FROM variants WHERE file = ?""",
+           FROM variants WHERE file = ? AND NOT is_implicit""",
         file,
     )
     return {variant: set(orjson.loads(parses)) for variant, parses in rows}

@@ -55,7 +55,8 @@ def variants_in_pch(store: Store, parse: ParseID) -> list[FileVariant]:
         includes[variant].append(include)
     rows = store.execute(
         """SELECT variant, path, variants.digest, macro_lines FROM parse_variants
-           JOIN variants ON variants.id = variant JOIN files ON files.id = file WHERE parse = ?""",
+           JOIN variants ON variants.id = variant JOIN files ON files.id = file
+           WHERE parse = ? AND NOT is_implicit""",
         parse,
     )
     return [

@@ -22,6 +22,9 @@ CREATE TABLE variants (
     file INTEGER NOT NULL REFERENCES files,
     digest TEXT NOT NULL,       -- Of the facts, and of the extractor's version.
     macro_lines TEXT NOT NULL,  -- A JSON list of the lines of the active `#define` directives.
+    -- An implicit variant adds the facts of code that the compiler supplies: implicit calls,
+    -- implicit members, and instantiations. A parse can have these for the files of its PCH too.
+    is_implicit INTEGER NOT NULL,
     UNIQUE (file, digest)
 );
 
@@ -46,6 +49,36 @@ CREATE TABLE occurrences (
     PRIMARY KEY (variant, line, col, symbol, role, container)
 ) WITHOUT ROWID;
 CREATE INDEX occurrences_by_symbol ON occurrences (symbol, role);
+
+-- References of which only the name is known. A query finds the symbol.
+CREATE TABLE name_references (
+    variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,
+    line INTEGER NOT NULL,
+    col INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    -- 'macro': in a macro's body or arguments, where only a macro of that name counts.
+    -- 'condition': in `#if`, `#undef` or the like. 'attribute': in an attribute's arguments.
+    place TEXT NOT NULL,
+    role INTEGER NOT NULL,
+    container INTEGER NOT NULL,
+    PRIMARY KEY (variant, line, col, name, place, role, container)
+) WITHOUT ROWID;
+CREATE INDEX name_references_by_name ON name_references (name);
+
+-- Local variables, parameters and template parameters, which have no symbols.
+CREATE TABLE locals (
+    variant INTEGER PRIMARY KEY REFERENCES variants ON DELETE CASCADE,
+    -- JSON, with a list for each local: the line and column of its declaration, then of each use.
+    positions TEXT NOT NULL
+);
+
+-- The names in code that the index lacks, so that a query can say so. Exports leave this out.
+CREATE TABLE unindexed_code (
+    path BLOB PRIMARY KEY,  -- Every source and header of the checkout has a row.
+    state TEXT NOT NULL,    -- A digest of the content and of the variants that the row is for.
+    reason TEXT NOT NULL,   -- See `UnindexedReason` in store/unindexed_code.py.
+    names TEXT NOT NULL     -- Each name has a space before it and after it.
+);
 
 -- The whole text of the declaration whose name is at `line` and `col`. Only for the checkout.
 CREATE TABLE source_ranges (

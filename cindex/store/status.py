@@ -6,9 +6,22 @@ from cindex.model.symbols import REFERENCE
 from cindex.store.database import Store
 
 
+class ConfigurationStatus(NamedTuple):
+    """The counts of `IndexStatus` for one configuration."""
+
+    name: str
+    units: int
+    clean: int
+    with_errors: int
+    missing: int
+    inferred: int
+    inferred_with_errors: int
+    pending: int
+
+
 class IndexStatus(NamedTuple):
     units: int = 0
-    """The translation units that the build lists, including `clean`, `with_errors`, `missing`."""
+    """The sources that the build lists, including `clean`, `with_errors` and `missing`."""
     clean: int = 0
     with_errors: int = 0
     missing: int = 0  # The source is absent or empty.
@@ -18,36 +31,46 @@ class IndexStatus(NamedTuple):
     references: int = 0
     pending: int = 0
     parsed_last_run: int = 0
+    inferred_with_errors: int = 0
+    configs: tuple[ConfigurationStatus, ...] = ()
+    """A source counts once for each configuration that has it."""
 
 
 def read_status(store: Store) -> IndexStatus:
-    units, parsed, with_errors, missing = store.execute(
-        """SELECT count(*), count(parse), total(parse IN (SELECT parse FROM errors)),
-                  total(is_missing)
-           FROM units WHERE NOT is_device AND NOT is_inferred"""
-    ).fetchone()
-    inferred = store.fetch_value("SELECT count(*) FROM units WHERE is_inferred AND NOT is_device")
+    # A source with several commands is clean if any of them is.
+    rows = store.execute(
+        """SELECT configuration, sum(NOT is_inferred), sum(NOT is_inferred AND has_errors IS 0),
+                  sum(NOT is_inferred AND has_errors IS 1), sum(NOT is_inferred AND is_missing),
+                  sum(is_inferred), sum(is_inferred AND has_errors IS 1)
+           FROM (SELECT configuration, is_inferred, is_missing,
+                        min(iif(parse NOT NULL, parse IN (SELECT parse FROM errors), NULL))
+                            AS has_errors
+                 FROM units WHERE NOT is_device GROUP BY configuration, path)
+           GROUP BY configuration ORDER BY configuration"""
+    ).fetchall()
+    configs = tuple(ConfigurationStatus._make((*row, count_pending(store, row[0]))) for row in rows)
+    totals = {
+        count: sum(getattr(each, count) for each in configs)
+        for count in ConfigurationStatus._fields[1:]
+    }
     # Counting symbols and references is slow, so a build does it once and stores the numbers.
     symbols, references = store.get("symbols"), store.get("references")
     if symbols is None or references is None:
         symbols, references = count_facts(store)
     return IndexStatus(
-        units=units,
-        clean=parsed - int(with_errors),
-        with_errors=int(with_errors),
-        missing=int(missing),
-        inferred=inferred,
+        **totals,
         symbols=symbols,
         references=references,
-        pending=count_pending(store),
         parsed_last_run=store.get("parsed_last_run") or 0,
+        configs=configs,
     )
 
 
-def count_pending(store: Store) -> int:
+def count_pending(store: Store, configuration: str | None = None) -> int:
     """The number of units left to parse. From an import until the next build, that is all units."""
-    query = "SELECT count(*) FROM units WHERE is_pending OR ?"
-    return int(store.fetch_value(query, bool(store.get("is_imported"))))
+    query = """SELECT count(*) FROM units
+               WHERE (is_pending OR ?1) AND configuration = coalesce(?2, configuration)"""
+    return int(store.fetch_value(query, bool(store.get("is_imported")), configuration))
 
 
 def count_facts(store: Store) -> tuple[int, int]:

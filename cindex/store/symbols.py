@@ -7,6 +7,7 @@ from cindex.model.symbols import (
     CALL,
     DECLARATION,
     DEFINITION,
+    IMPLICIT,
     REFERENCE,
     Occurrence,
     RelationKind,
@@ -45,6 +46,24 @@ def symbols_named(store: Store, name: str) -> list[Symbol]:
     """The symbols with this unqualified name, the shortest scope first."""
     query = f"{_SYMBOLS} WHERE name = ? ORDER BY length(scope), scope"
     return list(map(Symbol._make, store.execute(query, name)))
+
+
+def symbols_with_same_usr(store: Store, symbol: Symbol) -> list[tuple[Symbol, bool]]:
+    """The symbol and its namesakes in other files, each with whether it belongs to a file."""
+    rows = store.execute(
+        """SELECT id, scope, name, kind, language, clangd_id NOT NULL FROM symbols
+           WHERE name = ? AND usr = (SELECT usr FROM symbols WHERE id = ?)""",
+        *(symbol.name, symbol.id),
+    )
+    return [(Symbol._make(row[:-1]), row[-1]) for row in rows]
+
+
+def implicit_functions_among(store: Store, symbols: Iterable[SymbolID]) -> set[SymbolID]:
+    """Those that the compiler declared, such as a destructor that is not written."""
+    query = f"""SELECT value FROM json_each(?) WHERE EXISTS (
+                    SELECT 1 FROM occurrences CROSS JOIN variants ON variants.id = variant
+                    WHERE symbol = value AND role < {REFERENCE} AND is_implicit)"""
+    return set(store.fetch_column(query, str(list(symbols))))
 
 
 def names_resembling(store: Store, name: str) -> list[str]:
@@ -89,7 +108,9 @@ def references_to(store: Store, symbol: SymbolID, roles: int) -> list[Occurrence
 def occurrences_in(store: Store, container: SymbolID, roles: int) -> list[Occurrence]:
     """The occurrences inside a symbol: what a function refers to, or what a class declares."""
     # There is no index by container, so only the files that declare the container are read.
-    declaring = f"SELECT variant FROM occurrences WHERE symbol = ?1 AND role < {REFERENCE}"
+    declaring = f"""SELECT id FROM variants WHERE file IN (
+                        SELECT file FROM occurrences JOIN variants ON variants.id = variant
+                        WHERE symbol = ?1 AND role < {REFERENCE})"""
     condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"  # `+`: use no index.
     return _occurrences(store, condition, container, roles)
 
@@ -100,6 +121,15 @@ def occurrences_in_file(store: Store, file: FileID, roles: int) -> list[Occurren
 
 def occurrences_on_line(store: Store, file: FileID, line: int) -> list[Occurrence]:
     return _occurrences(store, "file = ? AND line = ?", file, line)
+
+
+def positions_of_name(store: Store, file: FileID, name: str) -> list[tuple[int, int]]:
+    """The lines and columns in a file at which any symbol with this name occurs."""
+    return store.execute(
+        """SELECT line, col FROM variants CROSS JOIN occurrences ON variant = variants.id
+           WHERE file = ? AND +symbol IN (SELECT id FROM symbols WHERE name = ?)""",
+        *(file, name),
+    ).fetchall()
 
 
 def relation_sources(store: Store, kind: RelationKind, target: SymbolID) -> list[SymbolID]:
@@ -153,8 +183,9 @@ def dump_occurrences(store: Store) -> Iterator[dict[str, object]]:
 def _occurrences(store: Store, condition: str, *values: object) -> list[Occurrence]:
     decode_path = cache(store.decode_path)
     rows = store.execute(
-        f"""SELECT path, line, col, symbol, role, container, variant,
-                   start_line, start_col, end_line, end_col
+        f"""SELECT path, line, col, symbol,
+                   role | (is_implicit AND role < {REFERENCE}) * {IMPLICIT},
+                   container, variant, start_line, start_col, end_line, end_col
             FROM occurrences JOIN variants ON variants.id = variant JOIN files ON files.id = file
             LEFT JOIN source_ranges USING (variant, line, col, symbol)
             WHERE {condition} AND EXISTS (SELECT 1 FROM symbols WHERE symbols.id = symbol)""",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cindex.store.database import ParseID, Store, VariantID
+from cindex.store.database import ParseID, Store
 
 DEFAULT_CONFIGURATION = "default"
 
@@ -95,18 +95,12 @@ def set_parse(store: Store, key: UnitKey, parse: ParseID, choice: int, is_pendin
 
 
 def all_configurations(store: Store) -> list[str]:
-    return store.fetch_column("SELECT DISTINCT configuration FROM units")
+    return store.fetch_column("SELECT DISTINCT configuration FROM units ORDER BY configuration")
 
 
-def configurations_of_variant(store: Store, variant: VariantID) -> list[str]:
-    """The configurations whose units have this variant of a file, in their parse or its PCHs."""
-    return store.fetch_column(
-        """WITH RECURSIVE readers (id) AS (
-               SELECT parse FROM parse_variants WHERE variant = ?
-               UNION SELECT parses.id FROM parses JOIN readers ON parent = readers.id
-           ) SELECT DISTINCT configuration FROM readers JOIN units ON parse = readers.id""",
-        variant,
-    )
+def remove_configuration(store: Store, configuration: str) -> None:
+    store.mark_changed()
+    store.execute("DELETE FROM units WHERE configuration = ?", configuration)
 
 
 def _encode(store: Store, key: UnitKey) -> tuple[object, ...]:

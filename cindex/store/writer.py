@@ -34,6 +34,7 @@ class ParseWriter:
         store = self._store
         store.mark_changed()
         variant_ids = [self._variant_id(variant) for variant in result.variants]
+        variant_ids += filter(None, map(self._implicit_variant_id, result.implicit_variants))
         parse = store.insert(
             """INSERT INTO parses (parent, command, roots, language, extractor_version, is_exact)
                VALUES (?, ?, ?, ?, ?, ?)""",
@@ -43,7 +44,7 @@ class ParseWriter:
             *self._extractor,
             is_exact,
         )
-        rows = [(parse, variant) for variant in variant_ids]
+        rows = [(parse, variant) for variant in dict.fromkeys(variant_ids)]
         store.execute_many("INSERT INTO parse_variants VALUES (?, ?)", rows)
         for path, line, column, message in result.errors:
             store.execute(
@@ -53,13 +54,19 @@ class ParseWriter:
             )
         return parse
 
-    def _variant_id(self, variant: FileVariant) -> VariantID:
+    def _implicit_variant_id(self, variant: FileVariant) -> VariantID | None:
+        """The variant belongs to the content that this parse, or its PCH, has stored."""
+        query = "SELECT digest FROM files WHERE id = ?"
+        content = self._store.fetch_value(query, self._file_id(variant.path))
+        return self._variant_id(variant._replace(content_digest=content), True) if content else None
+
+    def _variant_id(self, variant: FileVariant, is_implicit: bool = False) -> VariantID:
         content, ids = self._variants.get(variant.path, ("", {}))
         if content != variant.content_digest:
             ids = self._variants_of_content(self._file_id(variant.path), variant.content_digest)
             self._variants[variant.path] = variant.content_digest, ids
         if variant.facts_digest not in ids:
-            ids[variant.facts_digest] = self._add_variant(variant)
+            ids[variant.facts_digest] = self._add_variant(variant, is_implicit)
         return ids[variant.facts_digest]
 
     def _variants_of_content(self, file: FileID, content_digest: str) -> dict[str, VariantID]:
@@ -70,11 +77,12 @@ class ParseWriter:
             self._stored_symbols.clear()  # Symbols may have been deleted with the variants.
         return dict(store.execute("SELECT digest, id FROM variants WHERE file = ?", file))
 
-    def _add_variant(self, variant: FileVariant) -> VariantID:
+    def _add_variant(self, variant: FileVariant, is_implicit: bool) -> VariantID:
         rows = VariantRows.unpack(variant.packed_rows)
         id = self._store.insert(
-            "INSERT INTO variants (file, digest, macro_lines) VALUES (?, ?, ?)",
+            "INSERT INTO variants (file, digest, macro_lines, is_implicit) VALUES (?, ?, ?, ?)",
             *(self._file_id(variant.path), variant.facts_digest, json.dumps(variant.macro_lines)),
+            is_implicit,
         )
         includes = [
             (line, os.fsencode(spelling), self._file_id(target) if target else None)
@@ -84,6 +92,8 @@ class ParseWriter:
             ("relations (variant, source, kind, target)", rows.relations),
             ("details", rows.details),
             ("source_ranges", rows.source_ranges),
+            ("name_references", rows.name_references),
+            ("locals", [(rows.locals,)] if rows.locals else []),
             ("includes", includes),
         ):
             if table_rows:

@@ -4,18 +4,19 @@ The facts of one file form a `FileVariant`. Macros can give a header another var
 """
 
 import os
-from collections.abc import Callable, Container
-from contextlib import suppress
-from functools import cache, lru_cache, partial
-from pathlib import Path
+from collections.abc import Container
+from functools import partial
 from typing import Any
 
-from cindex.base.files import cache_directory
+from cindex.indexer.cxx.ast_walk import AstWalk
 from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.symbols import SymbolTable, entity_kinds, is_class_scope, is_local
+from cindex.indexer.cxx.unit_files import COMMAND_LINE, UnitFiles
+from cindex.indexer.cxx.unresolved_calls import add_unresolved_calls
 from cindex.indexer.cxx.variant_cache import VariantCache
 from cindex.libclang import api
-from cindex.libclang.api import Cursor, clang, take_string
+from cindex.libclang.api import Cursor, clang
+from cindex.libclang.cursors import EXPRESSIONS
 from cindex.libclang.unit import FileHandle, TranslationUnit
 from cindex.model.facts import (
     MAX_ERRORS,
@@ -25,17 +26,16 @@ from cindex.model.facts import (
     ParseResult,
     is_reserved,
 )
-from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
+from cindex.model.symbols import CALL, DECLARATION, DEFINITION, REFERENCE, SymbolID
 
-_COMMAND_LINE = 0  # The file handle of text that comes from flags or from clang itself.
 _TEMPLATE, _SPECIALIZATIONS = 1, (2, 3)  # CXIdxEntityCXXTemplateKind
-_CLASS_CURSORS = (2, 3, 4)  # CXCursorKind: struct, union and class.
-_MACRO_CURSORS = (api.MACRO_DEFINITION, api.MACRO_EXPANSION)
+_PREPROCESSING = (api.MACRO_DEFINITION, api.MACRO_EXPANSION, api.INCLUSION_DIRECTIVE)
 _CLASSES = entity_kinds("class", "struct")
-_TAGS = _CLASSES | entity_kinds("union", "enum")
 _OVERRIDABLE = entity_kinds("method", "destructor", "conversion")
 _MEMBER_FUNCTIONS = _OVERRIDABLE | entity_kinds("static-method", "constructor")
+_FUNCTIONS = entity_kinds("function", "static-method", "method")
 _CLASSES_AND_METHODS = _CLASSES | entity_kinds("union") | _MEMBER_FUNCTIONS
+_ALLOCATION_FUNCTIONS = (b"operator new", b"operator delete")
 
 _variant_cache = VariantCache()
 
@@ -50,46 +50,60 @@ class Extractor:
     def __init__(self, unit: TranslationUnit, source: str, root: str, batch: object) -> None:
         """Parses with the same `batch` assume that no file changes, and share cached results."""
         self._unit, self._batch = unit, batch
-        self._source = os.path.realpath(source)
-        self._root_prefix = os.path.join(root, "")
-        self._symbols = SymbolTable(_portable_path_lookup(unit, self._root_prefix, batch))
-        self._command_line = FileFacts("", lambda: b"", is_project_file=False)
-        self._files: dict[FileHandle, FileFacts] = {_COMMAND_LINE: self._command_line}
+        self._files = UnitFiles(unit, source, root, batch)
+        self._source, self._root_prefix = self._files.source, self._files.root_prefix
+        self._symbols = SymbolTable(self._files)
+        self._reported_expressions: set[int] = set()  # Their AST nodes.
 
     def extract(self, is_pch: bool) -> ParseResult:
         self._unit.index(self._on_inclusion, self._on_declaration, self._on_reference)
         # The files that this parse read itself, as opposed to those in its PCH. Each has the line
         # of the main file's `#include` that led to it, or 0.
         entered = self._unit.entered_files()
-        self._unit.visit_preprocessing(self._on_preprocessing)
+        walk = AstWalk(self._files, self._symbols, self._reported_expressions)
+        top_level = self._unit.top_level_cursors()
+        walk.run(each for each in top_level if each.kind not in _PREPROCESSING)
+        for cursor in top_level:
+            if cursor.kind in _PREPROCESSING:
+                self._on_preprocessing(cursor)
         failures = [each for each in self._unit.diagnostics() if each.is_error]
-        errors = [ParseError(self._facts(f.file).path, f.line, f.column, f.text) for f in failures]
+        add_unresolved_calls(failures, self._files, self._symbols)
+        errors = [ParseError(self._files[f.file].path, f.line, f.column, f.text) for f in failures]
         # A file of the PCH has a variant in this parse only if the parse added occurrences to it.
         extended = (f for f, facts in self._files.items() if facts.occurrences and f not in entered)
-        files = [file for file in (*entered, *extended) if file != _COMMAND_LINE]
-        variants = {variant.path: variant for variant in self._variants(files, entered)}
-        roots = [each.target for each in self._command_line.includes if each.target]
+        files = [file for file in (*entered, *extended) if file != COMMAND_LINE]
+        with_local_classes = walk.files_with_local_classes.intersection(entered)
+        variants = {variant.path: variant for variant in self._variants(files, with_local_classes)}
+        roots = [each.target for each in self._files[COMMAND_LINE].includes if each.target]
         if is_pch:  # The main file is a temporary list of includes.
             roots += [each.target for each in variants.pop(self._source).includes if each.target]
         else:
             roots.append(self._source)
         includes_with_errors = {entered.get(failure.file, 0) for failure in failures}
         first_errors = list(dict.fromkeys(errors))[:MAX_ERRORS]
-        return ParseResult(roots, list(variants.values()), first_errors, includes_with_errors)
+        implicit = list(map(self._implicit_variant, self._files.implicit.values()))
+        return ParseResult(
+            roots, [*variants.values()], first_errors, includes_with_errors, implicit
+        )
+
+    def _implicit_variant(self, facts: FileFacts) -> FileVariant:
+        draft = facts.draft(self._symbols.rows, self._root_prefix)
+        variant = facts.complete(draft, self._symbols.rows, lambda *_: None)
+        return variant._replace(content_digest="", facts_digest=f"implicit {variant.facts_digest}")
 
     def _variants(
-        self, files: list[FileHandle], entered: Container[FileHandle]
+        self, files: list[FileHandle], with_local_classes: Container[FileHandle]
     ) -> list[FileVariant]:
         """Computes each file's digests (a draft), and its table rows unless they are cached."""
         symbols = self._symbols.rows
-        drafts = {file: self._facts(file).draft(symbols, self._root_prefix) for file in files}
+        drafts = {file: self._files[file].draft(symbols, self._root_prefix) for file in files}
         variants = {file: _variant_cache.get(drafts[file].variant, self._batch) for file in files}
         new = [file for file, variant in variants.items() if not variant]
-        with_locals = {file for file in new if file in entered and self._has_local_classes(file)}
+        with_locals = {file for file in new if file in with_local_classes}
         if with_locals:
             self._index_local_classes(with_locals)
         for file in new:
-            facts, draft, only_for_batch = self._facts(file), drafts[file], None
+            facts, draft, only_for_batch = self._files[file], drafts[file], None
             cache_key = draft.variant
             if file in with_locals:  # The key does not cover their facts, so it soon goes stale.
                 draft, only_for_batch = facts.draft(symbols, self._root_prefix), self._batch
@@ -97,16 +111,6 @@ class Extractor:
             variants[file] = variant
             _variant_cache.put(cache_key, variant, only_for_batch)
         return [variant for variant in variants.values() if variant]
-
-    def _has_local_classes(self, file: FileHandle) -> bool:
-        """Checks the class keywords that the first pass missed. A macro may expand to a class."""
-        facts = self._facts(file)
-        for line, offset in facts.unreported_classes() if facts.is_project_file else ():
-            cursor = self._unit.cursor_at(file, offset)
-            is_on_line = self._unit.position(clang.getCursorLocation(cursor))[1] == line
-            if cursor.kind in _MACRO_CURSORS or (cursor.kind in _CLASS_CURSORS and is_on_line):
-                return True
-        return False
 
     def _index_local_classes(self, files: set[FileHandle]) -> None:
         """A second pass. libclang reports local classes only with all locals, which is slow."""
@@ -131,38 +135,32 @@ class Extractor:
 
         self._unit.index(self._on_inclusion, on_declaration, on_reference, with_locals=True)
         for file, methods in containers.items():
-            self._facts(file).replace_containers(methods)
-
-    def _facts(self, file: FileHandle) -> FileFacts:
-        if facts := self._files.get(file):
-            return facts
-        path = _real_path(take_string(clang.getFileName(file)), self._batch)
-        read = partial(_parsed_content, self._unit, file, path)
-        is_project_file = path.startswith(self._root_prefix) or path == self._source
-        self._files[file] = FileFacts(path, read, is_project_file)
-        return self._files[file]
+            self._files[file].replace_containers(methods)
 
     def _on_inclusion(self, _: object, pointer: Any) -> None:
         inclusion = pointer[0]
         file, line, _column = self._unit.index_position(inclusion.location)
         spelling = ("<" if inclusion.is_angled else '"') + os.fsdecode(inclusion.spelling)
-        target = self._facts(inclusion.file).path if inclusion.file else None
-        self._facts(file).includes.append(IncludeDirective(line, spelling, target))
+        target = self._files[inclusion.file].path if inclusion.file else None
+        self._files[file].includes.append(IncludeDirective(line, spelling, target))
 
     def _on_reference(self, _: object, pointer: Any) -> None:
         reference = pointer[0]
         file, line, column = self._unit.index_position(reference.location)
-        facts = self._files.get(file) or self._facts(file)
+        facts = self._files[file]
         if facts.is_project_file:
-            entity_id, parent = self._symbols.entity_id, reference.parent
-            symbol = entity_id(reference.entity[0])
-            container = entity_id(parent[0]) if parent else 0
-            facts.occurrences[line, column, symbol, reference.role, container] = None
+            entity, parent, role = reference.entity[0], reference.parent, reference.role
+            symbol = self._symbols.entity_id(entity)
+            container = self._symbols.entity_id(parent[0]) if parent else 0
+            if role == REFERENCE and entity.kind in _FUNCTIONS and _is_allocation(reference):
+                role |= CALL
+            facts.occurrences[line, column, symbol, role, container] = None
+            self._reported_expressions.add(reference.cursor.detail)
 
     def _on_declaration(self, _: object, pointer: Any) -> None:
         declaration = pointer[0]
         file, line, column = self._unit.index_position(declaration.location)
-        facts, entity = self._files.get(file) or self._facts(file), declaration.entity[0]
+        facts, entity = self._files[file], declaration.entity[0]
         symbol, scope = self._symbols.entity_id(entity), declaration.semantic_container[0]
         role = DECLARATION | DEFINITION if declaration.is_definition else DECLARATION
         facts.occurrences[line, column, symbol, role, self._symbols.container_id(scope)] = None
@@ -170,7 +168,7 @@ class Extractor:
             cursor = Cursor.from_buffer_copy(declaration.cursor)
             facts.declarations[line, column, symbol] = cursor, entity.template_kind == _TEMPLATE
         if entity.kind in _OVERRIDABLE:
-            overridden = filter(None, self._symbols.overridden_ids(entity.cursor))
+            overridden = self._symbols.overridden_ids(entity.cursor)
             facts.relations.update((symbol, "override", each) for each in overridden)
             return
         if entity.template_kind in _SPECIALIZATIONS:
@@ -178,8 +176,6 @@ class Extractor:
                 facts.specializations[symbol] = Cursor.from_buffer_copy(declaration.cursor)
         elif not is_class_scope(scope):
             self._add_completion(facts, symbol, declaration.cursor)
-        if declaration.is_definition and entity.kind in _TAGS:
-            facts.class_lines.add(line)
         if declaration.is_definition and entity.kind in _CLASSES:
             self._symbols.take_kind_from(declaration.cursor, symbol)
             if info := clang.index_getCXXClassDeclInfo(pointer):
@@ -188,7 +184,7 @@ class Extractor:
 
     def _on_preprocessing(self, cursor: Cursor) -> None:
         file, line, column = self._unit.position(clang.getCursorLocation(cursor))
-        facts = self._files.get(file) or self._facts(file)
+        facts = self._files[file]
         if cursor.kind == api.MACRO_DEFINITION and file:
             symbol = self._symbols.macro_id(cursor)
             facts.occurrences[line, column, symbol, DECLARATION | DEFINITION, 0] = None
@@ -211,37 +207,15 @@ class Extractor:
             facts.completions[symbol] = Cursor.from_buffer_copy(cursor)
 
 
-def _portable_path_lookup(
-    unit: TranslationUnit, root_prefix: str, batch: object
-) -> Callable[[Cursor], bytes]:
-    """A function that gives a cursor's file without the checkout or the user's cache directory.
-
-    It must not refer to the `Extractor`. With that cycle, the garbage collector would have to free
-    each parse's facts, which takes a tenth of the time on C code.
-    """
-    cache_prefix = _real_path(str(cache_directory()), batch)
-
-    @cache
-    def portable_path(file: FileHandle) -> bytes:
-        path = _real_path(take_string(clang.getFileName(file)), batch) if file else ""
-        return os.fsencode(path.removeprefix(root_prefix).removeprefix(cache_prefix))
-
-    return lambda cursor: portable_path(unit.position(clang.getCursorLocation(cursor))[0])
-
-
-@lru_cache(maxsize=2**15)
-def _real_path(path: str, batch: object) -> str:
-    """`batch` is only part of the cache key: between batches, a link may get another target."""
-    return os.path.realpath(path)
+def _is_allocation(reference: api.Reference) -> bool:
+    """The indexer reports the function behind `new` and `delete` without an expression."""
+    is_in_code = reference.parent and reference.parent[0].kind not in _CLASSES
+    return bool(
+        is_in_code
+        and (reference.entity[0].name or b"").startswith(_ALLOCATION_FUNCTIONS)
+        and reference.cursor.kind not in EXPRESSIONS
+    )
 
 
 def _is_local_class_or_method(entity: api.Entity) -> bool:
     return entity.kind in _CLASSES_AND_METHODS and is_local(entity)
-
-
-def _parsed_content(unit: TranslationUnit, file: FileHandle, path: str) -> bytes:
-    content = unit.content(file)
-    if not content and os.path.isfile(path):  # clang keeps no content of a file that it rejects.
-        with suppress(OSError):
-            content = Path(path).read_bytes()
-    return content

@@ -4,22 +4,34 @@ import marshal
 import os
 import re
 import struct
+from bisect import bisect_right
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from itertools import starmap
+from itertools import accumulate, chain, starmap
 from typing import NamedTuple
+
+import orjson
 
 from cindex.base.files import digest
 from cindex.indexer.cxx import EXTRACTOR_VERSION
 from cindex.indexer.cxx.details import completion_details, specialization_details
+from cindex.indexer.cxx.macro_mentions import macro_mentions
 from cindex.libclang.api import Cursor
-from cindex.model.facts import FileVariant, IncludeDirective, RelationRow, SymbolRow, VariantRows
+from cindex.model.facts import (
+    FileVariant,
+    IncludeDirective,
+    NameReferenceRow,
+    RelationRow,
+    SymbolRow,
+    VariantRows,
+)
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
 from cindex.scan.comments import DocComments
 
 _HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
-_CLASS_HEAD = re.compile(rb"(?:class|struct|union)\s+(\w+)\s*(?:final\s*)?(?:\{|:(?!:))")
+_DECLARATION_END = re.compile(rb"[;{]|\Z")
 _OCCURRENCE = struct.Struct("5q")  # One key of `FileFacts.occurrences`.
 
 ExtentLookup = Callable[[Cursor, bool], tuple[int, int, int, int] | None]
@@ -45,7 +57,9 @@ class FileFacts:
         self.relations: set[RelationRow] = set()
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
-        self.class_lines: set[int] = set()
+        self.name_references: set[NameReferenceRow] = set()
+        self.locals: dict[tuple[int, int], set[tuple[int, int]]] = defaultdict(set)
+        """By the line and column of a local's declaration, those of its uses."""
         # These keep cursors, as only a variant not yet cached needs ranges and details.
         self.declarations: dict[tuple[int, int, SymbolID], tuple[Cursor, bool]] = {}
         """By line, column and symbol: the cursor, and whether it declares a template."""
@@ -56,14 +70,22 @@ class FileFacts:
     def content(self) -> bytes:
         return self._read()
 
-    def unreported_classes(self) -> Iterator[tuple[int, int]]:
-        """The line and offset of each apparent class definition that libclang did not report."""
-        line, counted = 1, 0
-        for head in _CLASS_HEAD.finditer(self.content):
-            offset = head.start(1)
-            line, counted = line + self.content.count(b"\n", counted, offset), offset
-            if line not in self.class_lines:
-                yield line, offset
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.content.splitlines(keepends=True)))]
+
+    def offset(self, line: int, column: int) -> int:
+        return self._line_starts[line - 1] + column - 1
+
+    def find_in_declaration(self, name: str, line: int, column: int) -> tuple[int, int]:
+        """Where a name is next written in the same declaration. If it is not, the same position."""
+        start = self.offset(line, column)
+        end = _DECLARATION_END.search(self.content, start)
+        word = re.compile(rb"\b%s\b" % re.escape(name.encode()))
+        if not (end and (found := word.search(self.content, start + 1, end.start()))):
+            return line, column
+        line = bisect_right(self._line_starts, found.start())
+        return line, found.start() - self._line_starts[line - 1] + 1
 
     def replace_containers(self, containers: Mapping[tuple[int, int], SymbolID]) -> None:
         """Give the references at these lines and columns another enclosing symbol."""
@@ -84,7 +106,8 @@ class FileFacts:
             for line, name, target in includes
         ]
         completed = [symbols[symbol] for symbol in sorted(self.completions)]
-        facts = EXTRACTOR_VERSION, occurrences, sorted(self.relations), relative_includes, completed
+        links = sorted(self.relations), sorted(self.name_references)
+        facts = EXTRACTOR_VERSION, occurrences, links, relative_includes, completed
         # Version 2 of marshal's format gives equal bytes for equal values.
         digests = digest(self.content), digest(marshal.dumps(facts, 2))
         variant = FileVariant(self.path, *digests, includes, tuple(sorted(self.macro_lines)))
@@ -103,6 +126,8 @@ class FileFacts:
             *(defined, declared, referenced),
             self._details(symbols),
             self._source_ranges(extent_of),
+            self._name_references(symbols),
+            self._packed_locals(),
         )
         return draft.variant._replace(packed_rows=rows.pack())
 
@@ -116,6 +141,24 @@ class FileFacts:
         if self.content.startswith(BOM_UTF8):
             occurrences = [(*self._without_bom(*each[:2]), *each[2:]) for each in occurrences]
         return b"".join(starmap(_OCCURRENCE.pack, occurrences))
+
+    def _name_references(self, symbols: SymbolRows) -> list[NameReferenceRow]:
+        if not self.is_project_file:
+            return []
+        macros = [each for each in self.occurrences if symbols[each[2]][4] == "macro"]
+        definitions = {line: symbol for line, _, symbol, role, _ in macros if role & DEFINITION}
+        expansions = [self._without_bom(*each[:2]) for each in macros if each[3] & REFERENCE]
+        positions = [each[:2] for each in self.occurrences]
+        positions += chain((each[:2] for each in self.name_references), *self.locals.values())
+        explained = set(starmap(self._without_bom, positions))
+        rows = macro_mentions(self.content, definitions, expansions, explained)
+        rows.update((*self._without_bom(*each[:2]), *each[2:]) for each in self.name_references)
+        return sorted(rows)
+
+    def _packed_locals(self) -> str:
+        groups = ([declared, *sorted(uses - {declared})] for declared, uses in self.locals.items())
+        numbers = [[*chain(*starmap(self._without_bom, group))] for group in groups]
+        return orjson.dumps(sorted(numbers)).decode() if numbers else ""
 
     def _symbols_by_role(self) -> tuple[set[SymbolID], set[SymbolID], set[SymbolID]]:
         """The symbols that the file defines, that it only declares, and that it only uses."""

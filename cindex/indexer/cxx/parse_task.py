@@ -16,6 +16,8 @@ _EXTRA_FLAGS = (
     *("-w", "-ferror-limit=0"),
     # cindex compares contents itself, so clang must not refuse a PCH whose header was only touched.
     *("-Xclang", "-fno-pch-timestamp"),
+    # A PCH instantiates the templates that it uses. Otherwise each of its units would do so again.
+    "-fpch-instantiate-templates",
 )
 
 ParseOutcome = ParseResult | WorkerFailure
@@ -31,17 +33,13 @@ class ParseTask:
     save_as: Path | None = None
     """If set, the source is a header that is precompiled to this path."""
     save_despite_errors: bool = False
-    is_exact: bool = False
-    """Whether to instantiate templates at the end of the unit, as a compiler does."""
     batch: UUID = field(default_factory=uuid4)
     """Tasks with the same `batch` assume that no file changes, and share cached results."""
 
     def __call__(self) -> ParseOutcome:
         options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
-        if not self.is_exact:
-            options |= ParseOptions.INCOMPLETE
         if self.save_as:
-            options |= ParseOptions.FOR_SERIALIZATION
+            options |= ParseOptions.INCOMPLETE | ParseOptions.FOR_SERIALIZATION
         pch_flags = ("-include-pch", str(self.pch)) if self.pch else ()
         modules = rewrite_module_units(self.source, self.command)
         module_flags = (EXPORT_BLOCK_FLAG,) if modules else ()

@@ -8,7 +8,16 @@ from functools import cache, lru_cache, partial
 import msgspec
 
 from cindex.model.facts import NO_DETAILS, is_reserved, symbol_id
-from cindex.model.symbols import DECLARATION, DEFINITION, SymbolID
+from cindex.model.symbols import (
+    DECLARATION,
+    DEFINITION,
+    FORWARDED,
+    FUNCTION_KINDS,
+    INSTANTIATED,
+    REFERENCE,
+    UNRESOLVED,
+    SymbolID,
+)
 from cindex.outputs.clangd import shard
 from cindex.outputs.clangd.shard import ShardReference, ShardSymbol, ShardWriter
 from cindex.outputs.clangd.source_text import SourceText
@@ -17,8 +26,9 @@ from cindex.store.database import FileID, Store, VariantID
 from cindex.store.file_facts import StoredOccurrence
 from cindex.store.symbols import includers_of
 
-_FUNCTIONS = {"function", "method", "static-method", "constructor", "destructor", "conversion"}
 _TAG_TYPES = {"class", "struct", "union", "enum"}
+# clangd renames the references that are marked as spelled, and these may mean other symbols too.
+_NOT_FOR_RENAMING = INSTANTIATED | FORWARDED | UNRESOLVED
 _MAX_PRIVATE_HEADER_DEPTH = 4
 
 
@@ -88,7 +98,7 @@ class SymbolCollector:
                 if scope.startswith("std::"):  # References to the library's internals are dropped.
                     continue
             if kind != "namespace":
-                ref_kind = shard.CALL if kind in _FUNCTIONS else 0
+                ref_kind = shard.CALL if kind in FUNCTION_KINDS else 0
                 self._reference_targets[symbol] = clangd_id or symbol, name.encode(), ref_kind
 
     def _references(
@@ -101,8 +111,9 @@ class SymbolCollector:
                 continue
             symbol, spelling, ref_kind = target
             # Role bits equal clangd's RefKind bits, but its definitions are not declarations.
-            ref_kind |= DEFINITION if occurrence.role & DEFINITION else occurrence.role
-            if token == spelling:
+            role = occurrence.role
+            ref_kind |= DEFINITION if role & DEFINITION else role & (DECLARATION | REFERENCE)
+            if token == spelling and not role & _NOT_FOR_RENAMING:
                 ref_kind |= shard.SPELLED
             container = clangd_ids.get(occurrence.container, occurrence.container)
             if occurrence.line in non_ascii_lines:

@@ -103,6 +103,6 @@ def _shard_digest(plan: ShardPlan, shard: PlannedShard) -> str:
 def _file_digests(store: Store, plan: ShardPlan) -> dict[str, str]:
     """For each path, a digest of its content and of its indexed facts."""
     parts: dict[str, list[str]] = defaultdict(list)
-    for _, file, facts_digest in all_variants(store):
+    for _, file, facts_digest in all_variants(store, with_implicit=True):
         parts[plan.paths[file]] += plan.digests[file], facts_digest
     return {path: digest("".join(each).encode()) for path, each in parts.items()}

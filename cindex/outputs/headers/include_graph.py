@@ -20,7 +20,8 @@ def file_set(files: Iterable[FileID]) -> FileSet:
 
 class StoredIncludeGraph:
     def __init__(self, store: Store) -> None:
-        self._files, self._variants = sorted(all_files(store)), all_variants(store)
+        self._files = sorted(all_files(store))
+        self._variants = all_variants(store, with_implicit=False)
         self.paths = {file.id: file.path for file in self._files}
         self.ids = {path: id for id, path in self.paths.items()}
         self.file_of_variant = {variant: file for variant, file, _ in self._variants}

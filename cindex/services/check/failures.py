@@ -89,7 +89,7 @@ def fresh_failures(context: Context, commands: Sequence[RawCommand]) -> list[Fai
                 failures.append(Failure(file, []))
                 continue
             flags = command.arguments[:-2]  # Each entry that cindex writes ends in `-c FILE`.
-            task = ParseTask(file, flags, str(context.workspace.root), is_exact=True)
+            task = ParseTask(file, flags, str(context.workspace.root))
             yield task, partial(record, file, flags)
 
     with context.report.progress("Checking", len(commands), "files") as advance:

@@ -1,0 +1,207 @@
+"""Walks the declarations of the checkout, and records what libclang's indexer leaves out.
+
+That is: the calls that the language implies, what the instantiations of templates refer to, the
+calls that templates forward, local variables, and a few kinds of written names.
+"""
+
+from collections.abc import Container, Iterable
+
+from cindex.indexer.cxx.attributes import AttributeReader
+from cindex.indexer.cxx.forwarding import CallForwarding, FunctionOrigin, is_lambda
+from cindex.indexer.cxx.project_types import ProjectTypes
+from cindex.indexer.cxx.special_members import class_of_member, is_defaulted, is_implicit
+from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
+from cindex.indexer.cxx.templates import is_in_template
+from cindex.indexer.cxx.unit_files import UnitFiles
+from cindex.indexer.cxx.unreported_names import UnreportedNames
+from cindex.indexer.cxx.uses import Use, UseFinder
+from cindex.libclang import cursors
+from cindex.libclang.api import Cursor, clang
+from cindex.libclang.cursors import children
+from cindex.libclang.unit import FileHandle
+from cindex.model.symbols import (
+    CALL,
+    DECLARATION,
+    DEFINITION,
+    DYNAMIC,
+    FORWARDED,
+    IMPLICIT,
+    INSTANTIATED,
+    REFERENCE,
+    SymbolID,
+)
+
+_SCOPES = frozenset({cursors.NAMESPACE, cursors.FRIEND, *cursors.TRANSPARENT_SCOPES})
+_ATTRIBUTES = (cursors.UNEXPOSED_ATTRIBUTE, cursors.ALIGNED_ATTRIBUTE)
+_WITH_SYMBOL = frozenset({*cursors.FUNCTIONS, cursors.VARIABLE, cursors.FIELD, cursors.ENUMERATOR})
+
+
+class AstWalk:
+    def __init__(self, files: UnitFiles, symbols: SymbolTable, reported: Container[int]) -> None:
+        """`reported` has the AST nodes of the expressions that libclang's indexer has reported."""
+        self._files, self._symbols, self._reported = files, symbols, reported
+        self._patterns, self._finder = (
+            symbols.patterns,
+            UseFinder(ProjectTypes(files.is_in_project)),
+        )
+        self._forwarding = CallForwarding(self._finder, self._patterns, files.is_in_project)
+        self._names, self._attributes = (
+            UnreportedNames(files, symbols),
+            AttributeReader(files, symbols),
+        )
+        self._visited: set[int] = set()
+        self._defined_on_demand: list[Cursor] = []
+        self.files_with_local_classes: set[FileHandle] = set()
+
+    def run(self, top_level: Iterable[Cursor]) -> None:
+        """`top_level` has the declarations outside the PCH, and the new instantiations."""
+        for declaration in filter(self._files.is_in_project, top_level):
+            if declaration.kind in cursors.FUNCTIONS and self._patterns.is_instantiation(
+                declaration
+            ):
+                self._visit_instantiation(declaration)
+            else:
+                self._visit(declaration, container=0)
+        while self._defined_on_demand:
+            self._visit_defaulted(self._defined_on_demand.pop())
+
+    # Code as it is written.
+
+    def _visit(self, node: Cursor, container: SymbolID) -> None:
+        """`node` is a child of a namespace, or of the class `container`."""
+        if node.kind in _SCOPES:
+            for child in filter(self._files.is_in_project, children(node)):
+                self._visit(child, container)
+        elif node.kind in cursors.CLASSES:
+            self._visit_class(node)
+        elif node.kind in cursors.FUNCTIONS and is_defaulted(node):
+            if not container and not is_in_template(node):  # In its class, it waits for a use.
+                self._define_on_demand(node)
+        else:
+            is_symbol = node.kind in _WITH_SYMBOL
+            self._visit_code(node, self._symbols.cursor_id(node) if is_symbol else container)
+
+    def _visit_class(self, record: Cursor) -> None:
+        if record.node in self._visited or not clang.isCursorDefinition(record):
+            return
+        self._visited.add(record.node)
+        if enclosing_function(record):
+            self.files_with_local_classes.add(self._files.position(record)[0])
+        container = self._symbols.cursor_id(record)
+        for child in children(record):
+            self._visit(child, container)
+        # No code need name a virtual destructor for it to be called.
+        destructor = None if is_in_template(record) else self._finder.members.destructor(record)
+        if destructor and clang.CXXMethod_isVirtual(destructor):
+            self._define_on_demand(destructor)
+
+    def _visit_code(self, node: Cursor, container: SymbolID) -> None:
+        code = self._finder.in_declaration(node)
+        # Templates and default member initializers run as part of other functions.
+        is_run_here = node.kind == cursors.VARIABLE or (
+            node.kind in cursors.FUNCTIONS and clang.isCursorDefinition(node)
+        )
+        is_run_here = is_run_here and not is_in_template(node)
+        for use in code.uses:
+            name, target, role = use
+            is_reported = not role & IMPLICIT and name.detail in self._reported
+            if target.kind not in cursors.FUNCTIONS:
+                if not is_reported and name is not node:
+                    self._names.add_variable(use, container)
+            elif is_run_here or not role & IMPLICIT:
+                # The indexer does not tell that a virtual operator is called dynamically.
+                is_known = is_reported and not (
+                    role & DYNAMIC and name.kind == cursors.NAME_EXPRESSION
+                )
+                if not is_known and self._is_worth_recording(use, is_run_here):
+                    self._record(use, container, is_on_demand=False)
+                if is_run_here:
+                    self._follow(use, container, is_on_demand=False)
+        for other in code.other_nodes:
+            if other.kind in cursors.CLASSES:
+                self._visit_class(other)
+            elif other.kind in _ATTRIBUTES:
+                self._attributes.read(other, container)
+            else:
+                self._names.add(other, container)
+
+    def _is_worth_recording(self, use: Use, is_run_here: bool) -> bool:
+        origin = self._forwarding.origin(use.target)
+        if origin is FunctionOrigin.WRITTEN:
+            # A later pass of the indexer reports the members of local classes that the code names.
+            return bool(use.role & IMPLICIT) or not enclosing_function(use.target)
+        return origin is FunctionOrigin.IMPLICIT and is_run_here
+
+    # Code that clang defines on demand.
+
+    def _visit_instantiation(self, function: Cursor) -> None:
+        owner: Cursor | None = function
+        while owner and is_lambda(clang.getCursorSemanticParent(owner)):
+            owner = enclosing_function(owner)
+        container = self._symbols.cursor_id(owner) if owner else 0
+        for use in self._finder.in_declaration(function).uses:
+            if self._has_symbol(use) and (
+                use.role & IMPLICIT or self._forwarding.is_dependent(use, function)
+            ):
+                self._record(use._replace(role=use.role | INSTANTIATED), container, True)
+            if use.target.kind in cursors.FUNCTIONS:
+                self._follow(use, container, is_on_demand=True)
+
+    def _has_symbol(self, use: Use) -> bool:
+        """Whether a use in code that clang defined refers to something that the index holds."""
+        _, target, role = use
+        if target.kind not in cursors.FUNCTIONS:
+            return target.kind in _WITH_SYMBOL and not (
+                role & DECLARATION or self._is_local(target)
+            )
+        if self._forwarding.origin(target) in (FunctionOrigin.WRITTEN, FunctionOrigin.IMPLICIT):
+            return True
+        return not (role & IMPLICIT or self._files.is_in_project(target) or is_implicit(target))
+
+    def _is_local(self, variable: Cursor) -> bool:
+        return bool(enclosing_function(variable)) or not cursors.spelling(variable)
+
+    def _define_on_demand(self, function: Cursor) -> None:
+        if function.node not in self._visited:
+            self._visited.add(function.node)
+            if is_defaulted(function) or is_implicit(function):
+                self._defined_on_demand.append(function)
+
+    def _visit_defaulted(self, function: Cursor) -> None:
+        symbol = self._symbols.cursor_id(function)
+        if is_implicit(function):
+            file, line, column = self._files.position(function)
+            facts = self._files.implicit_facts(file, is_on_demand=True)
+            scope = self._symbols.cursor_id(class_of_member(function))
+            facts.occurrences[line, column, symbol, DECLARATION | DEFINITION, scope] = None
+            for overridden in cursors.overridden_methods(function):
+                facts.relations.add((symbol, "override", self._symbols.cursor_id(overridden)))
+                if self._files.is_in_project(overridden):
+                    self._define_on_demand(overridden)
+        for _, target, role in self._finder.in_declaration(function).uses:
+            if role & CALL:
+                use = Use(function, target, role | IMPLICIT)
+                if self._has_symbol(use):
+                    self._record(use, symbol, is_on_demand=True)
+                self._follow(use, symbol, is_on_demand=True)
+
+    # Recording.
+
+    def _follow(self, use: Use, container: SymbolID, is_on_demand: bool) -> None:
+        """Records the calls that the callee forwards, and has clang's own functions visited."""
+        origin = self._forwarding.origin(use.target)
+        if origin is FunctionOrigin.OTHER:
+            return
+        if origin is not FunctionOrigin.FORWARDING:
+            self._define_on_demand(use.target)
+        for (_, dynamic), target in self._forwarding.forwarded_calls(use.target).items():
+            role = REFERENCE | CALL | FORWARDED | dynamic
+            self._record(Use(use.node, target, role), container, is_on_demand)
+            self._define_on_demand(target)
+
+    def _record(self, use: Use, container: SymbolID, is_on_demand: bool) -> None:
+        file, line, column = self._files.position(use.node)
+        if self._files[file].is_project_file:
+            facts = self._files.implicit_facts(file, is_on_demand)
+            symbol = self._symbols.cursor_id(use.target)
+            facts.occurrences[line, column, symbol, use.role, container] = None

@@ -1,0 +1,86 @@
+"""Records the written names that libclang's indexer does not report.
+
+Those are locals, types that a `using` declaration brought into scope, `using` declarations in
+functions, and the members that a template takes from a dependent base with `using`.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
+from cindex.indexer.cxx.unit_files import UnitFiles
+from cindex.indexer.cxx.uses import Use
+from cindex.libclang import cursors
+from cindex.libclang.api import Cursor, clang
+from cindex.libclang.cursors import children, spelling
+from cindex.model.symbols import REFERENCE, SymbolID
+
+_TYPES = frozenset({*cursors.CLASSES, cursors.ENUM})
+_ALWAYS_LOCAL = frozenset({cursors.PARAMETER, *cursors.TEMPLATE_PARAMETERS})
+
+
+class UnreportedNames:
+    def __init__(self, files: UnitFiles, symbols: SymbolTable) -> None:
+        self._files, self._symbols = files, symbols
+        self._reported = cache(lambda file: {each[:2] for each in files[file].occurrences})
+        """The lines and columns in a file at which the indexer has reported something."""
+
+    def add_variable(self, use: Use, container: SymbolID) -> None:
+        """Records a use, or the declaration, of something that is neither a function nor a type."""
+        target = use.target
+        if target.kind in _ALWAYS_LOCAL or enclosing_function(target):
+            self._add_local(use.node, target)
+        elif use.role & REFERENCE and spelling(target):
+            self._add_reference(use.node, [target], container)
+
+    def add(self, node: Cursor, container: SymbolID) -> None:
+        """`node` names a type, a capture or an overload set, or is a `using` declaration."""
+        if node.kind == cursors.USING_DECLARATION:
+            self._add_reference(node, list(self._members_of_dependent_base(node)), container)
+        elif node.kind == cursors.OVERLOAD_SET:
+            self._add_reference(node, list(self._candidates(node)), container)
+        elif (target := clang.getCursorReferenced(node)).kind in _TYPES:
+            if not self._is_reported(node) and not enclosing_function(target):
+                self._add_reference(node, [target], container)
+        elif target.kind in _ALWAYS_LOCAL or enclosing_function(target):
+            self._add_local(node, target)
+
+    def _candidates(self, overloads: Cursor) -> Iterator[Cursor]:
+        if self._is_reported(overloads):
+            return
+        for number in range(clang.getNumOverloadedDecls(overloads)):
+            candidate = clang.getOverloadedDecl(overloads, number)
+            if candidate.kind == cursors.USING_DECLARATION:
+                yield from self._members_of_dependent_base(candidate)
+            elif candidate.kind <= cursors.LAST_DECLARATION:
+                yield candidate
+
+    def _members_of_dependent_base(self, using: Cursor) -> Iterator[Cursor]:
+        """For `using Base<T>::name`, the members of the primary template, as clangd assumes."""
+        parts = children(using)
+        if any(part.kind == cursors.OVERLOAD_SET for part in parts):  # It is not dependent.
+            return
+        kinds = (cursors.TEMPLATE_REFERENCE, cursors.TYPE_REFERENCE)
+        for qualifier in [part for part in parts if part.kind in kinds][:1]:
+            base = clang.getCursorReferenced(qualifier)
+            if base.kind in (cursors.TYPEDEF, cursors.TYPE_ALIAS):
+                base = clang.getTypeDeclaration(cursors.canonical_type(base))
+            if base.kind in cursors.CLASSES:
+                yield from self._symbols.patterns.members_named(base, spelling(using))
+
+    def _is_reported(self, node: Cursor) -> bool:
+        file, line, column = self._files.position(node)
+        return (line, column) in self._reported(file)
+
+    def _add_reference(self, node: Cursor, targets: list[Cursor], container: SymbolID) -> None:
+        if targets and not self._is_reported(node):
+            file, line, column = self._files.position(node)
+            facts = self._files[file]
+            for symbol in map(self._symbols.cursor_id, targets if facts.is_project_file else ()):
+                facts.occurrences[line, column, symbol, REFERENCE, container] = None
+
+    def _add_local(self, node: Cursor, declaration: Cursor) -> None:
+        file, line, column = self._files.position(node)
+        declared = self._files.position(declaration)
+        if declared[0] == file:
+            self._files[file].locals[declared[1:]].add((line, column))

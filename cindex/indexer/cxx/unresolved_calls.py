@@ -1,0 +1,65 @@
+"""Keeps the calls that have errors, such as those of a function that has just got a new parameter.
+
+clang keeps the name in such a call, but no longer as a call. It drops a constructor's call
+altogether, but then lists the candidates in the notes of the error.
+"""
+
+import re
+from collections.abc import Iterable
+
+from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
+from cindex.indexer.cxx.unit_files import UnitFiles
+from cindex.libclang import cursors
+from cindex.libclang.unit import Diagnostic, FileHandle
+from cindex.model.symbols import CALL, FUNCTION_KINDS, REFERENCE, UNRESOLVED
+
+_UNRESOLVED_CALL = REFERENCE | CALL | UNRESOLVED
+_ARGUMENTS_FOLLOW = re.compile(rb"\w+\s*(?:<[^;(){}]*>\s*)?\(")
+
+
+def add_unresolved_calls(errors: list[Diagnostic], files: UnitFiles, symbols: SymbolTable) -> None:
+    for file in {error.file for error in errors if files[error.file].is_project_file}:
+        positions = {(error.line, error.column) for error in errors if error.file == file}
+        _mark_names(file, positions, files, symbols)
+    for error in errors:
+        candidates = [note for note in error.notes if note.text.startswith("candidate ")]
+        # An error inside `std::make_unique` has a note that says where that was called.
+        callers = (note for note in error.notes if note.text.endswith("requested here"))
+        if call := next(
+            (each for each in (error, *callers) if files[each.file].is_project_file), None
+        ):
+            _add_candidates(call, candidates, files, symbols)
+
+
+def _mark_names(
+    file: FileHandle, errors: set[tuple[int, int]], files: UnitFiles, symbols: SymbolTable
+) -> None:
+    """An error at a name's own position means that the call is inside a macro."""
+    facts = files[file]
+    for occurrence in list(facts.occurrences):
+        line, column, symbol, role, container = occurrence
+        if role == REFERENCE and symbols.rows[symbol][4] in FUNCTION_KINDS:
+            offset = facts.offset(line, column)
+            is_named = facts.content.startswith(symbols.rows[symbol][3].encode(), offset)
+            if (
+                _ARGUMENTS_FOLLOW.match(facts.content, offset)
+                if is_named
+                else occurrence[:2] in errors
+            ):
+                del facts.occurrences[occurrence]
+                facts.occurrences[line, column, symbol, _UNRESOLVED_CALL, container] = None
+
+
+def _add_candidates(
+    call: Diagnostic, candidates: Iterable[Diagnostic], files: UnitFiles, symbols: SymbolTable
+) -> None:
+    declarations = (files.unit.cursor_at_location(each.location) for each in candidates)
+    for declaration in declarations:
+        if declaration.kind in cursors.FUNCTIONS and files.is_in_project(declaration):
+            facts, symbol = files[call.file], symbols.cursor_id(declaration)
+            if any(each[0] == call.line and each[2] == symbol for each in facts.occurrences):
+                continue
+            caller = enclosing_function(files.unit.cursor_at_location(call.location))
+            container = symbols.cursor_id(caller) if caller else 0
+            occurrence = call.line, call.column, symbol, _UNRESOLVED_CALL, container
+            files.implicit_facts(call.file, is_on_demand=True).occurrences[occurrence] = None

@@ -1,0 +1,91 @@
+"""Finds the names in code that the index lacks, so that a query can say what it may have missed.
+
+That code is in files with errors, in files that no unit reads, and in `#if` branches that no unit
+takes. A branch counts as taken if any parse found a symbol or an `#include` in it.
+"""
+
+import os
+import time
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from cindex.base.files import digest, file_stamp
+from cindex.scan.directives import IF_KEYWORDS, read_source, split_code
+from cindex.scan.lexical import identifiers_in
+from cindex.scan.source_files import project_files
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from cindex.store import unindexed_code
+from cindex.store.database import Store
+from cindex.store.files import all_files, all_variants
+from cindex.store.parses import errors_by_parse
+from cindex.store.unindexed_code import UnindexedReason
+from cindex.store.units import all_units
+
+_MAX_FILE_BYTES = 2**24  # Larger files hold generated tables.
+
+
+def update_unindexed_code(store: Store) -> None:
+    workspace = store.workspace
+    store.put("scanned_ns", time.time_ns())
+    indexed = {f.path: f for f in all_files(store) if f.digest and workspace.contains(f.path)}
+    variants = defaultdict(list)
+    for _, file, facts_digest in all_variants(store, with_implicit=False):
+        variants[file].append(facts_digest)
+    with_errors, old_states = _files_with_errors(store), unindexed_code.unindexed_states(store)
+    others = project_files(workspace.root, SOURCE_SUFFIXES + HEADER_SUFFIXES)
+    for path in {*indexed, *others}:
+        stored = indexed.get(path)
+        reason: UnindexedReason = (
+            "errors" if path in with_errors else "branch" if stored else "file"
+        )
+        content = (stored.digest, variants[stored.id]) if stored else file_stamp(path)
+        state = digest(ascii((reason, content)).encode())
+        if old_states.pop(path, None) != state:
+            # A link's target is scanned under its own name.
+            is_scanned = not os.path.islink(path) and _size(path) <= _MAX_FILE_BYTES
+            text = read_source(path) if is_scanned else ""
+            if stored and reason == "branch":
+                pieces = _skipped_code(text, unindexed_code.lines_with_facts(store, stored.id))
+            else:
+                pieces = (piece for piece, _, _ in _code_with_directives(text))
+            names = (name for name in identifiers_in(" ".join(pieces)) if name.isidentifier())
+            unindexed_code.set_unindexed_names(store, path, state, reason, names)
+    for path in old_states:
+        unindexed_code.remove_unindexed_names(store, path)
+
+
+def _files_with_errors(store: Store) -> set[str]:
+    """The sources of the units with errors, and the headers in which the errors are."""
+    errors, paths = errors_by_parse(store), set[str]()
+    for unit in all_units(store):
+        if unit.parse in errors and not unit.key.is_device:
+            paths.update([unit.key.path], (error.path for error in errors[unit.parse]))
+    return paths
+
+
+def _code_with_directives(text: str) -> Iterator[tuple[str, str, int]]:
+    """The pieces of code and the bodies of macros, each with the keyword and line of the directive
+    that follows it, if one does."""
+    for code, directive, _ in split_code(text):
+        if directive is None:
+            yield code, "", 0
+        else:
+            body = directive.argument if directive.keyword == "define" else ""
+            yield f"{code} {body}", directive.keyword, directive.line
+
+
+def _skipped_code(text: str, lines_with_facts: Sequence[int]) -> Iterator[str]:
+    branches: list[tuple[int, list[str]]] = [(0, [])]  # The first line and the code of each.
+    for piece, keyword, line in _code_with_directives(text):
+        branches[-1][1].append(piece)
+        if keyword.startswith(("el", "endif")) and len(branches) > 1:
+            start, pieces = branches.pop()
+            if bisect_right(lines_with_facts, start) == bisect_right(lines_with_facts, line - 1):
+                yield from pieces
+        if keyword in IF_KEYWORDS or keyword.startswith("el"):
+            branches.append((line, []))
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else _MAX_FILE_BYTES + 1

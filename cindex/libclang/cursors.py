@@ -1,0 +1,158 @@
+"""The kinds of cursors and types, and functions that list the cursors below a cursor or a type."""
+
+from collections.abc import Container
+from ctypes import POINTER, byref, c_uint, c_void_p
+
+from cindex.libclang.api import (
+    VISIT_CONTINUE,
+    VISIT_RECURSE,
+    Cursor,
+    OnCursor,
+    OnMember,
+    Type,
+    clang,
+    take_utf8,
+)
+
+# Values of CXCursorKind.
+UNEXPOSED_DECLARATION, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR = range(1, 8)
+FUNCTION, VARIABLE, PARAMETER, TYPEDEF = 8, 9, 10, 20
+METHOD, NAMESPACE, LINKAGE, CONSTRUCTOR, DESTRUCTOR, CONVERSION = range(21, 27)
+FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION = 30, 31, 32
+USING_DECLARATION, TYPE_ALIAS, LAST_DECLARATION = 35, 36, 39
+TYPE_REFERENCE, BASE_SPECIFIER, TEMPLATE_REFERENCE = 43, 44, 45
+MEMBER_REFERENCE, OVERLOAD_SET, CAPTURE = 47, 49, 50
+UNEXPOSED_EXPRESSION, NAME_EXPRESSION, MEMBER_EXPRESSION, CALL_EXPRESSION = range(100, 104)
+INITIALIZER_LIST, NEW_EXPRESSION, DELETE_EXPRESSION = 119, 134, 135
+UNEXPOSED_STATEMENT, RETURN_STATEMENT, RANGE_FOR = 200, 214, 225
+UNEXPOSED_ATTRIBUTE, ALIGNED_ATTRIBUTE, FRIEND = 400, 441, 603
+
+EXPRESSIONS = range(UNEXPOSED_EXPRESSION, UNEXPOSED_STATEMENT)
+CLASS_TEMPLATES = frozenset({CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
+CLASSES = frozenset({STRUCT, UNION, CLASS, *CLASS_TEMPLATES})
+FUNCTIONS = frozenset({FUNCTION, METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION, FUNCTION_TEMPLATE})
+TEMPLATE_PARAMETERS = frozenset({27, 28, 29})
+TRANSPARENT_SCOPES = frozenset({UNEXPOSED_DECLARATION, LINKAGE})
+
+# Values of CXTypeKind.
+RECORD_TYPE, ENUM_TYPE, FUNCTION_TYPE = 105, 106, 111
+POINTER_TYPES = frozenset({101, 103, 104, 117})  # With references, and pointers to members.
+ARRAY_TYPES = frozenset({112, 114, 115})
+
+# clang::CXXForRangeStmt holds these statements side by side, after at most two other words.
+_RANGE_FOR_PARTS = ("init", "range", "begin", "end", "condition", "increment", "variable", "body")
+
+
+def spelling(cursor: Cursor) -> str:
+    return take_utf8(clang.getCursorSpelling(cursor))
+
+
+def raw_location(cursor: Cursor) -> int:
+    """Identifies the token at which a cursor is, within one parse. 0 if it has no location."""
+    raw: int = clang.getCursorLocation(cursor).raw
+    return raw
+
+
+def raw_end(cursor: Cursor) -> int:
+    """Identifies the position after a cursor's last token, within one parse."""
+    end: int = clang.getCursorExtent(cursor).end
+    return end
+
+
+def declaration_of_attribute(attribute: Cursor) -> Cursor:
+    """An attribute's cursor has the AST node of its declaration, which libclang can look up."""
+    statement = Cursor(UNEXPOSED_STATEMENT, 0, attribute.node, None, attribute.unit)
+    declaration: Cursor = clang.getCursorSemanticParent(statement)
+    return declaration
+
+
+def overridden_methods(method: Cursor) -> list[Cursor]:
+    if not clang.CXXMethod_isVirtual(method):
+        return []
+    array, count = POINTER(Cursor)(), c_uint()
+    clang.getOverriddenCursors(method, byref(array), byref(count))
+    overridden = [Cursor.from_buffer_copy(array[number]) for number in range(count.value)]
+    if overridden:
+        clang.disposeOverriddenCursors(array)
+    return overridden
+
+
+def canonical_type(cursor: Cursor) -> Type:
+    type: Type = clang.getCanonicalType(clang.getCursorType(cursor))
+    return type
+
+
+def class_of(type: Type) -> Cursor | None:
+    """The class of a canonical type, or of the elements of an array."""
+    while type.kind in ARRAY_TYPES:
+        type = clang.getArrayElementType(type)
+    return clang.getTypeDeclaration(type) if type.kind == RECORD_TYPE else None
+
+
+def children(cursor: Cursor) -> list[Cursor]:
+    """The cursors directly below one. An instantiation of a class has none."""
+    found: list[Cursor] = []
+
+    def add(child: Cursor, _parent: Cursor, _: object) -> int:
+        found.append(child)
+        return VISIT_CONTINUE
+
+    clang.visitChildren(cursor, OnCursor(add), None)
+    return found
+
+
+def descendants(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
+    """The cursors of these kinds below one, each before its children. Classes are not entered."""
+    found: list[Cursor] = []
+
+    def add(child: Cursor, _parent: Cursor, _: object) -> int:
+        if (kind := child.kind) not in kinds:
+            return VISIT_RECURSE
+        found.append(child)
+        return VISIT_CONTINUE if kind in CLASSES else VISIT_RECURSE
+
+    clang.visitChildren(cursor, OnCursor(add), None)
+    return found
+
+
+# These three work for instantiations too, and list the members that clang declared implicitly.
+
+
+def fields(record: Cursor) -> list[Cursor]:
+    return _members("Type_visitFields", record)
+
+
+def methods(record: Cursor) -> list[Cursor]:
+    return _members("visitCXXMethods", record)
+
+
+def bases(record: Cursor) -> list[Cursor]:
+    classes = (class_of(canonical_type(base)) for base in _members("visitCXXBaseClasses", record))
+    return [each for each in classes if each]
+
+
+def _members(visitor: str, record: Cursor) -> list[Cursor]:
+    found: list[Cursor] = []
+
+    def add(member: Cursor, _: object) -> int:
+        found.append(member)
+        return VISIT_CONTINUE
+
+    getattr(clang, visitor)(clang.getCursorType(record), OnMember(add), None)
+    return found
+
+
+def hidden_range_for_parts(loop: Cursor) -> list[Cursor]:
+    """The init statement, the condition and the increment of a range-based `for`, if it has them.
+
+    libclang visits none of these, so they are read from the AST node. The loop's body, which
+    libclang does visit, shows where in the node they are.
+    """
+    count, visible = len(_RANGE_FOR_PARTS), children(loop)
+    words = list((c_void_p * (count + 2)).from_address(loop.detail))
+    if not visible or visible[-1].detail not in words[count - 1 :]:
+        return []
+    end = words.index(visible[-1].detail, count - 1) + 1
+    parts = dict(zip(_RANGE_FOR_PARTS, words[end - count : end], strict=True))
+    nodes = (parts[name] for name in ("init", "condition", "increment"))
+    return [Cursor(UNEXPOSED_STATEMENT, 0, loop.node, node, loop.unit) for node in nodes if node]
