@@ -3,7 +3,7 @@
     python benchmarks/call_recall.py CHECKOUT IR_DIRECTORY [--own OWN] [--list]
 
 CHECKOUT must be indexed. Its units are compiled into IR_DIRECTORY, unless they are there already.
-OWN is the directory in which `compare.py --keep` left clangd's own index, which is then measured too.
+OWN is the directory in which `compare.py --keep` left clangd's own index, to measure that too.
 
 An edge is a caller and a callee, both in the checkout. It is found if the callers of the callee
 include the caller. A lambda counts as part of the declaration around it, so calls of lambdas are
@@ -61,7 +61,7 @@ class Definitions:
 
     def _read_named(self, name: str) -> dict[str, list[SymbolLocation]]:
         """Asks for each symbol by itself, as the results at one position would be merged."""
-        by_file = defaultdict(list)
+        by_file: dict[str, list[SymbolLocation]] = defaultdict(list)
         for symbol in symbols_named(self._store, name):
             for each in relations.definitions(self._store, [symbol.id]):
                 by_file[each.file] += [each] if _KINDS_WITH_CODE.fullmatch(each.kind) else []

@@ -53,7 +53,7 @@ class Indexer:
 
     def build(self, entries=None, **settings):
         context = replace(self.context, settings=replace(self.context.settings, **settings))
-        self.indexed = update_index(context, entries or self.entries())
+        self.indexed = update_index(context, {"default": entries or self.entries()})
         return self.indexed.status
 
     def dump(self):

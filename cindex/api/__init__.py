@@ -17,12 +17,20 @@ from cindex.query.search import search
 from cindex.query.unindexed import describe_unindexed_uses, text_matches
 from cindex.services.watch.control import running_watcher
 from cindex.store.database import Store
-from cindex.store.status import IndexStatus, count_pending, read_status
+from cindex.store.status import ConfigurationStatus, IndexStatus, count_pending, read_status
 from cindex.store.symbols import dump_occurrences
 from cindex.store.units import all_configurations
 from cindex.workspace.checkout import Workspace
 
-__all__ = ["Index", "IndexStatus", "NothingFound", "SymbolLocation", "open_index", "source_lines"]
+__all__ = [
+    "ConfigurationStatus",
+    "Index",
+    "IndexStatus",
+    "NothingFound",
+    "SymbolLocation",
+    "open_index",
+    "source_lines",
+]
 
 
 class Index:

@@ -14,11 +14,15 @@ class BuildSystemChoice(msgspec.Struct):
 
 
 def read_choice(workspace: Workspace) -> BuildSystemChoice | None:
-    return read_cache_file(workspace.state / _FILE_NAME, BuildSystemChoice)
+    return read_cache_file(workspace.configuration_state / _FILE_NAME, BuildSystemChoice)
 
 
 def save_choice(workspace: Workspace, choice: BuildSystemChoice) -> None:
-    write_cache_file(workspace.state / _FILE_NAME, choice)
+    write_cache_file(workspace.configuration_state / _FILE_NAME, choice)
+
+
+def forget_choice(workspace: Workspace) -> None:
+    (workspace.configuration_state / _FILE_NAME).unlink(missing_ok=True)
 
 
 def last_build_system(workspace: Workspace) -> str | None:

@@ -51,10 +51,10 @@ class _Manifest(msgspec.Struct):
 class SourceCopy:
     def __init__(self, context: Context, build_system: str) -> None:
         workspace = context.workspace
-        self.records = workspace.state / "source"
+        self.records = workspace.configuration_state / "source"
         """A directory for records about the copy. They are removed together with the copy."""
         self.path = self.records / "tree" / workspace.root.name  # A build may use that name.
-        self.mirror = workspace.state / "generated"
+        self.mirror = workspace.configuration_state / "generated"
         self.root = workspace.root
         self._host = context.host
         self._manifest_file = self.records / "manifest"

@@ -57,7 +57,10 @@ def run(arguments: Namespace) -> int:
             print(f"and {pluralize(hidden, 'more cause')}, which --all shows")
         if arguments.files and total == 1 and failures and len(failures[0].errors) > 1:
             print("\n".join(_format_error(error, workspace) for error in failures[0].errors))
-    report.say(f"{clean:,} of {pluralize(total, noun)} clean")
+    summary = f"{clean:,} of {pluralize(total, noun)} clean"
+    if inferred := sum(failure.is_inferred for failure in failures):
+        summary += f"; {pluralize(inferred, 'inferred source')} with errors"
+    report.say(summary)
     return 0 if all(group.is_inferred for group in groups) else 1  # Inferred: not in the build.
 
 

@@ -51,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     for each in (listing, fetch, pack):
         add_setting_flags(each, *_CONFIGURE_SETTINGS, *_FETCH_SETTINGS)
+        each.add_argument("--config", metavar="NAME", help="use this configuration's flags")
 
 
 def run(arguments: Namespace) -> int:

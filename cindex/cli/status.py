@@ -3,11 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from cindex.api import IndexStatus, open_index
+from cindex.api import ConfigurationStatus, IndexStatus, open_index
 from cindex.base.report import pluralize
 from cindex.buildsystems.last_choice import last_build_system
 from cindex.cli.checkout import find_workspace
 from cindex.services.watch.control import running_watcher, wait_until_idle
+from cindex.workspace.checkout import DEFAULT_CONFIGURATION
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,14 +22,16 @@ def run(arguments: Namespace) -> int:
         wait_until_idle(workspace)
     watcher = running_watcher(workspace)
     if watcher and not workspace.index.exists():
-        status = IndexStatus()
+        status, changed = IndexStatus(), list[str]()
     else:
         with open_index(workspace) as index:
-            status = index.status()
+            status, changed = index.status(), [] if watcher else index.changed_files()
     if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
         status = status._replace(pending=max(status.pending, 1))
     if arguments.json:
         extra = {
+            "configs": [each._asdict() for each in status.configs],
+            "changed_files": len(changed),
             "build_system": last_build_system(workspace),
             "watcher": watcher and watcher.pid,
             "watcher_state": watcher and watcher.state,
@@ -37,6 +40,9 @@ def run(arguments: Namespace) -> int:
         print(json.dumps(status._asdict() | extra, indent=2))
         return 0
     print(format_status(status))
+    if changed:
+        files, example = pluralize(len(changed), "file"), workspace.relative(changed[0])
+        print(f"{files} changed since the last build, such as {example}. Run `cindex build`.")
     if watcher:
         print(f"Watcher {watcher.pid}: {watcher.state}")
     if watcher and watcher.error:
@@ -45,10 +51,18 @@ def run(arguments: Namespace) -> int:
 
 
 def format_status(status: IndexStatus) -> str:
+    lines = [_format_counts(status)]
+    if [each.name for each in status.configs] not in ([], [DEFAULT_CONFIGURATION]):
+        lines += [f"  {each.name}: {_format_counts(each)}" for each in status.configs]
+    symbols = pluralize(status.symbols, "symbol")
+    return "\n".join([*lines, f"{symbols}, {pluralize(status.references, 'reference')}"])
+
+
+def _format_counts(status: IndexStatus | ConfigurationStatus) -> str:
     units = f"{pluralize(status.units, 'unit')}: {status.clean:,} clean"
     units += f", {status.with_errors:,} with errors" if status.with_errors else ""
     units += f", {status.missing:,} missing" if status.missing else ""
     units += f"; {status.inferred:,} inferred" if status.inferred else ""
-    units += f"; {status.pending:,} pending" if status.pending else ""
-    symbols = pluralize(status.symbols, "symbol")
-    return f"{units}\n{symbols}, {pluralize(status.references, 'reference')}"
+    if status.inferred_with_errors:
+        units += f", {status.inferred_with_errors:,} of them with errors"
+    return units + (f"; {status.pending:,} pending" if status.pending else "")

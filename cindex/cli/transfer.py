@@ -6,8 +6,6 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.cli.build import add_build_settings, build_and_summarize
 from cindex.cli.options import open_command_context
-from cindex.context import Context
-from cindex.services import build
 from cindex.store.exports import export_index, staged_import
 
 
@@ -27,10 +25,4 @@ def run(arguments: Namespace) -> int:
         if context.settings.no_index:
             raise CindexError("An import has to check the index.", "Leave out --no-index.")
         with staged_import(context, arguments.file) as install_index:
-
-            def build_from_export(context: Context) -> build.BuildResult:
-                entries = build.read_entries(context)
-                install_index()  # Only now, so that a failed configure keeps the old index.
-                return build.index_entries(context, entries)
-
-            return build_and_summarize(arguments, build_from_export)
+            return build_and_summarize(arguments, prepare=install_index)

@@ -1,6 +1,7 @@
-"""Translates the commands of a build to one plain clang command (an "entry") for each source."""
+"""Translates the commands of a build to plain clang commands, which are called entries."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +24,8 @@ from cindex.model.commands import BuildCommands, CompileCommand, RawCommand
 
 _MAX_WARNINGS = 5
 _MAX_UNITY_PREDECESSORS = 64
+# What the commands for a static and a shared library differ in, apart from their macros.
+_IRRELEVANT_TO_PARSING = re.compile(r"-W(?!no-|p,)|-f(?:no-)?(?i:pi[ce])$|-fvisibility")
 
 
 class _RankedEntry(NamedTuple):
@@ -32,7 +35,10 @@ class _RankedEntry(NamedTuple):
 
 
 def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
-    """The entries in the order of the commands. Assembly, Fortran and the like get no entry."""
+    """The entries in the order of the commands. Assembly, Fortran and the like get no entry.
+
+    A source that the build compiles in several ways gets an entry for each.
+    """
     settings = context.settings
     translator = _CommandTranslator(context, build)
     is_excluded = source_glob_filter(context.workspace.root, settings.exclude)
@@ -47,8 +53,8 @@ def translate(context: Context, build: BuildCommands) -> list[CompileCommand]:
             "The build has no usable command for a C, C++ or CUDA file.",
             "Check that it is the right build, and that it compiles something.",
         )
-    chosen = (_choose_entry(ranked) for file, ranked in by_file.items() if not is_excluded(file))
-    entries = list(map(with_fallback, chosen))
+    included = (ranked for file, ranked in by_file.items() if not is_excluded(file))
+    entries = [with_fallback(entry) for ranked in included for entry in _choose_entries(ranked)]
     if by_file and not entries:
         raise CindexError("The exclude setting leaves out every source.", "Narrow its globs.")
     matches = (rank < len(settings.prefer) for ranked in by_file.values() for rank, _ in ranked)
@@ -122,11 +128,12 @@ class _CommandTranslator:
         if not members:
             yield CompileCommand(directory, file, driver, flags)
         for position, member in enumerate(members):
-            yield CompileCommand(directory, member, driver, flags)
+            entry = CompileCommand(directory, member, driver, flags)
             if 0 < position <= _MAX_UNITY_PREDECESSORS:
-                # A second entry to fall back on, as a member may depend on the earlier members.
+                # A command to fall back on, as a member may depend on the earlier members.
                 forced = [flag for earlier in members[:position] for flag in ("-include", earlier)]
-                yield CompileCommand(directory, member, driver, (*flags, *forced))
+                entry = replace(entry, alternatives=(replace(entry, flags=(*flags, *forced)),))
+            yield entry
 
     def _shared_entry(self, invocation: CompilerInvocation, file: str) -> CompileCommand | None:
         """Translates a command whose source is the placeholder `file`. The result has no file."""
@@ -161,14 +168,14 @@ def _preference_rank(command: RawCommand, prefer: tuple[str, ...]) -> int:
     return next((rank for rank, text in enumerate(prefer) if text in line), len(prefer))
 
 
-def _choose_entry(candidates: list[_RankedEntry]) -> CompileCommand:
-    """The first entry of the best rank, with the other entries of that rank as alternatives."""
+def _choose_entries(candidates: list[_RankedEntry]) -> list[CompileCommand]:
+    """The entries of the best rank, except those that would parse just as an earlier one does."""
     if len(candidates) == 1:
-        return candidates[0].entry
+        return [candidates[0].entry]
     best_rank = min(each.rank for each in candidates)
     by_flags: dict[tuple[str, ...], CompileCommand] = {}
     for rank, entry in candidates:
         if rank == best_rank:
-            by_flags.setdefault(entry.flags, entry)
-    first, *others = by_flags.values()
-    return replace(first, alternatives=tuple(others))
+            flags = tuple(flag for flag in entry.flags if not _IRRELEVANT_TO_PARSING.match(flag))
+            by_flags.setdefault(flags, entry)
+    return list(by_flags.values())

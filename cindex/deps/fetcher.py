@@ -29,7 +29,7 @@ class DependencyFetcher:
     ) -> None:
         settings, self._report = context.settings, context.report
         self._root = context.workspace.root
-        self._staging = context.workspace.state / "deps/staging"
+        self._staging = context.workspace.configuration_state / "deps/staging"
         self._unneeded = unneeded  # Globs for the names and URLs of dependencies to skip.
         self.list_only = list_only
         """Only look in the cache: download nothing, and check nothing out."""

@@ -59,7 +59,7 @@ class DependencyManager:
         self.fetcher = DependencyFetcher(context, known_mirrors, unneeded, list_only)
         self.python: PythonEnvironment | None = None
         self._context = context
-        self._directory = context.workspace.state / "deps"
+        self._directory = context.workspace.configuration_state / "deps"
         self._declared_file = self._directory / "discovered.json"
         self._redirects = GitRedirects(self._directory, context.host)
         self._submodules: list[DependencyResult] = []

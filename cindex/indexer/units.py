@@ -14,7 +14,7 @@ from cindex.base.files import cache_directory, digest
 from cindex.model.commands import DEVICE_PASS, HOST_PASS, CompileCommand
 from cindex.model.facts import Command
 from cindex.store.database import Store
-from cindex.store.units import UnitKey, UnitState, chosen_alternatives, replace_units
+from cindex.store.units import UnitKey, UnitState, failed_or_retried_units, replace_units
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,26 +56,33 @@ def allowed_commands(entries: Iterable[CompileCommand]) -> set[Command]:
     }
 
 
-def store_units(store: Store, units: list[Unit], configuration: str, is_device: bool) -> None:
-    """Replace the configuration's stored host units, or its device units, with these."""
+def store_units(
+    store: Store, units: list[Unit], configurations: Iterable[str], is_device: bool
+) -> None:
+    """Replace the stored host units of these configurations, or their device units."""
     root = str(store.workspace.root)
-    states = {}
+    states: dict[str, dict[UnitKey, UnitState]] = {name: {} for name in configurations}
     for unit in units:
         is_absent_or_empty = not os.path.isfile(unit.path) or not os.path.getsize(unit.path)
         digests = " ".join(_portable_digest(command, root) for command in unit.commands)
-        states[unit.key] = UnitState(unit.entry.inferred, is_absent_or_empty, digests)
-    replace_units(store, configuration, is_device, states)
+        state = UnitState(unit.entry.inferred, is_absent_or_empty, digests)
+        states[unit.key.configuration][unit.key] = state
+    for configuration, wanted in states.items():
+        replace_units(store, configuration, is_device, wanted)
 
 
 def with_chosen_commands(store: Store, units: list[Unit]) -> list[Unit]:
-    """The same units. A unit that was parsed with an alternative command gets it as its entry."""
-    choices = chosen_alternatives(store)
-    chosen = []
+    """The same units, those without errors first. A unit that was parsed with an alternative
+    command gets it as its entry."""
+    stored, clean, failed = failed_or_retried_units(store), list[Unit](), list[Unit]()
     for unit in units:
-        alternatives = dict(enumerate(unit.entry.alternatives, start=1))
-        choice = choices.get(unit.key, 0)  # An index into `unit.commands`: 0 is the entry itself.
-        chosen.append(Unit(unit.key, alternatives[choice]) if choice in alternatives else unit)
-    return chosen
+        if (outcome := stored.get(unit.key)) is None:
+            clean.append(unit)
+            continue
+        entries = dict(enumerate((unit.entry, *unit.entry.alternatives)))
+        chosen = Unit(unit.key, entries.get(outcome.choice, unit.entry))
+        (failed if outcome.has_errors else clean).append(chosen)
+    return clean + failed
 
 
 @lru_cache(maxsize=4096)

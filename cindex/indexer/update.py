@@ -1,6 +1,7 @@
-"""Brings the index up to date with the compile commands ("entries") of one build configuration."""
+"""Brings the index up to date with the compile commands ("entries") of build configurations."""
 
 import os
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from cindex.context import Context
@@ -18,7 +19,7 @@ from cindex.model.commands import CompileCommand
 from cindex.store.database import CorruptIndex, Store
 from cindex.store.parses import collect_garbage
 from cindex.store.status import IndexStatus, read_status
-from cindex.store.units import DEFAULT_CONFIGURATION, pending_units
+from cindex.store.units import pending_units, remove_configuration
 
 # Files may change while they are parsed. Units whose files keep changing are left pending.
 _MAX_ATTEMPTS = 3
@@ -26,37 +27,48 @@ _MAX_ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class IndexResult:
-    entries: list[CompileCommand]
-    """The given entries. If one has errors, an error-free command for its file replaces it."""
+    entries: dict[str, list[CompileCommand]]
+    """The given entries, those without errors first. An alternative replaces an entry if only the
+    alternative has no errors."""
     status: IndexStatus
     generation: str
     """Changes whenever the contents of the index do."""
 
 
-def update_index(
-    context: Context, entries: list[CompileCommand], configuration: str = DEFAULT_CONFIGURATION
-) -> IndexResult:
+def update_index(context: Context, entries: Mapping[str, list[CompileCommand]]) -> IndexResult:
+    """`entries` is by configuration. The units of any other configuration stay as they are."""
     try:
-        return _update(context, entries, configuration)
+        return _update(context, entries)
     except CorruptIndex as corruption:
         context.report.warn(f"{corruption.cause} It is built again.")
         context.pool.close()
         Store.discard(context.workspace)
-        return _update(context, entries, configuration)
+        return _update(context, entries)
 
 
-def _update(context: Context, entries: list[CompileCommand], configuration: str) -> IndexResult:
-    units = units_of(entries, configuration)
-    allowed = allowed_commands(entries)
+def remove_from_index(context: Context, configuration: str) -> str:
+    """Removes what only this configuration has. Returns the new `IndexResult.generation`."""
+    with Store.writing(context.workspace) as store:
+        remove_configuration(store, configuration)
+        collect_garbage(store)
+        PchCache(store, context.settings.pch_budget).remove_unused()
+        update_unindexed_code(store)
+        store.commit()
+        return store.generation or ""
+
+
+def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> IndexResult:
+    units = [unit for name, each in entries.items() for unit in units_of(each, name)]
+    allowed = allowed_commands(unit.entry for unit in units)
     parsed: set[str] = set()
     with Store.writing(context.workspace) as store:
         pch_cache = PchCache(store, context.settings.pch_budget)
         invalidate_for_tools(store, context.pool, context.settings.exact)
-        store_units(store, units, configuration, is_device=False)
+        store_units(store, units, entries, is_device=False)
         for attempt in range(_MAX_ATTEMPTS + 1):  # The extra round only checks for changes.
             search_paths = SearchPaths(context.pool)
             invalidate_for_files(store, search_paths, allowed)
-            if pending_units(store, configuration):
+            if pending_units(store, entries):
                 store.mark_changed()
             store.commit()
             is_up_to_date = bool(store.generation)  # Set by collect_garbage, cleared by a change.
@@ -67,25 +79,30 @@ def _update(context: Context, entries: list[CompileCommand], configuration: str)
             strategy: ParseStrategy = StandaloneStrategy(scheduler)
             if not context.settings.exact:
                 strategy = PchStrategy(scheduler, pch_cache, search_paths)
-            parsed |= _parse_pending(scheduler, strategy, units, configuration)
+            parsed |= _parse_pending(scheduler, strategy, units, entries)
             collect_garbage(store)
             pch_cache.remove_unused()
         pch_cache.enforce_budget()
         update_unindexed_code(store)
         store.put("parsed_last_run", len(parsed))
         store.commit()
-        chosen = [unit.entry for unit in with_chosen_commands(store, units)]
+        chosen: dict[str, list[CompileCommand]] = {name: [] for name in entries}
+        for unit in with_chosen_commands(store, units):
+            chosen[unit.key.configuration].append(unit.entry)
         return IndexResult(chosen, read_status(store), store.generation or os.urandom(8).hex())
 
 
 def _parse_pending(
-    scheduler: Scheduler, strategy: ParseStrategy, units: list[Unit], configuration: str
+    scheduler: Scheduler,
+    strategy: ParseStrategy,
+    units: list[Unit],
+    configurations: Collection[str],
 ) -> set[str]:
     """Parses the units that are out of date, and returns their sources."""
     store = scheduler.recorder.store
 
     def parse(candidates: list[Unit], title: str) -> set[str]:
-        pending = pending_units(store, configuration)
+        pending = pending_units(store, configurations)
         selected = [unit for unit in candidates if unit.key in pending]
         scheduler.run(strategy, selected, title)
         return {unit.path for unit in selected}
@@ -94,5 +111,5 @@ def _parse_pending(
     parsed |= parse([unit for unit in units if unit.entry.inferred], "Indexing inferred sources")
     # What a CUDA unit included as host code decides whether it is also parsed as device code.
     for_device = device_units(store, with_chosen_commands(store, units))
-    store_units(store, for_device, configuration, is_device=True)
+    store_units(store, for_device, configurations, is_device=True)
     return parsed | parse(for_device, "Indexing device code")

@@ -44,7 +44,7 @@ class CompileCommand:
     inferred: bool = False
     """True if the build does not list this source, and its flags come from a similar source."""
     alternatives: tuple["CompileCommand", ...] = ()
-    """Other commands for the file, to try in order if this command gives errors."""
+    """Variations of this command, to try in order if this command gives errors."""
 
     @property
     def language(self) -> str:

@@ -1,12 +1,10 @@
 """The translation units that the index holds, and which of them wait to be parsed."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from cindex.store.database import ParseID, Store
-
-DEFAULT_CONFIGURATION = "default"
 
 _KEY_COLUMNS = "path, configuration, ordinal, is_device"
 _HAS_KEY = f"({_KEY_COLUMNS}) = (?, ?, ?, ?)"
@@ -38,7 +36,7 @@ class StoredUnit(NamedTuple):
 
 
 def all_units(store: Store) -> list[StoredUnit]:
-    return _select(store, "ORDER BY path")
+    return _select(store, f"ORDER BY {_KEY_COLUMNS}")
 
 
 def units_of_source(store: Store, path: str) -> list[StoredUnit]:
@@ -46,13 +44,15 @@ def units_of_source(store: Store, path: str) -> list[StoredUnit]:
     return _select(store, "WHERE path = ? AND NOT is_device", store.encode_path(path))
 
 
-def pending_units(store: Store, configuration: str) -> set[UnitKey]:
-    pending = _select(store, "WHERE is_pending AND configuration = ?", configuration)
-    return {unit.key for unit in pending}
+def pending_units(store: Store, configurations: Container[str]) -> set[UnitKey]:
+    pending = (unit.key for unit in _select(store, "WHERE is_pending"))
+    return {key for key in pending if key.configuration in configurations}
 
 
-def chosen_alternatives(store: Store) -> dict[UnitKey, int]:
-    return {unit.key: unit.choice for unit in _select(store, "WHERE choice")}
+def failed_or_retried_units(store: Store) -> dict[UnitKey, StoredUnit]:
+    """The units that have errors, or that were parsed with an alternative command."""
+    units = _select(store, "WHERE choice OR parse IN (SELECT parse FROM errors)")
+    return {unit.key: unit for unit in units}
 
 
 def roots_by_parse(store: Store) -> dict[ParseID, list[str]]:

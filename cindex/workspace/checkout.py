@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -13,17 +14,32 @@ from cindex.base.locks import file_lock, flock, is_locked, is_same_file
 
 STATE_DIRECTORY = ".cindex"
 SETTINGS_FILE = "cindex.toml"
+DEFAULT_CONFIGURATION = "default"
+
+_CONFIGURATION_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}")
 
 
 class Workspace:
-    """A checkout, and the paths of the files that cindex keeps in it."""
+    """A checkout, and the paths of the files that cindex keeps in it for one configuration."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, configuration: str = DEFAULT_CONFIGURATION) -> None:
+        if not _CONFIGURATION_NAME.fullmatch(configuration):
+            raise CindexError(
+                f"A configuration cannot be named {configuration!r}.",
+                "Use up to 64 letters, digits and `_.+-`, and start with a letter or a digit.",
+            )
         self.root = root.resolve()
         self.state = self.root / STATE_DIRECTORY
         self.database = self.root / "compile_commands.json"
         self.index = self.state / "index.sqlite"
-        self.logs = self.state / "logs"
+        self.configuration = configuration
+        self.configurations_directory = self.state / "configs"
+        is_default = configuration == DEFAULT_CONFIGURATION
+        self.configuration_state = (
+            self.state if is_default else self.configurations_directory / configuration
+        )
+        """What the configuration does not share: its flags, its build directory and its logs."""
+        self.logs = self.configuration_state / "logs"
         self._writer_lock_file = self.state / "writer.lock"
         self._waiters_lock_file = self.state / "waiters.lock"
         self._root_prefix = os.path.join(self.root, "")
@@ -47,6 +63,9 @@ class Workspace:
             if worktree is None and _is_linked_worktree(directory):
                 worktree = directory
         return cls(worktree or start)
+
+    def with_configuration(self, name: str) -> "Workspace":
+        return Workspace(self.root, name)
 
     def contains(self, path: str) -> bool:
         return path.startswith(self._root_prefix)
@@ -117,9 +136,10 @@ class Workspace:
         return is_locked(self._waiters_lock_file)
 
     def make_state_directory(self) -> None:
-        if self.state.is_symlink():
+        directories = (self.state, self.configurations_directory, self.configuration_state)
+        if link := next((each for each in directories if each.is_symlink()), None):
             raise CindexError(
-                f"{self.state} is a symbolic link, and cindex writes only inside the checkout.",
+                f"{link} is a symbolic link, and cindex writes only inside the checkout.",
                 "Remove the link. To keep the build directory elsewhere, use -B.",
             )
         try:

@@ -1,6 +1,8 @@
 """Stores the flags of the last build in `.cindex/remembered.json`, for later commands to reuse.
 
-An archive or a commit could have put that file into the checkout. So a flag that names a program
+A named configuration has a file of its own, but the flags that all share stay in that one.
+
+An archive or a commit could have put a file into the checkout. So a flag that names a program
 is used only if the file is signed with a key from the user's home directory.
 """
 
@@ -15,7 +17,7 @@ import msgspec
 from cindex.base.files import atomic_replacement, is_within, user_directory
 from cindex.base.report import Reporter
 from cindex.base.state_files import OsString, read_state_file, write_state_file
-from cindex.workspace.checkout import Workspace
+from cindex.workspace.checkout import DEFAULT_CONFIGURATION, Workspace
 from cindex.workspace.settings import SETTING_SPECS, SettingKind, SettingValues
 
 _FILE_NAME = "remembered.json"
@@ -39,7 +41,35 @@ class _RememberedFile(msgspec.Struct):
     signature: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]*$")] | None = None
 
 
-def save_flags(workspace: Workspace, flags: SettingValues, toml_values: SettingValues) -> None:
+def save_flags(
+    workspace: Workspace, flags: SettingValues, toml_values: SettingValues, report: Reporter
+) -> None:
+    if workspace.configuration != DEFAULT_CONFIGURATION:
+        default = workspace.with_configuration(DEFAULT_CONFIGURATION)
+        its_own = _without_shared(_load_file(default, toml_values, report))
+        _save_file(default, its_own | shared_flags(flags), toml_values)
+        flags = _without_shared(flags)
+    _save_file(workspace, flags, toml_values)
+
+
+def load_flags(workspace: Workspace, toml_values: SettingValues, report: Reporter) -> SettingValues:
+    """The remembered flags, except those whose key in `cindex.toml` has been edited since."""
+    flags = _load_file(workspace, toml_values, report)
+    if workspace.configuration != DEFAULT_CONFIGURATION:
+        default = workspace.with_configuration(DEFAULT_CONFIGURATION)
+        flags |= shared_flags(_load_file(default, toml_values, report))
+    return flags
+
+
+def shared_flags(flags: SettingValues) -> SettingValues:
+    return {name: value for name, value in flags.items() if SETTING_SPECS[name].is_shared}
+
+
+def _without_shared(flags: SettingValues) -> SettingValues:
+    return {name: value for name, value in flags.items() if not SETTING_SPECS[name].is_shared}
+
+
+def _save_file(workspace: Workspace, flags: SettingValues, toml_values: SettingValues) -> None:
     stored_flags = {_STORED_NAMES[name]: value for name, value in flags.items()}
     record = _RememberedFile(
         root=str(workspace.root),
@@ -47,12 +77,11 @@ def save_flags(workspace: Workspace, flags: SettingValues, toml_values: SettingV
         toml_values={_STORED_NAMES[n]: value for n, value in toml_values.items() if n in flags},
         signature=_sign(stored_flags) if _flags_naming_programs(flags) else None,
     )
-    write_state_file(workspace.state / _FILE_NAME, record)
+    write_state_file(workspace.configuration_state / _FILE_NAME, record)
 
 
-def load_flags(workspace: Workspace, toml_values: SettingValues, report: Reporter) -> SettingValues:
-    """The remembered flags, except those whose key in `cindex.toml` has been edited since."""
-    path = workspace.state / _FILE_NAME
+def _load_file(workspace: Workspace, toml_values: SettingValues, report: Reporter) -> SettingValues:
+    path = workspace.configuration_state / _FILE_NAME
     record = read_state_file(path, _RememberedFile)
     if not record:
         if path.exists():

@@ -20,6 +20,8 @@ class SettingSpec:
     """The value decides what is run or where, so no file from the checkout may set it."""
     remembered: bool = True
     """Whether later commands reuse the flag."""
+    is_shared: bool = False
+    """Whether all configurations have the same value, because they share what it affects."""
     off_flag: str | None = None
     """The flag that sets a boolean back to false."""
     hidden_flags: tuple[str, ...] = ()
@@ -101,6 +103,7 @@ class Settings:
         "text",
         "use the toolchain of a running docker or podman container",
         can_run_code=True,
+        hidden_flags=("--co", "--con"),  # Abbreviations from before `--config`.
     )
     ssh: str | None = _setting(
         "--ssh TARGET",
@@ -161,18 +164,27 @@ class Settings:
         4000,
         hidden_flags=("--prefix-budget",),
         stored_name="prefix_budget",
+        is_shared=True,
     )
     libclang: str | None = _setting(
         "--libclang FILE",
         "path",
         "a libclang to use instead of the bundled one",
         can_run_code=True,
+        is_shared=True,
     )
     clangd: str | None = _setting(
         "--clangd PATH",
         "path",
         "the clangd to write an index for, or none (default: detected)",
         can_run_code=True,
+        is_shared=True,
+    )
+    editor_config: str | None = _setting(
+        "--editor-config NAME",
+        "text",
+        "the configuration that editors use for a file that several build (default: default)",
+        is_shared=True,
     )
     poll: bool = _setting(
         "--poll", "boolean", "watch by polling, for mounts that give no events", remembered=False

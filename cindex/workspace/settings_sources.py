@@ -14,8 +14,8 @@ from typing import Any
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text, user_directory
 from cindex.base.report import Reporter
-from cindex.workspace.checkout import SETTINGS_FILE, Workspace
-from cindex.workspace.remembered import load_flags, save_flags
+from cindex.workspace.checkout import DEFAULT_CONFIGURATION, SETTINGS_FILE, Workspace
+from cindex.workspace.remembered import load_flags, save_flags, shared_flags
 from cindex.workspace.settings import SETTING_SPECS, Settings, SettingValues
 
 _MAX_FILE_BYTES = 2**20
@@ -37,7 +37,7 @@ class SettingsSources:
     def __init__(
         self, workspace: Workspace, flags: SettingValues, report: Reporter, reset: bool = False
     ) -> None:
-        self._workspace = workspace
+        self._workspace, self._report = workspace, report
         new_flags = {
             name: _validate(name, value, Path.cwd(), SETTING_SPECS[name].flags[-1])
             for name, value in flags.items()
@@ -46,7 +46,15 @@ class SettingsSources:
         self._checkout_values = _without_program_settings(
             _read_settings_file(workspace.root / SETTINGS_FILE, report), report
         )
-        self._old_flags = {} if reset else load_flags(workspace, self._checkout_values, report)
+        is_named = workspace.configuration != DEFAULT_CONFIGURATION
+        self._old_flags: SettingValues = {}
+        if is_named or not reset:
+            self._old_flags = load_flags(workspace, self._checkout_values, report)
+        if reset:
+            self._old_flags = shared_flags(self._old_flags)
+        if is_named:  # The build directory that a file names is the default configuration's.
+            for values in (self._user_values, self._checkout_values):
+                values.pop("build_dir", None)
         self._flags = _merge(self._old_flags, new_flags)
 
     @property
@@ -59,12 +67,17 @@ class SettingsSources:
     def remembering(self) -> Iterator[None]:
         """Saves the flags for later commands. An error undoes that, so a typo is not remembered."""
         flags = {n: value for n, value in self._flags.items() if SETTING_SPECS[n].remembered}
-        save_flags(self._workspace, flags, self._checkout_values)
+        save_flags(self._workspace, flags, self._checkout_values, self._report)
         try:
             yield
         except CindexError:
-            save_flags(self._workspace, self._old_flags, self._checkout_values)
+            save_flags(self._workspace, self._old_flags, self._checkout_values, self._report)
             raise
+
+    def forget_own_flags(self) -> None:
+        """Keeps only the remembered flags that all configurations share."""
+        flags = shared_flags(self._old_flags)
+        save_flags(self._workspace, flags, self._checkout_values, self._report)
 
 
 def user_settings_file() -> Path:

@@ -126,7 +126,7 @@ def test_configurations_share_an_index_and_are_built_separately(indexer):
     entries = indexer.write(CPU_OR_GPU).entries()
     indexer.build()
     assert configs() == {"on_cpu": ["default"], "on_both": ["default"]}
-    update_index(indexer.context, for_gpu(entries), "gpu")
+    update_index(indexer.context, {"gpu": for_gpu(entries)})
     assert configs() == {"on_gpu": ["gpu"], "on_cpu": ["default"], "on_both": ["default", "gpu"]}
     status = indexer.write("//- a.cc\nint edited;\n").build()
     assert (status.parsed_last_run, status.pending) == (1, 1)

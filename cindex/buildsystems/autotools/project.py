@@ -94,7 +94,7 @@ def _configure(context: Context, copy: SourceCopy) -> None:
 def _is_script_outdated(context: Context, copy: SourceCopy) -> bool:
     """Whether the user has edited an input of `configure`. A clone has arbitrary times."""
     edited = query_git(copy.root, "diff", "-z", "--name-only", "--relative", "HEAD", "--") or []
-    record_file = context.workspace.state / "autotools"
+    record_file = context.workspace.configuration_state / "autotools"
     record = read_cache_file(record_file, _FirstSeen)
     if not record or first_changed(record.configure):
         inputs = (f"{copy.root}/{name}" for name in copy.copied_files)

@@ -72,7 +72,7 @@ class _BazelProject:
         self._context = context
         self._patterns = list(settings.bazel_target or defaults.get("targets") or ["//..."])
         self._bazel = BazelClient(context, [*defaults.get("flags", []), *settings.bazel_flag])
-        self._analysis_file = context.workspace.state / "bazel" / "actions"
+        self._analysis_file = context.workspace.configuration_state / "bazel" / "actions"
         self._generation_file = self._analysis_file.with_name("inputs")
 
     def read_commands(self) -> list[RawCommand]:

@@ -21,7 +21,7 @@ class BuildDirectory:
 
     @classmethod
     def of(cls, context: Context) -> "BuildDirectory":
-        default = context.workspace.state / "build"
+        default = context.workspace.configuration_state / "build"
         path = Path(context.settings.build_dir or default).resolve()
         return cls(path, path == default)
 

@@ -64,7 +64,7 @@ class CMakeConfiguration:
         self.directory = BuildDirectory.of(context)
         self.dependency_manager = dependency_manager
         self.tools = ConfigureTools(context, profile, dependency_manager)
-        self.state = context.workspace.state / "cmake"
+        self.state = context.workspace.configuration_state / "cmake"
         self.database = self.state / "commands.json"
         """A copy of CMake's compile_commands.json, as the original may be overwritten later."""
         self._context = context
@@ -150,7 +150,7 @@ class CMakeConfiguration:
             self.state / "root": bytes(workspace.root),
         }
         if any(path.exists() and path.read_bytes() != value for path, value in markers.items()):
-            for directory in (self.state, workspace.state / "build"):
+            for directory in (self.state, workspace.configuration_state / "build"):
                 shutil.rmtree(directory, ignore_errors=True)
         for path, value in markers.items():
             write_if_changed(path, value)

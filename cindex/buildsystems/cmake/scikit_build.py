@@ -17,7 +17,7 @@ def scikit_build_variables(context: Context, package: PythonPackage, python: str
     search_path, abi_tag = run_python_probe(context.host, python, _DESCRIBE_SCRIPT)
     prefixes = [each for each in search_path if each.endswith(("site-packages", "dist-packages"))]
     release = re.match(r"\d+(\.\d+){0,3}", package.version)
-    staging = context.workspace.state / "build" / "wheel"
+    staging = context.workspace.configuration_state / "build" / "wheel"
     variables = {
         "SKBUILD": "2",
         "SKBUILD_PROJECT_NAME": re.sub(r"[-.]", "_", package.name),

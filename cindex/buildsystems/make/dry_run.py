@@ -63,7 +63,7 @@ def dry_run(runner: MakeRunner, log: Path, goals: tuple[str, ...]) -> str:
             [context.host.environment.get(name) for name in inputs.environment_variables],
         )
 
-    cache_file = context.workspace.state / "make" / f"{log.stem}.json"
+    cache_file = context.workspace.configuration_state / "make" / f"{log.stem}.json"
     cached = read_cache_file(cache_file, _CachedDryRun)
     if cached and cached.key == cache_key(cached.inputs):
         with suppress(OSError):

@@ -97,7 +97,7 @@ class Makefile:
 
     def needs_generated_files(self) -> bool:
         """Whether a unit includes a file that the Makefile makes, and that is not there yet."""
-        record_file = self.runner.context.workspace.state / "make" / "includes"
+        record_file = self.runner.context.workspace.configuration_state / "make" / "includes"
         record = read_cache_file(record_file, _ScanRecord)
         if not record or not self._is_current(record) or record.needs_copy:
             root = self.runner.context.workspace.root

@@ -65,9 +65,9 @@ class MesonSetup:
     """Keeps a build directory configured. Call update() before reading the results."""
 
     def __init__(self, context: Context, dependency_manager: DependencyManager) -> None:
-        default = context.workspace.state / "build"
+        default = context.workspace.configuration_state / "build"
         self.directory = Path(context.settings.build_dir or default).resolve()
-        self.state = context.workspace.state / "meson"
+        self.state = context.workspace.configuration_state / "meson"
         self.database = self.state / "commands.json"
         """A copy of Meson's compile_commands.json."""
         self.is_managed = self.directory == default

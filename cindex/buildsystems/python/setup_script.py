@@ -52,7 +52,7 @@ def setup_commands(
         [locate_python(host, context.settings.python), list(project_files(copy.root))],
         {name: host.environment.get(name) for name in names - {"PATH", "PWD"}},
     )
-    record_file = context.workspace.state / "setup-commands"
+    record_file = context.workspace.configuration_state / "setup-commands"
     record = read_cache_file(record_file, _SetupRecord)
     if (
         not record

@@ -31,7 +31,7 @@ def query_wheel(context: Context, wheel: WheelDescription) -> InstalledWheel:
     code = "\n".join([_PROLOGUE, *wheel.query_code, _EPILOGUE])
     preferred_python = locate_python(host, context.settings.python)
     key = fingerprint(code, preferred_python, host.identity, host.environment.get("PYTHONPATH"))
-    cache_file = context.workspace.state / "wheels" / wheel.module
+    cache_file = context.workspace.configuration_state / "wheels" / wheel.module
     cached = read_cache_file(cache_file, InstalledWheel)
     if (
         cached

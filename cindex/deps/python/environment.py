@@ -64,7 +64,7 @@ class PythonEnvironment:
         """Set while the virtual environment is in use."""
         self._context = context
         self._interpreter = interpreter
-        self._venv = context.workspace.state / "deps/python"
+        self._venv = context.workspace.configuration_state / "deps/python"
         self._stamp_file = self._venv / "cindex.json"
         self._parsed = {each: _parse(each) for each in (*requirements, *programs.values())}
         self._installed = self._probe(interpreter)

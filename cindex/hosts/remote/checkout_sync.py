@@ -33,20 +33,14 @@ from cindex.hosts.remote.file_listing import (
 from cindex.hosts.remote.sync_lock import SyncLock
 from cindex.hosts.transports.ssh import SshTransport
 from cindex.hosts.upload import UPLOAD_DIRECTORY
-from cindex.workspace.checkout import STATE_DIRECTORY
+from cindex.workspace.checkout import STATE_DIRECTORY, Workspace
 
 _OWNER_FILE = f"{STATE_DIRECTORY}/copy-of"
 _EXCLUDED_OUTPUTS = {STATE_DIRECTORY, ".cache", "compile_commands.json"}
 # Although `.cindex/` is excluded, these parts are copied, because both machines read them. Of the
 # large build for `cindex debug`, only the directory of CMake's file API is copied.
-_SHARED_STATE = (
-    "cmake",
-    "deps",
-    "source",
-    UPLOAD_DIRECTORY,
-    "bazel/targets",
-    "debug/cmake.d/.cmake",
-)
+_SHARED_STATE = ("cmake", "deps", "source", "bazel/targets")  # Each configuration has its own.
+_SHARED_BY_CONFIGURATIONS = (UPLOAD_DIRECTORY, "debug/cmake.d/.cmake")
 _MIN_FILES_TO_REPORT = 100
 _RSYNC_FILE_VANISHED = 24
 _RSYNC_CONNECTION_ERRORS = (10, 12, 30, 255)
@@ -58,16 +52,19 @@ class CheckoutSync:
     def __init__(
         self,
         connection: RemoteConnection,
-        root: Path,
+        workspace: Workspace,
         remote_root: str,
         build: Path,
         report: Reporter,
     ) -> None:
         assert isinstance(connection.transport, SshTransport)
         self._connection, self._ssh = connection, connection.transport
-        self._root, self._remote_root = root, remote_root
+        root = self._root = workspace.root
+        self._remote_root = remote_root
         self._build = os.path.relpath(build, root)
-        self._included = [self._build, *(f"{STATE_DIRECTORY}/{name}" for name in _SHARED_STATE)]
+        shared = [workspace.configuration_state / name for name in _SHARED_STATE]
+        shared += [workspace.state / name for name in _SHARED_BY_CONFIGURATIONS]
+        self._included = [self._build, *(os.path.relpath(each, root) for each in shared)]
         self._report = report
         self._baseline: dict[str, ListedFile] = {}
         self._baseline_lock = threading.Lock()

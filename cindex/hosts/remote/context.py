@@ -32,7 +32,9 @@ class RemoteContext:
     ) -> None:
         host_key = repr((settings.container, settings.ssh, settings.exec_prefix))
         self._root = root = workspace.root
-        self._build = build = Path(settings.build_dir or workspace.state / "build").resolve()
+        self._build = build = Path(
+            settings.build_dir or workspace.configuration_state / "build"
+        ).resolve()
         self._probe_cache = ProbeCache(root, host_key)
         self._connection: RemoteConnection | HostUnreachable
         """The connection, or the error to raise when a caller needs a connection."""
@@ -64,7 +66,7 @@ class RemoteContext:
         if self.is_connected:
             self._headers = HeaderCache(connection, self._header_directory, host_key, report)
             if self.system.needs_sync:
-                self.sync = CheckoutSync(connection, root, self.remote_root, build, report)
+                self.sync = CheckoutSync(connection, workspace, self.remote_root, build, report)
 
     @property
     def is_connected(self) -> bool:

@@ -90,10 +90,8 @@ class AstWalk:
         container = self._symbols.cursor_id(record)
         for child in children(record):
             self._visit(child, container)
-        # No code need name a virtual destructor for it to be called.
-        destructor = None if is_in_template(record) else self._finder.members.destructor(record)
-        if destructor and clang.CXXMethod_isVirtual(destructor):
-            self._define_on_demand(destructor)
+        if not is_in_template(record):
+            self._define_virtual_destructor(record)
 
     def _visit_code(self, node: Cursor, container: SymbolID) -> None:
         code = self._finder.in_declaration(node)
@@ -141,7 +139,9 @@ class AstWalk:
         container = self._symbols.cursor_id(owner) if owner else 0
         for use in self._finder.in_declaration(function).uses:
             if self._has_symbol(use) and (
-                use.role & IMPLICIT or self._forwarding.is_dependent(use, function)
+                use.role & IMPLICIT
+                or (use.target.kind in cursors.FUNCTIONS and is_implicit(use.target))
+                or self._forwarding.is_dependent(use, function)
             ):
                 self._record(use._replace(role=use.role | INSTANTIATED), container, True)
             if use.target.kind in cursors.FUNCTIONS:
@@ -166,6 +166,14 @@ class AstWalk:
             self._visited.add(function.node)
             if is_defaulted(function) or is_implicit(function):
                 self._defined_on_demand.append(function)
+            if function.kind == cursors.CONSTRUCTOR:  # Its class may be an instantiation.
+                self._define_virtual_destructor(class_of_member(function))
+
+    def _define_virtual_destructor(self, record: Cursor) -> None:
+        """No code need name a virtual destructor for it to be called."""
+        destructor = self._finder.members.destructor(record)
+        if destructor and clang.CXXMethod_isVirtual(destructor):
+            self._define_on_demand(destructor)
 
     def _visit_defaulted(self, function: Cursor) -> None:
         symbol = self._symbols.cursor_id(function)

@@ -4,6 +4,7 @@ A unit is a source with one compile command. Parsing all again would double the 
 so this covers each source with such code, and one includer of each such header in the checkout.
 """
 
+from collections import defaultdict
 from functools import cache
 
 from cindex.indexer.cxx.device_conditions import files_with_device_code
@@ -15,9 +16,14 @@ from cindex.store.units import all_units
 
 
 def device_units(store: Store, host_units: list[Unit]) -> list[Unit]:
-    cuda_units = [unit for unit in host_units if unit.entry.language == "cuda"]
-    if not cuda_units:
-        return []
+    by_configuration = defaultdict(list)
+    for unit in host_units:
+        if unit.entry.language == "cuda":
+            by_configuration[unit.key.configuration].append(unit)
+    return [unit for units in by_configuration.values() for unit in _select(store, units)]
+
+
+def _select(store: Store, cuda_units: list[Unit]) -> list[Unit]:
     cuda_units.sort(key=lambda unit: (unit.entry.inferred, unit.path))
     stored_parses = {unit.key: unit.parse for unit in all_units(store)}
     # A unit's files are those that its own parse read, and those that its precompiled headers read.

@@ -102,16 +102,20 @@ class UseFinder:
         a variable, a member, a result or a new object. The outermost call that ends there takes it.
         """
         uses, referenced = code.uses, clang.getCursorReferenced
-        called: Counter[int] = Counter()  # The functions whose calls were seen, but not yet named.
+        # The functions whose calls were seen, but not yet their names. None is an unknown callee.
+        called: Counter[int | None] = Counter()
         for node in (root, *cursors.descendants(root, _VISITED_NODES)):
             kind = node.kind
             if kind in _NAMES:
                 if (target := referenced(node)).kind > cursors.LAST_DECLARATION:
+                    if called[None]:  # A template's parameter is called. Its argument is below it.
+                        called.update(_functions_in(node))
                     continue
                 role = REFERENCE
                 if target.kind in cursors.FUNCTIONS and called[target.node]:
                     called[target.node] -= 1
                     role = _EXPLICIT_CALL | _dispatch_role(node, target)
+                called[None] = 0
                 uses.append(Use(node, target, role))
             elif kind == cursors.CALL_EXPRESSION:
                 callee = self._callee(node)
@@ -214,6 +218,11 @@ def _dispatch_role(name: Cursor, function: Cursor) -> int:
         return 0
     is_operator = name.kind == cursors.NAME_EXPRESSION  # An operator cannot be qualified.
     return DYNAMIC if is_operator or clang.Cursor_isDynamicCall(name) else 0
+
+
+def _functions_in(expression: Cursor) -> list[int]:
+    targets = map(clang.getCursorReferenced, cursors.descendants(expression, _NAMES))
+    return [each.node for each in targets if each.kind in cursors.FUNCTIONS]
 
 
 def _has_initializer(variable: Cursor) -> bool:

@@ -71,7 +71,8 @@ class ShardPlan:
 
     def _mark_units(self) -> None:
         ids = {path: file for file, path in self.paths.items()}
-        for unit in all_units(self._store):
+        # Of a source's units the last one counts, and editors get a command without errors.
+        for unit in sorted(all_units(self._store), key=lambda unit: not unit.has_errors):
             path = unit.key.path
             real_path = path if path in ids else os.path.realpath(path)
             if unit.parse is None or unit.key.is_device or real_path not in ids:

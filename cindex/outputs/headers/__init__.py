@@ -6,16 +6,12 @@ gets. `context_builder` then decides what to include first: other headers, or a 
 """
 
 import os
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.context import Context
-from cindex.model.commands import HeaderContext
-
-if TYPE_CHECKING:
-    from cindex.indexer.update import IndexResult
+from cindex.model.commands import CompileCommand, HeaderContext
 
 
 class _CachedHeaderContexts(msgspec.Struct):
@@ -26,17 +22,19 @@ class _CachedHeaderContexts(msgspec.Struct):
     preambles: list[str]
 
 
-def update_header_contexts(context: Context, indexed: "IndexResult") -> list[HeaderContext]:
+def update_header_contexts(
+    context: Context, entries: list[CompileCommand], generation: str
+) -> list[HeaderContext]:
     """Return how to parse each included header. The result is cached until the index changes."""
     cache_file, root = context.workspace.state / "header-uses", str(context.workspace.root)
     cached = read_cache_file(cache_file, _CachedHeaderContexts)
-    is_current = cached and cached.root == root and cached.generation == indexed.generation
+    is_current = cached and cached.root == root and cached.generation == generation
     if cached and is_current and all(map(os.path.exists, cached.preambles)):
         return cached.contexts
     from cindex.outputs.headers.context_builder import analyze_headers  # Keeps start-up short.
 
-    analysis = analyze_headers(context.workspace, indexed.entries)
+    analysis = analyze_headers(context.workspace, entries)
     contexts, preambles = list(analysis.contexts.values()), list(analysis.preamble_digests)
-    generation = indexed.generation if analysis.matches_disk else None
-    write_cache_file(cache_file, _CachedHeaderContexts(root, generation, contexts, preambles))
+    analyzed = generation if analysis.matches_disk else None
+    write_cache_file(cache_file, _CachedHeaderContexts(root, analyzed, contexts, preambles))
     return contexts

@@ -5,6 +5,7 @@ generated copy of the text before the `#include`. A *variant* is one way that a 
 """
 
 import os
+import re
 import time
 
 import msgspec
@@ -27,6 +28,7 @@ from cindex.store.files import all_files
 from cindex.store.includes import ResolvedInclude
 from cindex.workspace.checkout import Workspace
 
+_IN_BUILD_DIRECTORY = re.compile(r"(?:configs/[^/]+/)?build/")
 _PREAMBLE_DIRECTORY = "excerpts"
 
 
@@ -181,7 +183,7 @@ class HeaderContextBuilder:
 def is_project_file(workspace: Workspace, path: str) -> bool:
     """Whether the file is in the checkout. Within `.cindex`, only generated files count."""
     if path.startswith(f"{workspace.state}/"):
-        return path.startswith(f"{workspace.state}/build/")
+        return bool(_IN_BUILD_DIRECTORY.match(path.removeprefix(f"{workspace.state}/")))
     return workspace.contains(path)
 
 

@@ -1,6 +1,7 @@
 """Finds the files that do not parse, either in the index or by parsing them now."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -30,11 +31,17 @@ class Failure(NamedTuple):
 
 
 def stored_failures(store: Store) -> Iterator[Failure]:
-    """The failures of the last build. Of a CUDA source, only the host pass is reported."""
-    errors = errors_by_parse(store)
+    """The failures of the last build. Of a CUDA source, only the host pass is reported.
+
+    A source with several commands in one configuration fails only if all of them do.
+    """
+    errors, by_source = errors_by_parse(store), defaultdict(list)
     for unit in all_units(store):
+        if not unit.key.is_device:
+            by_source[unit.key.path, unit.key.configuration].append(unit)
+    for unit, *others in by_source.values():
         is_missing = unit.state.is_missing and not unit.state.is_inferred
-        if not unit.key.is_device and (unit.has_errors or is_missing):
+        if is_missing or (unit.has_errors and all(each.has_errors for each in others)):
             command = command_of_parse(store, unit.parse) or ()
             unit_errors = errors.get(unit.parse, []) if unit.parse else []
             yield Failure(unit.key.path, unit_errors, command, bool(unit.state.is_inferred))

@@ -19,6 +19,7 @@ class WarningMessage(Struct, tag="warning"):
 
 class SettingsLoaded(Struct, tag="settings"):
     build_dir_and_from_file: tuple[str | None, str | None] = field(name="places")  # -B, --from
+    of_other_configurations: list[tuple[str | None, str | None]] = []
 
 
 class IndexingStarted(Struct, tag="indexing"):

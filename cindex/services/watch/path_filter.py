@@ -33,18 +33,19 @@ class PathFilter:
     def __init__(self, workspace: Workspace, build_directory: str | None, from_file: str | None):
         self._root = str(workspace.root)
         self._database = str(workspace.database)
-        self.update_settings(build_directory, from_file)
+        self.update_settings((build_directory, from_file))
 
-    def update_settings(self, build_directory: str | None, from_file: str | None) -> None:
-        """Sets `-B` and `--from` (a compilation database or make log). They may change later."""
-        self._build_directory, self._from_file = build_directory, from_file
+    def update_settings(self, *configurations: tuple[str | None, str | None]) -> None:
+        """Sets each configuration's `-B` and `--from` (a compilation database or make log)."""
+        self._build_directories = {directory for directory, _ in configurations}
+        self._from_files = {file for _, file in configurations if file}
 
     def is_on_path_to_input_file(self, path: str) -> bool:
-        """Whether the path is the `--from` file, or a directory that contains that file."""
-        return self._from_file is not None and is_within(self._from_file, path)
+        """Whether the path is a `--from` file, or a directory that contains such a file."""
+        return any(is_within(file, path) for file in self._from_files)
 
     def is_relevant(self, path: str) -> bool:
-        if path == self._from_file:
+        if path in self._from_files:
             return True
         if path == self._database or _IGNORED_FILES.fullmatch(os.path.basename(path)):
             return False
@@ -58,7 +59,7 @@ class PathFilter:
         """Whether a directory below the root holds the output of tools, and not sources."""
         return (
             os.path.basename(directory) in _IGNORED_DIRECTORIES
-            or directory == self._build_directory
+            or directory in self._build_directories
             or any(os.path.exists(f"{directory}/{marker}") for marker in _OUTPUT_MARKERS)
         )
 

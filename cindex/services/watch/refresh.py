@@ -8,6 +8,7 @@ import queue
 import subprocess
 import threading
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -106,16 +107,19 @@ class RefreshProcess:
 def run_refresh(context: Context) -> None:
     """The work of the child process. The caller holds the writer lock."""
     from cindex.compdb.io.write import notify_clangd
-    from cindex.services import build  # Imported late, to keep the watcher process small.
+    from cindex.services import build, configurations  # Late, to keep the watcher process small.
 
     workspace = context.workspace
     old_generation, old_parsed_count = _read_last_run(workspace)
-    messages.send(messages.SettingsLoaded((context.settings.build_dir, context.settings.from_file)))
-    entries = build.read_entries(context)
+    names = configurations.built_configurations(workspace) or [workspace.configuration]
+    settings = (configurations.remembered_settings(context, name) for name in names)
+    first, *others = ((each.build_dir, each.from_file) for each in settings)
+    messages.send(messages.SettingsLoaded(first, others))
+    inputs = build.read_configurations(context, names)
     context.host.stop()  # Cancelling the indexing sends SIGKILL, which would orphan a remote shell.
-    messages.send(messages.IndexingStarted(set(allowed_commands(entries))))
+    messages.send(messages.IndexingStarted(allowed_commands(chain(*inputs.fresh.values()))))
     with workspace.index_lock(wait=True):
-        outcome = build.index_entries(context, entries)
+        outcome = build.index_entries(context, inputs)
     notify_clangd(context, outcome.generation)
     status, summary = outcome.status, None
     if status and outcome.generation != old_generation:
@@ -125,7 +129,7 @@ def run_refresh(context: Context) -> None:
         with Store.writing(workspace) as store:
             store.put("parsed_last_run", old_parsed_count)
             store.commit()
-    messages.send(messages.RefreshEnded(summary))
+    messages.send(messages.RefreshEnded(summary, str(inputs.error) if inputs.error else None))
 
 
 def _read_last_run(workspace: Workspace) -> tuple[str | None, int]:

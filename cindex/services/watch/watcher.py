@@ -137,7 +137,10 @@ class Watcher:
         if refresh.commands:
             self._reindexer.commands = refresh.commands
         if refresh.settings:
-            self._filter.update_settings(*refresh.settings.build_dir_and_from_file)
+            loaded = refresh.settings
+            self._filter.update_settings(
+                loaded.build_dir_and_from_file, *loaded.of_other_configurations
+            )
         if has_ended:
             self._log_result(refresh)
             self._debouncer.record_refresh(refresh.changed, bool(refresh.result.summary))
