@@ -63,6 +63,7 @@ def _check_include_searches(store: Store, search_paths: SearchPaths, allowed: se
     is_imported = store.get("is_imported")  # The index is from another checkout, so check all.
     if not (appeared or is_imported):
         return
+    parses.invalidate_substituted(store)  # The header that was missing may be there now.
     new_paths = tuple(f"{form}/" for path in appeared for form in (path, os.path.realpath(path)))
     affects_any_name = is_imported or any(map(os.path.isdir, appeared))
     # Every name ends with "".

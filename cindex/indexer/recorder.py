@@ -7,8 +7,8 @@ from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.units import Unit
 from cindex.model.facts import Command, ParseResult
 from cindex.model.symbols import CXX
+from cindex.store import files
 from cindex.store.database import ParseID, Store
-from cindex.store.files import add_lookups
 from cindex.store.units import set_parse
 from cindex.store.writer import ParseWriter
 
@@ -27,9 +27,12 @@ class ResultRecorder:
         self, result: ParseResult, command: Command, parent: ParseID | None, is_exact: bool = False
     ) -> ParseID:
         parse = self._writer.add_parse(result, command, parent, is_exact)
-        self._search_paths.of(command).repeat_searches(result.variants)
-        add_lookups(self.store, self._search_paths.file_system.take_lookups())
+        self.add_lookups(result, command)
         return parse
+
+    def add_lookups(self, result: ParseResult, command: Command) -> None:
+        self._search_paths.of(command).repeat_searches(result.variants)
+        files.add_lookups(self.store, self._search_paths.file_system.take_lookups())
 
     def add_unit(
         self, unit: Unit, choice: int, result: ParseResult, parent: ParseID | None, is_exact: bool

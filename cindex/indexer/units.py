@@ -5,45 +5,63 @@ If only its device code parses cleanly, the two units swap sides.
 """
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from cindex.base.files import cache_directory, digest
 from cindex.model.commands import DEVICE_PASS, HOST_PASS, CompileCommand
-from cindex.model.facts import Command
+from cindex.model.facts import Command, ParseError
 from cindex.store.database import Store
 from cindex.store.units import UnitKey, UnitState, failed_or_retried_units, replace_units
+
+_MAX_SUBSTITUTES = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Unit:
     key: UnitKey
     entry: CompileCommand
+    substitutes: tuple[CompileCommand, ...] = ()
+    """The source's other commands. One replaces the entry if that lacks a header, as it does for a
+    build type whose headers were never generated."""
 
     @property
     def path(self) -> str:
         return self.key.path
 
     @property
+    def entries(self) -> list[CompileCommand]:
+        """The entry, followed by those to try if it gives errors."""
+        others = () if self.key.is_device else (*self.entry.alternatives, *self.substitutes)
+        return [self.entry, *others]
+
+    @property
     def commands(self) -> list[Command]:
-        """The entry's command, followed by the alternatives to try if it gives errors."""
-        entries = [self.entry] if self.key.is_device else [self.entry, *self.entry.alternatives]
-        return [
-            _command_for_indexing(each.driver, each.flags, self.key.is_device) for each in entries
-        ]
+        is_device = self.key.is_device
+        return [_command_for_indexing(each.driver, each.flags, is_device) for each in self.entries]
+
+    def commands_to_try(self, errors: Iterable[ParseError]) -> int:
+        """How many of `commands` are worth trying, if the first gives these errors."""
+        lacks_header = any(error.is_missing_file for error in errors)
+        return len(self.entries) - (0 if lacks_header else len(self.substitutes))
 
 
 def units_of(entries: Iterable[CompileCommand], configuration: str) -> list[Unit]:
     """One unit for each entry, even where a source has several. Makes no device units."""
-    seen: Counter[str] = Counter()
-    units = []
+    by_source = defaultdict(list)
     for entry in entries:
-        key = UnitKey(entry.file, configuration, ordinal=seen[entry.file], is_device=False)
-        units.append(Unit(key, entry))
-        seen[entry.file] += 1
-    return units
+        by_source[entry.file].append(entry)
+    return [
+        Unit(
+            UnitKey(path, configuration, ordinal, is_device=False),
+            entry,
+            tuple(other for other in commands[:_MAX_SUBSTITUTES] if other is not entry),
+        )
+        for path, commands in by_source.items()
+        for ordinal, entry in enumerate(commands)
+    ]
 
 
 def allowed_commands(entries: Iterable[CompileCommand]) -> set[Command]:
@@ -79,7 +97,7 @@ def with_chosen_commands(store: Store, units: list[Unit]) -> list[Unit]:
         if (outcome := stored.get(unit.key)) is None:
             clean.append(unit)
             continue
-        entries = dict(enumerate((unit.entry, *unit.entry.alternatives)))
+        entries = dict(enumerate(unit.entries))
         chosen = Unit(unit.key, entries.get(outcome.choice, unit.entry))
         (failed if outcome.has_errors else clean).append(chosen)
     return clean + failed

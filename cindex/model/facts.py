@@ -98,6 +98,8 @@ class FileVariant(NamedTuple):
     """The lines of the `#define` directives that were active."""
     packed_rows: bytes = VariantRows().pack()
     """Packed `VariantRows`. Most variants are in the store already, and are never unpacked."""
+    header_names: bytes = b""
+    """What `indexer/cxx/header_names.py` encodes. Only the checks of PCHs use it."""
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,13 @@ def invalidate_failed(store: Store, except_messages: Sequence[str]) -> None:
     _invalidate(store, f"roots = '[]' AND id NOT IN ({kept})", json.dumps(except_messages))
 
 
+def invalidate_substituted(store: Store) -> None:
+    """Invalidate the units that may have been parsed with another command of their source."""
+    with_several = "SELECT path, configuration FROM units WHERE ordinal > 0"
+    units = f"SELECT parse FROM units WHERE choice AND (path, configuration) IN ({with_several})"
+    _invalidate(store, f"id IN ({units})")
+
+
 def invalidate_command(store: Store, command_id: int) -> None:
     _invalidate(store, "command = ?", command_id)
 

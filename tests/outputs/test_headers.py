@@ -10,13 +10,11 @@ import pytest
 from indexing import Indexer
 from support import Project, need
 
-from cindex.indexer.update import IndexResult
 from cindex.outputs.headers import update_header_contexts
 from cindex.outputs.headers.context_builder import HeaderContextBuilder
 from cindex.outputs.headers.missing_declarations import MissingDeclarationFinder
 from cindex.outputs.headers.preamble import SyntheticPreamble
 from cindex.store.database import Store
-from cindex.store.status import read_status
 
 CLANGD_OPENS = Path(__file__).parents[2] / "benchmarks/clangd_opens.py"
 
@@ -212,9 +210,9 @@ def test_an_unchanged_index_is_not_read_again(project):
     build(project, "g++ -c a.cc")
     context = project.context()
     with Store.reading(context.workspace) as store:
-        unchanged = IndexResult([], read_status(store), store.get("generation"))
+        unchanged = store.generation
     context.workspace.index.unlink()
-    [cached] = update_header_contexts(context, unchanged)
+    [cached] = update_header_contexts(context, [], unchanged)
     assert cached.header == f"{project.root}/a.h"
 
 
@@ -256,7 +254,9 @@ EDITS = (
 
 def contexts_and_preambles(indexer):
     indexer.build()
-    contexts = update_header_contexts(indexer.context, indexer.indexed)
+    contexts = update_header_contexts(
+        indexer.context, indexer.entries(), indexer.indexed.generation
+    )
     preambles = indexer.context.workspace.state.glob("excerpts/*")
     return contexts, {path.name: path.read_text() for path in preambles}
 
@@ -291,7 +291,9 @@ def test_a_preamble_that_was_changed_is_written_again(project):
 def test_results_from_a_file_edited_after_indexing_are_not_reused(project):
     indexer = Indexer(project).write(PROJECT_TO_EDIT)
     indexer.build()
-    update_header_contexts(indexer.write(EDITS[0]).context, indexer.indexed)
+    update_header_contexts(
+        indexer.write(EDITS[0]).context, indexer.entries(), indexer.indexed.generation
+    )
     _, preambles = contexts_and_preambles(indexer.write(PROJECT_TO_EDIT))
     assert "#define TYPE int" in "".join(preambles.values())
 

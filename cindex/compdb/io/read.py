@@ -5,7 +5,9 @@ import os
 import re
 import stat
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -25,6 +27,7 @@ _NEXT_STEP = "Have the build system write it again, or correct it."
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z))", re.S)
 _STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])", re.S)
+_NO_BREAK_SPACE = "[\xa0\u2007\u202f]"
 
 
 class _InvalidEntry(Exception):
@@ -39,10 +42,13 @@ def read_database(path: Path, report: Reporter, directory: Path | None = None) -
     base = os.path.abspath(directory or path.parent)
     commands, problems = [], []
     shell = ShellSplitter()
+    on_no_break_space = partial(
+        report.warn, f"{path} has no-break spaces, which are read as spaces"
+    )
     for index, entry in enumerate(entries):
         entries[index] = None  # Frees each entry early, as a database can be very large.
         try:
-            commands.append(_parse_entry(entry, base, shell))
+            commands.append(_parse_entry(entry, base, shell, on_no_break_space))
         except _InvalidEntry as error:
             problems.append(f"entry {index + 1} {error}")
     if not commands:
@@ -107,7 +113,9 @@ def _blank_out(match: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
 
 
-def _parse_entry(entry: object, base: str, shell: ShellSplitter) -> RawCommand:
+def _parse_entry(
+    entry: object, base: str, shell: ShellSplitter, on_no_break_space: Callable[[], None]
+) -> RawCommand:
     if not isinstance(entry, dict):
         raise _InvalidEntry("is not an object")
     file, directory = entry.get("file"), entry.get("directory") or "."
@@ -126,11 +134,20 @@ def _parse_entry(entry: object, base: str, shell: ShellSplitter) -> RawCommand:
         plain = map(strip_colour_codes, command) if "\x1b" in text else command
         arguments = tuple(map(sys.intern, plain))  # Most arguments recur in every entry.
     else:
+        if not text.isascii() and text != (text := _with_plain_spaces(text, directory, file)):
+            on_no_break_space()
         split = split_windows if is_windows_path(directory) else shell.split
         arguments = tuple(split(strip_colour_codes(text)))
     if not arguments:
         raise _InvalidEntry(f'({file!r}) has neither a "command" nor strings as "arguments"')
     return RawCommand(sys.intern(directory), strip_colour_codes(file), arguments)
+
+
+def _with_plain_spaces(command: str, directory: str, file: str) -> str:
+    """Replaces the no-break spaces of text from a web page, except in quotes and in known names."""
+    names = (name for name in f"{directory}/{file}".split("/") if re.search(_NO_BREAK_SPACE, name))
+    kept = "|".join([_STRING, "'[^']*'", *map(re.escape, names)])
+    return re.sub(f"({kept})|{_NO_BREAK_SPACE}", lambda match: match[1] or " ", command)
 
 
 def _command_text(command: object) -> str:

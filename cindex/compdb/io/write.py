@@ -1,13 +1,13 @@
 """Writes compile_commands.json."""
 
 import io
-import json
 import os
 from collections.abc import Iterable
 
 import orjson
 
 from cindex.base.files import digest
+from cindex.base.report import Reporter, pluralize
 from cindex.context import Context
 from cindex.model.commands import CompileCommand
 from cindex.workspace.published_files import PublishedFiles
@@ -19,7 +19,7 @@ def write_database(context: Context, entries: Iterable[CompileCommand]) -> bool:
     """Write the database at the root of the checkout, and return whether the file changed."""
     path = context.workspace.database
     published = PublishedFiles(context.workspace)
-    content = _serialize_database(entries)
+    content = _serialize_database(entries, context.report)
     # The white space that `notify_clangd` appends does not count as a change.
     is_marked = path.is_file() and path.stat().st_size == len(content) + _MARK_LENGTH
     if is_marked and published.is_published(path) and path.read_bytes().startswith(content):
@@ -41,22 +41,25 @@ def notify_clangd(context: Context, mark: str) -> None:
         published.publish(path, path.read_bytes().rstrip(b" \t") + blanks, context.report)
 
 
-def _serialize_database(entries: Iterable[CompileCommand]) -> bytes:
+def _serialize_database(entries: Iterable[CompileCommand], report: Reporter) -> bytes:
     """One entry on each line, sorted by file, so that the order of the commands has no effect."""
-    content = io.BytesIO()
+    content, omitted = io.BytesIO(), []
     content.write(b"[")
-    for number, entry in enumerate(sorted(entries, key=lambda entry: entry.file)):
-        content.write(b",\n" if number else b"\n")
-        content.write(_serialize_entry(entry))
+    for entry in sorted(entries, key=lambda entry: entry.file):
+        arguments = (entry.driver, *entry.flags, "-c", entry.file)
+        fields = {"directory": entry.directory, "file": entry.file, "arguments": arguments}
+        try:
+            line = orjson.dumps(fields)
+        except (
+            orjson.JSONEncodeError
+        ):  # Bytes that are not UTF-8 would make the whole file invalid.
+            omitted.append(entry.file)
+        else:
+            content.writelines((b",\n" if content.tell() > 1 else b"\n", line))
     content.write(b"\n]\n")
+    if omitted:
+        report.warn(
+            f"compile_commands.json leaves out {pluralize(len(omitted), 'file')} whose name or"
+            f" flags are not UTF-8, such as {omitted[0]}. Rename them to use them in an editor"
+        )
     return content.getvalue()
-
-
-def _serialize_entry(entry: CompileCommand) -> bytes:
-    arguments = (entry.driver, *entry.flags, "-c", entry.file)
-    fields = {"directory": entry.directory, "file": entry.file, "arguments": arguments}
-    try:
-        return orjson.dumps(fields)
-    except orjson.JSONEncodeError:
-        # A name is not UTF-8. JSON has no escape for its bytes, but clang accepts them raw.
-        return os.fsencode(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable
 
 from cindex.indexer.cxx.attributes import AttributeReader
 from cindex.indexer.cxx.forwarding import CallForwarding, FunctionOrigin, is_lambda
+from cindex.indexer.cxx.header_needs import HeaderNeeds
 from cindex.indexer.cxx.project_types import ProjectTypes
 from cindex.indexer.cxx.special_members import class_of_member, is_defaulted, is_implicit
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
@@ -49,6 +50,7 @@ class AstWalk:
             UnreportedNames(files, symbols),
             AttributeReader(files, symbols),
         )
+        self._needs = HeaderNeeds(files, symbols, self._finder.types)
         self._visited: set[int] = set()
         self._defined_on_demand: list[Cursor] = []
         self.files_with_local_classes: set[FileHandle] = set()
@@ -95,6 +97,7 @@ class AstWalk:
 
     def _visit_code(self, node: Cursor, container: SymbolID) -> None:
         code = self._finder.in_declaration(node)
+        self._needs.add(node, code.uses, container)
         # Templates and default member initializers run as part of other functions.
         is_run_here = node.kind == cursors.VARIABLE or (
             node.kind in cursors.FUNCTIONS and clang.isCursorDefinition(node)

@@ -7,7 +7,7 @@ parameters are looked up here. libclang cannot look a name up in a namespace, so
 import re
 from collections.abc import Iterator
 
-from cindex.indexer.cxx.symbols import SymbolTable
+from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
 from cindex.libclang.api import Cursor, Type, clang, take_utf8
@@ -23,6 +23,8 @@ _ATTRIBUTE = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r'"(?:[^"\\]|\\.)*"|(->|\.)?\b([^\W\d]\w*(?:::\w+)*)')
+# For a list of expressions, clang prints the addresses of the AST nodes. Numbers are in decimal.
+_ADDRESS = re.compile(r'"(?:[^"\\]|\\.)*"|\b(0x[0-9a-f]+)')
 _KEYWORDS = frozenset({"true", "false", "nullptr", "sizeof", "alignof", "const", "unsigned"})
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17  # CXPrintingPolicyProperty
 
@@ -50,12 +52,26 @@ class AttributeReader:
         line, column = start
         for attribute_name, arguments in found:
             role = REFERENCE | (CALL | IMPLICIT if attribute_name == "cleanup" else 0)
+            self._add_expressions(declaration, _ADDRESS.findall(arguments), container)
             for name, targets in self._look_up(arguments, declaration):
                 line, column = facts.find_in_declaration(name.rpartition("::")[2], line, column)
                 if targets is None:
                     facts.name_references.add((line, column, name, "attribute", role, container))
                 for symbol in map(self._symbols.cursor_id, targets or ()):
                     facts.occurrences[line, column, symbol, role, container] = None
+
+    def _add_expressions(
+        self, declaration: Cursor, addresses: list[str], container: SymbolID
+    ) -> None:
+        for address in filter(None, addresses):
+            kind, node = cursors.UNEXPOSED_EXPRESSION, int(address, 16)
+            root = Cursor(kind, 0, declaration.node, node, declaration.unit)
+            for name in (root, *cursors.descendants(root, cursors.NAME_EXPRESSIONS)):
+                target = clang.getCursorReferenced(name)
+                if target.kind <= cursors.LAST_DECLARATION and not enclosing_function(target):
+                    file, line, column = self._files.position(name)
+                    symbol = self._symbols.cursor_id(target)
+                    self._files[file].occurrences[line, column, symbol, REFERENCE, container] = None
 
     def _look_up(self, text: str, declaration: Cursor) -> Iterator[tuple[str, list[Cursor] | None]]:
         """Each name, with the members that it means. None if it belongs to a namespace."""

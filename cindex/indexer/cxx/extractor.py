@@ -4,19 +4,20 @@ The facts of one file form a `FileVariant`. Macros can give a header another var
 """
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import partial
 from typing import Any
 
 from cindex.indexer.cxx.ast_walk import AstWalk
 from cindex.indexer.cxx.file_facts import FileFacts
+from cindex.indexer.cxx.header_names import encode_header_names
 from cindex.indexer.cxx.symbols import SymbolTable, entity_kinds, is_class_scope, is_local
 from cindex.indexer.cxx.unit_files import COMMAND_LINE, UnitFiles
 from cindex.indexer.cxx.unresolved_calls import add_unresolved_calls
 from cindex.indexer.cxx.variant_cache import VariantCache
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, clang
-from cindex.libclang.cursors import EXPRESSIONS
+from cindex.libclang.cursors import EXPRESSIONS, OVERLOAD_SET
 from cindex.libclang.unit import FileHandle, TranslationUnit
 from cindex.model.facts import (
     MAX_ERRORS,
@@ -55,11 +56,15 @@ class Extractor:
         self._symbols = SymbolTable(self._files)
         self._reported_expressions: set[int] = set()  # Their AST nodes.
 
-    def extract(self, is_pch: bool) -> ParseResult:
+    def extract(self, is_pch: bool, tested_names: Iterable[str]) -> ParseResult:
+        """`tested_names` are files whose existence the source may test because of its flags."""
         self._unit.index(self._on_inclusion, self._on_declaration, self._on_reference)
         # The files that this parse read itself, as opposed to those in its PCH. Each has the line
         # of the main file's `#include` that led to it, or 0.
         entered = self._unit.entered_files()
+        for facts in (self._files[file] for file in entered):
+            if facts.path == self._source:
+                facts.includes += [IncludeDirective(0, name, None) for name in tested_names]
         walk = AstWalk(self._files, self._symbols, self._reported_expressions)
         top_level = self._unit.top_level_cursors()
         walk.run(each for each in top_level if each.kind not in _PREPROCESSING)
@@ -108,6 +113,8 @@ class Extractor:
             if file in with_locals:  # The key does not cover their facts, so it soon goes stale.
                 draft, only_for_batch = facts.draft(symbols, self._root_prefix), self._batch
             variant = facts.complete(draft, symbols, partial(self._unit.extent, file))
+            if facts.path != self._source:
+                variant = variant._replace(header_names=encode_header_names(facts, symbols))
             variants[file] = variant
             _variant_cache.put(cache_key, variant, only_for_batch)
         return [variant for variant in variants.values() if variant]
@@ -152,8 +159,10 @@ class Extractor:
             entity, parent, role = reference.entity[0], reference.parent, reference.role
             symbol = self._symbols.entity_id(entity)
             container = self._symbols.entity_id(parent[0]) if parent else 0
-            if role == REFERENCE and entity.kind in _FUNCTIONS and _is_allocation(reference):
-                role |= CALL
+            if entity.kind in _FUNCTIONS and (entity.name or b"").startswith(b"operator"):
+                if _is_mere_candidate(reference):
+                    return
+                role |= CALL if _is_allocation(reference) else 0
             facts.occurrences[line, column, symbol, role, container] = None
             self._reported_expressions.add(reference.cursor.detail)
 
@@ -205,6 +214,12 @@ class Extractor:
         scope, name = self._symbols.rows[symbol][2:4]
         if facts.is_project_file or not is_reserved(scope + name):
             facts.completions[symbol] = Cursor.from_buffer_copy(cursor)
+
+
+def _is_mere_candidate(operator: api.Reference) -> bool:
+    """For `a << b` in a template, the indexer reports every `operator<<` that is in scope. The
+    instantiations of the template tell which ones it really calls."""
+    return bool(clang.getCursorReferenced(operator.cursor).kind == OVERLOAD_SET)
 
 
 def _is_allocation(reference: api.Reference) -> bool:

@@ -1,7 +1,6 @@
 """Collects a variant (what one parse finds in one file), and packs it for the index's store."""
 
 import marshal
-import os
 import re
 import struct
 from bisect import bisect_right
@@ -17,6 +16,7 @@ import orjson
 from cindex.base.files import digest
 from cindex.indexer.cxx import EXTRACTOR_VERSION
 from cindex.indexer.cxx.details import completion_details, specialization_details
+from cindex.indexer.cxx.header_tests import tested_in_file
 from cindex.indexer.cxx.macro_mentions import macro_mentions
 from cindex.libclang.api import Cursor
 from cindex.model.facts import (
@@ -30,7 +30,6 @@ from cindex.model.facts import (
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
 from cindex.scan.comments import DocComments
 
-_HAS_INCLUDE = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"][^>"\n]+)')
 _DECLARATION_END = re.compile(rb"[;{]|\Z")
 _OCCURRENCE = struct.Struct("5q")  # One key of `FileFacts.occurrences`.
 
@@ -60,6 +59,10 @@ class FileFacts:
         self.name_references: set[NameReferenceRow] = set()
         self.locals: dict[tuple[int, int], set[tuple[int, int]]] = defaultdict(set)
         """By the line and column of a local's declaration, those of its uses."""
+        self.complete_types: list[tuple[int, SymbolID]] = []
+        """The classes that have to be defined, each with the line that needs it."""
+        self.usings: list[tuple[int, str, str]] = []
+        """Each `using` outside classes and functions: its line, and the scope and name it names."""
         # These keep cursors, as only a variant not yet cached needs ranges and details.
         self.declarations: dict[tuple[int, int, SymbolID], tuple[Cursor, bool]] = {}
         """By line, column and symbol: the cursor, and whether it declares a template."""
@@ -96,8 +99,7 @@ class FileFacts:
             self.occurrences[line, column, symbol, role, container] = None
 
     def draft(self, symbols: SymbolRows, root_prefix: str) -> VariantDraft:
-        tested_names = map(os.fsdecode, _HAS_INCLUDE.findall(self.content))
-        tested = (IncludeDirective(0, name, None) for name in tested_names)
+        tested = (IncludeDirective(0, name, None) for name in tested_in_file(self.content))
         includes = tuple(dict.fromkeys((*self.includes, *tested)))
         occurrences = self._packed_occurrences()
         # With relative paths, the digest stays the same when the checkout moves.

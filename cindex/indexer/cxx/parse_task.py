@@ -1,12 +1,15 @@
 """One run of clang, in the form in which it is sent to a worker."""
 
+import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID, uuid4
 
 from cindex.base.files import content_digest
 from cindex.indexer.cxx.extractor import Extractor
+from cindex.indexer.cxx.header_tests import tested_through_flags
 from cindex.indexer.cxx.module_sources import EXPORT_BLOCK_FLAG, as_written, rewrite_module_units
 from cindex.libclang.pool import WorkerFailure
 from cindex.libclang.unit import ParseFailed, ParseOptions, parse
@@ -37,6 +40,12 @@ class ParseTask:
     """Tasks with the same `batch` assume that no file changes, and share cached results."""
 
     def __call__(self) -> ParseOutcome:
+        if encoding := _unsupported_encoding(self.source):  # libclang would crash.
+            return _without_facts(
+                self.source,
+                f"{encoding} encoding is not supported",
+                [os.path.realpath(self.source)],
+            )
         options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
         if self.save_as:
             options |= ParseOptions.INCOMPLETE | ParseOptions.FOR_SERIALIZATION
@@ -48,7 +57,7 @@ class ParseTask:
         try:
             with parse(self.source, command, options, unsaved) as unit:
                 extractor = Extractor(unit, self.source, self.root, self.batch)
-                result = extractor.extract(is_pch=bool(self.save_as))
+                result = extractor.extract(bool(self.save_as), tested_through_flags(self.command))
                 if modules:
                     result = as_written(result, modules)
                 may_save = self.save_despite_errors or not result.errors
@@ -63,9 +72,21 @@ def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
     """The result. For a failure, it holds an error and the source's digest, to detect an edit."""
     if isinstance(outcome, ParseResult):
         return outcome
+    return _without_facts(source, failure_message(outcome), roots=[])
+
+
+def _without_facts(source: str, message: str, roots: list[str]) -> ParseResult:
     digest = content_digest(source)
     variants = [FileVariant(os.path.realpath(source), digest, "failed")] if digest else []
-    return ParseResult([], variants, [ParseError(source, 1, 1, failure_message(outcome))], set())
+    return ParseResult(roots, variants, [ParseError(source, 1, 1, message)], set())
+
+
+def _unsupported_encoding(source: str) -> str | None:
+    """`UTF-16` or `UTF-32`, if the source starts as text in that encoding does."""
+    with suppress(OSError), open(source, "rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+        return None if encoding.startswith("utf-8") else encoding[: len("utf-16")].upper()
+    return None
 
 
 def failure_message(failure: WorkerFailure) -> str:

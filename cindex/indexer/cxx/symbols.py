@@ -185,7 +185,7 @@ class SymbolTable:
         usr += os.fsencode(member.special.value.format(name=name, usr=os.fsdecode(usr[2:])))
         name = f"~{name}" if kind == "destructor" else name
         id = self._add_row(
-            clang.getCanonicalCursor(record), usr, self._scope_name(record), name, kind
+            clang.getCanonicalCursor(record), usr, self.scope_name(record), name, kind
         )
         self._ids[member.node] = id
         return id
@@ -193,7 +193,7 @@ class SymbolTable:
     def _add_declared(self, cursor: Cursor, usr: bytes, name: str, kind: str) -> SymbolID:
         if kind in ("constructor", "destructor"):
             name = name.partition("<")[0]
-        scope = self._scope_name(clang.getCursorSemanticParent(cursor))
+        scope = self.scope_name(clang.getCursorSemanticParent(cursor))
         return self._add(cursor, usr, scope, name, kind)
 
     def _add(self, cursor: Cursor, usr: bytes, scope: str, name: str, kind: str) -> SymbolID:
@@ -208,12 +208,12 @@ class SymbolTable:
             self.rows[id] = id, text, scope, name, kind, CXX, clangd_id if clangd_id != id else None
         return id
 
-    def _scope_name(self, scope: Cursor) -> str:
+    def scope_name(self, scope: Cursor) -> str:
         """The qualifier, such as `a::b::`, without the scopes that people leave out of a name."""
         if scope.kind > LAST_DECLARATION:
             return ""
         if (name := self._scopes.get(scope.node)) is None:
-            name = self._scope_name(clang.getCursorSemanticParent(scope))
+            name = self.scope_name(clang.getCursorSemanticParent(scope))
             if not _is_omitted_from_names(scope):
                 name += f"{spelling(scope)}::"
             self._scopes[scope.node] = name

@@ -52,7 +52,7 @@ class UnreportedNames:
             candidate = clang.getOverloadedDecl(overloads, number)
             if candidate.kind == cursors.USING_DECLARATION:
                 yield from self._members_of_dependent_base(candidate)
-            elif candidate.kind <= cursors.LAST_DECLARATION:
+            elif candidate.kind <= cursors.LAST_DECLARATION and spelling(candidate).isidentifier():
                 yield candidate
 
     def _members_of_dependent_base(self, using: Cursor) -> Iterator[Cursor]:

@@ -21,7 +21,6 @@ from cindex.libclang.cursors import canonical_type, children, class_of, raw_end,
 from cindex.model.symbols import CALL, DECLARATION, DYNAMIC, IMPLICIT, REFERENCE
 
 _EXPLICIT_CALL, _IMPLICIT_CALL = REFERENCE | CALL, REFERENCE | CALL | IMPLICIT
-_NAMES = frozenset({cursors.NAME_EXPRESSION, cursors.MEMBER_EXPRESSION})
 _OTHER_NODES = frozenset(
     {
         *cursors.CLASSES,
@@ -31,7 +30,7 @@ _OTHER_NODES = frozenset(
 )
 _VISITED_NODES = frozenset(
     {
-        *_NAMES,
+        *cursors.NAME_EXPRESSIONS,
         *_OTHER_NODES,
         *(cursors.CALL_EXPRESSION, cursors.INITIALIZER_LIST, cursors.VARIABLE, cursors.PARAMETER),
         *(cursors.NEW_EXPRESSION, cursors.DELETE_EXPRESSION),
@@ -106,9 +105,10 @@ class UseFinder:
         called: Counter[int | None] = Counter()
         for node in (root, *cursors.descendants(root, _VISITED_NODES)):
             kind = node.kind
-            if kind in _NAMES:
+            if kind in cursors.NAME_EXPRESSIONS:
                 if (target := referenced(node)).kind > cursors.LAST_DECLARATION:
-                    if called[None]:  # A template's parameter is called. Its argument is below it.
+                    # A template's parameter may be called. Its argument is below it.
+                    if called[None] and kind == cursors.NAME_EXPRESSION:
                         called.update(_functions_in(node))
                     continue
                 role = REFERENCE
@@ -137,7 +137,7 @@ class UseFinder:
             case cursors.VARIABLE:
                 code.uses.append(Use(node, node, DECLARATION))
                 type = canonical_type(node)
-                if class_of(type) and _has_initializer(node):
+                if class_of(type) and cursors.has_initializer(node):
                     destructor = self._destructor(type)
                     owned.add(raw_end(node))
             case cursors.RETURN_STATEMENT | cursors.NEW_EXPRESSION:
@@ -221,13 +221,10 @@ def _dispatch_role(name: Cursor, function: Cursor) -> int:
 
 
 def _functions_in(expression: Cursor) -> list[int]:
-    targets = map(clang.getCursorReferenced, cursors.descendants(expression, _NAMES))
+    targets = map(
+        clang.getCursorReferenced, cursors.descendants(expression, cursors.NAME_EXPRESSIONS)
+    )
     return [each.node for each in targets if each.kind in cursors.FUNCTIONS]
-
-
-def _has_initializer(variable: Cursor) -> bool:
-    """Every variable of a class type has one where it is defined."""
-    return clang.Cursor_getVarDeclInitializer(variable).kind in cursors.EXPRESSIONS
 
 
 def _is_defined(function: Cursor) -> bool:

@@ -68,6 +68,8 @@ class FixAdviser:
                 "libclang crashed, ran out of memory or refused the command. Try a lower -j, or "
                 "another release with --libclang FILE; or leave the file out with --exclude GLOB."
             )
+        if error.message.endswith("encoding is not supported"):
+            return "Save that file as UTF-8."
         if "CUDA installation" in error.message or "libdevice" in error.message:
             return "Install a CUDA toolkit, or point CUDA_HOME at one; see `cindex doctor`."
         return self._fix_for_compile_error(failure, error)

@@ -18,7 +18,8 @@ describe this:
 After each parse, `precompiled_header` checks the PCH against the includes that clang really
 followed: the unit must include every header of the PCH, and no constraint may be swapped. That is
 enough, because the first place at which the preprocessor could differ from a parse without the PCH
-is the use of a macro whose `#define` or `#undef` has moved past it. A unit that fails the check is
-parsed again on a shorter PCH or on none, so a wrong prediction costs only time. The order of
-declarations in unrelated headers is not checked; docs/index.md lists what can differ as a result.
+is the use of a macro whose `#define` or `#undef` has moved past it. Each header must also
+see the same declarations of the names that it uses (`declarations`), and be read under the same
+pragmas (`pragmas`). A unit that fails the check is parsed again on a shorter PCH or on none, so a
+wrong prediction costs only time. docs/index.md lists what the check cannot see.
 """

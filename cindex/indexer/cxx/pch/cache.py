@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cindex.base.files import file_stamp
+from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.model.facts import Command, FileVariant
 from cindex.store import pch_files
 from cindex.store.database import ParseID, Store
@@ -35,8 +36,17 @@ class PchCache:
         header.write_bytes(os.fsencode("".join(f"#include {each}\n" for each in spellings)))
         return header, header.with_suffix(".pch")
 
-    def add(self, parse: ParseID, path: Path, in_use: Callable[[], Container[Path]]) -> None:
+    def add(
+        self,
+        parse: ParseID,
+        path: Path,
+        variants: list[FileVariant],
+        in_use: Callable[[], Container[Path]],
+    ) -> None:
         """Records a new PCH. If that exceeds the budget, deletes PCHs that are not in use."""
+        write_cache_file(
+            path.with_suffix(".names"), {v.path: v.header_names.decode() for v in variants}
+        )
         pch_files.add_pch(self._store, parse, path.name, self._stamp(path))
         with suppress(OSError):
             self._sizes[path] = path.stat().st_size
@@ -54,8 +64,12 @@ class PchCache:
                 found[stored.parse] = CachedPch(stored.parse, parent, path, stored.roots, size)
         return list(found.values())
 
-    def variants(self, parse: ParseID) -> list[FileVariant]:
-        return pch_files.variants_in_pch(self._store, parse)
+    def variants(self, pch: CachedPch) -> list[FileVariant] | None:
+        """What `add` was given, without the rows. None if a file of the cache is damaged."""
+        if (names := read_cache_file(pch.path.with_suffix(".names"), dict[str, str])) is None:
+            return None
+        stored = pch_files.variants_in_pch(self._store, pch.parse)
+        return [each._replace(header_names=names.get(each.path, "").encode()) for each in stored]
 
     def enforce_budget(self, in_use: Container[Path] = ()) -> None:
         """Deletes the newest PCHs first. They serve the fewest units, and have no children."""

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from cindex.indexer.cxx.header_names import decode_header_names
 from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
+from cindex.indexer.cxx.pch.declarations import DeclarationOrder
 from cindex.indexer.cxx.pch.include_order import IncludeEdge, IncludeGraph, IncludeOrder
 from cindex.indexer.cxx.pch.planner import PchPlanner, PlannedPch
 from cindex.indexer.cxx.pch.precompiled_header import PrecompiledHeader
@@ -25,7 +27,8 @@ class CommandGroup:
         self.command, self.units = command, units
         self._prediction = PredictedIncludeGraph(search, files)
         self._sources = [self._prediction.add_source(unit.path) for unit in units]
-        self._restored: dict[ParseID, PrecompiledHeader] = {}
+        self._declarations = DeclarationOrder()
+        self._restored: dict[ParseID, PrecompiledHeader | None] = {}
         self._edges_by_variant: dict[tuple[str, str], tuple[IncludeEdge, ...]] = {}
 
     @cached_property
@@ -71,7 +74,7 @@ class CommandGroup:
         prediction, graph = self._prediction, self._actual_graph(pch, result.variants)
         prediction.macros.record_forced_files(IncludeOrder(graph, prediction.forced_includes).files)
         order = prediction.include_order(prediction.file(result.roots[-1]), graph)  # The source.
-        return pch.longest_safe_for(order, prediction.constraints)
+        return pch.longest_safe_for(order, prediction.constraints, self._declarations)
 
     def _best_cached_pch(
         self, source: ScannedFile, cached: Sequence[CachedPch], cache: PchCache
@@ -86,14 +89,17 @@ class CommandGroup:
         if not candidates:
             return None
         largest = self._restore(max(candidates.values(), key=lambda pch: pch.size), cache)
-        return largest.longest_safe_for(order, self._prediction.constraints)
+        constraints = self._prediction.constraints
+        return largest and largest.longest_safe_for(order, constraints, self._declarations)
 
-    def _restore(self, pch: CachedPch, cache: PchCache) -> PrecompiledHeader:
+    def _restore(self, pch: CachedPch, cache: PchCache) -> PrecompiledHeader | None:
+        """The PCH, or else its nearest ancestor whose files are intact."""
         if pch.parse not in self._restored:
-            parent = self._restore(pch.parent, cache) if pch.parent else None
-            self._restored[pch.parse] = self.describe_pch(
-                pch.parse, parent, pch.path, pch.roots, cache.variants(pch.parse)
-            )
+            restored = self._restore(pch.parent, cache) if pch.parent else None
+            has_parent = not pch.parent or (restored and restored.parse == pch.parent.parse)
+            if has_parent and (variants := cache.variants(pch)) is not None:
+                restored = self.describe_pch(pch.parse, restored, pch.path, pch.roots, variants)
+            self._restored[pch.parse] = restored
         return self._restored[pch.parse]
 
     def _actual_graph(
@@ -109,10 +115,11 @@ class CommandGroup:
         return graph
 
     def _record_variant(self, file: ScannedFile, variant: FileVariant) -> tuple[IncludeEdge, ...]:
-        """Records the macros that one parse (`variant`) of a file defined. Returns its includes."""
+        """Records the macros and names in one parse (`variant`) of a file. Returns its includes."""
         key = variant.path, variant.facts_digest
         if key not in self._edges_by_variant:
             self._prediction.macros.record_active_defines(file, variant.macro_lines)
+            self._declarations.record(file, decode_header_names(variant.header_names))
             if file not in self._prediction.graph:  # Not predicted, so any line may be active.
                 self._prediction.macros.record_skipped_lines(file, {})
             self._edges_by_variant[key] = _sorted_edges(

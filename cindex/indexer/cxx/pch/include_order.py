@@ -38,7 +38,8 @@ class IncludeOrder:
         self.code_constraints: list[Constraint] = []
         """The order that a PCH must keep when it moves headers forward. A header included inside
         braces stays there, and one after code in the main file (`source`) stays after it."""
-        for root in roots:
+        self.roots = list(roots)
+        for root in self.roots:
             if root not in self.files and root not in already_read:
                 self._read(root, None)
 

@@ -4,6 +4,7 @@ A segment is the text between two `#include` directives. A PCH moves its segment
 the unit. A constraint is two segments that must not swap, such as a macro's definition and its use.
 """
 
+import logging
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,10 +12,14 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from cindex.indexer.cxx.pch.declarations import DeclarationOrder, Visibility
 from cindex.indexer.cxx.pch.include_order import Constraint, IncludeGraph, IncludeOrder
 from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
+from cindex.indexer.cxx.pch.pragmas import has_same_pragmas
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.store.database import ParseID
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class PrecompiledHeader:
         return [self, *self.parent.with_ancestors()] if self.parent else [self]
 
     def longest_safe_for(
-        self, unit: IncludeOrder, constraints: OrderConstraints
+        self, unit: IncludeOrder, constraints: OrderConstraints, declarations: DeclarationOrder
     ) -> "PrecompiledHeader | None":
         """This PCH, or else its nearest ancestor, that changes nothing for a unit.
 
@@ -44,11 +49,14 @@ class PrecompiledHeader:
             for first, second in chain(*macro_constraints, unit.code_constraints)
             if second in positions and first in positions
         ]
+        checks = [each for file in unit.files for each in declarations.for_file(file, unit.graph)]
         for pch in self.with_ancestors():
             if (
                 unit.source not in pch._order.files
                 and all(root in unit.files for root in pch.roots)
                 and not pch._swaps_any(chain(relevant, pch._order.code_constraints), unit)
+                and not pch._changes_visibility(checks, unit)
+                and has_same_pragmas(unit, pch.roots)
             ):
                 return pch
         return None
@@ -65,5 +73,23 @@ class PrecompiledHeader:
             if a_in_pch == b_in_pch:  # Neither is in the PCH.
                 continue
             if (a_in_pch < b_in_pch) != (in_unit(a, last) < in_unit(b, last)):
+                return True
+        return False
+
+    def _changes_visibility(self, checks: Iterable[Visibility], unit: IncludeOrder) -> bool:
+        in_pch, in_unit, last = self._order.positions.get, unit.positions.get, math.inf
+        for use, declarations in checks:
+            use_in_pch, use_in_unit = in_pch(use, last), in_unit(use, last)
+            is_visible = any(in_unit(each, last) < use_in_unit for each in declarations)
+            # A use outside the PCH still sees all that it saw before.
+            is_visible_with_pch = (is_visible and use_in_pch == last) or any(
+                in_pch(each, last) < use_in_pch for each in declarations
+            )
+            if is_visible != is_visible_with_pch:
+                _log.debug(
+                    "%s sees %s in one order only",
+                    use.file.path,
+                    min(d.file.path for d in declarations),
+                )
                 return True
         return False

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from cindex.indexer.cxx.pch.pragmas import pragma_change
 from cindex.indexer.cxx.search_path import Origin
 from cindex.scan.directives import IF_KEYWORDS, INCLUDE_KEYWORDS, Directive, read_source, split_code
 from cindex.scan.lexical import IDENTIFIER, identifiers_in
@@ -39,6 +40,8 @@ class Segment:
     """For each piece of code, the macro of the top-level `#ifdef` around it, or "" if none."""
     ends_after_code: bool = False
     """Whether the file has had code, and not just directives, by the end of the segment."""
+    pragma_change: int = 0
+    """How many more pragmas like `pack(push)` are in effect at its end than at its start."""
 
 
 class MacroDefinition(NamedTuple):
@@ -62,8 +65,11 @@ class ScannedFile:
         self.definitions: dict[int, MacroDefinition] = {}
         self.undefs: dict[int, str] = {}
         """The macro of each `#undef` and `pop_macro`. This and `definitions` are keyed by line."""
+        self.pragma_macros: dict[str, int] = {}
+        """The `pragma_change` of each macro whose expansion has such pragmas."""
         self._include_lines: list[int] = []
         self._scan(read_source(path))
+        self.has_open_pragmas = any(segment.pragma_change for segment in self.segments)
 
     def segment_at(self, line: int) -> Segment:
         """An `#include` directive belongs to the segment that it ends."""
@@ -113,6 +119,8 @@ class ScannedFile:
         braces, previous_end = _OpenBraces(), 0
         for piece, directive, end in split_code(text):
             code.append(piece)
+            if "ragma" in piece:  # `_Pragma` has its text in the string that follows.
+                self.segments[-1].pragma_change += pragma_change(text[previous_end:end])
             braces.read(piece, directive)
             piece_start, previous_end = previous_end, end
             if piece and not piece.isspace():
@@ -152,6 +160,8 @@ class ScannedFile:
             name, body = _NAME_AND_BODY.findall(argument)[0]
             self.definitions[line] = MacroDefinition(self.segments[-1], name, body)
             defined_at[name] = line, branches
+            if "pragma" in body.lower() and (change := pragma_change(body)):
+                self.pragma_macros[name] = change
         elif keyword == "undef":
             self.undefs[line] = argument
             start, start_branches = defined_at.pop(argument, (0, ()))
@@ -160,6 +170,9 @@ class ScannedFile:
                 self.definitions[start] = self.definitions[start]._replace(is_local=True)
         elif keyword == "pragma":
             self.is_guarded |= argument == "once"
+            if change := pragma_change(argument):
+                self.segments[-1].pragma_change += change
+                self.segments[-1].code_conditions |= {""}  # What follows is then not precompiled.
             if not (pragma := PUSH_OR_POP_MACRO.match(argument)):
                 return argument
             if pragma[1] == "pop":

@@ -118,7 +118,7 @@ class PchStrategy:
         parse = self._scheduler.recorder.add_parse(outcome, group.command, parent_parse)
         pch = group.describe_pch(parse, parent, output, outcome.roots, outcome.variants)
         self._schedule_plan(group, plan, pch)
-        self._cache.add(parse, output, self._pchs_in_use)
+        self._cache.add(parse, output, outcome.variants, self._pchs_in_use)
 
     def _is_usable(self, group: CommandGroup, built: ParseResult) -> bool:
         """A PCH hides its errors, so it must have none, or only genuine ones in device code."""
@@ -152,7 +152,7 @@ class PchStrategy:
             self._scheduler.complete(unit, outcome, parent=pch.parse)
 
     def _errors_need_plain_parse(self, unit: Unit, result: ParseResult) -> bool:
-        if result.errors and len(unit.commands) > 1:
+        if result.errors and unit.commands_to_try(result.errors) > 1:
             return True  # Only the standalone strategy tries the alternative commands.
         return (
             _header_order_may_explain_errors(result)

@@ -1,0 +1,140 @@
+"""Finds the declarations that a PCH must not move past the headers that use their names.
+
+A PCH reorders headers. So a header that omits an `#include` may compile only with the PCH, and a
+call in a header may see another set of overloads. Both are ruled out if each use of a name sees
+the same declarations in both orders. Unlike the checks for macros, this one needs the results of
+parses, so it is not part of planning.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Need, UsedName
+from cindex.indexer.cxx.pch.include_order import IncludeGraph
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
+
+_FileSet = int  # A bit set.
+_Declarations = list[tuple[ScannedFile, DeclaredName]]
+
+
+class Visibility(NamedTuple):
+    """Whether any of `declarations` precedes `use` must not depend on the PCH."""
+
+    use: Segment
+    declarations: frozenset[Segment]
+
+
+class DeclarationOrder:
+    def __init__(self) -> None:
+        self._headers: dict[ScannedFile, list[HeaderNames]] = defaultdict(list)
+        self._declared: dict[str, _Declarations] = defaultdict(list)
+        """By unqualified name. A `using` directive is under its namespace, as in `a::b::`."""
+        self._checks: dict[ScannedFile, list[Visibility]] = {}
+        self._users: dict[str, set[ScannedFile]] = defaultdict(set)
+        """For each key of `_declared`, the files whose cached checks depend on it."""
+        self._bits: dict[ScannedFile, _FileSet] = {}
+        self._closures: dict[ScannedFile, _FileSet] = {}
+        self._in_cycles: _FileSet = 0
+
+    def record(self, file: ScannedFile, names: HeaderNames) -> None:
+        """Adds what one parse found in a header."""
+        if names.used:
+            self._headers[file].append(names)
+            self._checks.pop(file, None)
+        for declared in names.declared:
+            key = declared.name or declared.scope
+            self._declared[key].append((file, declared))
+            for user in self._users.pop(key, ()):
+                self._checks.pop(user, None)
+
+    def for_file(self, file: ScannedFile, graph: IncludeGraph) -> list[Visibility]:
+        if file not in self._headers:
+            return []
+        if file not in self._checks:
+            self._checks[file] = list(set(self._open_checks(file, graph)))
+        return self._checks[file]
+
+    def _open_checks(self, file: ScannedFile, graph: IncludeGraph) -> Iterator[Visibility]:
+        """Leaves out the declarations that the file has, or includes, above the use."""
+        included = [0] * len(file.segments)
+        for index, target in graph.get(file, ()):
+            closure = self._closure(target, graph, [file])
+            included[index + 1 :] = [each | closure for each in included[index + 1 :]]
+        for names in self._headers[file]:
+            for used in names.used:
+                use = file.segment_at(used.line)
+                known = included[use.index] & ~self._in_cycles
+                for group in self._groups(file, used, names):
+                    if not any(
+                        declared.line <= used.line if other is file else known & self._bit(other)
+                        for other, declared in group
+                    ):
+                        others = (f.segment_at(d.line) for f, d in group if f is not file)
+                        yield from [Visibility(use, each) for each in [frozenset(others)] if each]
+
+    def _groups(
+        self, file: ScannedFile, used: UsedName, names: HeaderNames
+    ) -> Iterator[_Declarations]:
+        """The declarations that matter to a use. Within a group, any one is as good as another."""
+        same_name = self._look_up(used.name, file)
+        own = [each for each in same_name if each[1].scope == used.scope]
+        if used.needs is Need.USING:
+            candidates = (*own, *self._look_up(used.scope, file))
+            yield [each for each in candidates if each[1].provides is Need.USING]
+            return
+        own = [each for each in own if each[1].provides is not Need.USING]
+        if used.needs is Need.DEFINITION:
+            yield [each for each in own if each[1].provides is Need.DEFINITION]
+        elif used.needs is Need.DECLARATION:
+            # What a class declares, other than classes, is listed only as that class.
+            record = used.scope.removesuffix("::").rpartition("::")[2]
+            yield own or [
+                each
+                for each in self._look_up(record, file)
+                if each[1].provides is Need.DEFINITION
+                and f"{each[1].scope}{record}::" == used.scope
+            ]
+        rivals: dict[object, _Declarations] = defaultdict(list)
+        for other, declared in same_name:
+            if _may_be_chosen(declared, other, used, names):
+                rivals[declared.scope, declared.overload].append((other, declared))
+        yield from rivals.values()
+
+    def _look_up(self, key: str, user: ScannedFile) -> _Declarations:
+        self._users[key].add(user)
+        return self._declared.get(key, [])
+
+    def _bit(self, file: ScannedFile) -> _FileSet:
+        return self._bits.setdefault(file, 1 << len(self._bits))
+
+    def _closure(
+        self, file: ScannedFile, graph: IncludeGraph, stack: list[ScannedFile]
+    ) -> _FileSet:
+        """The file and all that it includes. `stack` has the files that led to it."""
+        if file in stack:  # An `#include` of such a file may find it only partly read.
+            for each in stack[stack.index(file) :]:
+                self._in_cycles |= 0 if each.is_toolchain else self._bit(each)
+            return 0
+        if file not in self._closures:
+            closure = self._bit(file)
+            for _, target in graph.get(file, ()):
+                closure |= self._closure(target, graph, [*stack, file])
+            self._closures[file] = closure
+        return self._closures[file]
+
+
+def _may_be_chosen(
+    declared: DeclaredName, file: ScannedFile, used: UsedName, user: HeaderNames
+) -> bool:
+    """Whether a use that saw this declaration could mean it, and not the one that it found."""
+    if declared.provides is Need.USING:
+        return False
+    if not declared.overload:  # It may hide the other.
+        is_nearer = declared.scope in user.namespaces and len(declared.scope) > len(used.scope)
+        return is_nearer and not file.is_toolchain
+    if file.is_toolchain and (declared.is_template or declared.classes):
+        return False  # The standard library spreads these over headers that work in any order.
+    # Argument-dependent lookup finds a function in any namespace.
+    is_found = declared.classes or declared.scope == used.scope or declared.scope in user.namespaces
+    return bool(is_found) and all(each in user.classes for each in declared.classes)
