@@ -13,7 +13,22 @@ from cindex.store.symbols import dump_occurrences
 # Replaces `@BALLAST@` in a header.
 # The PCH planner counts this as code, so it makes a header worth precompiling. clang skips it.
 BALLAST = "#if 0\n" + "x" * 300_000 + "\n#endif"
-LANGUAGES = {".c": "c", ".cc": "c++"}
+LANGUAGES = {".c": "c", ".cc": "c++", ".m": "objective-c"}
+
+
+def header(name, body):
+    """A guarded header that is large enough to be precompiled."""
+    return f"//- {name}\n#pragma once\n{body}\n@BALLAST@\n"
+
+
+def source(name, *lines):
+    """A line that ends in `.h` becomes an `#include`."""
+    lines = [f'#include "{line}"' if line.endswith(".h") else line for line in lines]
+    return f"//- {name}\n" + "\n".join(lines) + "\n"
+
+
+def typical_sources(*lines):
+    return "".join(source(f"typical{n}.cc", *lines, f"int typical{n};") for n in range(3))
 
 
 @dataclass(frozen=True)
@@ -47,7 +62,7 @@ class Indexer:
             CompileCommand(
                 str(root), str(source), "clang", ("-x", LANGUAGES[source.suffix], *flags)
             )
-            for source in sorted(root.glob("*.c*"))
+            for source in sorted(root.iterdir())
             if source.suffix in LANGUAGES
         ]
 

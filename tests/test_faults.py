@@ -11,7 +11,7 @@ from indexing import Indexer
 from support import CINDEX, Project, need
 
 from cindex.indexer.recorder import ResultRecorder
-from cindex.services.build import build as run_build
+from cindex.services.build import index_entries, read_configurations
 
 
 def sources(version):
@@ -213,7 +213,8 @@ def test_files_that_change_during_a_build(project, monkeypatch, change):
             ResultRecorder.add_unit(*arguments)
 
         patch.setattr(ResultRecorder, "add_unit", change_and_add)
-        run_build(project.context(jobs=1))
+        context = project.context(jobs=1)
+        index_entries(context, read_configurations(context, ["default"]))
     assert {"u1.cc", "u3.cc", "u4.cc"} <= project.database().keys()
     assert project.places("def", "u1_0") == ["u1.cc:2"]
     assert_next_build_is_right(project)

@@ -30,7 +30,7 @@ class StandaloneStrategy:
         self.errors.update(result.errors)
         if not result.errors:
             self._scheduler.complete(unit, result, choice)
-        elif choice + 1 < unit.commands_to_try((first_result or result).errors):
+        elif choice + 1 < len(unit.commands):
             self._scheduler.recorder.add_lookups(result, unit.commands[choice])
             self._try_command(unit, choice + 1, first_result or result)
         else:

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from cindex.base.files import cache_directory, digest
 from cindex.model.commands import DEVICE_PASS, HOST_PASS, CompileCommand
-from cindex.model.facts import Command, ParseError
+from cindex.model.facts import Command
 from cindex.store.database import Store
 from cindex.store.units import UnitKey, UnitState, failed_or_retried_units, replace_units
 
@@ -24,7 +24,7 @@ class Unit:
     key: UnitKey
     entry: CompileCommand
     substitutes: tuple[CompileCommand, ...] = ()
-    """The source's other commands. One replaces the entry if that lacks a header, as it does for a
+    """The source's other commands. One replaces the entry if that gives errors, as it does for a
     build type whose headers were never generated."""
 
     @property
@@ -41,11 +41,6 @@ class Unit:
     def commands(self) -> list[Command]:
         is_device = self.key.is_device
         return [_command_for_indexing(each.driver, each.flags, is_device) for each in self.entries]
-
-    def commands_to_try(self, errors: Iterable[ParseError]) -> int:
-        """How many of `commands` are worth trying, if the first gives these errors."""
-        lacks_header = any(error.is_missing_file for error in errors)
-        return len(self.entries) - (0 if lacks_header else len(self.substitutes))
 
 
 def units_of(entries: Iterable[CompileCommand], configuration: str) -> list[Unit]:

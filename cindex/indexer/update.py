@@ -19,7 +19,7 @@ from cindex.model.commands import CompileCommand
 from cindex.store.database import CorruptIndex, Store
 from cindex.store.parses import collect_garbage
 from cindex.store.status import IndexStatus, read_status
-from cindex.store.units import pending_units, remove_configuration
+from cindex.store.units import pending_units, remove_configuration, remove_needless_inferred_units
 
 # Files may change while they are parsed. Units whose files keep changing are left pending.
 _MAX_ATTEMPTS = 3
@@ -65,6 +65,7 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
         pch_cache = PchCache(store, context.settings.pch_budget)
         invalidate_for_tools(store, context.pool, context.settings.exact)
         store_units(store, units, entries, is_device=False)
+        remove_needless_inferred_units(store)
         for attempt in range(_MAX_ATTEMPTS + 1):  # The extra round only checks for changes.
             search_paths = SearchPaths(context.pool)
             invalidate_for_files(store, search_paths, allowed)

@@ -87,6 +87,14 @@ def replace_units(
         store.execute(f"DELETE FROM units WHERE {_HAS_KEY}", *_encode(store, key))
 
 
+def remove_needless_inferred_units(store: Store) -> None:
+    """Removes the inferred units of the sources that another configuration lists."""
+    condition = "is_inferred AND path IN (SELECT path FROM units WHERE NOT is_inferred)"
+    if store.fetch_value(f"SELECT 1 FROM units WHERE {condition}"):
+        store.mark_changed()
+        store.execute(f"DELETE FROM units WHERE {condition}")
+
+
 def set_parse(store: Store, key: UnitKey, parse: ParseID, choice: int, is_pending: bool) -> None:
     store.execute(
         f"UPDATE units SET parse = ?, choice = ?, is_pending = ? WHERE {_HAS_KEY}",

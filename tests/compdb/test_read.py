@@ -54,15 +54,25 @@ def test_relative_directories_start_at_the_database(commands_in, tmp_path):
     assert [command.directory for command in commands] == [f"{tmp_path}/c", str(tmp_path)]
 
 
-def test_a_name_that_is_not_utf8_keeps_its_bytes(project):
+def test_a_name_that_is_not_utf8_is_indexed_but_left_out_of_the_database(project):
     name = os.fsdecode(b"caf\xe9.c")
     (project.root / name).write_text("int answer;")
-    (project.root / "raw.json").write_bytes(
-        b'[{"file": "caf\xe9.c", "command": "cc -c caf\xe9.c"}]'
-    )
-    project.run("build", "--from", "raw.json", "--no-index")
-    [entry] = read_database(project.root / "compile_commands.json", Reporter())
-    assert entry.file == entry.arguments[-1] == f"{project.root}/{name}"
+    project.write("//- plain.c\nint plain;\n")
+    entry = b'{"file": "%s", "command": "cc -c %s"}'
+    entries = (entry % (each, each) for each in (b"caf\xe9.c", b"plain.c"))
+    (project.root / "raw.json").write_bytes(b"[%s]" % b",".join(entries))
+    said = project.run("build", "--from", "raw.json", "--clangd", "none").stderr
+    assert f"not UTF-8, such as {project.root}/{name}" in said
+    assert list(project.database()) == ["plain.c"]
+    assert project.places("def", "answer") == [f"{name}:1"]
+
+
+def test_no_break_spaces_in_a_command_separate_arguments(tmp_path, capsys):
+    command = "cc\xa0-DA\u202f-DB='x\xa0y' -c\xa0my\xa0file.c"
+    (tmp_path / "raw.json").write_text(json.dumps([{"file": "my\xa0file.c", "command": command}]))
+    [entry] = read_database(tmp_path / "raw.json", Reporter())
+    assert entry.arguments == ("cc", "-DA", "-DB=x\xa0y", "-c", "my\xa0file.c")
+    assert "no-break spaces" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -107,14 +107,12 @@ def test_a_unity_file_is_replaced_by_its_members(translator):
     assert translator.clang_errors(b.alternatives[0]) == ""
 
 
-def test_duplicates_become_alternatives_unless_one_is_preferred(translator):
-    lines = ["gcc -DA -o Debug/a.o -c a.c", "gcc -DA -g -c a.c", "gcc -DB -o Release/a.o -c a.c"]
-    [entry] = translator.entries(*lines)
-    assert "-DA" in entry.flags
-    assert ["-DB" in other.flags for other in entry.alternatives] == [True]
+def test_each_distinct_command_is_kept_unless_one_is_preferred(translator):
+    lines = ["gcc -DA -o Debug/a.o -c a.c", "gcc -DA -fPIC -c a.c", "gcc -DB -o Release/a.o -c a.c"]
+    first, second = translator.entries(*lines)
+    assert "-DA" in first.flags and "-DB" in second.flags
     [entry] = translator.entries(*lines, prefer=("Nothing", "Release/"))
     assert "-DB" in entry.flags
-    assert entry.alternatives == ()
 
 
 @pytest.mark.parametrize(

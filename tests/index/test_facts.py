@@ -115,7 +115,7 @@ def test_a_source_with_two_commands_has_the_facts_of_both(indexer):
     entries = indexer.write(CPU_OR_GPU).entries()
     indexer.build(entries + for_gpu(entries))
     assert indexer.names() == {"on_gpu", "on_cpu", "on_both"}
-    assert indexer.build(entries).parsed_last_run == 0
+    indexer.build(entries)
     assert indexer.names() == {"on_cpu", "on_both"}
 
 

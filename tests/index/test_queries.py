@@ -80,7 +80,7 @@ def shapes(tmp_path_factory):
         ("refs geo::total_area", "main.cc:4 main.cc:5"),
         ("refs TWICE", "shape.cc:3"),
         ("callers geo::total_area", "main.cc:5"),
-        ("callees geo::total_area", "shape.cc:4"),
+        ("callees --direct geo::total_area", "shape.cc:4"),
         ("derived Shape", "main.cc:3 shape.h:10 shape.h:11"),
         ("derived Shape::area", "main.cc:3 shape.cc:3 shape.h:11"),
         ("derived Holder", "shape.h:13"),
@@ -95,7 +95,8 @@ def test_places(shapes, query, places):
 
 def test_callers_names_the_caller_and_callees_the_callee(shapes):
     assert [each["name"] for each in shapes.json("callers", "Shape::area")] == ["geo::total_area"]
-    assert [each["name"] for each in shapes.json("callees", "total_area")] == ["geo::Shape::area"]
+    callees = shapes.run("callees", "total_area").stdout
+    assert ": method geo::Shape::area\n" in callees and " geo::Box::area [virtual]\n" in callees
 
 
 def test_text_and_json(shapes):

@@ -87,7 +87,7 @@ def test_a_bad_file_changes_nothing(project, export, tmp_path):
         (b"", "not a valid export"),
         (before, "not an export"),
         (gzip.compress(b'{"format": "other"}\n'), "not an export"),
-        (gzip.compress(text.replace(b'"version":2', b'"version":3')), "newer cindex"),
+        (gzip.compress(text.replace(b'"version":', b'"version":1')), "newer cindex"),
         (gzip.compress(text.replace(b'["symbols"', b'["sqlite_master"')), "not a valid"),
         (edited(export, "occurrences", lambda row: [row[0], "x", *row[2:]]), "not a valid"),
         (edited(export, "symbols", lambda row: [row[0] ^ 1, *row[1:]]), "not a valid"),

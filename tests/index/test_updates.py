@@ -226,7 +226,7 @@ def test_the_first_alternative_that_parses_is_chosen(indexer):
     for parsed in (1, 0):
         status = indexer.build([replace(entry, alternatives=(bad, good))])
         assert (status.clean, status.parsed_last_run) == (1, parsed)
-        assert indexer.indexed.entries == [good]
+        assert indexer.indexed.entries == {"default": [good]}
 
 
 @pytest.mark.parametrize(
@@ -294,3 +294,42 @@ def test_an_edit_elsewhere_reaches_a_local_class(indexer):
     for keyword, relations in [("", 1), ("virtual", 2)]:
         indexer.write(f"//- a.h\nstruct Base {{ {keyword} void run(); }};\n").build()
         assert indexer.rows("SELECT count(*) FROM relations") == [(relations,)]
+
+
+@pytest.mark.parametrize(
+    ("flag", "test"),
+    [
+        ("-DX", '#define HAS(x) __has_include(x)\n#if HAS("extra.h")'),
+        ("-DX", "#define HAS(x) __has_include(#x)\n#if HAS(extra.h)"),
+        ("-DX", '#define NAME "extra.h"\n#if __has_include(NAME)'),
+        ('-DNAME="extra.h"', "#if __has_include(NAME)"),
+        ("-DX", '#if __has_embed("extra.h")'),
+    ],
+)
+def test_a_file_that_a_condition_tests_appears_and_goes(indexer, flag, test):
+    indexer.flags = [flag]
+    indexer.write(f"//- a.cc\n{test}\nint present;\n#endif\n").build()
+    indexer.write("//- extra.h\n\n").build()
+    assert "present" in indexer.names()
+    (indexer.project.root / "extra.h").unlink()
+    indexer.build()
+    assert "present" not in indexer.names()
+
+
+def test_a_command_with_errors_gives_way_until_its_header_appears(indexer):
+    source = '//- a.cc\n#ifdef DEBUG\nint debug;\n#include "debug.h"\n#endif\nint both;\n'
+    [release] = indexer.write(source).entries()
+    entries = [replace(release, flags=(*release.flags, "-DDEBUG")), release]
+    assert indexer.build(entries).clean == 1 and indexer.names() == {"both"}
+    assert indexer.indexed.entries["default"][0] == release
+    indexer.write("//- debug.h\n").build(entries)
+    assert indexer.names() == {"both", "debug"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32"])
+def test_a_source_in_a_wide_encoding_is_named_as_such(indexer, encoding):
+    (indexer.project.root / "a.cc").write_text("int a;\n", encoding)
+    indexer.build()
+    [group] = indexer.project.json("check")
+    assert group["cause"].startswith(encoding[:6].upper()) and "UTF-8" in group["fix"]
+    assert indexer.write("//- a.cc\nint a;\n").build().clean == 1

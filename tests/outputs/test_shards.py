@@ -375,3 +375,27 @@ def test_the_shards_have_the_ids_that_clangd_computes_for_an_open_file(linkage_e
     # clangd merges the two `helper` functions, and the two `Common`, as with its own shards.
     assert callers == [("left/util.cc", "left_caller"), ("right/util.cc", "right_caller")]
     assert sorted(each["name"] for each in derived) == ["left_derived", "right_derived"]
+
+
+def test_calls_through_templates_are_references_but_are_not_renamed(project):
+    fixture = """
+        //- socket.h
+        struct Socket { Socket(int port); void wait(); };
+        //- open.cc
+        #include "socket.h"
+        template <class T, class... A> T make(A... a) { return T(a...); }
+        template <class T> void await(T& any) { any.wait(); }
+        void open() { Socket socket = make<Socket>(80); await(socket); }
+        //- socket.cc
+        #include "socket.h"
+        Socket::Socket(int port) {}
+        void Socket::wait() {}
+        """
+    build(project, need("clangd-22"), fixture)
+    with Clangd("clangd-22", project.root) as clangd:
+        clangd.open(source := project.root / "socket.cc")
+        clangd.wait_until_indexed()
+        assert ("open.cc", 3, 30, 34) in name_ranges(references(clangd, source, 1, 9))
+        assert name_ranges(references(clangd, source, 2, 14)) == [("open.cc", 2, 44, 48)]
+        edits = clangd.request_at("rename", source, 2, 14, newName="block")["changes"]
+        assert {Path(uri).name for uri in edits} == {"socket.cc", "socket.h"}

@@ -8,23 +8,9 @@ import logging
 import random
 
 import pytest
+from indexing import header, source, typical_sources
 
 from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
-
-
-def header(name, body):
-    """A guarded header that is large enough to be precompiled."""
-    return f"//- {name}\n#pragma once\n{body}\n@BALLAST@\n"
-
-
-def source(name, *lines):
-    """A line that ends in `.h` becomes an `#include`."""
-    lines = [f'#include "{line}"' if line.endswith(".h") else line for line in lines]
-    return f"//- {name}\n" + "\n".join(lines) + "\n"
-
-
-def typical_sources(*lines):
-    return "".join(source(f"typical{n}.cc", *lines, f"int typical{n};") for n in range(3))
 
 
 def check_index(indexer, *files):

@@ -30,6 +30,7 @@ from cindex.model.facts import (
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
 from cindex.scan.comments import DocComments
 
+_NAME_AND_ARGUMENTS = re.compile(rb"\w+\s*(?:<[^;(){}]*>\s*)?\(")
 _DECLARATION_END = re.compile(rb"[;{]|\Z")
 _OCCURRENCE = struct.Struct("5q")  # One key of `FileFacts.occurrences`.
 
@@ -79,6 +80,10 @@ class FileFacts:
 
     def offset(self, line: int, column: int) -> int:
         return self._line_starts[line - 1] + column - 1
+
+    def has_arguments_at(self, line: int, column: int) -> bool:
+        """Whether the name at a position is followed by arguments, as in a call."""
+        return bool(_NAME_AND_ARGUMENTS.match(self.content, self.offset(line, column)))
 
     def find_in_declaration(self, name: str, line: int, column: int) -> tuple[int, int]:
         """Where a name is next written in the same declaration. If it is not, the same position."""

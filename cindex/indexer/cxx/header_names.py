@@ -63,7 +63,7 @@ class HeaderNames(msgspec.Struct, array_like=True):
 
 def encode_header_names(facts: "FileFacts", symbols: Mapping[SymbolID, SymbolRow]) -> bytes:
     names, used = HeaderNames(), dict[tuple[str, str, Need], int]()
-    namespaces, classes = {""}, set[str]()
+    namespaces, named, taken = {""}, set[str](), set[str]()
     for line, column, symbol, role, _ in sorted(facts.occurrences):
         _, usr, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
@@ -75,13 +75,17 @@ def encode_header_names(facts: "FileFacts", symbols: Mapping[SymbolID, SymbolRow
             for use in _needs(row, facts.content[max(0, start - 16) : start], namespaces):
                 if use not in used:
                     used[use] = line
-                    classes.update([name] if kind in _TAG_KINDS else _classes_in(usr))
+                    named.update([name] if kind in _TAG_KINDS else [])
+                    taken.update(_classes_in(usr))
     for line, symbol in facts.complete_types:
         use = (*symbols[symbol][2:4], Need.DEFINITION)
         used[use] = min(line, used.get(use, line))
     names.declared += [DeclaredName(*each, Need.USING) for each in facts.usings]
     names.used = [UsedName(line, *use) for use, line in used.items() if "(" not in use[1][:1]]
-    names.namespaces, names.classes = sorted(namespaces), sorted(classes)
+    # A class that the header only declares ahead takes no part in its overload resolution.
+    defined = {each.name for each in names.declared if each.provides is Need.DEFINITION}
+    named -= {each.name for each in names.declared} - defined
+    names.namespaces, names.classes = sorted(namespaces), sorted(named | taken)
     return msgspec.json.encode(names)
 
 

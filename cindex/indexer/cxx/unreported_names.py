@@ -13,7 +13,7 @@ from cindex.indexer.cxx.uses import Use
 from cindex.libclang import cursors
 from cindex.libclang.api import Cursor, clang
 from cindex.libclang.cursors import children, spelling
-from cindex.model.symbols import REFERENCE, SymbolID
+from cindex.model.symbols import CALL, REFERENCE, SymbolID
 
 _TYPES = frozenset({*cursors.CLASSES, cursors.ENUM})
 _ALWAYS_LOCAL = frozenset({cursors.PARAMETER, *cursors.TEMPLATE_PARAMETERS})
@@ -73,11 +73,14 @@ class UnreportedNames:
         return (line, column) in self._reported(file)
 
     def _add_reference(self, node: Cursor, targets: list[Cursor], container: SymbolID) -> None:
-        if targets and not self._is_reported(node):
-            file, line, column = self._files.position(node)
-            facts = self._files[file]
-            for symbol in map(self._symbols.cursor_id, targets if facts.is_project_file else ()):
-                facts.occurrences[line, column, symbol, REFERENCE, container] = None
+        if not targets or self._is_reported(node):
+            return
+        file, line, column = self._files.position(node)
+        if (facts := self._files[file]).is_project_file:
+            is_call = node.kind == cursors.OVERLOAD_SET and facts.has_arguments_at(line, column)
+            role = REFERENCE | CALL if is_call else REFERENCE
+            for symbol in map(self._symbols.cursor_id, targets):
+                facts.occurrences[line, column, symbol, role, container] = None
 
     def _add_local(self, node: Cursor, declaration: Cursor) -> None:
         file, line, column = self._files.position(node)

@@ -4,7 +4,6 @@ clang keeps the name in such a call, but no longer as a call. It drops a constru
 altogether, but then lists the candidates in the notes of the error.
 """
 
-import re
 from collections.abc import Iterable
 
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
@@ -14,7 +13,6 @@ from cindex.libclang.unit import Diagnostic, FileHandle
 from cindex.model.symbols import CALL, FUNCTION_KINDS, REFERENCE, UNRESOLVED
 
 _UNRESOLVED_CALL = REFERENCE | CALL | UNRESOLVED
-_ARGUMENTS_FOLLOW = re.compile(rb"\w+\s*(?:<[^;(){}]*>\s*)?\(")
 
 
 def add_unresolved_calls(errors: list[Diagnostic], files: UnitFiles, symbols: SymbolTable) -> None:
@@ -38,16 +36,13 @@ def _mark_names(
     facts = files[file]
     for occurrence in list(facts.occurrences):
         line, column, symbol, role, container = occurrence
-        if role == REFERENCE and symbols.rows[symbol][4] in FUNCTION_KINDS:
-            offset = facts.offset(line, column)
-            is_named = facts.content.startswith(symbols.rows[symbol][3].encode(), offset)
-            if (
-                _ARGUMENTS_FOLLOW.match(facts.content, offset)
-                if is_named
-                else occurrence[:2] in errors
-            ):
-                del facts.occurrences[occurrence]
-                facts.occurrences[line, column, symbol, _UNRESOLVED_CALL, container] = None
+        _, _, _, name, kind, _, _ = symbols.rows[symbol]
+        if role != REFERENCE or kind not in FUNCTION_KINDS:
+            continue
+        is_named = facts.content.startswith(name.encode(), facts.offset(line, column))
+        if facts.has_arguments_at(line, column) if is_named else (line, column) in errors:
+            del facts.occurrences[occurrence]
+            facts.occurrences[line, column, symbol, _UNRESOLVED_CALL, container] = None
 
 
 def _add_candidates(

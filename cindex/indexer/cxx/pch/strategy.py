@@ -152,7 +152,7 @@ class PchStrategy:
             self._scheduler.complete(unit, outcome, parent=pch.parse)
 
     def _errors_need_plain_parse(self, unit: Unit, result: ParseResult) -> bool:
-        if result.errors and unit.commands_to_try(result.errors) > 1:
+        if result.errors and len(unit.commands) > 1:
             return True  # Only the standalone strategy tries the alternative commands.
         return (
             _header_order_may_explain_errors(result)

@@ -1,0 +1,144 @@
+"""A shared precompiled header (PCH) must not change which declarations and pragmas a header sees.
+
+Three typical sources include the headers in one order, and `unusual.cc` in another.
+"""
+
+import random
+
+import pytest
+from fuzzing import CASES
+from indexing import header, source, typical_sources
+
+PACKED = "struct Wire { char tag; int size; };"
+CODEC = """template <int N> struct Codec { static int read(); };
+template <> struct Codec<5> { static int read(); };"""
+
+
+def build_in_both_orders(indexer, first, second, use=""):
+    """Returns whether `unusual.cc` is clean."""
+    headers = header("first.h", first) + header("second.h", second)
+    odd = source("unusual.cc", "second.h", "first.h", use)
+    status = indexer.write(headers + typical_sources("first.h", "second.h", use) + odd).build()
+    assert len(indexer.shared_units()) >= 3
+    indexer.assert_equals_exact()
+    return status.clean == 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("typedef int Size;", "Size size();"),
+        ("struct A {};", "struct A; struct B { A a; };"),
+        ("struct A { int x; };", "struct A; inline int x(A* a) { return a->x; }"),
+        (
+            "struct A {};",
+            "struct A; template <class T> struct Pair { T a, b; }; struct B { Pair<A> pair; };",
+        ),
+        ('#include "n.h"\nusing namespace n;', '#include "n.h"\nName name();'),
+        ('#include "n.h"\nusing n::Name;', '#include "n.h"\nName name();'),
+        ("#include <stdint.h>", "uint64_t wide();"),
+    ],
+)
+def test_a_pch_hides_no_missing_include(indexer, first, second):
+    indexer.write("//- n.h\n#pragma once\nnamespace n { struct Name; }\n")
+    assert not build_in_both_orders(indexer, first, second)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("int f(int);", "int f(long); inline int g() { return f(1); }"),
+        ("int f(long); inline int g() { return f(1); }", "int f(int);"),
+        ("namespace n { int x; }", "int x; namespace n { inline int g() { return x; } }"),
+        ("#pragma pack(1)", f"{PACKED}\n{CODEC}\nint n = Codec<sizeof(Wire)>::read();"),
+    ],
+)
+def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
+    assert build_in_both_orders(indexer, first, second)
+
+
+def test_forward_declarations_and_unrelated_overloads_prevent_no_sharing(indexer):
+    first = "struct A {}; bool operator==(A, A); struct B;"
+    second = "struct A; struct B { A* a; friend struct C; }; bool operator==(B, B);"
+    second += "inline bool same(B b) { return b == b; }"
+    odd = source("unusual.cc", "second.h", "first.h")
+    files = header("first.h", first) + header("second.h", second)
+    indexer.write(files + typical_sources("first.h", "second.h") + odd).build()
+    assert len(indexer.shared_units()) == 4
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        ("#pragma pack(push, 1)", "#pragma pack(pop)"),
+        ('_Pragma("pack(1)")', '_Pragma("pack()")'),
+        ("PACK_BEGIN", "PACK_END"),
+        ('#include "push.h"', '#include "pop.h"'),
+    ],
+)
+@pytest.mark.parametrize("is_in_header", [False, True])
+def test_a_pragma_around_an_include_is_kept(indexer, around, is_in_header):
+    macros = '#define PACK_BEGIN _Pragma("pack(push, 1)")\n#define PACK_END _Pragma("pack(pop)")'
+    files = "//- push.h\n#pragma pack(push, 1)\n//- pop.h\n#pragma pack(pop)\n"
+    packed = f'#include "codec.h"\n{around[0]}\n#include "wire.h"\n{around[1]}'
+    files += header("wire.h", PACKED) + header("codec.h", f"{macros}\n{CODEC}")
+    files += f"//- packed.h\n#pragma once\n{packed}\n"
+    use = "int n = Codec<sizeof(Wire)>::read();"
+    odd = source("unusual.cc", "packed.h" if is_in_header else packed, use)
+    indexer.write(files + typical_sources("codec.h", "wire.h", use) + odd).build()
+    assert indexer.shared_units()
+    indexer.assert_equals_exact()
+
+
+def test_implicit_members_are_found_in_a_chain_of_pchs(indexer):
+    """clang declares `Whole`'s members in the second PCH, where they are first used."""
+    first = "struct Part { Part(); Part(const Part&); ~Part(); }; struct Whole { Part part; };"
+    second = '#include "first.h"\ninline void early() { Whole a, b = a; }'
+    use = "struct Outer { Whole whole; }; void late() { Whole whole; Outer a, b = a; }"
+    users = "".join(source(f"user{n}.cc", "second.h", use) for n in range(3))
+    headers = header("first.h", first) + header("second.h", second)
+    indexer.write(headers + typical_sources("first.h") + users).build()
+    assert indexer.rows("SELECT count(*) FROM pch_files") == [(2,)]
+    indexer.assert_equals_exact()
+
+
+def random_project(rng):
+    """Headers that declare, overload and use a few names, and sources that include them in mostly
+    the same order. Each header works in that order, but may rely on what earlier ones declare."""
+    names, available, files = [f"h{n}.h" for n in range(6)], [], []
+    for number, name in enumerate(names):
+        lines = [f'#include "{each}"' for each in names[:number] if rng.random() < 0.2]
+        for item in (f"{number}_{n}" for n in range(3)):
+            type = rng.choice(["int", "long", "char", "double"])
+            declaration, use = rng.choice(
+                [
+                    (f"int f({type});", f"return f(({type})1);"),
+                    (f"int g({rng.choice(['int', 'long'])});", "return g('a');"),
+                    (f"struct S{item} {{ {type} x; ~S{item}(); }};", f"S{item} s; return s.x;"),
+                    (f"typedef {type} T{item};", f"return T{item}();"),
+                    (
+                        f"template <class T> int t{item}(T t) {{ return t.get(); }}"
+                        f" struct G{item} {{ int get(); }};",
+                        f"return t{item}(G{item}());",
+                    ),
+                ]
+            )
+            lines.append(declaration)
+            available.append(use)
+            if rng.random() < 0.3:
+                body = rng.choice(available if rng.random() < 0.5 else available[-1:])
+                lines.append(f"inline int use{item}() {{ {body} }}")
+        files.append(header(name, "\n".join(lines)))
+    for number in range(7):
+        order = list(names)
+        if rng.random() < 0.5:
+            order.insert(rng.randrange(6), order.pop(rng.randrange(6)))
+        files.append(source(f"u{number}.cc", *order, f"int u() {{ {rng.choice(available)} }}"))
+    return "".join(files)
+
+
+@pytest.mark.parametrize("seed", range(CASES // 50))
+def test_random_declarations_give_the_same_index_as_exact(indexer, seed):
+    indexer.write(random_project(random.Random(seed))).build()
+    assert indexer.shared_units()
+    indexer.assert_equals_exact()
