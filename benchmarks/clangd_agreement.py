@@ -3,8 +3,9 @@
     python benchmarks/clangd_agreement.py CHECKOUT OWN [--files N] [--questions N] [--seed N]
 
 OWN is the directory in which `compare.py --keep` left clangd's own index.
-The requests are about names that are not local to a function. Of a search or a completion, only the
-results with exactly that name are compared, because the others depend on ranking alone.
+The requests are about symbols of the checkout that are not local to a function. Of a search or a
+completion, only the results with exactly that name are compared, because the others depend on
+ranking alone. Each result that only one side has is printed, so that a reader can judge the extras.
 """
 
 import argparse
@@ -52,7 +53,11 @@ def hierarchy_request(prepare: str, follow: str) -> Question:
         items = clangd.request_at(prepare, *name.position) or ()
         links = (link for item in items for link in clangd.request(follow, item=item) or ())
         ends = ((link.get("from") or link.get("to") or link, link) for link in links)
-        return {f"{end['name']} {format_location(end)} {_call_sites(link)}" for end, link in ends}
+        return {
+            f"{end['name']} {format_location(end)} {site}"
+            for end, link in ends
+            for site in _call_sites(link) or [""]
+        }
 
     return ask
 
@@ -116,13 +121,14 @@ def names_in(clangd: Clangd, file: Path) -> list[NameInFile]:
     return names
 
 
-def is_in_library(root: Path, answer: str) -> bool:
-    return "file://" in answer and root.as_uri() not in answer
+def is_of_checkout(clangd: Clangd, root: Path, name: NameInFile) -> bool:
+    declared = clangd.request_at("declaration", *name.position) or ()
+    return any(each["uri"].startswith(f"{root.as_uri()}/") for each in declared)
 
 
-def print_examples(sign: str, answers: set[str]) -> None:
-    for answer in sorted(answers)[:3]:
-        print(f"  {sign} {answer[:300]} ({len(answers)})")
+def print_answers(sign: str, answers: set[str]) -> None:
+    for answer in sorted(answers):
+        print(f"  {sign} {answer[:300]}")
 
 
 def main() -> None:
@@ -139,7 +145,7 @@ def main() -> None:
     own_index_options = [*options, f"--compile-commands-dir={arguments.own.resolve()}"]
     asked: Counter[str] = Counter()
     differing: Counter[str] = Counter()
-    missing_in_libraries = 0
+    supersets: Counter[str] = Counter()
 
     with (
         Clangd(arguments.clangd, root, *options) as on_shards,
@@ -157,28 +163,32 @@ def main() -> None:
                 if not candidates or asked.total() == arguments.questions:
                     continue
                 name = generator.choice(candidates)
+                if not is_of_checkout(on_own_index, root, name):
+                    continue
                 actual, expected = ask(on_shards, name), ask(on_own_index, name)
-                if actual != expected:  # clangd may still be indexing the open file's headers.
+                if not actual >= expected:  # clangd may still be indexing the open file's headers.
                     time.sleep(2)
                     actual, expected = ask(on_shards, name), ask(on_own_index, name)
                 asked[kind] += 1
-                differing[kind] += actual != expected
-                missing = expected - actual
-                if actual < expected and all(is_in_library(root, each) for each in missing):
-                    missing_in_libraries += 1
-                elif actual != expected:
+                differing[kind] += not actual >= expected
+                supersets[kind] += actual > expected
+                if actual != expected:
                     print(f"{kind} of {name.text} at {file}:{name.line + 1} ({len(expected)})")
-                    print_examples("+", actual - expected)
-                    print_examples("-", missing)
+                    print_answers("+", actual - expected)
+                    print_answers("-", expected - actual)
             for clangd in (on_shards, on_own_index):
                 clangd.close(file)
             if asked.total() == arguments.questions:
                 break
         print(f"clangd indexed {len(on_shards.indexed_units())} units in spite of cindex's shards")
     for kind in QUESTIONS:
-        print(f"{kind:18} {asked[kind] - differing[kind]:4} of {asked[kind]}")
-    print(f"{100 * (1 - differing.total() / asked.total()):.1f}% of {asked.total()} answers agree")
-    print(f"{missing_in_libraries} of the others only miss locations in library headers")
+        print(
+            f"{kind:18} {asked[kind]:4} asked, {supersets[kind]:3} supersets, {differing[kind]} other"
+        )
+    share = 1 - differing.total() / asked.total()
+    print(
+        f"{share:.1%} of {asked.total()} answers are the same or, for {supersets.total()}, a superset"
+    )
 
 
 if __name__ == "__main__":

@@ -35,32 +35,29 @@ from cindex.model.symbols import (
 _SCOPES = frozenset({cursors.NAMESPACE, cursors.FRIEND, *cursors.TRANSPARENT_SCOPES})
 _ATTRIBUTES = (cursors.UNEXPOSED_ATTRIBUTE, cursors.ALIGNED_ATTRIBUTE)
 _WITH_SYMBOL = frozenset({*cursors.FUNCTIONS, cursors.VARIABLE, cursors.FIELD, cursors.ENUMERATOR})
+_PROJECT_ORIGINS = (FunctionOrigin.WRITTEN, FunctionOrigin.IMPLICIT)
 
 
 class AstWalk:
     def __init__(self, files: UnitFiles, symbols: SymbolTable, reported: Container[int]) -> None:
         """`reported` has the AST nodes of the expressions that libclang's indexer has reported."""
         self._files, self._symbols, self._reported = files, symbols, reported
-        self._patterns, self._finder = (
-            symbols.patterns,
-            UseFinder(ProjectTypes(files.is_in_project)),
-        )
+        self._patterns = symbols.patterns
+        self._finder = UseFinder(ProjectTypes(files.is_in_project))
         self._forwarding = CallForwarding(self._finder, self._patterns, files.is_in_project)
-        self._names, self._attributes = (
-            UnreportedNames(files, symbols),
-            AttributeReader(files, symbols),
-        )
+        self._names = UnreportedNames(files, symbols)
+        self._attributes = AttributeReader(files, symbols)
         self._needs = HeaderNeeds(files, symbols, self._finder.types)
         self._visited: set[int] = set()
+        self._with_symbol: dict[tuple[int, int], bool] = {}
         self._defined_on_demand: list[Cursor] = []
         self.files_with_local_classes: set[FileHandle] = set()
 
     def run(self, top_level: Iterable[Cursor]) -> None:
         """`top_level` has the declarations outside the PCH, and the new instantiations."""
         for declaration in filter(self._files.is_in_project, top_level):
-            if declaration.kind in cursors.FUNCTIONS and self._patterns.is_instantiation(
-                declaration
-            ):
+            is_function = declaration.kind in cursors.FUNCTIONS
+            if is_function and self._patterns.is_instantiation(declaration):
                 self._visit_instantiation(declaration)
             else:
                 self._visit(declaration, container=0)
@@ -99,25 +96,15 @@ class AstWalk:
         code = self._finder.in_declaration(node)
         self._needs.add(node, code.uses, container)
         # Templates and default member initializers run as part of other functions.
-        is_run_here = node.kind == cursors.VARIABLE or (
-            node.kind in cursors.FUNCTIONS and clang.isCursorDefinition(node)
-        )
-        is_run_here = is_run_here and not is_in_template(node)
+        is_run_here = _has_code_to_run(node) and not is_in_template(node)
         for use in code.uses:
-            name, target, role = use
-            is_reported = not role & IMPLICIT and name.detail in self._reported
-            if target.kind not in cursors.FUNCTIONS:
-                if not is_reported and name is not node:
-                    self._names.add_variable(use, container)
-            elif is_run_here or not role & IMPLICIT:
-                # The indexer does not tell that a virtual operator is called dynamically.
-                is_known = is_reported and not (
-                    role & DYNAMIC and name.kind == cursors.NAME_EXPRESSION
-                )
-                if not is_known and self._is_worth_recording(use, is_run_here):
+            if use.target.kind in cursors.FUNCTIONS:
+                if self._is_new_call(use, is_run_here):
                     self._record(use, container, is_on_demand=False)
                 if is_run_here:
                     self._follow(use, container, is_on_demand=False)
+            elif use.node is not node and use.node.detail not in self._reported:
+                self._names.add_variable(use, container)
         for other in code.other_nodes:
             if other.kind in cursors.CLASSES:
                 self._visit_class(other)
@@ -126,12 +113,18 @@ class AstWalk:
             else:
                 self._names.add(other, container)
 
-    def _is_worth_recording(self, use: Use, is_run_here: bool) -> bool:
-        origin = self._forwarding.origin(use.target)
-        if origin is FunctionOrigin.WRITTEN:
-            # A later pass of the indexer reports the members of local classes that the code names.
-            return bool(use.role & IMPLICIT) or not enclosing_function(use.target)
-        return origin is FunctionOrigin.IMPLICIT and is_run_here
+    def _is_new_call(self, use: Use, is_run_here: bool) -> bool:
+        """Whether the indexer has left out a use of a function of the checkout."""
+        name, function, role = use
+        # The indexer does not tell that a virtual operator is called dynamically.
+        is_virtual_operator = role & DYNAMIC and name.kind == cursors.NAME_EXPRESSION
+        if not (role & IMPLICIT or is_virtual_operator) and name.detail in self._reported:
+            return False
+        origin = self._forwarding.origin(function)
+        if role & IMPLICIT or origin is FunctionOrigin.IMPLICIT:
+            return is_run_here and origin in _PROJECT_ORIGINS
+        # A later pass of the indexer reports the members of local classes that the code names.
+        return origin is FunctionOrigin.WRITTEN and not enclosing_function(function)
 
     # Code that clang defines on demand.
 
@@ -146,23 +139,25 @@ class AstWalk:
                 or (use.target.kind in cursors.FUNCTIONS and is_implicit(use.target))
                 or self._forwarding.is_dependent(use, function)
             ):
-                self._record(use._replace(role=use.role | INSTANTIATED), container, True)
+                marked = use._replace(role=use.role | INSTANTIATED)
+                self._record(marked, container, is_on_demand=True)
             if use.target.kind in cursors.FUNCTIONS:
                 self._follow(use, container, is_on_demand=True)
 
     def _has_symbol(self, use: Use) -> bool:
         """Whether a use in code that clang defined refers to something that the index holds."""
-        _, target, role = use
-        if target.kind not in cursors.FUNCTIONS:
-            return target.kind in _WITH_SYMBOL and not (
-                role & DECLARATION or self._is_local(target)
-            )
-        if self._forwarding.origin(target) in (FunctionOrigin.WRITTEN, FunctionOrigin.IMPLICIT):
-            return True
-        return not (role & IMPLICIT or self._files.is_in_project(target) or is_implicit(target))
+        key = use.target.node, use.role & IMPLICIT
+        if (known := self._with_symbol.get(key)) is None:
+            known = self._with_symbol[key] = self._is_indexed(use.target, bool(key[1]))
+        return known
 
-    def _is_local(self, variable: Cursor) -> bool:
-        return bool(enclosing_function(variable)) or not cursors.spelling(variable)
+    def _is_indexed(self, target: Cursor, is_implied: bool) -> bool:
+        if target.kind not in cursors.FUNCTIONS:
+            is_local = target.kind not in _WITH_SYMBOL or enclosing_function(target)
+            return not is_local and bool(cursors.spelling(target))
+        if self._forwarding.origin(target) in _PROJECT_ORIGINS:
+            return True
+        return not (is_implied or self._files.is_in_project(target) or is_implicit(target))
 
     def _define_on_demand(self, function: Cursor) -> None:
         if function.node not in self._visited:
@@ -216,3 +211,8 @@ class AstWalk:
             facts = self._files.implicit_facts(file, is_on_demand)
             symbol = self._symbols.cursor_id(use.target)
             facts.occurrences[line, column, symbol, use.role, container] = None
+
+
+def _has_code_to_run(node: Cursor) -> bool:
+    is_function = node.kind in cursors.FUNCTIONS
+    return bool(clang.isCursorDefinition(node)) if is_function else node.kind == cursors.VARIABLE

@@ -47,6 +47,7 @@ class CallForwarding:
         self._origins: dict[int, FunctionOrigin] = {}
         self._forwarded: dict[int, Calls] = {}
         self._steps: dict[int, tuple[Calls, list[Cursor]]] = {}
+        self._factories: dict[int, bool] = {}
         self._trivial: dict[int, bool] = {}
         self._written_calls: dict[int, set[tuple[int, int]]] = {}
 
@@ -127,11 +128,14 @@ class CallForwarding:
             factory = pending.pop()
             for use in self._finder.in_declaration(factory).uses:
                 target = use.target
-                if use.role & (CALL | IMPLICIT) != CALL or not self.is_dependent(use, factory):
+                if use.role & (CALL | IMPLICIT) != CALL:
                     continue
-                if self.origin(target) is FunctionOrigin.FORWARDING:
+                origin = self.origin(target)
+                if origin is FunctionOrigin.OTHER or not self.is_dependent(use, factory):
+                    continue
+                if origin is FunctionOrigin.FORWARDING:
                     calls |= self.forwarded_calls(target)
-                elif self.origin(target) is not FunctionOrigin.OTHER:
+                else:
                     calls[target.node, 0] = target
                     if target.node not in factories and self._is_factory(target):
                         pending.append(factories.setdefault(target.node, target))
@@ -142,6 +146,11 @@ class CallForwarding:
         }
 
     def _is_factory(self, function: Cursor) -> bool:
+        if (known := self._factories.get(function.node)) is None:
+            known = self._factories[function.node] = self._passes_on(function)
+        return known
+
+    def _passes_on(self, function: Cursor) -> bool:
         """Whether a template passes its arguments on, or returns a class that it was given."""
         if self.origin(function) is not FunctionOrigin.WRITTEN:
             return False

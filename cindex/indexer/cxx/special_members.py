@@ -31,22 +31,18 @@ class ImplicitMember(Cursor):
 
     record: Cursor
     special: Special
+    # These hide the fields of the structure, which keep the values of the class.
+    kind: int = 0
+    node: int = 0
 
     @classmethod
     def of(cls, record: Cursor, special: Special) -> "ImplicitMember":
         member = cls.from_buffer_copy(record)
         member.record, member.special = record, special
+        member.kind = cursors.DESTRUCTOR if special is Special.DESTRUCTOR else cursors.CONSTRUCTOR
+        # Real nodes are aligned to 8 bytes, so this is the address of none.
+        member.node = record.node + 1 + list(Special).index(special)
         return member
-
-    @property
-    def kind(self) -> int:
-        return cursors.DESTRUCTOR if self.special is Special.DESTRUCTOR else cursors.CONSTRUCTOR
-
-    @property
-    def node(self) -> int:
-        """Differs from every real node, as those are aligned to 8 bytes."""
-        node: int = self.record.node
-        return node + 1 + list(Special).index(self.special)
 
 
 class ImpliedCode(NamedTuple):

@@ -72,6 +72,9 @@ class UseFinder:
 
     def in_declaration(self, declaration: Cursor) -> Code:
         """What a declaration uses, with its body or its initializer."""
+        if declaration.kind not in cursors.FUNCTIONS:  # Only functions are asked for again.
+            self._scan(declaration, fresh := Code([], []), set())
+            return fresh
         if (code := self._code.get(declaration.node)) is None:
             code = self._code[declaration.node] = Code([], [])
             is_special = declaration.kind in (cursors.CONSTRUCTOR, cursors.DESTRUCTOR)
