@@ -56,7 +56,7 @@ def hierarchy_request(prepare: str, follow: str) -> Question:
         return {
             f"{end['name']} {format_location(end)} {site}"
             for end, link in ends
-            for site in _call_sites(link) or [""]
+            for site in _call_sites(link) or [(0, 0)]
         }
 
     return ask
@@ -80,9 +80,14 @@ def workspace_symbols(clangd: Clangd, name: NameInFile) -> set[str]:
 
 def completions(clangd: Clangd, name: NameInFile) -> set[str]:
     found = clangd.request_at("completion", name.file, name.line, name.column + len(name.text))
-    shown = ("label", "kind", "detail", "insertText", "documentation", "additionalTextEdits")
-    items = (item for item in (found or {}).get("items", ()) if item["filterText"] == name.text)
-    return {json.dumps([item.get(key) for key in shown]) for item in items}
+    shown = ("label", "kind", "detail", "insertText", "additionalTextEdits")
+    answers = set()
+    for item in (found or {}).get("items", ()):
+        if item["filterText"] == name.text:
+            described = json.dumps([item.get(key) for key in shown])
+            documentation = item.get("documentation", {}).get("value", "").splitlines()
+            answers |= {described, *(f"{described} {line}" for line in documentation)}
+    return answers
 
 
 callers = hierarchy_request("prepareCallHierarchy", "callHierarchy/incomingCalls")
@@ -181,14 +186,10 @@ def main() -> None:
             if asked.total() == arguments.questions:
                 break
         print(f"clangd indexed {len(on_shards.indexed_units())} units in spite of cindex's shards")
-    for kind in QUESTIONS:
-        print(
-            f"{kind:18} {asked[kind]:4} asked, {supersets[kind]:3} supersets, {differing[kind]} other"
-        )
+    for kind, count in sorted(asked.items()):
+        print(f"{kind:18} {count:4} asked, {supersets[kind]:3} supersets, {differing[kind]} other")
     share = 1 - differing.total() / asked.total()
-    print(
-        f"{share:.1%} of {asked.total()} answers are the same or, for {supersets.total()}, a superset"
-    )
+    print(f"{share:.1%} of {asked.total()} answers are the same or a superset")
 
 
 if __name__ == "__main__":

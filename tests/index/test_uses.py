@@ -123,9 +123,9 @@ VIRTUAL = """
     struct Writer { virtual void flush(); virtual void operator()(); virtual ~Writer(); };
     struct Buffered : Writer {};
     struct File : Buffered { void flush() override; void operator()() override; ~File(); };
-    struct Null : Writer { void flush() override; };
+    struct Null : Writer { using Writer::flush; void flush() override; }; // using
     void finish(Writer& writer) { writer.flush(); } // base
-    void qualified(Writer& writer) { writer.Writer::flush(); }
+    void qualified(Writer& writer) { writer.Writer::flush(); } // qualified
     void sibling(Null& null) { null.flush(); }
     void exact(File& file) { file.flush(); } // exact
     void invoke(Writer& writer) { writer(); } // operator
@@ -287,6 +287,7 @@ def test_callers(project, function, expected):
         ("Walker::count", "field"),
         ("Base::reset", "using inherited"),
         ("macros.c@LEVEL", "body unevaluated undef"),
+        ("Writer::flush", "using base qualified"),
         ("ENTRY", "argument"),
         ("NEVER_DEFINED", "undefined"),
         ("Table::mutex", "field method chain"),

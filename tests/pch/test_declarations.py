@@ -60,7 +60,9 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
 def test_forward_declarations_and_unrelated_overloads_prevent_no_sharing(indexer):
     first = "struct A {}; bool operator==(A, A); struct B;"
     second = "struct A; struct B { A* a; friend struct C; }; bool operator==(B, B);"
-    second += "inline bool same(B b) { return b == b; }"
+    first += '\n#include "n.h"\nnamespace other { using namespace n; }'
+    second += '\n#include "n.h"\nusing n::Name; inline bool same(B b, Name*) { return b == b; }'
+    indexer.write("//- n.h\n#pragma once\nnamespace n { struct Name; }\n")
     odd = source("unusual.cc", "second.h", "first.h")
     files = header("first.h", first) + header("second.h", second)
     indexer.write(files + typical_sources("first.h", "second.h") + odd).build()

@@ -62,8 +62,8 @@ class FileFacts:
         """By the line and column of a local's declaration, those of its uses."""
         self.complete_types: list[tuple[int, SymbolID]] = []
         """The classes that have to be defined, each with the line that needs it."""
-        self.usings: list[tuple[int, str, str]] = []
-        """Each `using` outside classes and functions: its line, and the scope and name it names."""
+        self.usings: list[tuple[int, str, str, str]] = []
+        """Each `using` in a namespace: its line, the scope and name it names, and its own scope."""
         # These keep cursors, as only a variant not yet cached needs ranges and details.
         self.declarations: dict[tuple[int, int, SymbolID], tuple[Cursor, bool]] = {}
         """By line, column and symbol: the cursor, and whether it declares a template."""

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 _TAG_KINDS = frozenset({"class", "struct", "union", "enum"})
 _MEMBER_KINDS = (FUNCTION_KINDS - {"function"}) | {"field", "static-variable"}
-# In a USR: the start of a function's parameters or of a specialization's arguments, and a class.
+# In a USR: the start of a function's parameters or of a specialization's arguments, and a class
+# with its namespaces.
 _ARGUMENTS = re.compile(r"@FT?@.*|>#.*")
-_TAG_NAME = re.compile(r"@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+)")
+_TAG_NAME = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
 _ELABORATED = re.compile(rb"\b(?:class|struct|union)\s+$")
 
 
@@ -42,6 +43,8 @@ class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     is_template: bool = False
     classes: tuple[str, ...] = ()
     """The classes and enums in its parameters or template arguments."""
+    within: str = ""
+    """For a `using`, the namespace in which it is written."""
 
 
 class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -63,28 +66,31 @@ class HeaderNames(msgspec.Struct, array_like=True):
 
 def encode_header_names(facts: "FileFacts", symbols: Mapping[SymbolID, SymbolRow]) -> bytes:
     names, used = HeaderNames(), dict[tuple[str, str, Need], int]()
-    namespaces, named, taken = {""}, set[str](), set[str]()
+    namespaces = {""}
+    named, taken, declared_ahead, defined = (set[str]() for _ in range(4))  # Classes.
     for line, column, symbol, role, _ in sorted(facts.occurrences):
         _, usr, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
             namespaces.update([f"{scope}{name}::"] if role & DECLARATION else [])
         elif role & DECLARATION:
             names.declared += _declared(facts, row, line, role)
+            if kind in _TAG_KINDS:
+                (defined if role & DEFINITION else declared_ahead).update(_class_keys(usr)[:1])
         elif kind != "macro":
             start = facts.offset(line, column)
             for use in _needs(row, facts.content[max(0, start - 16) : start], namespaces):
                 if use not in used:
                     used[use] = line
-                    named.update([name] if kind in _TAG_KINDS else [])
+                    named.update(_class_keys(usr)[:1] if kind in _TAG_KINDS else [])
                     taken.update(_classes_in(usr))
     for line, symbol in facts.complete_types:
         use = (*symbols[symbol][2:4], Need.DEFINITION)
         used[use] = min(line, used.get(use, line))
-    names.declared += [DeclaredName(*each, Need.USING) for each in facts.usings]
+    for line, scope, name, within in facts.usings:
+        names.declared.append(DeclaredName(line, scope, name, Need.USING, within=within))
     names.used = [UsedName(line, *use) for use, line in used.items() if "(" not in use[1][:1]]
     # A class that the header only declares ahead takes no part in its overload resolution.
-    defined = {each.name for each in names.declared if each.provides is Need.DEFINITION}
-    named -= {each.name for each in names.declared} - defined
+    named -= declared_ahead - defined
     names.namespaces, names.classes = sorted(namespaces), sorted(named | taken)
     return msgspec.json.encode(names)
 
@@ -124,4 +130,8 @@ def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[tupl
 
 def _classes_in(usr: str) -> tuple[str, ...]:
     arguments = _ARGUMENTS.search(usr)
-    return tuple(sorted(set(_TAG_NAME.findall(arguments[0])))) if arguments else ()
+    return tuple(sorted(set(_class_keys(arguments[0])))) if arguments else ()
+
+
+def _class_keys(usr: str) -> list[str]:
+    return [f"{namespaces}@{name}" for namespaces, name in _TAG_NAME.findall(usr)]

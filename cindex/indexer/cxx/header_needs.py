@@ -24,7 +24,8 @@ class HeaderNeeds:
         if (facts := self._files[file]).path == self._files.source:
             return
         if node.kind in (cursors.USING_DECLARATION, cursors.USING_DIRECTIVE) and not container:
-            facts.usings += [(line, *each) for each in self._made_visible(node)]
+            within = self._symbols.scope_name(clang.getCursorSemanticParent(node))
+            facts.usings += [(line, *each, within) for each in self._made_visible(node)]
         variables = (use.node for use in uses if use.role & DECLARATION)
         objects = [each for each in variables if cursors.has_initializer(each)]
         objects += [node] if node.kind in (cursors.FIELD, cursors.BASE_SPECIFIER) else []

@@ -36,7 +36,7 @@ class UnreportedNames:
     def add(self, node: Cursor, container: SymbolID) -> None:
         """`node` names a type, a capture or an overload set, or is a `using` declaration."""
         if node.kind == cursors.USING_DECLARATION:
-            self._add_reference(node, list(self._members_of_dependent_base(node)), container)
+            self._add_reference(node, list(self._members_of_base(node)), container)
         elif node.kind == cursors.OVERLOAD_SET:
             self._add_reference(node, list(self._candidates(node)), container)
         elif (target := clang.getCursorReferenced(node)).kind in _TYPES:
@@ -51,14 +51,16 @@ class UnreportedNames:
         for number in range(clang.getNumOverloadedDecls(overloads)):
             candidate = clang.getOverloadedDecl(overloads, number)
             if candidate.kind == cursors.USING_DECLARATION:
-                yield from self._members_of_dependent_base(candidate)
+                yield from self._members_of_base(candidate)
             elif candidate.kind <= cursors.LAST_DECLARATION and spelling(candidate).isidentifier():
                 yield candidate
 
-    def _members_of_dependent_base(self, using: Cursor) -> Iterator[Cursor]:
-        """For `using Base<T>::name`, the members of the primary template, as clangd assumes."""
+    def _members_of_base(self, using: Cursor) -> Iterator[Cursor]:
+        """What a `using` in a class names, if clang does not say: the class overrides all of it,
+        or the base is dependent. For `Base<T>`, as in clangd, the primary template is taken."""
         parts = children(using)
-        if any(part.kind == cursors.OVERLOAD_SET for part in parts):  # It is not dependent.
+        sets = (part for part in parts if part.kind == cursors.OVERLOAD_SET)
+        if any(map(clang.getNumOverloadedDecls, sets)):
             return
         kinds = (cursors.TEMPLATE_REFERENCE, cursors.TYPE_REFERENCE)
         for qualifier in [part for part in parts if part.kind in kinds][:1]:

@@ -81,7 +81,8 @@ class DeclarationOrder:
         own = [each for each in same_name if each[1].scope == used.scope]
         if used.needs is Need.USING:
             candidates = (*own, *self._look_up(used.scope, file))
-            yield [each for each in candidates if each[1].provides is Need.USING]
+            usings = (each for each in candidates if each[1].provides is Need.USING)
+            yield [each for each in usings if each[1].within in names.namespaces]
             return
         own = [each for each in own if each[1].provides is not Need.USING]
         if used.needs is Need.DEFINITION:
