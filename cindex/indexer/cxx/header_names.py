@@ -20,6 +20,7 @@ _MEMBER_KINDS = (FUNCTION_KINDS - {"function"}) | {"field", "static-variable"}
 # with its namespaces.
 _ARGUMENTS = re.compile(r"@FT?@.*|>#.*")
 _TAG_NAME = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
+_OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
 _ELABORATED = re.compile(rb"\b(?:class|struct|union)\s+$")
 
 
@@ -43,6 +44,8 @@ class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     is_template: bool = False
     classes: tuple[str, ...] = ()
     """The classes and enums in its parameters or template arguments."""
+    is_found_by_arguments: bool = False
+    """Whether it is a function in the namespace of one of those classes."""
     within: str = ""
     """For a `using`, the namespace in which it is written."""
 
@@ -103,9 +106,10 @@ def _declared(facts: "FileFacts", row: SymbolRow, line: int, role: int) -> Itera
     symbol, usr, scope, name, kind, _, _ = row
     is_specialization = symbol in facts.specializations
     if kind == "function" and (facts.is_project_file or symbol in facts.completions):
-        yield DeclaredName(
-            line, scope, name, Need.DECLARATION, symbol, "@FT@" in usr, _classes_in(usr)
-        )
+        classes, namespaces = _classes_in(usr), _OWN_NAMESPACES.findall(usr)[0]
+        is_found = any(each.rpartition("@")[0] == namespaces for each in classes)
+        overload = symbol, "@FT@" in usr, classes
+        yield DeclaredName(line, scope, name, Need.DECLARATION, *overload, is_found)
     elif kind in _TAG_KINDS and (facts.is_project_file or not name.startswith("_")):
         provides = Need.DEFINITION if role & DEFINITION else Need.DECLARATION
         overload = (symbol, True, _classes_in(usr)) if is_specialization else (0, False, ())

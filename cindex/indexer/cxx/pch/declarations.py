@@ -21,6 +21,7 @@ _Declarations = list[tuple[ScannedFile, DeclaredName]]
 class Visibility(NamedTuple):
     """Whether any of `declarations` precedes `use` must not depend on the PCH."""
 
+    name: str
     use: Segment
     declarations: frozenset[Segment]
 
@@ -52,11 +53,12 @@ class DeclarationOrder:
         if file not in self._headers:
             return []
         if file not in self._checks:
-            self._checks[file] = list(set(self._open_checks(file, graph)))
+            self._checks[file] = self._open_checks(file, graph)
         return self._checks[file]
 
-    def _open_checks(self, file: ScannedFile, graph: IncludeGraph) -> Iterator[Visibility]:
+    def _open_checks(self, file: ScannedFile, graph: IncludeGraph) -> list[Visibility]:
         """Leaves out the declarations that the file has, or includes, above the use."""
+        checks: dict[tuple[Segment, frozenset[Segment]], str] = {}
         included = [0] * len(file.segments)
         for index, target in graph.get(file, ()):
             closure = self._closure(target, graph, [file])
@@ -70,8 +72,9 @@ class DeclarationOrder:
                         declared.line <= used.line if other is file else known & self._bit(other)
                         for other, declared in group
                     ):
-                        others = (f.segment_at(d.line) for f, d in group if f is not file)
-                        yield from [Visibility(use, each) for each in [frozenset(others)] if each]
+                        others = frozenset(f.segment_at(d.line) for f, d in group if f is not file)
+                        checks.setdefault((use, others), used.name)
+        return [Visibility(name, *check) for check, name in checks.items() if check[1]]
 
     def _groups(
         self, file: ScannedFile, used: UsedName, names: HeaderNames
@@ -136,6 +139,6 @@ def _may_be_chosen(
         return is_nearer and not file.is_toolchain
     if file.is_toolchain and (declared.is_template or declared.classes):
         return False  # The standard library spreads these over headers that work in any order.
-    # Argument-dependent lookup finds a function in any namespace.
-    is_found = declared.classes or declared.scope == used.scope or declared.scope in user.namespaces
-    return bool(is_found) and all(each in user.classes for each in declared.classes)
+    is_in_scope = declared.scope == used.scope or declared.scope in user.namespaces
+    is_found = is_in_scope or declared.is_found_by_arguments
+    return is_found and all(each in user.classes for each in declared.classes)

@@ -78,7 +78,7 @@ class PrecompiledHeader:
 
     def _changes_visibility(self, checks: Iterable[Visibility], unit: IncludeOrder) -> bool:
         in_pch, in_unit, last = self._order.positions.get, unit.positions.get, math.inf
-        for use, declarations in checks:
+        for name, use, declarations in checks:
             use_in_pch, use_in_unit = in_pch(use, last), in_unit(use, last)
             is_visible = any(in_unit(each, last) < use_in_unit for each in declarations)
             # A use outside the PCH still sees all that it saw before.
@@ -86,10 +86,7 @@ class PrecompiledHeader:
                 in_pch(each, last) < use_in_pch for each in declarations
             )
             if is_visible != is_visible_with_pch:
-                _log.debug(
-                    "%s sees %s in one order only",
-                    use.file.path,
-                    min(d.file.path for d in declarations),
-                )
+                declaring = min(each.file.path for each in declarations)
+                _log.debug("in one order only, %s sees %s of %s", use.file.path, name, declaring)
                 return True
         return False
