@@ -9,6 +9,7 @@ import pytest
 from fuzzing import CASES
 from indexing import header, source, typical_sources
 
+COMMON = "//- n.h\n#pragma once\nnamespace n { struct Name; } template <class> struct Traits {};\n"
 PACKED = "struct Wire { char tag; int size; };"
 CODEC = """template <int N> struct Codec { static int read(); };
 template <> struct Codec<5> { static int read(); };"""
@@ -36,11 +37,15 @@ def build_in_both_orders(indexer, first, second, use=""):
         ),
         ('#include "n.h"\nusing namespace n;', '#include "n.h"\nName name();'),
         ('#include "n.h"\nusing n::Name;', '#include "n.h"\nName name();'),
+        (
+            '#include "n.h"\ntemplate <> struct Traits<int> {};',
+            '#include "n.h"\nTraits<int> traits;',
+        ),
         ("#include <stdint.h>", "uint64_t wide();"),
     ],
 )
 def test_a_pch_hides_no_missing_include(indexer, first, second):
-    indexer.write("//- n.h\n#pragma once\nnamespace n { struct Name; }\n")
+    indexer.write(COMMON)
     assert not build_in_both_orders(indexer, first, second)
 
 
@@ -62,7 +67,7 @@ def test_forward_declarations_and_unrelated_overloads_prevent_no_sharing(indexer
     second = "struct A; struct B { A* a; friend struct C; }; bool operator==(B, B);"
     first += '\n#include "n.h"\nnamespace other { using namespace n; }'
     second += '\n#include "n.h"\nusing n::Name; inline bool same(B b, Name*) { return b == b; }'
-    indexer.write("//- n.h\n#pragma once\nnamespace n { struct Name; }\n")
+    indexer.write(COMMON)
     odd = source("unusual.cc", "second.h", "first.h")
     files = header("first.h", first) + header("second.h", second)
     indexer.write(files + typical_sources("first.h", "second.h") + odd).build()

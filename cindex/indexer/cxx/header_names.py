@@ -4,24 +4,20 @@ precompiled header has not changed which declarations the header sees."""
 import re
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from cindex.model.facts import SymbolRow
-from cindex.model.symbols import DECLARATION, DEFINITION, FUNCTION_KINDS, SymbolID
-
-if TYPE_CHECKING:
-    from cindex.indexer.cxx.file_facts import FileFacts
+from cindex.indexer.cxx.file_facts import FileFacts
+from cindex.model.facts import SymbolRow, is_reserved
+from cindex.model.symbols import CALL, DECLARATION, DEFINITION, FUNCTION_KINDS, SymbolID
 
 _TAG_KINDS = frozenset({"class", "struct", "union", "enum"})
 _MEMBER_KINDS = (FUNCTION_KINDS - {"function"}) | {"field", "static-variable"}
-# In a USR: the start of a function's parameters or of a specialization's arguments, and a class
-# with its namespaces.
-_ARGUMENTS = re.compile(r"@FT?@.*|>#.*")
-_TAG_NAME = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
-_OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
 _ELABORATED = re.compile(rb"\b(?:class|struct|union)\s+$")
+# Parts of a USR.
+_OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
+_CLASS_IN_NAMESPACES = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
+_PARAMETERS = re.compile(r"@FT?@.*")
 
 
 class Need(IntEnum):
@@ -33,68 +29,66 @@ class Need(IntEnum):
     USING = 3  # A `using` declaration or directive, as the name is written without its namespace.
 
 
+class Overload(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    is_template: bool
+    classes: tuple[str, ...]
+    """The classes and enums in the function's parameters."""
+    is_found_by_arguments: bool
+    """Whether the function is in the namespace of one of those."""
+
+
 class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     line: int
     scope: str
     name: str
     """Empty for a `using` directive."""
     provides: Need
-    overload: SymbolID = 0
-    """For a function or a specialization, which one of those with this name it is."""
-    is_template: bool = False
-    classes: tuple[str, ...] = ()
-    """The classes and enums in its parameters or template arguments."""
-    is_found_by_arguments: bool = False
-    """Whether it is a function in the namespace of one of those classes."""
+    symbol: SymbolID = 0
+    """Set for functions and for specializations of classes, of which a name can have several."""
+    overload: Overload | None = None
     within: str = ""
     """For a `using`, the namespace in which it is written."""
 
 
 class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    line: int
     scope: str
     name: str
     needs: Need
+    specialization: SymbolID = 0
+    is_qualified: bool = True
 
 
 class HeaderNames(msgspec.Struct, array_like=True):
     declared: list[DeclaredName] = []
-    used: list[UsedName] = []
-    """Only the first use of each."""
-    namespaces: list[str] = []
+    used: list[tuple[UsedName, int]] = []
+    """Each with the line of its first use."""
+    namespaces: set[str] = set()
     """Those that the header opens, as in `a::b::`."""
-    classes: list[str] = []
-    """The classes and enums that the header names, or that the functions which it calls take."""
+    classes: set[str] = set()
+    """The classes and enums that the header's calls may pass."""
 
 
-def encode_header_names(facts: "FileFacts", symbols: Mapping[SymbolID, SymbolRow]) -> bytes:
-    names, used = HeaderNames(), dict[tuple[str, str, Need], int]()
-    namespaces = {""}
-    named, taken, declared_ahead, defined = (set[str]() for _ in range(4))  # Classes.
+def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow]) -> bytes:
+    names, used = HeaderNames(namespaces={""}), dict[UsedName, int]()
     for line, column, symbol, role, _ in sorted(facts.occurrences):
-        _, usr, scope, name, kind, _, _ = row = symbols[symbol]
+        _, _, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
-            namespaces.update([f"{scope}{name}::"] if role & DECLARATION else [])
+            names.namespaces.update([f"{scope}{name}::"] if role & DECLARATION else [])
+        elif kind == "macro" or name.startswith("(") or is_reserved(scope + name):
+            continue  # Macros have checks of their own, and these other names are private.
         elif role & DECLARATION:
             names.declared += _declared(facts, row, line, role)
-            if kind in _TAG_KINDS:
-                (defined if role & DEFINITION else declared_ahead).update(_class_keys(usr)[:1])
-        elif kind != "macro":
+        else:
             start = facts.offset(line, column)
-            for use in _needs(row, facts.content[max(0, start - 16) : start], namespaces):
-                if use not in used:
-                    used[use] = line
-                    named.update(_class_keys(usr)[:1] if kind in _TAG_KINDS else [])
-                    taken.update(_classes_in(usr))
+            for use in _needs(row, facts.content[max(0, start - 16) : start], names.namespaces):
+                used.setdefault(use, line)
     for line, symbol in facts.complete_types:
-        use = (*symbols[symbol][2:4], Need.DEFINITION)
+        use = UsedName(*symbols[symbol][2:4], Need.DEFINITION)
         used[use] = min(line, used.get(use, line))
     for line, scope, name, within in facts.usings:
         names.declared.append(DeclaredName(line, scope, name, Need.USING, within=within))
-    names.used = [UsedName(line, *use) for use, line in used.items() if "(" not in use[1][:1]]
-    # A class that the header only declares ahead takes no part in its overload resolution.
-    named -= declared_ahead - defined
-    names.namespaces, names.classes = sorted(namespaces), sorted(named | taken)
+    names.used = list(used.items())
+    names.classes = _passed_classes(facts, symbols) if used else set()
     return msgspec.json.encode(names)
 
 
@@ -102,40 +96,60 @@ def decode_header_names(encoded: bytes) -> HeaderNames:
     return msgspec.json.decode(encoded, type=HeaderNames) if encoded else HeaderNames()
 
 
-def _declared(facts: "FileFacts", row: SymbolRow, line: int, role: int) -> Iterator[DeclaredName]:
+def _declared(facts: FileFacts, row: SymbolRow, line: int, role: int) -> Iterator[DeclaredName]:
+    """Yields nothing for the members of a class, unless they are classes or enums."""
     symbol, usr, scope, name, kind, _, _ = row
-    is_specialization = symbol in facts.specializations
-    if kind == "function" and (facts.is_project_file or symbol in facts.completions):
-        classes, namespaces = _classes_in(usr), _OWN_NAMESPACES.findall(usr)[0]
+    if kind == "function":
+        classes, namespaces = _parameter_classes(usr), _OWN_NAMESPACES.findall(usr)[0]
         is_found = any(each.rpartition("@")[0] == namespaces for each in classes)
-        overload = symbol, "@FT@" in usr, classes
-        yield DeclaredName(line, scope, name, Need.DECLARATION, *overload, is_found)
-    elif kind in _TAG_KINDS and (facts.is_project_file or not name.startswith("_")):
+        overload = Overload("@FT@" in usr, tuple(classes), is_found)
+        yield DeclaredName(line, scope, name, Need.DECLARATION, symbol, overload)
+    elif kind in _TAG_KINDS:
         provides = Need.DEFINITION if role & DEFINITION else Need.DECLARATION
-        overload = (symbol, True, _classes_in(usr)) if is_specialization else (0, False, ())
-        yield DeclaredName(line, scope, name, provides, *overload)
-    elif symbol in facts.completions and kind != "macro":
+        yield DeclaredName(line, scope, name, provides, _specialization(row))
+    elif symbol in facts.completions:
         yield DeclaredName(line, scope, name, Need.DECLARATION)
 
 
-def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[tuple[str, str, Need]]:
+def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[UsedName]:
     """`before` is the text that precedes the use."""
     _, _, scope, name, kind, _, _ = row
+    is_qualified = before.endswith(b"::")
     if kind in _MEMBER_KINDS:
         outer, separator, record = scope.removesuffix("::").rpartition("::")
-        yield outer + separator, record, Need.DEFINITION
+        yield UsedName(outer + separator, record, Need.DEFINITION)
     elif kind in _TAG_KINDS and _ELABORATED.search(before):
-        yield scope, name, Need.NOTHING
+        yield UsedName(scope, name, Need.NOTHING, is_qualified=False)
     else:
-        yield scope, name, Need.DECLARATION
-        if scope not in namespaces and not before.endswith(b"::"):
-            yield scope, name, Need.USING
+        yield UsedName(scope, name, Need.DECLARATION, _specialization(row), is_qualified)
+        if scope not in namespaces and not is_qualified:
+            yield UsedName(scope, name, Need.USING)
 
 
-def _classes_in(usr: str) -> tuple[str, ...]:
-    arguments = _ARGUMENTS.search(usr)
-    return tuple(sorted(set(_class_keys(arguments[0])))) if arguments else ()
+def _specialization(row: SymbolRow) -> SymbolID:
+    symbol, usr, _, _, kind, _, _ = row
+    return symbol if kind in _TAG_KINDS and ">#" in usr else 0
 
 
-def _class_keys(usr: str) -> list[str]:
-    return [f"{namespaces}@{name}" for namespaces, name in _TAG_NAME.findall(usr)]
+def _passed_classes(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow]) -> set[str]:
+    """Those that the header's callees take, and those that it names and does not only declare."""
+    roles: dict[SymbolID, int] = {}
+    for _, _, symbol, role, _ in facts.occurrences:
+        roles[symbol] = roles.get(symbol, 0) | role
+    classes = set()
+    for symbol, role in roles.items():
+        _, usr, _, _, kind, _, _ = symbols[symbol]
+        if kind not in _TAG_KINDS:
+            classes.update(_parameter_classes(usr) if role & CALL else ())
+        elif role & DEFINITION or not role & DECLARATION:
+            classes.update(_classes_in(usr)[:1])
+    return classes
+
+
+def _parameter_classes(usr: str) -> list[str]:
+    parameters = _PARAMETERS.search(usr)
+    return sorted(set(_classes_in(parameters[0]))) if parameters else []
+
+
+def _classes_in(usr: str) -> list[str]:
+    return [f"{namespaces}@{name}" for namespaces, name in _CLASS_IN_NAMESPACES.findall(usr)]

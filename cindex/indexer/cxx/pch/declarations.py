@@ -64,12 +64,12 @@ class DeclarationOrder:
             closure = self._closure(target, graph, [file])
             included[index + 1 :] = [each | closure for each in included[index + 1 :]]
         for names in self._headers[file]:
-            for used in names.used:
-                use = file.segment_at(used.line)
+            for used, line in names.used:
+                use = file.segment_at(line)
                 known = included[use.index] & ~self._in_cycles
                 for group in self._groups(file, used, names):
                     if not any(
-                        declared.line <= used.line if other is file else known & self._bit(other)
+                        declared.line <= line if other is file else known & self._bit(other)
                         for other, declared in group
                     ):
                         others = frozenset(f.segment_at(d.line) for f, d in group if f is not file)
@@ -102,7 +102,7 @@ class DeclarationOrder:
         rivals: dict[object, _Declarations] = defaultdict(list)
         for other, declared in same_name:
             if _may_be_chosen(declared, other, used, names):
-                rivals[declared.scope, declared.overload].append((other, declared))
+                rivals[declared.scope, declared.symbol].append((other, declared))
         yield from rivals.values()
 
     def _look_up(self, key: str, user: ScannedFile) -> _Declarations:
@@ -132,13 +132,14 @@ def _may_be_chosen(
     declared: DeclaredName, file: ScannedFile, used: UsedName, user: HeaderNames
 ) -> bool:
     """Whether a use that saw this declaration could mean it, and not the one that it found."""
-    if declared.provides is Need.USING:
-        return False
-    if not declared.overload:  # It may hide the other.
-        is_nearer = declared.scope in user.namespaces and len(declared.scope) > len(used.scope)
-        return is_nearer and not file.is_toolchain
-    if file.is_toolchain and (declared.is_template or declared.classes):
-        return False  # The standard library spreads these over headers that work in any order.
-    is_in_scope = declared.scope == used.scope or declared.scope in user.namespaces
-    is_found = is_in_scope or declared.is_found_by_arguments
-    return is_found and all(each in user.classes for each in declared.classes)
+    is_same_scope = declared.scope == used.scope
+    is_in_scope = is_same_scope or (not used.is_qualified and declared.scope in user.namespaces)
+    if overload := declared.overload:
+        if file.is_toolchain and (overload.is_template or overload.classes):
+            return False  # The standard library spreads these over headers that work in any order.
+        is_found = is_in_scope or (not used.is_qualified and overload.is_found_by_arguments)
+        return is_found and user.classes.issuperset(overload.classes)
+    if declared.symbol:  # It is an error for a specialization to follow a use that would choose it.
+        return declared.symbol == used.specialization
+    hides = is_in_scope and not is_same_scope and declared.scope.startswith(used.scope)
+    return hides and declared.provides is not Need.USING and not file.is_toolchain

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from cindex.indexer.cxx.pch.include_order import IncludeOrder
     from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
+_Pragmas = tuple["Segment", ...]  # The segment of each pragma, the latest last.
+
 _PRAGMA = re.compile(
     r"""\b(?: (?P<ends> pack \s*\(\s* (?:pop\b|\)) | (?:options\s+)? align \s*[=(]\s* reset
                       | ms_struct \s+ (?:off|reset) | vtordisp \s*\(\s* (?:pop\b|\))
@@ -39,35 +41,54 @@ def pragma_change(text: str) -> int:
 
 def has_same_pragmas(unit: "IncludeOrder", pch_roots: Iterable["ScannedFile"]) -> bool:
     """Whether each file of a unit starts with the same pragmas in effect if a PCH precedes it."""
-    macros = {name: change for file in unit.files for name, change in file.pragma_macros.items()}
-    if not macros and not any(file.has_open_pragmas for file in unit.files):
+    # The toolchain's headers end what they start, except those made for it, like `pshpack1.h`.
+    files = [file for file in unit.files if not (file.is_toolchain and file.is_guarded)]
+    macros = {name: change for file in files for name, change in file.pragma_macros.items()}
+    candidates = files if macros else [file for file in files if file.has_open_pragmas]
+    changes = {file: found for file in candidates if (found := _changes_in(file, macros))}
+    if not changes:
         return True
-    alone = _pragmas_at_start(unit, unit.roots, macros)
-    with_pch = _pragmas_at_start(unit, [*pch_roots, *unit.roots], macros)
-    return alone == with_pch
+    alone = _pragmas_at_start(unit, unit.roots, changes)
+    return alone == _pragmas_at_start(unit, [*pch_roots, *unit.roots], changes)
+
+
+def _changes_in(file: "ScannedFile", macros: dict[str, int]) -> dict[int, int]:
+    """The `pragma_change` of each segment that has one, counting the macros that it expands."""
+    changes = {}
+    for segment in file.segments:
+        used = filter(segment.identifiers.__contains__, macros)
+        if change := segment.pragma_change + sum(macros[name] for name in used):
+            changes[segment.index] = change
+    return changes
 
 
 def _pragmas_at_start(
-    unit: "IncludeOrder", roots: Iterable["ScannedFile"], macros: dict[str, int]
-) -> dict["ScannedFile", list["Segment"]]:
-    """For each file, the segments that have the pragmas in effect when it is first read."""
-    at_start: dict[ScannedFile, list[Segment]] = {}
-    in_effect: list[Segment] = []
+    unit: "IncludeOrder",
+    roots: Iterable["ScannedFile"],
+    changes: dict["ScannedFile", dict[int, int]],
+) -> dict["ScannedFile", _Pragmas]:
+    """For each file, the pragmas that are in effect when it is first read."""
+    at_start: dict[ScannedFile, _Pragmas] = {}
 
-    def read(file: "ScannedFile") -> None:
+    def read(file: "ScannedFile", in_effect: _Pragmas) -> _Pragmas:
         is_first = file not in at_start
         if not is_first and file.is_guarded:
-            return
-        at_start.setdefault(file, [] if file is unit.source else list(in_effect))
-        includes = unit.graph.get(file, ()) if is_first else ()
-        for segment in file.segments:
-            from_macros = sum(macros[name] for name in macros.keys() & segment.identifiers)
-            change = segment.pragma_change + from_macros
-            in_effect[:] = in_effect[: max(0, len(in_effect) + change)] + [segment] * change
-            for index, target in includes:
-                if index == segment.index:
-                    read(target)
+            return in_effect
+        at_start.setdefault(file, () if file is unit.source else in_effect)
+        steps: Iterable[tuple[int, ScannedFile | int]] = (
+            unit.graph.get(file, ()) if is_first else ()
+        )
+        if file in changes:  # A segment's pragmas precede the `#include` that ends it.
+            steps = sorted([*changes[file].items(), *steps], key=lambda step: step[0])
+        for index, step in steps:
+            if isinstance(step, int):
+                kept = in_effect[: max(0, len(in_effect) + step)]
+                in_effect = kept + (file.segments[index],) * step
+            else:
+                in_effect = read(step, in_effect)
+        return in_effect
 
+    in_effect: _Pragmas = ()
     for root in dict.fromkeys(roots):
-        read(root)
+        in_effect = read(root, in_effect)
     return at_start
