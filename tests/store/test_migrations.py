@@ -122,6 +122,18 @@ def test_an_index_of_format_1_is_exported(old, tmp_path):
     assert_equals_fresh_build(old)
 
 
+def test_format_2_is_read_and_migrated(old):
+    """Format 2 is the current one without implicit variants and three tables."""
+    with Store.writing(old.context().workspace) as store:
+        store.connection.executescript(
+            """DROP TABLE name_references; DROP TABLE locals; DROP TABLE unindexed_code;
+               ALTER TABLE variants DROP COLUMN is_implicit; PRAGMA user_version = 2"""
+        )
+    assert old.places("callers", "Box::area") == ["gpu/util.cc:3"]
+    old.run("build")
+    assert_equals_fresh_build(old)
+
+
 def test_a_new_extractor_version_parses_every_unit_once(indexer, monkeypatch):
     indexer.write("//- a.cc\nint a;\n//- b.cc\nint b;\n").build()
     for module in (invalidation, recorder):

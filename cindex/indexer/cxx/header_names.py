@@ -136,7 +136,7 @@ def _passed_classes(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow]) -> 
     roles: dict[SymbolID, int] = {}
     for _, _, symbol, role, _ in facts.occurrences:
         roles[symbol] = roles.get(symbol, 0) | role
-    classes = set()
+    classes: set[str] = set()
     for symbol, role in roles.items():
         _, usr, _, _, kind, _, _ = symbols[symbol]
         if kind not in _TAG_KINDS:
