@@ -1,9 +1,12 @@
 """Several build configurations in one index."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from support import Project, need, wait_until
+
+from cindex.indexer.update import update_index
 
 PROJECT = """
     //- CMakeLists.txt
@@ -97,6 +100,17 @@ def test_a_failing_configuration_keeps_its_results_and_stops_no_other(both):
     assert "configuration gpu failed" in both.run("build", status=2).stderr
     assert both.places("def", "edited") == ["cpu.c:1"]
     assert both.places("def", "add") == ["gpu.c:1"] and "gpu.c" in both.database()
+
+
+def test_callees_gives_only_the_overrides_of_the_configuration(indexer):
+    source = "struct A { virtual void f(); }; void g(A& a) { a.f(); }\n"
+    source += "#ifdef GPU\nstruct B : A { void f(); };\n#endif\n"
+    [cpu] = indexer.write("//- a.cc\n" + source).entries()
+    update_index(
+        indexer.context, {"cpu": [cpu], "gpu": [replace(cpu, flags=(*cpu.flags, "-DGPU"))]}
+    )
+    found = (indexer.project.json("callees", "g", "--config", name) for name in ("cpu", "gpu"))
+    assert list(map(len, found)) == [1, 2]
 
 
 def test_mistakes_are_refused(both):

@@ -70,7 +70,7 @@ class Index:
             return self._narrow(local.references)
         symbols = names.without_constructors(self._symbols_if_any(symbol))
         found = relations.references(self._store, symbols)
-        found = self._narrow(found + relations.macro_tests(self._store, symbol, found))
+        found = self._narrow(found + relations.conditions_on_macro(self._store, symbol, found))
         if text and (name := self._written_name(symbol)):
             known = {each[:3] for each in found}
             found += [m for m in text_matches(self._store, name, symbols) if m[:3] not in known]
@@ -84,7 +84,7 @@ class Index:
 
     def callees(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
         ids = self._ids(symbol, with_constructors=True)
-        return self._narrow(calls.callees(self._store, ids, direct))
+        return self._narrow(calls.callees(self._store, ids, direct, self._configuration))
 
     def derived(self, symbol: str) -> list[SymbolLocation]:
         return self._narrow(relations.derived(self._store, self._ids(symbol)))
@@ -129,6 +129,13 @@ class Index:
         name = None if local_at(self._store, symbol) else self._written_name(symbol)
         places = name and describe_unindexed_uses(self._store, name)
         return f"{places}: see `cindex refs --text {name}`." if places else None
+
+    def namesake_warning(self, symbol: str) -> str | None:
+        """For a position or an ID that gives only some of the functions with one linker name."""
+        if not (other := names.with_other_definition(self._store, self._symbols_if_any(symbol))):
+            return None
+        name = other.qualified_name
+        return f"Another file defines {name} too. Ask by that name to get the uses of both."
 
     def pointer_call_warning(self, symbol: str) -> str | None:
         """For a function without callers."""

@@ -91,6 +91,8 @@ def _warnings(
             yield index.pointer_call_warning(arguments.subject)
         if arguments.command in _QUERIES_OF_USES and not getattr(arguments, "text", False):
             yield index.unindexed_code_warning(arguments.subject)
+        if arguments.command in _QUERIES_OF_USES:
+            yield index.namesake_warning(arguments.subject)
 
 
 def _as_json(result: SymbolLocation) -> dict[str, object]:

@@ -19,7 +19,8 @@ UNEXPOSED_DECLARATION, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR = range(1, 
 FUNCTION, VARIABLE, PARAMETER, TYPEDEF = 8, 9, 10, 20
 METHOD, NAMESPACE, LINKAGE, CONSTRUCTOR, DESTRUCTOR, CONVERSION = range(21, 27)
 FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION = 30, 31, 32
-USING_DIRECTIVE, USING_DECLARATION, TYPE_ALIAS, LAST_DECLARATION = 34, 35, 36, 39
+NAMESPACE_ALIAS, USING_DIRECTIVE, USING_DECLARATION, TYPE_ALIAS = range(33, 37)
+LAST_DECLARATION = 39
 TYPE_REFERENCE, BASE_SPECIFIER, TEMPLATE_REFERENCE = 43, 44, 45
 MEMBER_REFERENCE, OVERLOAD_SET, CAPTURE = 47, 49, 50
 UNEXPOSED_EXPRESSION, NAME_EXPRESSION, MEMBER_EXPRESSION, CALL_EXPRESSION = range(100, 104)
@@ -32,6 +33,7 @@ NAME_EXPRESSIONS = frozenset({NAME_EXPRESSION, MEMBER_EXPRESSION})
 CLASS_TEMPLATES = frozenset({CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
 CLASSES = frozenset({STRUCT, UNION, CLASS, *CLASS_TEMPLATES})
 FUNCTIONS = frozenset({FUNCTION, METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION, FUNCTION_TEMPLATE})
+VARIABLES = frozenset({VARIABLE, UNEXPOSED_DECLARATION})  # With variable templates and bindings.
 TEMPLATE_PARAMETERS = frozenset({27, 28, 29})
 TRANSPARENT_SCOPES = frozenset({UNEXPOSED_DECLARATION, LINKAGE})
 
@@ -85,7 +87,7 @@ def canonical_type(cursor: Cursor) -> Type:
 
 def has_initializer(variable: Cursor) -> bool:
     """In C++, every variable of a class type has one where it is defined."""
-    is_variable = variable.kind == VARIABLE
+    is_variable = variable.kind in VARIABLES
     return is_variable and clang.Cursor_getVarDeclInitializer(variable).kind in EXPRESSIONS
 
 
@@ -133,9 +135,11 @@ def methods(record: Cursor) -> list[Cursor]:
     return _members("visitCXXMethods", record)
 
 
-def bases(record: Cursor) -> list[Cursor]:
-    classes = (class_of(canonical_type(base)) for base in _members("visitCXXBaseClasses", record))
-    return [each for each in classes if each]
+def bases(record: Cursor) -> list[tuple[Cursor, bool]]:
+    """The direct bases, each with whether it is virtual."""
+    specifiers = _members("visitCXXBaseClasses", record)
+    found = ((class_of(canonical_type(each)), clang.isVirtualBase(each)) for each in specifiers)
+    return [(base, bool(is_virtual)) for base, is_virtual in found if base]
 
 
 def _members(visitor: str, record: Cursor) -> list[Cursor]:

@@ -2,13 +2,23 @@
 
 from collections.abc import Iterable
 
-from cindex.model.symbols import CALL, DYNAMIC, FORWARDED, IMPLICIT, Occurrence, SymbolID
+from cindex.model.symbols import (
+    CALL,
+    DYNAMIC,
+    FORWARDED,
+    IMPLICIT,
+    UNRESOLVED,
+    Occurrence,
+    SymbolID,
+)
 from cindex.query.by_name import NameResolver
 from cindex.query.relations import all_related
 from cindex.query.results import SymbolLocation, Via, reference_matches, to_locations
 from cindex.store.database import Store
 from cindex.store.name_references import name_references_in
+from cindex.store.readers import VariantReaders
 from cindex.store.symbols import (
+    declarations_of,
     implicit_functions_among,
     occurrences_in,
     references_to,
@@ -16,6 +26,8 @@ from cindex.store.symbols import (
     relation_targets,
     symbols_by_id,
 )
+
+_MAY_DISPATCH = DYNAMIC | UNRESOLVED  # clang does not say whether a broken call is virtual.
 
 
 def callers(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[SymbolLocation]:
@@ -41,18 +53,26 @@ def callers(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[Sym
     return to_locations(store, matches)
 
 
-def callees(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[SymbolLocation]:
+def callees(
+    store: Store, symbols: Iterable[SymbolID], direct: bool, configuration: str | None
+) -> list[SymbolLocation]:
     """Each call that these symbols make. A result's name is that of the callee.
 
-    Unless `direct` is set, a virtual call also gives each override that it may reach.
+    Unless `direct` is set, a virtual call also gives each override in `configuration`, or in any.
     """
     calls = []
     for symbol in symbols:
         calls += occurrences_in(store, symbol, CALL)
         calls += NameResolver(store).resolve(name_references_in(store, symbol, CALL))
-    dynamic = [] if direct else [each for each in calls if each.role & DYNAMIC]
+    dynamic = [] if direct else [each for each in calls if each.role & _MAY_DISPATCH]
+    configurations = VariantReaders(store).configurations
+
+    def is_built(method: SymbolID) -> bool:
+        declared = declarations_of(store, method) if configuration else None
+        return declared is None or any(configuration in configurations(d.variant) for d in declared)
+
     overrides = {
-        method: all_related(store, method, relation_sources, "override")
+        method: list(filter(is_built, all_related(store, method, relation_sources, "override")))
         for method in {each.symbol for each in dynamic}
     }
     virtual = [call._replace(symbol=each) for call in dynamic for each in overrides[call.symbol]]
@@ -64,4 +84,4 @@ def _calls_through_bases(store: Store, methods: Iterable[SymbolID]) -> list[Occu
     overridden = {
         base for each in methods for base in all_related(store, each, relation_targets, "override")
     }
-    return [call for method in overridden for call in references_to(store, method, DYNAMIC)]
+    return [call for method in overridden for call in references_to(store, method, _MAY_DISPATCH)]

@@ -23,7 +23,7 @@ _ID = re.compile(r"[0-9A-F]{16}")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
 _PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
 _MAX_SUGGESTIONS = 5
-_KINDS_DECLARED_BY_HAND = ("function", "variable", "class", "struct", "union", "enum")
+_REDECLARABLE_KINDS = ("function", "variable", "class", "struct", "union", "enum")
 
 
 class Position(NamedTuple):
@@ -121,16 +121,26 @@ def _similarly_named(store: Store, name: str) -> list[Symbol]:
 def _with_redeclarations(store: Store, symbols: list[Symbol]) -> list[Symbol]:
     """Joins what a source defines without a header to the declarations in other files.
 
-    Such a definition is a symbol of its own, as two programs may each have one. It is what the
-    other declarations mean only if no file defines the symbol after seeing those.
+    Such a definition is a symbol of its own, as two programs may each have one. The declarations
+    are taken to mean it unless they have a definition that includes their header.
     """
     found = dict.fromkeys(symbols)
-    for symbol in (each for each in symbols if each.kind in _KINDS_DECLARED_BY_HAND):
+    for symbol in (each for each in symbols if each.kind in _REDECLARABLE_KINDS):
         namesakes = symbols_with_same_usr(store, symbol)
         shared = next((each for each, belongs_to_file in namesakes if not belongs_to_file), None)
         if shared and not any(d.role & DEFINITION for d in declarations_of(store, shared.id)):
             found |= dict.fromkeys([s for s, _ in namesakes] if symbol == shared else [shared])
     return list(found)
+
+
+def with_other_definition(store: Store, symbols: list[Symbol]) -> Symbol | None:
+    """A function among `symbols` for which a linker could take one that is not among them."""
+    for symbol in (each for each in symbols if each.kind == "function"):
+        namesakes = dict(symbols_with_same_usr(store, symbol))
+        is_declared_in_header = not all(namesakes.values())
+        if is_declared_in_header and not namesakes.keys() <= set(symbols):
+            return symbol
+    return None
 
 
 def symbols_spelled_at(store: Store, position: Position) -> list[Symbol]:

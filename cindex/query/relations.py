@@ -55,7 +55,9 @@ def references(store: Store, symbols: list[Symbol]) -> list[SymbolLocation]:
     return to_locations(store, reference_matches(store, found))
 
 
-def macro_tests(store: Store, name: str, known: list[SymbolLocation]) -> list[SymbolLocation]:
+def conditions_on_macro(
+    store: Store, name: str, known: list[SymbolLocation]
+) -> list[SymbolLocation]:
     """The conditions that test a name, even in units that define no such macro, except `known`."""
     macro, positions = Symbol(0, "", name, "macro", CXX), {each[:3] for each in known}
     tests = (each for each in references_named(store, [name]) if each.place == "condition")

@@ -81,7 +81,7 @@ def reference_matches(
     for reference in references:
         container = symbols.get(reference.container, FILE_SYMBOL)
         if subject := container if named_after_container else symbols.get(reference.symbol):
-            how = via or _via(reference.role)
+            how = max(via, _via(reference.role), key=_MOST_CERTAIN_FIRST.index)
             matches.append(Match(reference, subject, container.qualified_name, how))
     return matches
 

@@ -38,7 +38,7 @@ def text_matches(store: Store, name: str, symbols: Collection[Symbol]) -> list[S
     positions = [
         Occurrence(path, line, column, 0, 0, 0, 0, None)
         for path, _ in files_with_unindexed_name(store, name)
-        for line, column in _unexplained_positions(store, path, name)
+        for line, column in _unindexed_positions(store, path, name)
     ]
     if not any(symbol.kind == "macro" for symbol in symbols):
         in_macros = (each for each in references_named(store, [name]) if each.place == "macro")
@@ -47,14 +47,14 @@ def text_matches(store: Store, name: str, symbols: Collection[Symbol]) -> list[S
     return to_locations(store, (Match(each, subject, via="text") for each in positions))
 
 
-def _unexplained_positions(store: Store, path: str, name: str) -> Iterator[tuple[int, int]]:
+def _unindexed_positions(store: Store, path: str, name: str) -> Iterator[tuple[int, int]]:
     from cindex.scan.identifiers import SourceBytes, decode_name  # Most queries need no scanner.
 
-    explained = set()
+    indexed = set()
     if file := find_file(store, path):
-        explained.update(positions_of_name(store, file.id, name))
-        explained.update(*(local.positions for local in locals_in_file(store, file.id)))
+        indexed.update(positions_of_name(store, file.id, name))
+        indexed.update(*(local.positions for local in locals_in_file(store, file.id)))
     with suppress(OSError):
         source = SourceBytes(Path(path).read_bytes())
         found = (each for each in source.identifiers() if decode_name(each[0]) == name)
-        yield from {source.position(each.start()) for each in found} - explained
+        yield from {source.position(each.start()) for each in found} - indexed

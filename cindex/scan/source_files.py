@@ -1,10 +1,8 @@
 """Finds the C, C++ and CUDA files of a checkout without asking its build system."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from subprocess import DEVNULL
 
 from cindex.scan.suffixes import SOURCE_SUFFIXES
 
@@ -24,15 +22,8 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
     skipped = {os.path.join(root, name.rstrip("/")) for name in ignored}
     pending = [str(root)]
     while pending:
-        directory = pending.pop()
-        try:
-            children = sorted(os.scandir(directory), key=lambda child: child.name)
-        except OSError:
-            continue
-        if directory != str(root) and any(child.name in _SKIP_MARKERS for child in children):
-            continue
-        for child in children:
-            if child.name.startswith(".") or child.name in _SKIPPED_NAMES or child.path in skipped:
+        for child in source_directory_entries(pending.pop(), str(root)):
+            if child.path in skipped:
                 continue
             if child.is_dir(follow_symlinks=False):
                 pending.append(child.path)
@@ -40,12 +31,27 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
                 yield child.path
 
 
+def source_directory_entries(directory: str, root: str) -> list[os.DirEntry[str]]:
+    """A directory's entries that may be or hold sources. Empty if a build or a tool has made it."""
+    try:
+        children = sorted(os.scandir(directory), key=lambda child: child.name)
+    except OSError:
+        return []
+    if directory != root and any(child.name in _SKIP_MARKERS for child in children):
+        return []
+    return [c for c in children if not c.name.startswith(".") and c.name not in _SKIPPED_NAMES]
+
+
 def query_git(root: Path, *arguments: str) -> list[str] | None:
     """Runs a read-only git command and splits its `-z` output. Returns None if git fails."""
+    import subprocess  # Slow to import, and every query imports this module.
+
     # A repository's own configuration could name any program as its file system monitor.
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
     try:
-        output = subprocess.check_output(command, cwd=root, stdin=DEVNULL, stderr=DEVNULL)
+        output = subprocess.check_output(
+            command, cwd=root, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
     except (OSError, subprocess.CalledProcessError):
         return None
     return [os.fsdecode(item) for item in output.split(b"\0") if item]

@@ -122,12 +122,12 @@ def write_outputs(context: Context, entries: list[CompileCommand], generation: s
 def _save_and_merge(
     context: Context, fresh: EntriesByConfiguration, saved: EntriesByConfiguration
 ) -> list[CompileCommand]:
-    every, editors = fresh | saved, context.settings.editor_config
-    if editors and editors not in every:
-        context.report.warn(f"--editor-config {editors} names no configuration, and is ignored")
+    every, preferred = fresh | saved, context.settings.editor_config
+    if preferred and preferred not in every:
+        context.report.warn(f"--editor-config {preferred} names no configuration, and is ignored")
     if every.keys() == {DEFAULT_CONFIGURATION}:
         forget_entries(context.workspace, DEFAULT_CONFIGURATION)
     else:
         for name, entries in fresh.items():
             save_entries(context.workspace, name, entries)
-    return editor_entries(every, editors)
+    return editor_entries(every, preferred)

@@ -303,6 +303,7 @@ def test_an_edit_elsewhere_reaches_a_local_class(indexer):
         ("-DX", "#define HAS(x) __has_include(#x)\n#if HAS(extra.h)"),
         ("-DX", '#define NAME "extra.h"\n#if __has_include(NAME)'),
         ('-DNAME="extra.h"', "#if __has_include(NAME)"),
+        ("-DX", '#define HAS(x) __has_include(x)\n#define HAVE HAS("extra.h")\n#if HAVE'),
         ("-DX", '#if __has_embed("extra.h")'),
     ],
 )

@@ -60,6 +60,12 @@ IMPLIED = """
     void gives() { with_default(1); }
     struct Pooled { static void* operator new(unsigned long); };
     void allocate() { new Pooled; } // new
+    struct Shared { Shared(); };
+    struct Middle : virtual Shared { Middle(int); };
+    struct Leaf : Middle { Leaf() : Middle(1) {} }; // virtual-base
+    struct Slot { Slot(); };
+    void fill() { Slot slots[3] = {}; } // filler
+    [[deprecated("use alignas(0x40000000) or cleanup(fill)")]] void old();
     //- cleanup.c
     static void release(int* value) {}
     #define OWNED __attribute__((cleanup(release)))
@@ -92,6 +98,9 @@ TEMPLATES = """
     };
     template <class T, class... A> T* create(A... a) { return new T(a...); } // factory
     template <void (*function)()> void call() { function(); } // pointer
+    template <class T> struct Registrar { static const bool done; };
+    template <class T> const bool Registrar<T>::done = T::enrol(); // static-member
+    template <class T> int size_of = T::measure(); // variable-template
     template <class T> void print(T value) { value << 1; }
     //- templates.cc
     #include "library/box.h"
@@ -104,6 +113,8 @@ TEMPLATES = """
     bool operator<(Socket&, Socket&);
     struct Lamp { void dim(); };
     void hook();
+    struct Plugin { static bool enrol(); static int measure(); };
+    int plugin = Registrar<Plugin>::done + size_of<Plugin>;
     void use(Gpu gpu, Walker walker, Lamp lamp, Socket& other) {
       launch(gpu), apply(Twice()), walker.run(), walker.size(), call<hook>();
       Box<Socket> box; // box
@@ -161,6 +172,7 @@ NAMES = """
     struct Row { Table* table; int cell GUARDED_BY(table->mutex); }; // chain
     namespace geo { struct Point {}; void draw(); }
     using geo::Point; // using
+    namespace short_geo = geo; // alias
     void move(Point point); // through
     void paint() { using geo::draw; } // local-using
     int scale(int factor) { // parameter
@@ -192,6 +204,15 @@ BROKEN = """
     //- broken.cc
     struct Db { Db(int, int); int write(int, int); void read(int, int); void read(char*); };
     template <class T> T* build() { return new T(1); } // template
+    struct Store { virtual void put(int, int); };
+    struct Disk : Store { void put(int, int) override; };
+    template <class T> void save(T& any) { any.put(1); } // in-template
+    void keep(Store& store) {
+      store.put( // split
+        1);
+      auto later = [&] { return store.put(1); }; // in-lambda
+      save(store);
+    }
     #define WRITE(db) db.write(1)
     void use(Db& db) {
       db.write(1); // arguments
@@ -273,6 +294,12 @@ def labels(project, query, subject, **options):
         ("by_hand.cc@by_hand", "test"),
         ("order_test.cc@shared", "first"),
         ("Db::write", "arguments:unresolved macro:unresolved"),
+        ("Disk::put", "split:unresolved in-lambda:unresolved in-template:unresolved"),
+        ("Shared::Shared", "virtual-base"),
+        ("Slot::Slot", "filler"),
+        ("fill", ""),
+        ("Plugin::enrol", "static-member"),
+        ("Plugin::measure", "variable-template"),
         ("Db::read", "overloads:unresolved"),
         ("Db::Db", "constructor:unresolved template:unresolved"),
     ],
@@ -311,6 +338,7 @@ def test_references(project, symbol, expected):
         ("templates.h@reset(); }", "reset"),
         ("macros.c@LEVEL > 2", "level"),
         ("names.cc@sum + factor", "outer"),
+        ("short_geo", "alias"),
         ("names.cc@sum++", "inner"),
         ("names.cc@factor; // return", "parameter"),
         ("order_test.cc@by_hand", "by-hand"),

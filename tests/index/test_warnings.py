@@ -69,8 +69,8 @@ def test_a_stale_index_is_never_used_in_silence(built):
     assert "1 file changed since the last build" in built.run("status").stdout
     main.write_text(original)
     assert "changed" not in warning()
-    built.write("//- new.c\nint fresh;\n")
-    assert warning().startswith("new.c has changed")
+    built.write("//- more/new.c\nint fresh;\n")
+    assert warning().startswith("more/new.c has changed")
     main.unlink()
     assert built.json("status")["changed_files"] == 2
 
@@ -80,3 +80,10 @@ def test_failing_inferred_sources_are_part_of_each_summary(project):
     said = project.run("build", "--infer", "b.c", "--clangd", "none").stderr
     assert "1 unit: 1 clean; 1 inferred, 1 of them with errors" in said and "cindex check" in said
     assert "1 of 1 unit clean; 1 inferred source with errors" in project.run("check").stderr
+
+
+def test_a_definition_that_omits_its_header_is_pointed_out(indexer):
+    files = '//- k.h\nint kernel();\n//- cpu.cc\n#include "k.h"\nint kernel() { return 0; }\n'
+    indexer.write(files + "//- gpu.cc\nint kernel() { return 1; }\n").build()
+    assert "defines kernel too" in indexer.project.run("def", "k.h:1:5").stderr
+    assert indexer.project.run("def", "kernel").stderr == ""

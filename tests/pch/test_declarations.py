@@ -41,6 +41,11 @@ def build_in_both_orders(indexer, first, second, use=""):
             '#include "n.h"\ntemplate <> struct Traits<int> {};',
             '#include "n.h"\nTraits<int> traits;',
         ),
+        ("struct A {};", "struct A; enum { size = sizeof(A) };"),
+        ("struct A {};", "struct A; inline void take(A a) {}"),
+        ("struct A { void m(); };", "struct A; inline void A::m() {}"),
+        ("int _Odd();", "inline int call() { return _Odd(); }"),
+        ('#include "n.h"\nnamespace alias = n;', '#include "n.h"\nalias::Name* name();'),
         ("#include <stdint.h>", "uint64_t wide();"),
     ],
 )

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 
 from cindex.indexer.cxx.attributes import AttributeReader
 from cindex.indexer.cxx.forwarding import CallForwarding, FunctionOrigin, is_lambda
-from cindex.indexer.cxx.header_needs import HeaderNeeds
+from cindex.indexer.cxx.header_requirements import HeaderRequirements
 from cindex.indexer.cxx.project_types import ProjectTypes
 from cindex.indexer.cxx.special_members import class_of_member, is_defaulted, is_implicit
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
@@ -47,7 +47,7 @@ class AstWalk:
         self._forwarding = CallForwarding(self._finder, self._patterns, files.is_in_project)
         self._names = UnreportedNames(files, symbols)
         self._attributes = AttributeReader(files, symbols)
-        self._needs = HeaderNeeds(files, symbols, self._finder.types)
+        self._requirements = HeaderRequirements(files, symbols, self._finder.types)
         self._visited: set[int] = set()
         self._with_symbol: dict[tuple[int, int], bool] = {}
         self._defined_on_demand: list[Cursor] = []
@@ -62,7 +62,10 @@ class AstWalk:
             else:
                 self._visit(declaration, container=0)
         while self._defined_on_demand:
-            self._visit_defaulted(self._defined_on_demand.pop())
+            if (declaration := self._defined_on_demand.pop()).kind in cursors.FUNCTIONS:
+                self._visit_defaulted(declaration)
+            else:
+                self._visit_instantiation(declaration)
 
     # Code as it is written.
 
@@ -73,6 +76,8 @@ class AstWalk:
                 self._visit(child, container)
         elif node.kind in cursors.CLASSES:
             self._visit_class(node)
+        elif node.kind == cursors.NAMESPACE_ALIAS:
+            self._names.add_namespace_alias(node)
         elif node.kind in cursors.FUNCTIONS and is_defaulted(node):
             if not container and not is_in_template(node):  # In its class, it waits for a use.
                 self._define_on_demand(node)
@@ -94,16 +99,18 @@ class AstWalk:
 
     def _visit_code(self, node: Cursor, container: SymbolID) -> None:
         code = self._finder.in_declaration(node)
-        self._needs.add(node, code.uses, container)
+        self._requirements.add(node, code.uses, container)
         # Templates and default member initializers run as part of other functions.
-        is_run_here = _has_code_to_run(node) and not is_in_template(node)
+        is_evaluated = _has_code_to_run(node) and not is_in_template(node)
         for use in code.uses:
             if use.target.kind in cursors.FUNCTIONS:
-                if self._is_new_call(use, is_run_here):
+                if self._is_new_call(use, is_evaluated):
                     self._record(use, container, is_on_demand=False)
-                if is_run_here:
+                if is_evaluated:
                     self._follow(use, container, is_on_demand=False)
-            elif use.node is not node and use.node.detail not in self._reported:
+            elif use.node.detail in self._reported:
+                self._define_variable(use.target)
+            elif use.node is not node:
                 self._names.add_variable(use, container)
         for other in code.other_nodes:
             if other.kind in cursors.CLASSES:
@@ -113,7 +120,7 @@ class AstWalk:
             else:
                 self._names.add(other, container)
 
-    def _is_new_call(self, use: Use, is_run_here: bool) -> bool:
+    def _is_new_call(self, use: Use, is_evaluated: bool) -> bool:
         """Whether the indexer has left out a use of a function of the checkout."""
         name, function, role = use
         # The indexer does not tell that a virtual operator is called dynamically.
@@ -122,27 +129,42 @@ class AstWalk:
             return False
         origin = self._forwarding.origin(function)
         if role & IMPLICIT or origin is FunctionOrigin.IMPLICIT:
-            return is_run_here and origin in _PROJECT_ORIGINS
+            return is_evaluated and origin in _PROJECT_ORIGINS
         # A later pass of the indexer reports the members of local classes that the code names.
         return origin is FunctionOrigin.WRITTEN and not enclosing_function(function)
 
     # Code that clang defines on demand.
 
-    def _visit_instantiation(self, function: Cursor) -> None:
-        owner: Cursor | None = function
+    def _visit_instantiation(self, instantiation: Cursor) -> None:
+        owner: Cursor | None = instantiation
         while owner and is_lambda(clang.getCursorSemanticParent(owner)):
             owner = enclosing_function(owner)
         container = self._symbols.cursor_id(owner) if owner else 0
-        for use in self._finder.in_declaration(function).uses:
-            if self._has_symbol(use) and (
-                use.role & IMPLICIT
-                or (use.target.kind in cursors.FUNCTIONS and is_implicit(use.target))
-                or self._forwarding.is_dependent(use, function)
+        for use in self._finder.in_declaration(instantiation).uses:
+            if (
+                use.role & REFERENCE
+                and self._has_symbol(use)
+                and (
+                    use.role & IMPLICIT
+                    or (use.target.kind in cursors.FUNCTIONS and is_implicit(use.target))
+                    or self._forwarding.is_dependent(use, instantiation)
+                )
             ):
                 marked = use._replace(role=use.role | INSTANTIATED)
                 self._record(marked, container, is_on_demand=True)
             if use.target.kind in cursors.FUNCTIONS:
                 self._follow(use, container, is_on_demand=True)
+            elif use.role & REFERENCE:
+                self._define_variable(use.target)
+
+    def _define_variable(self, variable: Cursor) -> None:
+        """Unlike functions, instantiated variables are not among the top-level declarations."""
+        if variable.kind in cursors.VARIABLES and variable.node not in self._visited:
+            self._visited.add(variable.node)
+            definition = clang.getCursorDefinition(variable)
+            if cursors.has_initializer(definition) and self._files.is_in_project(definition):
+                is_instantiation = self._patterns.is_instantiation(definition)
+                self._defined_on_demand += [definition] if is_instantiation else []
 
     def _has_symbol(self, use: Use) -> bool:
         """Whether a use in code that clang defined refers to something that the index holds."""

@@ -22,9 +22,10 @@ _ATTRIBUTE = re.compile(
         \(( (?: [^()] | \( (?: [^()] | \([^()]*\) )* \) )* )\)""",
     re.VERBOSE,
 )
-_NAME = re.compile(r'"(?:[^"\\]|\\.)*"|(->|\.)?\b([^\W\d]\w*(?:::\w+)*)')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_NAME = re.compile(r"(->|\.)?\b([^\W\d]\w*(?:::\w+)*)")
 # For a list of expressions, clang prints the addresses of the AST nodes. Numbers are in decimal.
-_ADDRESS = re.compile(r'"(?:[^"\\]|\\.)*"|\b(0x[0-9a-f]+)')
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{7,}\b")
 _KEYWORDS = frozenset({"true", "false", "nullptr", "sizeof", "alignof", "const", "unsigned"})
 _SUPPRESS_INITIALIZERS, _TERSE_OUTPUT = 6, 17  # CXPrintingPolicyProperty
 
@@ -40,7 +41,7 @@ class AttributeReader:
             return
         self._read.add(attribute.node)
         declaration = cursors.declaration_of_attribute(attribute)
-        if not (found := _ATTRIBUTE.findall(_printed(declaration))):
+        if not (found := _ATTRIBUTE.findall(_STRING.sub('""', _printed(declaration)))):
             return
         file, *start = self._files.position(declaration)
         facts = self._files[file]
@@ -63,7 +64,7 @@ class AttributeReader:
     def _add_expressions(
         self, declaration: Cursor, addresses: list[str], container: SymbolID
     ) -> None:
-        for address in filter(None, addresses):
+        for address in addresses:
             kind, node = cursors.UNEXPOSED_EXPRESSION, int(address, 16)
             root = Cursor(kind, 0, declaration.node, node, declaration.unit)
             for name in (root, *cursors.descendants(root, cursors.NAME_EXPRESSIONS)):
@@ -86,7 +87,7 @@ class AttributeReader:
                 classes = [scope]
             elif name in types and not operator:
                 classes = _classes_behind(types[name])
-            elif name and name not in _KEYWORDS:
+            elif name not in _KEYWORDS:
                 if not operator:
                     classes = [scope] if scope.kind in cursors.CLASSES else []
                 found = next(filter(None, (members_named(each, name) for each in classes)), [])

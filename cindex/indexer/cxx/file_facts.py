@@ -16,7 +16,7 @@ import orjson
 from cindex.base.files import digest
 from cindex.indexer.cxx import EXTRACTOR_VERSION
 from cindex.indexer.cxx.details import completion_details, specialization_details
-from cindex.indexer.cxx.header_tests import tested_in_file
+from cindex.indexer.cxx.has_include import probed_headers
 from cindex.indexer.cxx.macro_mentions import macro_mentions
 from cindex.libclang.api import Cursor
 from cindex.model.facts import (
@@ -104,7 +104,7 @@ class FileFacts:
             self.occurrences[line, column, symbol, role, container] = None
 
     def draft(self, symbols: SymbolRows, root_prefix: str) -> VariantDraft:
-        tested = (IncludeDirective(0, name, None) for name in tested_in_file(self.content))
+        tested = (IncludeDirective(0, name, None) for name in probed_headers(self.content))
         includes = tuple(dict.fromkeys((*self.includes, *tested)))
         occurrences = self._packed_occurrences()
         # With relative paths, the digest stays the same when the checkout moves.
@@ -157,8 +157,8 @@ class FileFacts:
         expansions = [self._without_bom(*each[:2]) for each in macros if each[3] & REFERENCE]
         positions = [each[:2] for each in self.occurrences]
         positions += chain((each[:2] for each in self.name_references), *self.locals.values())
-        explained = set(starmap(self._without_bom, positions))
-        rows = macro_mentions(self.content, definitions, expansions, explained)
+        indexed = set(starmap(self._without_bom, positions))
+        rows = macro_mentions(self.content, definitions, expansions, indexed)
         rows.update((*self._without_bom(*each[:2]), *each[2:]) for each in self.name_references)
         return sorted(rows)
 

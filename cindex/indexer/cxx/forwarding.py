@@ -147,10 +147,10 @@ class CallForwarding:
 
     def _is_factory(self, function: Cursor) -> bool:
         if (known := self._factories.get(function.node)) is None:
-            known = self._factories[function.node] = self._passes_on(function)
+            known = self._factories[function.node] = self._looks_like_factory(function)
         return known
 
-    def _passes_on(self, function: Cursor) -> bool:
+    def _looks_like_factory(self, function: Cursor) -> bool:
         """Whether a template passes its arguments on, or returns a class that it was given."""
         if self.origin(function) is not FunctionOrigin.WRITTEN:
             return False

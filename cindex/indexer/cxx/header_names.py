@@ -2,25 +2,27 @@
 precompiled header has not changed which declarations the header sees."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
 import msgspec
 
 from cindex.indexer.cxx.file_facts import FileFacts
-from cindex.model.facts import SymbolRow, is_reserved
+from cindex.model.facts import SymbolRow
 from cindex.model.symbols import CALL, DECLARATION, DEFINITION, FUNCTION_KINDS, SymbolID
 
 _TAG_KINDS = frozenset({"class", "struct", "union", "enum"})
 _MEMBER_KINDS = (FUNCTION_KINDS - {"function"}) | {"field", "static-variable"}
 _ELABORATED = re.compile(rb"\b(?:class|struct|union)\s+$")
+_SIZE_OPERATOR = re.compile(rb"\b(?:sizeof|alignof)\s*\(\s*(?:struct\s+|[\w:]+::)?$")
 # Parts of a USR.
 _OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
 _CLASS_IN_NAMESPACES = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
 _PARAMETERS = re.compile(r"@FT?@.*")
 
 
-class Need(IntEnum):
+class Prerequisite(IntEnum):
     """What has to precede the use of a name."""
 
     NOTHING = 0  # `class A *a;` declares the name itself.
@@ -42,9 +44,9 @@ class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     scope: str
     name: str
     """Empty for a `using` directive."""
-    provides: Need
+    provides: Prerequisite
     symbol: SymbolID = 0
-    """Set for functions and for specializations of classes, of which a name can have several."""
+    """Set for functions and for specializations, of which a name can have several."""
     overload: Overload | None = None
     within: str = ""
     """For a `using`, the namespace in which it is written."""
@@ -53,7 +55,7 @@ class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
 class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     scope: str
     name: str
-    needs: Need
+    needs: Prerequisite
     specialization: SymbolID = 0
     is_qualified: bool = True
 
@@ -74,19 +76,21 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
         _, _, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
             names.namespaces.update([f"{scope}{name}::"] if role & DECLARATION else [])
-        elif kind == "macro" or name.startswith("(") or is_reserved(scope + name):
+        elif kind == "macro" or name.startswith("(") or "::__" in f"::{scope}{name}":
             continue  # Macros have checks of their own, and these other names are private.
         elif role & DECLARATION:
             names.declared += _declared(facts, row, line, role)
+            if facts.is_project_file and kind in _MEMBER_KINDS:  # It may be outside its class.
+                used.setdefault(_class_of_member(scope), line)
         else:
             start = facts.offset(line, column)
-            for use in _needs(row, facts.content[max(0, start - 16) : start], names.namespaces):
+            for use in _needs(row, facts.content[max(0, start - 32) : start], names.namespaces):
                 used.setdefault(use, line)
     for line, symbol in facts.complete_types:
-        use = UsedName(*symbols[symbol][2:4], Need.DEFINITION)
+        use = UsedName(*symbols[symbol][2:4], Prerequisite.DEFINITION)
         used[use] = min(line, used.get(use, line))
     for line, scope, name, within in facts.usings:
-        names.declared.append(DeclaredName(line, scope, name, Need.USING, within=within))
+        names.declared.append(DeclaredName(line, scope, name, Prerequisite.USING, within=within))
     names.used = list(used.items())
     names.classes = _passed_classes(facts, symbols) if used else set()
     return msgspec.json.encode(names)
@@ -103,12 +107,12 @@ def _declared(facts: FileFacts, row: SymbolRow, line: int, role: int) -> Iterato
         classes, namespaces = _parameter_classes(usr), _OWN_NAMESPACES.findall(usr)[0]
         is_found = any(each.rpartition("@")[0] == namespaces for each in classes)
         overload = Overload("@FT@" in usr, tuple(classes), is_found)
-        yield DeclaredName(line, scope, name, Need.DECLARATION, symbol, overload)
+        yield DeclaredName(line, scope, name, Prerequisite.DECLARATION, symbol, overload)
     elif kind in _TAG_KINDS:
-        provides = Need.DEFINITION if role & DEFINITION else Need.DECLARATION
+        provides = Prerequisite.DEFINITION if role & DEFINITION else Prerequisite.DECLARATION
         yield DeclaredName(line, scope, name, provides, _specialization(row))
-    elif symbol in facts.completions:
-        yield DeclaredName(line, scope, name, Need.DECLARATION)
+    elif symbol in facts.completions or kind == "namespace-alias" or _specialization(row):
+        yield DeclaredName(line, scope, name, Prerequisite.DECLARATION, _specialization(row))
 
 
 def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[UsedName]:
@@ -116,26 +120,35 @@ def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[Used
     _, _, scope, name, kind, _, _ = row
     is_qualified = before.endswith(b"::")
     if kind in _MEMBER_KINDS:
-        outer, separator, record = scope.removesuffix("::").rpartition("::")
-        yield UsedName(outer + separator, record, Need.DEFINITION)
+        yield _class_of_member(scope)
+    elif kind in _TAG_KINDS and _SIZE_OPERATOR.search(before):
+        yield UsedName(scope, name, Prerequisite.DEFINITION)
     elif kind in _TAG_KINDS and _ELABORATED.search(before):
-        yield UsedName(scope, name, Need.NOTHING, is_qualified=False)
+        yield UsedName(scope, name, Prerequisite.NOTHING, is_qualified=False)
     else:
-        yield UsedName(scope, name, Need.DECLARATION, _specialization(row), is_qualified)
+        yield UsedName(scope, name, Prerequisite.DECLARATION, _specialization(row), is_qualified)
         if scope not in namespaces and not is_qualified:
-            yield UsedName(scope, name, Need.USING)
+            yield UsedName(scope, name, Prerequisite.USING)
+
+
+def _class_of_member(scope: str) -> UsedName:
+    outer, separator, record = scope.removesuffix("::").rpartition("::")
+    return UsedName(outer + separator, record, Prerequisite.DEFINITION)
 
 
 def _specialization(row: SymbolRow) -> SymbolID:
     symbol, usr, _, _, kind, _, _ = row
-    return symbol if kind in _TAG_KINDS and ">#" in usr else 0
+    return symbol if (kind in _TAG_KINDS or kind == "variable") and ">#" in usr else 0
 
 
 def _passed_classes(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow]) -> set[str]:
     """Those that the header's callees take, and those that it names and does not only declare."""
+    # A call in a template refers to all its candidates, which says nothing of its arguments.
+    calls = Counter((*o[:2], symbols[o[2]][3]) for o in facts.occurrences if o[3] & CALL)
     roles: dict[SymbolID, int] = {}
-    for _, _, symbol, role, _ in facts.occurrences:
-        roles[symbol] = roles.get(symbol, 0) | role
+    for line, column, symbol, role, _ in facts.occurrences:
+        is_candidate = calls[line, column, symbols[symbol][3]] > 1
+        roles[symbol] = roles.get(symbol, 0) | (role & ~CALL if is_candidate else role)
     classes: set[str] = set()
     for symbol, role in roles.items():
         _, usr, _, _, kind, _, _ = symbols[symbol]

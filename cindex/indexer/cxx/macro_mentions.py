@@ -29,13 +29,13 @@ def macro_mentions(
     content: bytes,
     definitions: Mapping[int, SymbolID],
     expansions: Iterable[_Position],
-    explained: Container[_Position],
+    indexed: Container[_Position],
 ) -> set[NameReferenceRow]:
-    """`definitions` has the macros by line. At the `explained` positions, clang found a symbol."""
+    """`definitions` has the macros by line. At the `indexed` positions, clang found a symbol."""
     source, rows = SourceBytes(content), set[NameReferenceRow]()
 
     def add(offset: int, name: str, place: str, container: SymbolID = 0) -> None:
-        if (position := source.position(offset)) not in explained:
+        if (position := source.position(offset)) not in indexed:
             rows.add((*position, decode_name(name), place, REFERENCE, container))
 
     for directive, start, end in source.directives():

@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 from cindex.base.files import content_digest
 from cindex.indexer.cxx.extractor import Extractor
-from cindex.indexer.cxx.header_tests import tested_through_flags
+from cindex.indexer.cxx.has_include import headers_named_by_flags
 from cindex.indexer.cxx.module_sources import EXPORT_BLOCK_FLAG, as_written, rewrite_module_units
 from cindex.libclang.pool import WorkerFailure
 from cindex.libclang.unit import ParseFailed, ParseOptions, parse
@@ -57,7 +57,7 @@ class ParseTask:
         try:
             with parse(self.source, command, options, unsaved) as unit:
                 extractor = Extractor(unit, self.source, self.root, self.batch)
-                result = extractor.extract(bool(self.save_as), tested_through_flags(self.command))
+                result = extractor.extract(bool(self.save_as), headers_named_by_flags(self.command))
                 if modules:
                     result = as_written(result, modules)
                 may_save = self.save_despite_errors or not result.errors

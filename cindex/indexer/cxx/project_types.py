@@ -25,7 +25,7 @@ class ProjectTypes:
         return known
 
     def class_of(self, type: Type) -> Cursor | None:
-        """The class of a canonical type, unless only a library has a part in it."""
+        """The class of a canonical type, if that type `involves` the checkout."""
         record = class_of(type)
         return record if record and self.involves(type) else None
 

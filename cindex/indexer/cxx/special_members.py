@@ -56,6 +56,7 @@ class ImpliedCode(NamedTuple):
 class SpecialMembers:
     def __init__(self) -> None:
         self._methods: dict[int, list[Cursor]] = {}
+        self._virtual: dict[int, dict[int, Cursor]] = {}
         self._found: dict[tuple[int, Special], Cursor | None] = {}
 
     def methods(self, record: Cursor) -> list[Cursor]:
@@ -64,14 +65,15 @@ class SpecialMembers:
         return self._methods[record.node]
 
     def destructor(self, record: Cursor | None) -> Cursor | None:
-        return self._find(record, Special.DESTRUCTOR) if record else None
+        return self.find(record, Special.DESTRUCTOR) if record else None
 
     def implied_by(self, function: Cursor) -> ImpliedCode:
         """`function` is a constructor or a destructor that is defined."""
         record, code = class_of_member(function), ImpliedCode([], [])
         if record.kind == cursors.UNION:
             return code
-        parts: list[tuple[Cursor, Cursor | None]] = [(base, base) for base in cursors.bases(record)]
+        bases = {base.node: base for base, _ in cursors.bases(record)} | self._virtual_bases(record)
+        parts: list[tuple[Cursor, Cursor | None]] = [(base, base) for base in bases.values()]
         parts += [(field, class_of(canonical_type(field))) for field in cursors.fields(record)]
         # A constructor that throws destroys what it has constructed.
         if function.kind == cursors.DESTRUCTOR or _may_throw(function):
@@ -89,14 +91,22 @@ class SpecialMembers:
             elif type:
                 origins = self.methods(type) if is_inherited else ()
                 inherited = next((each for each in origins if _is_origin(each, function)), None)
-                code.calls.extend(filter(None, [inherited or self._find(type, special)]))
+                code.calls.extend(filter(None, [inherited or self.find(type, special)]))
         return code
 
-    def _find(self, record: Cursor, special: Special) -> Cursor | None:
+    def find(self, record: Cursor, special: Special) -> Cursor | None:
         """None if the member does nothing, or is a template."""
         if (record.node, special) not in self._found:
             self._found[record.node, special] = self._look_up(record, special)
         return self._found[record.node, special]
+
+    def _virtual_bases(self, record: Cursor) -> dict[int, Cursor]:
+        """Those at any depth, by AST node. The most derived class constructs and destroys them."""
+        if record.node not in self._virtual:
+            found = self._virtual[record.node] = {}
+            for base, is_virtual in cursors.bases(record):
+                found |= self._virtual_bases(base) | ({base.node: base} if is_virtual else {})
+        return self._virtual[record.node]
 
     def _look_up(self, record: Cursor, special: Special) -> Cursor | None:
         definition = clang.getCursorDefinition(record)
@@ -108,15 +118,15 @@ class SpecialMembers:
         kinds = (cursors.DESTRUCTOR,) if special is Special.DESTRUCTOR else (cursors.CONSTRUCTOR,)
         candidates = [each for each in methods if each.kind in kinds]
         if found := next((each for each in candidates if special_kind(each) is special), None):
-            return with_stand_in(found)
+            return as_implicit_member(found)
         if special is Special.DEFAULT_CONSTRUCTOR and not all(map(is_implicit, candidates)):
             return None
         if special is Special.MOVE_CONSTRUCTOR and any(map(_prevents_implicit_move, methods)):
-            return self._find(record, Special.COPY_CONSTRUCTOR)
+            return self.find(record, Special.COPY_CONSTRUCTOR)
         return ImplicitMember.of(definition, special)
 
 
-def with_stand_in(function: Cursor) -> Cursor:
+def as_implicit_member(function: Cursor) -> Cursor:
     """The `ImplicitMember` for a function, if there is one. A virtual destructor needs none."""
     special = special_kind(function)
     if special and is_implicit(function) and not clang.CXXMethod_isVirtual(function):

@@ -60,11 +60,13 @@ _CURSOR_KIND_NAMES = {
     cursors.ENUMERATOR: "enumerator",
     cursors.FUNCTION: "function",
     cursors.VARIABLE: "variable",
+    cursors.UNEXPOSED_DECLARATION: "variable",  # A variable template.
     cursors.TYPEDEF: "typedef",
     cursors.METHOD: "method",
     cursors.CONSTRUCTOR: "constructor",
     cursors.DESTRUCTOR: "destructor",
     cursors.CONVERSION: "conversion",
+    cursors.NAMESPACE_ALIAS: "namespace-alias",
     cursors.TYPE_ALIAS: "type-alias",
 }
 _NON_CLASS_SCOPES = frozenset({cursors.NAMESPACE, cursors.ENUM, *TRANSPARENT_SCOPES})

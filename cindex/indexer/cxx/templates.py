@@ -40,14 +40,16 @@ class Patterns:
     def _find(self, declaration: Cursor) -> Cursor:
         if declaration.kind in _MEMBERS_WITHOUT_LINK:
             return self._member_of_pattern(declaration)
+        if pattern := _variable_template(declaration):
+            return pattern
         # libclang gives a template for an explicit specialization too. But only an instantiation
         # has the location of its template.
-        location, pattern, template = raw_location(declaration), declaration, declaration
+        location, written, template = raw_location(declaration), declaration, declaration
         while (template := clang.getSpecializedCursorTemplate(template)).kind <= LAST_DECLARATION:
             for each in (template, clang.getCursorDefinition(template)):
                 if each.kind <= LAST_DECLARATION and raw_location(each) == location:
-                    pattern = each
-        return pattern
+                    written = each
+        return written
 
     def _member_of_pattern(self, member: Cursor) -> Cursor:
         parent = clang.getCursorSemanticParent(member)
@@ -73,6 +75,15 @@ class Patterns:
                     members[name].append(child)
                     pending += children(child) if child.kind == cursors.ENUM else []
         return self._members[record.node]
+
+
+def _variable_template(variable: Cursor) -> Cursor | None:
+    """libclang links no instantiation to a variable template, but the two have one location."""
+    if variable.kind != cursors.UNEXPOSED_DECLARATION:  # The kind of both.
+        return None
+    written: Cursor = clang.getCursor(variable.unit, clang.getCursorLocation(variable))
+    is_same = written.kind in cursors.VARIABLES and spelling(written) == spelling(variable)
+    return written if is_same else None
 
 
 def is_in_template(declaration: Cursor) -> bool:

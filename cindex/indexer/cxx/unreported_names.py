@@ -1,7 +1,7 @@
 """Records the written names that libclang's indexer does not report.
 
-Those are locals, types that a `using` declaration brought into scope, `using` declarations in
-functions, and the members that a template takes from a dependent base with `using`.
+Those are locals, the declarations of namespace aliases, types that a `using` declaration brought
+into scope, `using` declarations in functions, and the members that `using` takes from a base.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from cindex.indexer.cxx.uses import Use
 from cindex.libclang import cursors
 from cindex.libclang.api import Cursor, clang
 from cindex.libclang.cursors import children, spelling
-from cindex.model.symbols import CALL, REFERENCE, SymbolID
+from cindex.model.symbols import CALL, DECLARATION, DEFINITION, REFERENCE, SymbolID
 
 _TYPES = frozenset({*cursors.CLASSES, cursors.ENUM})
 _ALWAYS_LOCAL = frozenset({cursors.PARAMETER, *cursors.TEMPLATE_PARAMETERS})
@@ -44,6 +44,12 @@ class UnreportedNames:
                 self._add_reference(node, [target], container)
         elif target.kind in _ALWAYS_LOCAL or enclosing_function(target):
             self._add_local(node, target)
+
+    def add_namespace_alias(self, alias: Cursor) -> None:
+        file, line, column = self._files.position(alias)
+        symbol = self._symbols.cursor_id(alias)
+        scope = self._symbols.container_id(clang.getCursorSemanticParent(alias))
+        self._files[file].occurrences[line, column, symbol, DECLARATION | DEFINITION, scope] = None
 
     def _candidates(self, overloads: Cursor) -> Iterator[Cursor]:
         if self._is_reported(overloads):

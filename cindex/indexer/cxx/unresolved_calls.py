@@ -6,6 +6,7 @@ altogether, but then lists the candidates in the notes of the error.
 
 from collections.abc import Iterable
 
+from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
@@ -20,13 +21,22 @@ def add_unresolved_calls(errors: list[Diagnostic], files: UnitFiles, symbols: Sy
         positions = {(error.line, error.column) for error in errors if error.file == file}
         _mark_names(file, positions, files, symbols)
     for error in errors:
-        candidates = [note for note in error.notes if note.text.startswith("candidate ")]
+        candidates = [note for note in error.notes if _names_callee(error, note)]
         # An error inside `std::make_unique` has a note that says where that was called.
         callers = (note for note in error.notes if note.text.endswith("requested here"))
         if call := next(
             (each for each in (error, *callers) if files[each.file].is_project_file), None
         ):
             _add_candidates(call, candidates, files, symbols)
+
+
+def _names_callee(error: Diagnostic, note: Diagnostic) -> bool:
+    has_wrong_count = error.text.startswith(("too few arguments", "too many arguments"))
+    return (
+        note.text.endswith("declared here")
+        if has_wrong_count
+        else note.text.startswith("candidate ")
+    )
 
 
 def _mark_names(
@@ -52,9 +62,16 @@ def _add_candidates(
     for declaration in declarations:
         if declaration.kind in cursors.FUNCTIONS and files.is_in_project(declaration):
             facts, symbol = files[call.file], symbols.cursor_id(declaration)
-            if any(each[0] == call.line and each[2] == symbol for each in facts.occurrences):
+            # The error about a missing argument is at the end of the call, maybe lines below.
+            marked = (o for o in facts.occurrences if o[2] == symbol and o[3] & UNRESOLVED)
+            if any(b";" not in _between(facts, each[:2], call) for each in marked):
                 continue
             caller = enclosing_function(files.unit.cursor_at_location(call.location))
             container = symbols.cursor_id(caller) if caller else 0
             occurrence = call.line, call.column, symbol, _UNRESOLVED_CALL, container
             files.implicit_facts(call.file, is_on_demand=True).occurrences[occurrence] = None
+
+
+def _between(facts: FileFacts, name: tuple[int, int], error: Diagnostic) -> bytes:
+    start, end = sorted((facts.offset(*name), facts.offset(error.line, error.column)))
+    return facts.content[start:end]

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from cindex.indexer.cxx.project_types import ProjectTypes
 from cindex.indexer.cxx.special_members import (
     ImplicitMember,
+    Special,
     SpecialMembers,
+    as_implicit_member,
     is_defaulted,
-    with_stand_in,
 )
 from cindex.libclang import cursors
 from cindex.libclang.api import Cursor, Type, clang
@@ -88,20 +89,20 @@ class UseFinder:
                     code.uses.extend(self._calls_in(value, declaration, {raw_end(value)}))
         return code
 
-    def _calls_in(self, expression: Cursor, caller: Cursor, owned: set[int]) -> list[Use]:
+    def _calls_in(self, expression: Cursor, caller: Cursor, elided: set[int]) -> list[Use]:
         """The calls in an expression that is written elsewhere, but is evaluated by `caller`."""
         if (code := self._code.get(expression.detail)) is None:
             code = self._code[expression.detail] = Code([], [])
-            self._scan(expression, code, owned)
+            self._scan(expression, code, elided)
         return [
             Use(caller, target, role | IMPLICIT) for _, target, role in code.uses if role & CALL
         ]
 
-    def _scan(self, root: Cursor, code: Code, owned: set[int]) -> None:
+    def _scan(self, root: Cursor, code: Code, elided: set[int]) -> None:
         """Adds the uses in `root` to `code`.
 
-        `owned` has the end of each expression whose value is no temporary, because it initializes
-        a variable, a member, a result or a new object. The outermost call that ends there takes it.
+        `elided` has the end of each expression whose value is no temporary, because it initializes
+        a variable, a member, a result or a new object. That holds for the outermost call there.
         """
         uses, referenced = code.uses, clang.getCursorReferenced
         # The functions whose calls were seen, but not yet their names. None is an unknown callee.
@@ -126,13 +127,13 @@ class UseFinder:
                     uses.append(Use(node, callee.function, _EXPLICIT_CALL))
                 else:
                     called[callee.function.node] += 1
-                uses += self._implied_by_call(node, callee, owned)
+                uses += self._implied_by_call(node, callee, elided)
             elif kind in _OTHER_NODES:
                 code.other_nodes.append(node)
             elif kind in _VISITED_NODES:
-                self._scan_statement(node, code, owned)
+                self._scan_statement(node, code, elided)
 
-    def _scan_statement(self, node: Cursor, code: Code, owned: set[int]) -> None:
+    def _scan_statement(self, node: Cursor, code: Code, elided: set[int]) -> None:
         destructor, role = None, _IMPLICIT_CALL
         match node.kind:
             case cursors.PARAMETER:
@@ -142,11 +143,14 @@ class UseFinder:
                 type = canonical_type(node)
                 if class_of(type) and cursors.has_initializer(node):
                     destructor = self._destructor(type)
-                    owned.add(raw_end(node))
+                    elided.add(raw_end(node))
             case cursors.RETURN_STATEMENT | cursors.NEW_EXPRESSION:
-                owned.add(raw_end(node))
+                elided.add(raw_end(node))
             case cursors.INITIALIZER_LIST:
-                destructor = None if _take(node, owned) else self._destructor(canonical_type(node))
+                destructor = (
+                    None if _is_elided(node, elided) else self._destructor(canonical_type(node))
+                )
+                code.uses.extend(Use(node, each, role) for each in self._array_filler(node))
             case cursors.DELETE_EXPRESSION:
                 for pointer in children(node)[-1:]:
                     destructor = self._destructor(clang.getPointeeType(canonical_type(pointer)))
@@ -155,6 +159,14 @@ class UseFinder:
                 self._scan_range_for(node, code)
         if destructor:
             code.uses.append(Use(node, destructor, role))
+
+    def _array_filler(self, initializers: Cursor) -> list[Cursor]:
+        """The constructor for the elements of an array that its initializer list leaves out."""
+        type = canonical_type(initializers)
+        element = self.types.class_of(type) if type.kind in cursors.ARRAY_TYPES else None
+        if not element or len(children(initializers)) >= clang.getArraySize(type):
+            return []
+        return list(filter(None, [self.members.find(element, Special.DEFAULT_CONSTRUCTOR)]))
 
     def _scan_range_for(self, loop: Cursor, code: Code) -> None:
         """Adds the calls of `begin`, of `end`, and of the operators that advance the loop."""
@@ -183,10 +195,10 @@ class UseFinder:
     def _destructor(self, type: Type) -> Cursor | None:
         return self.members.destructor(self.types.class_of(type))
 
-    def _implied_by_call(self, call: Cursor, callee: _Callee, owned: set[int]) -> Iterable[Use]:
+    def _implied_by_call(self, call: Cursor, callee: _Callee, elided: set[int]) -> Iterable[Use]:
         """The calls in default arguments, and the destructor of a temporary result."""
-        is_owned = _take(call, owned)
-        if callee.result_destructor and not is_owned:
+        is_elided = _is_elided(call, elided)
+        if callee.result_destructor and not is_elided:
             yield Use(call, callee.result_destructor, _IMPLICIT_CALL)
         for position, value in callee.default_arguments:
             argument = clang.Cursor_getArgument(call, clang.Cursor_getNumArguments(call) - position)
@@ -205,14 +217,15 @@ class UseFinder:
             if value.kind not in cursors.EXPRESSIONS:
                 break
             defaults.append((position, value))
-        named = with_stand_in(function) if function.kind == cursors.CONSTRUCTOR else function
+        named = as_implicit_member(function) if function.kind == cursors.CONSTRUCTOR else function
         return _Callee(named, self._destructor(result), defaults)
 
 
-def _take(expression: Cursor, owned: set[int]) -> bool:
-    if not owned or (end := raw_end(expression)) not in owned:
+def _is_elided(expression: Cursor, elided: set[int]) -> bool:
+    """Removes the expression's end from `elided`, as an inner call may end there too."""
+    if not elided or (end := raw_end(expression)) not in elided:
         return False
-    owned.remove(end)
+    elided.remove(end)
     return True
 
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Need, UsedName
+from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Prerequisite, UsedName
 from cindex.indexer.cxx.pch.include_order import IncludeGraph
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
@@ -82,28 +82,28 @@ class DeclarationOrder:
         """The declarations that matter to a use. Within a group, any one is as good as another."""
         same_name = self._look_up(used.name, file)
         own = [each for each in same_name if each[1].scope == used.scope]
-        if used.needs is Need.USING:
-            candidates = (*own, *self._look_up(used.scope, file))
-            usings = (each for each in candidates if each[1].provides is Need.USING)
+        if used.needs is Prerequisite.USING:
+            found = (*own, *self._look_up(used.scope, file))
+            usings = (each for each in found if each[1].provides is Prerequisite.USING)
             yield [each for each in usings if each[1].within in names.namespaces]
             return
-        own = [each for each in own if each[1].provides is not Need.USING]
-        if used.needs is Need.DEFINITION:
-            yield [each for each in own if each[1].provides is Need.DEFINITION]
-        elif used.needs is Need.DECLARATION:
+        own = [each for each in own if each[1].provides is not Prerequisite.USING]
+        if used.needs is Prerequisite.DEFINITION:
+            yield [each for each in own if each[1].provides is Prerequisite.DEFINITION]
+        elif used.needs is Prerequisite.DECLARATION:
             # What a class declares, other than classes, is listed only as that class.
             record = used.scope.removesuffix("::").rpartition("::")[2]
             yield own or [
                 each
                 for each in self._look_up(record, file)
-                if each[1].provides is Need.DEFINITION
+                if each[1].provides is Prerequisite.DEFINITION
                 and f"{each[1].scope}{record}::" == used.scope
             ]
-        rivals: dict[object, _Declarations] = defaultdict(list)
+        candidates: dict[object, _Declarations] = defaultdict(list)
         for other, declared in same_name:
             if _may_be_chosen(declared, other, used, names):
-                rivals[declared.scope, declared.symbol].append((other, declared))
-        yield from rivals.values()
+                candidates[declared.scope, declared.symbol].append((other, declared))
+        yield from candidates.values()
 
     def _look_up(self, key: str, user: ScannedFile) -> _Declarations:
         self._users[key].add(user)
@@ -142,4 +142,4 @@ def _may_be_chosen(
     if declared.symbol:  # It is an error for a specialization to follow a use that would choose it.
         return declared.symbol == used.specialization
     hides = is_in_scope and not is_same_scope and declared.scope.startswith(used.scope)
-    return hides and declared.provides is not Need.USING and not file.is_toolchain
+    return hides and declared.provides is not Prerequisite.USING and not file.is_toolchain

@@ -19,19 +19,22 @@ _NAME_IN_CONDITION = re.compile(
 )
 _VALUE = rb'(<[\w./+-]+(?=>)|"%s(?="))' % _HEADER
 _MACRO_FOR_NAME = re.compile(rb"define[ \t]+\w+[ \t]+" + _VALUE)
+_MACRO_BODY = re.compile(rb"#[ \t]*define\b((?:.*\\\r?\n)*.*)")
+_NAME_AS_ARGUMENT = re.compile(rb"\(\s*" + _VALUE)
 _FLAG_FOR_NAME = re.compile(rb"-D\w+=" + _VALUE)
 
 
-def tested_in_file(content: bytes) -> Iterator[str]:
+def probed_headers(content: bytes) -> Iterator[str]:
     """Each name has its opening quote or bracket."""
     names = _DIRECT_TEST.findall(content) + _MACRO_FOR_NAME.findall(content)
+    names += _NAME_AS_ARGUMENT.findall(b"\n".join(_MACRO_BODY.findall(content)))
     for condition in _CONDITION.findall(content):
         for angled, quoted, *bare in _NAME_IN_CONDITION.findall(condition):
             names.append(angled or quoted or b'"' + b"".join(bare))
     return map(os.fsdecode, names)
 
 
-def tested_through_flags(command: Iterable[str]) -> list[str]:
+def headers_named_by_flags(command: Iterable[str]) -> list[str]:
     """The names that `-D` gives to a macro."""
     found = (_FLAG_FOR_NAME.match(os.fsencode(flag)) for flag in command if flag.startswith("-D"))
     return [os.fsdecode(each[1]) for each in found if each]

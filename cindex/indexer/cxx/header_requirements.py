@@ -13,7 +13,7 @@ from cindex.libclang.cursors import canonical_type, children, class_of, spelling
 from cindex.model.symbols import DECLARATION, SymbolID
 
 
-class HeaderNeeds:
+class HeaderRequirements:
     def __init__(self, files: UnitFiles, symbols: SymbolTable, types: ProjectTypes) -> None:
         self._files, self._symbols, self._types = files, symbols, types
         self._contained: dict[int, set[SymbolID]] = {}
@@ -27,7 +27,10 @@ class HeaderNeeds:
             within = self._symbols.scope_name(clang.getCursorSemanticParent(node))
             facts.usings += [(line, *each, within) for each in self._made_visible(node)]
         variables = (use.node for use in uses if use.role & DECLARATION)
-        objects = [each for each in variables if cursors.has_initializer(each)]
+        is_function_definition = node.kind in cursors.FUNCTIONS and clang.isCursorDefinition(node)
+        objects = [
+            each for each in variables if is_function_definition or cursors.has_initializer(each)
+        ]
         objects += [node] if node.kind in (cursors.FIELD, cursors.BASE_SPECIFIER) else []
         for record in filter(None, map(class_of, map(canonical_type, objects))):
             facts.complete_types += [(line, each) for each in self._classes_within(record)]
@@ -47,7 +50,7 @@ class HeaderNeeds:
             found = self._contained[record.node] = {self._symbols.cursor_id(record)}
             is_instantiation = self._symbols.patterns.is_instantiation(record)
             if is_instantiation and self._types.involves(canonical_type(record)):
-                parts = (*cursors.bases(record), *cursors.fields(record))
+                parts = (*(base for base, _ in cursors.bases(record)), *cursors.fields(record))
                 for part in filter(None, map(self._types.class_of, map(canonical_type, parts))):
                     found |= self._classes_within(part)
         return self._contained[record.node]
