@@ -5,28 +5,39 @@ It takes what users type and returns plain data. It is not a public Python inter
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cindex.base.errors import CindexError
+from cindex.model.python_facts import PYTHON
 from cindex.model.symbols import Symbol, SymbolID
 from cindex.query import calls, files, names, relations
 from cindex.query.files import source_lines
 from cindex.query.freshness import changed_files
 from cindex.query.locals import local_at
+from cindex.query.operators.steps import OperatorChain, OperatorStep
 from cindex.query.results import NothingFound, SymbolLocation
 from cindex.query.search import search
 from cindex.query.unindexed import describe_unindexed_uses, text_matches
 from cindex.services.watch.control import running_watcher
 from cindex.store.database import Store
+from cindex.store.linked_files import linked_files_with_errors
+from cindex.store.links import has_links
 from cindex.store.status import ConfigurationStatus, IndexStatus, count_pending, read_status
 from cindex.store.symbols import dump_occurrences
 from cindex.store.units import all_configurations
 from cindex.workspace.checkout import Workspace
+
+if TYPE_CHECKING:
+    from cindex.query.linked import LinkedQueries
 
 __all__ = [
     "ConfigurationStatus",
     "Index",
     "IndexStatus",
     "NothingFound",
+    "OperatorChain",
+    "OperatorStep",
     "SymbolLocation",
     "open_index",
     "source_lines",
@@ -50,6 +61,8 @@ class Index:
             )
 
     def definitions(self, symbol: str) -> list[SymbolLocation]:
+        if (found := self._about_python("definitions", symbol)) is not None:
+            return found
         if local := local_at(self._store, symbol):
             return self._narrow(local.declarations)
         ids = self._ids(symbol)
@@ -60,12 +73,16 @@ class Index:
         return self._narrow(found)
 
     def declarations(self, symbol: str) -> list[SymbolLocation]:
+        if (found := self._about_python("definitions", symbol)) is not None:
+            return found
         if local := local_at(self._store, symbol):
             return self._narrow(local.declarations)
         return self._narrow(relations.declarations(self._store, self._ids(symbol)))
 
     def references(self, symbol: str, text: bool = False) -> list[SymbolLocation]:
         """`text` adds the places where the name is written in code that the index lacks."""
+        if (found := self._about_python("references", symbol)) is not None:
+            return found
         if local := local_at(self._store, symbol):
             return self._narrow(local.references)
         symbols = names.without_constructors(self._symbols_if_any(symbol))
@@ -79,20 +96,33 @@ class Index:
         return found
 
     def callers(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
-        ids = self._ids(symbol, with_constructors=True)
-        return self._narrow(calls.callers(self._store, ids, direct))
+        """The callers of a kernel or a bound function include those in Python."""
+        if (found := self._about_python("callers", symbol)) is not None:
+            return found
+        symbols = names.resolve(self._store, symbol)
+        found = calls.callers(self._store, [each.id for each in symbols], direct)
+        found += self._linked.python_callers(symbols) if has_links(self._store) else []
+        return self._narrow(found)
 
     def callees(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
+        if (found := self._about_python("callees", symbol)) is not None:
+            return found
         ids = self._ids(symbol, with_constructors=True)
         return self._narrow(calls.callees(self._store, ids, direct, self._configuration))
 
     def derived(self, symbol: str) -> list[SymbolLocation]:
         return self._narrow(relations.derived(self._store, self._ids(symbol)))
 
+    def operator(self, name: str, backend: str | None = None) -> OperatorChain:
+        """`name` is a Python name, an operator, a kernel, or a position in Python, YAML or C++."""
+        return self._linked.operator(name, backend, self._configuration)
+
     def search(self, text: str, limit: int) -> list[SymbolLocation]:
         return search(self._store, text, limit, self._configuration)
 
     def outline(self, file: str) -> list[SymbolLocation]:
+        if (linked := files.find_linked(self._store, file)) and linked.language == PYTHON:
+            return self._linked.outline(linked.path)
         return self._narrow(files.outline(self._store, files.resolve_file(self._store, file).id))
 
     def includers(self, file: str) -> list[SymbolLocation]:
@@ -109,7 +139,7 @@ class Index:
 
     def changed_files(self) -> list[str]:
         """The files that were edited, removed or added since the last build."""
-        return list(changed_files(self._store))
+        return list(changed_files(self._store, with_python=False))
 
     # What an answer may lack. Each method returns whole sentences, or None.
 
@@ -120,10 +150,18 @@ class Index:
             return f"Units still to be parsed: {pending:,}. Answers may be old.{next_step}"
         if watcher:
             return "The watcher has work pending. Answers may be old." if watcher.is_busy else None
-        if path := next(changed_files(self._store), None):
+        if path := next(changed_files(self._store, self._has_read_python), None):
             name = self._store.workspace.relative(path)
             return f"{name} has changed since the last build. Answers may be old.{next_step}"
         return None
+
+    def unread_file_warning(self) -> str | None:
+        """For an answer that a Python file or a schema with errors could have added to."""
+        if not (self._has_read_python and (unread := linked_files_with_errors(self._store))):
+            return None
+        name, more = self._store.workspace.relative(unread[0].path), len(unread) - 1
+        others = f" Nor are {more:,} more files." if more else ""
+        return f"{name} is not indexed: {unread[0].error}.{others}"
 
     def unindexed_code_warning(self, symbol: str) -> str | None:
         name = None if local_at(self._store, symbol) else self._written_name(symbol)
@@ -143,6 +181,24 @@ class Index:
             return None
         place = f"{self._store.workspace.relative(taken[0].file)}:{taken[0].line}"
         return f"Its address is taken at {place}, so it may be called through a pointer."
+
+    @cached_property
+    def _linked(self) -> "LinkedQueries":
+        from cindex.query.linked import LinkedQueries
+
+        return LinkedQueries(self._store)
+
+    @property
+    def _has_read_python(self) -> bool:
+        return "_linked" in vars(self)
+
+    def _about_python(self, query: str, symbol: str) -> list[SymbolLocation] | None:
+        """None unless the symbol is in Python. A name that C++ has too means the C++ symbol."""
+        position = names.parse_position(symbol)
+        may_be_python = (
+            position.file.endswith(".py") if position else not self._symbols_if_any(symbol)
+        )
+        return self._linked.about_python(query, symbol) if may_be_python else None
 
     def _ids(self, symbol: str, with_constructors: bool = False) -> list[SymbolID]:
         found = names.resolve(self._store, symbol)

@@ -86,6 +86,8 @@ def _warnings(
 ) -> Iterator[str | None]:
     """What the answer may lack."""
     yield index.staleness_warning()
+    if any(each.language == "python" for each in results):
+        yield index.unread_file_warning()
     with suppress(NothingFound):
         if arguments.command == "callers" and not results:
             yield index.pointer_call_warning(arguments.subject)

@@ -3,12 +3,14 @@
 import os
 import time
 
-from cindex.base.files import change_time_ns, content_digest, file_stamp
+from cindex.base.files import change_time_ns, content_digest, digest, file_stamp
+from cindex.base.state_files import dump_json
 from cindex.indexer.cxx import EXTRACTOR_VERSION
 from cindex.indexer.cxx.parse_task import failure_message
 from cindex.indexer.cxx.search_path import Origin, SearchPath, SearchPaths
 from cindex.libclang.pool import WorkerPool
 from cindex.model.facts import Command
+from cindex.model.operator_rules import OperatorRules
 from cindex.model.symbols import CXX
 from cindex.store import files, parses
 from cindex.store.database import Store
@@ -34,6 +36,14 @@ def invalidate_for_tools(store: Store, pool: WorkerPool, wants_exact: bool) -> N
     parses.invalidate_failed(store, except_messages=over_limit)
 
 
+def invalidate_for_rules(store: Store, rules: OperatorRules) -> None:
+    """Any unit may have a registration that only the new rules match."""
+    rules_digest = digest(dump_json((rules.registrations, rules.scope_types)))
+    if store.get("registration_rules") != rules_digest:
+        store.put("registration_rules", rules_digest)
+        parses.invalidate_all(store)
+
+
 def invalidate_for_files(store: Store, search_paths: SearchPaths, allowed: set[Command]) -> None:
     """Invalidate the parses that read a changed file, or would now find other files."""
     for file in files.all_files(store):
@@ -48,13 +58,18 @@ def _check_file(store: Store, file: files.StoredFile) -> None:
     if stamp and stamp == file.stamp:
         return
     # Reading a pipe or a device might never end.
-    digest = content_digest(file.path) if os.path.isfile(file.path) else None
-    if digest is None:
+    current = content_digest(file.path) if os.path.isfile(file.path) else None
+    if current is None:
         parses.replace_content(store, file.id, None)
-    elif digest != file.digest:
+    elif current != file.digest:
         parses.invalidate_readers_of_file(store, file.id)
-    elif abs(time.time() - change_time_ns(file.path) / 1e9) >= _TIMESTAMP_RESOLUTION_SECONDS:
+    elif has_settled_timestamps(file.path):
         files.set_stamp(store, file.id, stamp)
+
+
+def has_settled_timestamps(path: str) -> bool:
+    """Whether another edit would change the file's timestamps."""
+    return abs(time.time() - change_time_ns(path) / 1e9) >= _TIMESTAMP_RESOLUTION_SECONDS
 
 
 def _check_include_searches(store: Store, search_paths: SearchPaths, allowed: set[Command]) -> None:

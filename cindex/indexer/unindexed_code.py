@@ -5,16 +5,13 @@ takes. A branch counts as taken if any parse found a symbol or an `#include` in 
 """
 
 import os
-import time
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cindex.base.files import digest, file_stamp
 from cindex.scan.directives import IF_KEYWORDS, read_source, split_code
 from cindex.scan.lexical import identifiers_in
-from cindex.scan.source_files import project_files
-from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.store import unindexed_code
 from cindex.store.database import Store
 from cindex.store.files import all_files, all_variants
@@ -25,16 +22,14 @@ from cindex.store.units import all_units
 _MAX_FILE_BYTES = 2**24  # Larger files hold generated tables.
 
 
-def update_unindexed_code(store: Store) -> None:
+def update_unindexed_code(store: Store, sources_and_headers: Iterable[str]) -> None:
     workspace = store.workspace
-    store.put("scanned_ns", time.time_ns())
     indexed = {f.path: f for f in all_files(store) if f.digest and workspace.contains(f.path)}
     variants = defaultdict(list)
     for _, file, facts_digest in all_variants(store, with_implicit=False):
         variants[file].append(facts_digest)
     with_errors, old_states = _files_with_errors(store), unindexed_code.unindexed_states(store)
-    others = project_files(workspace.root, SOURCE_SUFFIXES + HEADER_SUFFIXES)
-    for path in {*indexed, *others}:
+    for path in {*indexed, *sources_and_headers}:
         stored = indexed.get(path)
         reason: UnindexedReason = (
             "errors" if path in with_errors else "branch" if stored else "file"

@@ -1,6 +1,7 @@
 """Brings the index up to date with the compile commands ("entries") of build configurations."""
 
 import os
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -9,17 +10,26 @@ from cindex.indexer.cxx.device_pass import device_units
 from cindex.indexer.cxx.pch.cache import PchCache
 from cindex.indexer.cxx.pch.strategy import PchStrategy
 from cindex.indexer.cxx.search_path import SearchPaths
-from cindex.indexer.invalidation import invalidate_for_files, invalidate_for_tools
+from cindex.indexer.invalidation import (
+    invalidate_for_files,
+    invalidate_for_rules,
+    invalidate_for_tools,
+)
+from cindex.indexer.linked_files import update_linked_files
 from cindex.indexer.recorder import ResultRecorder
 from cindex.indexer.scheduler import ParseStrategy, Scheduler
 from cindex.indexer.strategy import StandaloneStrategy
 from cindex.indexer.unindexed_code import update_unindexed_code
 from cindex.indexer.units import Unit, allowed_commands, store_units, units_of, with_chosen_commands
 from cindex.model.commands import CompileCommand
+from cindex.model.operator_rules import OperatorRules
+from cindex.scan.source_files import project_files
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.store.database import CorruptIndex, Store
 from cindex.store.parses import collect_garbage
 from cindex.store.status import IndexStatus, read_status
 from cindex.store.units import pending_units, remove_configuration, remove_needless_inferred_units
+from cindex.workspace.operator_rules import read_operator_rules
 
 # Files may change while they are parsed. Units whose files keep changing are left pending.
 _MAX_ATTEMPTS = 3
@@ -52,7 +62,7 @@ def remove_from_index(context: Context, configuration: str) -> str:
         remove_configuration(store, configuration)
         collect_garbage(store)
         PchCache(store, context.settings.pch_budget).remove_unused()
-        update_unindexed_code(store)
+        _update_unparsed_files(context, store, read_operator_rules(context.workspace.root))
         store.commit()
         return store.generation or ""
 
@@ -61,9 +71,11 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
     units = [unit for name, each in entries.items() for unit in units_of(each, name)]
     allowed = allowed_commands(unit.entry for unit in units)
     parsed: set[str] = set()
+    rules = read_operator_rules(context.workspace.root)
     with Store.writing(context.workspace) as store:
         pch_cache = PchCache(store, context.settings.pch_budget)
         invalidate_for_tools(store, context.pool, context.settings.exact)
+        invalidate_for_rules(store, rules)
         store_units(store, units, entries, is_device=False)
         remove_needless_inferred_units(store)
         for attempt in range(_MAX_ATTEMPTS + 1):  # The extra round only checks for changes.
@@ -84,13 +96,21 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
             collect_garbage(store)
             pch_cache.remove_unused()
         pch_cache.enforce_budget()
-        update_unindexed_code(store)
+        _update_unparsed_files(context, store, rules)
         store.put("parsed_last_run", len(parsed))
         store.commit()
         chosen: dict[str, list[CompileCommand]] = {name: [] for name in entries}
         for unit in with_chosen_commands(store, units):
             chosen[unit.key.configuration].append(unit.entry)
         return IndexResult(chosen, read_status(store), store.generation or os.urandom(8).hex())
+
+
+def _update_unparsed_files(context: Context, store: Store, rules: OperatorRules) -> None:
+    """Updates what the index holds of the checkout's other code, which clang has not parsed."""
+    store.put("scanned_ns", time.time_ns())
+    paths = list(project_files(context.workspace.root, (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".py")))
+    update_unindexed_code(store, (each for each in paths if not each.endswith(".py")))
+    update_linked_files(context, store, rules, [each for each in paths if each.endswith(".py")])
 
 
 def _parse_pending(

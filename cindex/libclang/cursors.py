@@ -24,6 +24,7 @@ LAST_DECLARATION = 39
 TYPE_REFERENCE, BASE_SPECIFIER, TEMPLATE_REFERENCE = 43, 44, 45
 MEMBER_REFERENCE, OVERLOAD_SET, CAPTURE = 47, 49, 50
 UNEXPOSED_EXPRESSION, NAME_EXPRESSION, MEMBER_EXPRESSION, CALL_EXPRESSION = range(100, 104)
+STRING_LITERAL, LAMBDA = 109, 144
 INITIALIZER_LIST, NEW_EXPRESSION, DELETE_EXPRESSION = 119, 134, 135
 UNEXPOSED_STATEMENT, RETURN_STATEMENT, RANGE_FOR = 200, 214, 225
 UNEXPOSED_ATTRIBUTE, ALIGNED_ATTRIBUTE, FRIEND = 400, 441, 603
@@ -38,6 +39,7 @@ TEMPLATE_PARAMETERS = frozenset({27, 28, 29})
 TRANSPARENT_SCOPES = frozenset({UNEXPOSED_DECLARATION, LINKAGE})
 
 # Values of CXTypeKind.
+INTEGER_TYPES = range(8, 20)  # From `unsigned short` to `long long`.
 RECORD_TYPE, ENUM_TYPE, FUNCTION_TYPE = 105, 106, 111
 POINTER_TYPES = frozenset({101, 103, 104, 117})  # With references, and pointers to members.
 ARRAY_TYPES = frozenset({112, 114, 115})
@@ -122,6 +124,24 @@ def descendants(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
 
     clang.visitChildren(cursor, OnCursor(add), None)
     return found
+
+
+def subtree(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
+    """Like `descendants`, but with the cursor itself."""
+    return ([cursor] if cursor.kind in kinds else []) + descendants(cursor, kinds)
+
+
+def arguments(call: Cursor) -> list[Cursor]:
+    return [clang.Cursor_getArgument(call, n) for n in range(clang.Cursor_getNumArguments(call))]
+
+
+def integer_text(expression: Cursor) -> str:
+    """The value of an expression of an integer type, or "" if it is no constant."""
+    if not (result := clang.Cursor_Evaluate(expression)):
+        return ""
+    value = str(clang.EvalResult_getAsInt(result))
+    clang.EvalResult_dispose(result)
+    return value
 
 
 # These three work for instantiations too, and list the members that clang declared implicitly.

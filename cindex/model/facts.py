@@ -78,6 +78,8 @@ class VariantRows(NamedTuple):
     name_references: Sequence[NameReferenceRow] = ()
     locals: str = ""
     """As in the table of that name. Empty if there are none."""
+    links: Sequence[tuple[Any, ...]] = ()
+    """Each has the fields of a `Link`."""
 
     def pack(self) -> bytes:
         return marshal.dumps(tuple[Any, ...](self))

@@ -7,8 +7,10 @@ from cindex.base.errors import CindexError
 from cindex.model.symbols import DECLARATION, IMPLICIT, Occurrence
 from cindex.query import results
 from cindex.query.results import FILE_SYMBOL, Match, NothingFound, SymbolLocation
+from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.store.database import FileID, Store
 from cindex.store.files import StoredFile, files_ending_with, find_file
+from cindex.store.linked_files import LinkedFile, all_linked_files, find_linked_file
 from cindex.store.symbols import includers_of, occurrences_in_file
 
 
@@ -19,16 +21,32 @@ def resolve_file(store: Store, name: str) -> StoredFile:
         if file := find_file(store, os.path.realpath(path)):
             return file
     matches = files_ending_with(store, f"/{name}")
-    if len(matches) == 1:
-        return matches[0]
+    _refuse_several(store, name, [each.path for each in matches])
     if matches:
-        some = ", ".join(sorted(store.workspace.relative(file.path) for file in matches)[:5])
-        raise CindexError(f"{name} could be any of {len(matches)} files.", f"Name one: {some}")
+        return matches[0]
     if any(map(os.path.isfile, paths)):
         hint = "`cindex build` may add it."
         raise NothingFound(f"{name} is not indexed: no unit includes it. {hint}")
     fix = "Give a path from the current directory or the checkout's root."
     raise CindexError(f"There is no file {name}.", fix)
+
+
+def find_linked(store: Store, name: str) -> LinkedFile | None:
+    """Like `resolve_file`, for a file that clang does not parse, such as a Python module."""
+    for path in (name, store.workspace.absolute(name)):
+        if file := find_linked_file(store, os.path.realpath(path)):
+            return file
+    if name.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES):
+        return None
+    matches = [each for each in all_linked_files(store) if each.path.endswith(f"/{name}")]
+    _refuse_several(store, name, [each.path for each in matches])
+    return next(iter(matches), None)
+
+
+def _refuse_several(store: Store, name: str, paths: list[str]) -> None:
+    if len(paths) > 1:
+        some = ", ".join(sorted(map(store.workspace.relative, paths))[:5])
+        raise CindexError(f"{name} could be any of {len(paths)} files.", f"Name one: {some}")
 
 
 def outline(store: Store, file: FileID) -> list[SymbolLocation]:

@@ -37,6 +37,10 @@ def parse_position(text: str) -> Position | None:
     return Position(match[1], int(match[2]), int(match[3])) if match else None
 
 
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text))
+
+
 def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
     """The symbols for a name (qualified or not), FILE:LINE:COLUMN, or the ID of an earlier result.
 
@@ -44,7 +48,7 @@ def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
     """
     if position := parse_position(text):
         return _with_redeclarations(store, _at_position(store, position))
-    if _ID.fullmatch(text) and (by_id := symbols_by_id(store, [parse_id(text)])):
+    if is_id(text) and (by_id := symbols_by_id(store, [parse_id(text)])):
         return _with_redeclarations(store, list(by_id.values()))
     scope, name = split_name(text)
     same_name = symbols_named(store, name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from cindex.model.symbols import (
     CXX,
@@ -18,9 +18,9 @@ from cindex.store.database import Store
 from cindex.store.readers import VariantReaders
 from cindex.store.symbols import symbols_by_id
 
-Via = Literal["template", "implicit", "virtual", "unresolved", "text"]
+Via = Literal["template", "implicit", "binding", "call", "virtual", "unresolved", "name", "text"]
 """Why a result counts, if the code there does not simply name or call the symbol."""
-_MOST_CERTAIN_FIRST = (None, "template", "implicit", "virtual", "unresolved", "text")
+_MOST_CERTAIN_FIRST = (None, *get_args(Via))
 
 FILE_SYMBOL = Symbol(id=0, scope="", name="", kind="file", language=CXX)
 """Stands for a file, such as the container of an occurrence that is in no function or class."""

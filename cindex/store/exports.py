@@ -29,15 +29,17 @@ _FORMAT_NAME = "cindex-index"
 _ROWS_PER_LINE = 2000
 _MAX_LINE_BYTES = 2**27
 _MAX_BYTES = 2**35
+_META_KEYS = "('libclang', 'registration_rules')"
 _EXPORT_QUERIES = {
-    "meta": "SELECT * FROM meta WHERE key = 'libclang'",
+    "meta": f"SELECT * FROM meta WHERE key IN {_META_KEYS}",
     "files": "SELECT id, path, digest, NULL FROM files",  # Timestamps are not portable.
+    "linked_files": "SELECT id, path, language, context, digest, NULL, error FROM linked_files",
 } | {
     table: f"SELECT * FROM {table}"
     for table in (
         *("symbols", "commands", "variants", "occurrences", "source_ranges", "details"),
         *("relations", "includes", "parses", "parse_variants", "errors", "units", "lookups"),
-        *("name_references", "locals"),
+        *("name_references", "locals", "links", "python_names", "python_uses"),
     )
 }
 # The columns of all format versions that hold a path as bytes, and those with paths in JSON text.
@@ -57,7 +59,11 @@ _QUERIES_FOR_INVALID_ROWS = (
     "SELECT 1 FROM name_references WHERE min(line, col) < 1 OR max(line, col) > 1e9",
     "SELECT 1 FROM locals WHERE NOT json_valid(positions) OR positions GLOB '*[^][0-9,]*'",
     "SELECT 1 FROM includes WHERE length(spelling) < 1",
-    "SELECT 1 FROM meta WHERE key != 'libclang'",
+    "SELECT 1 FROM links WHERE min(line, col) < 1 OR (variant IS NULL) = (file IS NULL)",
+    "SELECT 1 FROM python_names WHERE min(line, col) < 1",
+    """SELECT 1 FROM python_uses WHERE json_array_length(positions) % 4
+       OR positions NOT GLOB '[[]*' OR substr(positions, 2) GLOB '*[^]0-9,]*'""",
+    f"SELECT 1 FROM meta WHERE key NOT IN {_META_KEYS}",
 )
 
 

@@ -119,6 +119,67 @@ CREATE TABLE relations (
 CREATE INDEX relations_by_source ON relations (source);
 CREATE INDEX relations_by_target ON relations (target);
 
+-- The files that clang does not parse: Python modules, the schemas of operators, and the C++ files
+-- whose unindexed code has registrations.
+CREATE TABLE linked_files (
+    id INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    language TEXT NOT NULL,
+    context TEXT NOT NULL,  -- A digest of all that its facts depend on, other than its content.
+    digest TEXT,
+    stamp TEXT,
+    error TEXT NOT NULL     -- Why it could not be read, or ''.
+);
+
+-- See model/links.py. A link belongs to a variant or to a linked file.
+CREATE TABLE links (
+    variant INTEGER REFERENCES variants ON DELETE CASCADE,
+    file INTEGER REFERENCES linked_files ON DELETE CASCADE,
+    line INTEGER NOT NULL,
+    col INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    role TEXT NOT NULL,
+    target TEXT NOT NULL,
+    backend TEXT NOT NULL,
+    data_type TEXT NOT NULL,
+    source_key TEXT NOT NULL,
+    target_key TEXT NOT NULL
+);
+CREATE INDEX links_by_variant ON links (variant);
+CREATE INDEX links_by_file ON links (file);
+CREATE INDEX links_by_source ON links (source_key);
+CREATE INDEX links_by_target ON links (target_key);
+
+-- See model/python_facts.py. A key is the last part of a dotted name.
+CREATE TABLE python_names (
+    file INTEGER NOT NULL REFERENCES linked_files ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    target TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    col INTEGER NOT NULL,
+    start_line INTEGER NOT NULL,
+    start_col INTEGER NOT NULL,
+    end_line INTEGER NOT NULL,
+    end_col INTEGER NOT NULL,
+    symbol INTEGER,          -- The ID in results. NULL unless this is a definition.
+    name_key TEXT NOT NULL,
+    renamed_key TEXT         -- The key of the target, if it differs from that of the name.
+);
+CREATE INDEX python_names_by_file ON python_names (file);
+CREATE INDEX python_names_by_name ON python_names (name_key, name);
+CREATE INDEX python_names_by_symbol ON python_names (symbol) WHERE symbol NOT NULL;
+CREATE INDEX python_names_by_target ON python_names (renamed_key) WHERE renamed_key NOT NULL;
+
+CREATE TABLE python_uses (
+    file INTEGER NOT NULL REFERENCES linked_files ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    name_key TEXT NOT NULL,
+    positions TEXT NOT NULL  -- A JSON list with the four numbers of each `PythonUse`.
+);
+CREATE INDEX python_uses_by_file ON python_uses (file);
+CREATE INDEX python_uses_by_name ON python_uses (name_key);
+
 -- The active `#include` directives, even those whose file was skipped because of its guard.
 CREATE TABLE includes (
     variant INTEGER NOT NULL REFERENCES variants ON DELETE CASCADE,

@@ -34,6 +34,12 @@ def files_with_unindexed_name(store: Store, name: str) -> list[tuple[str, Uninde
     return [(store.decode_path(path), reason) for path, reason in rows]
 
 
+def files_with_unindexed_prefix(store: Store, prefix: str) -> list[str]:
+    """The files whose unindexed code has a name that starts like this."""
+    query = "SELECT path FROM unindexed_code WHERE instr(names, ?) ORDER BY path"
+    return list(map(store.decode_path, store.fetch_column(query, f" {prefix}")))
+
+
 def is_scanned(store: Store, path: str) -> bool:
     query = "SELECT 1 FROM unindexed_code WHERE path = ?"
     return bool(store.fetch_value(query, store.encode_path(path)))

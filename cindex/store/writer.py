@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from cindex.model.facts import Command, FileVariant, ParseResult, VariantRows
+from cindex.model.links import Link
 from cindex.model.symbols import SymbolID
 from cindex.store.database import FileID, ParseID, Store, VariantID
+from cindex.store.links import add_links
 from cindex.store.parses import encode_command, replace_content
 
 _OCCURRENCES_PER_STATEMENT = 32
@@ -99,6 +101,7 @@ class ParseWriter:
             if table_rows:
                 statement = f"INSERT INTO {table} VALUES (?{', ?' * len(table_rows[0])})"
                 self._store.execute_many(statement, [(id, *row) for row in table_rows])
+        add_links(self._store, map(Link._make, rows.links), variant=id)
         self._add_occurrences(id, array("q", rows.occurrences).tolist())
         self._add_symbols(rows)
         return id

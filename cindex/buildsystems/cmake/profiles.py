@@ -7,15 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-import cindex
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
 from cindex.base.state_files import OsString, parse_json
 from cindex.buildsystems.cmake.build_directory import is_true
 from cindex.buildsystems.cmake.presets import Preset, PresetEntry, resolve_presets
 from cindex.context import Context
+from cindex.workspace.profile_files import PROFILE_DIRECTORY_NAME, shipped_directory
 
-PROFILE_DIRECTORY_NAME = "cmake_presets"
 NO_PROFILE = "none"
 _FORMAT_VERSION = 1
 _StringLists = dict[OsString, list[OsString]]
@@ -123,13 +122,6 @@ def choose_profile(context: Context) -> Profile | None:
             f"it is not used. Choose with `--project {name}` or `--project none`"
         )
     return None
-
-
-def shipped_directory() -> Path:
-    """Where cindex's own profiles are: inside the package in a wheel, beside it in a checkout."""
-    in_package = Path(cindex.__file__).with_name(PROFILE_DIRECTORY_NAME)
-    beside_package = in_package.parent.with_name(PROFILE_DIRECTORY_NAME)
-    return in_package if in_package.is_dir() else beside_package
 
 
 def read_profile(path: Path) -> Profile:

@@ -8,7 +8,7 @@ import msgspec
 from cindex.base.errors import CindexError
 from cindex.base.files import decode_text
 from cindex.base.state_files import OsString, parse_json
-from cindex.buildsystems.cmake.profiles import PROFILE_DIRECTORY_NAME, shipped_directory
+from cindex.workspace.profile_files import description_files
 
 
 class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -44,10 +44,7 @@ class WheelDescription(msgspec.Struct, frozen=True, rename="camel", forbid_unkno
 
 
 def known_wheels(root: Path) -> list[WheelDescription]:
-    """Reads cindex's descriptions and the checkout's. For equal file names, the checkout's wins."""
-    directories = (shipped_directory(), root / PROFILE_DIRECTORY_NAME)
-    files = {path.name: path for each in directories for path in sorted(each.glob("wheels/*.json"))}
-    return [_read_description(path) for path in files.values()]
+    return [_read_description(path) for path in description_files(root, "wheels")]
 
 
 def _read_description(path: Path) -> WheelDescription:

@@ -11,6 +11,7 @@ from typing import Any
 from cindex.indexer.cxx.ast_walk import AstWalk
 from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.header_names import encode_header_names
+from cindex.indexer.cxx.registrations import add_registrations
 from cindex.indexer.cxx.symbols import SymbolTable, entity_kinds, is_class_scope, is_local
 from cindex.indexer.cxx.unit_files import COMMAND_LINE, UnitFiles
 from cindex.indexer.cxx.unresolved_calls import add_unresolved_calls
@@ -67,7 +68,9 @@ class Extractor:
                 facts.includes += [IncludeDirective(0, name, None) for name in tested_names]
         walk = AstWalk(self._files, self._symbols, self._reported_expressions)
         top_level = self._unit.top_level_cursors()
-        walk.run(each for each in top_level if each.kind not in _PREPROCESSING)
+        declarations = [each for each in top_level if each.kind not in _PREPROCESSING]
+        walk.run(declarations)
+        add_registrations(self._files, self._symbols, declarations, self._batch)
         for cursor in top_level:
             if cursor.kind in _PREPROCESSING:
                 self._on_preprocessing(cursor)

@@ -27,6 +27,7 @@ from cindex.model.facts import (
     SymbolRow,
     VariantRows,
 )
+from cindex.model.links import Link
 from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, SymbolID
 from cindex.scan.comments import DocComments
 
@@ -58,6 +59,7 @@ class FileFacts:
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()
         self.name_references: set[NameReferenceRow] = set()
+        self.links: set[Link] = set()
         self.locals: dict[tuple[int, int], set[tuple[int, int]]] = defaultdict(set)
         """By the line and column of a local's declaration, those of its uses."""
         self.complete_types: list[tuple[int, SymbolID]] = []
@@ -113,7 +115,7 @@ class FileFacts:
             for line, name, target in includes
         ]
         completed = [symbols[symbol] for symbol in sorted(self.completions)]
-        links = sorted(self.relations), sorted(self.name_references)
+        links = sorted(self.relations), sorted(self.name_references), self._link_rows()
         facts = EXTRACTOR_VERSION, occurrences, links, relative_includes, completed
         # Version 2 of marshal's format gives equal bytes for equal values.
         digests = digest(self.content), digest(marshal.dumps(facts, 2))
@@ -135,6 +137,7 @@ class FileFacts:
             self._source_ranges(extent_of),
             self._name_references(symbols),
             self._packed_locals(),
+            self._link_rows(),
         )
         return draft.variant._replace(packed_rows=rows.pack())
 
@@ -161,6 +164,9 @@ class FileFacts:
         rows = macro_mentions(self.content, definitions, expansions, indexed)
         rows.update((*self._without_bom(*each[:2]), *each[2:]) for each in self.name_references)
         return sorted(rows)
+
+    def _link_rows(self) -> list[tuple[object, ...]]:
+        return [(*self._without_bom(*each[:2]), *each[2:]) for each in sorted(self.links)]
 
     def _packed_locals(self) -> str:
         groups = ([declared, *sorted(uses - {declared})] for declared, uses in self.locals.items())

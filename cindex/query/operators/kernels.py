@@ -1,0 +1,106 @@
+"""Finds the registrations and kernels of an operator, for each backend."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from cindex.model.links import split_node
+from cindex.model.operator_rules import OperatorRules
+from cindex.model.symbols import Symbol
+from cindex.query.operators.functions import LinkedFunctions
+from cindex.query.operators.graph import LinkGraph
+from cindex.query.operators.steps import OperatorStep, StepFactory, StepRole
+from cindex.store.links import StoredLink
+
+
+class KernelFinder:
+    def __init__(
+        self, rules: OperatorRules, graph: LinkGraph, functions: LinkedFunctions, steps: StepFactory
+    ) -> None:
+        self._rules, self._graph, self._functions, self._steps = rules, graph, functions, steps
+
+    def registrations(self, node: str) -> list[StoredLink]:
+        """The links from an operator, or from its kernels' names, to functions."""
+        found = []
+        for link in (each for each in self._graph.outgoing(node) if each.role == "kernel"):
+            is_named = link.target.startswith("kernel:")
+            found += self._graph.outgoing(link.target) if is_named else [link]
+        return _best_for_each_backend(found)
+
+    def steps(self, registrations: list[StoredLink]) -> Iterator[OperatorStep]:
+        """Each registration, followed by the definitions that it leads to."""
+        exact: dict[str, list[Symbol]] = defaultdict(list)
+        for link, data_types in _with_data_types(registrations):
+            backend = link.backend or None
+            found = list(self._steps_behind(link, exact))
+            registration = self._steps.at_link(link, "registration")
+            if not found and not link.variant:
+                name = split_node(link.target)[1] or registration.name
+                registration = registration._replace(name=name, via="text", configs=())
+            yield registration._replace(backend=backend, data_types=data_types)
+            for step in found:
+                is_own_kernel = step.role == "kernel" and not step.backend
+                yield step._replace(backend=backend) if is_own_kernel else step
+
+    def definitions(self, link: StoredLink, role: StepRole) -> list[OperatorStep]:
+        """The functions that a link leads to. For a lambda, also those that it calls."""
+        if not link.target.startswith("lambda:"):
+            symbols = self._functions.of_node(link.target)
+            return [
+                s for each in symbols for s in self._steps.at_definitions(each, role, link.variant)
+            ]
+        siblings = (each for each in self._graph.outgoing(link.source) if each[:3] == link[:3])
+        calls = (each for each in siblings if each.role == "call" and role == "kernel")
+        called = [
+            step._replace(via="call") for each in calls for step in self.definitions(each, role)
+        ]
+        return [self._steps.at_lambda(link, role), *called]
+
+    def is_composite(self, backend: str) -> bool:
+        return any(re.fullmatch(each, backend) for each in self._rules.composite_backends)
+
+    def _steps_behind(
+        self, link: StoredLink, exact: dict[str, list[Symbol]]
+    ) -> Iterator[OperatorStep]:
+        """`exact` has the overloads that parsed registrations chose. A schema has only a name."""
+        if link.target.startswith("lambda:"):
+            yield from self.definitions(link, "kernel")
+        for registered in exact.get(link.target) or self._functions.of_node(link.target):
+            wrapped = self._functions.behind_wrapper(registered)
+            if not any(role == "kernel" for role, _ in wrapped):
+                wrapped.append(("kernel", registered))
+            for role, function in wrapped:
+                if role == "infer":
+                    yield from self._steps.at_definitions(function, "infer", link.variant)
+                    continue
+                if link.variant:
+                    exact[f"function:{function.qualified_name}"].append(function)
+                yield from self._steps.at_definitions(function, "kernel", link.variant)
+                if not link.source.startswith("variable:"):
+                    yield from self.steps(self._dispatched(function, link.backend))
+
+    def _dispatched(self, kernel: Symbol, backend: str) -> list[StoredLink]:
+        """A kernel of a backend such as `SparseCPU` can dispatch only to those of `CPU`."""
+        links = _best_for_each_backend(self._functions.dispatched_by(kernel))
+        serves_all = not backend or self.is_composite(backend)
+        return [each for each in links if serves_all or backend.endswith(each.backend)]
+
+
+def _best_for_each_backend(links: list[StoredLink]) -> list[StoredLink]:
+    """What clang has parsed makes the same registration in a schema, or in text, needless."""
+    parsed = [each for each in links if each.variant]
+    backends = {(each.source, backend) for each in parsed for backend in (each.backend, "")}
+    lines = {each[:2] for each in parsed}
+    others = (each for each in links if not each.variant and each[:2] not in lines)
+    return parsed + [each for each in others if (each.source, each.backend) not in backends]
+
+
+def _with_data_types(links: Iterable[StoredLink]) -> list[tuple[StoredLink, tuple[str, ...]]]:
+    """Merges the links of one macro, which registers a kernel for each data type."""
+    merged: dict[StoredLink, tuple[StoredLink, list[str]]] = {}
+    for link in sorted(links, key=lambda each: (not each.variant, each.backend, each)):
+        key = link._replace(
+            data_type="", variant=0, target="" if link.is_from_text else link.target
+        )
+        merged.setdefault(key, (link, []))[1].append(link.data_type)
+    return [(link, tuple(dict.fromkeys(filter(None, types)))) for link, types in merged.values()]

@@ -1,0 +1,101 @@
+"""Finds where a chain starts, from what the user typed."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from cindex.model.links import node_key, split_node
+from cindex.model.symbols import CXX, FUNCTION_KINDS, Symbol
+from cindex.query import names
+from cindex.query.files import find_linked, resolve_file
+from cindex.query.names import Position
+from cindex.query.operators.context import LinkContext
+from cindex.query.python.names import PythonSubject, find_python_subject
+from cindex.query.results import NothingFound
+from cindex.store.links import StoredLink, links_in_file, links_with_role
+
+_MAX_SUGGESTIONS = 5
+
+
+class Start(NamedTuple):
+    nodes: list[str]
+    """Operators, or the Python names of plain bindings."""
+    python: PythonSubject = PythonSubject([])
+
+
+def find_start(context: LinkContext, text: str) -> Start:
+    text = text.strip()
+    position = names.parse_position(text)
+    if not position and (operators := _operators_named(context, text)):
+        return Start(operators)
+    if not position and (nodes := context.reverse.sources_of(_symbols(context, text))):
+        return Start(nodes)
+    if (subject := find_python_subject(context, text)).objects:
+        return Start([], subject)
+    if position:
+        return Start(_at_position(context, position, text))
+    if any(each.kind in FUNCTION_KINDS for each in _symbols(context, text)):
+        raise NothingFound(_not_registered(text))
+    raise NothingFound(
+        f"No operator, kernel or Python name is {text}.{_suggestions(context, text)}"
+    )
+
+
+def _operators_named(context: LinkContext, text: str) -> list[str]:
+    """The namespace and the overload may be left out. The name of a kernel counts too."""
+    text = text.encode(errors="replace").decode()
+    links = context.graph.with_source_key(node_key(f"operator:{text}"))
+    nodes = dict.fromkeys(each.source for each in links)
+    operators = [each for each in nodes if each.startswith("operator:")]
+    if found := [each for each in operators if _has_name(split_node(each)[1], text)]:
+        return found
+    return context.reverse.operators_of(f"kernel:{text}") if f"kernel:{text}" in nodes else []
+
+
+def _has_name(operator: str, text: str) -> bool:
+    name = operator if "." in text else operator.partition(".")[0]
+    return f"::{name}".endswith(f"::{text}")
+
+
+def _symbols(context: LinkContext, text: str) -> list[Symbol]:
+    with suppress(NothingFound):
+        return names.resolve(context.store, text, suggest=False)
+    return []
+
+
+def _at_position(context: LinkContext, position: Position, text: str) -> list[str]:
+    linked = find_linked(context.store, position.file)
+    path = linked.path if linked else resolve_file(context.store, position.file).path
+    links = context.graph.expand(links_in_file(context.store, path))
+    if linked and linked.language != CXX:
+        above = [e for e in links if e.source.startswith("operator:") and e.line <= position.line]
+        nearest = max((each.line for each in above), default=0)
+        sources = [each.source for each in above if each.line == nearest]
+    elif found := context.reverse.sources_of(_symbols(context, text)):
+        return found
+    else:
+        at = (each for each in links if each.role != "scope" and _covers(each, position.line))
+        sources = [node for each in at for node in context.reverse.operators_of(each.source)]
+    if not sources:
+        raise NothingFound(f"No operator, kernel or binding is at {text}.")
+    return list(dict.fromkeys(sources))
+
+
+def _covers(link: StoredLink, line: int) -> bool:
+    is_lambda = link.target.startswith("lambda:")
+    return link.line <= line <= (int(link.target.split(":")[3]) if is_lambda else link.line)
+
+
+def _not_registered(name: str) -> str:
+    return (
+        f"No binding or operator in the index leads directly to {name}. "
+        f"`cindex callers {name}` shows the functions that call it."
+    )
+
+
+def _suggestions(context: LinkContext, text: str) -> str:
+    import difflib  # Most queries need no suggestions.
+
+    schemas = context.graph.expand(links_with_role(context.store, "schema"))
+    known = {node_key(each.source) for each in schemas}
+    close = difflib.get_close_matches(text.split(".")[-1], known, _MAX_SUGGESTIONS, cutoff=0.75)
+    return f" Did you mean {', '.join(close)}?" if close else ""
