@@ -2,5 +2,6 @@
 
 `python` runs scripts. `cuda` builds one file with `nvcc_flags`, and `cmake_targets` builds an
 executable with `cmake_options`. `gdb` then starts the debugger with the locations from
-`breakpoints`, and `session` gives it the terminal. `scripts` run inside gdb or the user's Python.
+`breakpoints` and `kernels`, and `session` gives it the terminal. `scripts` run inside gdb or the
+user's Python.
 """

@@ -32,7 +32,7 @@ def breakpoints_for(context: Context, text: str) -> list[Breakpoint]:
             next_step = "Point at a function's name, or give FILE:LINE."
             raise CindexError(str(reason), next_step) from None
     if match := _FILE_AND_LINE.fullmatch(text):
-        return [Breakpoint(_gdb_location(context, match[1], int(match[2])))]
+        return [Breakpoint(gdb_location(context, match[1], int(match[2])))]
     names_one_overload = "(" in text or "<" in text.partition("operator")[0]  # Not `operator<`.
     if names_one_overload or not context.workspace.index.is_file():
         return [Breakpoint(text)]
@@ -57,11 +57,11 @@ def _from_index(context: Context, text: str) -> list[Breakpoint]:
             for file, line in dict.fromkeys((each.file, each.line) for each in declarations):
                 relative_file = context.workspace.relative(file)
                 context.report.say(f"Breaking at {name} ({relative_file}:{line})")
-                locations[name].append(_gdb_location(context, file, line))
+                locations[name].append(gdb_location(context, file, line))
     return [Breakpoint(name, tuple(lines)) for name, lines in locations.items()]
 
 
-def _gdb_location(context: Context, file: str, line: int) -> str:
+def gdb_location(context: Context, file: str, line: int) -> str:
     """gdb matches the end of a path, so a relative path works wherever the program was built."""
     if os.path.isfile(file):
         file = context.workspace.relative(os.path.realpath(file))

@@ -18,13 +18,15 @@ from cindex.toolchain.compilers import parse_driver_name
 from cindex.toolchain.cuda import CudaToolkit, find_toolkit, probe_toolkit
 
 
-def find_cuda_gdb(context: Context, toolkit: CudaToolkit) -> str | None:
-    in_toolkit = (f"{dirname(toolkit.nvcc)}/cuda-gdb", f"{toolkit.root}/bin/cuda-gdb")
+def find_cuda_gdb(context: Context, toolkit: CudaToolkit | None) -> str | None:
+    directories = (dirname(toolkit.nvcc), f"{toolkit.root}/bin") if toolkit else ()
+    in_toolkit = (f"{directory}/cuda-gdb" for directory in directories)
     return next(filter(context.host.exists, in_toolkit), None) or context.host.which("cuda-gdb")
 
 
 def require_cuda_gdb(context: Context) -> str:
-    if cuda_gdb := find_cuda_gdb(context, _require_toolkit(context)):
+    """Needs no toolkit, because a framework's wheel brings its own CUDA libraries."""
+    if cuda_gdb := find_cuda_gdb(context, find_toolkit(context.host, context.settings.python)):
         return cuda_gdb
     raise CindexError(
         f"There is no cuda-gdb {context.host.location_phrase}, either beside nvcc or on PATH.",

@@ -7,13 +7,14 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.buildsystems.wheels.interpreters import Interpreter, find_interpreter, locate_modules
 from cindex.context import Context
+from cindex.debugging.cuda import require_cuda_gdb
 from cindex.debugging.gdb import GdbOptions, require_gdb, run_gdb
 from cindex.debugging.scripts import script_path
 from cindex.debugging.session import debug_directory, run_in_terminal
 
 
 def debug_python(context: Context, script: Path, options: GdbOptions) -> int:
-    gdb = require_gdb(context)
+    gdb = require_cuda_gdb(context) if options.stops_in_device_code else require_gdb(context)
     python = _choose_interpreter(context, script, _third_party_imports(script))
     return run_gdb(context, gdb, [python.executable, str(script)], options)
 

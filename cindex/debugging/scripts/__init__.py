@@ -9,3 +9,12 @@ from pathlib import Path
 
 def script_path(name: str) -> Path:
     return Path(__file__).with_name(f"{name}.py")
+
+
+def gdb_python_command(name: str, function: str, *arguments: object) -> str:
+    """A gdb command that calls a script's function. It holds the script, as a remote host has none.
+
+    The arguments must be made of strings, lists and dicts, which are passed as Python literals.
+    """
+    program = f"{script_path(name).read_text()}\n{function}(*{arguments!a})"
+    return f"python exec({program!a}, {{}})"
