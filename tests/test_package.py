@@ -21,6 +21,7 @@ def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path):
     local = ["--no-deps", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "install", *local, "--target", installed, REPOSITORY], check=True)
     assert (installed / "cindex/py.typed").is_file()
+    assert (installed / "cindex/editors/vscode/extension/extension.js").is_file()
     project.write("""
         //- CMakeLists.txt
         cmake_minimum_required(VERSION 3.18)
@@ -36,6 +37,13 @@ def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path):
     assert found.stdout.startswith(str(installed))
     project.run("build", "--project", "rocksdb", env=environment)
     assert project.places("def", "tests_OFF") == ["a.cc:1"]
+
+
+def test_loading_every_command_does_not_import_pygls():
+    script = "import sys, cindex.cli as c; c.create_parser(c.COMMANDS); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "cindex.cli.lsp" in modules
+    assert not {"pygls", "lsprotocol"} & set(modules)
 
 
 def test_the_declared_range_of_pythons_is_the_tested_range():

@@ -10,7 +10,10 @@ from cindex.services.watch.control import stop_watcher
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "A build directory named with -B is kept, and so is the dependency cache."
+    parser.epilog = (
+        "A build directory named with -B is kept. So are the dependency cache and cindex's "
+        "extension for VS Code, which all checkouts share."
+    )
     parser.add_argument("--config", metavar="NAME", help="remove only this configuration")
 
 

@@ -6,9 +6,11 @@ from contextlib import nullcontext
 from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.editors import clion, nvim, vscode
 from cindex.editors.changes import EditorChanges
+from cindex.editors.project_features import detect_features
+from cindex.editors.vscode.extension import find_code, install_extension
 
 _EDITORS = {
-    "vscode": "merge settings, tasks and launch configurations into .vscode/",
+    "vscode": "merge settings, tasks and launches into .vscode/, and install an extension",
     "clion": "write CMakeUserPresets.json, and print the values for a remote toolchain",
     "nvim": "write .nvim.lua",
 }
@@ -27,15 +29,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     vscode_parser = editors.choices["vscode"]
     for flag, summary in _VSCODE_OPTIONS.items():
         vscode_parser.add_argument(flag, action="append", default=[], metavar="NAME", help=summary)
+    summary = "the command that installs cindex's extension, or `none` (default: code)"
+    vscode_parser.add_argument("--code", metavar="PROGRAM", help=summary)
 
 
 def run(arguments: Namespace) -> int:
     with open_command_context(arguments) as context:
         workspace, report = context.workspace, context.report
+        needs_extension, code = False, None
         with nullcontext() if arguments.dry_run else workspace.writer_lock(report.say):
             changes = EditorChanges(workspace, report)
             if arguments.editor == "vscode":
-                instructions = vscode.set_up(context, changes, arguments.module, arguments.target)
+                features = detect_features(context, arguments.module)
+                needs_extension = arguments.code != "none" and bool(
+                    features.python or arguments.code
+                )
+                code = find_code(workspace, arguments.code) if needs_extension else None
+                instructions = vscode.set_up(context, changes, features, arguments.target)
             elif arguments.editor == "clion":
                 instructions = clion.set_up(context, changes)
             else:
@@ -44,5 +54,7 @@ def run(arguments: Namespace) -> int:
                 print(changes.unified_diff(), end="")
                 return 0
             changes.apply()
+        if needs_extension:
+            install_extension(code, report)
         print(instructions)
     return 0

@@ -15,6 +15,7 @@ _SHARED_LISTS = {
     "configurations": "name",
     "compounds": "name",
     "tasks": "label",
+    "inputs": "id",
     "configurePresets": "name",
     "buildPresets": "name",
     "recommendations": None,

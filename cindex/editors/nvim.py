@@ -1,4 +1,4 @@
-"""Sets up Neovim: writes a `.nvim.lua` that starts clangd and `cindex watch` without a plug-in."""
+"""Sets up Neovim: writes a `.nvim.lua` that starts clangd, `cindex lsp` and `cindex watch`."""
 
 import os
 from collections.abc import Iterable
@@ -23,6 +23,16 @@ do
       callback = function() vim.lsp.start(clangd) end,
     })
   end
+  -- Before 0.11, one server's references replace another's, so C++ files are left to clangd.
+  local served = vim.list_extend({ "python", "yaml" }, vim.lsp.config and languages or {})
+  vim.api.nvim_create_autocmd("FileType", {
+    pattern = served,
+    callback = function(event)
+      if vim.bo[event.buf].buftype == "" then
+        vim.lsp.start({ name = "cindex", cmd = $lsp, root_dir = root }, { bufnr = event.buf })
+      end
+    end,
+  })
   vim.fn.jobstart($watch)
 end
 """)
@@ -36,6 +46,7 @@ def set_up(context: Context, changes: EditorChanges) -> str:
     code = _LUA_TEMPLATE.substitute(
         root=_lua_string(root),
         clangd=_lua_list([clangd or "clangd", *CLANGD_OPTIONS, f"--compile-commands-dir={root}"]),
+        lsp=_lua_list([*cindex_command(), "-C", root, "lsp"]),
         watch=_lua_list([*cindex_command(), "-C", root, "watch"]),
     )
     changes.merge_lua(".nvim.lua", code)

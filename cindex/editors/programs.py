@@ -11,9 +11,9 @@ CLANGD_OPTIONS = ("--background-index", "--header-insertion=never")
 
 
 def cindex_command() -> list[str]:
-    """Prefers the installed script, because `python -m` would import modules from the checkout."""
+    """Without -P, `python -m` would import modules from the checkout."""
     script = Path(sys.executable).with_name("cindex")
-    return [str(script)] if script.is_file() else [sys.executable, "-m", "cindex"]
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "cindex"]
 
 
 def clangd_path(context: Context) -> str | None:

@@ -41,6 +41,11 @@ class FakeVsCode(ExitStack):
             next(each for each in launches if each["name"].endswith(title))
         )
 
+    def answer_prompts(self, text):
+        for each in self.read_json("tasks.json")["inputs"]:
+            assert each["type"] == "promptString"
+            self.variables[f"input:{each['id']}"] = text
+
     def task_command(self, label):
         tasks = self.read_json("tasks.json")["tasks"]
         task = self._expand_variables(next(each for each in tasks if each["label"] == label))
@@ -70,7 +75,7 @@ class FakeVsCode(ExitStack):
         if isinstance(value, list):
             return list(map(self._expand_variables, value))
         if isinstance(value, str):
-            return re.sub(r"\$\{(\w+)\}", lambda match: self.variables[match[1]], value)
+            return re.sub(r"\$\{(\w+|input:\w+)\}", lambda match: self.variables[match[1]], value)
         return value
 
 
@@ -120,7 +125,9 @@ class GdbMiClient:
         editor.callback(self._quit)
         self._output = MessageInbox(self._process.stdout)
         for command in launch.get("setupCommands", ()):
-            self.request(command["text"])
+            text = command["text"]
+            is_mi = text.startswith("-")
+            self.request(text if is_mi else f"-interpreter-exec console {json.dumps(text)}")
         self.request(f"-file-exec-and-symbols {json.dumps(launch['program'])}")
 
     def request(self, command):
@@ -129,13 +136,14 @@ class GdbMiClient:
         assert not response.startswith("^error"), response
         return response
 
-    def run(self, breakpoint):
+    def run(self, breakpoint=None):
         self.request(f"-environment-cd {json.dumps(self._launch['cwd'])}")
         if arguments := self._launch.get("args"):
             self.request(f"-exec-arguments {_join_like_cppdbg(arguments)}")
         for variable in self._launch.get("environment", ()):
             self.request(f"set env {variable['name']} {variable['value']}")
-        self.request(f"-break-insert -f {breakpoint}")
+        if breakpoint:
+            self.request(f"-break-insert -f {breakpoint}")
         self.request("-exec-run")
 
     def wait_for_stop(self):

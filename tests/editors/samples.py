@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from support import need
+from support import Project, need
 
 NAME_WITH_QUOTES = 'it\'s a "big" $one'
 # CMake and nvcc themselves fail in a directory with a double quote or a dollar in its name.
@@ -36,6 +36,29 @@ EXTENSION = """
     print(mylib.double(21), sys.argv[1:])
 """
 SCRIPT = "use it's.py"
+
+OPERATORS = """
+    //- csrc/ops.cpp
+    #include <Python.h>
+    namespace ops { namespace {
+    template <class T> PyObject *Negate(PyObject *, PyObject *value) {
+      return PyLong_FromLong(-T(PyLong_AsLong(value)));
+    }
+    }
+    /* é😀 */ PyObject *Twice(PyObject *, PyObject *value) {
+      return PyLong_FromLong(2 * PyLong_AsLong(value));
+    }
+    }
+    static PyMethodDef methods[] = {
+        {"negate", (PyCFunction)ops::Negate<long>, METH_O}, {"twice", ops::Twice, METH_O}, {}};
+    static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_ops", nullptr, -1, methods};
+    PyMODINIT_FUNC PyInit__ops() { return PyModule_Create(&module); }
+    //- use.py
+    import _ops
+    print("é😀😀😀😀", _ops.twice(21))
+    print(_ops.negate(1))
+    def only_python(): pass
+"""
 
 CUDA_PROJECT = """
     //- CMakeLists.txt
@@ -80,6 +103,18 @@ def install_extension(project, packages, *flags):
     include = f"-I{sysconfig.get_paths()['include']}"
     output = ["-shared", "-fPIC", "-o", Path(packages, "fast.so")]
     subprocess.run(["g++", include, *flags, project.root / "csrc/fast.cpp", *output], check=True)
+
+
+def indexed_operators(root):
+    """A checkout of OPERATORS, with its index."""
+    project = Project(root).write(OPERATORS)
+    project.run("build", "--strict")
+    return project
+
+
+def compile_operators(project, *flags):
+    include = f"-I{sysconfig.get_paths()['include']}"
+    project.call("g++", include, *flags, "csrc/ops.cpp", "-shared", "-fPIC", "-o", "_ops.so")
 
 
 def sandbox_prefix(root, remote_root):

@@ -1,7 +1,7 @@
 """Sets up VS Code: settings, recommended extensions, tasks and launch configurations.
 
-`python` and `native` choose the tasks and launch configurations ("launches") that suit the project,
-and `entries` collects them.
+`python`, `operators` and `native` choose the tasks and launch configurations ("launches") that suit
+the project, and `entries` collects them. `extension` is the client of `cindex lsp`.
 """
 
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from typing import Any
 from cindex.context import Context
 from cindex.editors.changes import EditorChanges
 from cindex.editors.programs import CLANGD_OPTIONS, clangd_path
-from cindex.editors.project_features import detect_features
+from cindex.editors.project_features import ProjectFeatures
 from cindex.editors.vscode.entries import VsCodeEntries
 from cindex.editors.vscode.native import add_cmake_launches, add_cuda_launches
+from cindex.editors.vscode.operators import add_operator_launches
 from cindex.editors.vscode.python import add_python_launches
 
 _CLANGD_EXTENSION = "llvm-vs-code-extensions.vscode-clangd"
@@ -29,14 +30,14 @@ _BACKGROUND_TASK_ON_OPEN = {
 
 
 def set_up(
-    context: Context, changes: EditorChanges, modules: Sequence[str], targets: Sequence[str]
+    context: Context, changes: EditorChanges, features: ProjectFeatures, targets: Sequence[str]
 ) -> str:
     """Add the files of .vscode/ to `changes`, and return the instructions for the user."""
-    features = detect_features(context, modules)
     entries = VsCodeEntries(context)
     entries.add_task("watch", ["watch"], **_BACKGROUND_TASK_ON_OPEN)
     if features.python:
         add_python_launches(context, entries, features.python, features.frameworks)
+        add_operator_launches(context, entries, features.python, features.has_cuda)
     if features.has_cuda:
         add_cuda_launches(context, entries, features.python)
     add_cmake_launches(context, entries, targets)
@@ -45,9 +46,12 @@ def set_up(
     launch_file = {"version": "0.2.0", "configurations": entries.launches}
     if entries.compounds:
         launch_file["compounds"] = entries.compounds
+    tasks_file = {"version": "2.0.0", "tasks": entries.tasks}
+    if entries.task_inputs:
+        tasks_file["inputs"] = entries.task_inputs
     changes.merge_json(".vscode/settings.json", _settings(context, features.has_cuda))
     changes.merge_json(".vscode/extensions.json", {"recommendations": extensions})
-    changes.merge_json(".vscode/tasks.json", {"version": "2.0.0", "tasks": entries.tasks})
+    changes.merge_json(".vscode/tasks.json", tasks_file)
     changes.merge_json(".vscode/launch.json", launch_file if entries.launches else {})
     return "Next: open the checkout, install the recommended extensions, and allow automatic tasks."
 

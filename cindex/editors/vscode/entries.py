@@ -25,6 +25,7 @@ class VsCodeEntries:
     def __init__(self, context: Context) -> None:
         self._context, self._host, self._root = context, context.host, context.workspace.root
         self.tasks: list[dict[str, Any]] = []
+        self.task_inputs: list[dict[str, Any]] = []
         self.launches: list[dict[str, Any]] = []
         self.compounds: list[dict[str, Any]] = []
 
@@ -47,6 +48,11 @@ class VsCodeEntries:
         self.tasks.append({**task, "problemMatcher": [], **keys})
         return _NAME_PREFIX + title
 
+    def add_prompt(self, id: str, description: str) -> str:
+        """Add a question that VS Code asks before a task. Returns the variable for the answer."""
+        self.task_inputs.append({"id": id, "type": "promptString", "description": description})
+        return f"${{input:{id}}}"
+
     def add_compound(self, title: str, **keys: object) -> None:
         self.compounds.append({"name": _NAME_PREFIX + title, **keys})
 
@@ -57,15 +63,20 @@ class VsCodeEntries:
     def add_debugpy(self, title: str, request: str, **keys: object) -> str:
         return self.add_launch(title, type="debugpy", request=request, **keys, justMyCode=False)
 
-    def add_gdb_launch(self, title: str, gdb: str, program: str, **keys: object) -> str:
+    def add_gdb_launch(
+        self, title: str, gdb: str, program: str, script: Path | None = None, **keys: object
+    ) -> str:
+        """`script` has gdb commands that set breakpoints."""
         cwd = self.debugger_path(self._root)
-        return self._add_cppdbg(title, gdb, request="launch", program=program, cwd=cwd, **keys)
+        return self._add_cppdbg(
+            title, gdb, script, request="launch", program=program, cwd=cwd, **keys
+        )
 
     def add_gdb_attach(self, title: str, gdb: str, program: str) -> str:
         pid = "${command:pickRemoteProcess}" if self.remote else "${command:pickProcess}"
         return self._add_cppdbg(title, gdb, request="attach", program=program, processId=pid)
 
-    def _add_cppdbg(self, title: str, gdb: str, **keys: object) -> str:
+    def _add_cppdbg(self, title: str, gdb: str, script: Path | None = None, **keys: object) -> str:
         keys["MIMode"] = "gdb"
         source_map = dict(self._context.settings.path_map)
         if remote := self.remote:
@@ -78,7 +89,12 @@ class VsCodeEntries:
             source_map |= remote.directories
         else:
             keys["miDebuggerPath"] = gdb
-        keys["setupCommands"] = [{"text": text, "ignoreFailures": True} for text in _GDB_SETUP]
+        setup = [{"text": text, "ignoreFailures": True} for text in _GDB_SETUP]
+        if script:
+            setup.append({"text": f"source {self.debugger_path(script)}", "ignoreFailures": False})
+            # By default, cppdbg shows a breakpoint that it did not set as an exception.
+            keys["unknownBreakpointHandling"] = "stop"
+        keys["setupCommands"] = setup
         if source_map:
             keys["sourceFileMap"] = {
                 compiled_in: WORKSPACE_FOLDER if local == str(self._root) else local

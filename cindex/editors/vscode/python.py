@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from cindex.base.files import digest
 from cindex.context import Context
@@ -13,8 +14,10 @@ _DEFAULT_DEBUGPY_PORT = 5678
 # Each checkout gets one of these ports. They lie below the kernel's ephemeral ports.
 _LOCAL_DEBUGPY_PORTS = range(20000, 30000)
 # No way of quoting `${file}` suits every file name, so the name goes through the environment.
-_SCRIPT_ARGUMENT = '"$CINDEX_SCRIPT"'
-_SCRIPT_ENVIRONMENT = {"environment": [{"name": "CINDEX_SCRIPT", "value": "${relativeFile}"}]}
+SCRIPT_ARGUMENT = '"$CINDEX_SCRIPT"'
+SCRIPT_ENVIRONMENT: dict[str, Any] = {
+    "environment": [{"name": "CINDEX_SCRIPT", "value": "${relativeFile}"}]
+}
 _IN_TERMINAL = {"cwd": WORKSPACE_FOLDER, "console": "integratedTerminal"}
 
 
@@ -44,12 +47,12 @@ def _add_local_launches(context: Context, entries: VsCodeEntries, python: str, g
     # gdb starts Python, which connects to VS Code's debugpy, so the user need not pick a process.
     checkout_hash = int(digest(os.fsencode(context.workspace.root)), 16)
     port = _LOCAL_DEBUGPY_PORTS[checkout_hash % len(_LOCAL_DEBUGPY_PORTS)]
-    args = [quote_for_cppdbg(str(script_path("join_debugpy"))), str(port), _SCRIPT_ARGUMENT]
+    args = [quote_for_cppdbg(str(script_path("join_debugpy"))), str(port), SCRIPT_ARGUMENT]
     address = {"host": "127.0.0.1", "port": port}
-    hidden = {"presentation": {"hidden": True}}
+    hidden: dict[str, Any] = {"presentation": {"hidden": True}}
     halves = [
         entries.add_debugpy("Python half", "attach", listen=address, **hidden),
-        entries.add_gdb_launch("C++ half", gdb, python, args=args, **_SCRIPT_ENVIRONMENT, **hidden),
+        entries.add_gdb_launch("C++ half", gdb, python, args=args, **SCRIPT_ENVIRONMENT, **hidden),
     ]
     entries.add_compound("Python file and its C++", configurations=halves, stopAll=True)
 
@@ -60,5 +63,5 @@ def _add_remote_launches(context: Context, entries: VsCodeEntries, python: str, 
     mapping = {"localRoot": WORKSPACE_FOLDER, "remoteRoot": remote_root}
     address = {"host": "127.0.0.1", "port": _DEFAULT_DEBUGPY_PORT}
     entries.add_debugpy("attach to debugpy", "attach", connect=address, pathMappings=[mapping])
-    args = [_SCRIPT_ARGUMENT]
-    entries.add_gdb_launch("Python file's C++", gdb, python, args=args, **_SCRIPT_ENVIRONMENT)
+    args = [SCRIPT_ARGUMENT]
+    entries.add_gdb_launch("Python file's C++", gdb, python, args=args, **SCRIPT_ENVIRONMENT)
