@@ -23,7 +23,9 @@ def run(arguments: Namespace) -> int:
             chain = index.operator(arguments.subject, arguments.backend)
         except NothingFound as reason:
             chain = OperatorChain([], [str(reason)])
-        notes = [*chain.notes, index.staleness_warning(), index.unread_file_warning()]
+        notes = [*chain.notes, index.staleness_warning()]
+        if not any(each.role == "kernel" for each in chain.steps):
+            notes.append(index.unread_file_warning())
     if arguments.json:
         print(json.dumps(list(map(_as_json, chain.steps))))
     else:

@@ -86,7 +86,7 @@ def _warnings(
 ) -> Iterator[str | None]:
     """What the answer may lack."""
     yield index.staleness_warning()
-    if any(each.language == "python" for each in results):
+    if arguments.command in ("refs", "callers") and any(r.language == "python" for r in results):
         yield index.unread_file_warning()
     with suppress(NothingFound):
         if arguments.command == "callers" and not results:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from cindex.model.links import node_key, split_node
 from cindex.query.operators.context import LinkContext
 from cindex.query.operators.graph import NativeLinks
+from cindex.query.operators.kernels import UNDEFINED
 from cindex.query.operators.python_calls import native_calls
 from cindex.query.operators.start import find_start
 from cindex.query.operators.steps import OperatorChain, OperatorStep
@@ -86,7 +87,8 @@ class ChainBuilder:
                 self._add((each._replace(operator=name) for each in found), via)
         if not (registrations or invoked):
             self._note(f"The chain breaks at the registration: no kernel is registered for {name}.")
-        self._note_missing_definitions(kernels)
+        for step in (each for each in kernels if each.kind == UNDEFINED and not each.via):
+            self._note_undefined(step.name)
 
     def finish(self, configuration: str | None) -> OperatorChain:
         unique: dict[tuple[object, ...], OperatorStep] = {}
@@ -94,7 +96,8 @@ class ChainBuilder:
             is_wanted = not configuration or not step.configs or configuration in step.configs
             operator = None if step.role in _FIRST_ROLES else step.operator
             if is_wanted and self._has_wanted_backend(step.backend):
-                unique.setdefault((*step[:4], step.role, step.backend, operator), step)
+                key = *step[:4], step.role, step.backend, operator
+                unique[key] = unique.get(key, step) if step.via else step
         steps = sorted(
             unique.values(), key=lambda each: (each.role != "python", each.role != "binding")
         )
@@ -147,7 +150,7 @@ class ChainBuilder:
 
     def _definitions(self, link: StoredLink) -> list[OperatorStep]:
         if not (found := self._kernels.definitions(link, "kernel")):
-            self._note_missing_definitions([self._make.at_link(link, "registration")])
+            self._note_undefined(self._kernels.target_name(link))
         return found
 
     def _schemas(self, node: str) -> list[OperatorStep]:
@@ -160,7 +163,7 @@ class ChainBuilder:
         """The shape inference and the backward operator."""
         steps = []
         for link in (each for each in links if each.role == "infer"):
-            fallback = self._make.at_link(link, "infer", split_node(link.target)[1])
+            fallback = self._make.at_link(link, "infer", self._kernels.target_name(link))
             steps += self._kernels.definitions(link, "infer") or [fallback]
         for link in (each for each in links if each.role == "backward"):
             fallback = self._make.at_link(link, "backward", split_node(link.target)[1])
@@ -208,14 +211,8 @@ class ChainBuilder:
         aliases = [each.upper() for each in self._context.rules.backend_aliases.get(wanted, ())]
         return backend.upper() in (wanted, *aliases) or self._kernels.is_composite(backend)
 
-    def _note_missing_definitions(self, steps: list[OperatorStep]) -> None:
-        for step, following in zip(steps, [*steps[1:], None], strict=False):
-            is_last = not following or following.role == "registration"
-            if step.role == "registration" and is_last and not step.via:
-                place = f"{self._context.store.workspace.relative(step.file)}:{step.line}"
-                self._note(
-                    f"The chain breaks at the kernel: the index lacks what {place} registers."
-                )
+    def _note_undefined(self, name: str) -> None:
+        self._note(f"The chain breaks at the kernel: no indexed file defines {name}.")
 
     def _add(self, steps: Iterable[OperatorStep], via: Via | None) -> None:
         self._steps += [each._replace(via=each.via or via) for each in steps]

@@ -12,6 +12,8 @@ from cindex.query.operators.graph import LinkGraph
 from cindex.query.operators.steps import OperatorStep, StepFactory, StepRole
 from cindex.store.links import StoredLink
 
+UNDEFINED = "undefined"
+
 
 class KernelFinder:
     def __init__(
@@ -27,20 +29,31 @@ class KernelFinder:
             found += self._graph.outgoing(link.target) if is_named else [link]
         return _best_for_each_backend(found)
 
-    def steps(self, registrations: list[StoredLink]) -> Iterator[OperatorStep]:
-        """Each registration, followed by the definitions that it leads to."""
+    def steps(self, registrations: list[StoredLink]) -> list[OperatorStep]:
+        """Each registration, followed by the definitions that it leads to.
+
+        A registration that leads to none has the kind `undefined`, and its function's name.
+        """
+        steps = []
         exact: dict[str, list[Symbol]] = defaultdict(list)
         for link, data_types in _with_data_types(registrations):
-            backend = link.backend or None
-            found = list(self._steps_behind(link, exact))
+            backend, found = link.backend or None, list(self._steps_behind(link, exact))
             registration = self._steps.at_link(link, "registration")
-            if not found and not link.variant:
-                name = split_node(link.target)[1] or registration.name
-                registration = registration._replace(name=name, via="text", configs=())
-            yield registration._replace(backend=backend, data_types=data_types)
-            for step in found:
-                is_own_kernel = step.role == "kernel" and not step.backend
-                yield step._replace(backend=backend) if is_own_kernel else step
+            if not any(each.role == "kernel" for each in found) and not link.is_from_text:
+                registration = registration._replace(name=self.target_name(link), kind=UNDEFINED)
+                if not link.variant:  # A schema names the kernels of every backend.
+                    registration = registration._replace(via="text", configs=())
+            steps.append(registration._replace(backend=backend, data_types=data_types))
+            steps += [
+                s if s.backend or s.role == "infer" else s._replace(backend=backend) for s in found
+            ]
+        return steps
+
+    def target_name(self, link: StoredLink) -> str:
+        kind, name = split_node(link.target)
+        if kind != "symbol":
+            return name or "(computed)"
+        return next((each.qualified_name for each in self._functions.of_node(link.target)), "?")
 
     def definitions(self, link: StoredLink, role: StepRole) -> list[OperatorStep]:
         """The functions that a link leads to. For a lambda, also those that it calls."""

@@ -64,6 +64,8 @@ def _symbols(context: LinkContext, text: str) -> list[Symbol]:
 
 def _at_position(context: LinkContext, position: Position, text: str) -> list[str]:
     linked = find_linked(context.store, position.file)
+    if linked and linked.error:
+        raise NothingFound(f"{position.file} is not indexed: {linked.error}.")
     path = linked.path if linked else resolve_file(context.store, position.file).path
     links = context.graph.expand(links_in_file(context.store, path))
     if linked and linked.language != CXX:

@@ -29,7 +29,7 @@ def find_python_subject(context: LinkContext, text: str) -> PythonSubject:
         if not file or file.language != PYTHON:
             return PythonSubject([])
         if file.error:
-            raise NothingFound(f"{position.file} is not indexed, because of {file.error}.")
+            raise NothingFound(f"{position.file} is not indexed: {file.error}.")
         return _at_position(context, position._replace(file=file.path))
     if is_id(text) and (definitions := names_with_id(context.store, parse_id(text))):
         return PythonSubject([o for each in definitions for o in context.python.objects_of(each)])

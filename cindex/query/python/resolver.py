@@ -68,8 +68,10 @@ class PythonResolver:
     def _attribute(self, owner: PythonObject, name: str) -> list[PythonObject]:
         owner = owner._replace(alias=None)
         if (found := self._attributes.get((owner, name))) is None:
-            # Imports can form a cycle, as when a package imports its own extension module.
-            found = [PythonObject(f"{owner.name}.{name}", is_bound=False)]
+            # While it is being looked up, the name means a submodule, as in `from .f import f`.
+            whole = f"{owner.name}.{name}"
+            modules = [PythonObject(whole, s) for s in self._bindings(whole) if s.kind == "module"]
+            found = modules or [PythonObject(whole, is_bound=False)]
             if self._depth < _MAX_DEPTH:
                 self._attributes[owner, name] = found
                 self._depth += 1
