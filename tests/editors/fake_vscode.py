@@ -145,6 +145,9 @@ class GdbMiClient:
         if breakpoint:
             self.request(f"-break-insert -f {breakpoint}")
         self.request("-exec-run")
+        if not breakpoint:  # cppdbg continues from the first breakpoint that is not the user's.
+            self._output.take(lambda line: re.match(r'\*stopped,reason="(break|exit)', line))
+            self.request("-exec-continue")
 
     def wait_for_stop(self):
         """The function, file and line of the next stop at a breakpoint."""

@@ -17,6 +17,9 @@ WORKSPACE_FOLDER = "${workspaceFolder}"
 # cindex finds its entries in the user's files by name, so this prefix and the titles must stay.
 _NAME_PREFIX = "cindex: "
 _GDB_SETUP = ("-enable-pretty-printing", "-gdb-set breakpoint pending on")
+# cppdbg takes the first breakpoint that it did not set for `main`, and continues. Debian's Python
+# has no symbol `main`, so without an earlier breakpoint the first stop in a kernel would be lost.
+_BREAK_AT_ENTRY = "-break-insert -t -f __libc_start_main"
 
 
 class VsCodeEntries:
@@ -91,6 +94,7 @@ class VsCodeEntries:
             keys["miDebuggerPath"] = gdb
         setup = [{"text": text, "ignoreFailures": True} for text in _GDB_SETUP]
         if script:
+            setup.append({"text": _BREAK_AT_ENTRY, "ignoreFailures": True})
             setup.append({"text": f"source {self.debugger_path(script)}", "ignoreFailures": False})
             # By default, cppdbg shows a breakpoint that it did not set as an exception.
             keys["unknownBreakpointHandling"] = "stop"
