@@ -3,10 +3,10 @@
 It takes what users type and returns plain data. It is not a public Python interface yet.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 from cindex.base.errors import CindexError
 from cindex.model.python_facts import PYTHON
@@ -22,7 +22,6 @@ from cindex.query.unindexed import describe_unindexed_uses, text_matches
 from cindex.services.watch.control import running_watcher
 from cindex.store.database import Store
 from cindex.store.linked_files import linked_files_with_errors
-from cindex.store.links import has_links
 from cindex.store.status import ConfigurationStatus, IndexStatus, count_pending, read_status
 from cindex.store.symbols import dump_occurrences
 from cindex.store.units import all_configurations
@@ -44,6 +43,31 @@ __all__ = [
 ]
 
 
+_Options = ParamSpec("_Options")
+_Query = Callable[Concatenate["Index", str, _Options], list[SymbolLocation]]
+
+
+def _or_in_python(name: str) -> Callable[[_Query[_Options]], _Query[_Options]]:
+    """Extends a query about C++ with the query of this name about Python. C++ is asked first."""
+
+    def decorate(in_cxx: _Query[_Options]) -> _Query[_Options]:
+        @wraps(in_cxx)
+        def query(
+            index: "Index", symbol: str, /, *more: _Options.args, **options: _Options.kwargs
+        ) -> list[SymbolLocation]:
+            try:
+                return in_cxx(index, symbol, *more, **options)
+            except NothingFound:
+                is_cxx = index._symbols_if_any(symbol)
+                if is_cxx or (found := index._linked.about_python(name, symbol)) is None:
+                    raise
+                return found
+
+        return query
+
+    return decorate
+
+
 class Index:
     """A snapshot of a checkout's index: all its answers agree, whatever a build does meanwhile.
 
@@ -60,9 +84,8 @@ class Index:
                 f"Name one of {', '.join(known)}, or add it with `cindex build --config NAME`.",
             )
 
+    @_or_in_python("definitions")
     def definitions(self, symbol: str) -> list[SymbolLocation]:
-        if (found := self._about_python("definitions", symbol)) is not None:
-            return found
         if local := local_at(self._store, symbol):
             return self._narrow(local.declarations)
         ids = self._ids(symbol)
@@ -72,17 +95,15 @@ class Index:
             raise NothingFound(f"No indexed file defines {symbol}. {hint}")
         return self._narrow(found)
 
+    @_or_in_python("definitions")
     def declarations(self, symbol: str) -> list[SymbolLocation]:
-        if (found := self._about_python("definitions", symbol)) is not None:
-            return found
         if local := local_at(self._store, symbol):
             return self._narrow(local.declarations)
         return self._narrow(relations.declarations(self._store, self._ids(symbol)))
 
+    @_or_in_python("references")
     def references(self, symbol: str, text: bool = False) -> list[SymbolLocation]:
         """`text` adds the places where the name is written in code that the index lacks."""
-        if (found := self._about_python("references", symbol)) is not None:
-            return found
         if local := local_at(self._store, symbol):
             return self._narrow(local.references)
         symbols = names.without_constructors(self._symbols_if_any(symbol))
@@ -95,18 +116,17 @@ class Index:
             self._ids(symbol)  # Raises if the cause is that no such symbol exists.
         return found
 
+    @_or_in_python("callers")
     def callers(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
         """The callers of a kernel or a bound function include those in Python."""
-        if (found := self._about_python("callers", symbol)) is not None:
-            return found
         symbols = names.resolve(self._store, symbol)
         found = calls.callers(self._store, [each.id for each in symbols], direct)
-        found += self._linked.python_callers(symbols) if has_links(self._store) else []
+        if calls.may_be_linked(self._store, symbols, found):
+            found += self._linked.python_callers(symbols)
         return self._narrow(found)
 
+    @_or_in_python("callees")
     def callees(self, symbol: str, direct: bool = False) -> list[SymbolLocation]:
-        if (found := self._about_python("callees", symbol)) is not None:
-            return found
         ids = self._ids(symbol, with_constructors=True)
         return self._narrow(calls.callees(self._store, ids, direct, self._configuration))
 
@@ -191,14 +211,6 @@ class Index:
     @property
     def _has_read_python(self) -> bool:
         return "_linked" in vars(self)
-
-    def _about_python(self, query: str, symbol: str) -> list[SymbolLocation] | None:
-        """None unless the symbol is in Python. A name that C++ has too means the C++ symbol."""
-        position = names.parse_position(symbol)
-        may_be_python = (
-            position.file.endswith(".py") if position else not self._symbols_if_any(symbol)
-        )
-        return self._linked.about_python(query, symbol) if may_be_python else None
 
     def _ids(self, symbol: str, with_constructors: bool = False) -> list[SymbolID]:
         found = names.resolve(self._store, symbol)

@@ -15,7 +15,10 @@ A name can contain a scope, as in `python:@-1234.twice`, because another file ma
 tells which module that is. `?` stands for a scope that nothing tells.
 """
 
+import re
 from typing import Literal, NamedTuple
+
+from cindex.model.symbols import SourceRange, SymbolID
 
 LinkRole = Literal[
     "schema", "binding", "operator", "kernel", "infer", "backward", "invoke", "call", "scope"
@@ -41,6 +44,16 @@ def split_node(node: str) -> tuple[str, str]:
     """The kind and the name."""
     kind, _, name = node.partition(":")
     return kind, name
+
+
+def symbol_of_node(node: str) -> SymbolID | None:
+    return int(found[1]) if (found := re.fullmatch(r"symbol:(-?\d{1,19})", node)) else None
+
+
+def range_of_lambda(node: str) -> SourceRange | None:
+    """None if the node is no lambda."""
+    found = re.fullmatch(r"lambda:(\d{1,9}):(\d{1,9}):(\d{1,9}):(\d{1,9})", node)
+    return SourceRange(*map(int, found.groups())) if found else None
 
 
 def node_key(node: str) -> str:

@@ -9,12 +9,14 @@ from cindex.model.symbols import (
     IMPLICIT,
     UNRESOLVED,
     Occurrence,
+    Symbol,
     SymbolID,
 )
 from cindex.query.by_name import NameResolver
 from cindex.query.relations import all_related
-from cindex.query.results import SymbolLocation, Via, reference_matches, to_locations
+from cindex.query.results import SymbolLocation, Via, parse_id, reference_matches, to_locations
 from cindex.store.database import Store
+from cindex.store.links import has_link_to_any
 from cindex.store.name_references import name_references_in
 from cindex.store.readers import VariantReaders
 from cindex.store.symbols import (
@@ -51,6 +53,13 @@ def callers(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[Sym
         visited |= callees
         via = "implicit"
     return to_locations(store, matches)
+
+
+def may_be_linked(store: Store, functions: list[Symbol], calls: list[SymbolLocation]) -> bool:
+    """Whether a link leads to one of the functions, or to a caller that may be its wrapper."""
+    ids = {each.id for each in functions} | {parse_id(each.id) for each in calls if each.id}
+    nodes = [f"function:{each.qualified_name}" for each in functions]
+    return has_link_to_any(store, [*nodes, *(f"symbol:{id}" for id in ids)])
 
 
 def callees(

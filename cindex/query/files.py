@@ -24,6 +24,8 @@ def resolve_file(store: Store, name: str) -> StoredFile:
     _refuse_several(store, name, [each.path for each in matches])
     if matches:
         return matches[0]
+    if name.endswith((".py", ".yaml", ".yml")) and find_linked(store, name):
+        raise NothingFound(f"{name} is not C, C++ or CUDA. `cindex op` takes a position in it.")
     if any(map(os.path.isfile, paths)):
         hint = "`cindex build` may add it."
         raise NothingFound(f"{name} is not indexed: no unit includes it. {hint}")

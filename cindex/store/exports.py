@@ -61,6 +61,8 @@ _QUERIES_FOR_INVALID_ROWS = (
     "SELECT 1 FROM includes WHERE length(spelling) < 1",
     "SELECT 1 FROM links WHERE min(line, col) < 1 OR (variant IS NULL) = (file IS NULL)",
     "SELECT 1 FROM python_names WHERE min(line, col) < 1",
+    """SELECT 1 FROM python_uses
+       WHERE file NOT IN (SELECT file FROM python_names WHERE kind = 'module')""",
     """SELECT 1 FROM python_uses WHERE json_array_length(positions) % 4
        OR positions NOT GLOB '[[]*' OR substr(positions, 2) GLOB '*[^]0-9,]*'""",
     f"SELECT 1 FROM meta WHERE key NOT IN {_META_KEYS}",

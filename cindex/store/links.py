@@ -1,5 +1,6 @@
 """Stores and looks up the links between Python names, operators and kernels."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -34,8 +35,9 @@ def add_links(
         store.execute_many(f"INSERT INTO links VALUES (?{', ?' * 10})", rows)
 
 
-def has_links(store: Store) -> bool:
-    return bool(store.fetch_value("SELECT 1 FROM links"))
+def has_link_to_any(store: Store, nodes: Iterable[str]) -> bool:
+    query = "SELECT 1 FROM links WHERE target_key IN (SELECT value FROM json_each(?))"
+    return bool(store.fetch_value(query, json.dumps(list(map(node_key, nodes)))))
 
 
 def links_with_source_key(store: Store, key: str) -> list[StoredLink]:

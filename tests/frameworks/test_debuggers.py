@@ -81,7 +81,7 @@ def test_an_eager_script_gets_a_dump(project, python_with):
 def test_the_tfdbg_launch_prompts_in_the_terminal(project, python_with):
     script = project.write(GRAPH).root / "graph.py"
     script.write_text(script.read_text() + SESSION_CODE["monitored"])
-    project.run("ide", "vscode", "--python", python_with("tensorflow"))
+    project.run("ide", "vscode", "--code", "none", "--python", python_with("tensorflow"))
     with FakeVsCode(project, "graph.py") as editor:
         debugpy = DebugpyClient(editor, editor.find_launch("under tfdbg"))
         debugpy.configure()

@@ -64,7 +64,9 @@ PROJECT = """
     static PyObject *positional(PyObject *, PyObject *) { return nullptr; }
     static PyObject *designated(PyObject *, PyObject *) { return nullptr; }
     static PyObject *size(PyObject *, PyObject *) { return nullptr; }
+    template <class T> PyObject *typed(PyObject *, PyObject *) { return nullptr; }
     static PyMethodDef functions[] = {
+        {"typed", &typed<long>, METH_O},
         {"twice", (PyCFunction)(void (*)())positional, METH_VARARGS, "doc"},
         {.ml_name = "other", .ml_meth = designated},
         {nullptr}};
@@ -132,6 +134,7 @@ def test_a_python_function_leads_to_the_definition_of_the_bound_overload(project
         ("nano.thrice", "thrice"),
         ("nano.Dog.bark", "Dog::bark"),
         ("plain.twice", "positional"),
+        ("plain.typed", "typed"),
         ("plain.other", "designated"),
         ("plain.Box.size", "size"),
     ],

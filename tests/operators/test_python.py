@@ -9,6 +9,8 @@ from chains import indexed_project
 PROJECT = """
     //- main.cc
     int main() { return 0; }
+    #ifdef VERBOSE
+    #endif
     //- pack/__init__.py
     import functools
     from . import shapes
@@ -80,6 +82,7 @@ PROJECT = """
     util.helper()
     //- tools/b/util.py
     def helper(): pass
+    VERBOSE = True
 """
 NAMES = [
     *("pack.shared", "pack.only_first", "pack.hidden", "pack.einsum", "pack.Box.area"),
@@ -149,3 +152,5 @@ def test_a_name_that_cxx_has_too_means_the_cxx_symbol(tmp_path_factory):
     project = indexed_project(tmp_path_factory, PROJECT + "    //- run.py\n    def main(): pass\n")
     assert project.build().ask("definitions", "main") == ["main.cc: main"]
     assert project.ask("definitions", "run.main") == ["run.py: run.main"]
+    assert project.ask("references", "VERBOSE") == ["main.cc: VERBOSE"]
+    assert project.places("def", "a/run.py:2:6") == ["tools/a/util.py:1"]

@@ -53,6 +53,9 @@ class ValueReader:
         first = children(node)[:1] if node.kind == cursors.CALL_EXPRESSION else []
         return first[0] if first and first[0].kind == cursors.MEMBER_EXPRESSION else node
 
+    def is_lambda(self, node: str) -> bool:
+        return node in self._lambdas
+
     def functions_called_by_lambda(self, node: str) -> list[str]:
         calls = cursors.descendants(self._lambdas[node], {cursors.CALL_EXPRESSION})
         called = (clang.getCursorReferenced(each) for each in calls)
@@ -263,6 +266,9 @@ def _named_declarations(expression: Cursor, with_called: bool) -> list[Cursor]:
     named, called = [], set()
     for node in subtree(expression, _NAMES_AND_CALLS):
         target = clang.getCursorReferenced(node)
+        # libclang shows an initializer list as it is written, before templates are resolved.
+        if target.kind == cursors.OVERLOAD_SET and clang.getNumOverloadedDecls(target) == 1:
+            target = clang.getOverloadedDecl(target, 0)
         if node.kind == cursors.CALL_EXPRESSION:
             called.add(target.node)
         elif target.kind <= cursors.LAST_DECLARATION and (with_called or target.node not in called):

@@ -78,7 +78,7 @@ def _links_in(reader: ValueReader) -> Iterator[tuple[Cursor, list[Link]]]:
         for rule in reader.rules.by_name.get(name, ()):
             values = reader.values(rule, node)
             links += [link for each in rule.links for link in each.links(values, 0, 0)]
-        for link in [each for each in links if each.target.startswith("lambda:")]:
+        for link in [each for each in links if reader.is_lambda(each.target)]:
             called = reader.functions_called_by_lambda(link.target)
             links += [link._replace(role="call", target=each) for each in called]
         if node.kind == cursors.CALL_EXPRESSION and name not in reader.rules.by_name:

@@ -1,12 +1,12 @@
 """Puts together the answer of `cindex op`: each step from a Python function to the kernels."""
 
-import re
 from collections.abc import Iterable
 
 from cindex.model.links import node_key, split_node
+from cindex.query.operators.backends import Backends
 from cindex.query.operators.context import LinkContext
 from cindex.query.operators.graph import NativeLinks
-from cindex.query.operators.kernels import UNDEFINED
+from cindex.query.operators.notes import notes_on_steps, undefined_note
 from cindex.query.operators.python_calls import native_calls
 from cindex.query.operators.start import find_start
 from cindex.query.operators.steps import OperatorChain, OperatorStep
@@ -17,7 +17,6 @@ from cindex.store.links import StoredLink
 from cindex.store.symbols import symbols_by_id
 
 _MAX_PYTHON_CALLERS = 10
-_FIRST_ROLES = ("python", "binding")
 
 
 def operator_chain(
@@ -33,12 +32,11 @@ def operator_chain(
 
 class ChainBuilder:
     def __init__(self, context: LinkContext, backend: str | None) -> None:
-        self._context, self._backend = context, backend
+        self._context, self._backends = context, Backends(context.rules, backend)
         self._graph, self._kernels, self._make = context.graph, context.kernels, context.steps
         self._steps: list[OperatorStep] = []
         self._notes: list[str] = []
         self._operators: set[str] = set()
-        self._other_backends: set[str] = set()
 
     def add_python(self, subject: PythonSubject) -> None:
         functions, links = native_calls(self._context, subject.objects)
@@ -51,7 +49,9 @@ class ChainBuilder:
             cause = (
                 "calls nothing that" if functions else "is nothing that the checkout defines, or"
             )
-            self._note(f"The chain breaks in Python: {name} {cause} the indexed C++ code binds.")
+            self._notes.append(
+                f"The chain breaks in Python: {name} {cause} the indexed C++ code binds."
+            )
 
     def add_with_callers(self, nodes: list[str]) -> None:
         """Adds operators or bindings, and the Python functions that call them directly."""
@@ -72,7 +72,7 @@ class ChainBuilder:
         name, links = split_node(node)[1], self._graph.outgoing(node)
         registrations = self._kernels.registrations(node)
         invoked = [each for each in links if each.role == "invoke"]
-        shown = [each for each in registrations if self._is_shown(each, links)]
+        shown = [each for each in registrations if self._is_shown(each.backend, links)]
         kernels = list(self._kernels.steps([each for each in shown if each.backend not in served]))
         steps = self._schemas(node) + self._other_steps(links)
         steps += [each for each in kernels if each.role == "infer"]
@@ -86,32 +86,23 @@ class ChainBuilder:
                 found = self._definitions(link)
                 self._add((each._replace(operator=name) for each in found), via)
         if not (registrations or invoked):
-            self._note(f"The chain breaks at the registration: no kernel is registered for {name}.")
-        for step in (each for each in kernels if each.kind == UNDEFINED and not each.via):
-            self._note_undefined(step.name)
+            self._notes.append(
+                f"The chain breaks at the registration: no kernel is registered for {name}."
+            )
 
     def finish(self, configuration: str | None) -> OperatorChain:
         unique: dict[tuple[object, ...], OperatorStep] = {}
         for step in self._steps:
-            is_wanted = not configuration or not step.configs or configuration in step.configs
-            operator = None if step.role in _FIRST_ROLES else step.operator
-            if is_wanted and self._has_wanted_backend(step.backend):
-                key = *step[:4], step.role, step.backend, operator
-                unique[key] = unique.get(key, step) if step.via else step
-        steps = sorted(
-            unique.values(), key=lambda each: (each.role != "python", each.role != "binding")
-        )
-        if self._backend and self._other_backends and not any(each.backend for each in steps):
-            others = ", ".join(sorted(self._other_backends))
-            self._note(f"Nothing is registered for {self._backend}. The backends are {others}.")
-        if backends := ", ".join(sorted({e.backend or "?" for e in steps if e.via == "text"})):
-            self._note(
-                f"No indexed configuration compiles what is marked [text] ({backends}). "
-                "Add one with `cindex build --config NAME` and the flags that enable that backend."
-            )
-        if any(each.via == "name" for each in steps):
-            self._note("Only the end of the name matches for what is marked [name].")
-        return OperatorChain(steps, list(dict.fromkeys(self._notes)))
+            is_built = not configuration or not step.configs or configuration in step.configs
+            if is_built and self._backends.is_wanted(step.backend):
+                key = *step[:4], step.role, step.backend, step.operator
+                unique[key] = unique.get(key, step) if step.via else step  # A certain one wins.
+        steps = sorted(unique.values(), key=lambda s: (s.role != "python", s.role != "binding"))
+        others = ", ".join(sorted({each.backend for each in self._steps if each.backend}))
+        if self._backends.requested and others and not any(each.backend for each in steps):
+            requested = self._backends.requested
+            self._notes.append(f"Nothing is registered for {requested}. The backends are {others}.")
+        return OperatorChain(steps, list(dict.fromkeys([*self._notes, *notes_on_steps(steps)])))
 
     def _add_native(self, links: NativeLinks) -> None:
         operators = [each for each in links if each.role == "operator"]
@@ -144,13 +135,13 @@ class ChainBuilder:
         for caller in ranked[:_MAX_PYTHON_CALLERS]:
             self._add([self._make.at_python(caller)], callers[caller])
         if (left := len(ranked) - _MAX_PYTHON_CALLERS) > 0:
-            self._note(
+            self._notes.append(
                 f"Python has {left:,} more callers: `cindex callers` of a kernel lists them."
             )
 
     def _definitions(self, link: StoredLink) -> list[OperatorStep]:
         if not (found := self._kernels.definitions(link, "kernel")):
-            self._note_undefined(self._kernels.target_name(link))
+            self._notes.append(undefined_note(self._kernels.target_name(link)))
         return found
 
     def _schemas(self, node: str) -> list[OperatorStep]:
@@ -177,7 +168,7 @@ class ChainBuilder:
         shared = {
             parse_id(step.id or "")
             for step in own
-            if self._kernels.is_composite(step.backend or "")
+            if self._backends.is_composite(step.backend or "")
             or any(each.id == step.id and each.backend != step.backend for each in own)
         }
         functions = self._context.functions
@@ -187,35 +178,14 @@ class ChainBuilder:
             if not functions.dispatched_by(symbol)
             for each in functions.operators_called_by(symbol)
         ]
-        if called:
-            self._note("A kernel calls the operators marked [call]: `cindex op` follows each.")
         return [s._replace(operator=name) for each in called for s in self._schemas(each)]
 
-    def _is_shown(self, registration: StoredLink, links: list[StoredLink]) -> bool:
-        """A framework's own operators also have kernels for tracing, batching and the like."""
-        backend, patterns = registration.backend, self._context.rules.hidden_backends
-        if self._backend:
+    def _is_shown(self, backend: str, links: list[StoredLink]) -> bool:
+        """Backends are hidden only for a framework's own operators, which have a schema file."""
+        in_schema = {each.backend for each in links if not (each.variant or each.is_from_text)}
+        if not in_schema or (backend in in_schema and self._backends.is_composite(backend)):
             return True
-        has_schema_file = any(each.role == "schema" and not each.variant for each in links)
-        is_in_schema = any(each.backend == backend and not each.variant for each in links)
-        is_hidden = any(re.fullmatch(each, backend) for each in patterns)
-        return not (has_schema_file and is_hidden) or (
-            is_in_schema and self._kernels.is_composite(backend)
-        )
-
-    def _has_wanted_backend(self, backend: str | None) -> bool:
-        if not (self._backend and backend):
-            return True
-        self._other_backends.add(backend)
-        wanted = self._backend.upper()
-        aliases = [each.upper() for each in self._context.rules.backend_aliases.get(wanted, ())]
-        return backend.upper() in (wanted, *aliases) or self._kernels.is_composite(backend)
-
-    def _note_undefined(self, name: str) -> None:
-        self._note(f"The chain breaks at the kernel: no indexed file defines {name}.")
+        return not self._backends.is_hidden(backend)
 
     def _add(self, steps: Iterable[OperatorStep], via: Via | None) -> None:
         self._steps += [each._replace(via=each.via or via) for each in steps]
-
-    def _note(self, sentence: str) -> None:
-        self._notes.append(sentence)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from cindex.model.links import split_node
+from cindex.model.links import split_node, symbol_of_node
 from cindex.model.operator_rules import OperatorRules
 from cindex.model.symbols import FUNCTION_KINDS, REFERENCE, Symbol
 from cindex.query.operators.graph import LinkGraph
@@ -21,9 +21,9 @@ class LinkedFunctions:
         self._used_by, self.users_of = cache(self._find_used), cache(self._find_users)
 
     def of_node(self, node: str) -> list[Symbol]:
+        if symbol := symbol_of_node(node):
+            return list(symbols_by_id(self._store, [symbol]).values())
         kind, name = split_node(node)
-        if kind == "symbol":
-            return list(symbols_by_id(self._store, [int(name)]).values())
         named = symbols_named(self._store, name.rpartition("::")[2]) if kind == "function" else []
         return [s for s in named if s.qualified_name == name and s.kind in FUNCTION_KINDS]
 

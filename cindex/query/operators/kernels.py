@@ -1,12 +1,12 @@
 """Finds the registrations and kernels of an operator, for each backend."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from cindex.model.links import split_node
+from cindex.model.links import range_of_lambda, split_node
 from cindex.model.operator_rules import OperatorRules
 from cindex.model.symbols import Symbol
+from cindex.query.operators.backends import Backends
 from cindex.query.operators.functions import LinkedFunctions
 from cindex.query.operators.graph import LinkGraph
 from cindex.query.operators.steps import OperatorStep, StepFactory, StepRole
@@ -19,7 +19,8 @@ class KernelFinder:
     def __init__(
         self, rules: OperatorRules, graph: LinkGraph, functions: LinkedFunctions, steps: StepFactory
     ) -> None:
-        self._rules, self._graph, self._functions, self._steps = rules, graph, functions, steps
+        self._graph, self._functions, self._steps = graph, functions, steps
+        self._backends = Backends(rules)
 
     def registrations(self, node: str) -> list[StoredLink]:
         """The links from an operator, or from its kernels' names, to functions."""
@@ -57,7 +58,7 @@ class KernelFinder:
 
     def definitions(self, link: StoredLink, role: StepRole) -> list[OperatorStep]:
         """The functions that a link leads to. For a lambda, also those that it calls."""
-        if not link.target.startswith("lambda:"):
+        if not (extent := range_of_lambda(link.target)):
             symbols = self._functions.of_node(link.target)
             return [
                 s for each in symbols for s in self._steps.at_definitions(each, role, link.variant)
@@ -67,16 +68,13 @@ class KernelFinder:
         called = [
             step._replace(via="call") for each in calls for step in self.definitions(each, role)
         ]
-        return [self._steps.at_lambda(link, role), *called]
-
-    def is_composite(self, backend: str) -> bool:
-        return any(re.fullmatch(each, backend) for each in self._rules.composite_backends)
+        return [self._steps.at_lambda(link, role, extent), *called]
 
     def _steps_behind(
         self, link: StoredLink, exact: dict[str, list[Symbol]]
     ) -> Iterator[OperatorStep]:
         """`exact` has the overloads that parsed registrations chose. A schema has only a name."""
-        if link.target.startswith("lambda:"):
+        if range_of_lambda(link.target):
             yield from self.definitions(link, "kernel")
         for registered in exact.get(link.target) or self._functions.of_node(link.target):
             wrapped = self._functions.behind_wrapper(registered)
@@ -95,7 +93,7 @@ class KernelFinder:
     def _dispatched(self, kernel: Symbol, backend: str) -> list[StoredLink]:
         """A kernel of a backend such as `SparseCPU` can dispatch only to those of `CPU`."""
         links = _best_for_each_backend(self._functions.dispatched_by(kernel))
-        serves_all = not backend or self.is_composite(backend)
+        serves_all = not backend or self._backends.is_composite(backend)
         return [each for each in links if serves_all or backend.endswith(each.backend)]
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from cindex.model.links import node_key, split_node
+from cindex.model.links import node_key, range_of_lambda, split_node
 from cindex.model.symbols import CXX, FUNCTION_KINDS, Symbol
 from cindex.query import names
 from cindex.query.files import find_linked, resolve_file
@@ -83,8 +83,8 @@ def _at_position(context: LinkContext, position: Position, text: str) -> list[st
 
 
 def _covers(link: StoredLink, line: int) -> bool:
-    is_lambda = link.target.startswith("lambda:")
-    return link.line <= line <= (int(link.target.split(":")[3]) if is_lambda else link.line)
+    extent = range_of_lambda(link.target)
+    return link.line <= line <= (extent.end_line if extent else link.line)
 
 
 def _not_registered(name: str) -> str:

@@ -64,8 +64,7 @@ class StepFactory:
             via="text" if link.is_from_text else None,
         )
 
-    def at_lambda(self, link: StoredLink, role: StepRole) -> OperatorStep:
-        extent = SourceRange(*map(int, link.target.split(":")[1:]))
+    def at_lambda(self, link: StoredLink, role: StepRole, extent: SourceRange) -> OperatorStep:
         return self.at_link(link, role, "(lambda)")._replace(
             line=extent.start_line, column=extent.start_column, kind="lambda", range=extent
         )
