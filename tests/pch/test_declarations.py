@@ -67,6 +67,27 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
     assert build_in_both_orders(indexer, first, second)
 
 
+def test_an_operator_for_a_class_that_is_no_operand_prevents_no_sharing(indexer):
+    indexer.write("//- types.h\n#pragma once\nstruct Base {}; struct Other {};\n")
+    first = '#include "types.h"\nbool operator!(Other);'
+    second = '#include "types.h"\nbool operator!(Base); inline bool f(Base b, Other) { return !b; }'
+    headers = header("first.h", first) + header("second.h", second)
+    odd = source("unusual.cc", "second.h", "first.h")
+    indexer.write(headers + typical_sources("first.h", "second.h") + odd).build()
+    assert "unusual.cc" in indexer.shared_units()
+    assert indexer.rows("SELECT count(DISTINCT parent) FROM parses JOIN units ON id = parse") == [
+        (1,)
+    ]
+
+
+def test_an_operator_for_a_derived_class_means_what_it_does_without_the_pch(indexer):
+    types = "struct Base {}; struct Middle : Base {}; struct Leaf : Middle {};"
+    indexer.write(f"//- types.h\n#pragma once\n{types}\n")
+    first = '#include "types.h"\nbool operator!(Leaf);'
+    second = '#include "types.h"\nbool operator!(Base); inline bool f(Leaf x) { return !x; }'
+    assert build_in_both_orders(indexer, first, second)
+
+
 def test_forward_declarations_and_unrelated_overloads_prevent_no_sharing(indexer):
     first = "struct A {}; bool operator==(A, A); struct B;"
     second = "struct A; struct B { A* a; friend struct C; }; bool operator==(B, B);"

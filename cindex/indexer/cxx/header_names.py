@@ -2,7 +2,7 @@
 precompiled header has not changed which declarations the header sees."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
@@ -20,6 +20,7 @@ _SIZE_OPERATOR = re.compile(rb"\b(?:sizeof|alignof)\s*\(\s*(?:struct\s+|[\w:]+::
 _OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
 _CLASS_IN_NAMESPACES = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
 _PARAMETERS = re.compile(r"@FT?@.*")
+_PARAMETER_OF_ANY_TYPE = re.compile(r"@FT@.*operator[^#]*(?:#[^#]+)?#[&1]*t\d+\.\d+#")
 
 
 class Prerequisite(IntEnum):
@@ -50,6 +51,8 @@ class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     overload: Overload | None = None
     within: str = ""
     """For a `using`, the namespace in which it is written."""
+    bases: tuple[str, ...] = ()
+    """For the definition of a class, its direct bases, as in `Overload.classes`."""
 
 
 class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -58,6 +61,8 @@ class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     needs: Prerequisite
     specialization: SymbolID = 0
     is_qualified: bool = True
+    operand_classes: tuple[str, ...] | None = None
+    """For an operator that does not take just any type, the classes in its parameters."""
 
 
 class HeaderNames(msgspec.Struct, array_like=True):
@@ -72,6 +77,10 @@ class HeaderNames(msgspec.Struct, array_like=True):
 
 def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow]) -> bytes:
     names, used = HeaderNames(namespaces={""}), dict[UsedName, int]()
+    bases: dict[SymbolID, list[str]] = defaultdict(list)
+    for derived, relation, base in sorted(facts.relations):
+        if relation == "base" and base in symbols:
+            bases[derived] += _classes_in(symbols[base][1])[:1]
     for line, column, symbol, role, _ in sorted(facts.occurrences):
         _, _, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
@@ -79,7 +88,7 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
         elif kind == "macro" or name.startswith("(") or "::__" in f"::{scope}{name}":
             continue  # Macros have checks of their own, and these other names are private.
         elif role & DECLARATION:
-            names.declared += _declared(facts, row, line, role)
+            names.declared += _declared(facts, row, line, role, tuple(bases.get(symbol, ())))
             if facts.is_project_file and kind in _MEMBER_KINDS:  # It may be outside its class.
                 used.setdefault(_class_of_member(scope), line)
         else:
@@ -100,7 +109,9 @@ def decode_header_names(encoded: bytes) -> HeaderNames:
     return msgspec.json.decode(encoded, type=HeaderNames) if encoded else HeaderNames()
 
 
-def _declared(facts: FileFacts, row: SymbolRow, line: int, role: int) -> Iterator[DeclaredName]:
+def _declared(
+    facts: FileFacts, row: SymbolRow, line: int, role: int, bases: tuple[str, ...]
+) -> Iterator[DeclaredName]:
     """Yields nothing for the members of a class, unless they are classes or enums."""
     symbol, usr, scope, name, kind, _, _ = row
     if kind == "function":
@@ -110,14 +121,14 @@ def _declared(facts: FileFacts, row: SymbolRow, line: int, role: int) -> Iterato
         yield DeclaredName(line, scope, name, Prerequisite.DECLARATION, symbol, overload)
     elif kind in _TAG_KINDS:
         provides = Prerequisite.DEFINITION if role & DEFINITION else Prerequisite.DECLARATION
-        yield DeclaredName(line, scope, name, provides, _specialization(row))
+        yield DeclaredName(line, scope, name, provides, _specialization(row), bases=bases)
     elif symbol in facts.completions or kind == "namespace-alias" or _specialization(row):
         yield DeclaredName(line, scope, name, Prerequisite.DECLARATION, _specialization(row))
 
 
 def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[UsedName]:
     """`before` is the text that precedes the use."""
-    _, _, scope, name, kind, _, _ = row
+    _, usr, scope, name, kind, _, _ = row
     is_qualified = before.endswith(b"::")
     if kind in _MEMBER_KINDS:
         yield _class_of_member(scope)
@@ -126,7 +137,10 @@ def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[Used
     elif kind in _TAG_KINDS and _ELABORATED.search(before):
         yield UsedName(scope, name, Prerequisite.NOTHING, is_qualified=False)
     else:
-        yield UsedName(scope, name, Prerequisite.DECLARATION, _specialization(row), is_qualified)
+        has_known_operands = name.startswith("operator") and not _PARAMETER_OF_ANY_TYPE.search(usr)
+        operands = tuple(_parameter_classes(usr)) if has_known_operands else None
+        needs, specialization = Prerequisite.DECLARATION, _specialization(row)
+        yield UsedName(scope, name, needs, specialization, is_qualified, operands)
         if scope not in namespaces and not is_qualified:
             yield UsedName(scope, name, Prerequisite.USING)
 

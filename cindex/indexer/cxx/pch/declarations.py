@@ -14,6 +14,8 @@ from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Prerequis
 from cindex.indexer.cxx.pch.include_order import IncludeGraph
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
 
+_DEFAULT_ARGUMENTS = frozenset({"@N@std@allocator", "@N@std@char_traits"})
+
 _FileSet = int  # A bit set.
 _Declarations = list[tuple[ScannedFile, DeclaredName]]
 
@@ -101,9 +103,27 @@ class DeclarationOrder:
             ]
         candidates: dict[object, _Declarations] = defaultdict(list)
         for other, declared in same_name:
-            if _may_be_chosen(declared, other, used, names):
+            if _may_be_chosen(declared, other, used, names) and self._fits(declared, used, file):
                 candidates[declared.scope, declared.symbol].append((other, declared))
         yield from candidates.values()
+
+    def _fits(self, declared: DeclaredName, used: UsedName, user: ScannedFile) -> bool:
+        """Most headers name many classes and use `<<` somewhere. So another operator counts only
+        if its classes are those of the chosen one, or derive from them."""
+        if not declared.overload or (operands := used.operand_classes) is None:
+            return True
+        return all(
+            # In a USR, a template's dependent arguments follow its name without a separator.
+            any(each.startswith(tuple(self._with_bases(record, user))) for each in operands)
+            for record in set(declared.overload.classes) - _DEFAULT_ARGUMENTS
+        )
+
+    def _with_bases(self, record: str, user: ScannedFile) -> list[str]:
+        found = [record]
+        for each in found:  # The list grows during the loop.
+            namesakes = self._look_up(each.rpartition("@")[2], user)
+            found += {base for _, declared in namesakes for base in declared.bases} - set(found)
+        return found
 
     def _look_up(self, key: str, user: ScannedFile) -> _Declarations:
         self._users[key].add(user)

@@ -89,8 +89,10 @@ class CommandGroup:
         if not candidates:
             return None
         largest = self._restore(max(candidates.values(), key=lambda pch: pch.size), cache)
+        # Declarations are checked only after the parse. The prediction leaves out the includes that
+        # it cannot decide, such as those of <stddef.h>, so it would make many seem to be missing.
         constraints = self._prediction.constraints
-        return largest and largest.longest_safe_for(order, constraints, self._declarations)
+        return largest and largest.longest_safe_for(order, constraints, DeclarationOrder())
 
     def _restore(self, pch: CachedPch, cache: PchCache) -> PrecompiledHeader | None:
         """The PCH, or else its nearest ancestor whose files are intact."""
