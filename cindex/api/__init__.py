@@ -135,7 +135,7 @@ class Index:
 
     def operator(self, name: str, backend: str | None = None) -> OperatorChain:
         """`name` is a Python name, an operator, a kernel, or a position in Python, YAML or C++."""
-        return self._linked.operator(name, backend, self._configuration)
+        return self._linked.operator(name, backend)
 
     def search(self, text: str, limit: int) -> list[SymbolLocation]:
         return search(self._store, text, limit, self._configuration)
@@ -179,9 +179,10 @@ class Index:
         """For an answer that a Python file or a schema with errors could have added to."""
         if not (self._has_read_python and (unread := linked_files_with_errors(self._store))):
             return None
-        name, more = self._store.workspace.relative(unread[0].path), len(unread) - 1
-        others = f" Nor are {more:,} more files." if more else ""
-        return f"{name} is not indexed: {unread[0].error}.{others}"
+        first = f"{self._store.workspace.relative(unread[0].path)} ({unread[0].error})"
+        if len(unread) == 1:
+            return f"{first} could not be indexed."
+        return f"{len(unread):,} files could not be indexed, such as {first}."
 
     def unindexed_code_warning(self, symbol: str) -> str | None:
         name = None if local_at(self._store, symbol) else self._written_name(symbol)
@@ -206,7 +207,7 @@ class Index:
     def _linked(self) -> "LinkedQueries":
         from cindex.query.linked import LinkedQueries
 
-        return LinkedQueries(self._store)
+        return LinkedQueries(self._store, self._configuration)
 
     @property
     def _has_read_python(self) -> bool:

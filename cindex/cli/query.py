@@ -86,7 +86,8 @@ def _warnings(
 ) -> Iterator[str | None]:
     """What the answer may lack."""
     yield index.staleness_warning()
-    if arguments.command in ("refs", "callers") and any(r.language == "python" for r in results):
+    is_about_uses = arguments.command in ("refs", "callers")
+    if not results or (is_about_uses and any(each.language == "python" for each in results)):
         yield index.unread_file_warning()
     with suppress(NothingFound):
         if arguments.command == "callers" and not results:

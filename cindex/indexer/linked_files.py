@@ -86,7 +86,7 @@ def _all_jobs(
         if applying:
             yield _Job(LinkedFile(path, YAML, version), workspace.relative(path), schemas=applying)
     for rule in rules.text:
-        for path in files_with_unindexed_prefix(store, rule.macro):
+        for path in {p for each in rule.names for p in files_with_unindexed_prefix(store, each)}:
             if path.endswith(tuple(rule.suffixes) or ""):
                 texts[path].append(rule)
     for path, applying_to_text in texts.items():
@@ -120,7 +120,7 @@ def _extract(job: _Job) -> LinkedFacts:
             raise ValueError(f"it is larger than {_MAX_FILE_BYTES >> 20} MB")
         return _facts_in(content, job)._replace(file=file)
     except SyntaxError as error:
-        problem = f"{error.msg} in line {error.lineno or 1}"
+        problem = f"line {error.lineno or 1}: {error.msg}"
     except OSError as error:
         problem = str(error.strerror)
     except (ValueError, RecursionError, MemoryError) as error:

@@ -21,11 +21,22 @@ from typing import Literal, NamedTuple
 from cindex.model.symbols import SourceRange, SymbolID
 
 LinkRole = Literal[
-    "schema", "binding", "operator", "kernel", "infer", "backward", "invoke", "call", "scope"
+    "schema",
+    "binding",
+    "class",
+    "operator",
+    "kernel",
+    "infer",
+    "backward",
+    "invoke",
+    "call",
+    "scope",
 ]
-"""What the target is to the source. A schema has no target, and `call` leads from the source of a
-lambda's link to a function that the lambda calls."""
+"""What the target is to the source. A schema and a bound class have no target. `call` leads from
+the source of a lambda's link to a function that the lambda calls."""
 
+NODE_KINDS = ("python", "operator", "kernel", "function", "variable", "scope")
+"""Those that a rule can spell."""
 UNKNOWN_SCOPE = "?"
 
 

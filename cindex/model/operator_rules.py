@@ -34,6 +34,10 @@ class LinkTemplate(_Rule):
     each: str = ""
     """In a schema, the value for each item of which there is a link."""
 
+    def value_names(self) -> set[str]:
+        texts = " ".join([*self.sources, self.target, self.backend, self.data_type])
+        return {name for name, _ in _PLACEHOLDER.findall(texts)} | {*self.conditions, self.each}
+
     def links(self, values: Values, line: int, column: int) -> Iterator[Link]:
         if all(re.fullmatch(text, values.get(name, "")) for name, text in self.conditions.items()):
             rest = [fill(each, values) for each in (self.target, self.backend, self.data_type)]
@@ -86,8 +90,8 @@ class SchemaRule(_Rule):
 
 
 class TextRule(_Rule):
-    macro: str
-    """The start of a name that the file must contain."""
+    names: list[str]
+    """The unindexed code must have a name that starts with one of these."""
     matches: str
     """A regular expression whose named groups are the values."""
     links: list[LinkTemplate]
@@ -147,4 +151,4 @@ def fill(template: str, values: Values) -> str:
 
 
 def _format(value: str, how: str | None) -> str:
-    return _WORD_START.sub("_", value).lower() if how == ":snake" else value
+    return _WORD_START.sub("_", value).replace(">", "_").lower() if how == ":snake" else value

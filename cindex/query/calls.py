@@ -13,6 +13,7 @@ from cindex.model.symbols import (
     SymbolID,
 )
 from cindex.query.by_name import NameResolver
+from cindex.query.names import with_redeclarations
 from cindex.query.relations import all_related
 from cindex.query.results import SymbolLocation, Via, parse_id, reference_matches, to_locations
 from cindex.store.database import Store
@@ -56,8 +57,10 @@ def callers(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[Sym
 
 
 def may_be_linked(store: Store, functions: list[Symbol], calls: list[SymbolLocation]) -> bool:
-    """Whether a link leads to one of the functions, or to a caller that may be its wrapper."""
+    """Whether a link leads to a function, to a method that it overrides, or to a caller."""
     ids = {each.id for each in functions} | {parse_id(each.id) for each in calls if each.id}
+    ids.update(*(all_related(store, each.id, relation_targets, "override") for each in functions))
+    ids.update(each.id for each in with_redeclarations(store, functions))
     nodes = [f"function:{each.qualified_name}" for each in functions]
     return has_link_to_any(store, [*nodes, *(f"symbol:{id}" for id in ids)])
 

@@ -24,8 +24,8 @@ _QUERIES: dict[str, Callable[[LinkContext, list[PythonObject]], list[SymbolLocat
 
 
 class LinkedQueries:
-    def __init__(self, store: Store) -> None:
-        self._context = LinkContext(store)
+    def __init__(self, store: Store, configuration: str | None) -> None:
+        self._context, self._configuration = LinkContext(store, configuration), configuration
 
     def about_python(self, query: str, text: str) -> list[SymbolLocation] | None:
         """None if the text names nothing in Python."""
@@ -39,5 +39,5 @@ class LinkedQueries:
     def python_callers(self, functions: list[Symbol]) -> list[SymbolLocation]:
         return queries.callers_of_functions(self._context, functions)
 
-    def operator(self, text: str, backend: str | None, configuration: str | None) -> OperatorChain:
-        return operator_chain(self._context, text, backend, configuration)
+    def operator(self, text: str, backend: str | None) -> OperatorChain:
+        return operator_chain(self._context, text, backend, self._configuration)

@@ -47,9 +47,9 @@ def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
     The name of a class also gives its constructors. `suggest` puts similar names into the error.
     """
     if position := parse_position(text):
-        return _with_redeclarations(store, _at_position(store, position))
+        return with_redeclarations(store, _at_position(store, position))
     if is_id(text) and (by_id := symbols_by_id(store, [parse_id(text)])):
-        return _with_redeclarations(store, list(by_id.values()))
+        return with_redeclarations(store, list(by_id.values()))
     scope, name = split_name(text)
     same_name = symbols_named(store, name)
     found = _in_scope(same_name, scope) or _enumerators_in(store, same_name, scope)
@@ -122,7 +122,7 @@ def _similarly_named(store: Store, name: str) -> list[Symbol]:
     return [symbol for each in names for symbol in symbols_named(store, each)]
 
 
-def _with_redeclarations(store: Store, symbols: list[Symbol]) -> list[Symbol]:
+def with_redeclarations(store: Store, symbols: list[Symbol]) -> list[Symbol]:
     """Joins what a source defines without a header to the declarations in other files.
 
     Such a definition is a symbol of its own, as two programs may each have one. The declarations

@@ -21,6 +21,8 @@ class StoredLink(NamedTuple):
     variant: VariantID
     """0 unless clang parsed the link."""
     language: str
+    module: str = ""
+    """Once a query has filled in the scope, the outermost one, as in `@123`."""
 
     @property
     def is_from_text(self) -> bool:

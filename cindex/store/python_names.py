@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from cindex.model.python_facts import PythonKind, PythonUse
+from cindex.model.python_facts import PYTHON, PythonKind, PythonUse
 from cindex.model.symbols import SourceRange, SymbolID
 from cindex.store.database import Store
 
@@ -49,6 +49,12 @@ def names_with_id(store: Store, symbol: SymbolID) -> list[StoredName]:
 
 def names_in_file(store: Store, path: str) -> list[StoredName]:
     return _names(store, "path = ?", store.encode_path(path))
+
+
+def has_modules_below(store: Store, directory: str) -> bool:
+    start = store.encode_path(directory) + b"/"
+    query = f"SELECT 1 FROM linked_files WHERE path > ? AND path < ? AND language = '{PYTHON}'"
+    return bool(store.fetch_value(query, start, start + b"\xff"))
 
 
 def keys_of_aliases(store: Store, key: str) -> list[str]:

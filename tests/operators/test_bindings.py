@@ -177,7 +177,7 @@ def test_a_broken_chain_says_at_which_step(project):
     assert project.chain("_native.declared").notes == [
         "The chain breaks at the kernel: no indexed file defines only_declared."
     ]
-    assert "breaks in Python: lib.api.pure" in project.chain("lib.pure").notes[0]
+    assert "breaks in Python: no call in lib.api.pure" in project.chain("lib.pure").notes[0]
 
 
 def test_the_callers_of_one_overload_continue_into_python(project):

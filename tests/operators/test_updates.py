@@ -127,7 +127,7 @@ def test_a_file_with_errors_is_named_and_costs_only_itself(project):
     }.items():
         (project.root / name).write_bytes(content)
     said = project.build().run("callers", "first").stderr
-    assert "broken.py is not indexed: invalid syntax in line 1. Nor are 2 more files." in said
+    assert "3 files could not be indexed, such as broken.py (line 1: invalid syntax)." in said
     assert project.kernels("app.run") == ["first"]
     assert project.json("op", "cycle.C.a") == project.json("op", "cycle.a.b") == []
     (project.root / "ops.yaml").write_text("- {name: [")
@@ -141,6 +141,9 @@ def test_a_file_with_errors_is_named_and_costs_only_itself(project):
         ({"registration": []}, "unknown field `registration`"),
         ({"entryPoints": ["("]}, "`(` is not a regular expression"),
         ({"schemas": [{"files": ["../a"], "values": {}, "links": []}]}, "inside the checkout"),
+        ({"schemas": [{"files": ["**.yaml"], "values": {}, "links": []}]}, "is not a glob"),
+        (json.loads(json.dumps(RULES).replace("{kernel}", "{kernal}")), "the value `kernal`"),
+        (json.loads(json.dumps(RULES).replace("python:", "")), "`native.{name}` starts with none"),
     ],
 )
 def test_invalid_rules_are_refused_with_the_cause(tmp_path, rules, cause):

@@ -67,10 +67,26 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
     assert build_in_both_orders(indexer, first, second)
 
 
-def test_an_operator_for_a_class_that_is_no_operand_prevents_no_sharing(indexer):
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (
+            "bool operator!(Other);",
+            "bool operator!(Base); inline bool f(Base b, Other) { return !b; }",
+        ),
+        (
+            "template <class T> struct Id { friend bool operator!(const T&) { return true; } };",
+            "bool operator!(Base); inline bool f(Base b) { return !b; }",
+        ),
+        (
+            "template <class T> struct List { using Item = T; };",
+            "template <class T> struct List; template <class T> typename List<T>::Item front();",
+        ),
+    ],
+)
+def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, second):
     indexer.write("//- types.h\n#pragma once\nstruct Base {}; struct Other {};\n")
-    first = '#include "types.h"\nbool operator!(Other);'
-    second = '#include "types.h"\nbool operator!(Base); inline bool f(Base b, Other) { return !b; }'
+    first, second = (f'#include "types.h"\n{each}' for each in (first, second))
     headers = header("first.h", first) + header("second.h", second)
     odd = source("unusual.cc", "second.h", "first.h")
     indexer.write(headers + typical_sources("first.h", "second.h") + odd).build()

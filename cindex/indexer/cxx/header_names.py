@@ -16,10 +16,12 @@ _TAG_KINDS = frozenset({"class", "struct", "union", "enum"})
 _MEMBER_KINDS = (FUNCTION_KINDS - {"function"}) | {"field", "static-variable"}
 _ELABORATED = re.compile(rb"\b(?:class|struct|union)\s+$")
 _SIZE_OPERATOR = re.compile(rb"\b(?:sizeof|alignof)\s*\(\s*(?:struct\s+|[\w:]+::)?$")
+_DEPENDENT_TYPE = re.compile(rb"\btypename\s+[\w:<>, ]+::$")
 # Parts of a USR.
 _OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
 _CLASS_IN_NAMESPACES = re.compile(r"((?:@N@\w+)*)(?:@(?:[SEU]A?|[SU][TP]>[^@]*)@(\w+))+")
 _PARAMETERS = re.compile(r"@FT?@.*")
+_FRIEND_OF_TEMPLATE = re.compile(r"@F@[^#]+#[&1]*t\d+\.\d+#")
 _PARAMETER_OF_ANY_TYPE = re.compile(r"@FT@.*operator[^#]*(?:#[^#]+)?#[&1]*t\d+\.\d+#")
 
 
@@ -93,7 +95,7 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
                 used.setdefault(_class_of_member(scope), line)
         else:
             start = facts.offset(line, column)
-            for use in _needs(row, facts.content[max(0, start - 32) : start], names.namespaces):
+            for use in _needs(row, facts.content[max(0, start - 64) : start], names.namespaces):
                 used.setdefault(use, line)
     for line, symbol in facts.complete_types:
         use = UsedName(*symbols[symbol][2:4], Prerequisite.DEFINITION)
@@ -114,7 +116,10 @@ def _declared(
 ) -> Iterator[DeclaredName]:
     """Yields nothing for the members of a class, unless they are classes or enums."""
     symbol, usr, scope, name, kind, _, _ = row
-    if kind == "function":
+    if kind == "function" and _FRIEND_OF_TEMPLATE.search(usr):
+        # Only an argument of the template's class finds it, and that class is then defined.
+        yield DeclaredName(line, scope, name, Prerequisite.DECLARATION)
+    elif kind == "function":
         classes, namespaces = _parameter_classes(usr), _OWN_NAMESPACES.findall(usr)[0]
         is_found = any(each.rpartition("@")[0] == namespaces for each in classes)
         overload = Overload("@FT@" in usr, tuple(classes), is_found)
@@ -130,6 +135,8 @@ def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[Used
     """`before` is the text that precedes the use."""
     _, usr, scope, name, kind, _, _ = row
     is_qualified = before.endswith(b"::")
+    if is_qualified and _DEPENDENT_TYPE.search(before):
+        return  # Only an instantiation looks the name up.
     if kind in _MEMBER_KINDS:
         yield _class_of_member(scope)
     elif kind in _TAG_KINDS and _SIZE_OPERATOR.search(before):

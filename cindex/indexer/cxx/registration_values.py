@@ -1,7 +1,9 @@
 """Reads the values that a rule asks for from a registration: names, functions, types, scopes."""
 
+import re
 from collections import defaultdict
 
+from cindex.indexer.cxx.forwarding import is_lambda
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
@@ -115,7 +117,7 @@ class ValueReader:
 
     # Functions.
 
-    def _function(self, expression: Cursor) -> str:
+    def _function(self, expression: Cursor, follows_variables: bool = True) -> str:
         """A lambda, or else the last function that is named but not called. That looks through
         casts, and through adapters that take the function as an argument or a template argument."""
         for lambda_ in subtree(expression, {cursors.LAMBDA})[:1]:
@@ -124,9 +126,14 @@ class ValueReader:
             node = f"lambda:{':'.join(map(str, extent))}"
             self._lambdas[node] = lambda_
             return node
-        named = _named_declarations(expression, with_called=False)
-        functions = [each for each in named if each.kind in cursors.FUNCTIONS]
-        return self._symbol_node(functions[-1]) if functions else ""
+        if subtree(expression, {cursors.CONDITIONAL_OPERATOR}):
+            return ""
+        for named in reversed(_named_declarations(expression, with_called=False)):
+            if named.kind in cursors.FUNCTIONS:
+                return self._symbol_node(named)
+            if follows_variables and cursors.has_initializer(named) and _is_constant(named):
+                return self._function(clang.Cursor_getVarDeclInitializer(named), False)
+        return ""
 
     def _method(self, expression: Cursor, names: list[str]) -> str:
         """A method of the class that is created with `new`, or else of the template argument."""
@@ -246,7 +253,8 @@ def _literal_text(expression: Cursor, variables_left: int) -> str:
     texts = set()
     for node in subtree(expression, _LITERALS_AND_NAMES):
         if node.kind == cursors.STRING_LITERAL:
-            texts.add(cursors.spelling(node).partition('"')[2].removesuffix('"'))
+            escaped = cursors.spelling(node).partition('"')[2].removesuffix('"')
+            texts.add(re.sub(r"\\[nrt]", " ", escaped))
             continue
         target = clang.getCursorReferenced(node)
         if cursors.has_initializer(target) and _is_constant(target) and variables_left:
@@ -259,7 +267,8 @@ def _literal_text(expression: Cursor, variables_left: int) -> str:
 
 def _is_constant(variable: Cursor) -> bool:
     type = canonical_type(variable)
-    return bool(clang.isConstQualifiedType(type) or type.kind in cursors.ARRAY_TYPES)
+    is_closure = is_lambda(clang.getTypeDeclaration(type))
+    return bool(clang.isConstQualifiedType(type) or type.kind in cursors.ARRAY_TYPES or is_closure)
 
 
 def _named_declarations(expression: Cursor, with_called: bool) -> list[Cursor]:

@@ -5,6 +5,7 @@ import warnings
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from functools import partial, reduce
 
 from cindex.indexer.python.scopes import NameReader, Scope, Value
 from cindex.model.python_facts import (
@@ -83,6 +84,8 @@ class PythonExtractor:
                 self._visit_all([value, annotation], scope)
             case ast.AugAssign(target=ast.Name(id="__all__")):
                 self._exports = None
+            case ast.Global(names=names):
+                scope.global_names.update(names)
             case ast.Import() | ast.ImportFrom():
                 self._visit_import(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
@@ -114,8 +117,14 @@ class PythonExtractor:
                 case ast.Name(id="__all__") if scope is self._module:
                     self._exports = _strings_in(value)
                 case ast.Name(id=name):
-                    scope.bindings[name].append(value)
-                    self._bind(scope.name, name, "variable", target, statement, value, scope)
+                    owner = self._module if name in scope.global_names else scope
+                    owner.bindings[name].append(value)
+                    self._bind(owner.name, name, "variable", target, statement, value, scope)
+                case ast.Tuple(elts=names) if isinstance(value, ast.Tuple) and _pair_up(
+                    names, value
+                ):
+                    for each, item in zip(names, value.elts, strict=True):
+                        self._visit_assignment(statement, [each], item, scope)
                 case ast.Attribute(value=ast.Name(id="self"), attr=name) if scope.parent:
                     record = scope.parent.name if scope.parent.kind == "class" else ""
                     self._bind(record, name, "variable", target, statement, value, scope)
@@ -219,9 +228,18 @@ def _instance_of(annotation: ast.expr | None) -> ast.expr | None:
             return ast.Call(annotation, [], [])
         case ast.BinOp(left=type, right=ast.Constant(value=None)):
             return _instance_of(type)
-        case ast.Subscript(value=ast.Name(id="Optional"), slice=type):
-            return _instance_of(type)
+        case ast.Subscript(value=ast.Name(id="Optional") | ast.Attribute(attr="Optional")):
+            return _instance_of(annotation.slice)
+        case ast.Constant(value=str(text)) if all(map(str.isidentifier, text.split("."))):
+            head, *attributes = text.split(".")
+            start: ast.expr = ast.Name(head, ast.Load())
+            return _instance_of(reduce(partial(ast.Attribute, ctx=ast.Load()), attributes, start))
     return None
+
+
+def _pair_up(targets: list[ast.expr], values: ast.Tuple) -> bool:
+    has_star = any(isinstance(each, ast.Starred) for each in (*targets, *values.elts))
+    return len(targets) == len(values.elts) and not has_star
 
 
 def _strings_in(value: ast.expr | None) -> list[str] | None:

@@ -26,6 +26,7 @@ class Scope:
         self.container_line: int = parent.container_line if parent else 0
         self.bindings: dict[str, list[Value]] = defaultdict(list)
         self.imports: dict[str, list[str]] = defaultdict(list)
+        self.global_names: set[str] = set()
         self.has_star_import = False
 
     def owner_of(self, name: str) -> "Scope":

@@ -21,8 +21,12 @@ def schema_links(content: bytes, relative_path: str, rule: SchemaRule) -> set[Li
     try:
         document = yaml.compose(content, _Loader)
     except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from error
-    entries = document.value if isinstance(document, yaml.SequenceNode) else []
+        raise ValueError(
+            " ".join(str(error).replace('in "<byte string>", ', "in ").split())
+        ) from error
+    if document and not isinstance(document, yaml.SequenceNode):
+        raise ValueError("it is not a list of operators")
+    entries = document.value if document else []
     return {link for entry in entries for link in _entry_links(entry, relative_path, rule)}
 
 

@@ -6,8 +6,9 @@ from cindex.model.links import node_key, split_node
 from cindex.query.operators.backends import Backends
 from cindex.query.operators.context import LinkContext
 from cindex.query.operators.graph import NativeLinks
-from cindex.query.operators.notes import notes_on_steps, undefined_note
+from cindex.query.operators.notes import notes_on_calls, notes_on_steps, undefined_note
 from cindex.query.operators.python_calls import native_calls
+from cindex.query.operators.reverse import Origins
 from cindex.query.operators.start import find_start
 from cindex.query.operators.steps import OperatorChain, OperatorStep
 from cindex.query.python.names import PythonSubject
@@ -23,49 +24,40 @@ def operator_chain(
     context: LinkContext, text: str, backend: str | None, configuration: str | None
 ) -> OperatorChain:
     builder, start = ChainBuilder(context, backend), find_start(context, text)
-    if start.python.objects:
-        builder.add_python(start.python)
+    if isinstance(start, PythonSubject):
+        builder.add_python(start)
     else:
-        builder.add_with_callers(start.nodes)
+        builder.add_with_callers(start)
     return builder.finish(configuration)
 
 
 class ChainBuilder:
     def __init__(self, context: LinkContext, backend: str | None) -> None:
         self._context, self._backends = context, Backends(context.rules, backend)
-        self._graph, self._kernels, self._make = context.graph, context.kernels, context.steps
+        self._graph, self._kernels, self._factory = context.graph, context.kernels, context.steps
         self._steps: list[OperatorStep] = []
         self._notes: list[str] = []
         self._operators: set[str] = set()
 
     def add_python(self, subject: PythonSubject) -> None:
-        functions, links = native_calls(self._context, subject.objects)
-        if subject.is_by_name:
-            links = dict.fromkeys(links, "name")
-        self._add(map(self._make.at_python, functions), "name" if subject.is_by_name else None)
-        self._add_native(links)
-        if not links:
-            name = functions[0].name if functions else subject.objects[0].name
-            cause = (
-                "calls nothing that" if functions else "is nothing that the checkout defines, or"
-            )
-            self._notes.append(
-                f"The chain breaks in Python: {name} {cause} the indexed C++ code binds."
-            )
+        calls = native_calls(self._context, subject.objects)
+        via: Via | None = "name" if subject.is_by_name else None
+        self._add(map(self._factory.at_python, calls.functions), via)
+        self._add_native({link: via or own for link, own in calls.links.items()})
+        self._notes += notes_on_calls(calls, subject.objects[0].name)
 
-    def add_with_callers(self, nodes: list[str]) -> None:
-        """Adds operators or bindings, and the Python functions that call them directly."""
-        links = [link for node in nodes for link in self._context.reverse.python_links(node)]
+    def add_with_callers(self, origins: Origins) -> None:
+        """Adds operators and bindings, and the Python functions that call them directly."""
+        links = self._context.reverse.python_links(origins)
         self._add_callers(links)
-        for node in nodes:
-            self._add_bindings(self._context.reverse.python_links(node), {})
-            if node.startswith("python:"):
-                self._add_native(dict.fromkeys(self._graph.outgoing(node)))
-            else:
-                self.add_operator(node, None)
+        self._add_native(dict.fromkeys(links))
+        for node in origins.operators:
+            self.add_operator(node, None)
 
-    def add_operator(self, node: str, via: Via | None, served: Iterable[str] = ()) -> None:
-        """`served` has the backends for which the operator that invokes this one has a kernel."""
+    def add_operator(
+        self, node: str, via: Via | None, covered_backends: Iterable[str] = ()
+    ) -> None:
+        """For `covered_backends`, the operator that invokes this one has kernels of its own."""
         if node in self._operators:
             return
         self._operators.add(node)
@@ -73,7 +65,9 @@ class ChainBuilder:
         registrations = self._kernels.registrations(node)
         invoked = [each for each in links if each.role == "invoke"]
         shown = [each for each in registrations if self._is_shown(each.backend, links)]
-        kernels = list(self._kernels.steps([each for each in shown if each.backend not in served]))
+        kernels = list(
+            self._kernels.steps([each for each in shown if each.backend not in covered_backends])
+        )
         steps = self._schemas(node) + self._other_steps(links)
         steps += [each for each in kernels if each.role == "infer"]
         steps += [each for each in kernels if each.role != "infer"]
@@ -81,7 +75,9 @@ class ChainBuilder:
         self._add(self._called_operators(name, kernels), "call")
         for link in invoked:
             if link.target.startswith("operator:"):
-                self.add_operator(link.target, via, {*served, *(each.backend for each in shown)})
+                self.add_operator(
+                    link.target, via, {*covered_backends, *(each.backend for each in shown)}
+                )
             else:
                 found = self._definitions(link)
                 self._add((each._replace(operator=name) for each in found), via)
@@ -111,8 +107,10 @@ class ChainBuilder:
             self.add_operator(link.target, links[link])
         with_operator = {each.source for each in operators}
         for link, via in links.items():
-            if link.role == "binding" and link.source not in with_operator:
-                self._add([self._make.at_link(link, "binding"), *self._definitions(link)], via)
+            if link.role == "class":
+                self._add([self._factory.at_link(link, "binding")], via)
+            elif link.role == "binding" and link.source not in with_operator:
+                self._add([self._factory.at_link(link, "binding"), *self._definitions(link)], via)
 
     def _add_bindings(self, operator_links: list[StoredLink], vias: NativeLinks) -> None:
         """Adds the C++ functions that take the arguments from Python and call the operators."""
@@ -120,7 +118,7 @@ class ChainBuilder:
             for each in self._graph.outgoing(link.source):
                 if each.role == "binding":
                     found = self._kernels.definitions(each, "binding")
-                    self._add(found or [self._make.at_link(each, "binding")], vias.get(link))
+                    self._add(found or [self._factory.at_link(each, "binding")], vias.get(link))
 
     def _add_callers(self, links: list[StoredLink]) -> None:
         python, keys = self._context.python, {node_key(each.source) for each in links}
@@ -133,7 +131,7 @@ class ChainBuilder:
             callers, key=lambda c: (c.name.split(".")[-1] not in keys, "test" in c.name)
         )
         for caller in ranked[:_MAX_PYTHON_CALLERS]:
-            self._add([self._make.at_python(caller)], callers[caller])
+            self._add([self._factory.at_python(caller)], callers[caller])
         if (left := len(ranked) - _MAX_PYTHON_CALLERS) > 0:
             self._notes.append(
                 f"Python has {left:,} more callers: `cindex callers` of a kernel lists them."
@@ -148,16 +146,16 @@ class ChainBuilder:
         """A schema file comes before the C++ that is generated from it."""
         links = [each for each in self._graph.outgoing(node) if each.role == "schema"]
         written = [each for each in links if not each.variant]
-        return [self._make.at_link(each, "schema") for each in written or links]
+        return [self._factory.at_link(each, "schema") for each in written or links]
 
     def _other_steps(self, links: list[StoredLink]) -> list[OperatorStep]:
         """The shape inference and the backward operator."""
         steps = []
         for link in (each for each in links if each.role == "infer"):
-            fallback = self._make.at_link(link, "infer", self._kernels.target_name(link))
+            fallback = self._factory.at_link(link, "infer", self._kernels.target_name(link))
             steps += self._kernels.definitions(link, "infer") or [fallback]
         for link in (each for each in links if each.role == "backward"):
-            fallback = self._make.at_link(link, "backward", split_node(link.target)[1])
+            fallback = self._factory.at_link(link, "backward", split_node(link.target)[1])
             schemas = self._schemas(link.target) if link.target else []
             steps += [each._replace(role="backward") for each in schemas] or [fallback]
         return steps

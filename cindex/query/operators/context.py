@@ -11,10 +11,10 @@ from cindex.workspace.operator_rules import read_operator_rules
 
 
 class LinkContext:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, configuration: str | None) -> None:
         self.store, self.rules = store, read_operator_rules(store.workspace.root)
-        self.graph = LinkGraph(store, self.rules)
         self.python = PythonCode(store, self.rules)
+        self.graph = LinkGraph(store, self.rules, self.python.resolver, configuration)
         self.steps = StepFactory(store)
         self.functions = LinkedFunctions(store, self.rules, self.graph)
         self.kernels = KernelFinder(self.rules, self.graph, self.functions, self.steps)

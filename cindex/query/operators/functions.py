@@ -6,11 +6,20 @@ from functools import cache
 
 from cindex.model.links import split_node, symbol_of_node
 from cindex.model.operator_rules import OperatorRules
-from cindex.model.symbols import FUNCTION_KINDS, REFERENCE, Symbol
+from cindex.model.symbols import FUNCTION_KINDS, REFERENCE, Symbol, SymbolID
+from cindex.query.names import with_redeclarations
 from cindex.query.operators.graph import LinkGraph
+from cindex.query.relations import all_related
 from cindex.store.database import Store
 from cindex.store.links import StoredLink
-from cindex.store.symbols import occurrences_in, references_to, symbols_by_id, symbols_named
+from cindex.store.symbols import (
+    occurrences_in,
+    references_to,
+    relation_sources,
+    relation_targets,
+    symbols_by_id,
+    symbols_named,
+)
 
 _MAX_HELPER_DEPTH = 3
 
@@ -22,7 +31,9 @@ class LinkedFunctions:
 
     def of_node(self, node: str) -> list[Symbol]:
         if symbol := symbol_of_node(node):
-            return list(symbols_by_id(self._store, [symbol]).values())
+            return with_redeclarations(
+                self._store, [*symbols_by_id(self._store, [symbol]).values()]
+            )
         kind, name = split_node(node)
         named = symbols_named(self._store, name.rpartition("::")[2]) if kind == "function" else []
         return [s for s in named if s.qualified_name == name and s.kind in FUNCTION_KINDS]
@@ -38,7 +49,20 @@ class LinkedFunctions:
             if callee.kind in FUNCTION_KINDS and re.fullmatch(pattern, callee.qualified_name)
         ]
 
-    def wrappers_of(self, function: Symbol) -> list[Symbol]:
+    def with_redeclarations(self, function: Symbol) -> list[Symbol]:
+        return with_redeclarations(self._store, [function])
+
+    def overrides_of(self, function: Symbol) -> list[Symbol]:
+        ids = all_related(self._store, function.id, relation_sources, "override")
+        return sorted(symbols_by_id(self._store, ids).values())
+
+    def registered_in_place_of(self, function: Symbol) -> set[SymbolID]:
+        """The function itself, its wrappers, and the methods that it overrides."""
+        symbols = self.with_redeclarations(function) + self._wrappers_of(function)
+        overridden = all_related(self._store, function.id, relation_targets, "override")
+        return {each.id for each in symbols} | overridden
+
+    def _wrappers_of(self, function: Symbol) -> list[Symbol]:
         rules = [
             rule
             for rule in self._rules.wrappers
@@ -48,7 +72,7 @@ class LinkedFunctions:
         return [u for u in users if any(re.fullmatch(r.name, u.qualified_name) for r in rules)]
 
     def dispatched_by(self, kernel: Symbol) -> list[StoredLink]:
-        """The kernels that one calls through a variable, as PyTorch's do through a DispatchStub."""
+        """The registrations of the variables, such as a DispatchStub, that a kernel calls."""
         functions = self._with_helpers([kernel], self._used_by, _MAX_HELPER_DEPTH)
         used = dict.fromkeys(each for function in functions for each in self._used_by(function))
         variables = (each for each in used if each.kind == "variable")

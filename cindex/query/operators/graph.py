@@ -4,28 +4,41 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from cindex.model.links import UNKNOWN_SCOPE, node_key, split_node
 from cindex.model.operator_rules import OperatorRules, fill
-from cindex.query.python.resolver import LOADED_MODULE, PythonObject
+from cindex.model.symbols import Symbol
+from cindex.query.names import with_redeclarations
+from cindex.query.python.resolver import LOADED_MODULE, PythonObject, PythonResolver
 from cindex.query.results import Via
 from cindex.store import links
 from cindex.store.database import Store
 from cindex.store.links import StoredLink
-from cindex.store.python_names import bindings_of_name
+from cindex.store.readers import VariantReaders
 from cindex.store.symbols import symbols_by_id
 
 _SCOPE = re.compile(r"@(-?\d{1,19})")
-_UNKNOWN = [(UNKNOWN_SCOPE, "")]
+
+
+class _ScopeName(NamedTuple):
+    name: str
+    backend: str = ""
+    outermost: str = ""
+
 
 NativeLinks = dict[StoredLink, Via | None]
-"""The links from a Python name. The value is `name` if only the end of the name matches."""
+"""The links from a Python name. The value is `name` for one whose module is not certain."""
 
 
 class LinkGraph:
-    def __init__(self, store: Store, rules: OperatorRules) -> None:
-        self._store, self._rules = store, rules
-        self._scopes: dict[str, list[tuple[str, str]]] = {}
+    def __init__(
+        self, store: Store, rules: OperatorRules, python: PythonResolver, configuration: str | None
+    ) -> None:
+        """With a `configuration`, the links that only others compile are left out."""
+        self._store, self._rules, self._python = store, rules, python
+        self._configuration, self._readers = configuration, VariantReaders(store)
+        self._scopes: dict[str, list[_ScopeName]] = {}
         self.with_source_key = cache(
             lambda key: self.expand(links.links_with_source_key(store, key))
         )
@@ -42,62 +55,83 @@ class LinkGraph:
     def from_python(self, objects: Iterable[PythonObject]) -> NativeLinks:
         """The bindings and operators of those objects that native code may provide."""
         found: NativeLinks = {}
-        for name in (each.name for each in objects if not each.definition):
+        for each in (each for each in objects if not each.definition):
+            name = f"{each.name}.__call__" if each.is_instance else each.name
             for link in self.with_source_key(name.rpartition(".")[2]):
                 kind, bound = split_node(link.source)
-                if kind == "python" and f".{name}".endswith(f".{bound}"):
+                if kind == "python" and self._is_certain(name, bound):
                     found[link] = None
                 elif kind == "python" and self._may_be(name, bound):
                     found.setdefault(link, "name")
-        certain: NativeLinks = {link: via for link, via in found.items() if not via}
-        return certain or found
+        certain = [link for link, via in found.items() if not via]
+        # Extension modules in different packages can have the same name, such as `_C`.
+        is_ambiguous = len({each.module for each in certain if each.role == "binding"} - {""}) > 1
+        return dict.fromkeys(certain, "name" if is_ambiguous else None) or found
+
+    def _is_certain(self, name: str, bound: str) -> bool:
+        """C++ code seldom says in which package its module is."""
+        is_in_package = name.endswith(f".{bound}")
+        return name == bound or (is_in_package and self._python.is_in_checkout(name.split(".")[0]))
 
     def _may_be(self, name: str, bound: str) -> bool:
-        """Whether the names agree apart from a module that one of them does not tell."""
+        """Whether the names agree, apart from a module or a package that is not known."""
         package, (module, _, rest) = name.partition(".")[0], bound.partition(".")
-        if module != UNKNOWN_SCOPE and package != LOADED_MODULE:
+        ending = rest if module == UNKNOWN_SCOPE or package == LOADED_MODULE else bound
+        if not name.endswith(f".{ending}"):
             return False
-        return name.endswith(f".{rest}") and not self._is_installed_package(package)
-
-    def _is_installed_package(self, name: str) -> bool:
-        is_known = name in self._rules.packages or name in sys.stdlib_module_names
-        return is_known and not bindings_of_name(self._store, name)
+        is_well_known = package in self._rules.packages or package in sys.stdlib_module_names
+        return not is_well_known or self._python.is_in_checkout(package)
 
     def expand(self, stored: Iterable[StoredLink]) -> list[StoredLink]:
         """Replaces each scope. A function that fills two modules gives each link twice."""
-        return [each for link in stored for each in self._expand_link(link)]
+        return [each for link in filter(self._is_built, stored) for each in self._expand_link(link)]
+
+    def _is_built(self, link: StoredLink) -> bool:
+        if not (self._configuration and link.variant):
+            return True
+        return self._configuration in self._readers.configurations(link.variant)
 
     def _expand_link(self, link: StoredLink) -> Iterator[StoredLink]:
         if link.role == "scope" or not (scope := _SCOPE.search(link.source)):
             yield link
             return
-        for name, backend in self._scope_names(scope[0]):
+        for name, backend, outermost in self._scope_names(scope[0]):
             source, target = (each.replace(scope[0], name) for each in (link.source, link.target))
-            yield link._replace(source=source, target=target, backend=link.backend or backend)
+            backend = link.backend or backend
+            yield link._replace(source=source, target=target, backend=backend, module=outermost)
 
-    def _scope_names(self, scope: str) -> list[tuple[str, str]]:
-        """The names of a scope such as `@123`, each with its backend."""
+    def _scope_names(self, scope: str) -> list[_ScopeName]:
+        """The names of a scope such as `@123`."""
         if (names := self._scopes.get(scope)) is None:
             self._scopes[scope] = []  # A function can pass its module to itself.
-            names = self._scopes[scope] = self._named(scope) or self._passed(scope) or _UNKNOWN
+            symbols = list(symbols_by_id(self._store, [int(scope[1:])]).values())
+            declared = (f"@{each.id}" for each in with_redeclarations(self._store, symbols))
+            names = self._from_rules(scope, symbols) or self._from_links({scope, *declared})
+            names = self._scopes[scope] = names or [_ScopeName(UNKNOWN_SCOPE)]
         return names
 
-    def _named(self, scope: str) -> list[tuple[str, str]]:
-        symbols = symbols_by_id(self._store, [int(scope[1:])]).values()
-        return [
-            (fill(template, {str(n): text for n, text in enumerate(found.groups(), 1)}), "")
+    def _from_rules(self, scope: str, symbols: list[Symbol]) -> list[_ScopeName]:
+        names = (
+            fill(template, {str(n): text for n, text in enumerate(found.groups(), 1)})
             for symbol in symbols
             for pattern, template in self._rules.scopes.items()
             if (found := re.fullmatch(pattern, symbol.qualified_name))
-        ]
+        )
+        return [_outermost(each, "", scope) for each in names]
 
-    def _passed(self, scope: str) -> list[tuple[str, str]]:
+    def _from_links(self, scopes: set[str]) -> list[_ScopeName]:
         names = []
-        for link in self.outgoing(f"scope:{scope}"):
-            name = split_node(link.target)[1]
-            if outer := _SCOPE.match(name):
-                rest = name[outer.end() :]
-                names += [(each + rest, backend) for each, backend in self._scope_names(outer[0])]
-            else:
-                names.append((name, link.backend))
+        for scope in scopes:
+            for link in self.outgoing(f"scope:{scope}"):
+                name = split_node(link.target)[1]
+                if outer := _SCOPE.match(name):
+                    rest = name[outer.end() :]
+                    names += [e._replace(name=e.name + rest) for e in self._scope_names(outer[0])]
+                else:
+                    names.append(_outermost(name, link.backend, scope))
         return sorted(set(names))
+
+
+def _outermost(name: str, backend: str, scope: str) -> _ScopeName:
+    """A name with its package is unique, however many tables fill it."""
+    return _ScopeName(name, backend, "" if "." in name else scope)

@@ -13,6 +13,7 @@ from cindex.query.operators.steps import OperatorStep, StepFactory, StepRole
 from cindex.store.links import StoredLink
 
 UNDEFINED = "undefined"
+UNKNOWN_FUNCTION = "(unknown)"
 
 
 class KernelFinder:
@@ -36,9 +37,9 @@ class KernelFinder:
         A registration that leads to none has the kind `undefined`, and its function's name.
         """
         steps = []
-        exact: dict[str, list[Symbol]] = defaultdict(list)
+        chosen: dict[str, list[Symbol]] = defaultdict(list)
         for link, data_types in _with_data_types(registrations):
-            backend, found = link.backend or None, list(self._steps_behind(link, exact))
+            backend, found = link.backend or None, list(self._steps_behind(link, chosen))
             registration = self._steps.at_link(link, "registration")
             if not any(each.role == "kernel" for each in found) and not link.is_from_text:
                 registration = registration._replace(name=self.target_name(link), kind=UNDEFINED)
@@ -53,15 +54,22 @@ class KernelFinder:
     def target_name(self, link: StoredLink) -> str:
         kind, name = split_node(link.target)
         if kind != "symbol":
-            return name or "(computed)"
-        return next((each.qualified_name for each in self._functions.of_node(link.target)), "?")
+            return name or UNKNOWN_FUNCTION
+        return next(
+            (each.qualified_name for each in self._functions.of_node(link.target)), UNKNOWN_FUNCTION
+        )
 
     def definitions(self, link: StoredLink, role: StepRole) -> list[OperatorStep]:
         """The functions that a link leads to. For a lambda, also those that it calls."""
         if not (extent := range_of_lambda(link.target)):
             symbols = self._functions.of_node(link.target)
+            overrides = [
+                each for symbol in symbols for each in self._functions.overrides_of(symbol)
+            ]
             return [
-                s for each in symbols for s in self._steps.at_definitions(each, role, link.variant)
+                step._replace(via="virtual") if each in overrides else step
+                for each in symbols + overrides
+                for step in self._steps.at_definitions(each, role, link.variant)
             ]
         siblings = (each for each in self._graph.outgoing(link.source) if each[:3] == link[:3])
         calls = (each for each in siblings if each.role == "call" and role == "kernel")
@@ -71,12 +79,12 @@ class KernelFinder:
         return [self._steps.at_lambda(link, role, extent), *called]
 
     def _steps_behind(
-        self, link: StoredLink, exact: dict[str, list[Symbol]]
+        self, link: StoredLink, chosen: dict[str, list[Symbol]]
     ) -> Iterator[OperatorStep]:
-        """`exact` has the overloads that parsed registrations chose. A schema has only a name."""
+        """`chosen` has the overloads that parsed registrations chose. A schema has only a name."""
         if range_of_lambda(link.target):
             yield from self.definitions(link, "kernel")
-        for registered in exact.get(link.target) or self._functions.of_node(link.target):
+        for registered in chosen.get(link.target) or self._functions.of_node(link.target):
             wrapped = self._functions.behind_wrapper(registered)
             if not any(role == "kernel" for role, _ in wrapped):
                 wrapped.append(("kernel", registered))
@@ -85,7 +93,7 @@ class KernelFinder:
                     yield from self._steps.at_definitions(function, "infer", link.variant)
                     continue
                 if link.variant:
-                    exact[f"function:{function.qualified_name}"].append(function)
+                    chosen[f"function:{function.qualified_name}"].append(function)
                 yield from self._steps.at_definitions(function, "kernel", link.variant)
                 if not link.source.startswith("variable:"):
                     yield from self.steps(self._dispatched(function, link.backend))

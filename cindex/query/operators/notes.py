@@ -2,12 +2,31 @@
 
 from collections.abc import Iterator
 
-from cindex.query.operators.kernels import UNDEFINED
+from cindex.query.operators.kernels import UNDEFINED, UNKNOWN_FUNCTION
+from cindex.query.operators.python_calls import MAX_FUNCTIONS, NativeCalls
 from cindex.query.operators.steps import OperatorStep
+
+_MAX_NAMES = 4
 
 
 def undefined_note(function: str) -> str:
+    if function == UNKNOWN_FUNCTION:
+        return "The chain breaks at the kernel: cindex cannot tell which function is registered."
     return f"The chain breaks at the kernel: no indexed file defines {function}."
+
+
+def notes_on_calls(calls: NativeCalls, name: str) -> Iterator[str]:
+    if calls.is_cut_short:
+        yield f"Only the nearest {MAX_FUNCTIONS} Python functions were searched for calls."
+    elif not calls.links and calls.functions:
+        name = calls.functions[0].name
+        yield f"The chain breaks in Python: no call in {name} leads to an indexed binding."
+    elif not calls.links:
+        yield f"The chain breaks in Python: neither the checkout nor a binding defines {name}."
+    if calls.left_out:
+        more = " and others" if len(calls.left_out) > _MAX_NAMES else ""
+        names = ", ".join(calls.left_out[:_MAX_NAMES]) + more
+        yield f"It also calls {names}, which `cindex op` follows if you name one."
 
 
 def notes_on_steps(steps: list[OperatorStep]) -> Iterator[str]:
@@ -18,6 +37,6 @@ def notes_on_steps(steps: list[OperatorStep]) -> Iterator[str]:
             "Add one with `cindex build --config NAME` and the flags that enable that backend."
         )
     if any(each.via == "name" for each in steps):
-        yield "Only the end of the name matches for what is marked [name]."
+        yield "The steps marked [name] are not certain: their module or class is not known."
     if any(each.via == "call" and each.role == "schema" for each in steps):
         yield "A kernel calls the operators that are marked [call]. `cindex op` follows each."

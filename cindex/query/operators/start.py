@@ -1,7 +1,6 @@
 """Finds where a chain starts, from what the user typed."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 from cindex.model.links import node_key, range_of_lambda, split_node
 from cindex.model.symbols import CXX, FUNCTION_KINDS, Symbol
@@ -9,6 +8,7 @@ from cindex.query import names
 from cindex.query.files import find_linked, resolve_file
 from cindex.query.names import Position
 from cindex.query.operators.context import LinkContext
+from cindex.query.operators.reverse import Origins
 from cindex.query.python.names import PythonSubject, find_python_subject
 from cindex.query.results import NothingFound
 from cindex.store.links import StoredLink, links_in_file, links_with_role
@@ -16,28 +16,21 @@ from cindex.store.links import StoredLink, links_in_file, links_with_role
 _MAX_SUGGESTIONS = 5
 
 
-class Start(NamedTuple):
-    nodes: list[str]
-    """Operators, or the Python names of plain bindings."""
-    python: PythonSubject = PythonSubject([])
-
-
-def find_start(context: LinkContext, text: str) -> Start:
+def find_start(context: LinkContext, text: str) -> Origins | PythonSubject:
     text = text.strip()
     position = names.parse_position(text)
     if not position and (operators := _operators_named(context, text)):
-        return Start(operators)
-    if not position and (nodes := context.reverse.sources_of(_symbols(context, text))):
-        return Start(nodes)
+        return Origins(operators, [])
+    if not position and (origins := context.reverse.of_functions(_symbols(context, text))):
+        return origins
     if (subject := find_python_subject(context, text)).objects:
-        return Start([], subject)
+        return subject
     if position:
-        return Start(_at_position(context, position, text))
+        return _at_position(context, position, text)
     if any(each.kind in FUNCTION_KINDS for each in _symbols(context, text)):
         raise NothingFound(_not_registered(text))
-    raise NothingFound(
-        f"No operator, kernel or Python name is {text}.{_suggestions(context, text)}"
-    )
+    hint = _suggestions(context, text)
+    raise NothingFound(f"No operator, kernel or Python name is {text}.{hint}")
 
 
 def _operators_named(context: LinkContext, text: str) -> list[str]:
@@ -62,7 +55,7 @@ def _symbols(context: LinkContext, text: str) -> list[Symbol]:
     return []
 
 
-def _at_position(context: LinkContext, position: Position, text: str) -> list[str]:
+def _at_position(context: LinkContext, position: Position, text: str) -> Origins:
     linked = find_linked(context.store, position.file)
     if linked and linked.error:
         raise NothingFound(f"{position.file} is not indexed: {linked.error}.")
@@ -71,15 +64,15 @@ def _at_position(context: LinkContext, position: Position, text: str) -> list[st
     if linked and linked.language != CXX:
         above = [e for e in links if e.source.startswith("operator:") and e.line <= position.line]
         nearest = max((each.line for each in above), default=0)
-        sources = [each.source for each in above if each.line == nearest]
-    elif found := context.reverse.sources_of(_symbols(context, text)):
-        return found
+        found = Origins(list({e.source: None for e in above if e.line == nearest}), [])
     else:
         at = (each for each in links if each.role != "scope" and _covers(each, position.line))
-        sources = [node for each in at for node in context.reverse.operators_of(each.source)]
-    if not sources:
+        found = context.reverse.of_functions(_symbols(context, text)) or context.reverse.of_links(
+            at
+        )
+    if not found:
         raise NothingFound(f"No operator, kernel or binding is at {text}.")
-    return list(dict.fromkeys(sources))
+    return found
 
 
 def _covers(link: StoredLink, line: int) -> bool:

@@ -81,7 +81,7 @@ class StepFactory:
         )
 
     def at_definitions(self, symbol: Symbol, role: StepRole, variant: int) -> list[OperatorStep]:
-        """`variant` names the function. Each backend may define it in a source of its own."""
+        """Each backend may define the function. `variant` is that of the registration, or 0."""
         found = [d for d in declarations_of(self._store, symbol.id) if d.role & DEFINITION]
         if variant and len({each[:3] for each in found}) > 1:
             found = self._seen_by(variant, found)

@@ -26,7 +26,7 @@ class PythonCode:
         self._store, self._rules = store, rules
         self.resolver = PythonResolver(store, rules)
         self.names_in_file = cache(partial(python_names.names_in_file, store))
-        self._uses_in_file = cache(partial(python_names.uses_in_file, store))
+        self._uses_in_file = cache(self._read_uses)
         self._containers = cache(self._containers_by_line)
 
     def definitions_ending_with(self, name: str) -> list[PythonObject]:
@@ -54,9 +54,22 @@ class PythonCode:
         nearest = max((each.position.column for each in before), default=0)
         return [each for each in before if each.position.column == nearest]
 
-    def uses_in(self, definition: StoredName) -> list[ResolvedUse]:
+    def uses_in(self, function: PythonObject) -> list[ResolvedUse]:
+        """In a method that was found in a subclass, `self` is an instance of that subclass."""
+        if not (definition := function.definition):
+            return []
         line = 0 if definition.kind == "module" else definition.line
-        return self._select(definition.path, lambda use: use.container_line == line)
+        uses = self._select(definition.path, lambda use: use.container_line == line)
+        if not (receiver := function.receiver):
+            return uses
+        on_self = f"{definition.name.rpartition('.')[0]}.{CALL_RESULT}."
+        instance = [PythonObject(receiver.name, receiver, is_instance=True)]
+        return [
+            use._replace(objects=self.resolver.attributes(instance, rest.split(".")))
+            if (rest := use.name.removeprefix(on_self)) != use.name
+            else use
+            for use in uses
+        ]
 
     def uses_of(
         self, names: Iterable[str], is_wanted: Callable[[list[PythonObject]], object]
@@ -81,13 +94,15 @@ class PythonCode:
         }
 
     def _select(self, path: str, is_wanted: Callable[[PythonUse], bool]) -> list[ResolvedUse]:
-        found = [
+        return [
             ResolvedUse(path, position, uses.name, self._resolve(uses))
-            for uses in self._uses_in_file(path)
-            for position in uses.positions()
+            for position, uses in self._uses_in_file(path)
             if is_wanted(position)
         ]
-        return sorted(found, key=lambda each: each[:3])
+
+    def _read_uses(self, path: str) -> list[tuple[PythonUse, StoredUses]]:
+        in_file = python_names.uses_in_file(self._store, path)
+        return sorted((position, uses) for uses in in_file for position in uses.positions())
 
     def _resolve(self, uses: StoredUses) -> list[PythonObject]:
         return self.resolver.resolve(uses.name, os.path.dirname(uses.path))

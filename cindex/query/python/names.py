@@ -82,7 +82,7 @@ def _at_position(context: LinkContext, position: Position) -> PythonSubject:
     method = uses[0].name.rpartition(".")[2].removeprefix(UNKNOWN_VALUE)
     if candidates := _methods_named(context, method):
         return PythonSubject(candidates, is_by_name=True)
-    raise NothingFound(f"The index does not tell whose attribute {method} is.")
+    raise NothingFound(f"cindex cannot tell the class of the value whose {method} is used here.")
 
 
 def _methods_named(context: LinkContext, name: str) -> list[PythonObject]:

@@ -20,7 +20,7 @@ def definitions(context: LinkContext, objects: list[PythonObject]) -> list[Symbo
     steps = [context.steps.at_python(each) for each in written if each]
     if not steps:
         links = context.graph.from_python(objects)
-        bindings = [each for each in links if each.role == "binding"] or links
+        bindings = [each for each in links if each.role in ("binding", "class")] or links
         steps = [context.steps.at_link(b, "binding")._replace(via=links[b]) for b in bindings]
     return _in_order(map(_as_definition, steps))
 
@@ -46,19 +46,13 @@ def callers(context: LinkContext, objects: list[PythonObject]) -> list[SymbolLoc
 
 def callers_of_functions(context: LinkContext, functions: list[Symbol]) -> list[SymbolLocation]:
     """The Python calls that reach C++ functions through a binding or an operator."""
-    sources = context.reverse.sources_of(functions)
-    links = [link for each in sources for link in context.reverse.python_links(each)]
+    links = context.reverse.python_links(context.reverse.of_functions(functions))
     calls = ((use, via) for use, via in uses_of_links(context, links) if use.position.is_call)
     return _in_order(_at_use(context, use, via or "binding") for use, via in calls)
 
 
 def callees(context: LinkContext, objects: list[PythonObject]) -> list[SymbolLocation]:
-    uses = (
-        use
-        for each in objects
-        if each.definition
-        for use in context.python.uses_in(each.definition)
-    )
+    uses = (use for each in objects for use in context.python.uses_in(each))
     return _in_order(
         _at_use(context, use, callee.via, callee._replace(range=None))
         for use in uses
@@ -88,9 +82,12 @@ def _uses(
         return uses_of_links(context, list(context.graph.from_python(objects)))
 
     def is_wanted(found: list[PythonObject]) -> bool:
-        return any(each.definition in written or each.alias in written for each in found)
+        classes = (each for each in found if each.kind == "class" and not each.is_instance)
+        run = [one for each in classes for one in context.python.resolver.run_by_call(each)]
+        return any(each.definition in written or each.alias in written for each in found + run)
 
-    names = [each.name for each in written if each]
+    names = [each.name.removesuffix(".__init__") for each in written if each]
+    names += [each.name for each in written if each]
     return ((use, None) for use in context.python.uses_of(names, is_wanted))
 
 

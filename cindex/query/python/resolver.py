@@ -8,10 +8,16 @@ from typing import NamedTuple
 from cindex.model.operator_rules import OperatorRules
 from cindex.model.python_facts import CALL_RESULT, UNKNOWN_VALUE
 from cindex.store.database import Store
-from cindex.store.python_names import StoredName, bindings_of_name, names_with_key
+from cindex.store.python_names import (
+    StoredName,
+    bindings_of_name,
+    has_modules_below,
+    names_with_key,
+)
 
 LOADED_MODULE = "*"
 """The name of an extension module that a function such as `cpp_extension.load` has returned."""
+_PACKAGE_FILE = "/__init__.py"
 _MAX_DEPTH = 50
 
 
@@ -24,15 +30,24 @@ class PythonObject(NamedTuple):
     """False if no statement binds the name, as for one that `import *` may bring from a library."""
     alias: StoredName | None = None
     """The assignment through which it was found."""
+    receiver: StoredName | None = None
+    """For a method, the class in which it was looked up. That may be a subclass of its own."""
+    directory: str = ""
+    """Set for a namespace package, which is a directory without `__init__.py`."""
 
     @property
     def kind(self) -> str:
         return self.definition.kind if self.definition else ""
 
+    @property
+    def is_function(self) -> bool:
+        return self.kind in ("function", "method")
+
 
 class PythonResolver:
     def __init__(self, store: Store, rules: OperatorRules) -> None:
-        self._rules = rules
+        self._rules, self._root = rules, str(store.workspace.root)
+        self._has_modules = cache(partial(has_modules_below, store))
         self._bindings = cache(partial(bindings_of_name, store))
         self._modules = cache(
             lambda key: [each for each in names_with_key(store, key) if each.kind == "module"]
@@ -45,20 +60,37 @@ class PythonResolver:
         """`directory` is that of the file which uses the name."""
         head, *attributes = name.split(".")
         found = [] if head == UNKNOWN_VALUE else self._top_level(head, directory)
-        for attribute in attributes:
-            found = self._attribute_of_any(found, attribute)
-        return found
+        return self.attributes(found, attributes)
 
-    def methods_run_by_call(self, record: PythonObject) -> list[PythonObject]:
-        """What calling an instance of a class runs, such as `__call__`."""
-        return self._aliased_methods(record, CALL_RESULT)
+    def attributes(self, owners: list[PythonObject], names: Iterable[str]) -> list[PythonObject]:
+        """Follows one attribute after the other."""
+        for name in names:
+            owners = self._attribute_of_any(owners, name)
+        return owners
+
+    def run_by_call(self, called: PythonObject) -> list[PythonObject]:
+        """For a class its `__init__`, and for an instance a method such as `__call__`."""
+        if called.kind != "class":
+            return [called]
+        if called.is_instance:
+            return self._aliased_methods(called, CALL_RESULT)
+        return self._attribute(called, "__init__")
+
+    def is_in_checkout(self, top_level_name: str) -> bool:
+        found = self._top_level(top_level_name, self._root)
+        return any(each.definition or each.directory for each in found)
 
     def _find_top_level(self, name: str, directory: str) -> list[PythonObject]:
         """A script imports the modules beside it, whatever package that directory is in."""
         modules = self._modules(name)
         top_level = [each for each in modules if each.name == name]
         near = [each for each in top_level or modules if _import_directory(each) == directory]
-        return [PythonObject(each.name, each) for each in near or top_level] or [PythonObject(name)]
+        found = [PythonObject(each.name, each) for each in near or top_level]
+        if near or any(each.path.endswith(_PACKAGE_FILE) for each in top_level):
+            return found
+        # A script in another directory may not be what is imported. An extension module may be.
+        places = (os.path.join(each, name) for each in (directory or self._root, self._root))
+        return [*found, PythonObject(name, directory=next(filter(self._has_modules, places), ""))]
 
     def _attribute_of_any(self, owners: Iterable[PythonObject], name: str) -> list[PythonObject]:
         return list(
@@ -83,25 +115,60 @@ class PythonResolver:
     def _result(self, called: PythonObject) -> list[PythonObject]:
         if called.name in self._rules.loaders:
             return [PythonObject(LOADED_MODULE)]
-        if called.kind in ("function", "method"):
+        if called.is_function:
             return self._bound_in(called, CALL_RESULT)  # The annotation of its result.
         is_native_class = not called.definition and called.name.rpartition(".")[2][:1].isupper()
         is_class = (called.kind == "class" or is_native_class) and not called.is_instance
         return [called._replace(is_instance=True)] if is_class else []
 
     def _look_up(self, owner: PythonObject, name: str) -> list[PythonObject]:
-        if owner.kind not in ("module", "class", ""):
-            return []
         unbound = PythonObject(f"{owner.name}.{name}", is_bound=False)
+        if owner.directory:
+            return self._in_namespace_package(owner.directory, name, unbound)
+        if owner.kind == "class":
+            return self._in_class(owner, name, unbound)
+        if owner.kind not in ("module", ""):
+            return []
         if own := self._bound_in(owner, name):
             return own + [unbound] * (unbound.name in self._rules.attributes_from)
         candidates = [unbound]
-        for base in self._bases(owner, name):
-            inherited = self._attribute(base, name)
-            if bound := [each for each in inherited if each.is_bound]:
+        for module in self._bases(owner, name):
+            imported = self._attribute(module, name)
+            if bound := [each for each in imported if each.is_bound]:
                 return bound if owner.definition else [unbound, *bound]
-            candidates += inherited
-        return (owner.kind == "class" and self._aliased_methods(owner, name)) or candidates
+            candidates += imported
+        return candidates
+
+    def _in_namespace_package(
+        self, directory: str, name: str, unbound: PythonObject
+    ) -> list[PythonObject]:
+        modules = (each for each in self._modules(name) if _import_directory(each) == directory)
+        below = os.path.join(directory, name)
+        otherwise = unbound._replace(directory=below) if self._has_modules(below) else unbound
+        return [PythonObject(each.name, each) for each in modules] or [otherwise]
+
+    def _in_class(
+        self, record: PythonObject, name: str, unbound: PythonObject
+    ) -> list[PythonObject]:
+        candidates = [unbound]
+        for each in self._resolution_order(record, ()):
+            found = self._bound_in(each, name) if each.definition else self._attribute(each, name)
+            if bound := [one for one in found if one.is_bound]:
+                return [
+                    b._replace(receiver=record.definition) if b.is_function else b for b in bound
+                ]
+            candidates += found
+        return self._aliased_methods(record, name) or candidates
+
+    def _resolution_order(
+        self, record: PythonObject, derived: tuple[PythonObject, ...]
+    ) -> list[PythonObject]:
+        """The class and its bases. A base that several classes share follows them all."""
+        order = [record := PythonObject(record.name, record.definition)]
+        if record not in derived and len(derived) < _MAX_DEPTH:
+            for base in self._bases(record, ""):
+                order += self._resolution_order(base, (*derived, record))
+        return list(dict.fromkeys(reversed(order)))[::-1]
 
     def _aliased_methods(self, record: PythonObject, name: str) -> list[PythonObject]:
         aliases = self._rules.method_aliases.get(name, ())
@@ -148,4 +215,4 @@ class PythonResolver:
 
 
 def _import_directory(module: StoredName) -> str:
-    return os.path.dirname(module.path.removesuffix("/__init__.py"))
+    return os.path.dirname(module.path.removesuffix(_PACKAGE_FILE))
