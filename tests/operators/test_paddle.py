@@ -91,6 +91,8 @@ PROJECT = """
                add_csr{sparse_csr -> sparse_csr}
     //- paddle/phi/api/yaml/op_compat.yaml
     - op : add_n (sum)
+    //- python/__init__.py
+    # Only a licence.
     //- python/paddle/__init__.py
     from .base import core
     from .tensor import add, add_one, sparse_add, total

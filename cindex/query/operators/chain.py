@@ -132,10 +132,9 @@ class ChainBuilder:
         )
         for caller in ranked[:_MAX_PYTHON_CALLERS]:
             self._add([self._factory.at_python(caller)], callers[caller])
-        if (left := len(ranked) - _MAX_PYTHON_CALLERS) > 0:
-            self._notes.append(
-                f"Python has {left:,} more callers: `cindex callers` of a kernel lists them."
-            )
+        if len(ranked) > _MAX_PYTHON_CALLERS:
+            shown = f"{_MAX_PYTHON_CALLERS} of {len(ranked):,} Python callers are shown"
+            self._notes.append(f"{shown}. `cindex callers` of a kernel lists them all.")
 
     def _definitions(self, link: StoredLink) -> list[OperatorStep]:
         if not (found := self._kernels.definitions(link, "kernel")):

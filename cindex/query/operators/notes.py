@@ -26,7 +26,7 @@ def notes_on_calls(calls: NativeCalls, name: str) -> Iterator[str]:
     if calls.left_out:
         more = " and others" if len(calls.left_out) > _MAX_NAMES else ""
         names = ", ".join(calls.left_out[:_MAX_NAMES]) + more
-        yield f"It also calls {names}, which `cindex op` follows if you name one."
+        yield f"It also calls {names}. Give `cindex op` one of those names to follow it."
 
 
 def notes_on_steps(steps: list[OperatorStep]) -> Iterator[str]:
