@@ -11,6 +11,8 @@ TORCH = """
       return input + input;
     }
     PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("twice", &twice); }
+    TORCH_LIBRARY(mine, m) { m.def("twice(Tensor input) -> Tensor"); }
+    TORCH_LIBRARY_IMPL(mine, CPU, m) { m.impl("twice", TORCH_FN(twice)); }
 """
 TENSORFLOW = """
     //- op.cc
@@ -34,19 +36,23 @@ PADDLE = """
 
 
 @pytest.mark.parametrize(
-    ("framework", "sources", "name"),
+    ("framework", "sources", "name", "operator", "kernel"),
     [
-        ("torch", TORCH, "at::Tensor"),
-        ("tensorflow", TENSORFLOW, "tensorflow::OpKernel"),
-        ("paddle", PADDLE, "paddle::Tensor"),
+        ("torch", TORCH, "at::Tensor", "torch.ops.mine.twice", ("twice", "CPU")),
+        ("tensorflow", TENSORFLOW, "tensorflow::OpKernel", "Same", ("SameOp::Compute", "CPU")),
+        ("paddle", PADDLE, "paddle::Tensor", "twice", ("Twice", None)),
     ],
     ids=["torch", "tensorflow", "paddle"],
 )
-def test_a_custom_operator_parses_without_errors(project, python_with, framework, sources, name):
+def test_a_custom_operator_parses_and_leads_to_its_kernel(
+    project, python_with, framework, sources, name, operator, kernel
+):
     project.write(sources).run("build", "--python", python_with(framework), "--unit-timeout", 3600)
     project.run("check")
     assert project.json("status")["clean"] == 1
     assert f"/{framework}/include/" in project.json("def", name)[0]["file"]
+    last = project.json("op", operator)[-1]
+    assert (last["name"], last["backend"]) == kernel
 
 
 def test_a_cmake_project_finds_torch_in_its_wheel(project, python_with):

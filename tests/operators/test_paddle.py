@@ -44,6 +44,7 @@ PROJECT = """
     #define THROUGH_MACRO(name, kernel) PD_REGISTER_KERNEL(name, CPU, ALL_LAYOUT, phi::kernel)
     THROUGH_MACRO(add_grad, AddGradKernel)
     THROUGH_MACRO(full, FullKernel)
+    template struct phi::OldKernel<float, phi::CPUContext>;
     REGISTER_ONE(old, CPU, phi::OldKernel, float, AS_STRUCT)
     #ifdef WITH_CUDA
     PD_REGISTER_KERNEL(full, GPU, ALL_LAYOUT, phi::FullKernel)

@@ -140,10 +140,12 @@ class ValueReader:
         created = subtree(expression, {cursors.NEW_EXPRESSION})
         type = clang.getPointeeType(canonical_type(created[0])) if created else None
         type = type or _template_argument(expression, 0)
-        if record := type and class_of(type):
-            for name in names:
-                for method in self._symbols.patterns.members_named(record, name)[:1]:
-                    return self._symbol_node(method)
+        records = list(filter(None, [class_of(type)] if type else []))
+        for record in records:  # The list grows during the loop.
+            methods = {cursors.spelling(each): each for each in cursors.methods(record)}
+            for name in (each for each in names if each in methods):
+                return self._symbol_node(methods[name])
+            records += [base for base, _ in cursors.bases(record)]
         return ""
 
     def _symbol_node(self, function: Cursor) -> str:
