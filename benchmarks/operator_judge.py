@@ -60,7 +60,9 @@ def plain_name(symbol: str) -> str:
 
 
 def addresses(library: Path, names: set[str]) -> dict[int, str]:
-    listing = subprocess.check_output(["nm", "-C", "--defined-only", library], text=True)
+    command = ["nm", "--demangle", "--defined-only", "--quiet", str(library)]
+    listing = subprocess.check_output(command, text=True)
+    listing = listing or subprocess.check_output([*command, "--dynamic"], text=True)  # Stripped.
     last_parts = re.compile("|".join({re.escape(each.rpartition("::")[2]) for each in names}))
     rows = (line.split(" ", 2) for line in listing.splitlines() if last_parts.search(line))
     found = ((int(at, 16), plain_name(symbol)) for at, kind, symbol in rows if kind in "tTwW")
