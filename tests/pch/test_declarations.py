@@ -60,6 +60,10 @@ def test_a_pch_hides_no_missing_include(indexer, first, second):
         ("int f(int);", "int f(long); inline int g() { return f(1); }"),
         ("int f(long); inline int g() { return f(1); }", "int f(int);"),
         ("namespace n { int x; }", "int x; namespace n { inline int g() { return x; } }"),
+        (
+            "namespace m { struct A; } namespace n { using A = m::A; }",
+            "struct A; namespace n { A* g(); }",
+        ),
         ("#pragma pack(1)", f"{PACKED}\n{CODEC}\nint n = Codec<sizeof(Wire)>::read();"),
     ],
 )
@@ -82,6 +86,7 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
             "template <class T> struct List { using Item = T; };",
             "template <class T> struct List; template <class T> typename List<T>::Item front();",
         ),
+        ("namespace n { using Base = ::Base; }", "namespace n { Base make(); }"),
     ],
 )
 def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, second):

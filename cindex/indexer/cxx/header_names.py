@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
 import msgspec
+from msgspec.structs import replace
 
 from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.model.facts import SymbolRow
@@ -16,6 +17,7 @@ _TAG_KINDS = frozenset({"class", "struct", "union", "enum"})
 _MEMBER_KINDS = (FUNCTION_KINDS - {"function"}) | {"field", "static-variable"}
 _ELABORATED = re.compile(rb"\b(?:class|struct|union)\s+$")
 _SIZE_OPERATOR = re.compile(rb"\b(?:sizeof|alignof)\s*\(\s*(?:struct\s+|[\w:]+::)?$")
+_ALIAS_START = re.compile(rb"\busing\s+\w+\s*=\s*[\w:]*::$")
 _DEPENDENT_TYPE = re.compile(rb"\btypename\s+[\w:<>, ]+::$")
 # Parts of a USR.
 _OWN_NAMESPACES = re.compile(r"^[^@]*((?:@N@\w+)*)")
@@ -55,6 +57,8 @@ class DeclaredName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """For a `using`, the namespace in which it is written."""
     bases: tuple[str, ...] = ()
     """For the definition of a class, its direct bases, as in `Overload.classes`."""
+    original_scope: str | None = None
+    """For an alias such as `using Name = a::Name;`, the scope of the type that it repeats."""
 
 
 class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -95,6 +99,8 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
                 used.setdefault(_class_of_member(scope), line)
         else:
             start = facts.offset(line, column)
+            if names.declared and _is_repeated_by(names.declared[-1], name, line, facts, start):
+                names.declared[-1] = replace(names.declared[-1], original_scope=scope)
             for use in _needs(row, facts.content[max(0, start - 64) : start], names.namespaces):
                 used.setdefault(use, line)
     for line, symbol in facts.complete_types:
@@ -129,6 +135,16 @@ def _declared(
         yield DeclaredName(line, scope, name, provides, _specialization(row), bases=bases)
     elif symbol in facts.completions or kind == "namespace-alias" or _specialization(row):
         yield DeclaredName(line, scope, name, Prerequisite.DECLARATION, _specialization(row))
+
+
+def _is_repeated_by(last: DeclaredName, name: str, line: int, facts: FileFacts, start: int) -> bool:
+    """Whether the name at the offset `start` is the whole target of an alias of the same name."""
+    if (last.line, last.name) != (line, name):
+        return False
+    return bool(
+        _ALIAS_START.search(facts.content[facts.offset(line, 1) : start])
+        and facts.content.startswith(f"{name};".encode(), start)
+    )
 
 
 def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[UsedName]:

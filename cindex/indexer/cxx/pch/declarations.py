@@ -90,12 +90,16 @@ class DeclarationOrder:
             yield [each for each in usings if each[1].within in names.namespaces]
             return
         own = [each for each in own if each[1].provides is not Prerequisite.USING]
+        # Aliases that only repeat a type in other namespaces all mean the same.
+        originals = {_original_scope(declared) for _, declared in own}
+        equal = [each for each in same_name if {_original_scope(each[1])} == originals]
         if used.needs is Prerequisite.DEFINITION:
             yield [each for each in own if each[1].provides is Prerequisite.DEFINITION]
         elif used.needs is Prerequisite.DECLARATION:
             # What a class declares, other than classes, is listed only as that class.
             record = used.scope.removesuffix("::").rpartition("::")[2]
-            yield own or [
+            outer = [each for each in equal if used.scope.startswith(each[1].scope)]
+            yield (own if used.is_qualified else own + outer) or [
                 each
                 for each in self._look_up(record, file)
                 if each[1].provides is Prerequisite.DEFINITION
@@ -103,6 +107,8 @@ class DeclarationOrder:
             ]
         candidates: dict[object, _Declarations] = defaultdict(list)
         for other, declared in same_name:
+            if declared.original_scope is not None and (other, declared) in equal:
+                continue
             if _may_be_chosen(declared, other, used, names) and self._fits(declared, used, file):
                 candidates[declared.scope, declared.symbol].append((other, declared))
         yield from candidates.values()
@@ -146,6 +152,10 @@ class DeclarationOrder:
                 closure |= self._closure(target, graph, [*stack, file])
             self._closures[file] = closure
         return self._closures[file]
+
+
+def _original_scope(declared: DeclaredName) -> str:
+    return declared.scope if declared.original_scope is None else declared.original_scope
 
 
 def _may_be_chosen(
