@@ -117,6 +117,7 @@ class OperatorRules(_Rule):
     wrappers: list[WrapperRule] = []
     dispatch_namespaces: list[str] = []
     entry_points: list[str] = []
+    main_backends: list[str] = []
     composite_backends: list[str] = []
     hidden_backends: list[str] = []
     backend_aliases: dict[str, list[str]] = {}

@@ -23,7 +23,7 @@ _ID = re.compile(r"[0-9A-F]{16}")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
 _PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
 _MAX_SUGGESTIONS = 5
-_REDECLARABLE_KINDS = ("function", "variable", "class", "struct", "union", "enum")
+_REDECLARABLE_KINDS = ("function", "method", "variable", "class", "struct", "union", "enum")
 
 
 class Position(NamedTuple):

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from cindex.model.links import Link, LinkRole, node_key
 from cindex.model.symbols import CXX
 from cindex.store.database import Store, VariantID
+
+_IN_FILE = """(links.file = (SELECT id FROM linked_files WHERE path = ?1) OR variant IN (
+    SELECT id FROM variants WHERE file = (SELECT id FROM files WHERE path = ?1)))"""
 
 
 class StoredLink(NamedTuple):
@@ -50,26 +54,31 @@ def links_with_target_key(store: Store, key: str) -> list[StoredLink]:
     return _select(store, "target_key = ?", key)
 
 
-def links_in_file(store: Store, path: str) -> list[StoredLink]:
-    return _select(
-        store,
-        """links.file = (SELECT id FROM linked_files WHERE path = ?1) OR variant IN (
-               SELECT id FROM variants WHERE file = (SELECT id FROM files WHERE path = ?1))""",
-        store.encode_path(path),
-    )
+def links_on_line(store: Store, path: str, line: int) -> list[StoredLink]:
+    """Includes the links to lambdas that start above the line."""
+    condition = f"{_IN_FILE} AND (line = ?2 OR (line < ?2 AND target GLOB 'lambda:*'))"
+    return _select(store, condition, store.encode_path(path), line)
+
+
+def last_line_with_operator(store: Store, path: str, at_most: int) -> int:
+    """The last line on which a link starts at an operator, or 0."""
+    query = f"""SELECT max(line) FROM links
+                WHERE {_IN_FILE} AND line <= ?2 AND source GLOB 'operator:*'"""
+    return store.fetch_value(query, store.encode_path(path), at_most) or 0
 
 
 def links_with_role(store: Store, role: LinkRole) -> list[StoredLink]:
     return _select(store, "role = ?", role)
 
 
-def _select(store: Store, condition: str, value: object) -> list[StoredLink]:
+def _select(store: Store, condition: str, *values: object) -> list[StoredLink]:
     rows = store.execute(
         f"""SELECT coalesce(files.path, linked_files.path), line, col, source, role, target,
                    backend, data_type, coalesce(variant, 0), coalesce(language, '{CXX}')
             FROM links LEFT JOIN variants ON variants.id = variant
             LEFT JOIN files ON files.id = variants.file
             LEFT JOIN linked_files ON linked_files.id = links.file WHERE {condition}""",
-        value,
+        *values,
     )
-    return sorted(StoredLink(store.decode_path(path), *rest) for path, *rest in rows)
+    decode_path = cache(store.decode_path)
+    return sorted(StoredLink(decode_path(path), *rest) for path, *rest in rows)

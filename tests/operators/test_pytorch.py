@@ -31,6 +31,7 @@ PROJECT = """
     struct add_stub_DECLARE_DISPATCH_type : DispatchStub<Kernel, add_stub_DECLARE_DISPATCH_type> {};
     extern add_stub_DECLARE_DISPATCH_type add_stub;
     struct structured_add_out : meta::structured_add_Tensor { void impl(); };
+    struct structured_generated { void impl(); };
     void relu(), relu_gpu(), activate(int), activate(char);
     }}
     //- native.cc
@@ -45,24 +46,31 @@ PROJECT = """
     static void add_kernel() {}
     template <> Kernel DispatchStub<Kernel, add_stub_DECLARE_DISPATCH_type>::DEFAULT = &add_kernel;
     }
+    //- generated.cc
+    namespace at::native {
+    struct structured_generated { void impl(); };
+    void structured_generated::impl() {}
+    }
     //- add.cu
     REGISTER_DISPATCH(add_stub, &add_kernel_cuda);
     //- register.cc
     #include "library.h"
     namespace at { namespace {
     void wrapper_CPU_add_Tensor() { native::structured_add_out op; op.meta(); op.impl(); }
+    void wrapper_CPU_generated() { native::structured_generated().impl(); }
     void wrapper_CPU__relu() { native::relu(); }
     void wrapper_Composite_int_activate() { native::activate(1); }
     void wrapper_Composite_char_activate() { native::activate('a'); }
-    void autograd_relu() {}
+    template <c10::DispatchKey> void autograd_relu() {}
     TORCH_LIBRARY_IMPL(aten, CPU, m) {
       m.impl("add.Tensor", wrapper_CPU_add_Tensor).impl("relu", &wrapper_CPU__relu);
+      m.impl("generated", wrapper_CPU_generated);
     }
     TORCH_LIBRARY_IMPL(aten, CompositeImplicitAutograd, m) {
       m.impl("activate.int", wrapper_Composite_int_activate);
       m.impl("activate.char", wrapper_Composite_char_activate);
     }
-    TORCH_LIBRARY_IMPL(aten, Autograd, m) { m.impl("relu", autograd_relu); }
+    TORCH_LIBRARY_IMPL(aten, Autograd, m) { m.impl("relu", autograd_relu<c10::DispatchKey::CPU>); }
     }}
     //- custom.cc
     #include "library.h"
@@ -154,6 +162,14 @@ def test_a_structured_kernel_continues_through_its_dispatch_stub(project):
         "native.cc: kernel CUDA at::native::structured_add_out::impl",
     ]
     assert "add.cu: registration CUDA add_stub [text]" in project.steps("Tensor.add")
+
+
+def test_a_kernel_is_found_in_a_source_that_repeats_its_class(project):
+    assert project.steps("aten::generated", "kernel") == [
+        "generated.cc: kernel CPU at::native::structured_generated::impl"
+    ]
+    back = project.steps(project.at("generated.cc", "::^impl"), "registration")
+    assert back == ["register.cc: registration CPU aten::generated"]
 
 
 def test_the_kernel_behind_a_dispatch_stub_leads_back_to_python(project):

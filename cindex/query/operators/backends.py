@@ -16,6 +16,9 @@ class Backends:
         """Whether the backend's kernels serve every other backend."""
         return any(re.fullmatch(each, backend) for each in self._rules.composite_backends)
 
+    def is_main(self, backend: str) -> bool:
+        return backend in self._rules.main_backends or self.is_composite(backend)
+
     def is_hidden(self, backend: str) -> bool:
         """Whether it is an unrequested one of those for tracing, batching and the like."""
         is_listed = any(re.fullmatch(each, backend) for each in self._rules.hidden_backends)

@@ -161,7 +161,8 @@ class ChainBuilder:
 
     def _called_operators(self, name: str, kernels: list[OperatorStep]) -> list[OperatorStep]:
         """The operators that do the work of a kernel which serves several backends."""
-        own = [each for each in kernels if each.role == "kernel" and each.id]
+        main = (each for each in kernels if self._backends.is_main(each.backend or ""))
+        own = [each for each in main if each.role == "kernel" and each.id]
         shared = {
             parse_id(step.id or "")
             for step in own

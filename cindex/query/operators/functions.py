@@ -41,12 +41,13 @@ class LinkedFunctions:
     def behind_wrapper(self, function: Symbol) -> list[tuple[str, Symbol]]:
         """What a generated wrapper calls, each with its role. Empty for any other function."""
         return [
-            (role, callee)
+            (role, redeclared)
             for rule in self._rules.wrappers
             if re.fullmatch(rule.name, function.qualified_name)
             for role, pattern in rule.callees.items()
             for callee in self._used_by(function)
             if callee.kind in FUNCTION_KINDS and re.fullmatch(pattern, callee.qualified_name)
+            for redeclared in self.with_redeclarations(callee)
         ]
 
     def with_redeclarations(self, function: Symbol) -> list[Symbol]:
@@ -58,7 +59,8 @@ class LinkedFunctions:
 
     def registered_in_place_of(self, function: Symbol) -> set[SymbolID]:
         """The function itself, its wrappers, and the methods that it overrides."""
-        symbols = self.with_redeclarations(function) + self._wrappers_of(function)
+        symbols = self.with_redeclarations(function)
+        symbols += [wrapper for each in symbols for wrapper in self._wrappers_of(each)]
         overridden = all_related(self._store, function.id, relation_targets, "override")
         return {each.id for each in symbols} | overridden
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -39,6 +40,8 @@ class LinkGraph:
         self._store, self._rules, self._python = store, rules, python
         self._configuration, self._readers = configuration, VariantReaders(store)
         self._scopes: dict[str, list[_ScopeName]] = {}
+        self._links_of_name = cache(self._find_links_of_name)
+        self._by_ending = cache(self._group_by_ending)
         self.with_source_key = cache(
             lambda key: self.expand(links.links_with_source_key(store, key))
         )
@@ -57,30 +60,38 @@ class LinkGraph:
         found: NativeLinks = {}
         for each in (each for each in objects if not each.definition):
             name = f"{each.name}.__call__" if each.is_instance else each.name
-            for link in self.with_source_key(name.rpartition(".")[2]):
-                kind, bound = split_node(link.source)
-                if kind == "python" and self._is_certain(name, bound):
-                    found[link] = None
-                elif kind == "python" and self._may_be(name, bound):
-                    found.setdefault(link, "name")
+            for link, via in self._links_of_name(name):
+                found[link] = found.get(link, via) and via
         certain = [link for link, via in found.items() if not via]
         # Extension modules in different packages can have the same name, such as `_C`.
         is_ambiguous = len({each.module for each in certain if each.role == "binding"} - {""}) > 1
         return dict.fromkeys(certain, "name" if is_ambiguous else None) or found
 
-    def _is_certain(self, name: str, bound: str) -> bool:
-        """C++ code seldom says in which package its module is."""
-        is_in_package = name.endswith(f".{bound}")
-        return name == bound or (is_in_package and self._python.is_in_checkout(name.split(".")[0]))
+    def _find_links_of_name(self, name: str) -> list[tuple[StoredLink, Via | None]]:
+        """C++ code seldom tells the package of its module, and not always the module itself."""
+        parts = name.split(".")
+        package, by_ending = parts[0], self._by_ending(parts[-1])
+        is_own = self._python.is_in_checkout(package)
+        is_foreign = package in self._rules.packages or package in sys.stdlib_module_names
+        found: list[tuple[StoredLink, Via | None]] = []
+        for start in range(len(parts) if is_own or not is_foreign else 1):
+            ending = ".".join(parts[start:])
+            for link in by_ending.get(ending, ()):
+                bound = split_node(link.source)[1]
+                if bound == ending:
+                    found.append((link, None if is_own or not start else "name"))
+                elif start and (bound.startswith(UNKNOWN_SCOPE) or package == LOADED_MODULE):
+                    found.append((link, "name"))
+        return found
 
-    def _may_be(self, name: str, bound: str) -> bool:
-        """Whether the names agree, apart from a module or a package that is not known."""
-        package, (module, _, rest) = name.partition(".")[0], bound.partition(".")
-        ending = rest if module == UNKNOWN_SCOPE or package == LOADED_MODULE else bound
-        if not name.endswith(f".{ending}"):
-            return False
-        is_well_known = package in self._rules.packages or package in sys.stdlib_module_names
-        return not is_well_known or self._python.is_in_checkout(package)
+    def _group_by_ending(self, key: str) -> dict[str, list[StoredLink]]:
+        """Each link from Python is under its name, and under its name without the module."""
+        groups = defaultdict(list)
+        for link in self.with_source_key(key):
+            kind, bound = split_node(link.source)
+            for ending in (bound, bound.partition(".")[2]) if kind == "python" else ():
+                groups[ending].append(link)
+        return groups
 
     def expand(self, stored: Iterable[StoredLink]) -> list[StoredLink]:
         """Replaces each scope. A function that fills two modules gives each link twice."""
@@ -97,7 +108,7 @@ class LinkGraph:
             return
         for name, backend, outermost in self._scope_names(scope[0]):
             source, target = (each.replace(scope[0], name) for each in (link.source, link.target))
-            backend = link.backend or backend
+            backend = backend or link.backend  # A library with a backend allows no other.
             yield link._replace(source=source, target=target, backend=backend, module=outermost)
 
     def _scope_names(self, scope: str) -> list[_ScopeName]:

@@ -38,7 +38,7 @@ class KernelFinder:
         """
         steps = []
         chosen: dict[str, list[Symbol]] = defaultdict(list)
-        for link, data_types in _with_data_types(registrations):
+        for link, data_types in _with_data_types(sorted(registrations, key=self._order)):
             backend, found = link.backend or None, list(self._steps_behind(link, chosen))
             registration = self._steps.at_link(link, "registration")
             if not any(each.role == "kernel" for each in found) and not link.is_from_text:
@@ -55,9 +55,12 @@ class KernelFinder:
         kind, name = split_node(link.target)
         if kind != "symbol":
             return name or UNKNOWN_FUNCTION
-        return next(
-            (each.qualified_name for each in self._functions.of_node(link.target)), UNKNOWN_FUNCTION
+        functions = self._functions.of_node(link.target)
+        wrapped = (
+            each for function in functions for each in self._functions.behind_wrapper(function)
         )
+        named = [callee for role, callee in wrapped if role == "kernel"] or functions
+        return named[0].qualified_name if named else UNKNOWN_FUNCTION
 
     def definitions(self, link: StoredLink, role: StepRole) -> list[OperatorStep]:
         """The functions that a link leads to. For a lambda, also those that it calls."""
@@ -77,6 +80,9 @@ class KernelFinder:
             step._replace(via="call") for each in calls for step in self.definitions(each, role)
         ]
         return [self._steps.at_lambda(link, role, extent), *called]
+
+    def _order(self, link: StoredLink) -> tuple[object, ...]:
+        return not self._backends.is_main(link.backend), not link.variant, link.backend, link
 
     def _steps_behind(
         self, link: StoredLink, chosen: dict[str, list[Symbol]]
@@ -101,8 +107,9 @@ class KernelFinder:
     def _dispatched(self, kernel: Symbol, backend: str) -> list[StoredLink]:
         """A kernel of a backend such as `SparseCPU` can dispatch only to those of `CPU`."""
         links = _best_for_each_backend(self._functions.dispatched_by(kernel))
-        serves_all = not backend or self._backends.is_composite(backend)
-        return [each for each in links if serves_all or backend.endswith(each.backend)]
+        if not backend or self._backends.is_composite(backend):
+            return links
+        return [each._replace(backend=backend) for each in links if backend.endswith(each.backend)]
 
 
 def _best_for_each_backend(links: list[StoredLink]) -> list[StoredLink]:
@@ -117,7 +124,7 @@ def _best_for_each_backend(links: list[StoredLink]) -> list[StoredLink]:
 def _with_data_types(links: Iterable[StoredLink]) -> list[tuple[StoredLink, tuple[str, ...]]]:
     """Merges the links of one macro, which registers a kernel for each data type."""
     merged: dict[StoredLink, tuple[StoredLink, list[str]]] = {}
-    for link in sorted(links, key=lambda each: (not each.variant, each.backend, each)):
+    for link in links:
         key = link._replace(
             data_type="", variant=0, target="" if link.is_from_text else link.target
         )

@@ -11,7 +11,7 @@ from cindex.query.operators.context import LinkContext
 from cindex.query.operators.reverse import Origins
 from cindex.query.python.names import PythonSubject, find_python_subject
 from cindex.query.results import NothingFound
-from cindex.store.links import StoredLink, links_in_file, links_with_role
+from cindex.store.links import StoredLink, last_line_with_operator, links_on_line, links_with_role
 
 _MAX_SUGGESTIONS = 5
 
@@ -60,11 +60,15 @@ def _at_position(context: LinkContext, position: Position, text: str) -> Origins
     if linked and linked.error:
         raise NothingFound(f"{position.file} is not indexed: {linked.error}.")
     path = linked.path if linked else resolve_file(context.store, position.file).path
-    links = context.graph.expand(links_in_file(context.store, path))
-    if linked and linked.language != CXX:
-        above = [e for e in links if e.source.startswith("operator:") and e.line <= position.line]
-        nearest = max((each.line for each in above), default=0)
-        found = Origins(list({e.source: None for e in above if e.line == nearest}), [])
+    is_schema = linked and linked.language != CXX
+    line = (
+        last_line_with_operator(context.store, path, position.line) if is_schema else position.line
+    )
+    links = context.graph.expand(links_on_line(context.store, path, line))
+    if is_schema:
+        found = Origins(
+            list({e.source: None for e in links if e.source.startswith("operator:")}), []
+        )
     else:
         at = (each for each in links if each.role != "scope" and _covers(each, position.line))
         found = context.reverse.of_functions(_symbols(context, text)) or context.reverse.of_links(

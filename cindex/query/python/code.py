@@ -1,6 +1,7 @@
 """Finds the Python objects that a name or a position stands for, and the uses of those objects."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
@@ -27,6 +28,7 @@ class PythonCode:
         self.resolver = PythonResolver(store, rules)
         self.names_in_file = cache(partial(python_names.names_in_file, store))
         self._uses_in_file = cache(self._read_uses)
+        self._uses_by_objects = cache(self._group_uses)
         self._containers = cache(self._containers_by_line)
 
     def definitions_ending_with(self, name: str) -> list[PythonObject]:
@@ -76,15 +78,20 @@ class PythonCode:
     ) -> Iterator[ResolvedUse]:
         """Looks at the uses that end as one of `names` does, or as one of their aliases does."""
         for key in self._keys_with_aliases({name.rpartition(".")[2] for name in names}):
-            for uses in python_names.uses_with_key(self._store, key):
-                if is_wanted(objects := self._resolve(uses)):
-                    yield from (
-                        ResolvedUse(uses.path, p, uses.name, objects) for p in uses.positions()
-                    )
+            for objects, group in self._uses_by_objects(key).items():
+                for uses in group if is_wanted([*objects]) else ():
+                    for position in uses.positions():
+                        yield ResolvedUse(uses.path, position, uses.name, [*objects])
 
     def container_of(self, use: ResolvedUse) -> StoredName:
         containers = self._containers(use.path)
         return containers.get(use.position.container_line) or containers[0]
+
+    def _group_uses(self, key: str) -> dict[tuple[PythonObject, ...], list[StoredUses]]:
+        groups = defaultdict(list)
+        for uses in python_names.uses_with_key(self._store, key):
+            groups[tuple(self._resolve(uses))].append(uses)
+        return groups
 
     def _containers_by_line(self, path: str) -> dict[int, StoredName]:
         return {
