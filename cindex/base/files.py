@@ -35,7 +35,7 @@ def is_within(path: str, directory: str | Path) -> bool:
     return f"{path}/".startswith(f"{str(directory).rstrip('/')}/")
 
 
-def file_stamp(path: str | Path) -> str | None:
+def file_stamp(path: str | bytes | Path) -> str | None:
     """The file's size and timestamps, which change whenever it is written. None if it is absent."""
     try:
         status = os.stat(path)

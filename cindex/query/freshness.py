@@ -1,13 +1,14 @@
 """Finds the files of the checkout that have changed since the last build. Each query does this."""
 
+import os
 from collections.abc import Iterator
 
-from cindex.base.files import change_time_ns
+from cindex.base.files import change_time_ns, content_digest, file_stamp
 from cindex.scan.source_files import source_directory_entries
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.store.database import Store
-from cindex.store.files import StoredFile, checkout_files
-from cindex.store.linked_files import LinkedFile, all_linked_files
+from cindex.store.files import checkout_files
+from cindex.store.linked_files import find_linked_file
 from cindex.store.unindexed_code import is_scanned
 
 _SUFFIXES = SOURCE_SUFFIXES + HEADER_SUFFIXES
@@ -18,17 +19,23 @@ def changed_files(store: Store, with_python: bool) -> Iterator[str]:
 
     `with_python` adds Python files and schemas, of which a framework has thousands.
     """
-    files: list[StoredFile | LinkedFile] = [*checkout_files(store)]
-    files += all_linked_files(store) if with_python else []
-    yield from (file.path for file in files if file.differs_from_disk())
+    root, files = str(store.workspace.root), checkout_files(store, with_python)
+    prefix = os.fsencode(os.path.join(root, ""))
+    touched = {
+        os.fsdecode(prefix + path): digest
+        for path, stamp, digest in files
+        if not stamp or file_stamp(prefix + path) != stamp
+    }
+    yield from (path for path in sorted(touched) if content_digest(path) != touched[path])
     if scanned_ns := store.get("scanned_ns"):
-        root = str(store.workspace.root)
-        directories = sorted({root, *(file.path.rpartition("/")[0] for file in files)})
+        parents = {path.rpartition(b"/")[0] for path, _, _ in files}
+        directories = sorted({root, *(store.decode_path(each) for each in parents if each)})
         changed = (each for each in directories if change_time_ns(each) > scanned_ns)
         found = (path for each in changed for path in _changed_entries(store, each, scanned_ns))
-        known = {file.path for file in files}
         for path in dict.fromkeys(found):
-            is_new_module = with_python and path.endswith(".py") and path not in known
+            is_new_module = (
+                with_python and path.endswith(".py") and not find_linked_file(store, path)
+            )
             if is_new_module or (path.endswith(_SUFFIXES) and not is_scanned(store, path)):
                 yield path
 

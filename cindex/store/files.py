@@ -26,10 +26,17 @@ def all_files(store: Store) -> list[StoredFile]:
     return _select(store, "ORDER BY path")
 
 
-def checkout_files(store: Store) -> list[StoredFile]:
-    """The files that people edit: those in the checkout, outside cindex's own directory."""
-    condition = "CAST(path AS TEXT) NOT GLOB '/*' AND CAST(path AS TEXT) NOT GLOB ?"
-    return _select(store, f"WHERE {condition} ORDER BY path", f"{STATE_DIRECTORY}/*")
+def checkout_files(store: Store, with_linked: bool) -> list[tuple[bytes, str | None, str]]:
+    """The relative path, the stamp and the digest of each file that people edit.
+
+    Every query reads these, so they stay as they are stored. `with_linked` adds `linked_files`.
+    """
+    return store.execute(
+        """SELECT path, stamp, digest FROM files WHERE digest NOT NULL
+           AND CAST(path AS TEXT) NOT GLOB '/*' AND CAST(path AS TEXT) NOT GLOB ?
+           UNION ALL SELECT path, stamp, digest FROM linked_files WHERE ? AND digest NOT NULL""",
+        *(f"{STATE_DIRECTORY}/*", with_linked),
+    ).fetchall()
 
 
 def find_file(store: Store, path: str) -> StoredFile | None:
