@@ -6,6 +6,7 @@ from cindex.model.symbols import (
     CALL,
     DYNAMIC,
     FORWARDED,
+    FUNCTION_KINDS,
     IMPLICIT,
     UNRESOLVED,
     Occurrence,
@@ -60,7 +61,7 @@ def may_be_linked(store: Store, functions: list[Symbol], calls: list[SymbolLocat
     """Whether a link leads to a function, to a method that it overrides, or to a caller."""
     ids = {each.id for each in functions} | {parse_id(each.id) for each in calls if each.id}
     ids.update(*(all_related(store, each.id, relation_targets, "override") for each in functions))
-    ids.update(each.id for each in with_redeclarations(store, functions))
+    ids.update(each.id for each in with_redeclarations(store, functions, FUNCTION_KINDS))
     nodes = [f"function:{each.qualified_name}" for each in functions]
     return has_link_to_any(store, [*nodes, *(f"symbol:{id}" for id in ids)])
 

@@ -1,6 +1,7 @@
 """Finds the symbols that a name, a position or an ID stands for."""
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from cindex.model.symbols import DEFINITION, FORWARDED, IMPLICIT, Symbol
@@ -23,7 +24,7 @@ _ID = re.compile(r"[0-9A-F]{16}")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
 _PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
 _MAX_SUGGESTIONS = 5
-_REDECLARABLE_KINDS = ("function", "method", "variable", "class", "struct", "union", "enum")
+_REDECLARABLE_KINDS = ("function", "variable", "class", "struct", "union", "enum")
 
 
 class Position(NamedTuple):
@@ -122,14 +123,16 @@ def _similarly_named(store: Store, name: str) -> list[Symbol]:
     return [symbol for each in names for symbol in symbols_named(store, each)]
 
 
-def with_redeclarations(store: Store, symbols: list[Symbol]) -> list[Symbol]:
+def with_redeclarations(
+    store: Store, symbols: list[Symbol], kinds: Container[str] = _REDECLARABLE_KINDS
+) -> list[Symbol]:
     """Joins what a source defines without a header to the declarations in other files.
 
     Such a definition is a symbol of its own, as two programs may each have one. The declarations
     are taken to mean it unless they have a definition that includes their header.
     """
     found = dict.fromkeys(symbols)
-    for symbol in (each for each in symbols if each.kind in _REDECLARABLE_KINDS):
+    for symbol in (each for each in symbols if each.kind in kinds):
         namesakes = symbols_with_same_usr(store, symbol)
         shared = next((each for each, belongs_to_file in namesakes if not belongs_to_file), None)
         if shared and not any(d.role & DEFINITION for d in declarations_of(store, shared.id)):

@@ -123,10 +123,12 @@ def test_an_index_of_format_1_is_exported(old, tmp_path):
 
 
 def test_format_2_is_read_and_migrated(old):
-    """Format 2 is the current one without implicit variants and three tables."""
+    """Format 2 is the current one without implicit variants and some tables."""
     with Store.writing(old.context().workspace) as store:
         store.connection.executescript(
             """DROP TABLE name_references; DROP TABLE locals; DROP TABLE unindexed_code;
+               DROP TABLE links; DROP TABLE python_names; DROP TABLE python_uses;
+               DROP TABLE linked_files;
                ALTER TABLE variants DROP COLUMN is_implicit; PRAGMA user_version = 2"""
         )
     assert old.places("callers", "Box::area") == ["gpu/util.cc:3"]

@@ -51,7 +51,8 @@ class LinkedFunctions:
         ]
 
     def with_redeclarations(self, function: Symbol) -> list[Symbol]:
-        return with_redeclarations(self._store, [function])
+        """A generated source may repeat a header's class in order to define a kernel's method."""
+        return with_redeclarations(self._store, [function], FUNCTION_KINDS)
 
     def overrides_of(self, function: Symbol) -> list[Symbol]:
         ids = all_related(self._store, function.id, relation_sources, "override")
