@@ -94,6 +94,8 @@ PROJECT = """
       python_module: nn
     - func: activate.char(str mode) -> Tensor
       python_module: nn
+    - func: in_python() -> Tensor
+      dispatch: {}
     //- tools/autograd/derivatives.yaml
     - name: relu(Tensor self) -> Tensor
       self: threshold_backward(grad, result, 0)
@@ -186,6 +188,11 @@ def test_a_composite_has_its_own_overload_and_lists_the_operators_that_it_calls(
     assert [each.name for each in steps if each.via == "call"] == ["aten::relu"]
     back = project.steps(project.at("native.cc", "^activate(char)"), "schema")
     assert back == ["aten/src/ATen/native/native_functions.yaml: schema aten::activate.char"]
+
+
+def test_an_operator_with_an_empty_dispatch_table_is_no_composite(project):
+    assert project.steps("in_python", "registration") == []
+    assert "no kernel is registered" in project.chain("in_python").notes[0]
 
 
 def test_a_python_name_has_every_overload(project):

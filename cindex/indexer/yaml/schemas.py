@@ -69,7 +69,8 @@ def _nodes_at(entry: yaml.Node, path: str) -> list[yaml.Node]:
 
 
 def _text(node: yaml.Node) -> str:
-    text = node.value if isinstance(node, yaml.ScalarNode) else ""
+    """A mapping has a text too, so that a rule can tell an empty one from an absent one."""
+    text = node.value if isinstance(node, yaml.ScalarNode) else "{}"
     return text.strip().encode(errors="replace").decode()  # An escape can write a surrogate.
 
 
