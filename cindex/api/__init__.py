@@ -4,7 +4,7 @@ It takes what users type and returns plain data. It is not a public Python inter
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
@@ -219,9 +219,7 @@ class Index:
         return [each.id for each in kept]
 
     def _symbols_if_any(self, symbol: str) -> list[Symbol]:
-        with suppress(NothingFound):
-            return names.resolve(self._store, symbol, suggest=False)
-        return []
+        return names.symbols_if_any(self._store, symbol)
 
     def _written_name(self, symbol: str) -> str | None:
         """The identifier that code would use for a symbol, even for one that is not indexed."""

@@ -5,8 +5,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from cindex.api import NothingFound, OperatorChain, OperatorStep, open_index
+from cindex.api import NothingFound, OperatorChain, open_index
 from cindex.cli.checkout import find_workspace
+from cindex.cli.query import as_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def run(arguments: Namespace) -> int:
         if not any(each.role == "kernel" for each in chain.steps):
             notes.append(index.unread_file_warning())
     if arguments.json:
-        print(json.dumps(list(map(_as_json, chain.steps))))
+        print(json.dumps(list(map(as_json, chain.steps))))
     else:
         current_directory = os.path.join(os.getcwd(), "")
         for step in chain.steps:
@@ -37,7 +38,3 @@ def run(arguments: Namespace) -> int:
     for note in filter(None, notes):
         print(note, file=sys.stderr)
     return 0 if chain.steps else 1
-
-
-def _as_json(step: OperatorStep) -> dict[str, object]:
-    return step._asdict() | {"range": step.range._asdict() if step.range else None}

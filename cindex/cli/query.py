@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from cindex.api import Index, NothingFound, SymbolLocation, open_index, source_lines
+from cindex.api import Index, NothingFound, OperatorStep, SymbolLocation, open_index, source_lines
 from cindex.cli.checkout import find_workspace
 
 _QUERIES: dict[str, Callable[..., list[SymbolLocation]]] = {
@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> int:
         if warnings := list(filter(None, _warnings(index, arguments, results))):
             print(*warnings, file=sys.stderr)
     if arguments.json:
-        print(json.dumps([_as_json(result) for result in results]))
+        print(json.dumps([as_json(result) for result in results]))
     else:
         template = _FORMATS.get(arguments.command, _DEFAULT_FORMAT)
         current_directory = os.path.join(os.getcwd(), "")
@@ -98,7 +98,7 @@ def _warnings(
             yield index.namesake_warning(arguments.subject)
 
 
-def _as_json(result: SymbolLocation) -> dict[str, object]:
+def as_json(result: SymbolLocation | OperatorStep) -> dict[str, object]:
     return result._asdict() | {"range": result.range._asdict() if result.range else None}
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from cindex.base.files import digest, file_stamp
+from cindex.base.files import content_digest, digest, file_stamp
 from cindex.base.state_files import dump_json
 from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
@@ -99,7 +99,7 @@ def _is_current(store: Store, stored: LinkedFile | None, job: _Job) -> bool:
     stamp = file_stamp(stored.path)
     if stamp and stamp == stored.stamp:
         return True
-    if stored.differs_from_disk():
+    if content_digest(stored.path) != stored.digest:
         return False
     if has_settled_timestamps(stored.path):
         linked_files.set_linked_stamp(store, stored.path, stamp)

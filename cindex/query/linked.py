@@ -25,7 +25,7 @@ _QUERIES: dict[str, Callable[[LinkContext, list[PythonObject]], list[SymbolLocat
 
 class LinkedQueries:
     def __init__(self, store: Store, configuration: str | None) -> None:
-        self._context, self._configuration = LinkContext(store, configuration), configuration
+        self._context = LinkContext(store, configuration)
 
     def about_python(self, query: str, text: str) -> list[SymbolLocation] | None:
         """None if the text names nothing in Python."""
@@ -40,4 +40,4 @@ class LinkedQueries:
         return queries.callers_of_functions(self._context, functions)
 
     def operator(self, text: str, backend: str | None) -> OperatorChain:
-        return operator_chain(self._context, text, backend, self._configuration)
+        return operator_chain(self._context, text, backend)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from contextlib import suppress
 from typing import NamedTuple
 
 from cindex.model.symbols import DEFINITION, FORWARDED, IMPLICIT, Symbol
@@ -59,6 +60,12 @@ def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
         hint = f" Did you mean {', '.join(similar)}?" if similar else ""
         raise NothingFound(f"No symbol is named {text}.{hint}")
     return list(dict.fromkeys(found + _constructors_among(same_name, of=found)))
+
+
+def symbols_if_any(store: Store, text: str) -> list[Symbol]:
+    with suppress(NothingFound):
+        return resolve(store, text, suggest=False)
+    return []
 
 
 def without_constructors(symbols: list[Symbol]) -> list[Symbol]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import orjson
 
-from cindex.base.files import content_digest, file_stamp
 from cindex.model.links import Link
 from cindex.model.python_facts import DEFINITION_KINDS, PythonName, PythonUse, python_symbol_id
 from cindex.store.database import Store
@@ -22,10 +21,6 @@ class LinkedFile(NamedTuple):
     digest: str | None = None
     stamp: str | None = None
     error: str = ""
-
-    def differs_from_disk(self) -> bool:
-        is_untouched = self.stamp is not None and file_stamp(self.path) == self.stamp
-        return not is_untouched and content_digest(self.path) != self.digest
 
 
 class LinkedFacts(NamedTuple):
@@ -58,14 +53,14 @@ def set_linked_stamp(store: Store, path: str, stamp: str | None) -> None:
 
 
 def replace_linked_file(store: Store, facts: LinkedFacts) -> None:
-    path, *rest = facts.file
-    remove_linked_file(store, facts.file.path)
+    path = facts.file.path
+    remove_linked_file(store, path)
     id = store.insert(
         "INSERT INTO linked_files VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        *(store.encode_path(facts.file.path), *rest),
+        *(store.encode_path(path), *facts.file[1:]),
     )
     add_links(store, sorted(facts.links), file=id)
-    relative = store.workspace.relative(str(path))
+    relative = store.workspace.relative(path)
     names = [(id, *each, *_lookup_columns(each, relative)) for each in facts.names]
     store.execute_many(f"INSERT INTO python_names VALUES (?{', ?' * 12})", names)
     uses = [

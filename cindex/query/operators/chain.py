@@ -20,15 +20,13 @@ from cindex.store.symbols import symbols_by_id
 _MAX_PYTHON_CALLERS = 10
 
 
-def operator_chain(
-    context: LinkContext, text: str, backend: str | None, configuration: str | None
-) -> OperatorChain:
+def operator_chain(context: LinkContext, text: str, backend: str | None) -> OperatorChain:
     builder, start = ChainBuilder(context, backend), find_start(context, text)
     if isinstance(start, PythonSubject):
         builder.add_python(start)
     else:
         builder.add_with_callers(start)
-    return builder.finish(configuration)
+    return builder.finish()
 
 
 class ChainBuilder:
@@ -65,9 +63,7 @@ class ChainBuilder:
         registrations = self._kernels.registrations(node)
         invoked = [each for each in links if each.role == "invoke"]
         shown = [each for each in registrations if self._is_shown(each.backend, links)]
-        kernels = list(
-            self._kernels.steps([each for each in shown if each.backend not in covered_backends])
-        )
+        kernels = self._kernels.steps([e for e in shown if e.backend not in covered_backends])
         steps = self._schemas(node) + self._other_steps(links)
         steps += [each for each in kernels if each.role == "infer"]
         steps += [each for each in kernels if each.role != "infer"]
@@ -86,7 +82,8 @@ class ChainBuilder:
                 f"The chain breaks at the registration: no kernel is registered for {name}."
             )
 
-    def finish(self, configuration: str | None) -> OperatorChain:
+    def finish(self) -> OperatorChain:
+        configuration = self._context.configuration
         unique: dict[tuple[object, ...], OperatorStep] = {}
         for step in self._steps:
             is_built = not configuration or not step.configs or configuration in step.configs
@@ -114,7 +111,7 @@ class ChainBuilder:
 
     def _add_bindings(self, operator_links: list[StoredLink], vias: NativeLinks) -> None:
         """Adds the C++ functions that take the arguments from Python and call the operators."""
-        for link in (each for each in operator_links if each.role == "operator"):
+        for link in operator_links:
             for each in self._graph.outgoing(link.source):
                 if each.role == "binding":
                     found = self._kernels.definitions(each, "binding")

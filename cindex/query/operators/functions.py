@@ -27,7 +27,7 @@ _MAX_HELPER_DEPTH = 3
 class LinkedFunctions:
     def __init__(self, store: Store, rules: OperatorRules, graph: LinkGraph) -> None:
         self._store, self._rules, self._graph = store, rules, graph
-        self._used_by, self.users_of = cache(self._find_used), cache(self._find_users)
+        self._used_by, self._users_of = cache(self._find_used), cache(self._find_users)
 
     def of_node(self, node: str) -> list[Symbol]:
         if symbol := symbol_of_node(node):
@@ -71,7 +71,7 @@ class LinkedFunctions:
             for rule in self._rules.wrappers
             if any(re.fullmatch(each, function.qualified_name) for each in rule.callees.values())
         ]
-        users = self.users_of(function) if rules else []
+        users = self._users_of(function) if rules else []
         return [u for u in users if any(re.fullmatch(r.name, u.qualified_name) for r in rules)]
 
     def dispatched_by(self, kernel: Symbol) -> list[StoredLink]:
@@ -85,8 +85,8 @@ class LinkedFunctions:
 
     def dispatching_through(self, variable: str) -> list[Symbol]:
         named = (each for each in symbols_named(self._store, variable) if each.kind == "variable")
-        users = [user for each in named for user in self.users_of(each)]
-        return self._with_helpers(users, self.users_of, _MAX_HELPER_DEPTH)
+        users = [user for each in named for user in self._users_of(each)]
+        return self._with_helpers(users, self._users_of, _MAX_HELPER_DEPTH)
 
     def operators_called_by(self, kernel: Symbol) -> list[str]:
         functions = self._with_helpers([kernel], self._used_by, depth=1)

@@ -34,11 +34,16 @@ NativeLinks = dict[StoredLink, Via | None]
 
 class LinkGraph:
     def __init__(
-        self, store: Store, rules: OperatorRules, python: PythonResolver, configuration: str | None
+        self,
+        store: Store,
+        rules: OperatorRules,
+        python: PythonResolver,
+        readers: VariantReaders,
+        configuration: str | None,
     ) -> None:
         """With a `configuration`, the links that only others compile are left out."""
         self._store, self._rules, self._python = store, rules, python
-        self._configuration, self._readers = configuration, VariantReaders(store)
+        self._configuration, self._readers = configuration, readers
         self._scopes: dict[str, list[_ScopeName]] = {}
         self._links_of_name = cache(self._find_links_of_name)
         self._by_ending = cache(self._group_by_ending)

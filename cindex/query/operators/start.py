@@ -1,9 +1,7 @@
 """Finds where a chain starts, from what the user typed."""
 
-from contextlib import suppress
-
 from cindex.model.links import node_key, range_of_lambda, split_node
-from cindex.model.symbols import CXX, FUNCTION_KINDS, Symbol
+from cindex.model.symbols import CXX, FUNCTION_KINDS
 from cindex.query import names
 from cindex.query.files import find_linked, resolve_file
 from cindex.query.names import Position
@@ -21,13 +19,14 @@ def find_start(context: LinkContext, text: str) -> Origins | PythonSubject:
     position = names.parse_position(text)
     if not position and (operators := _operators_named(context, text)):
         return Origins(operators, [])
-    if not position and (origins := context.reverse.of_functions(_symbols(context, text))):
+    symbols = [] if position else names.symbols_if_any(context.store, text)
+    if origins := context.reverse.of_functions(symbols):
         return origins
     if (subject := find_python_subject(context, text)).objects:
         return subject
     if position:
         return _at_position(context, position, text)
-    if any(each.kind in FUNCTION_KINDS for each in _symbols(context, text)):
+    if any(each.kind in FUNCTION_KINDS for each in symbols):
         raise NothingFound(_not_registered(text))
     hint = _suggestions(context, text)
     raise NothingFound(f"No operator, kernel or Python name is {text}.{hint}")
@@ -49,12 +48,6 @@ def _has_name(operator: str, text: str) -> bool:
     return f"::{name}".endswith(f"::{text}")
 
 
-def _symbols(context: LinkContext, text: str) -> list[Symbol]:
-    with suppress(NothingFound):
-        return names.resolve(context.store, text, suggest=False)
-    return []
-
-
 def _at_position(context: LinkContext, position: Position, text: str) -> Origins:
     linked = find_linked(context.store, position.file)
     if linked and linked.error:
@@ -71,9 +64,8 @@ def _at_position(context: LinkContext, position: Position, text: str) -> Origins
         )
     else:
         at = (each for each in links if each.role != "scope" and _covers(each, position.line))
-        found = context.reverse.of_functions(_symbols(context, text)) or context.reverse.of_links(
-            at
-        )
+        symbols = names.symbols_if_any(context.store, text)
+        found = context.reverse.of_functions(symbols) or context.reverse.of_links(at)
     if not found:
         raise NothingFound(f"No operator, kernel or binding is at {text}.")
     return found

@@ -47,8 +47,8 @@ class OperatorChain(NamedTuple):
 
 
 class StepFactory:
-    def __init__(self, store: Store) -> None:
-        self._store, self._readers = store, VariantReaders(store)
+    def __init__(self, store: Store, readers: VariantReaders) -> None:
+        self._store, self._readers = store, readers
         self._all_configurations = tuple(all_configurations(store))
 
     def at_link(self, link: StoredLink, role: StepRole, name: str = "") -> OperatorStep:
