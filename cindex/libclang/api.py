@@ -196,6 +196,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
     "getTemplateCursorKind": (c_int, Cursor),
     "getNumOverloadedDecls": (c_uint, Cursor),
     "getOverloadedDecl": (Cursor, Cursor, c_uint),
+    "getCursorUnaryOperatorKind": (c_int, Cursor),
+    "getCursorBinaryOperatorKind": (c_int, Cursor),
     "getCursorResultType": (Type, Cursor),
     "getCursorExceptionSpecificationType": (c_int, Cursor),
     "getCursorPrintingPolicy": (_P, Cursor),
@@ -256,7 +258,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argumen
 # Only these functions release the GIL. The others are short, or keep calling back into Python.
 _SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
 # Releases before 21 lack these. They then visit nothing, and fewer implicit calls are found.
-_OPTIONAL = ("visitCXXBaseClasses", "visitCXXMethods")
+_MEMBER_VISITORS = ("visitCXXBaseClasses", "visitCXXMethods")
+# Without these two, as in release 16, more uses count as possible writes.
+_OPTIONAL = (*_MEMBER_VISITORS, "getCursorUnaryOperatorKind", "getCursorBinaryOperatorKind")
 
 clang = SimpleNamespace()
 """After `load`, this has the functions above without their `clang_` prefix.
@@ -281,7 +285,7 @@ def load(installation: LibclangInstallation) -> None:
     use_huge_pages(clang.createIndex)
     exclude_declarations_from_pch, print_diagnostics = True, False
     clang.index = clang.createIndex(exclude_declarations_from_pch, print_diagnostics)
-    clang.can_list_members = all(hasattr(quick, f"clang_{name}") for name in _OPTIONAL)
+    clang.can_list_members = all(hasattr(quick, f"clang_{name}") for name in _MEMBER_VISITORS)
     clang.resource_directory = str(installation.resource_directory)
 
 

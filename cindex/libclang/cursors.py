@@ -26,11 +26,14 @@ MEMBER_REFERENCE, OVERLOAD_SET, CAPTURE = 47, 49, 50
 UNEXPOSED_EXPRESSION, NAME_EXPRESSION, MEMBER_EXPRESSION, CALL_EXPRESSION = range(100, 104)
 STRING_LITERAL, CONDITIONAL_OPERATOR, LAMBDA = 109, 116, 144
 INITIALIZER_LIST, NEW_EXPRESSION, DELETE_EXPRESSION = 119, 134, 135
-UNEXPOSED_STATEMENT, RETURN_STATEMENT, RANGE_FOR = 200, 214, 225
+PARENTHESES, UNARY_OPERATOR, SUBSCRIPT, BINARY_OPERATOR, COMPOUND_ASSIGNMENT = range(111, 116)
+SIZEOF = 136
+UNEXPOSED_STATEMENT, COMPOUND_STATEMENT, RETURN_STATEMENT, RANGE_FOR = 200, 202, 214, 225
 UNEXPOSED_ATTRIBUTE, ALIGNED_ATTRIBUTE, FRIEND = 400, 441, 603
 
 EXPRESSIONS = range(UNEXPOSED_EXPRESSION, UNEXPOSED_STATEMENT)
 NAME_EXPRESSIONS = frozenset({NAME_EXPRESSION, MEMBER_EXPRESSION})
+CASTS = frozenset({117, *range(124, 129)})
 CLASS_TEMPLATES = frozenset({CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
 CLASSES = frozenset({STRUCT, UNION, CLASS, *CLASS_TEMPLATES})
 FUNCTIONS = frozenset({FUNCTION, METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION, FUNCTION_TEMPLATE})
@@ -40,8 +43,10 @@ TRANSPARENT_SCOPES = frozenset({UNEXPOSED_DECLARATION, LINKAGE})
 
 # Values of CXTypeKind.
 INTEGER_TYPES = range(8, 20)  # From `unsigned short` to `long long`.
-RECORD_TYPE, ENUM_TYPE, FUNCTION_TYPE = 105, 106, 111
-POINTER_TYPES = frozenset({101, 103, 104, 117})  # With references, and pointers to members.
+VOID_TYPE, POINTER_TYPE, RECORD_TYPE, ENUM_TYPE, FUNCTION_TYPE = 2, 101, 105, 106, 111
+UNKNOWN_TYPES = frozenset({0, 1, 26, 118})  # Invalid, unexposed, dependent, and undeduced `auto`.
+REFERENCE_TYPES = frozenset({103, 104})
+POINTER_TYPES = frozenset({POINTER_TYPE, *REFERENCE_TYPES, 117})  # With pointers to members.
 ARRAY_TYPES = frozenset({112, 114, 115})
 
 # clang::CXXForRangeStmt holds these statements side by side, after at most two other words.
@@ -124,6 +129,19 @@ def descendants(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
 
     clang.visitChildren(cursor, OnCursor(add), None)
     return found
+
+
+def parents_of_expressions(cursor: Cursor) -> dict[int, Cursor]:
+    """The parent of each expression below a cursor, by the expression's AST node."""
+    parents: dict[int, Cursor] = {}
+
+    def add(child: Cursor, parent: Cursor, _: object) -> int:
+        if child.kind in EXPRESSIONS:
+            parents[child.detail] = parent
+        return VISIT_RECURSE
+
+    clang.visitChildren(cursor, OnCursor(add), None)
+    return parents
 
 
 def subtree(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:

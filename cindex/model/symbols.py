@@ -13,9 +13,12 @@ CXX = "cxx"
 FUNCTION_KINDS = frozenset(
     {"function", "method", "static-method", "constructor", "destructor", "conversion"}
 )
+VARIABLE_KINDS = frozenset({"variable", "static-variable", "field"})
+CLASS_KINDS = frozenset({"class", "struct", "union"})
 
 # The bits of an occurrence's role. Up to `IMPLICIT`, the values are those of CXSymbolRole.
-DECLARATION, DEFINITION, REFERENCE, CALL, DYNAMIC, IMPLICIT = 1, 2, 4, 32, 64, 256
+DECLARATION, DEFINITION, REFERENCE, READ, WRITE = 1, 2, 4, 8, 16
+CALL, DYNAMIC, ADDRESS_OF, IMPLICIT = 32, 64, 128, 256
 INSTANTIATED = 512
 """The reference is in a template, and only an instantiation tells which symbol it means."""
 FORWARDED = 1024
@@ -26,11 +29,11 @@ ROLE_NAMES = {
     DECLARATION: "declaration",
     DEFINITION: "definition",
     REFERENCE: "reference",
-    8: "read",
-    16: "write",
+    READ: "read",
+    WRITE: "write",
     CALL: "call",
     DYNAMIC: "dynamic",
-    128: "address-of",
+    ADDRESS_OF: "address-of",
     IMPLICIT: "implicit",
     INSTANTIATED: "instantiated",
     FORWARDED: "forwarded",

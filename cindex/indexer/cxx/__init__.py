@@ -7,12 +7,13 @@ Most facts come from libclang's indexer, and these modules add what that leaves 
 - `ast_walk` records implicit calls and the references in instantiations. It relies on `uses`,
   `special_members`, `forwarding` and `templates`.
 - `unreported_names`, `attributes` and `macro_mentions` record names that are written in the code.
+- `accesses` tells reads from writes.
 - `unresolved_calls` records the calls that have errors.
 
 In the main process, `search_path` follows clang's include searches, `device_pass` selects the CUDA
 units to parse a second time, and `pch/` lets units share the parsing of their headers.
 """
 
-EXTRACTOR_VERSION = 3
+EXTRACTOR_VERSION = 4
 """Raise this with every change that gives other facts for the same code. The next build then parses
 every unit again, and queries use the old facts until then."""

@@ -4,9 +4,11 @@ That is: the calls that the language implies, what the instantiations of templat
 calls that templates forward, local variables, and a few kinds of written names.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
+from cindex.indexer.cxx.accesses import AccessClassifier
 from cindex.indexer.cxx.attributes import AttributeReader
+from cindex.indexer.cxx.file_facts import FileFacts, OccurrenceRow
 from cindex.indexer.cxx.forwarding import CallForwarding, FunctionOrigin, is_lambda
 from cindex.indexer.cxx.header_requirements import HeaderRequirements
 from cindex.indexer.cxx.project_types import ProjectTypes
@@ -37,10 +39,13 @@ _ATTRIBUTES = (cursors.UNEXPOSED_ATTRIBUTE, cursors.ALIGNED_ATTRIBUTE)
 _WITH_SYMBOL = frozenset({*cursors.FUNCTIONS, cursors.VARIABLE, cursors.FIELD, cursors.ENUMERATOR})
 _PROJECT_ORIGINS = (FunctionOrigin.WRITTEN, FunctionOrigin.IMPLICIT)
 
+ReportedUses = dict[int, tuple[FileFacts, OccurrenceRow] | None]
+"""The AST nodes of the expressions that libclang's indexer has reported. The use of a variable has
+its occurrence here, unless the indexer has called it a read or a write."""
+
 
 class AstWalk:
-    def __init__(self, files: UnitFiles, symbols: SymbolTable, reported: Container[int]) -> None:
-        """`reported` has the AST nodes of the expressions that libclang's indexer has reported."""
+    def __init__(self, files: UnitFiles, symbols: SymbolTable, reported: ReportedUses) -> None:
         self._files, self._symbols, self._reported = files, symbols, reported
         self._patterns = symbols.patterns
         self._finder = UseFinder(ProjectTypes(files.is_in_project))
@@ -102,6 +107,7 @@ class AstWalk:
         self._requirements.add(node, code.uses, container)
         # Templates and default member initializers run as part of other functions.
         is_evaluated = _has_code_to_run(node) and not is_in_template(node)
+        accesses, classified = AccessClassifier(node), []
         for use in code.uses:
             if use.target.kind in cursors.FUNCTIONS:
                 if self._is_new_call(use, is_evaluated):
@@ -110,8 +116,11 @@ class AstWalk:
                     self._follow(use, container, is_on_demand=False)
             elif use.node.detail in self._reported:
                 self._define_variable(use.target)
+                if unclassified := self._reported[use.node.detail]:
+                    classified.append((*unclassified, accesses.role(use.node)))
             elif use.node is not node:
-                self._names.add_variable(use, container)
+                self._names.add_variable(use, container, accesses)
+        _add_roles(classified)
         for other in code.other_nodes:
             if other.kind in cursors.CLASSES:
                 self._visit_class(other)
@@ -140,6 +149,7 @@ class AstWalk:
         while owner and is_lambda(clang.getCursorSemanticParent(owner)):
             owner = enclosing_function(owner)
         container = self._symbols.cursor_id(owner) if owner else 0
+        accesses = AccessClassifier(instantiation)
         for use in self._finder.in_declaration(instantiation).uses:
             if (
                 use.role & REFERENCE
@@ -150,7 +160,9 @@ class AstWalk:
                     or self._forwarding.is_dependent(use, instantiation)
                 )
             ):
-                marked = use._replace(role=use.role | INSTANTIATED)
+                is_variable = use.target.kind in (*cursors.VARIABLES, cursors.FIELD)
+                access = accesses.role(use.node) if is_variable else 0
+                marked = use._replace(role=use.role | access | INSTANTIATED)
                 self._record(marked, container, is_on_demand=True)
             if use.target.kind in cursors.FUNCTIONS:
                 self._follow(use, container, is_on_demand=True)
@@ -233,6 +245,14 @@ class AstWalk:
             facts = self._files.implicit_facts(file, is_on_demand)
             symbol = self._symbols.cursor_id(use.target)
             facts.occurrences[line, column, symbol, use.role, container] = None
+
+
+def _add_roles(classified: list[tuple[FileFacts, OccurrenceRow, int]]) -> None:
+    """A macro may use its argument in several ways. Each way keeps an occurrence of its own."""
+    for facts, occurrence, _ in classified:
+        facts.occurrences.pop(occurrence, None)
+    for facts, (line, column, symbol, role, container), access in classified:
+        facts.occurrences[line, column, symbol, role | access, container] = None
 
 
 def _has_code_to_run(node: Cursor) -> bool:

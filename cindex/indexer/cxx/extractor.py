@@ -8,7 +8,8 @@ from collections.abc import Container, Iterable
 from functools import partial
 from typing import Any
 
-from cindex.indexer.cxx.ast_walk import AstWalk
+from cindex.indexer.cxx.accesses import is_designator
+from cindex.indexer.cxx.ast_walk import AstWalk, ReportedUses
 from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.header_names import encode_header_names
 from cindex.indexer.cxx.registrations import add_registrations
@@ -28,7 +29,16 @@ from cindex.model.facts import (
     ParseResult,
     is_reserved,
 )
-from cindex.model.symbols import CALL, DECLARATION, DEFINITION, REFERENCE, SymbolID
+from cindex.model.symbols import (
+    CALL,
+    DECLARATION,
+    DEFINITION,
+    READ,
+    REFERENCE,
+    VARIABLE_KINDS,
+    WRITE,
+    SymbolID,
+)
 
 _TEMPLATE, _SPECIALIZATIONS = 1, (2, 3)  # CXIdxEntityCXXTemplateKind
 _PREPROCESSING = (api.MACRO_DEFINITION, api.MACRO_EXPANSION, api.INCLUSION_DIRECTIVE)
@@ -36,6 +46,7 @@ _CLASSES = entity_kinds("class", "struct")
 _OVERRIDABLE = entity_kinds("method", "destructor", "conversion")
 _MEMBER_FUNCTIONS = _OVERRIDABLE | entity_kinds("static-method", "constructor")
 _FUNCTIONS = entity_kinds("function", "static-method", "method")
+_VARIABLES = entity_kinds(*VARIABLE_KINDS)
 _CLASSES_AND_METHODS = _CLASSES | entity_kinds("union") | _MEMBER_FUNCTIONS
 _ALLOCATION_FUNCTIONS = (b"operator new", b"operator delete")
 
@@ -55,7 +66,7 @@ class Extractor:
         self._files = UnitFiles(unit, source, root, batch)
         self._source, self._root_prefix = self._files.source, self._files.root_prefix
         self._symbols = SymbolTable(self._files)
-        self._reported_expressions: set[int] = set()  # Their AST nodes.
+        self._reported: ReportedUses = {}
 
     def extract(self, is_pch: bool, tested_names: Iterable[str]) -> ParseResult:
         """`tested_names` are files whose existence the source may test because of its flags."""
@@ -66,7 +77,7 @@ class Extractor:
         for facts in (self._files[file] for file in entered):
             if facts.path == self._source:
                 facts.includes += [IncludeDirective(0, name, None) for name in tested_names]
-        walk = AstWalk(self._files, self._symbols, self._reported_expressions)
+        walk = AstWalk(self._files, self._symbols, self._reported)
         top_level = self._unit.top_level_cursors()
         declarations = [each for each in top_level if each.kind not in _PREPROCESSING]
         walk.run(declarations)
@@ -166,8 +177,14 @@ class Extractor:
                 if _is_mere_candidate(reference):
                     return
                 role |= CALL if _is_allocation(reference) else 0
-            facts.occurrences[line, column, symbol, role, container] = None
-            self._reported_expressions.add(reference.cursor.detail)
+            is_unclassified = not role & (READ | WRITE) and entity.kind in _VARIABLES
+            if is_unclassified and is_designator(reference.cursor):
+                role |= WRITE
+            occurrence = line, column, symbol, role, container
+            facts.occurrences[occurrence] = None
+            self._reported[reference.cursor.detail] = (
+                (facts, occurrence) if is_unclassified else None
+            )
 
     def _on_declaration(self, _: object, pointer: Any) -> None:
         declaration = pointer[0]

@@ -38,6 +38,8 @@ _OCCURRENCE = struct.Struct("5q")  # One key of `FileFacts.occurrences`.
 ExtentLookup = Callable[[Cursor, bool], tuple[int, int, int, int] | None]
 """Gives the source range of a cursor. The flag says whether the cursor declares a template."""
 SymbolRows = Mapping[SymbolID, SymbolRow]
+OccurrenceRow = tuple[int, int, SymbolID, int, SymbolID]
+"""The line, the column, the symbol, the role and the enclosing symbol."""
 
 
 class VariantDraft(NamedTuple):
@@ -53,8 +55,8 @@ class FileFacts:
         self.path, self._read = path, read
         self.is_project_file = is_project_file
         """True in the checkout and for the main file. Only these get references and ranges."""
-        self.occurrences: dict[tuple[int, int, SymbolID, int, SymbolID], None] = {}
-        """(line, column, symbol, role, enclosing symbol). Kept in order found, to sort quickly."""
+        self.occurrences: dict[OccurrenceRow, None] = {}
+        """Kept in the order in which they were found, which is quick to sort."""
         self.relations: set[RelationRow] = set()
         self.includes: list[IncludeDirective] = []
         self.macro_lines: set[int] = set()

@@ -7,6 +7,7 @@ into scope, `using` declarations in functions, and the members that `using` take
 from collections.abc import Iterator
 from functools import cache
 
+from cindex.indexer.cxx.accesses import AccessClassifier
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.indexer.cxx.uses import Use
@@ -25,13 +26,14 @@ class UnreportedNames:
         self._reported = cache(lambda file: {each[:2] for each in files[file].occurrences})
         """The lines and columns in a file at which the indexer has reported something."""
 
-    def add_variable(self, use: Use, container: SymbolID) -> None:
+    def add_variable(self, use: Use, container: SymbolID, accesses: AccessClassifier) -> None:
         """Records a use, or the declaration, of something that is neither a function nor a type."""
         target = use.target
         if target.kind in _ALWAYS_LOCAL or enclosing_function(target):
             self._add_local(use.node, target)
         elif use.role & REFERENCE and spelling(target):
-            self._add_reference(use.node, [target], container)
+            access = accesses.role(use.node) if target.kind != cursors.ENUMERATOR else 0
+            self._add_reference(use.node, [target], container, access)
 
     def add(self, node: Cursor, container: SymbolID) -> None:
         """`node` names a type, a capture or an overload set, or is a `using` declaration."""
@@ -80,13 +82,15 @@ class UnreportedNames:
         file, line, column = self._files.position(node)
         return (line, column) in self._reported(file)
 
-    def _add_reference(self, node: Cursor, targets: list[Cursor], container: SymbolID) -> None:
+    def _add_reference(
+        self, node: Cursor, targets: list[Cursor], container: SymbolID, access: int = 0
+    ) -> None:
         if not targets or self._is_reported(node):
             return
         file, line, column = self._files.position(node)
         if (facts := self._files[file]).is_project_file:
             is_call = node.kind == cursors.OVERLOAD_SET and facts.has_arguments_at(line, column)
-            role = REFERENCE | CALL if is_call else REFERENCE
+            role = REFERENCE | CALL if is_call else REFERENCE | access
             for symbol in map(self._symbols.cursor_id, targets):
                 facts.occurrences[line, column, symbol, role, container] = None
 
