@@ -1,1 +1,1 @@
-"""Derives files for other tools from the index: clangd's shards, and commands for headers."""
+"""Derives files for other tools from the index: clangd's shards, commands for headers, and SCIP."""

@@ -8,6 +8,7 @@ cindex created, and no command in it is ever passed to clang.
 import gzip
 import json
 import os
+import re
 import sqlite3
 import tempfile
 import zlib
@@ -29,6 +30,8 @@ _FORMAT_NAME = "cindex-index"
 _ROWS_PER_LINE = 2000
 _MAX_LINE_BYTES = 2**27
 _MAX_BYTES = 2**35
+# The tag and the length of SCIP's `metadata` field, and the first tag inside that field.
+_SCIP_START = re.compile(rb"\x0a[\x80-\xff]*[\x00-\x7f][\x08\x12\x1a]")
 _META_KEYS = "('libclang', 'registration_rules')"
 _EXPORT_QUERIES = {
     "meta": f"SELECT * FROM meta WHERE key IN {_META_KEYS}",
@@ -104,6 +107,11 @@ def staged_import(context: Context, file: Path) -> Iterator[Callable[[], None]]:
             _load(staged, file, _user_directories(context))
             _check_rows(staged)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            if _is_scip(file):
+                raise CindexError(
+                    f"{file} is a SCIP index, which cindex cannot import. Nothing was changed.",
+                    "Import a file that `cindex export` wrote without --format scip.",
+                ) from error
             raise _refusal(file, f"is cut short, damaged or not an export ({error})") from error
         except (ValueError, TypeError, LookupError, OverflowError, sqlite3.Error) as error:
             raise _refusal(file, f"is not a valid export ({error})") from error
@@ -145,6 +153,13 @@ def _load(staged: sqlite3.Connection, file: Path, directories: Mapping[str, str]
         raise EOFError("its end is missing")
     if version < migrations.FORMAT_VERSION:
         migrations.migrate(staged, version)
+
+
+def _is_scip(file: Path) -> bool:
+    if not file.is_file():  # A pipe cannot be read again.
+        return False
+    with file.open("rb") as content:
+        return bool(_SCIP_START.match(content.read(16)))
 
 
 def _read_version(file: Path, first_line: bytes) -> int:

@@ -10,7 +10,14 @@ import msgspec
 import orjson
 
 from cindex.model.facts import SymbolDetails
-from cindex.model.symbols import DECLARATION, DEFINITION, REFERENCE, RelationKind, SymbolID
+from cindex.model.symbols import (
+    DECLARATION,
+    DEFINITION,
+    REFERENCE,
+    RelationKind,
+    SourceRange,
+    SymbolID,
+)
 from cindex.store.database import FileID, Store, VariantID
 
 
@@ -124,3 +131,89 @@ def reference_outside_functions(
         *(file, line, column),
     ).fetchone()
     return row
+
+
+def symbols_with_usr(
+    store: Store, symbols: Iterable[SymbolID]
+) -> Iterable[tuple[SymbolID, str, str, str, str, bool]]:
+    """The id, USR, scope, name and kind of each symbol, and whether it belongs to one file.
+
+    Leaves out the members that the compiler supplies.
+    """
+    return store.execute(
+        f"""SELECT symbols.id, usr, scope, name, kind, clangd_id NOT NULL
+            FROM json_each(?) CROSS JOIN symbols ON symbols.id = value
+            WHERE NOT (kind IN ('constructor', 'destructor') OR name = 'operator=') OR (
+                SELECT min(is_implicit) FROM occurrences
+                CROSS JOIN variants ON variants.id = variant
+                WHERE symbol = symbols.id AND role < {REFERENCE}) IS NOT 1""",
+        str(list(symbols)),
+    )
+
+
+def definitions_for_undefined_symbols(store: Store) -> Iterable[tuple[SymbolID, SymbolID]]:
+    """Pairs a symbol that is only declared with each source's own symbol that defines it.
+
+    A source that defines something with external linkage, without seeing a header that declares
+    it, has its own symbol for it. Only such a symbol's USR starts with `c:@` and not with a file.
+    """
+    definitions = f"SELECT 1 FROM occurrences WHERE role = {DECLARATION | DEFINITION}"
+    return store.execute(
+        f"""SELECT declared.id, own.id FROM symbols AS own
+            CROSS JOIN symbols AS declared ON declared.id = own.clangd_id
+            WHERE own.usr GLOB 'c:@*' AND EXISTS ({definitions} AND symbol = own.id)
+            AND NOT EXISTS ({definitions} AND symbol = declared.id)"""
+    )
+
+
+def declaration_sites(
+    store: Store, symbols: Iterable[SymbolID], role: int
+) -> Iterable[tuple[SymbolID, FileID, int, int]]:
+    """The symbol, file, line and column of each written declaration with exactly this role."""
+    return store.execute(
+        """SELECT DISTINCT symbol, file, line, col FROM json_each(?)
+           CROSS JOIN occurrences ON symbol = value AND role = ?
+           CROSS JOIN variants ON variants.id = variant WHERE NOT is_implicit""",
+        *(str(list(symbols)), role),
+    )
+
+
+def relations_of(
+    store: Store, sources: Iterable[SymbolID]
+) -> list[tuple[SymbolID, RelationKind, SymbolID]]:
+    """The source, kind and target of each relation to a base class or an overridden method."""
+    query = """SELECT DISTINCT source, kind, target FROM json_each(?)
+               CROSS JOIN relations ON source = value WHERE kind IN ('base', 'override')"""
+    return store.execute(query, str(list(sources))).fetchall()
+
+
+def source_ranges_in_file(
+    store: Store, file: FileID
+) -> dict[tuple[int, int, SymbolID], SourceRange]:
+    """By the line, column and symbol of a declaration. If variants differ, the last end wins."""
+    rows = store.execute(
+        """SELECT line, col, symbol, start_line, start_col, end_line, end_col
+           FROM variants CROSS JOIN source_ranges ON variant = variants.id
+           WHERE file = ? ORDER BY end_line, end_col, start_line, start_col""",
+        file,
+    )
+    return {row[:3]: SourceRange._make(row[3:]) for row in rows}
+
+
+def macros_named_in_file(
+    store: Store, file: FileID
+) -> Iterable[tuple[int, int, VariantID, SymbolID, VariantID | None]]:
+    """For each name in a condition or in a macro, each macro of that name.
+
+    A row has the line, column and variant of the name, the macro, and a variant that defines the
+    macro, or None if a flag does.
+    """
+    return store.execute(
+        f"""SELECT named.line, named.col, named.variant, symbols.id, defined.variant
+            FROM variants CROSS JOIN name_references AS named ON named.variant = variants.id
+            CROSS JOIN symbols ON symbols.name = named.name AND kind = 'macro'
+            LEFT JOIN occurrences AS defined
+                ON defined.symbol = symbols.id AND defined.role < {REFERENCE}
+            WHERE file = ? AND place != 'attribute'""",
+        file,
+    )
