@@ -2,6 +2,18 @@
 
 import json
 import os
+from contextlib import closing
+
+import pytest
+from indexing import Indexer
+from support import Project
+
+from cindex.cli import main
+from cindex.model.facts import ParseError
+from cindex.services.check.diagnostics import find_diagnostics
+from cindex.services.check.failures import Failure
+from cindex.services.check.sarif import sarif_log
+from cindex.workspace.checkout import Workspace
 
 
 def by_cause(project, *arguments):
@@ -151,3 +163,108 @@ def test_an_empty_directory_is_blamed_only_if_it_can_explain_the_header(project)
     assert "deps fetch" not in zap
     project.write('//- .gitmodules\n[submodule "json"]\npath = out/json\n')
     assert "cindex deps fetch" in project.json("check")[0]["fix"]
+
+
+ODD_NAME = "a b,c:%é\n::stop-commands::x.c"
+
+
+@pytest.fixture(scope="module")
+def broken(tmp_path_factory):
+    """An indexed checkout with errors in a header, in a library and in oddly named sources."""
+    with closing(Project(tmp_path_factory.mktemp("formats").resolve() / "project")) as project:
+        indexer = Indexer(project).write("""
+            //- shared.h
+            int shared = in_header;
+            //- ../library.h
+            int library = in_library;
+            //- a.c
+            #include "shared.h"
+            #include "../library.h"
+            //- b.c
+            #include "shared.h"
+            #include "../library.h"
+            //- lost.c
+            #include "lost.h"
+            Lost follows_from_it;
+        """)
+        (project.root / "wide.c").write_text('\ufeffchar *s = "é🚀", c = wide;\n')
+        (project.root / ODD_NAME).write_text("#error 100%0A {0} [a](b) ##[group]\n")
+        (project.root / "empty.c").write_text("")
+        indexer.build()
+        yield project
+
+
+def check(project, capsys, *arguments, status=1):
+    assert main(["-C", str(project.root), "check", *arguments]) == status
+    return capsys.readouterr()
+
+
+def by_place(log):
+    results = {}
+    for result in log["runs"][0]["results"]:
+        location = result["locations"][0]["physicalLocation"]
+        region = (location["region"][key] for key in ("startLine", "startColumn", "endColumn"))
+        assert results.setdefault((location["artifactLocation"]["uri"], *region), result) is result
+    return results
+
+
+def test_sarif_has_each_error_once_with_its_fix(broken, capsys):
+    log = json.loads(check(broken, capsys, "--format", "sarif").out)
+    results, odd_uri = by_place(log), "a%20b%2Cc%3A%25%C3%A9%0A%3A%3Astop-commands%3A%3Ax.c"
+    library = f"{broken.root.parent}/library.h:1:15: use of undeclared identifier 'in_library'"
+    assert {place: result["message"]["text"] for place, result in results.items()} == {
+        ("shared.h", 1, 14, 23): "use of undeclared identifier 'in_header'",
+        ("a.c", 1, 1, 1): f"{library} (also in 1 other unit)",
+        ("lost.c", 1, 10, 18): "'lost.h' file not found",
+        ("wide.c", 1, 22, 26): "use of undeclared identifier 'wide'",
+        ("empty.c", 1, 1, 1): "the source is empty",
+        (odd_uri, 1, 2, 7): r"100%0A {{0}} \[a\](b) ##[group]",
+    }
+    assert {result["level"] for result in results.values()} == {"error"}
+    fixes = {rule["id"]: rule["help"]["text"] for rule in log["runs"][0]["tool"]["driver"]["rules"]}
+    assert "outside the checkout" in fixes[results["a.c", 1, 1, 1]["ruleId"]]
+    assert "apt-file search lost.h" in fixes[results["lost.c", 1, 10, 18]["ruleId"]]
+
+
+def test_no_text_of_the_checkout_starts_a_workflow_command(broken, capsys):
+    odd_source = broken.root / ODD_NAME
+    original = odd_source.read_text()
+    odd_source.write_text(original + "\n")
+    printed = check(broken, capsys, "--format", "github")
+    odd_source.write_text(original)
+    commands = printed.out.splitlines()
+    assert len(commands) == 6 and all(line.startswith("::error file=") for line in commands)
+    assert commands[0].startswith(
+        "::error file=a b%2Cc%3A%25é%0A%3A%3Astop-commands%3A%3Ax.c,line=1,col=2,"
+        "title=cindex parse-error::100%250A {0} [a](b) ##[group]%0Afix: "
+    )
+    warning, summary = printed.err.splitlines()
+    assert warning.startswith("::warning title=cindex::a b,c:%25é%0A::stop-commands::x.c has")
+    assert summary == "0 of 6 units clean"
+
+
+def test_json_is_also_a_format(broken, capsys):
+    assert check(broken, capsys, "--format", "json") == check(broken, capsys, "--json")
+
+
+def test_a_clean_checkout_has_no_results(indexer, capsys):
+    indexer.write("//- a.c\nint a;\n").build()
+    log = json.loads(check(indexer.project, capsys, "--format", "sarif", status=0).out)
+    assert log["version"] == "2.1.0" and log["runs"][0]["results"] == []
+    assert check(indexer.project, capsys, "--format", "github", status=0).out == ""
+
+
+def test_levels_and_paths_in_a_subdirectory_of_a_repository(project):
+    root = project.write("//- .git/HEAD\n//- src/h.h\nint a = b;\n").root / "src"
+    in_header, in_flags = ParseError(f"{root}/h.h", 1, 9, "no b"), ParseError("", 0, 0, "bad flag")
+    failures = [
+        Failure(f"{root}/extra.c", [in_header, in_flags], is_inferred=True),
+        Failure(f"{root}/listed.c", [in_header, in_flags]),
+    ]
+    results = by_place(sarif_log(find_diagnostics(Workspace(root), failures)))
+    assert [(place[0], result["level"]) for place, result in results.items()] == [
+        ("src/h.h", "error"),
+        ("src/listed.c", "error"),
+        ("src/extra.c", "warning"),
+    ]
+    assert results["src/listed.c", 1, 1, 1]["message"]["text"] == "command line: bad flag"

@@ -1,4 +1,4 @@
-"""`cindex check`: prints the files that do not parse, grouped by cause."""
+"""`cindex check`: prints the files that do not parse, grouped by cause or in a format for CI."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -8,6 +8,7 @@ from cindex.cli.checkout import find_workspace
 from cindex.cli.options import add_setting_flags, open_command_context
 from cindex.model.facts import ParseError
 from cindex.services.check import FailureGroup, group_by_cause
+from cindex.services.check.diagnostics import find_diagnostics
 from cindex.services.check.failures import (
     Failure,
     changed_since_indexed,
@@ -15,6 +16,8 @@ from cindex.services.check.failures import (
     fresh_failures,
     stored_failures,
 )
+from cindex.services.check.sarif import sarif_log
+from cindex.services.check.workflow_commands import WorkflowReporter, annotation
 from cindex.store.database import Store
 from cindex.store.status import IndexStatus, read_status
 from cindex.workspace.checkout import Workspace
@@ -31,12 +34,21 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="sources, headers or directories to parse now (default: what the last build found)",
     )
     parser.add_argument("--all", action="store_true", help="show every cause and name every file")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--format",
+        choices=("text", "json", "sarif", "github"),
+        default="text",
+        help="sarif is for code scanning, and github prints annotations for GitHub Actions",
+    )
+    parser.add_argument(
+        "--json", action="store_const", const="json", dest="format", help="same as --format json"
+    )
     add_setting_flags(parser, "jobs")
 
 
 def run(arguments: Namespace) -> int:
-    workspace, report = find_workspace(arguments), Reporter()
+    workspace = find_workspace(arguments)
+    report = WorkflowReporter() if arguments.format == "github" else Reporter()
     if arguments.files:
         with open_command_context(arguments, report) as context:
             commands = commands_for(context, arguments.files)
@@ -46,10 +58,15 @@ def run(arguments: Namespace) -> int:
         failures, status = _read_last_build(workspace, report)
         total, clean = status.units, status.clean
     noun = "file" if arguments.files else "unit"
-    groups = group_by_cause(workspace, failures)
-    if arguments.json:
-        print(json.dumps([_as_json(group) for group in groups], indent=2))
+    if arguments.format == "sarif":
+        print(json.dumps(sarif_log(find_diagnostics(workspace, failures)), indent=2))
+    elif arguments.format == "github":
+        for diagnostic in find_diagnostics(workspace, failures):
+            print(annotation(diagnostic))
+    elif arguments.format == "json":
+        print(json.dumps(list(map(_as_json, group_by_cause(workspace, failures))), indent=2))
     else:
+        groups = group_by_cause(workspace, failures)
         shown = groups if arguments.all else groups[:_MAX_GROUPS_SHOWN]
         for group in shown:
             print(_format_group(group, workspace, noun, arguments.all))
@@ -61,7 +78,7 @@ def run(arguments: Namespace) -> int:
     if inferred := sum(failure.is_inferred for failure in failures):
         summary += f"; {pluralize(inferred, 'inferred source')} with errors"
     report.say(summary)
-    return 0 if all(group.is_inferred for group in groups) else 1  # Inferred: not in the build.
+    return 0 if inferred == len(failures) else 1  # An inferred source is not in the build.
 
 
 def _read_last_build(workspace: Workspace, report: Reporter) -> tuple[list[Failure], IndexStatus]:

@@ -1,6 +1,7 @@
 """Finds the files that do not parse, either in the index or by parsing them now."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -20,6 +21,9 @@ from cindex.store.parses import command_of_parse, errors_by_parse
 from cindex.store.units import all_units
 from cindex.workspace.published_files import PublishedFiles
 
+# The parts of a message that differ between units with the same fault.
+_VARYING_PARTS = re.compile(r" \(aka '[^']*'\)|; did you mean .*| with <angled> include.*")
+
 
 class Failure(NamedTuple):
     file: str
@@ -28,6 +32,19 @@ class Failure(NamedTuple):
     command: Sequence[str] = ()
     is_inferred: bool = False
     """The build does not list the source, so its flags were taken from a nearby source."""
+
+    @property
+    def root_error(self) -> ParseError | None:
+        """The first missing header, which tends to cause the other errors, or the first error."""
+        missing = (error for error in self.errors if error.is_missing_file)
+        return next(missing, next(iter(self.errors), None))
+
+    def cause(self, error: ParseError | None) -> str:
+        """A description of one of the errors that is the same for all units with that fault."""
+        if error is None:
+            return f"the source is {'empty' if os.path.exists(self.file) else 'absent'}"
+        message = _VARYING_PARTS.sub("", error.message)
+        return re.sub(r"^'(.*)' file not found$", r"`\1` not found", message)
 
 
 def stored_failures(store: Store) -> Iterator[Failure]:
