@@ -7,7 +7,7 @@ mirror of generated files. Wherever the compiler would search one, it now search
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -41,6 +41,12 @@ def commands_for_checkout(
         by_directory[os.path.dirname(command.file)].append(command)
     quote_flags = {each: rewriter.quote_flags(each, group) for each, group in by_directory.items()}
     return [_with_flags(each, quote_flags[os.path.dirname(each.file)]) for each in rewritten]
+
+
+def source_locator(context: Context, copy: SourceCopy) -> Callable[[str], str]:
+    """A function from a source's absolute path in the copy to the `file` of its command."""
+    rewriter = _CommandRewriter(context, copy)
+    return lambda source: rewriter.rewrite(RawCommand("/", source, ())).file
 
 
 def _with_flags(command: RawCommand, flags: list[str]) -> RawCommand:

@@ -2,16 +2,18 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import decode_text
+from cindex.base.files import decode_text, file_stamp
+from cindex.buildsystems.cmake.object_paths import graph_from_object_paths
 from cindex.buildsystems.protocol import BuildSystem
 from cindex.compdb.io.quoting import strip_colour_codes
 from cindex.compdb.io.read import read_database
 from cindex.compdb.translate import create_path_map
 from cindex.context import Context
-from cindex.model.commands import BuildCommands, RawCommand
+from cindex.model.commands import BuildCommands, BuildGraphReader, RawCommand
 from cindex.workspace.published_files import PublishedFiles
 
 _MAX_LOG_BYTES = 2**30
@@ -44,7 +46,10 @@ def _read_file(context: Context, path: Path) -> BuildCommands:
     # Relative paths in a backup still start from the directory that the file was in.
     is_backup = original.is_relative_to(context.workspace.state) and original != path
     base_directory = path.parent if is_backup else None
-    return BuildCommands(read_database(original, context.report, base_directory))
+    inputs = f"{original} {file_stamp(original)}"
+    commands = read_database(original, context.report, base_directory)
+    graph_reader = BuildGraphReader(inputs, partial(graph_from_object_paths, commands))
+    return BuildCommands(commands, graph_reader=graph_reader)
 
 
 def _is_log(path: Path) -> bool:

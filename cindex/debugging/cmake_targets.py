@@ -4,47 +4,28 @@ import difflib
 import os
 from pathlib import Path
 
-from msgspec import Struct
-
 from cindex.base.errors import CindexError
 from cindex.base.snapshots import fingerprint
-from cindex.base.state_files import parse_json, read_cache_file, write_cache_file
+from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.cmake.build_directory import BuildDirectory
-from cindex.buildsystems.cmake.inputs import read_file_api_reply
+from cindex.buildsystems.cmake.codemodel import (
+    CodemodelConfiguration,
+    CodemodelTarget,
+    read_codemodel,
+)
 from cindex.context import Context
 from cindex.debugging.cmake_options import DebugBuildOptions
 from cindex.debugging.session import debug_directory, run_in_terminal
 from cindex.deps import redact
 
 
-class _CompileGroup(Struct):
-    language: str
-
-
-class CodemodelTarget(Struct, rename="camel"):
-    """A target, as the codemodel of CMake's File API describes it."""
-
-    name: str
-    type: str
-    paths: dict[str, str]
-    artifacts: tuple[dict[str, str], ...] = ()
-    compile_groups: tuple[_CompileGroup, ...] = ()
-
-    @property
-    def has_cuda(self) -> bool:
-        return any(group.language == "CUDA" for group in self.compile_groups)
-
-
 def list_executables(build_directory: Path) -> list[CodemodelTarget]:
     """The executables of a configured build, those defined nearest the source root first."""
-    codemodel = read_file_api_reply(build_directory, "codemodel-v2")
-    configurations = codemodel.get("configurations") or [{}]
-    configuration = next((c for c in configurations if c.get("name") == "Debug"), configurations[0])
-    replies = build_directory / ".cmake/api/v1/reply"
-    files = (replies / target["jsonFile"] for target in configuration.get("targets", []))
-    targets = (parse_json(os.fsdecode(file.read_bytes()), CodemodelTarget) for file in files)
+    configurations = read_codemodel(build_directory).configurations or (CodemodelConfiguration(),)
+    configuration = next((c for c in configurations if c.name == "Debug"), configurations[0])
+    targets = configuration.read_targets(build_directory)
     executables = (target for target in targets if target.type == "EXECUTABLE")
-    return sorted(executables, key=lambda each: (len(Path(each.paths["source"]).parts), each.name))
+    return sorted(executables, key=lambda each: (len(Path(each.paths.source).parts), each.name))
 
 
 def find_executable(executables: list[CodemodelTarget], name: str) -> CodemodelTarget:
@@ -76,7 +57,7 @@ def build_executable(context: Context, options: DebugBuildOptions, name: str) ->
     if run_in_terminal(context, command, environment) != 0:
         raise CindexError(f"CMake could not build {name}.", "Correct the errors above.")
     link = executable_link(context, name)
-    executable = directory.path / context.host.to_local(target.artifacts[0]["path"])
+    executable = directory.path / context.host.to_local(target.artifacts[0].path)
     context.host.run(["mkdir", "-p", str(link.parent)])
     context.host.run(["ln", "-sfn", os.path.relpath(executable, link.parent), str(link)])
     return target

@@ -1,8 +1,11 @@
 """The forms of a compile command that the stages of a build pass to one another."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from cindex.model.targets import BuildGraph
 
 HOST_PASS, DEVICE_PASS = "--cuda-host-only", "--cuda-device-only"
 
@@ -16,6 +19,15 @@ class RawCommand:
     arguments: tuple[str, ...]
 
 
+class BuildGraphReader(NamedTuple):
+    """Reads the targets and tests on demand, so that a build with no change need not."""
+
+    inputs: str | None
+    """A text that changes whenever the graph may have. With None, every build reads the graph."""
+    read: Callable[[], BuildGraph | None]
+    """Its paths are absolute, and otherwise as in a `RawCommand`. A name may occur repeatedly."""
+
+
 @dataclass(frozen=True)
 class BuildCommands:
     """The compile commands that a build system reports for a checkout."""
@@ -25,6 +37,7 @@ class BuildCommands:
     """The build directory, which holds the generated files, if it is known."""
     trusted_drivers: frozenset[str] = frozenset()
     """The compilers that cindex's own configure step chose, and that cindex may therefore run."""
+    graph_reader: BuildGraphReader | None = None
 
 
 @dataclass(frozen=True, slots=True)

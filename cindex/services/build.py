@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cindex.base.errors import CindexError
+from cindex.buildsystems.graph_recording import record_build_graph
 from cindex.buildsystems.include_directories import with_missing_directories
 from cindex.buildsystems.selection import read_build
 from cindex.compdb.flags.fallbacks import with_fallback
@@ -89,6 +90,7 @@ def read_entries(context: Context) -> list[CompileCommand]:
     """Return the clang commands of each source. Sources that the build omits get inferred flags."""
     commands = read_build(context)
     entries = translate(context, commands)
+    record_build_graph(context, commands, entries)
     inferred = with_missing_directories(context, infer_entries(context, commands, entries))
     return with_module_flags(context, commands, entries + list(map(with_fallback, inferred)))
 

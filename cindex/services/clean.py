@@ -12,6 +12,7 @@ from cindex.indexer.update import remove_from_index
 from cindex.outputs.clangd.manifest import remove_shards
 from cindex.services import configurations
 from cindex.services.build import write_outputs
+from cindex.workspace.build_graph import remove_build_graph
 from cindex.workspace.checkout import DEFAULT_CONFIGURATION, Workspace
 from cindex.workspace.published_files import PublishedFiles
 from cindex.workspace.settings_sources import SettingsSources
@@ -53,6 +54,7 @@ def clean_configuration(context: Context) -> None:
     if name == DEFAULT_CONFIGURATION:  # Its directory also holds what all configurations share.
         SettingsSources(workspace, {}, context.report).forget_own_flags()
         forget_choice(workspace)
+        remove_build_graph(workspace)
         configurations.forget_entries(workspace, name)
         shutil.rmtree(workspace.configuration_state / "build", ignore_errors=True)
     else:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from buildsystems import samples
+from buildsystems.graphs import recorded_targets
 from support import need
 
 pytestmark = pytest.mark.usefixtures("autoreconf")
@@ -20,6 +21,7 @@ def test_a_clone_without_a_configure_script(project):
     assert project.json("status")["build_system"] == "autotools"
     assert project.places("decl", "own") == ["include/own.h:1"]
     assert not list(project.root.rglob("*.o"))
+    assert recorded_targets(project)[0] == {"src/app": (["src/a.c"], [])}
 
     said = project.write("//- made.txt\nint made(void), added;\n").run("build").stderr
     assert "Running" not in said

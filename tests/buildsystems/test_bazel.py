@@ -4,12 +4,14 @@ import os
 import subprocess
 
 import pytest
+from buildsystems.graphs import recorded_targets
 from support import Project, need
 
 from cindex.buildsystems.bazel.actions import BazelDirectories
 from cindex.buildsystems.bazel.inputs import local_repositories
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.model.commands import RawCommand
+from cindex.model.targets import BuildTest
 
 # Bazel's built-in files load these two repositories. Stubs keep it from downloading them.
 STUB_REPOSITORIES = {
@@ -25,10 +27,16 @@ SOURCES = r"""
     int external();
     //- dep/dep.cc
     int external() { return 1; }
+    //- coverage/WORKSPACE
+    //- coverage/BUILD
+    [filegroup(name = name, srcs = ["stub.sh"], visibility = ["//visibility:public"])
+     for name in ("coverage_report_generator", "lcov_merger")]
+    //- coverage/stub.sh
     //- main/WORKSPACE
     local_repository(name = "dep", path = "../dep")
     //- main/app/BUILD
     cc_binary(name = "app", srcs = ["app.cc"], deps = ["//lib"])
+    cc_test(name = "check", deps = ["//lib"], args = ["-c", "absent.cc"])
     //- main/app/app.cc
     #include <dep.h>
     #include "lib/version.h"
@@ -72,6 +80,8 @@ def workspace(tmp_path):
         outer.write(f"//- {name}/WORKSPACE\n//- {directory}/BUILD\n//- {directory}/defs.bzl\n")
         (tmp_path / directory / "defs.bzl").write_text("".join(macros))
         options.append(f"build --override_repository={name}={tmp_path / name}")
+    # Every cc_test depends on this repository, which Bazel would download too.
+    options.append(f"build --override_repository=remote_coverage_tools={tmp_path}/coverage")
     project = Project(outer.root / "main")
     (project.root / ".bazelrc").write_text("\n".join(options))
     project.bazel = lambda *arguments: subprocess.run(
@@ -84,7 +94,7 @@ def workspace(tmp_path):
 def test_a_workspace_is_indexed_and_bazel_runs_again_only_when_needed(workspace):
     """This is a single test, because starting Bazel takes most of the time."""
     project, before = workspace, set(os.listdir(workspace.root))
-    stderr = project.run("build", *OPTIONS, "--bazel-target", "//app", "--strict").stderr
+    stderr = project.run("build", *OPTIONS, "--bazel-target", "//app:all", "--strict").stderr
     assert "warning" not in stderr
     assert project.json("status")["clean"] == 4
     assert project.places("def", "external") == ["../dep/dep.cc:1"]
@@ -92,6 +102,11 @@ def test_a_workspace_is_indexed_and_bazel_runs_again_only_when_needed(workspace)
     assert project.json("def", "kVersion")[0]["file"].endswith("/bin/lib/version.h")
     assert not list(project.root.parent.glob("out/**/_objs/app/*.o"))
     assert set(os.listdir(project.root)) - before <= {".cindex", ".cache", "compile_commands.json"}
+    targets, graph = recorded_targets(project)
+    assert targets["//app:app"] == (["app/app.cc"], ["//lib:lib"])
+    assert targets["@dep//:dep"][0][0].endswith("/external/dep/dep.cc")
+    assert "@dep//:dep" in targets["//lib:lib"][1] and "//lib:tool" not in targets
+    assert graph.tests == (BuildTest("//app:check", ("//app:check",)),)
 
     project.write('//- app/app.cc\n#include <dep.h>\n#include "lib/version.h"\n')
     assert "Bazel" not in project.run("build", "--strict").stderr

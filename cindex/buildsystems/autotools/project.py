@@ -24,7 +24,6 @@ from cindex.buildsystems.protocol import (
     source_directory,
 )
 from cindex.buildsystems.source_copy import SourceCopy
-from cindex.compdb.flags.invocation import compilers_of
 from cindex.context import Context
 from cindex.model.commands import BuildCommands
 from cindex.scan.source_files import query_git
@@ -60,13 +59,11 @@ class AutotoolsBuildSystem(BuildSystem):
     def read_commands(self, context: Context) -> BuildCommands:
         self.discover_dependencies(context, list_only=False).report_missing()
         if users_directory := _configured_build_directory(context):
-            runner = MakeRunner(context, users_directory, {})
-            commands = Makefile.with_default_goal(runner).checked_commands()
-        else:
-            copy = SourceCopy(context, self.name)
-            update_configured_copy(context, copy, lambda: _configure(context, copy))
-            commands = commands_in_copy(context, copy, {})  # configure has stored the variables.
-        return BuildCommands(commands, trusted_drivers=compilers_of(commands))
+            makefile = Makefile.with_default_goal(MakeRunner(context, users_directory, {}))
+            return makefile.with_graph(makefile.checked_commands())
+        copy = SourceCopy(context, self.name)
+        update_configured_copy(context, copy, lambda: _configure(context, copy))
+        return commands_in_copy(context, copy, {})  # configure has stored the variables.
 
 
 def _configured_build_directory(context: Context) -> Path | None:

@@ -23,6 +23,8 @@ _TOOL_OUTPUT = re.compile(r"bazel-out/(host|[^/]*-exec(-[^/]*)?)/")
 # Module maps only serve to check that `deps` are complete, and exist only after a real build.
 _LAYERING_CHECK = ("-fmodule-map-file=", "-fmodule-name=", "-fmodules-strict-decluse")
 
+TEST_MNEMONIC = "TestRunner"
+
 
 class _AqueryTarget(msgspec.Struct):
     id: int | str
@@ -31,6 +33,7 @@ class _AqueryTarget(msgspec.Struct):
 
 class _AqueryAction(msgspec.Struct, rename="camel"):
     target_id: int | str = 0
+    mnemonic: str = ""
     arguments: list[str] = []
 
     def __post_init__(self) -> None:
@@ -47,8 +50,12 @@ class ActionGraph(msgspec.Struct):
 
     def uses_parameter_files(self) -> bool:
         """Whether some arguments are in parameter files, which only a real build writes."""
-        commands = (action.arguments for action in self.actions)
+        commands = (each.arguments for each in self.actions if each.mnemonic != TEST_MNEMONIC)
         return any(len(arguments) == 2 and arguments[1].startswith("@") for arguments in commands)
+
+    def test_labels(self) -> list[str]:
+        tests = {action.target_id for action in self.actions if action.mnemonic == TEST_MNEMONIC}
+        return sorted({repair_encoding(each.label) for each in self.targets if each.id in tests})
 
 
 class BazelDirectories(msgspec.Struct, frozen=True):
@@ -110,6 +117,8 @@ def _all_actions(graph: ActionGraph, directories: BazelDirectories) -> Iterator[
     convert = cache(lambda argument: directories.make_absolute(repair_encoding(argument)))
     root = directories.workspace
     for action in graph.actions:
+        if action.mnemonic == TEST_MNEMONIC:
+            continue
         original = [each for each in action.arguments if not each.startswith(_LAYERING_CHECK)]
         arguments = tuple(map(convert, original))
         source = _option_value("-c", arguments)

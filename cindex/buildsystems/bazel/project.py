@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 import msgspec
 
@@ -11,10 +12,11 @@ from cindex.base.snapshots import FileSnapshot, first_changed, take_snapshot
 from cindex.base.state_files import read_cache_file, write_cache_file
 from cindex.buildsystems.bazel import actions, inputs
 from cindex.buildsystems.bazel.client import OFFLINE_FLAG, BazelClient, query_expression
+from cindex.buildsystems.bazel.targets import read_bazel_graph
 from cindex.buildsystems.cmake.profiles import choose_profile
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.context import Context
-from cindex.model.commands import BuildCommands, RawCommand
+from cindex.model.commands import BuildCommands, BuildGraphReader, RawCommand
 
 # This output group has the sources and headers of a target and its dependencies, but no objects.
 _PREREQUISITES_ONLY = "--output_groups=compilation_prerequisites_INTERNAL_"
@@ -39,9 +41,7 @@ class BazelBuildSystem(BuildSystem):
     build_files = (*inputs.RULE_FILES, "/.bazelrc")
 
     def read_commands(self, context: Context) -> BuildCommands:
-        commands = _BazelProject(context).read_commands()
-        compilers = frozenset(command.arguments[0] for command in commands)
-        return BuildCommands(commands, trusted_drivers=compilers)
+        return _BazelProject(context).read_commands()
 
 
 class _Analysis(msgspec.Struct):
@@ -49,8 +49,9 @@ class _Analysis(msgspec.Struct):
     """A fingerprint of Bazel's inputs. None if targets failed, so the next build asks again."""
     local_repositories: list[str]
     directories: actions.BazelDirectories
-    labels: list[str]
+    sources_by_label: dict[str, list[str]]
     """The targets that have compile actions, except build tools."""
+    test_labels: list[str]
     arguments: list[str]
     """Each distinct argument once, since thousands of commands share a few hundred long ones."""
     commands: list[tuple[str, list[int]]]
@@ -75,7 +76,7 @@ class _BazelProject:
         self._analysis_file = context.workspace.configuration_state / "bazel" / "actions"
         self._generation_file = self._analysis_file.with_name("inputs")
 
-    def read_commands(self) -> list[RawCommand]:
+    def read_commands(self) -> BuildCommands:
         analysis = read_cache_file(self._analysis_file, _Analysis)
         generation = read_cache_file(self._generation_file, _Generation)
         was_cleaned = generation and not all(map(os.path.exists, generation.outputs))
@@ -90,7 +91,10 @@ class _BazelProject:
         if not generation or first_changed(generation.inputs):
             generation = self._generate(analysis, commands)
         write_cache_file(self._generation_file, generation)  # None reads back as no cache.
-        return commands
+        compilers = frozenset(command.arguments[0] for command in commands)
+        sources, tests = analysis.sources_by_label, analysis.test_labels
+        read_graph = partial(read_bazel_graph, self._bazel, self._patterns, sources, tests)
+        return BuildCommands(commands, None, compilers, BuildGraphReader(analysis.key, read_graph))
 
     def _key(self, local_repositories: list[str]) -> str:
         # Going offline does not invalidate a result that Bazel has already given.
@@ -120,11 +124,16 @@ class _BazelProject:
             (each.file, [positions.setdefault(text, len(positions)) for text in each.arguments])
             for each in commands
         ]
+        sources_by_label: dict[str, list[str]] = {}
+        for action in compiles:
+            if not action.is_for_tool:
+                sources_by_label.setdefault(action.label, []).append(action.command.file)
         analysis = _Analysis(
             key=key if is_complete else None,
             local_repositories=repositories,
             directories=directories,
-            labels=sorted({action.label for action in compiles if not action.is_for_tool}),
+            sources_by_label=sources_by_label,
+            test_labels=graph.test_labels(),
             arguments=list(positions),
             commands=compact_commands,
         )
@@ -133,8 +142,9 @@ class _BazelProject:
         return analysis
 
     def _query_actions(self, *flags: str) -> tuple[actions.ActionGraph, bool]:
-        """Return the graph of compile actions, and whether it covers every target."""
-        query = f'mnemonic("(Objc|Cpp|Cuda)Compile", deps({query_expression(self._patterns)}))'
+        """Return the graph of compile and test actions, and whether it covers every target."""
+        mnemonics = f"(Objc|Cpp|Cuda)Compile|{actions.TEST_MNEMONIC}"
+        query = f'mnemonic("{mnemonics}", deps({query_expression(self._patterns)}))'
         options = ("--output=jsonproto", "--include_artifacts=false", "--keep_going", *flags)
         result = self._bazel.run("aquery", *options, query)
         graph = actions.parse_action_graph(result.stdout)
@@ -162,7 +172,8 @@ class _BazelProject:
         generator_inputs = inputs.generator_inputs(self._bazel, targets, workspace.root)
         snapshot = take_snapshot(map(workspace.absolute, generator_inputs))
         targets_file = self._analysis_file.with_name("targets")
-        write_if_changed(targets_file, "\n".join([*analysis.labels, *self._patterns, ""]).encode())
+        labels = sorted(analysis.sources_by_label)
+        write_if_changed(targets_file, "\n".join([*labels, *self._patterns, ""]).encode())
         result = self._bazel.run(
             "build",
             _PREREQUISITES_ONLY,

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cindex.base.errors import CindexError
+from cindex.buildsystems.cmake.codemodel import read_codemodel
+from cindex.buildsystems.cmake.ctest_files import TEST_FILE
 from cindex.context import Context
 
 _CACHE_ENTRY = re.compile(r'^(?!//|#)"?([^:="\n\0]+)"?:(\w+)=([^\n\0]*?)\r?$', re.MULTILINE)
@@ -51,6 +53,7 @@ class BuildDirectory:
             if self.is_managed:
                 self.cache_file.unlink(missing_ok=True)
                 (self.path / "compile_commands.json").unlink(missing_ok=True)
+                self._remove_test_files()
             queries = self.path / ".cmake/api/v1/query/client-cindex"
             queries.mkdir(parents=True, exist_ok=True)
             for query in ("cmakeFiles-v1", "codemodel-v2", "toolchains-v1"):
@@ -60,6 +63,12 @@ class BuildDirectory:
                 f"Cannot use {self.path} as a build directory: {error.strerror}.",
                 "Name a writable directory with -B, or clear the option with --reset.",
             ) from error
+
+    def _remove_test_files(self) -> None:
+        """CMake leaves the old list of tests in place when a project stops enabling tests."""
+        for subdirectory in read_codemodel(self.path).build_subdirectories:
+            if (directory := (self.path / subdirectory).resolve()).is_relative_to(self.path):
+                (directory / TEST_FILE).unlink(missing_ok=True)
 
 
 def cache_entries(directory: Path) -> list[tuple[str, str, str]]:

@@ -1,7 +1,7 @@
 """The CMake build system: fetch the dependencies, configure, and generate files."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake.build_directory import BuildDirectory, without_cache_types
@@ -9,13 +9,14 @@ from cindex.buildsystems.cmake.configure import CMakeConfiguration
 from cindex.buildsystems.cmake.generated import generate
 from cindex.buildsystems.cmake.preset_choice import candidate_presets
 from cindex.buildsystems.cmake.profiles import Profile, choose_profile
+from cindex.buildsystems.cmake.targets import read_cmake_graph
 from cindex.buildsystems.cmake.tools import configure_toolkit
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.compdb.io.read import read_database
 from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
 from cindex.deps import DependencyManager
-from cindex.model.commands import BuildCommands, RawCommand
+from cindex.model.commands import BuildCommands, BuildGraphReader, RawCommand
 from cindex.toolchain.python import locate_python
 
 
@@ -69,8 +70,10 @@ class CMakeProject:
 
     def read_commands(self) -> BuildCommands:
         """Return the commands of the configured build. Nothing is compiled."""
-        compilers = frozenset(self.configuration.record.compilers)
-        return BuildCommands(self._commands, self.configuration.directory.path, compilers)
+        record, directory = self.configuration.record, self.configuration.directory.path
+        read_graph = partial(read_cmake_graph, directory, self._context.host.to_local)
+        graph_reader = BuildGraphReader(f"cmake {record.started_ns}", read_graph)
+        return BuildCommands(self._commands, directory, frozenset(record.compilers), graph_reader)
 
     @cached_property
     def _commands(self) -> list[RawCommand]:

@@ -11,6 +11,7 @@ TARGET_MARKER = "cindex: target "
 """Is followed by the target, `PREREQUISITES_SEPARATOR`, and the prerequisites."""
 PREREQUISITES_SEPARATOR = " <- "
 ABSENT_MAKEFILE_MARKER = "cindex: absent makefile "
+ACCEPT_ABSENT_FILES = "--eval=.DEFAULT: ;"
 DEPFILE_SUFFIXES = (".d", ".dep", ".depend", ".deps", ".Po", ".Plo")
 
 # The directory is printed each time, because makefiles often turn off make's own messages.
@@ -44,7 +45,7 @@ def selective_run_arguments(tree: str, selected: list[str], recursive: list[str]
     key = "$(subst $(cindex_tree),,$(CURDIR))/$@"
     if_not_selected = f"$(if $(filter $(cindex_recursive),{key}), $(cindex_if_make), -n)"
     return [
-        "--eval=.DEFAULT: ;",  # A library that was skipped in another directory is no error.
+        ACCEPT_ABSENT_FILES,  # A library that was skipped in another directory is no error.
         "--eval=.SECONDARY:",  # Keeps a source that a chain of implicit rules makes.
         _override("cindex_tree", tree.replace("$", "$$")),
         _override("cindex_selected", " ".join(selected).replace("$", "$$")),

@@ -11,9 +11,10 @@ from pathlib import Path
 import msgspec
 
 from cindex.base.errors import CindexError
+from cindex.base.files import file_stamp
 from cindex.base.snapshots import FileSnapshot, fingerprint, first_changed, take_snapshot
 from cindex.base.state_files import read_cache_file, write_cache_file
-from cindex.buildsystems.copied_commands import commands_for_checkout
+from cindex.buildsystems.copied_commands import commands_for_checkout, source_locator
 from cindex.buildsystems.include_scan import ScannedFiles, have_same_includes
 from cindex.buildsystems.make import hook
 from cindex.buildsystems.make.dry_run import dry_run
@@ -21,10 +22,13 @@ from cindex.buildsystems.make.generation import MakeGenerator
 from cindex.buildsystems.make.log import MakeLogParser
 from cindex.buildsystems.make.rules import MakeRule, read_rules
 from cindex.buildsystems.make.runner import MakeRunner
+from cindex.buildsystems.make.targets import read_make_graph
 from cindex.buildsystems.protocol import NothingToCompile
 from cindex.buildsystems.source_copy import SourceCopy
+from cindex.compdb.flags.invocation import compilers_of
 from cindex.compdb.io.quoting import strip_colour_codes
-from cindex.model.commands import RawCommand
+from cindex.model.commands import BuildCommands, BuildGraphReader, RawCommand
+from cindex.model.targets import BuildGraph
 
 _MAKE_ERROR = re.compile(r"^.*: \*\*\* .*", re.MULTILINE)
 _ABSENT_PREREQUISITE = re.compile(r"No rule to make target '([^']*)', needed by")
@@ -95,6 +99,22 @@ class Makefile:
             self.runner.context.report.warn(message)
         return self.commands
 
+    def with_graph(
+        self, commands: list[RawCommand], copy: SourceCopy | None = None
+    ) -> BuildCommands:
+        """Add this Makefile's targets to the commands. Give the `copy` if one was used."""
+        context = self.runner.context
+
+        def read_graph() -> BuildGraph:
+            # In the copy, the dry run may have been repeated after files were generated.
+            current = Makefile(self.runner, self.goals) if self.runner.is_in_copy else self
+            top_directory = context.host.to_remote(str(self.runner.directory))
+            locate_source = source_locator(context, copy) if copy else os.path.normpath
+            return read_make_graph(current._rules_with_all_links(), top_directory, locate_source)
+
+        graph_reader = BuildGraphReader(f"{self.log} {file_stamp(self.log)}", read_graph)
+        return BuildCommands(commands, None, compilers_of(commands), graph_reader)
+
     def needs_generated_files(self) -> bool:
         """Whether a unit includes a file that the Makefile makes, and that is not there yet."""
         record_file = self.runner.context.workspace.configuration_state / "make" / "includes"
@@ -161,6 +181,17 @@ class Makefile:
     @cached_property
     def _rules(self) -> list[MakeRule]:
         return read_rules(self._output)
+
+    def _rules_with_all_links(self) -> list[MakeRule]:
+        """make skips a link if the library of another sub-make is absent, as it is in a dry run.
+
+        A second dry run then accepts absent files. The first must not, as it reports real errors.
+        """
+        if all(map(self._is_harmful, self.errors)):
+            return self._rules
+        log = self.log.with_stem(f"{self.log.stem}-links")
+        output = dry_run(self.runner, log, (hook.ACCEPT_ABSENT_FILES, *self.goals))
+        return read_rules(strip_colour_codes(output))
 
     def _is_current(self, record: _ScanRecord) -> bool:
         return (

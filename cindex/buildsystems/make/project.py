@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +16,8 @@ from cindex.buildsystems.make.makefile import Makefile
 from cindex.buildsystems.make.runner import MakeRunner
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram, source_directory
 from cindex.buildsystems.source_copy import SourceCopy
-from cindex.compdb.flags.invocation import compilers_of
 from cindex.context import Context
-from cindex.model.commands import BuildCommands, RawCommand
+from cindex.model.commands import BuildCommands
 from cindex.scan.directives import read_source
 
 MAKE = ExternalProgram(("make", "gmake"), "Make projects", "apt install make")
@@ -35,21 +33,25 @@ class MakeBuildSystem(BuildSystem):
 
     def read_commands(self, context: Context) -> BuildCommands:
         self.discover_dependencies(context, list_only=False).report_missing()
-        commands = _read_commands(context, source_directory(context))
-        return BuildCommands(commands, trusted_drivers=compilers_of(commands))
+        return _read_commands(context, source_directory(context))
 
 
 def commands_in_copy(
-    context: Context, copy: SourceCopy, variables: dict[str, str], known: Sequence[RawCommand] = ()
-) -> list[RawCommand]:
-    """The commands of the Makefile in an up-to-date copy, where its generators may write."""
+    context: Context, copy: SourceCopy, variables: dict[str, str], original: Makefile | None = None
+) -> BuildCommands:
+    """The commands of the Makefile in an up-to-date copy, where its generators may write.
+
+    The commands and targets of the `original`, in the checkout, take precedence.
+    """
+    known = original.checked_commands() if original else []
     runner = MakeRunner(
         context, copy.path_of(source_directory(context)), variables, is_in_copy=True
     )
-    return Makefile.with_default_goal(runner).generate_in(copy, known)
+    makefile = Makefile.with_default_goal(runner)
+    return (original or makefile).with_graph(makefile.generate_in(copy, known), copy)
 
 
-def _read_commands(context: Context, directory: Path) -> list[RawCommand]:
+def _read_commands(context: Context, directory: Path) -> BuildCommands:
     """Works in the checkout if that needs no new file, because a Makefile may refer to `..`."""
     has_script = (directory / "configure").is_file()
     has_makefile = any((directory / name).is_file() for name in MAKEFILE_NAMES)
@@ -64,19 +66,19 @@ def _read_commands(context: Context, directory: Path) -> list[RawCommand]:
             if not makefile.commands or makefile.errors or makefile.lacks_makefile:
                 raise
             context.report.warn(f"using the Makefile without running configure. {error}")
-            return makefile.commands
+            return makefile.with_graph(makefile.commands)
     makefile = Makefile.with_default_goal(runner)
     if has_script and not makefile.commands:  # The Makefile may only say to run configure.
         return _configure_and_read(context)
     if makefile.lacks_makefile or (makefile.commands and makefile.needs_generated_files()):
         copy = SourceCopy(context, "make")
         copy.update()
-        known = [] if makefile.lacks_makefile else makefile.checked_commands()
-        return commands_in_copy(context, copy, context.settings.define, known)
-    return makefile.checked_commands()
+        original = None if makefile.lacks_makefile else makefile
+        return commands_in_copy(context, copy, context.settings.define, original)
+    return makefile.with_graph(makefile.checked_commands())
 
 
-def _configure_and_read(context: Context) -> list[RawCommand]:
+def _configure_and_read(context: Context) -> BuildCommands:
     copy = SourceCopy(context, "configure")
     update_configured_copy(context, copy, partial(run_configure, context, copy, is_autoconf=False))
     return commands_in_copy(context, copy, make_variables(context))

@@ -1,12 +1,15 @@
 """The Meson build system: runs `meson setup`, then has Ninja make only the generated files."""
 
+from functools import partial
+
 from cindex.buildsystems.meson.generation import generate
 from cindex.buildsystems.meson.setup import MesonSetup
+from cindex.buildsystems.meson.targets import read_meson_graph
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram, NothingToCompile
 from cindex.compdb.flags.invocation import compilers_of
 from cindex.compdb.io.read import read_database
 from cindex.context import Context
-from cindex.model.commands import BuildCommands
+from cindex.model.commands import BuildCommands, BuildGraphReader
 
 
 class MesonBuildSystem(BuildSystem):
@@ -28,4 +31,6 @@ class MesonBuildSystem(BuildSystem):
             )
         commands = read_database(setup.database, context.report)
         generate(context, setup, commands)
-        return BuildCommands(commands, setup.directory, compilers_of(commands))
+        read_graph = partial(read_meson_graph, setup.directory, context.host)
+        graph_reader = BuildGraphReader(f"meson {setup.record.finished_ns}", read_graph)
+        return BuildCommands(commands, setup.directory, compilers_of(commands), graph_reader)
