@@ -23,7 +23,7 @@ from call_edges import Edge, Function, read_edges
 from indexers import ClangdIndexer
 from lsp import Clangd
 
-from cindex.api import Index, NothingFound, SymbolLocation
+from cindex.api import NothingFound, Snapshot, SymbolLocation
 from cindex.query import relations
 from cindex.store.database import Store
 from cindex.store.symbols import symbols_named
@@ -39,7 +39,7 @@ class Definitions:
     """Finds the symbols that the functions of the IR stand for."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._index = store, Index(store)
+        self._store, self._index = store, Snapshot(store)
         self._named, self._outline = cache(self._read_named), cache(self._read_outline)
 
     def of(self, function: Function) -> list[SymbolLocation]:
@@ -97,7 +97,7 @@ def missed_edges(edges: set[Edge], definitions: Definitions, callers: Callers) -
     return sorted(edge for edge in edges if not is_found(edge))
 
 
-def cindex_callers(index: Index) -> Callers:
+def cindex_callers(index: Snapshot) -> Callers:
     def callers(function: SymbolLocation) -> set[str]:
         found = index.callers(function.id or "")
         indirect = ("virtual", "implicit")
@@ -106,7 +106,7 @@ def cindex_callers(index: Index) -> Callers:
     return cache(callers)
 
 
-def clangd_callers(clangd: Clangd, index: Index) -> Callers:
+def clangd_callers(clangd: Clangd, index: Snapshot) -> Callers:
     """Asks by clangd's ID of a symbol, which is a hash of its USR, so that no file is opened."""
     usrs = defaultdict(set)
     for each in index.occurrences():
@@ -172,7 +172,7 @@ def main() -> None:
     edges = read_edges(root, arguments.ir_directory, arguments.clang)
     edges = {edge for edge in edges if edge.callee.line and not is_lambda(edge.callee)}
     with Store.reading(Workspace(root)) as store:
-        index, definitions = Index(store), Definitions(store)
+        index, definitions = Snapshot(store), Definitions(store)
         report("cindex", edges, missed := missed_edges(edges, definitions, cindex_callers(index)))
         for caller, callee in missed if arguments.list else ():
             print("{}:{}: {}".format(*caller), "calls {}:{}: {}".format(*callee))

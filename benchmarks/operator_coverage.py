@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from cindex.api import Index, NothingFound, open_index
+from cindex.api import NothingFound, Snapshot, open_snapshot
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.operator_rules import read_operator_rules
 
@@ -33,7 +33,7 @@ def entries(root: Path) -> Iterator[tuple[Path, int, dict[str, yaml.Node]]]:
                 yield path, entry.start_mark.line + 1, keys
 
 
-def outcome(index: Index, path: Path, line: int, keys: dict[str, yaml.Node]) -> str:
+def outcome(index: Snapshot, path: Path, line: int, keys: dict[str, yaml.Node]) -> str:
     try:
         steps = index.operator(f"{path}:{line}:1").steps
     except NothingFound:
@@ -58,7 +58,7 @@ def main() -> None:
     arguments = parser.parse_args()
     root = arguments.checkout.resolve()
     results: dict[Path, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    with open_index(Workspace(root)) as index:
+    with open_snapshot(Workspace(root)) as index:
         for path, line, keys in entries(root):
             name = next(keys[key].value for key in _NAME_KEYS if key in keys).partition("(")[0]
             results[path][outcome(index, path, line, keys)].append(name)

@@ -15,7 +15,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from cindex.api import open_index
+from cindex.api import open_snapshot
 from cindex.workspace.checkout import Workspace
 
 # The program calls `getsid` to tell gdb that the next call starts.
@@ -90,7 +90,7 @@ def main() -> None:
     arguments = parser.parse_args()
     cases = json.loads(arguments.calls.read_text())
     named: dict[str, set[str]] = defaultdict(set)
-    with open_index(Workspace(arguments.checkout.resolve())) as index:
+    with open_snapshot(Workspace(arguments.checkout.resolve())) as index:
         for name in cases["calls"]:
             named[name] = {s.name for s in index.operator(name).steps if s.role == "kernel"}
     query = "import sysconfig; print(sysconfig.get_path('platlib'))"

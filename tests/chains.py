@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from support import Project
 
-from cindex.api import open_index
+from cindex.api import open_snapshot
 from cindex.workspace.checkout import Workspace
 
 
@@ -31,7 +31,7 @@ class IndexedProject(Project):
 
     @contextmanager
     def index(self, configuration=None):
-        with open_index(Workspace(self.root), configuration) as index:
+        with open_snapshot(Workspace(self.root), configuration) as index:
             yield index
 
     def at(self, file, text):

@@ -39,11 +39,11 @@ def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path):
     assert project.places("def", "tests_OFF") == ["a.cc:1"]
 
 
-def test_loading_every_command_does_not_import_pygls():
+def test_loading_every_command_does_not_import_the_libraries_of_the_servers():
     script = "import sys, cindex.cli as c; c.create_parser(c.COMMANDS); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "cindex.cli.lsp" in modules
-    assert not {"pygls", "lsprotocol"} & set(modules)
+    assert {"cindex.cli.lsp", "cindex.cli.mcp"} <= set(modules)
+    assert not {"pygls", "lsprotocol", "mcp", "pydantic"} & set(modules)
 
 
 def test_the_declared_range_of_pythons_is_the_tested_range():

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from cindex.base.report import Reporter, pluralize
 from cindex.cli.options import add_setting_flags, open_build_context
-from cindex.cli.status import format_status
 from cindex.context import Context
+from cindex.formats.reports import status_lines
 from cindex.services import build
 from cindex.services.configurations import built_configurations
 from cindex.store.status import IndexStatus
@@ -48,7 +48,7 @@ def build_and_summarize(arguments: Namespace, prepare: Callable[[], None] = lamb
     if status is None:
         say(f"Done in {elapsed}. Omit --no-index to index too.")
     else:
-        say(format_status(status))
+        say("\n".join(status_lines(status)))
         say(f"Parsed {pluralize(status.parsed_last_run, 'unit')} in {elapsed}.")
     if error := inputs.error:
         raise error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cindex.api import Index, NothingFound, OperatorStep, open_index
+from cindex.api import NothingFound, OperatorStep, Snapshot, open_snapshot
 from cindex.base.errors import CindexError
 from cindex.buildsystems.selection import read_build
 from cindex.cli.options import add_setting_flags, open_command_context
@@ -98,7 +98,7 @@ def run(arguments: Namespace) -> int:
 def _find_kernels(context: Context, operators: Sequence[str]) -> list[Kernel]:
     if not operators:
         return []  # Debugging needs no index otherwise.
-    with open_index(context.workspace) as index:
+    with open_snapshot(context.workspace) as index:
         try:
             steps = [step for name in operators for step in _kernel_steps(context, index, name)]
         finally:  # An old index may also be why an operator is not found.
@@ -107,7 +107,7 @@ def _find_kernels(context: Context, operators: Sequence[str]) -> list[Kernel]:
         return list(dict.fromkeys(_as_kernel(index, step) for step in steps))
 
 
-def _kernel_steps(context: Context, index: Index, operator: str) -> list[OperatorStep]:
+def _kernel_steps(context: Context, index: Snapshot, operator: str) -> list[OperatorStep]:
     next_step = "Name an operator for which `cindex op` lists a kernel, or use --break FUNCTION."
     if not operator.strip():
         raise CindexError("The operator's name is empty.", next_step)
@@ -126,7 +126,7 @@ def _kernel_steps(context: Context, index: Index, operator: str) -> list[Operato
     return steps
 
 
-def _as_kernel(index: Index, step: OperatorStep) -> Kernel:
+def _as_kernel(index: Snapshot, step: OperatorStep) -> Kernel:
     if step.kind == "lambda":
         return Kernel("", step.kind, step.file, step.line)
     namesakes: set[str] = set()

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 import orjson
 
-from cindex.api import open_index
+from cindex.api import open_snapshot
 from cindex.cli.checkout import find_workspace
 
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with open_index(find_workspace(arguments)) as index:
+    with open_snapshot(find_workspace(arguments)) as index:
         sys.stdout.buffer.writelines(map(_json_line, index.occurrences()))
     return 0
 

@@ -1,121 +1,77 @@
 """The commands that ask the index about a symbol or a file."""
 
-import json
-import os
-import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import lru_cache
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
 
-from cindex.api import Index, NothingFound, OperatorStep, SymbolLocation, open_index, source_lines
-from cindex.cli.checkout import find_workspace
+from cindex.api import Index, Results
+from cindex.api.index import CHAIN_LIMIT, SEARCH_LIMIT, SHOW_LIMIT, TREE_LIMIT
+from cindex.cli.query_options import add_query_flags, number, open_filtered_index
+from cindex.cli.query_output import print_notes, print_results
 
-_QUERIES: dict[str, Callable[..., list[SymbolLocation]]] = {
+_QUERIES: dict[str, Callable[..., Results[Any]]] = {
     "def": Index.definitions,
     "decl": Index.declarations,
     "refs": Index.references,
     "callers": Index.callers,
     "callees": Index.callees,
     "derived": Index.derived,
+    "bases": Index.bases,
+    "members": Index.members,
+    "show": Index.show,
+    "path": Index.path,
     "search": Index.search,
     "outline": Index.outline,
     "includers": Index.includers,
+    "op": Index.operator,
 }
-_QUERY_OPTIONS = ("limit", "direct", "text")  # Each is a flag and a parameter of some queries.
-# The answers to these could grow if the code that mentions the name were indexed.
-_QUERIES_OF_USES = ("def", "decl", "refs", "callers", "derived")
-_DEFAULT_FORMAT = "{kind} {name}"
-_FORMATS = {"refs": "{code}", "includers": "{code}", "callers": "{name}: {code}"}
-_MAX_CODE_LENGTH = 200
-
-_cached_lines = lru_cache(maxsize=1)(source_lines)  # Results are sorted by file.
+# Each is a flag, and a parameter of the queries that have the flag.
+_QUERY_OPTIONS = ("limit", "depth", "direct", "text", "reads", "writes", "all", "backend")
+_NAME_FORMS = "a name, with its parameters if needed; FILE:LINE[:COLUMN]; or the id of a result"
+_SUBJECTS = {
+    "search": [("TEXT", "letters of a name, in order")],
+    "outline": [("FILE", "a path, or the end of one")],
+    "includers": [("FILE", "a path, or the end of one")],
+    "path": [("FROM", _NAME_FORMS), ("TO", "the same for the function that is reached")],
+    "op": [("NAME", "a Python name, an operator, a kernel, or a position in Python, YAML or C++")],
+}
+_LIMITS = {
+    "search": f"results (default: {SEARCH_LIMIT})",
+    "show": f"definitions (default: {SHOW_LIMIT})",
+    "path": f"chains with --all (default: {CHAIN_LIMIT})",
+} | dict.fromkeys(
+    ("callers", "callees", "includers"), f"results (default with --depth: {TREE_LIMIT})"
+)
+_SWITCHES = {
+    "--direct": (("callers", "callees", "path"), "leave out the calls of virtual dispatch"),
+    "--text": (("refs",), "add the places where the name is written in code that is not indexed"),
+    "--writes": (("refs",), "only the references that write the variable, or that may"),
+    "--reads": (("refs",), "only the references that read the variable, or that may"),
+    "--all": (("path",), "also list the other chains, the shortest first"),
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     command = parser.get_default("command")
-    if command == "search":
-        parser.add_argument("subject", metavar="TEXT", help="letters of a name, in order")
-        summary = "at most N results (default: 30)"
-        parser.add_argument("--limit", type=_limit, default=30, metavar="N", help=summary)
-    elif command in ("outline", "includers"):
-        parser.add_argument("subject", metavar="FILE", help="a path, or the end of one")
-    else:
-        forms = "a name, qualified or not; FILE:LINE:COLUMN; or the id of an earlier result"
-        parser.add_argument("subject", metavar="NAME", help=forms)
-    if command in ("callers", "callees"):
-        summary = "leave out the calls that only virtual dispatch may make"
-        parser.add_argument("--direct", action="store_true", help=summary)
-    elif command == "refs":
-        summary = "add the places where the name is written in code that is not indexed"
-        parser.add_argument("--text", action="store_true", help=summary)
-    parser.add_argument("--config", metavar="NAME", help="only the results of this configuration")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    for metavar, summary in _SUBJECTS.get(command, [("NAME", _NAME_FORMS)]):
+        parser.add_argument("subjects", action="append", metavar=metavar, help=summary)
+    if command in ("callers", "callees", "includers"):
+        summary = "print a tree with N levels"
+        parser.add_argument("--depth", type=number, default=1, metavar="N", help=summary)
+    elif command in ("derived", "bases"):
+        parser.add_argument("--depth", type=number, metavar="N", help="at most N steps away")
+    elif command == "op":
+        parser.add_argument("--backend", metavar="NAME", help="only the kernels of this backend")
+    for flag, (commands, summary) in _SWITCHES.items():
+        if command in commands:
+            parser.add_argument(flag, action="store_true", help=summary)
+    add_query_flags(parser, _LIMITS.get(command, "results"))
 
 
 def run(arguments: Namespace) -> int:
-    with open_index(find_workspace(arguments), arguments.config) as index:
-        results = _query(index, arguments)
-        has_configs = not arguments.config and len(index.configurations()) > 1
-        if warnings := list(filter(None, _warnings(index, arguments, results))):
-            print(*warnings, file=sys.stderr)
-    if arguments.json:
-        print(json.dumps([as_json(result) for result in results]))
-    else:
-        template = _FORMATS.get(arguments.command, _DEFAULT_FORMAT)
-        current_directory = os.path.join(os.getcwd(), "")
-        lines = (_as_text(each, template, current_directory, has_configs) for each in results)
-        sys.stdout.writelines(lines)
-    return 0 if results else 1
-
-
-def _query(index: Index, arguments: Namespace) -> list[SymbolLocation]:
     options = {name: value for name, value in vars(arguments).items() if name in _QUERY_OPTIONS}
-    try:
-        results = _QUERIES[arguments.command](index, arguments.subject, **options)
-    except NothingFound as reason:
-        print(reason, file=sys.stderr)
-        return []
-    if not results:
-        print("Nothing found.", file=sys.stderr)
-    return results
-
-
-def _warnings(
-    index: Index, arguments: Namespace, results: list[SymbolLocation]
-) -> Iterator[str | None]:
-    """What the answer may lack."""
-    yield index.staleness_warning()
-    is_about_uses = arguments.command in ("refs", "callers")
-    if not results or (is_about_uses and any(each.language == "python" for each in results)):
-        yield index.unread_file_warning()
-    with suppress(NothingFound):
-        if arguments.command == "callers" and not results:
-            yield index.pointer_call_warning(arguments.subject)
-        if arguments.command in _QUERIES_OF_USES and not getattr(arguments, "text", False):
-            yield index.unindexed_code_warning(arguments.subject)
-        if arguments.command in _QUERIES_OF_USES:
-            yield index.namesake_warning(arguments.subject)
-
-
-def as_json(result: SymbolLocation | OperatorStep) -> dict[str, object]:
-    return result._asdict() | {"range": result.range._asdict() if result.range else None}
-
-
-def _as_text(
-    result: SymbolLocation, template: str, current_directory: str, has_configs: bool
-) -> str:
-    code = ""
-    if "{code}" in template:
-        line = b"".join(_cached_lines(result.file)[result.line - 1 : result.line])
-        code = line.strip().decode(errors="replace")[:_MAX_CODE_LENGTH]
-    text = template.format(name=result.name, kind=result.kind, code=code)
-    text += f" [{result.via}]" if result.via else ""
-    text += f" ({', '.join(result.configs)})" if has_configs and result.configs else ""
-    return f"{result.file.removeprefix(current_directory)}:{result.line}:{result.column}: {text}\n"
-
-
-def _limit(text: str) -> int:
-    if not (text.isdecimal() and 0 < int(text) <= 10**6):
-        raise ArgumentTypeError("give a number from 1 to 1000000")
-    return int(text)
+    index = open_filtered_index(arguments)
+    results = _QUERIES[arguments.command](index, *arguments.subjects, **options)
+    print_results(arguments, results)
+    print_notes(results.notes)
+    return 0 if results else 1

@@ -3,12 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from cindex.api import ConfigurationStatus, IndexStatus, open_index
+from cindex.api import IndexStatus, open_snapshot
 from cindex.base.report import pluralize
 from cindex.buildsystems.last_choice import last_build_system
 from cindex.cli.checkout import find_workspace
+from cindex.formats.reports import status_lines
 from cindex.services.watch.control import running_watcher, wait_until_idle
-from cindex.workspace.checkout import DEFAULT_CONFIGURATION
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
     if watcher and not workspace.index.exists():
         status, changed = IndexStatus(), list[str]()
     else:
-        with open_index(workspace) as index:
+        with open_snapshot(workspace) as index:
             status, changed = index.status(), [] if watcher else index.changed_files()
     if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
         status = status._replace(pending=max(status.pending, 1))
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> int:
         }
         print(json.dumps(status._asdict() | extra, indent=2))
         return 0
-    print(format_status(status))
+    print(*status_lines(status), sep="\n")
     if changed:
         files, example = pluralize(len(changed), "file"), workspace.relative(changed[0])
         print(f"{files} changed since the last build, such as {example}. Run `cindex build`.")
@@ -48,21 +48,3 @@ def run(arguments: Namespace) -> int:
     if watcher and watcher.error:
         print(f"Its last refresh failed: {watcher.error}")
     return 0
-
-
-def format_status(status: IndexStatus) -> str:
-    lines = [_format_counts(status)]
-    if [each.name for each in status.configs] not in ([], [DEFAULT_CONFIGURATION]):
-        lines += [f"  {each.name}: {_format_counts(each)}" for each in status.configs]
-    symbols = pluralize(status.symbols, "symbol")
-    return "\n".join([*lines, f"{symbols}, {pluralize(status.references, 'reference')}"])
-
-
-def _format_counts(status: IndexStatus | ConfigurationStatus) -> str:
-    units = f"{pluralize(status.units, 'unit')}: {status.clean:,} clean"
-    units += f", {status.with_errors:,} with errors" if status.with_errors else ""
-    units += f", {status.missing:,} missing" if status.missing else ""
-    units += f"; {status.inferred:,} inferred" if status.inferred else ""
-    if status.inferred_with_errors:
-        units += f", {status.inferred_with_errors:,} of them with errors"
-    return units + (f"; {status.pending:,} pending" if status.pending else "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cindex.base.errors import CindexError
 from cindex.context import Context
-from cindex.query.names import POSITION, resolve
+from cindex.query.names import parse_position, resolve
 from cindex.query.relations import main_declarations
 from cindex.query.results import NothingFound
 from cindex.store.database import Store
@@ -25,7 +25,8 @@ class Breakpoint:
 
 def breakpoints_for(context: Context, text: str) -> list[Breakpoint]:
     """`text` is a name, FILE:LINE or FILE:LINE:COLUMN. A name not in the index is left to gdb."""
-    if POSITION.fullmatch(text):  # FILE:LINE:COLUMN, which only the index can resolve.
+    position = parse_position(text)
+    if position and position.column:  # gdb takes FILE:LINE, but only the index knows a column.
         try:
             return _from_index(context, text)
         except NothingFound as reason:

@@ -1,6 +1,6 @@
 """Queries about calls: who calls a function, and what a function calls."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from cindex.model.symbols import (
     CALL,
@@ -9,7 +9,6 @@ from cindex.model.symbols import (
     FUNCTION_KINDS,
     IMPLICIT,
     UNRESOLVED,
-    Occurrence,
     Symbol,
     SymbolID,
 )
@@ -18,6 +17,7 @@ from cindex.query.names import with_redeclarations
 from cindex.query.relations import all_related
 from cindex.query.results import SymbolLocation, Via, parse_id, reference_matches, to_locations
 from cindex.store.database import Store
+from cindex.store.graph import related_pairs
 from cindex.store.links import has_link_to_any
 from cindex.store.name_references import name_references_in
 from cindex.store.readers import VariantReaders
@@ -31,7 +31,7 @@ from cindex.store.symbols import (
     symbols_by_id,
 )
 
-_MAY_DISPATCH = DYNAMIC | UNRESOLVED  # clang does not say whether a broken call is virtual.
+MAY_DISPATCH = DYNAMIC | UNRESOLVED  # clang does not say whether a broken call is virtual.
 
 
 def callers(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[SymbolLocation]:
@@ -40,19 +40,24 @@ def callers(store: Store, symbols: Iterable[SymbolID], direct: bool) -> list[Sym
     A member function that the compiler supplies has no text to look at, so its callers are given
     too. `direct` leaves out the calls that reach a method only through virtual dispatch.
     """
-    callees, matches = set(symbols), []
+    callees, matches = {each: each for each in symbols}, []  # Each with what it was reached from.
     visited, resolver = set(callees), NameResolver(store)
     via: Via | None = None
     while callees:
         named = resolver.references_to(symbols_by_id(store, callees).values())
         calls = [each for callee in callees for each in references_to(store, callee, CALL)]
         calls += [each for each in named if each.role & CALL]
-        virtual = [] if direct else _calls_through_bases(store, callees)
-        matches += reference_matches(store, calls, named_after_container=True, via=via)
-        matches += reference_matches(store, virtual, named_after_container=True, via="virtual")
-        implied = (each for each in (*calls, *virtual) if each.role & (IMPLICIT | FORWARDED))
-        callees = implicit_functions_among(store, {each.container for each in implied} - visited)
-        visited |= callees
+        overridden = {} if direct else _overridden_methods(store, callees)
+        virtual = [each for base in overridden for each in references_to(store, base, MAY_DISPATCH)]
+        matches += reference_matches(store, calls, True, via, callees)
+        matches += reference_matches(store, virtual, True, "virtual", overridden)
+        implied = {
+            each.container: callees.get(each.symbol) or overridden[each.symbol]
+            for each in (*calls, *virtual)
+            if each.role & (IMPLICIT | FORWARDED) and each.container not in visited
+        }
+        callees = {each: implied[each] for each in implicit_functions_among(store, implied)}
+        visited.update(callees)
         via = "implicit"
     return to_locations(store, matches)
 
@@ -67,7 +72,7 @@ def may_be_linked(store: Store, functions: list[Symbol], calls: list[SymbolLocat
 
 
 def callees(
-    store: Store, symbols: Iterable[SymbolID], direct: bool, configuration: str | None
+    store: Store, symbols: Collection[SymbolID], direct: bool, configuration: str | None
 ) -> list[SymbolLocation]:
     """Each call that these symbols make. A result's name is that of the callee.
 
@@ -77,7 +82,7 @@ def callees(
     for symbol in symbols:
         calls += occurrences_in(store, symbol, CALL)
         calls += NameResolver(store).resolve(name_references_in(store, symbol, CALL))
-    dynamic = [] if direct else [each for each in calls if each.role & _MAY_DISPATCH]
+    dynamic = [] if direct else [each for each in calls if each.role & MAY_DISPATCH]
     configurations = VariantReaders(store).configurations
 
     def is_built(method: SymbolID) -> bool:
@@ -89,12 +94,14 @@ def callees(
         for method in {each.symbol for each in dynamic}
     }
     virtual = [call._replace(symbol=each) for call in dynamic for each in overrides[call.symbol]]
-    matches = reference_matches(store, calls) + reference_matches(store, virtual, via="virtual")
+    parents = {each: each for each in symbols}
+    matches = reference_matches(store, calls, parents=parents)
+    matches += reference_matches(store, virtual, via="virtual", parents=parents)
     return to_locations(store, matches)
 
 
-def _calls_through_bases(store: Store, methods: Iterable[SymbolID]) -> list[Occurrence]:
-    overridden = {
-        base for each in methods for base in all_related(store, each, relation_targets, "override")
-    }
-    return [call for method in overridden for call in references_to(store, method, _MAY_DISPATCH)]
+def _overridden_methods(
+    store: Store, methods: Mapping[SymbolID, SymbolID]
+) -> dict[SymbolID, SymbolID]:
+    """What the methods override. Each has the value of a method that overrides it."""
+    return {base: methods[each] for each, base in related_pairs(store, "override", methods)}

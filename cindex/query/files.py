@@ -4,12 +4,13 @@ import os
 from codecs import BOM_UTF8
 
 from cindex.base.errors import CindexError
-from cindex.model.symbols import DECLARATION, IMPLICIT, Occurrence
+from cindex.base.files import is_within
+from cindex.model.symbols import DECLARATION, IMPLICIT, Occurrence, Symbol
 from cindex.query import results
 from cindex.query.results import FILE_SYMBOL, Match, NothingFound, SymbolLocation
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.store.database import FileID, Store
-from cindex.store.files import StoredFile, files_ending_with, find_file
+from cindex.store.files import StoredFile, all_files, files_ending_with, find_file
 from cindex.store.linked_files import LinkedFile, all_linked_files, find_linked_file
 from cindex.store.symbols import includers_of, occurrences_in_file
 
@@ -45,6 +46,11 @@ def find_linked(store: Store, name: str) -> LinkedFile | None:
     return next(iter(matches), None)
 
 
+def indexed_below(store: Store, directory: str) -> list[str]:
+    paths = [each.path for each in all_files(store)] + [f.path for f in all_linked_files(store)]
+    return [each for each in paths if is_within(each, directory)]
+
+
 def _refuse_several(store: Store, name: str, paths: list[str]) -> None:
     if len(paths) > 1:
         some = ", ".join(sorted(map(store.workspace.relative, paths))[:5])
@@ -56,14 +62,18 @@ def outline(store: Store, file: FileID) -> list[SymbolLocation]:
     return results.declaration_locations(store, [d for d in declared if not d.role & IMPLICIT])
 
 
-def includers(store: Store, file: FileID) -> list[SymbolLocation]:
+def includers(store: Store, file: StoredFile) -> list[SymbolLocation]:
     """The `#include` lines that include `file`. Each result's name is the including file."""
-    matches = []
-    for _, path, line, variant in includers_of(store, file):
-        includer = FILE_SYMBOL._replace(name=store.workspace.relative(path))
+    matches, parent = [], file_symbol(store, file.path).id
+    for _, path, line, variant in includers_of(store, file.id):
         at = Occurrence(path, line, 1, symbol=0, role=0, container=0, variant=variant, range=None)
-        matches.append(Match(at, includer))
+        matches.append(Match(at, file_symbol(store, path), parent=parent))
     return results.to_locations(store, matches)
+
+
+def file_symbol(store: Store, path: str) -> Symbol:
+    name = store.workspace.relative(path)
+    return FILE_SYMBOL._replace(id=results.id_of_text(name), name=name)
 
 
 def source_lines(path: str) -> list[bytes]:

@@ -20,7 +20,8 @@ class LocalLocations(NamedTuple):
 
 def local_at(store: Store, text: str) -> LocalLocations | None:
     """None unless the text is FILE:LINE:COLUMN, and the name of a local is there."""
-    if not (position := parse_position(text)) or symbols_spelled_at(store, position):
+    position = parse_position(text)
+    if not position or not position.column or symbols_spelled_at(store, position):
         return None
     file = resolve_file(store, position.file)
     lines = source_lines(file.path)

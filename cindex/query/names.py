@@ -5,7 +5,15 @@ from collections.abc import Container
 from contextlib import suppress
 from typing import NamedTuple
 
-from cindex.model.symbols import DEFINITION, FORWARDED, IMPLICIT, Symbol
+from cindex.model.symbols import (
+    DECLARATION,
+    DEFINITION,
+    FORWARDED,
+    IMPLICIT,
+    REFERENCE,
+    Occurrence,
+    Symbol,
+)
 from cindex.query.by_name import NameResolver
 from cindex.query.files import resolve_file, source_lines
 from cindex.query.results import NothingFound, parse_id
@@ -13,18 +21,17 @@ from cindex.store.database import Store
 from cindex.store.name_references import name_references_on_line
 from cindex.store.symbols import (
     declarations_of,
-    names_resembling,
+    occurrences_in_file,
     occurrences_on_line,
     symbols_by_id,
     symbols_named,
     symbols_with_same_usr,
 )
 
-POSITION = re.compile(r"(.+):(\d{1,9}):(\d{1,9}):?")
+_POSITION = re.compile(r"(.*?[^:]):(\d{1,9})(?::(\d{1,9}))?:?")
 _ID = re.compile(r"[0-9A-F]{16}")
 _OPERATOR = re.compile(r"(.*?)\boperator\b\s*(.+)")
 _PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)[\w\s&]*$")
-_MAX_SUGGESTIONS = 5
 _REDECLARABLE_KINDS = ("function", "variable", "class", "struct", "union", "enum")
 
 
@@ -32,11 +39,12 @@ class Position(NamedTuple):
     file: str
     line: int
     column: int
+    """0 for a whole line."""
 
 
 def parse_position(text: str) -> Position | None:
-    match = POSITION.fullmatch(text)
-    return Position(match[1], int(match[2]), int(match[3])) if match else None
+    match = _POSITION.fullmatch(text)
+    return Position(match[1], int(match[2]), int(match[3] or 0)) if match else None
 
 
 def is_id(text: str) -> bool:
@@ -44,7 +52,7 @@ def is_id(text: str) -> bool:
 
 
 def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
-    """The symbols for a name (qualified or not), FILE:LINE:COLUMN, or the ID of an earlier result.
+    """The symbols for a name (qualified or not), a position, or the ID of an earlier result.
 
     The name of a class also gives its constructors. `suggest` puts similar names into the error.
     """
@@ -56,9 +64,7 @@ def resolve(store: Store, text: str, suggest: bool = True) -> list[Symbol]:
     same_name = symbols_named(store, name)
     found = _in_scope(same_name, scope) or _enumerators_in(store, same_name, scope)
     if not found:
-        similar = _suggestions(store, same_name, scope, name) if suggest else []
-        hint = f" Did you mean {', '.join(similar)}?" if similar else ""
-        raise NothingFound(f"No symbol is named {text}.{hint}")
+        raise NothingFound(f"No symbol is named {text}.{_hint(store, text) if suggest else ''}")
     return list(dict.fromkeys(found + _constructors_among(same_name, of=found)))
 
 
@@ -87,6 +93,12 @@ def split_name(text: str) -> tuple[str, str]:
     return scope + separator, operator or name
 
 
+def parameters_in(text: str) -> str:
+    """`f(int) const` gives `(int) const`."""
+    found = None if parse_position(text) else _PARAMETERS.search(text.strip())
+    return found[0] if found else ""
+
+
 def _constructors_among(symbols: list[Symbol], of: list[Symbol]) -> list[Symbol]:
     scopes = {f"{symbol.qualified_name}::" for symbol in of}
     return [each for each in symbols if each.kind == "constructor" and each.scope in scopes]
@@ -112,22 +124,11 @@ def _enumerators_in(store: Store, symbols: list[Symbol], scope: str) -> list[Sym
     return found
 
 
-def _suggestions(store: Store, same_name: list[Symbol], scope: str, name: str) -> list[str]:
-    symbols = same_name or _similarly_named(store, name)
-    symbols = _in_scope(symbols, scope) or symbols
-    names = dict.fromkeys(each.qualified_name for each in symbols if each.kind != "constructor")
-    return list(names)[:_MAX_SUGGESTIONS]
+def _hint(store: Store, text: str) -> str:
+    from cindex.query.suggestions import similar_names  # Most queries need no suggestions.
 
-
-def _similarly_named(store: Store, name: str) -> list[Symbol]:
-    import difflib  # Most queries need no suggestions.
-
-    by_lower_case: dict[str, list[str]] = {}
-    for candidate in names_resembling(store, name):
-        by_lower_case.setdefault(candidate.lower(), []).append(candidate)
-    close = difflib.get_close_matches(name.lower(), by_lower_case, _MAX_SUGGESTIONS, cutoff=0.7)
-    names = (candidate for each in close for candidate in by_lower_case[each])
-    return [symbol for each in names for symbol in symbols_named(store, each)]
+    similar = similar_names(store, *split_name(text))
+    return f" Did you mean {', '.join(similar)}?" if similar else ""
 
 
 def with_redeclarations(
@@ -162,9 +163,42 @@ def symbols_spelled_at(store: Store, position: Position) -> list[Symbol]:
 
 
 def _at_position(store: Store, position: Position) -> list[Symbol]:
-    if found := next(filter(None, _symbols_at(store, position)), None):
+    if not position.column:
+        declared, named = declared_and_named_on_line(store, position)
+        if found := declared or _enclosing_line(store, position) or named:
+            return found
+        raise NothingFound(f"No symbol is on line {position.line} of {position.file}.")
+    if found := next(filter(None, _symbols_at(store, position)), []):
         return found
     raise NothingFound("No symbol is at {}:{}:{}.".format(*position))
+
+
+def declared_and_named_on_line(store: Store, at: Position) -> tuple[list[Symbol], list[Symbol]]:
+    """The symbols whose declarations have their names on a line, and those that it refers to."""
+    on_line = occurrences_on_line(store, resolve_file(store, at.file).id, at.line)
+    written = sorted((e for e in on_line if not e.role & (IMPLICIT | FORWARDED)), key=_column)
+    symbols = symbols_by_id(store, {each.symbol for each in written})
+    declared, named = (
+        list(dict.fromkeys(symbols[each.symbol] for each in written if each.role & role))
+        for role in (DECLARATION, REFERENCE)
+    )
+    return [each for each in declared if each.kind != "namespace"] or declared, named
+
+
+def _column(occurrence: Occurrence) -> int:
+    return occurrence.column
+
+
+def _enclosing_line(store: Store, at: Position) -> list[Symbol]:
+    """The innermost declaration around a line, other than a namespace."""
+    declared = occurrences_in_file(store, resolve_file(store, at.file).id, DECLARATION)
+    around = {
+        each.symbol: each.range
+        for each in declared
+        if each.range and each.range.start_line <= at.line <= each.range.end_line
+    }
+    symbols = (s for s in symbols_by_id(store, around).values() if s.kind != "namespace")
+    return sorted(symbols, key=lambda each: around[each.id][:2])[-1:]
 
 
 def _symbols_at(store: Store, position: Position) -> tuple[list[Symbol], ...]:

@@ -1,4 +1,4 @@
-"""Queries about symbols: where they are declared, used and derived from."""
+"""Queries about symbols: where they are declared, used, read and written."""
 
 from collections.abc import Callable, Iterable
 
@@ -8,7 +8,10 @@ from cindex.model.symbols import (
     DEFINITION,
     FUNCTION_KINDS,
     IMPLICIT,
+    READ,
     REFERENCE,
+    VARIABLE_KINDS,
+    WRITE,
     Occurrence,
     RelationKind,
     Symbol,
@@ -27,12 +30,11 @@ from cindex.store.name_references import references_named
 from cindex.store.symbols import (
     declarations_of,
     references_to,
-    relation_sources,
     relation_targets,
     symbols_by_id,
 )
 
-_KINDS_WITH_CODE = FUNCTION_KINDS | {"variable", "static-variable", "field"}
+_KINDS_WITH_CODE = FUNCTION_KINDS | VARIABLE_KINDS
 
 
 def definitions(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
@@ -55,6 +57,23 @@ def references(store: Store, symbols: list[Symbol]) -> list[SymbolLocation]:
     return to_locations(store, reference_matches(store, found))
 
 
+def accesses(store: Store, symbols: list[Symbol], role: int) -> list[SymbolLocation]:
+    """The references that read, or that write. `role` has `READ`, `WRITE` or both.
+
+    A reference with neither role hands out a non-const pointer or reference, so it may do either.
+    """
+    certain, possible = [], []
+    for symbol in symbols:
+        for each in references_to(store, symbol.id, REFERENCE):
+            own = each.role & (READ | WRITE) if symbol.kind in VARIABLE_KINDS else READ
+            if own & role:
+                certain.append(each)
+            elif not own:
+                possible.append(each)
+    matches = reference_matches(store, certain) + reference_matches(store, possible, via="possible")
+    return to_locations(store, matches)
+
+
 def conditions_on_macro(
     store: Store, name: str, known: list[SymbolLocation]
 ) -> list[SymbolLocation]:
@@ -74,18 +93,6 @@ def addresses_taken(store: Store, symbols: list[Symbol]) -> list[Occurrence]:
     with_code = {each.id for each in containers if each.kind in _KINDS_WITH_CODE}
     taken = (each for each in uses if each.container in with_code and not each.role & CALL)
     return sorted(taken, key=lambda each: each[:3])
-
-
-def derived(store: Store, symbols: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """The derived classes or the overriding methods, at any depth."""
-    found = {
-        each
-        for symbol in symbols
-        for each in all_related(store, symbol, relation_sources, "base")
-        | all_related(store, symbol, relation_sources, "override")
-    }
-    declared = [each for symbol in found for each in main_declarations(store, symbol)]
-    return declaration_locations(store, declared)
 
 
 def main_declarations(store: Store, symbol: SymbolID) -> list[Occurrence]:

@@ -1,9 +1,11 @@
 """Turns occurrences (the places that declare or use a symbol) into the results of queries."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Literal, NamedTuple, get_args
 
+from cindex.base.files import digest
 from cindex.model.symbols import (
     CXX,
     FORWARDED,
@@ -18,7 +20,9 @@ from cindex.store.database import Store
 from cindex.store.readers import VariantReaders
 from cindex.store.symbols import symbols_by_id
 
-Via = Literal["template", "implicit", "binding", "call", "virtual", "unresolved", "name", "text"]
+Via = Literal[
+    "template", "implicit", "binding", "call", "virtual", "possible", "unresolved", "name", "text"
+]
 """Why a result counts, if the code there does not simply name or call the symbol."""
 _MOST_CERTAIN_FIRST = (None, *get_args(Via))
 
@@ -45,6 +49,14 @@ class SymbolLocation(NamedTuple):
     configs: tuple[str, ...]
     range: SourceRange | None
     via: Via | None
+    depth: int | None = None
+    """In a tree, the distance from what was asked about."""
+    parent: str | None = None
+    """In a tree, the `id` of the symbol or file that this result is a child of."""
+    repeats: Literal["cycle", "subtree"] | None = None
+    """In a tree, why this result has no children although its symbol has some."""
+    signature: str | None = None
+    """For `outline` and `members`, the declaration without its body."""
 
 
 class Match(NamedTuple):
@@ -54,6 +66,7 @@ class Match(NamedTuple):
     subject: Symbol
     container: str = ""
     via: Via | None = None
+    parent: SymbolID = 0
 
 
 def format_id(symbol: SymbolID) -> str:
@@ -63,6 +76,11 @@ def format_id(symbol: SymbolID) -> str:
 
 def parse_id(text: str) -> SymbolID:
     return int.from_bytes(bytes.fromhex(text), "big", signed=True)
+
+
+def id_of_text(text: str) -> SymbolID:
+    """An ID for what is no symbol but can be in a tree, such as a file."""
+    return parse_id(digest(os.fsencode(text)))
 
 
 def declaration_locations(store: Store, declarations: list[Occurrence]) -> list[SymbolLocation]:
@@ -75,14 +93,17 @@ def reference_matches(
     references: list[Occurrence],
     named_after_container: bool = False,
     via: Via | None = None,
+    parents: Mapping[SymbolID, SymbolID] = {},
 ) -> list[Match]:
+    """`parents` gives a result's parent, by the symbol that the result is not named after."""
     ids = {each.symbol for each in references} | {each.container for each in references}
     symbols, matches = symbols_by_id(store, ids), []
     for reference in references:
         container = symbols.get(reference.container, FILE_SYMBOL)
         if subject := container if named_after_container else symbols.get(reference.symbol):
             how = max(via, _via(reference.role), key=_MOST_CERTAIN_FIRST.index)
-            matches.append(Match(reference, subject, container.qualified_name, how))
+            parent = parents.get(reference.symbol if named_after_container else container.id, 0)
+            matches.append(Match(reference, subject, container.qualified_name, how, parent))
     return matches
 
 
@@ -94,7 +115,9 @@ def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]
     """
     configurations_of, role_names = VariantReaders(store).configurations, cache(_role_names)
     results: dict[tuple[object, ...], SymbolLocation] = {}
-    for occurrence, subject, container, via in sorted(matches, key=lambda match: match.subject.id):
+    for occurrence, subject, container, via, parent in sorted(
+        matches, key=lambda match: match.subject.id
+    ):
         position = occurrence.file, occurrence.line, occurrence.column
         printed = (*position, subject.qualified_name, subject.kind, container)
         roles = role_names(occurrence.role)
@@ -108,9 +131,10 @@ def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]
         else:
             id = format_id(subject.id) if subject.id else None
             details = id, subject.language, roles, configs, occurrence.range, via
-            results[printed] = SymbolLocation._make((*printed, *details))
+            in_tree = (1, format_id(parent)) if parent else (None, None)
+            results[printed] = SymbolLocation._make((*printed, *details, *in_tree, None, None))
     is_inside = cache(store.workspace.contains)
-    return sorted(results.values(), key=lambda each: (not is_inside(each.file), each))
+    return sorted(results.values(), key=lambda each: (not is_inside(each.file), each[:6]))
 
 
 def _role_names(role: int) -> tuple[str, ...]:

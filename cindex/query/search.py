@@ -3,6 +3,7 @@
 import re
 
 from cindex.model.symbols import Occurrence, Symbol
+from cindex.query.filters import ResultFilter
 from cindex.query.names import split_name
 from cindex.query.relations import main_declarations
 from cindex.query.results import Match, SymbolLocation, to_locations
@@ -17,26 +18,41 @@ _TYPE_KINDS = ("class", "struct", "enum", "union", "concept")
 _RANK_OF_KIND = dict.fromkeys(_TYPE_KINDS, 0) | {"constructor": 2, "destructor": 2}  # Others: 1.
 
 
-def search(store: Store, text: str, limit: int, configuration: str | None) -> list[SymbolLocation]:
-    """The symbols whose names contain the letters of the text in order, the closest first."""
+def search(
+    store: Store, text: str, limit: int, configuration: str | None, filter: ResultFilter
+) -> list[SymbolLocation]:
+    """The symbols whose names contain the letters of the text in order, the closest first.
+
+    If there are more than `limit`, so are the results.
+    """
     scope, name = split_name(text[:_MAX_TEXT_LENGTH])
     if not name.startswith("operator"):
         name = "".join(name.split())
+    symbols: dict[str, Symbol] = {}
+    matches, configurations = list[Match](), VariantReaders(store).configurations
 
     def own_files_first(at: Occurrence) -> tuple[object, ...]:
         return not store.workspace.contains(at.file), at.file, at.line, at.column
 
-    count = limit * _CANDIDATES_PER_RESULT
-    symbols: dict[str, Symbol] = {}
-    matches, configurations = [], VariantReaders(store).configurations
-    for symbol in symbols_with_letters(store, scope.removeprefix("::"), name, count):
-        declared = main_declarations(store, symbol.id)
+    def add(symbol: Symbol) -> None:
+        declared = [d for d in main_declarations(store, symbol.id) if filter.accepts_file(d.file)]
         if configuration:
             declared = [each for each in declared if configuration in configurations(each.variant)]
         if declared:
             symbols[symbol.qualified_name] = symbol
             first = min(declared, key=own_files_first)
-            matches += [Match(each, symbol) for each in declared if each[:3] == first[:3]]
+            matches.extend(Match(each, symbol) for each in declared if each[:3] == first[:3])
+
+    seen: set[Symbol] = set()
+    count, has_more = limit, True
+    while len(symbols) <= limit and has_more:  # A filter may reject most of the candidates.
+        count *= _CANDIDATES_PER_RESULT
+        candidates = symbols_with_letters(store, scope.removeprefix("::"), name, count)
+        for symbol in candidates:
+            if symbol not in seen and filter.accepts_kind(symbol.kind):
+                add(symbol)
+        seen.update(candidates)
+        has_more = len(candidates) == count
 
     def rank(location: SymbolLocation) -> tuple[object, ...]:
         found_name = symbols[location.name].name
@@ -48,7 +64,7 @@ def search(store: Store, text: str, limit: int, configuration: str | None) -> li
             len(found_name),
         )
 
-    return sorted(to_locations(store, matches), key=rank)[:limit]
+    return sorted(to_locations(store, matches), key=rank)
 
 
 def _distance(text: str, name: str) -> int:

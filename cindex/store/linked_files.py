@@ -38,6 +38,10 @@ def find_linked_file(store: Store, path: str) -> LinkedFile | None:
     return next(iter(_select(store, "WHERE path = ?", store.encode_path(path))), None)
 
 
+def has_python_files(store: Store) -> bool:
+    return bool(store.fetch_value("SELECT 1 FROM python_names"))
+
+
 def linked_files_with_errors(store: Store) -> list[LinkedFile]:
     return _select(store, "WHERE error != '' ORDER BY path")
 

@@ -60,6 +60,23 @@ def links_on_line(store: Store, path: str, line: int) -> list[StoredLink]:
     return _select(store, condition, store.encode_path(path), line)
 
 
+def links_between_lines(store: Store, path: str, first: float, last: float) -> list[StoredLink]:
+    return _select(
+        store, f"{_IN_FILE} AND line BETWEEN ?2 AND ?3", store.encode_path(path), first, last
+    )
+
+
+def function_targets(store: Store) -> list[str]:
+    """The nodes of C++ functions that links lead to."""
+    query = """SELECT DISTINCT target FROM links
+               WHERE target GLOB 'symbol:*' OR target GLOB 'function:*'"""
+    return store.fetch_column(query)
+
+
+def has_link_from_function(store: Store) -> bool:
+    return bool(store.fetch_value("SELECT 1 FROM links WHERE source GLOB 'function:*'"))
+
+
 def last_line_with_operator(store: Store, path: str, at_most: int) -> int:
     """The last line on which a link starts at an operator, or 0."""
     query = f"""SELECT max(line) FROM links

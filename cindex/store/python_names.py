@@ -43,6 +43,14 @@ def names_with_key(store: Store, key: str) -> list[StoredName]:
     return _names(store, "name_key = ?", key)
 
 
+def keys_resembling(store: Store, key: str) -> list[str]:
+    """The keys with the same first letter and about the same length."""
+    query = """SELECT DISTINCT name_key FROM python_names
+               WHERE name_key BETWEEN ?1 AND ?1 || char(0x10FFFF)
+               AND abs(length(name_key) - ?2) < 3"""
+    return store.fetch_column(query, key[:1], len(key))
+
+
 def names_with_id(store: Store, symbol: SymbolID) -> list[StoredName]:
     return _names(store, "symbol = ?", symbol)
 

@@ -16,6 +16,7 @@ from cindex.model.symbols import (
     SymbolID,
 )
 from cindex.store.database import FileID, Store, VariantID
+from cindex.workspace.checkout import STATE_DIRECTORY
 
 _SYMBOLS = "SELECT id, scope, name, kind, language FROM symbols"
 
@@ -56,6 +57,12 @@ def symbols_with_same_usr(store: Store, symbol: Symbol) -> list[tuple[Symbol, bo
         *(symbol.name, symbol.id),
     )
     return [(Symbol._make(row[:-1]), row[-1]) for row in rows]
+
+
+def file_local_among(store: Store, symbols: Iterable[SymbolID]) -> set[SymbolID]:
+    """Those that belong to one file, such as a static function."""
+    query = "SELECT id FROM symbols WHERE clangd_id AND id IN (SELECT value FROM json_each(?))"
+    return set(store.fetch_column(query, str(list(symbols))))
 
 
 def implicit_functions_among(store: Store, symbols: Iterable[SymbolID]) -> set[SymbolID]:
@@ -113,6 +120,32 @@ def occurrences_in(store: Store, container: SymbolID, roles: int) -> list[Occurr
                         WHERE symbol = ?1 AND role < {REFERENCE})"""
     condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"  # `+`: use no index.
     return _occurrences(store, condition, container, roles)
+
+
+def declarations_in(store: Store, scope: SymbolID) -> list[Occurrence]:
+    """What a class or a namespace declares, in the files that define it."""
+    defining = f"""SELECT variant FROM occurrences
+                   WHERE symbol = ?1 AND role = {DECLARATION | DEFINITION}"""
+    condition = f"variant IN ({defining}) AND +container = ?1 AND +role < {REFERENCE}"
+    return _occurrences(store, condition, scope)
+
+
+def references_from(
+    store: Store, container: SymbolID, symbol: SymbolID, roles: int
+) -> list[Occurrence]:
+    """Where one container uses one symbol."""
+    return _occurrences(
+        store, "symbol = ? AND container = ? AND role & ?", symbol, container, roles
+    )
+
+
+def declared_in_checkout(store: Store, symbols: Iterable[SymbolID]) -> set[SymbolID]:
+    """Leaves out the symbols of libraries, even if cindex has fetched those into the checkout."""
+    query = f"""SELECT value FROM json_each(?) WHERE EXISTS (
+                    SELECT 1 FROM occurrences CROSS JOIN variants ON variants.id = variant
+                    CROSS JOIN files ON files.id = file WHERE symbol = value AND role < {REFERENCE}
+                    AND CAST(path AS TEXT) NOT GLOB '/*' AND CAST(path AS TEXT) NOT GLOB ?)"""
+    return set(store.fetch_column(query, str(list(symbols)), f"{STATE_DIRECTORY}/*"))
 
 
 def occurrences_in_file(store: Store, file: FileID, roles: int) -> list[Occurrence]:

@@ -11,7 +11,7 @@ import pytest
 from indexing import Indexer
 from support import Project
 
-from cindex.api import open_index
+from cindex.api import open_snapshot
 from cindex.workspace.checkout import Workspace
 
 IMPLIED = """
@@ -246,7 +246,7 @@ def ask(project, query, subject, **options):
     if text:
         before = (project.root / file).read_text().partition(text)[0].split("\n")
         subject = f"{project.root / file}:{len(before)}:{len(before[-1]) + 1}"
-    with open_index(Workspace(project.root)) as index:
+    with open_snapshot(Workspace(project.root)) as index:
         return getattr(index, query)(subject, **options)
 
 
@@ -373,7 +373,7 @@ def test_a_cleanup_function_is_a_callee(project):
 def test_members_that_the_compiler_supplies_are_in_no_listing(project):
     assert ask(project, "definitions", "Plain::operator=")[0].roles[-1] == "implicit"
     assert "Plain::operator=" not in {each.name for each in ask(project, "outline", "implied.cc")}
-    assert [each.name for each in ask(project, "derived", "~Writer")] == ["File::~File"]
+    assert [each.name for each in ask(project, "derived", "~Writer").results] == ["File::~File"]
 
 
 def test_objective_c_symbols_have_kinds(project):

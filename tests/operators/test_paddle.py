@@ -3,6 +3,7 @@
 import pytest
 from chains import indexed_project
 
+import cindex
 from cindex.api import NothingFound
 
 PROJECT = """
@@ -54,6 +55,9 @@ PROJECT = """
     #include "registry.h"
     namespace phi { template <class T, class Context> void AddKernel(T) {} }
     PD_REGISTER_KERNEL(add, KPS, ALL_LAYOUT, phi::AddKernel)
+    //- api.cc
+    namespace paddle::experimental { void add_n() {} }
+    void user() { paddle::experimental::add_n(); }
     //- pybind.cc
     struct PyMethodDef { const char *ml_name; void (*ml_meth)(); };
     namespace paddle::pybind {
@@ -131,7 +135,9 @@ PROJECT = """
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    return indexed_project(tmp_path_factory, PROJECT).build(sources=["cpu.cc", "pybind.cc"])
+    return indexed_project(tmp_path_factory, PROJECT).build(
+        sources=["api.cc", "cpu.cc", "pybind.cc"]
+    )
 
 
 def test_the_whole_chain_of_a_python_function(project):
@@ -213,6 +219,19 @@ def test_a_backend_narrows_the_chain_whichever_way_it_is_spelled(project):
     assert project.chain("add", backend="XPU").notes == [
         "Nothing is registered for XPU. The backends are CPU, KPS."
     ]
+
+
+def test_a_path_goes_through_an_operator(project):
+    index = cindex.open(project.root)
+    from_python = [(each.name, each.via) for each in index.path("paddle.add_one", "FullKernel")]
+    assert from_python[1:] == [("paddle.tensor.math._ones", None), ("phi::FullKernel", "binding")]
+    from_cxx = [each.name for each in index.path("user", "AddNKernel")]
+    assert from_cxx == ["user", "paddle::experimental::add_n", "phi::AddNKernel"]
+
+
+def test_a_schema_affects_the_python_code_that_calls_its_operators(project):
+    found = cindex.open(project.root).impact("paddle/phi/api/yaml/sparse_ops.yaml").symbols
+    assert [each.name for each in found] == ["paddle.tensor.math.sparse_add"]
 
 
 def test_a_missing_registration_and_a_misspelled_name_are_explained(project):

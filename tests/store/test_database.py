@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import cindex
-from cindex.api import open_index
+from cindex.api import open_snapshot
 from cindex.base.errors import CindexError
 from cindex.store.database import CorruptIndex, Store
 from cindex.store.symbols import relation_targets, symbols_named
@@ -65,7 +65,7 @@ def test_relation_targets_are_the_direct_bases(indexer):
 
 def test_a_snapshot_does_not_change_during_a_build(indexer):
     indexer.write("//- a.cc\nint before;\n").build()
-    with open_index(indexer.context.workspace) as index:
+    with open_snapshot(indexer.context.workspace) as index:
         indexer.write("//- a.cc\nint after;\n").build()
         assert [each.name for each in index.outline("a.cc")] == ["before"]
 

@@ -29,6 +29,16 @@ def operator_chain(context: LinkContext, text: str, backend: str | None) -> Oper
     return builder.finish()
 
 
+def native_functions(context: LinkContext, links: NativeLinks) -> list[OperatorStep]:
+    """The definitions of the kernels and binding functions that links from Python lead to."""
+    if not links:
+        return []
+    builder = ChainBuilder(context, None)
+    builder.add_native(links)
+    steps = (each for each in builder.finish().steps if each.role in ("kernel", "binding"))
+    return [each._replace(via=each.via or "binding") for each in steps if each.id]
+
+
 class ChainBuilder:
     def __init__(self, context: LinkContext, backend: str | None) -> None:
         self._context, self._backends = context, Backends(context.rules, backend)
@@ -41,14 +51,14 @@ class ChainBuilder:
         calls = native_calls(self._context, subject.objects)
         via: Via | None = "name" if subject.is_by_name else None
         self._add(map(self._factory.at_python, calls.functions), via)
-        self._add_native({link: via or own for link, own in calls.links.items()})
+        self.add_native({link: via or own for link, own in calls.links.items()})
         self._notes += notes_on_calls(calls, subject.objects[0].name)
 
     def add_with_callers(self, origins: Origins) -> None:
         """Adds operators and bindings, and the Python functions that call them directly."""
         links = self._context.reverse.python_links(origins)
         self._add_callers(links)
-        self._add_native(dict.fromkeys(links))
+        self.add_native(dict.fromkeys(links))
         for node in origins.operators:
             self.add_operator(node, None)
 
@@ -97,7 +107,7 @@ class ChainBuilder:
             self._notes.append(f"Nothing is registered for {requested}. The backends are {others}.")
         return OperatorChain(steps, list(dict.fromkeys([*self._notes, *notes_on_steps(steps)])))
 
-    def _add_native(self, links: NativeLinks) -> None:
+    def add_native(self, links: NativeLinks) -> None:
         operators = [each for each in links if each.role == "operator"]
         self._add_bindings(operators, links)
         for link in operators:

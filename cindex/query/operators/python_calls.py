@@ -27,7 +27,7 @@ def native_calls(context: LinkContext, start: list[PythonObject]) -> NativeCalls
     """In a framework, the search ends one level of calls after the first of its operators, and
     leaves out plain bindings. Deeper calls lead into the framework's own machinery."""
     found: list[tuple[_Path, NativeLinks]] = [((), context.graph.from_python(start))]
-    level: list[_Path] = [(each,) for each in _run_by_start(context, start)]
+    level: list[_Path] = [(each,) for each in run_by_start(context, start)]
     visited, is_in_framework = {path[0] for path in level}, False
     while level and not is_in_framework and len(visited) < MAX_FUNCTIONS:
         is_in_framework = any(_has_schema_operator(links) for _, links in found)
@@ -36,7 +36,7 @@ def native_calls(context: LinkContext, start: list[PythonObject]) -> NativeCalls
             for use in context.python.uses_in(path[-1]):
                 links = context.graph.from_python(use.objects)
                 found.append((path, {k: via for k, via in links.items() if k.role != "class"}))
-                for callee in _run_by_use(context, use.objects, bool(use.position.is_call)):
+                for callee in run_by_use(context, use.objects, bool(use.position.is_call)):
                     if callee not in visited:
                         visited.add(callee)
                         following.append((*path, callee))
@@ -73,13 +73,13 @@ def _has_schema_operator(links: NativeLinks) -> bool:
     return any(each.role == "operator" and not each.variant for each in links)
 
 
-def _run_by_start(context: LinkContext, objects: list[PythonObject]) -> list[PythonObject]:
+def run_by_start(context: LinkContext, objects: list[PythonObject]) -> list[PythonObject]:
     """Asking about a class, such as a layer, is asking what a call of its instance runs."""
     instances = [each._replace(is_instance=True) for each in objects if each.kind == "class"]
-    return _run_by_use(context, instances, True) or _run_by_use(context, objects, True)
+    return run_by_use(context, instances, True) or run_by_use(context, objects, True)
 
 
-def _run_by_use(
+def run_by_use(
     context: LinkContext, objects: list[PythonObject], is_call: bool
 ) -> list[PythonObject]:
     """A function that is only named may be called later. An instance that is named is data."""

@@ -50,6 +50,14 @@ class PythonCode:
         at = (each for each in on_line if each.kind != "module" and _covers(each, column))
         return [found for each in at for found in self.objects_of(each)]
 
+    def defined_around(self, path: str, line: int) -> list[PythonObject]:
+        """What a line defines, or else the innermost function, class or module around it."""
+        defined = [each for each in self.names_in_file(path) if each.kind in DEFINITION_KINDS]
+        on_line = [each for each in defined if each.line == line and each.kind != "module"]
+        around = [e for e in defined if e.range.start_line <= line <= e.range.end_line]
+        innermost = sorted(around, key=lambda each: (each.kind != "module", each.line))[-1:]
+        return [found for each in on_line or innermost for found in self.objects_of(each)]
+
     def uses_at(self, path: str, line: int, column: int) -> list[ResolvedUse]:
         """The uses whose name starts nearest before the column. The caller checks its length."""
         before = self._select(path, lambda use: use.line == line and use.column <= column)

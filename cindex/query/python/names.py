@@ -11,7 +11,7 @@ from cindex.query.names import Position, is_id, parse_position
 from cindex.query.operators.context import LinkContext
 from cindex.query.python.resolver import PythonObject
 from cindex.query.results import NothingFound, parse_id
-from cindex.store.python_names import names_with_id
+from cindex.store.python_names import keys_resembling, names_with_id
 
 _IDENTIFIER = re.compile(rb"[\w.\x80-\xff]*")
 
@@ -38,6 +38,17 @@ def find_python_subject(context: LinkContext, text: str) -> PythonSubject:
     return PythonSubject(_named(context, name) if is_dotted_name else [])
 
 
+def similar_python_names(context: LinkContext, text: str) -> list[str]:
+    """Names with another last part, or else the definitions with that last part."""
+    from difflib import get_close_matches  # Most queries need no suggestions.
+
+    owner, _, key = text.encode(errors="replace").decode().rpartition(".")
+    close = get_close_matches(key, keys_resembling(context.store, key), 20, cutoff=0.7)
+    beside = [f"{owner}.{each}" for each in close if _named(context, f"{owner}.{each}")]
+    elsewhere = (each.name for each in context.python.definitions_ending_with(key))
+    return list(dict.fromkeys(beside or sorted(elsewhere, key=len)))[:5]
+
+
 def _named(context: LinkContext, name: str) -> list[PythonObject]:
     """A whole name, or one inside a framework's package, or else the end of any name."""
     for names in ([name], [f"{package}.{name}" for package in context.rules.packages]):
@@ -61,6 +72,8 @@ def _bound_ending_with(context: LinkContext, name: str) -> list[PythonObject]:
 
 
 def _at_position(context: LinkContext, position: Position) -> PythonSubject:
+    if not position.column:
+        return PythonSubject(context.python.defined_around(position.file, position.line))
     if defined := context.python.defined_at(*position):
         return PythonSubject(defined)
     path, line, column = position

@@ -22,13 +22,13 @@ def definitions(context: LinkContext, objects: list[PythonObject]) -> list[Symbo
         links = context.graph.from_python(objects)
         bindings = [each for each in links if each.role in ("binding", "class")] or links
         steps = [context.steps.at_link(b, "binding")._replace(via=links[b]) for b in bindings]
-    return _in_order(map(_as_definition, steps))
+    return _in_order(map(as_definition, steps))
 
 
 def outline(context: LinkContext, path: str) -> list[SymbolLocation]:
     names = context.python.names_in_file(path)
     defined = (each for each in names if each.kind in DEFINITION_KINDS - {"module"})
-    return _in_order(_as_definition(context.steps.at_python(each)) for each in defined)
+    return _in_order(as_definition(context.steps.at_python(each)) for each in defined)
 
 
 def references(context: LinkContext, objects: list[PythonObject]) -> list[SymbolLocation]:
@@ -36,25 +36,27 @@ def references(context: LinkContext, objects: list[PythonObject]) -> list[Symbol
     if not steps:
         return []
     subject = steps[0]._replace(range=None)
-    return _in_order(_at_use(context, use, via, subject) for use, via in _uses(context, objects))
+    return _in_order(
+        at_use(context, use, via, subject) for use, via in uses_of_objects(context, objects)
+    )
 
 
 def callers(context: LinkContext, objects: list[PythonObject]) -> list[SymbolLocation]:
-    calls = ((use, via) for use, via in _uses(context, objects) if use.position.is_call)
-    return _in_order(_at_use(context, use, via) for use, via in calls)
+    calls = ((use, via) for use, via in uses_of_objects(context, objects) if use.position.is_call)
+    return _in_order(at_use(context, use, via) for use, via in calls)
 
 
 def callers_of_functions(context: LinkContext, functions: list[Symbol]) -> list[SymbolLocation]:
     """The Python calls that reach C++ functions through a binding or an operator."""
     links = context.reverse.python_links(context.reverse.of_functions(functions))
     calls = ((use, via) for use, via in uses_of_links(context, links) if use.position.is_call)
-    return _in_order(_at_use(context, use, via or "binding") for use, via in calls)
+    return _in_order(at_use(context, use, via or "binding") for use, via in calls)
 
 
 def callees(context: LinkContext, objects: list[PythonObject]) -> list[SymbolLocation]:
     uses = (use for each in objects for use in context.python.uses_in(each))
     return _in_order(
-        _at_use(context, use, callee.via, callee._replace(range=None))
+        at_use(context, use, callee.via, callee._replace(range=None))
         for use in uses
         if use.position.is_call
         for callee in definitions(context, use.objects)
@@ -74,7 +76,7 @@ def uses_of_links(
         yield use, None if None in matches(use.objects) else "name"
 
 
-def _uses(
+def uses_of_objects(
     context: LinkContext, objects: list[PythonObject]
 ) -> Iterator[tuple[ResolvedUse, Via | None]]:
     written: set[StoredName | None] = {each.alias or each.definition for each in objects} - {None}
@@ -91,18 +93,18 @@ def _uses(
     return ((use, None) for use in context.python.uses_of(names, is_wanted))
 
 
-def _as_definition(step: OperatorStep) -> SymbolLocation:
+def as_definition(step: OperatorStep) -> SymbolLocation:
     return SymbolLocation(
         *(step.file, step.line, step.column, step.name, step.kind, "", step.id, step.language),
         *(("declaration", "definition"), step.configs, step.range, step.via),
     )
 
 
-def _at_use(
+def at_use(
     context: LinkContext, use: ResolvedUse, via: Via | None, subject: SymbolLocation | None = None
 ) -> SymbolLocation:
     """The result is named after the subject, or else after the function that has the use."""
-    container = _as_definition(context.steps.at_python(context.python.container_of(use)))
+    container = as_definition(context.steps.at_python(context.python.container_of(use)))
     return (subject or container)._replace(
         file=use.path,
         line=use.position.line,

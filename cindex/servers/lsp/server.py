@@ -13,7 +13,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from cindex import __version__
-from cindex.api import Index, NothingFound, OperatorChain, OperatorStep, open_index
+from cindex.api import NothingFound, OperatorChain, OperatorStep, Snapshot, open_snapshot
 from cindex.base.errors import CindexError
 from cindex.servers.lsp import hover
 from cindex.servers.lsp.documents import Documents
@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class _Request:
-    index: Index
+    index: Snapshot
     documents: Documents
     position: str
     """The cursor, as the FILE:LINE:COLUMN of a query."""
@@ -70,7 +70,7 @@ class OperatorServer(LanguageServer):
         if not (position := document.index_position(params.position)):
             return None
         try:
-            with open_index(self._checkout, self._configuration) as index:
+            with open_snapshot(self._checkout, self._configuration) as index:
                 return query(_Request(index, documents, position))
         except NothingFound:
             return None  # Most names in a file have nothing to do with an operator.

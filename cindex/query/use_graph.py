@@ -1,0 +1,71 @@
+"""The graph of which symbol uses which, walked from the used symbols to their users.
+
+The index can look up a symbol's users quickly, but not what a symbol uses. So `path` and `impact`
+both walk in this direction, one level at a time, and look up locations only for what they print.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from cindex.model.symbols import CALL, REFERENCE, SymbolID
+from cindex.query.calls import MAY_DISPATCH
+from cindex.store.database import Store, VariantID
+from cindex.store.graph import related_pairs, separate_declarations, users_of
+
+
+class Edge(NamedTuple):
+    user: SymbolID
+    used: SymbolID
+    named: SymbolID
+    """What the code names: the used symbol, its separate declaration, or a method it overrides."""
+    is_virtual: bool
+
+
+class UseGraph:
+    def __init__(
+        self,
+        store: Store,
+        only_calls: bool,
+        direct: bool = False,
+        accepts_variant: Callable[[VariantID], bool] | None = None,
+    ) -> None:
+        """`direct` leaves out virtual dispatch. A use counts only in an accepted variant."""
+        self._store, self._only_calls, self._direct = store, only_calls, direct
+        self._accepts_variant = accepts_variant
+        self.dispatching_users: dict[SymbolID, list[SymbolID]] = {}
+        """For each overridden method seen so far, the users that may reach an override."""
+
+    def edges_into(self, symbols: Collection[SymbolID]) -> Iterator[Edge]:
+        """The direct edges come first."""
+        roles = CALL if self._only_calls else REFERENCE
+        for used, user in self._users(symbols, roles):
+            yield Edge(user, used, used, False)
+        defined_for = defaultdict(list)
+        for defined, declared in separate_declarations(self._store, symbols):
+            defined_for[declared].append(defined)
+        for declared, user in self._users(defined_for, roles):
+            yield from (Edge(user, each, declared, False) for each in defined_for[declared])
+        if not self._direct:
+            yield from self._virtual_edges_into(symbols)
+
+    def _virtual_edges_into(self, symbols: Collection[SymbolID]) -> Iterator[Edge]:
+        pairs, known = related_pairs(self._store, "override", symbols), self.dispatching_users
+        new = {base for _, base in pairs} - known.keys()
+        if not self._only_calls:  # One way to each user is enough, and a base may have thousands.
+            pairs = [(each, base) for base, each in {b: e for e, b in pairs if b in new}.items()]
+        known.update((each, []) for each in new)
+        # A pointer to a virtual method dispatches too, but taking it is no call.
+        for base, user in self._users(new, MAY_DISPATCH, or_without_call=not self._only_calls):
+            known[base].append(user)
+        for method, base in pairs:
+            yield from (Edge(user, method, base, True) for user in known[base])
+
+    def _users(
+        self, symbols: Collection[SymbolID], roles: int, or_without_call: bool = False
+    ) -> list[tuple[SymbolID, SymbolID]]:
+        accepts = self._accepts_variant
+        rows = users_of(self._store, symbols, roles, or_without_call, with_variants=bool(accepts))
+        if not accepts:
+            return [row[:2] for row in rows]
+        return list(dict.fromkeys(row[:2] for row in rows if accepts(row[2])))
