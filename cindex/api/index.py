@@ -1,4 +1,4 @@
-"""The public class `Index`. docs/python.md describes it, and docs/commands.md its queries."""
+"""The public class `Index`. docs/python.md describes it, and docs/queries.md its queries."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The JSON form of results, which docs/commands.md describes."""
+"""The JSON form of results, which docs/queries.md describes."""
 
 from cindex.api import Impact, OperatorStep, SymbolDescription, SymbolLocation
 

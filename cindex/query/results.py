@@ -35,7 +35,7 @@ class NothingFound(Exception):
 
 
 class SymbolLocation(NamedTuple):
-    """One result. The fields are the keys of a query's JSON, which docs/commands.md describes."""
+    """One result. The fields are the keys of a query's JSON, which docs/queries.md describes."""
 
     file: str
     line: int
