@@ -29,7 +29,9 @@ def judge(root: Path, build: Path, patch: Path) -> tuple[set[str], set[str]]:
     times = {file: file.stat() for file in files if file.exists()}
     subprocess.run(["git", "apply", patch], cwd=root, check=True)
     try:
-        return units_to_compile(build), set(cindex.open(root).impact(diff="HEAD").units)
+        units, own_build = cindex.open(root).impact(diff="HEAD").units, root / ".cindex/build"
+        # Each build directory has its own copy of a generated source.
+        return units_to_compile(build), {e.replace(f"{own_build}/", f"{build}/") for e in units}
     finally:
         subprocess.run(["git", "apply", "--reverse", patch], cwd=root, check=True)
         for file, status in times.items():
@@ -46,7 +48,7 @@ def main() -> None:
     for patch in arguments.patches:
         if units_to_compile(arguments.build):
             raise SystemExit(f"{arguments.build} is not up to date. Run ninja there.")
-        needed, listed = judge(root, arguments.build, patch.resolve())
+        needed, listed = judge(root, arguments.build.resolve(), patch.resolve())
         counts = len(needed), len(needed - listed), len(listed - needed)
         totals = [total + count for total, count in zip(totals, counts, strict=True)]
         print(patch.name, "ninja {}, missed {}, more {}".format(*counts), *sorted(needed ^ listed))

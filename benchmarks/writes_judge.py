@@ -28,8 +28,10 @@ def matchers(field: str, label: str) -> list[str]:
         """The field, or a member or an element of it."""
         whole = whole_or_part = f'memberExpr(member({declaration})).bind("{kind}{label}")'
         for _ in range(2):
-            inner = f"ignoringParenImpCasts({whole_or_part})"
-            member = f"memberExpr(unless(isArrow()), member(fieldDecl()), has({inner}))"
+            inner = f"expr(ignoringParenImpCasts({whole_or_part}))"
+            member = (
+                f"memberExpr(unless(isArrow()), member(fieldDecl()), hasObjectExpression({inner}))"
+            )
             array = f"ignoringParenImpCasts(expr(hasType(arrayType()), {whole_or_part}))"
             whole_or_part = f"expr(anyOf({whole}, {member}, arraySubscriptExpr(hasBase({array}))))"
         return f"ignoringParens({whole_or_part})"

@@ -23,7 +23,8 @@ from cindex.model.python_facts import PYTHON
 from cindex.model.symbols import CXX
 from cindex.store import linked_files
 from cindex.store.database import Store
-from cindex.store.linked_files import LinkedFacts, LinkedFile
+from cindex.store.linked_facts import LinkedFacts, replace_linked_file
+from cindex.store.linked_files import LinkedFile
 from cindex.store.unindexed_code import files_with_unindexed_prefix
 
 YAML = "yaml"
@@ -57,7 +58,7 @@ def update_linked_files(
                 error = f"its worker {results.reason}"
                 results = [LinkedFacts(j.file._replace(context="", error=error)) for j in batch]
             for facts in results:
-                linked_files.replace_linked_file(store, facts)
+                replace_linked_file(store, facts)
             advance()
 
         if len(batches) == 1:  # Starting a worker would take longer.

@@ -4,6 +4,7 @@ Paths are absolute, with symbolic links resolved.
 """
 
 import marshal
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -126,6 +127,11 @@ def symbol_id(usr: bytes, file: bytes = b"") -> SymbolID:
     name, so `cpu/util.cc` and `gpu/util.cc` would share symbols, and so would two programs.
     """
     return int.from_bytes(sha1(usr + file).digest()[:8], "big", signed=True)
+
+
+def python_symbol_id(name: str, relative_path: str) -> SymbolID:
+    """The path is part of the ID, because scripts in different directories share module names."""
+    return symbol_id(f"python:{name}".encode(), os.fsencode(relative_path))
 
 
 @lru_cache(maxsize=2**16)

@@ -4,11 +4,7 @@ A name may have `()` as a part: `m.Model.().run` is the attribute `run` of what 
 returns. A name that starts with `?` is an attribute of a value about which nothing is known.
 """
 
-import os
 from typing import Literal, NamedTuple
-
-from cindex.model.facts import symbol_id
-from cindex.model.symbols import SymbolID
 
 PYTHON = "python"
 CALL_RESULT = "()"
@@ -45,8 +41,3 @@ class PythonUse(NamedTuple):
     is_call: int
     container_line: int
     """The line of the name of the enclosing function or class, or 0."""
-
-
-def python_symbol_id(name: str, relative_path: str) -> SymbolID:
-    """The path is part of the ID, because scripts in different directories share module names."""
-    return symbol_id(f"python:{name}".encode(), os.fsencode(relative_path))

@@ -1,9 +1,8 @@
 """Looks up the names that Python files bind and use."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
-
-import orjson
 
 from cindex.model.python_facts import PYTHON, PythonKind, PythonUse
 from cindex.model.symbols import SourceRange, SymbolID
@@ -31,7 +30,7 @@ class StoredUses(NamedTuple):
     packed_positions: str
 
     def positions(self) -> Iterator[PythonUse]:
-        numbers = orjson.loads(self.packed_positions)
+        numbers = json.loads(self.packed_positions)
         return (PythonUse(*numbers[n : n + 4]) for n in range(0, len(numbers), 4))
 
 
