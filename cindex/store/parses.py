@@ -13,7 +13,7 @@ import orjson
 
 from cindex.model.facts import Command, ParseError
 from cindex.store.database import FileID, ParseID, Store, VariantID
-from cindex.store.status import count_facts
+from cindex.store.status import store_counts
 
 _ROOT = "${root}"
 
@@ -174,9 +174,7 @@ def collect_garbage(store: Store) -> None:
         """DELETE FROM files WHERE id NOT IN (SELECT file FROM variants)
            AND NOT EXISTS (SELECT 1 FROM includes WHERE target = files.id)"""
     )
-    symbols, references = count_facts(store)
-    store.put("symbols", symbols)
-    store.put("references", references)
+    store_counts(store)
     store.put("generation", os.urandom(8).hex())
 
 

@@ -1,5 +1,7 @@
 """Counts what the index holds."""
 
+import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from cindex.model.symbols import REFERENCE
@@ -56,7 +58,7 @@ def read_status(store: Store) -> IndexStatus:
     # Counting symbols and references is slow, so a build does it once and stores the numbers.
     symbols, references = store.get("symbols"), store.get("references")
     if symbols is None or references is None:
-        symbols, references = count_facts(store)
+        symbols, references = _count_symbols(store), sum(_count_references(store, {}).values())
     return IndexStatus(
         **totals,
         symbols=symbols,
@@ -73,12 +75,29 @@ def count_pending(store: Store, configuration: str | None = None) -> int:
     return int(store.fetch_value(query, bool(store.get("is_imported")), configuration))
 
 
-def count_facts(store: Store) -> tuple[int, int]:
-    """The numbers of symbols and of references. A position in a header counts only once."""
-    # One DISTINCT for each file is faster than one over the whole table.
+def store_counts(store: Store) -> None:
+    """Stores the numbers for `read_status`. Only files with other variants are counted again."""
+    by_file = _count_references(store, json.loads(store.get("references_by_file") or "{}"))
+    store.put("references_by_file", json.dumps(by_file))
+    store.put("references", sum(by_file.values()))
+    store.put("symbols", _count_symbols(store))
+
+
+def _count_symbols(store: Store) -> int:
+    return int(store.fetch_value("SELECT count(*) FROM symbols"))
+
+
+def _count_references(store: Store, known: Mapping[str, int]) -> dict[str, int]:
+    """The number in each file, where a position counts once however many variants have it.
+
+    A key has the number of a file's variants and their highest ID. IDs only grow, so the key
+    changes whenever the set of variants does.
+    """
+    keys = "SELECT file, count(*) || ' ' || max(id) FROM variants GROUP BY file"
     query = f"""SELECT count(*) FROM (SELECT DISTINCT line, col, symbol FROM variants
                 CROSS JOIN occurrences ON variant = variants.id
                 WHERE file = ? AND role & {REFERENCE})"""
-    files = store.fetch_column("SELECT DISTINCT file FROM variants")
-    references = sum(store.fetch_value(query, file) for file in files)
-    return store.fetch_value("SELECT count(*) FROM symbols"), references
+    return {
+        key: known[key] if key in known else store.fetch_value(query, file)
+        for file, key in store.execute(keys).fetchall()
+    }

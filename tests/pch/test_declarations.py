@@ -87,10 +87,12 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
             "template <class T> struct List; template <class T> typename List<T>::Item front();",
         ),
         ("namespace n { using Base = ::Base; }", "namespace n { Base make(); }"),
+        ("namespace n { using Base = via::Base; }", "namespace n { Base make(); }"),
     ],
 )
 def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, second):
-    indexer.write("//- types.h\n#pragma once\nstruct Base {}; struct Other {};\n")
+    alias = "namespace via { using Base = ::Base; }\n"
+    indexer.write("//- types.h\n#pragma once\nstruct Base {}; struct Other {};\n" + alias)
     first, second = (f'#include "types.h"\n{each}' for each in (first, second))
     headers = header("first.h", first) + header("second.h", second)
     odd = source("unusual.cc", "second.h", "first.h")

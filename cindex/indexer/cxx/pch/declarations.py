@@ -91,8 +91,8 @@ class DeclarationOrder:
             return
         own = [each for each in own if each[1].provides is not Prerequisite.USING]
         # Aliases that only repeat a type in other namespaces all mean the same.
-        originals = {_original_scope(declared) for _, declared in own}
-        equal = [each for each in same_name if {_original_scope(each[1])} == originals]
+        originals = {_original_scope(declared, same_name) for _, declared in own}
+        equal = [each for each in same_name if {_original_scope(each[1], same_name)} == originals]
         if used.needs is Prerequisite.DEFINITION:
             yield [each for each in own if each[1].provides is Prerequisite.DEFINITION]
         elif used.needs is Prerequisite.DECLARATION:
@@ -154,8 +154,14 @@ class DeclarationOrder:
         return self._closures[file]
 
 
-def _original_scope(declared: DeclaredName) -> str:
-    return declared.scope if declared.original_scope is None else declared.original_scope
+def _original_scope(declared: DeclaredName, namesakes: _Declarations) -> str:
+    """The scope of the type that a declaration stands for. An alias may repeat another alias."""
+    scope, target, visited = declared.scope, declared.original_scope, set()
+    while target is not None and target not in visited:
+        visited.add(scope := target)
+        targets = {each.original_scope for _, each in namesakes if each.scope == scope}
+        target = targets.pop() if len(targets) == 1 else None
+    return scope
 
 
 def _may_be_chosen(
