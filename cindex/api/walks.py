@@ -86,8 +86,10 @@ def find_impact(
 
         for change in changes_since(store, revision):
             touched.add_change(change)
-    analysis = ImpactAnalysis(store, snapshot.sources, snapshot.configuration, snapshot.filter)
-    impact = analysis.run(touched, lambda: subjects.linked.reach(python_subjects), limit)
+    impact = ImpactAnalysis(
+        *(store, snapshot.sources, snapshot.configuration, snapshot.filter, touched),
+        lambda: subjects.linked.reach(python_subjects),
+    ).run(limit)
     return impact._replace(notes=[*notes, *subjects.notes, *impact.notes])
 
 

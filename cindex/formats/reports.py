@@ -8,6 +8,8 @@ from cindex.formats.plain import PlainFormat
 from cindex.model.symbols import FUNCTION_KINDS
 from cindex.workspace.checkout import DEFAULT_CONFIGURATION
 
+IMPACT_ITEMS_SHOWN = 30
+
 
 def description_lines(format: PlainFormat, results: Iterable[SymbolDescription]) -> Iterator[str]:
     for number, each in enumerate(results):
@@ -33,20 +35,21 @@ def _facts(description: SymbolDescription) -> Iterator[str]:
     yield f"id {description.id}" if description.id else "no id"
 
 
-def impact_lines(format: PlainFormat, impact: Impact) -> Iterator[str]:
-    """The symbols come last, as that list is the longest and may be cut."""
-    sections = {
-        "test": impact.tests,
-        "target": impact.targets,
-        "unit": list(map(format.path, impact.units)),
-    }
-    for noun, names in sections.items():
-        yield pluralize(len(names), noun) + (":" if names else "")
-        yield from (f"  {name}" for name in names)
-    yield pluralize(impact.symbol_count, "symbol") + (":" if impact.symbols else "")
-    for each in impact.symbols:
-        distance = f"depth {each.depth}" if each.depth else "touched"
-        yield f"  {format.position(each)}: {each.kind} {each.name} [{distance}]"
+def impact_lines(format: PlainFormat, impact: Impact, limit: int | None) -> Iterator[str]:
+    """Each list is cut at `limit`, so that a long one does not hide the others."""
+    symbols = [
+        f"{format.position(each)}: {each.kind} {each.name}"
+        + (f" [depth {each.depth}]" if each.depth else " [touched]")
+        for each in impact.symbols
+    ]
+    units = list(map(format.path, impact.units))
+    lists = {"symbol": symbols, "unit": units, "target": impact.targets, "test": impact.tests}
+    for noun, items in lists.items():
+        shown, is_cut = items[: limit or IMPACT_ITEMS_SHOWN], items is symbols and impact.is_cut
+        count = ("more than " if is_cut else "") + pluralize(len(items), noun)
+        is_whole = len(shown) == len(items) and not is_cut
+        yield count + ("" if is_whole else f", cut at {len(shown):,}") + (":" if shown else "")
+        yield from (f"  {each}" for each in shown)
 
 
 def status_lines(status: IndexStatus) -> list[str]:

@@ -22,7 +22,7 @@ _KINDS_IN_ATTRIBUTES = frozenset(
 
 class NameResolver:
     def __init__(self, store: Store) -> None:
-        self._store, self._readers = store, VariantReaders(store)
+        self._store, self._readers = store, VariantReaders.of(store)
         self._named = cache(lambda name: symbols_named(store, name))
         self._declarations = cache(lambda symbol: declarations_of(store, symbol))
 

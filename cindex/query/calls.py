@@ -83,7 +83,7 @@ def callees(
         calls += occurrences_in(store, symbol, CALL)
         calls += NameResolver(store).resolve(name_references_in(store, symbol, CALL))
     dynamic = [] if direct else [each for each in calls if each.role & MAY_DISPATCH]
-    configurations = VariantReaders(store).configurations
+    configurations = VariantReaders.of(store).configurations
 
     def is_built(method: SymbolID) -> bool:
         declared = declarations_of(store, method) if configuration else None

@@ -45,7 +45,7 @@ class PathFinder:
         filter: ResultFilter,
     ) -> None:
         self._store, self._ends, self._filter = store, ends, filter
-        configurations = VariantReaders(store).configurations
+        configurations = VariantReaders.of(store).configurations
 
         def accepts(variant: VariantID) -> bool:
             is_built = not configuration or configuration in configurations(variant)

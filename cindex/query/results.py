@@ -113,7 +113,7 @@ def to_locations(store: Store, matches: Iterable[Match]) -> list[SymbolLocation]
     Matches that would print alike become one result, with the lowest ID. They come from different
     parses of a header, or from the overloads that a call in a template may mean.
     """
-    configurations_of, role_names = VariantReaders(store).configurations, cache(_role_names)
+    configurations_of, role_names = VariantReaders.of(store).configurations, cache(_role_names)
     results: dict[tuple[object, ...], SymbolLocation] = {}
     for occurrence, subject, container, via, parent in sorted(
         matches, key=lambda match: match.subject.id

@@ -29,7 +29,7 @@ def search(
     if not name.startswith("operator"):
         name = "".join(name.split())
     symbols: dict[str, Symbol] = {}
-    matches, configurations = list[Match](), VariantReaders(store).configurations
+    matches, configurations = list[Match](), VariantReaders.of(store).configurations
 
     def own_files_first(at: Occurrence) -> tuple[object, ...]:
         return not store.workspace.contains(at.file), at.file, at.line, at.column
@@ -70,9 +70,9 @@ def search(
 def _distance(text: str, name: str) -> int:
     """0 for the same name, 1 for a prefix, 2 for a substring, 3 for an abbreviation, else 4."""
     text, lower = text.lower(), name.lower()
-    is_abbreviation = _abbreviates(text.replace("_", ""), [w.lower() for w in _WORD.findall(name)])
-    closest_first = [lower == text, lower.startswith(text), text in lower, is_abbreviation]
-    return closest_first.index(True) if any(closest_first) else 4
+    if text in lower:
+        return 0 if lower == text else 1 if lower.startswith(text) else 2
+    return 3 if _abbreviates(text.replace("_", ""), [w.lower() for w in _WORD.findall(name)]) else 4
 
 
 def _abbreviates(text: str, words: list[str]) -> bool:
@@ -82,6 +82,7 @@ def _abbreviates(text: str, words: list[str]) -> bool:
         matched_lengths |= {
             start + length
             for start in matched_lengths
+            if text.startswith(word[0], start)
             for length in range(1, len(word) + 1)
             if text.startswith(word[:length], start)
         }

@@ -5,7 +5,7 @@ both walk in this direction, one level at a time, and look up locations only for
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from cindex.model.symbols import CALL, REFERENCE, SymbolID
@@ -38,13 +38,19 @@ class UseGraph:
 
     def edges_into(self, symbols: Collection[SymbolID]) -> Iterator[Edge]:
         """The direct edges come first."""
-        roles = CALL if self._only_calls else REFERENCE
-        for used, user in self._users(symbols, roles):
-            yield Edge(user, used, used, False)
+        pairs = dict.fromkeys(self.naming_users(symbols))
+        yield from (Edge(user, used, used, False) for user, used in pairs)
+        yield from self.indirect_edges_into(symbols)
+
+    def naming_users(self, symbols: Collection[SymbolID]) -> Iterable[tuple[SymbolID, SymbolID]]:
+        """Each user that names one of the symbols, with that symbol. Pairs repeat."""
+        return self._users(symbols, CALL if self._only_calls else REFERENCE)
+
+    def indirect_edges_into(self, symbols: Collection[SymbolID]) -> Iterator[Edge]:
         defined_for = defaultdict(list)
         for defined, declared in separate_declarations(self._store, symbols):
             defined_for[declared].append(defined)
-        for declared, user in self._users(defined_for, roles):
+        for user, declared in dict.fromkeys(self.naming_users(defined_for)):
             yield from (Edge(user, each, declared, False) for each in defined_for[declared])
         if not self._direct:
             yield from self._virtual_edges_into(symbols)
@@ -56,16 +62,13 @@ class UseGraph:
             pairs = [(each, base) for base, each in {b: e for e, b in pairs if b in new}.items()]
         known.update((each, []) for each in new)
         # A pointer to a virtual method dispatches too, but taking it is no call.
-        for base, user in self._users(new, MAY_DISPATCH, or_without_call=not self._only_calls):
+        users = self._users(new, MAY_DISPATCH, or_without_call=not self._only_calls)
+        for user, base in dict.fromkeys(users):
             known[base].append(user)
         for method, base in pairs:
             yield from (Edge(user, method, base, True) for user in known[base])
 
     def _users(
         self, symbols: Collection[SymbolID], roles: int, or_without_call: bool = False
-    ) -> list[tuple[SymbolID, SymbolID]]:
-        accepts = self._accepts_variant
-        rows = users_of(self._store, symbols, roles, or_without_call, with_variants=bool(accepts))
-        if not accepts:
-            return [row[:2] for row in rows]
-        return list(dict.fromkeys(row[:2] for row in rows if accepts(row[2])))
+    ) -> Iterable[tuple[SymbolID, SymbolID]]:
+        return users_of(self._store, symbols, roles, or_without_call, self._accepts_variant)

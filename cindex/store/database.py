@@ -31,17 +31,19 @@ class Store:
     def __init__(self, workspace: Workspace, connection: sqlite3.Connection) -> None:
         self.workspace = workspace
         self.connection = connection
+        self.cached: dict[type, Any] = {}
+        """For a snapshot, objects that cache what they have read from it, by their class."""
 
     @classmethod
     @contextmanager
-    def reading(cls, workspace: Workspace, cache_megabytes: int = 2) -> Iterator["Store"]:
+    def reading(cls, workspace: Workspace) -> Iterator["Store"]:
         """A snapshot: it stays the same whatever a build writes meanwhile, and never waits."""
         no_index = CindexError(f"{workspace.root} has no index yet.", "Run `cindex build` there.")
         if not workspace.index.is_file():
             raise no_index
         try:
             with cls._connect(workspace, _mode_for_reading(workspace)) as store:
-                store.execute(f"PRAGMA cache_size = -{cache_megabytes}000")  # Negative means KiB.
+                store.execute("PRAGMA cache_size = -32000")  # Negative means KiB.
                 store.execute("BEGIN")
                 if (version := store._format_version()) == 0:
                     raise no_index  # The first build is creating the tables.

@@ -1,7 +1,8 @@
 """Lookups for walks over many symbols. They take a whole level of a walk, and return only IDs."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import compress
 
 from cindex.model.symbols import CALL, DECLARATION, DEFINITION, REFERENCE, RelationKind, SymbolID
 from cindex.store.database import FileID, Store, VariantID
@@ -14,14 +15,20 @@ def users_of(
     symbols: Iterable[SymbolID],
     roles: int,
     or_without_call: bool,
-    with_variants: bool,
-) -> list[tuple[SymbolID, SymbolID, VariantID]]:
-    """Each symbol, a container that uses it in one of these roles, and the variant or else 0."""
+    accepts_variant: Callable[[VariantID], bool] | None,
+) -> Iterable[tuple[SymbolID, SymbolID]]:
+    """Each container that uses a symbol in one of these roles, with that symbol. Pairs repeat."""
     other_uses = f"OR role & {REFERENCE | CALL} = {REFERENCE}" if or_without_call else ""
-    query = f"""SELECT DISTINCT symbol, container, {"variant" if with_variants else 0}
+    columns = ("container", "symbol", "variant")[: 3 if accepts_variant else 2]
+    # One JSON value is fetched much faster than thousands of rows, and DISTINCT is slower still.
+    query = f"""SELECT {", ".join(f"json_group_array({each})" for each in columns)}
                 FROM {_EACH} occurrences ON symbol = value
                 WHERE container AND (role & ?2 {other_uses})"""
-    return store.execute(query, _as_json(symbols), roles).fetchall()
+    users, used, *variants = map(
+        json.loads, store.execute(query, _as_json(symbols), roles).fetchone()
+    )
+    pairs = zip(users, used, strict=True)
+    return compress(pairs, map(accepts_variant, variants[0])) if accepts_variant else pairs
 
 
 def related_pairs(

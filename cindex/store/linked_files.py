@@ -25,7 +25,13 @@ def find_linked_file(store: Store, path: str) -> LinkedFile | None:
 
 
 def has_python_files(store: Store) -> bool:
-    return bool(store.fetch_value("SELECT 1 FROM python_names"))
+    return bool(store.fetch_value("SELECT 1 FROM python_names LIMIT 1"))
+
+
+def python_files_with(store: Store, text: str) -> list[str]:
+    """The paths of the Python files that have this text in their path."""
+    query = "SELECT path FROM linked_files WHERE language = 'python' AND instr(path, ?)"
+    return list(map(store.decode_path, store.fetch_column(query, text.encode())))
 
 
 def linked_files_with_errors(store: Store) -> list[LinkedFile]:

@@ -24,6 +24,14 @@ class VariantReaders:
         self.units = cache(self._units)
         self.configurations = cache(self._configurations)
 
+    @classmethod
+    def of(cls, snapshot: Store) -> "VariantReaders":
+        """The one instance that all queries on a snapshot share."""
+        readers: VariantReaders = snapshot.cached.get(cls) or snapshot.cached.setdefault(
+            cls, cls(snapshot)
+        )
+        return readers
+
     def sources_reading(self, files: Iterable[FileID], configuration: str | None) -> set[str]:
         """The sources of the units that read one of these files, themselves or through a PCH."""
         query = """SELECT json_group_array(DISTINCT parse) FROM json_each(?)

@@ -234,6 +234,12 @@ def test_a_schema_affects_the_python_code_that_calls_its_operators(project):
     assert [each.name for each in found] == ["paddle.tensor.math.sparse_add"]
 
 
+def test_a_backward_kernel_affects_the_callers_of_the_forward_operator(project):
+    index = cindex.open(project.root)
+    assert "paddle.tensor.math.add" in {each.name for each in index.impact("AddGradKernel").symbols}
+    assert any("No Python code calls old." in each for each in index.impact("OldKernel").notes)
+
+
 def test_a_missing_registration_and_a_misspelled_name_are_explained(project):
     assert "breaks at the registration" in project.chain("unregistered").notes[0]
     with pytest.raises(NothingFound, match="Did you mean zeros"):

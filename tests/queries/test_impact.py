@@ -9,6 +9,7 @@ import pytest
 from support import Project, need
 
 import cindex
+from cindex.query.impact import analysis, python_tests
 
 PROJECT = """
     //- CMakeLists.txt
@@ -167,6 +168,16 @@ def test_tests(shop, changed, tests):
 def test_code_that_runs_at_start_up_affects_every_program_that_links_it(shop):
     tests = set(cindex.open(shop.root).impact("load_plugins").tests)
     assert {"price.c++", "stock.c++", "Stocked.IsEmpty", "Rates.Apply"} <= tests
+
+
+@pytest.mark.parametrize("changed", ["shop.h", "RATE", "load_plugins"])
+def test_a_walk_that_ends_early_gives_the_same_answer(shop, monkeypatch, changed):
+    monkeypatch.setattr(python_tests, "MAX_BOUND_FUNCTIONS", 0)
+    monkeypatch.setattr(analysis, "MAX_BOUND_FUNCTIONS", 0)
+    whole = cindex.open(shop.root).impact(changed, limit=1)
+    monkeypatch.setattr(analysis, "_SYMBOLS_BEFORE_FIRST_CHECK", 0)
+    assert cindex.open(shop.root).impact(changed, limit=1) == whole
+    assert whole.is_cut
 
 
 def test_a_header_affects_the_units_that_read_it(shop):

@@ -16,7 +16,6 @@ from cindex.workspace.checkout import Workspace
 
 _MIN_BATCH_FILES, _MAX_BATCH_FILES = 64, 1024  # The files of a batch share one collector's caches.
 _BATCHES_PER_WORKER = 6
-_SQLITE_CACHE_MEGABYTES = 32  # Symbol lookups are scattered all over their tables.
 
 
 class EncodedShard(NamedTuple):
@@ -61,7 +60,7 @@ def _encode_batch(
     batch: list[PlannedShard],
 ) -> list[EncodedShard]:
     encoded = []
-    with Store.reading(workspace, _SQLITE_CACHE_MEGABYTES) as store:
+    with Store.reading(workspace) as store:
         collector = SymbolCollector(store, paths, main_files)
         for shard in batch:
             writer = ShardWriter(format)

@@ -37,7 +37,7 @@ class ExportCounts(NamedTuple):
 def export_scip(workspace: Workspace, file: Path, report: Reporter) -> ExportCounts:
     documents = occurrences = 0
     with (
-        Store.reading(workspace, cache_megabytes=32) as store,
+        Store.reading(workspace) as store,
         atomic_replacement(file) as temporary,
         temporary.open("wb") as output,
     ):

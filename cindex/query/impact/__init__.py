@@ -1,6 +1,6 @@
 """Finds what a change affects: functions, units, build targets and tests.
 
 `git_changes` turns a diff into changed lines, and `touched` turns lines into symbols. `reach` walks
-from those to everything that uses them. `targets`, `gtest` and `python_tests` find what is to be
-built and run, and `analysis` puts the answer together.
+from those to everything that uses them. `targets` finds what is to be built. `native_tests`,
+with `gtest`, and `python_tests` find what is to be run, and `analysis` puts the answer together.
 """

@@ -61,6 +61,9 @@ class GtestCases:
         ]
         self.files = {each.file for _, each in self._definitions}
 
+    def all(self) -> set[GtestCase]:
+        return {self._case(*each) for each in self._definitions}
+
     def affected(
         self, reached: Container[SymbolID], whole_files: Container[str]
     ) -> list[GtestCase]:

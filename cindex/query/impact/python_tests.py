@@ -2,25 +2,23 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from cindex.model.python_facts import DEFINITION_KINDS, PYTHON
+from cindex.model.links import split_node
+from cindex.model.python_facts import DEFINITION_KINDS
 from cindex.model.symbols import SymbolID
+from cindex.query.impact.limits import MAX_BOUND_FUNCTIONS, MAX_LIBRARY_DEFINITIONS
 from cindex.query.impact.touched import LineRange
 from cindex.query.operators.context import LinkContext
 from cindex.query.python.code import ResolvedUse
 from cindex.query.python.queries import as_definition, uses_of_links, uses_of_objects
 from cindex.query.python.resolver import PythonObject
 from cindex.query.results import SymbolLocation, format_id
-from cindex.store.linked_files import all_linked_files
+from cindex.store.linked_files import python_files_with
 from cindex.store.links import StoredLink, last_line_with_operator, links_between_lines
 from cindex.store.python_names import StoredName
 from cindex.store.symbols import symbols_by_id
-
-# Resolving the uses of one name takes milliseconds. A change that passes these limits reaches most
-# of a framework, so all tests are listed.
-MAX_BOUND_FUNCTIONS = 200
-MAX_LIBRARY_DEFINITIONS = 150
 
 
 class PythonImpact(NamedTuple):
@@ -29,6 +27,8 @@ class PythonImpact(NamedTuple):
     """pytest's node IDs, from the root of the checkout."""
     files: set[str]
     is_cut_short: bool
+    uncalled_operators: list[str]
+    """No Python code calls these, but some may name them in a string."""
 
 
 class PythonReach:
@@ -38,6 +38,7 @@ class PythonReach:
         """Each definition, with its distance from the change and with a symbol that it uses."""
         self._tests: set[tuple[str, ...]] = set()
         self._is_cut_short = False
+        self._uncalled: list[str] = []
 
     def add_functions(self, depths: Mapping[SymbolID, int]) -> None:
         """Adds the Python code that uses these C++ functions through links."""
@@ -56,6 +57,7 @@ class PythonReach:
             for first, last in set(ranges):
                 if path.endswith(".py"):
                     self._add_changed_lines(path, first, last)
+                if path.endswith(".py") or self._is_cut_short:
                     continue
                 if path.endswith((".yaml", ".yml")):
                     first = last_line_with_operator(store, path, int(first))
@@ -81,8 +83,8 @@ class PythonReach:
             if self._is_cut_short:
                 break
             self._follow(definition)
-            pending += (
-                list(self._reached)[len(pending) :] if len(self._reached) > len(pending) else []
+            pending += reversed(
+                [*islice(reversed(self._reached), len(self._reached) - len(pending))]
             )
         if self._is_cut_short:
             self._add_files_below(str(self._context.store.workspace.root))
@@ -93,6 +95,7 @@ class PythonReach:
             sorted("::".join((relative(path), *rest)) for path, *rest in tests),
             {each[0] for each in tests} | {each.path for each in self._reached},
             self._is_cut_short,
+            list(dict.fromkeys(self._uncalled)),
         )
 
     def _add_changed_lines(
@@ -107,8 +110,15 @@ class PythonReach:
 
     def _add_links(self, links: Collection[StoredLink], depth: int, used: SymbolID) -> None:
         reverse = self._context.reverse
-        from_python = reverse.python_links(reverse.of_links(links))
-        self._add_uses(uses_of_links(self._context, from_python), depth, used)
+        origins = reverse.of_links(links)
+        for operator in origins.operators:  # The list grows: an operator's gradient runs after it.
+            incoming = self._context.graph.incoming(operator)
+            forward = (each.source for each in incoming if each.role == "backward")
+            found = (each for node in forward for each in reverse.operators_of(node))
+            origins.operators.extend(sorted(set(found).difference(origins.operators)))
+        uses = uses_of_links(self._context, reverse.python_links(origins))
+        if not self._add_uses(uses, depth, used):
+            self._uncalled += [split_node(each)[1] for each in origins.operators[:1]]
 
     def _add_uses(
         self, uses: Iterable[tuple[ResolvedUse, object]], depth: int, used: SymbolID
@@ -177,7 +187,7 @@ class PythonReach:
         return test.path, *test.name.removeprefix(f"{module.name}.").split(".")
 
     def _add_files_below(self, directory: str) -> None:
-        paths = (e.path for e in all_linked_files(self._context.store) if e.language == PYTHON)
+        paths = python_files_with(self._context.store, "test")
         self._tests.update(
             (p,) for p in paths if p.startswith(f"{directory}/") and _is_test_file(p)
         )

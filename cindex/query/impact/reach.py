@@ -1,7 +1,8 @@
 """Walks from the touched symbols to everything that uses them, directly or not."""
 
 from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+from itertools import chain
+from operator import itemgetter
 
 from cindex.model.symbols import DECLARATION, FUNCTION_KINDS, VARIABLE_KINDS, SymbolID
 from cindex.query.by_name import NameResolver
@@ -15,46 +16,58 @@ from cindex.store.symbols import occurrences_in_file, symbols_by_id
 _WITH_CODE = FUNCTION_KINDS | VARIABLE_KINDS
 
 
-class Reach(NamedTuple):
-    levels: list[dict[SymbolID, SymbolID]]
-    """By their distance from the change, the symbols, each with one that it uses, or 0."""
-    kinds: dict[SymbolID, str]
-    """The kind of each symbol in `levels`."""
-    overridden: Collection[SymbolID]
-    """The methods that those symbols override."""
-    unused_variables: set[SymbolID]
-    """No code names these. So their initializers are there to run, as a registration's does."""
-
-
-def reach_of(
-    store: Store, touched: set[SymbolID], accepts_variant: Callable[[VariantID], bool] | None
-) -> Reach:
+class Reach:
     """Follows all references, not only calls, as a function may be called through a pointer."""
-    graph = UseGraph(store, only_calls=False, accepts_variant=accepts_variant)
-    kinds = {id: kind for id, kind in kinds_of(store, touched).items() if kind != "namespace"}
-    # GoogleTest calls each test, so a walk through it would lead from one test to all others.
-    is_gtest_touched = len(kinds_of(store, kinds, GTEST_NAMESPACE)) < len(kinds)
-    skipped_scope = None if is_gtest_touched else GTEST_NAMESPACE
-    levels, unused = [level := dict.fromkeys(kinds, 0)], set[SymbolID]()
-    while level:
-        unused.update(each for each in level if kinds[each] in ("variable", "static-variable"))
-        macros = [each for each in level if kinds[each] == "macro"]
-        users: dict[SymbolID, SymbolID] = {}
-        for user, used, *_ in (*graph.edges_into(level), *_users_of_macros(store, macros)):
-            unused.discard(used)
-            if user not in kinds and (user not in users or kinds[used] not in FUNCTION_KINDS):
-                users[user] = used
+
+    def __init__(
+        self,
+        store: Store,
+        touched: Collection[SymbolID],
+        accepts_variant: Callable[[VariantID], bool] | None,
+    ) -> None:
+        self._store = store
+        self._graph = UseGraph(store, only_calls=False, accepts_variant=accepts_variant)
+        self.kinds = {
+            s: kind for s, kind in kinds_of(store, touched).items() if kind != "namespace"
+        }
+        """The kind of each symbol in `levels`."""
+        self.levels = [dict.fromkeys(self.kinds, 0)]
+        """By their distance from the change, the symbols, each with one that it uses, or 0."""
+        self.unused_variables: set[SymbolID] = set()
+        """No code names these. So their initializers are there to run, as a registration's is."""
+        # GoogleTest calls each test, so a walk through it would lead from one test to all others.
+        is_gtest_touched = len(kinds_of(store, self.kinds, GTEST_NAMESPACE)) < len(self.kinds)
+        self._skipped_scope = None if is_gtest_touched else GTEST_NAMESPACE
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.levels[-1]
+
+    @property
+    def overridden(self) -> Collection[SymbolID]:
+        """The methods that the symbols override, except for the last level."""
+        return self._graph.dispatching_users.keys()
+
+    def add_level(self) -> None:
+        level, kinds, graph = self.levels[-1], self.kinds, self._graph
+        functions = [each for each in level if kinds[each] in FUNCTION_KINDS]
+        others = [each for each in level if kinds[each] not in FUNCTION_KINDS]
+        macros = [each for each in others if kinds[each] == "macro"]
+        indirect = [each[:2] for each in graph.indirect_edges_into(level)]
+        of_others = [*_users_of_macros(self._store, macros), *graph.naming_users(others)]
+        variables = {each for each in others if kinds[each] in ("variable", "static-variable")}
+        self.unused_variables |= variables.difference(map(itemgetter(1), indirect + of_others))
+        users = dict(chain(indirect, graph.naming_users(functions), of_others))  # The last wins.
+        candidates = kinds_of(self._store, users.keys() - kinds.keys(), self._skipped_scope)
         # A class names a function in a `friend` or a `using`, and does not change with its body.
         found = {
             user: kind
-            for user, kind in kinds_of(store, users, skipped_scope).items()
+            for user, kind in candidates.items()
             if kind in _WITH_CODE
             or (kind != "namespace" and kinds[users[user]] not in FUNCTION_KINDS)
         }
         kinds |= found
-        if level := {user: users[user] for user in found}:
-            levels.append(level)
-    return Reach(levels, kinds, graph.dispatching_users.keys(), unused)
+        self.levels.append({user: users[user] for user in found})
 
 
 def _users_of_macros(store: Store, macros: list[SymbolID]) -> Iterator[tuple[SymbolID, SymbolID]]:

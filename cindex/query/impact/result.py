@@ -9,9 +9,9 @@ class Impact(NamedTuple):
     """What a change affects. The fields are the keys of the JSON."""
 
     symbols: list[SymbolLocation]
-    """The touched symbols have `depth` 0. Their users follow, the nearest first."""
-    symbol_count: int
-    """The number of affected symbols, whatever the limit and the filters leave out."""
+    """The touched symbols have `depth` 0. The functions that use them follow, the nearest first."""
+    is_cut: bool
+    """Whether the limit has left out some symbols."""
     units: list[str]
     targets: list[str]
     tests: list[str]

@@ -1,10 +1,9 @@
-"""Finds the build targets that compile or link some units, and the tests that run them."""
+"""Finds the build targets that compile or link some units."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
-from cindex.model.targets import BuildGraph, BuildTest
-from cindex.query.impact.gtest import GtestCase
+from cindex.model.targets import BuildGraph
 
 
 class Targets:
@@ -32,21 +31,3 @@ class Targets:
     def with_other_sources(self, units: Collection[str]) -> set[str]:
         """The targets that compile something else than these units."""
         return self.compiling(each for each in self._by_source if each not in units)
-
-
-def is_affected(
-    test: BuildTest,
-    changed_everywhere: Collection[str],
-    changed_somewhere: Collection[str],
-    cases: Mapping[str, list[GtestCase]],
-) -> bool:
-    """The collections hold targets. `cases` has the affected ones of each target with cases."""
-    for target in test.targets:
-        if target in changed_everywhere:
-            return True
-        if test.gtest_filter and target in cases:
-            if any(each.may_match(test.gtest_filter) for each in cases[target]):
-                return True
-        elif target in changed_somewhere or cases.get(target):
-            return True
-    return False

@@ -14,7 +14,7 @@ from cindex.workspace.operator_rules import read_operator_rules
 class LinkContext:
     def __init__(self, store: Store, configuration: str | None) -> None:
         self.store, self.rules = store, read_operator_rules(store.workspace.root)
-        self.configuration, readers = configuration, VariantReaders(store)
+        self.configuration, readers = configuration, VariantReaders.of(store)
         self.python = PythonCode(store, self.rules)
         self.graph = LinkGraph(store, self.rules, self.python.resolver, readers, configuration)
         self.steps = StepFactory(store, readers)

@@ -176,7 +176,7 @@ class Tools:
     ) -> str:
         """The tests, build targets, translation units and functions that a change affects."""
         impact = self._index(include, exclude).impact(*changed, limit=limit)
-        return page(impact_lines(self._format(), impact), impact.notes, offset)
+        return page(impact_lines(self._format(), impact, limit), impact.notes, offset)
 
     def op(self, name: str, backend: str | None = None, offset: _Offset = 0) -> str:
         """The steps from a Python function through its binding and schema to its kernels.
