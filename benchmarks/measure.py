@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from resource import struct_rusage
@@ -72,16 +71,14 @@ def measure_cindex(root: Path, *arguments: str) -> Cost:
     return measure_program(cindex_command(root, *arguments))
 
 
-def measure_program(
-    command: list[str], stderr: int = subprocess.PIPE, allowed_statuses: Container[int] = (0,)
-) -> Cost:
+def measure_program(command: list[str], stderr: int = subprocess.PIPE) -> Cost:
     with (
         subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process,
         ProcessMonitor(process.pid) as monitor,
     ):
         messages = process.stderr.read() if process.stderr else b""
         _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in allowed_statuses:
+    if status:
         sys.exit(f"{' '.join(command)} failed:\n{messages.decode()}")
     return monitor.cost(usage)
 

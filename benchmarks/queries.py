@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Sized
 from pathlib import Path
 
-from measure import Cost, cindex_command, measure_program, project_sources
+from measure import cindex_command, project_sources
 
 import cindex
 
@@ -49,9 +49,15 @@ def sample_subjects(root: Path, index: cindex.Index, seed: int) -> dict[str, lis
     return {kind: list(names) for kind, names in subjects.items()}
 
 
-def cost_of(root: Path, *arguments: str) -> Cost:
-    command = cindex_command(root, *arguments)
-    return measure_program(command, stderr=subprocess.DEVNULL, allowed_statuses=(0, 1))
+def cost_of(root: Path, *arguments: str) -> tuple[float, float]:
+    """The seconds and the peak megabytes. GNU time starts the command, as a child of this process
+    would count this one's memory too."""
+    command = ["time", "--format=%M", *cindex_command(root, *arguments)]
+    started = time.perf_counter()
+    ran = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    if ran.returncode not in (0, 1):
+        raise SystemExit(ran.stderr.decode())
+    return time.perf_counter() - started, int(ran.stderr.split()[-1]) / 1024
 
 
 def main() -> None:
@@ -72,15 +78,16 @@ def main() -> None:
             started = time.perf_counter()
             query(index, text)
             in_process.append(1000 * (time.perf_counter() - started))
-            whole.append(cost_of(root, *command.split(), "--", text).wall)
+            whole.append(cost_of(root, *command.split(), "--", text)[0])
         print(
             f"{command:14} command line {statistics.median(whole):.3f} s (slowest {max(whole):.2f})"
             f"   API {statistics.median(in_process):5.1f} ms (slowest {max(in_process):.0f})"
         )
-    for walk in arguments.walk:
-        costs = [cost_of(root, *shlex.split(walk)) for _ in range(5)]
-        seconds = statistics.median(each.wall for each in costs)
-        print(f"{seconds:.2f} s {max(each.largest for each in costs):4.0f} MB  {walk}")
+    for walk in ("--version", *arguments.walk):  # The first shows how fast the machine is.
+        seconds, megabytes = zip(
+            *(cost_of(root, *shlex.split(walk)) for _ in range(5)), strict=True
+        )
+        print(f"{statistics.median(seconds):.2f} s {max(megabytes):4.0f} MB  {walk}")
 
 
 if __name__ == "__main__":

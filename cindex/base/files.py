@@ -35,10 +35,13 @@ def is_within(path: str, directory: str | Path) -> bool:
     return f"{path}/".startswith(f"{str(directory).rstrip('/')}/")
 
 
-def file_stamp(path: str | bytes | Path) -> str | None:
-    """The file's size and timestamps, which change whenever it is written. None if it is absent."""
+def file_stamp(path: str | bytes | Path, directory: int | None = None) -> str | None:
+    """The file's size and timestamps, which change whenever it is written. None if it is absent.
+
+    A relative path starts at the file descriptor `directory`.
+    """
     try:
-        status = os.stat(path)
+        status = os.stat(path, dir_fd=directory)
     except OSError:
         return None
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

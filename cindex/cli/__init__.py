@@ -87,8 +87,10 @@ def main(words: Sequence[str] | None = None) -> int:
     return status
 
 
-def create_parser(loaded_commands: Container[str]) -> argparse.ArgumentParser:
-    """Lists every command, but imports and adds the arguments of `loaded_commands` only."""
+def create_parser(
+    loaded_commands: Container[str], lists_all: bool = True
+) -> argparse.ArgumentParser:
+    """Imports only `loaded_commands`. Even to list the others for the help takes time."""
     parser = argparse.ArgumentParser(
         prog="cindex",
         description="Makes a C, C++ or CUDA checkout navigable without compiling it.",
@@ -101,6 +103,8 @@ def create_parser(loaded_commands: Container[str]) -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (module_name, summary) in COMMANDS.items():
+        if name not in loaded_commands and not lists_all:
+            continue
         command = commands.add_parser(name, help=summary, description=summary)
         if name in loaded_commands:
             module = import_module(f"{__name__}.{module_name}")
@@ -113,7 +117,9 @@ def _run_command(argv: list[str]) -> int:
     # The command is the first argument that is a command's name and is not the directory of -C.
     names = [name for before, name in pairwise(["", *argv]) if name in COMMANDS and before != "-C"]
     try:
-        arguments = create_parser(names[:1]).parse_args(argv or ["--help"])
+        starts_with_command = bool(names) and names[0] in argv[2 if argv[0] == "-C" else 0 :][:1]
+        parser = create_parser(names[:1], lists_all=not starts_with_command)
+        arguments = parser.parse_args(argv or ["--help"])
     except SystemExit as request:  # argparse has printed the help, the version or an error.
         return int(request.code or 0)
     status: int = arguments.run(arguments)

@@ -20,12 +20,7 @@ def changed_files(store: Store, with_python: bool) -> Iterator[str]:
     `with_python` adds Python files and schemas, of which a framework has thousands.
     """
     root, files = str(store.workspace.root), checkout_files(store, with_python)
-    prefix = os.fsencode(os.path.join(root, ""))
-    touched = {
-        os.fsdecode(prefix + path): digest
-        for path, stamp, digest in files
-        if not stamp or file_stamp(prefix + path) != stamp
-    }
+    touched = {store.decode_path(path): digest for path, digest in _with_other_stamps(root, files)}
     yield from (path for path in sorted(touched) if content_digest(path) != touched[path])
     if scanned_ns := store.get("scanned_ns"):
         parents = {path.rpartition(b"/")[0] for path, _, _ in files}
@@ -38,6 +33,17 @@ def changed_files(store: Store, with_python: bool) -> Iterator[str]:
             )
             if is_new_module or (path.endswith(_SUFFIXES) and not is_scanned(store, path)):
                 yield path
+
+
+def _with_other_stamps(
+    root: str, files: list[tuple[bytes, str | None, str]]
+) -> list[tuple[bytes, str]]:
+    """A path from an open directory is looked up a quarter faster than an absolute one."""
+    directory = os.open(root, os.O_RDONLY)
+    try:
+        return [(p, d) for p, stamp, d in files if not stamp or file_stamp(p, directory) != stamp]
+    finally:
+        os.close(directory)
 
 
 def _changed_entries(store: Store, directory: str, scanned_ns: int) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Fuzzy search by name."""
 
 import re
+from functools import cache, partial
+from itertools import groupby
 
 from cindex.model.symbols import Occurrence, Symbol
 from cindex.query.filters import ResultFilter
@@ -31,6 +33,11 @@ def search(
     symbols: dict[str, Symbol] = {}
     matches, configurations = list[Match](), VariantReaders.of(store).configurations
 
+    distance_of_name = cache(partial(_distance, name))
+
+    def distance(symbol: Symbol) -> int:
+        return distance_of_name(symbol.name)
+
     def own_files_first(at: Occurrence) -> tuple[object, ...]:
         return not store.workspace.contains(at.file), at.file, at.line, at.column
 
@@ -48,8 +55,9 @@ def search(
     while len(symbols) <= limit and has_more:  # A filter may reject most of the candidates.
         count *= _CANDIDATES_PER_RESULT
         candidates = symbols_with_letters(store, scope.removeprefix("::"), name, count)
-        for symbol in candidates:
-            if symbol not in seen and filter.accepts_kind(symbol.kind):
+        new = (each for each in candidates if each not in seen and filter.accepts_kind(each.kind))
+        for _, equally_close in groupby(sorted(new, key=distance), key=distance):
+            for symbol in equally_close if len(symbols) <= limit else ():
                 add(symbol)
         seen.update(candidates)
         has_more = len(candidates) == count
@@ -57,7 +65,7 @@ def search(
     def rank(location: SymbolLocation) -> tuple[object, ...]:
         found_name = symbols[location.name].name
         return (
-            _distance(name, found_name),
+            distance_of_name(found_name),
             not store.workspace.contains(location.file),
             found_name != name,
             _RANK_OF_KIND.get(location.kind, 1),

@@ -29,8 +29,9 @@ def remove_unindexed_names(store: Store, path: str) -> None:
 
 
 def files_with_unindexed_name(store: Store, name: str) -> list[tuple[str, UnindexedReason]]:
-    query = "SELECT path, reason FROM unindexed_code WHERE instr(names, ?)"
-    rows = sorted(store.execute(query, f" {name} "))
+    # GLOB skips ahead to the name's first letter, which is faster than `instr` from each space.
+    query = "SELECT path, reason FROM unindexed_code WHERE names GLOB ? AND instr(names, ?)"
+    rows = sorted(store.execute(query, f"*{name[:100]}*", f" {name} "))
     return [(store.decode_path(path), reason) for path, reason in rows]
 
 
