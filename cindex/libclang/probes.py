@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
@@ -14,6 +14,8 @@ from cindex.libclang.pool import WorkerFailure, WorkerPool
 from cindex.libclang.unit import ParseFailed, ParseOptions, TranslationUnit, parse
 
 _BAD_FLAG = re.compile(r"unknown (warning option|argument)|is not supported|unsupported|ignoring")
+_QUOTED_ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_PROBE = "/cindex-probe.cpp"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def rejected_flags(pool: WorkerPool, base: Sequence[str], flags: Sequence[str]) 
 
 def preprocessor_environment(pool: WorkerPool, flags: Sequence[str]) -> PreprocessorEnvironment:
     """The search path and the macros that `flags` give. Both are empty if clang refuses `flags`."""
-    result = pool.call(partial(_read_environment, tuple(flags)))
+    result = pool.call(partial(read_environment, tuple(flags)))
     return PreprocessorEnvironment() if isinstance(result, WorkerFailure) else result
 
 
@@ -59,7 +61,18 @@ def _errors_for(flags: Sequence[str]) -> set[str]:
         return {str(failure)}
 
 
-def _read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
+def frontend_arguments(command: Sequence[str]) -> list[str]:
+    """The arguments that the driver gives to `clang -cc1`, if any. Only for a worker process."""
+    with _capturing_stderr() as captured:
+        with suppress(ParseFailed), parse(_PROBE, [*command, "-###"], ParseOptions(0)):
+            pass  # libclang prints the command instead of parsing.
+        captured.seek(0)
+        printed = os.fsdecode(captured.read()).partition(' "-cc1" ')[2]
+    return [re.sub(r"\\(.)", r"\1", each) for each in _QUOTED_ARGUMENT.findall(printed)]
+
+
+def read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
+    """What `preprocessor_environment` gives. Only for a worker process."""
     macros: dict[str, str] = {}
 
     def record_macro(cursor: api.Cursor) -> None:
@@ -85,7 +98,7 @@ def _read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
 def _parse_empty_file(flags: Sequence[str]) -> AbstractContextManager[TranslationUnit]:
     # SINGLE_FILE skips forced includes, such as the CUDA wrapper, which takes a second to parse.
     options = ParseOptions.SINGLE_FILE | ParseOptions.RECORD_PREPROCESSING
-    return parse("/cindex-probe.cpp", ["clang", *flags], options, {"/cindex-probe.cpp": b""})
+    return parse(_PROBE, ["clang", *flags], options, {_PROBE: b""})
 
 
 @contextmanager

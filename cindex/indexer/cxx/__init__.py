@@ -10,6 +10,8 @@ Most facts come from libclang's indexer, and these modules add what that leaves 
 - `accesses` tells reads from writes.
 - `unresolved_calls` records the calls that have errors.
 
+A parse opens files through `file_system`, as a cluster's worker has them in another place.
+
 In the main process, `search_path` follows clang's include searches, `device_pass` selects the CUDA
 units to parse a second time, and `pch/` lets units share the parsing of their headers.
 """

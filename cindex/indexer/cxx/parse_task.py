@@ -1,7 +1,6 @@
 """One run of clang, in the form in which it is sent to a worker."""
 
 import json
-import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from uuid import UUID, uuid4
 
 from cindex.base.files import content_digest
 from cindex.indexer.cxx.extractor import Extractor
+from cindex.indexer.cxx.file_system import file_system
 from cindex.indexer.cxx.has_include import headers_named_by_flags
 from cindex.indexer.cxx.module_sources import EXPORT_BLOCK_FLAG, as_written, rewrite_module_units
 from cindex.libclang.pool import WorkerFailure
@@ -44,7 +44,7 @@ class ParseTask:
             return _without_facts(
                 self.source,
                 f"{encoding} encoding is not supported",
-                [os.path.realpath(self.source)],
+                [file_system.real_path(self.source)],
             )
         options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
         if self.save_as:
@@ -76,14 +76,14 @@ def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
 
 
 def _without_facts(source: str, message: str, roots: list[str]) -> ParseResult:
-    digest = content_digest(source)
-    variants = [FileVariant(os.path.realpath(source), digest, "failed")] if digest else []
+    digest = content_digest(file_system.location(source))
+    variants = [FileVariant(file_system.real_path(source), digest, "failed")] if digest else []
     return ParseResult(roots, variants, [ParseError(source, 1, 1, message)], set())
 
 
 def _unsupported_encoding(source: str) -> str | None:
     """`UTF-16` or `UTF-32`, if the source starts as text in that encoding does."""
-    with suppress(OSError), open(source, "rb") as file:
+    with suppress(OSError), open(file_system.location(source), "rb") as file:
         encoding = json.detect_encoding(file.read(4))
         return None if encoding.startswith("utf-8") else encoding[: len("utf-16")].upper()
     return None

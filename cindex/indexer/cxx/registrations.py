@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from cindex.indexer.cxx.file_system import file_system
 from cindex.indexer.cxx.registration_values import RuleIndex, ValueReader
 from cindex.indexer.cxx.symbols import SymbolTable
 from cindex.indexer.cxx.templates import is_in_template
@@ -37,7 +38,7 @@ def add_registrations(
 @lru_cache(maxsize=1)
 def _rule_index(root: str, batch: object) -> RuleIndex:
     """`batch` is only part of the cache key: between batches, the rules may be edited."""
-    return RuleIndex(read_operator_rules(Path(root)))
+    return RuleIndex(read_operator_rules(Path(file_system.location(root))))
 
 
 def _declarations_that_may_register(

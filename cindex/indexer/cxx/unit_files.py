@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
-from cindex.base.files import cache_directory
 from cindex.indexer.cxx.file_facts import FileFacts
+from cindex.indexer.cxx.file_system import file_system
 from cindex.libclang.api import Cursor, clang, take_string
 from cindex.libclang.unit import FileHandle, TranslationUnit
 
@@ -21,9 +21,9 @@ class UnitFiles(dict[FileHandle, FileFacts]):
     def __init__(self, unit: TranslationUnit, source: str, root: str, batch: object) -> None:
         """Parses with the same `batch` assume that no symbolic link changes."""
         self.unit, self._batch = unit, batch
-        self.source = os.path.realpath(source)
+        self.source = file_system.real_path(source)
         self.root_prefix = os.path.join(root, "")
-        self._cache_prefix = _real_path(str(cache_directory()), batch)
+        self._cache_prefix = _real_path(file_system.cache_directory(), batch)
         self[COMMAND_LINE] = FileFacts("", lambda: b"", is_project_file=False)
         self.implicit: dict[tuple[FileHandle, bool], FileFacts] = {}
         """The facts for the implicit variants, by the arguments of `implicit_facts`."""
@@ -65,11 +65,11 @@ class UnitFiles(dict[FileHandle, FileFacts]):
 @lru_cache(maxsize=2**15)
 def _real_path(path: str, batch: object) -> str:
     """`batch` is only part of the cache key: between batches, a link may get another target."""
-    return os.path.realpath(path)
+    return file_system.real_path(path)
 
 
 def _parsed_content(unit: TranslationUnit, file: FileHandle, path: str) -> bytes:
-    content = unit.content(file)
+    content, path = unit.content(file), file_system.location(path)
     if not content and os.path.isfile(path):  # clang keeps no content of a file that it rejects.
         with suppress(OSError):
             content = Path(path).read_bytes()
@@ -78,6 +78,6 @@ def _parsed_content(unit: TranslationUnit, file: FileHandle, path: str) -> bytes
 
 def _byte_order_mark(path: str) -> bytes:
     """All that an implicit variant needs of its file, which is usually slow to get from a PCH."""
-    with suppress(OSError), open(path, "rb", buffering=0) as file:
+    with suppress(OSError), open(file_system.location(path), "rb", buffering=0) as file:
         return BOM_UTF8 if file.read(len(BOM_UTF8)) == BOM_UTF8 else b""
     return b""
