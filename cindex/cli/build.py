@@ -36,6 +36,7 @@ def build_and_summarize(arguments: Namespace, prepare: Callable[[], None] = lamb
     """`prepare` runs before indexing, unless reading the build's commands has failed."""
     started = time.monotonic()
     with open_build_context(arguments, Reporter()) as context:
+        build.check_cluster(context)
         inputs = build.read_configurations(context, _configurations(arguments, context.workspace))
         own_failure = inputs.failures.get(context.workspace.configuration)
         if own_failure and _has_configuration_flags(arguments):

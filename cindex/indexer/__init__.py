@@ -4,4 +4,5 @@
 `scheduler` runs new parses in the workers. A `ParseStrategy` decides how each unit is parsed: on
 its own (`strategy`), or on top of shared precompiled headers (`cxx/pch/`). `recorder` stores the
 results. `quick_reindexer` gives the watcher provisional results for a file that was just saved.
+`cluster/` runs the parses on a Dask cluster instead of the local workers.
 """

@@ -27,9 +27,23 @@ class ParseStrategy(Protocol):
         """
 
 
+class ParseRunner(Protocol):
+    """Runs parses: the local `WorkerPool`, whose members these are, or a cluster."""
+
+    @property
+    def has_free_worker(self) -> bool: ...
+
+    @property
+    def is_busy(self) -> bool: ...
+
+    def start(self, task: ParseTask, on_result: Callable[[ParseOutcome], None]) -> None: ...
+
+    def collect(self) -> None: ...
+
+
 class Scheduler:
-    def __init__(self, context: Context, recorder: ResultRecorder) -> None:
-        self.recorder = recorder
+    def __init__(self, context: Context, recorder: ResultRecorder, runner: ParseRunner) -> None:
+        self.recorder, self._runner = recorder, runner
         self.new_task = partial(ParseTask, root=str(context.workspace.root), batch=uuid4())
         self._context = context
         self._queue = WorkQueue([])
@@ -40,7 +54,7 @@ class Scheduler:
         for unit in units:
             by_command[unit.commands[0]].append(unit)
         self._queue = WorkQueue(units)
-        pool = self._context.pool
+        pool = self._runner
         # The queue is last in, first out, so the largest group is added last and starts first.
         for command, members in sorted(by_command.items(), key=lambda group: len(group[1])):
             self._queue.add(partial(strategy.schedule, command, members), members)
@@ -73,4 +87,4 @@ class Scheduler:
             _log.debug("%.2f s, %d files: %s", time.monotonic() - started, files, task.source)
             on_done(outcome)
 
-        self._context.pool.start(task, log_and_continue)
+        self._runner.start(task, log_and_continue)

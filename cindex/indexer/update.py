@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from cindex.context import Context
 from cindex.indexer.cxx.device_pass import device_units
-from cindex.indexer.cxx.pch.cache import PchCache
+from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
 from cindex.indexer.cxx.pch.strategy import PchStrategy
 from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.invalidation import (
@@ -17,11 +18,12 @@ from cindex.indexer.invalidation import (
 )
 from cindex.indexer.linked_files import update_linked_files
 from cindex.indexer.recorder import ResultRecorder
-from cindex.indexer.scheduler import ParseStrategy, Scheduler
+from cindex.indexer.scheduler import ParseRunner, ParseStrategy, Scheduler
 from cindex.indexer.strategy import StandaloneStrategy
 from cindex.indexer.unindexed_code import update_unindexed_code
 from cindex.indexer.units import Unit, allowed_commands, store_units, units_of, with_chosen_commands
 from cindex.model.commands import CompileCommand
+from cindex.model.facts import Command
 from cindex.model.operator_rules import OperatorRules
 from cindex.scan.source_files import project_files
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
@@ -73,7 +75,8 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
     parsed: set[str] = set()
     rules = read_operator_rules(context.workspace.root)
     with Store.writing(context.workspace) as store:
-        pch_cache = PchCache(store, context.settings.pch_budget)
+        cache_type = _ClusterPchCache if context.settings.cluster else PchCache
+        pch_cache = cache_type(store, context.settings.pch_budget)
         invalidate_for_tools(store, context.pool, context.settings.exact)
         invalidate_for_rules(store, rules)
         store_units(store, units, entries, is_device=False)
@@ -88,11 +91,12 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
             if is_up_to_date or attempt == _MAX_ATTEMPTS:
                 break
             pch_cache.remove_unused()
-            scheduler = Scheduler(context, ResultRecorder(store, search_paths))
-            strategy: ParseStrategy = StandaloneStrategy(scheduler)
-            if not context.settings.exact:
-                strategy = PchStrategy(scheduler, pch_cache, search_paths)
-            parsed |= _parse_pending(scheduler, strategy, units, entries)
+            with _open_runner(context) as runner:
+                scheduler = Scheduler(context, ResultRecorder(store, search_paths), runner)
+                strategy: ParseStrategy = StandaloneStrategy(scheduler)
+                if not context.settings.exact:
+                    strategy = PchStrategy(scheduler, pch_cache, search_paths)
+                parsed |= _parse_pending(scheduler, strategy, units, entries)
             collect_garbage(store)
             pch_cache.remove_unused()
         pch_cache.enforce_budget()
@@ -103,6 +107,24 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
         for unit in with_chosen_commands(store, units):
             chosen[unit.key.configuration].append(unit.entry)
         return IndexResult(chosen, read_status(store), store.generation or os.urandom(8).hex())
+
+
+class _ClusterPchCache(PchCache):
+    def usable(self, command: Command) -> list[CachedPch]:
+        """None, because the workers do not have the PCHs of earlier builds."""
+        return []
+
+
+@contextmanager
+def _open_runner(context: Context) -> Iterator[ParseRunner]:
+    if not context.settings.cluster:
+        yield context.pool
+        return
+    from cindex.indexer.cluster.runner import ClusterRunner  # Dask is optional, and slow to import.
+
+    with closing(ClusterRunner(context)) as runner:
+        yield runner
+        context.report.say(runner.summary())
 
 
 def _update_unparsed_files(context: Context, store: Store, rules: OperatorRules) -> None:

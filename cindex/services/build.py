@@ -57,6 +57,14 @@ class BuildResult:
     """A token that changes whenever the content of the index changes."""
 
 
+def check_cluster(context: Context) -> None:
+    """Report an unusable cluster now, because configuring a large project takes minutes."""
+    if context.settings.cluster and not context.settings.no_index:
+        from cindex.indexer import cluster
+
+        cluster.check_cluster(context)
+
+
 def read_configurations(context: Context, names: Sequence[str]) -> BuildInputs:
     """Read the commands of these configurations. The caller must hold the workspace's lock."""
     workspace, inputs = context.workspace, BuildInputs()

@@ -179,12 +179,21 @@ class Settings:
         "the clangd to write an index for, or none (default: detected)",
         can_run_code=True,
         is_shared=True,
+        hidden_flags=("--cl",),  # An abbreviation from before `--cluster`.
     )
     editor_config: str | None = _setting(
         "--editor-config NAME",
         "text",
         "the configuration that editors use for a file that several build (default: default)",
         is_shared=True,
+    )
+    # Not remembered: a cluster is often gone by the next build, which usually has little to parse.
+    cluster: str | None = _setting(
+        "--cluster ADDRESS",
+        "text",
+        "parse on the Dask cluster whose scheduler has this address",
+        can_run_code=True,  # The client unpickles what the scheduler sends.
+        remembered=False,
     )
     poll: bool = _setting(
         "--poll", "boolean", "watch by polling, for mounts that give no events", remembered=False

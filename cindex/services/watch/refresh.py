@@ -8,6 +8,7 @@ import queue
 import subprocess
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -109,6 +110,8 @@ def run_refresh(context: Context) -> None:
     from cindex.compdb.io.write import notify_clangd
     from cindex.services import build, configurations  # Late, to keep the watcher process small.
 
+    # The user's own settings may name a cluster, but an edit is parsed sooner on the local PCHs.
+    context = replace(context, settings=replace(context.settings, cluster=None))
     workspace = context.workspace
     old_generation, old_parsed_count = _read_last_run(workspace)
     names = configurations.built_configurations(workspace) or [workspace.configuration]

@@ -1,0 +1,118 @@
+"""Connects to a Dask scheduler, and checks that its workers would parse as the client does."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+import dask
+from distributed import Client
+
+from cindex.base.errors import CindexError
+from cindex.base.files import cache_directory
+from cindex.base.report import last_line
+from cindex.context import Context
+from cindex.indexer.cluster import worker
+from cindex.indexer.cluster.installation import Installation
+from cindex.indexer.cluster.messages import Build
+
+_LOCAL_ADVICE = "`--cluster ''` parses on this machine."
+
+
+class ClusterConnection:
+    def __init__(self, context: Context) -> None:
+        self.address, self._timeout = context.settings.cluster, context.settings.network_timeout
+        pool = context.pool
+        self.build = Build(
+            uuid4().hex,
+            str(context.workspace.root),
+            os.path.realpath(cache_directory()),
+            pool.libclang,
+            Installation.with_library(pool.libclang.library),
+            pool.timeout,
+            pool.megabytes,
+        )
+        self.client = self._connect()
+        try:
+            self.require_workers()
+            self._check_installations()
+        except BaseException:
+            self.client.close()
+            raise
+
+    def require_workers(self) -> None:
+        try:
+            self.client.wait_for_workers(1, timeout=self._timeout)
+        except TimeoutError as error:
+            raise CindexError(
+                f"The Dask cluster at {self.address} has had no workers for {self._timeout} s.",
+                f"Start one with `dask worker {self.address}`, or wait longer with"
+                f" --network-timeout. {_LOCAL_ADVICE}",
+            ) from error
+        except (OSError, RuntimeError, AttributeError) as error:
+            raise self.lost() from error
+
+    def lost(self) -> CindexError:
+        return CindexError(
+            f"The Dask scheduler at {self.address} has gone, or has cancelled the build.",
+            f"See its log, and run the command again to resume. {_LOCAL_ADVICE}",
+        )
+
+    def end_build(self) -> None:
+        """Without an answer, a worker deletes the build's files itself once it is idle."""
+        with suppress(Exception):
+            self._on_workers(worker.end_build, self.build.id)
+
+    def close(self) -> None:
+        """The scheduler then cancels the tasks of this client, and drops their data."""
+        with suppress(OSError):
+            self.client.close(timeout=self._timeout)
+
+    def _connect(self) -> Any:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs what it also raises.
+        # A bundle is part of its task, so that Dask can make it again when a worker is lost.
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+        try:
+            return Client(self.address, timeout=self._timeout, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise CindexError(
+                f"Cannot connect to a Dask scheduler at {self.address}: {_describe(error)}.",
+                "Give the address that `dask scheduler` prints. For a tls:// address, set the"
+                f" certificates as docs/cluster.md shows. {_LOCAL_ADVICE}",
+            ) from error
+
+    def _check_installations(self) -> None:
+        try:  # The scheduler unpickles each task, so it has to import cindex too.
+            self.client.run_on_scheduler(worker.end_build, self.build.id)
+        except Exception as error:
+            raise CindexError(
+                f"The Dask scheduler at {self.address} cannot load cindex: {_describe(error)}.",
+                "Install the client's `cindex[cluster]` there, and restart the scheduler.",
+            ) from error
+        answers = self._on_workers(worker.installation_difference, self.build)
+        workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        refusals = [
+            f"The worker {workers[address]['name']} {_as_difference(answer)}."
+            for address, answer in answers.items()
+            # A worker that did not answer has been lost, which is for Dask to handle.
+            if answer and address in workers and not isinstance(answer, OSError)
+        ]
+        if refusals:
+            raise CindexError("\n".join(sorted(refusals)), worker.REFUSAL_ADVICE)
+
+    def _on_workers(self, function: Callable[..., object], argument: object) -> dict[str, object]:
+        """Each worker's result or exception, by its address."""
+        answers: dict[str, object] = self.client.run(function, argument, on_error="return")
+        return answers
+
+
+def _as_difference(answer: object) -> object:
+    return (
+        f"cannot load this cindex: {_describe(answer)}" if isinstance(answer, Exception) else answer
+    )
+
+
+def _describe(error: BaseException) -> str:
+    return last_line(str(error.__cause__ or error)) or type(error).__name__
