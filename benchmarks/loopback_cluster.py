@@ -24,7 +24,7 @@ class LoopbackCluster:
 
     def __init__(self, directory: Path, hidden: Iterable[Path]) -> None:
         self.directory = directory
-        builtin_headers = find_libclang().resource_directory
+        builtin_headers = find_libclang().resource_directory / "include"
         self._hidden = {Path(each).resolve() for each in (*hidden, builtin_headers)}
         self._hidden |= {Path(each).resolve() for each in _TOOLCHAIN}
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -42,7 +42,7 @@ class LoopbackCluster:
     def start_worker(self, name: str, environment: Mapping[str, str] = {}) -> None:
         sandbox = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
         for path in sorted(filter(os.path.isdir, self._hidden)):
-            sandbox += ["--tmpfs", path]
+            sandbox += ["--tmpfs", str(path)]
         flags = ["--name", name, "--nthreads", "1", "--no-nanny", *self._common_flags()]
         flags += ["--local-directory", str(self.directory / name)]
         self._start(name, [*sandbox, *_DASK, "worker", *flags], environment)

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -21,6 +22,7 @@ from support import CINDEX, Project, need, wait_until
 import cindex
 from cindex.base.errors import CindexError
 from cindex.cli import main
+from cindex.indexer.cluster import check_cluster
 from cindex.indexer.scheduler import Scheduler
 from cindex.store.database import Store
 
@@ -69,6 +71,11 @@ int same;
 int same;
 //- broken.cc
 #include "absent.h"
+#include "real/angled.h"
+//- real/beside_broken.h
+int found_despite_brackets;
+//- real/angled.h
+#include <beside_broken.h>
 int after_the_error;
 """
 )
@@ -120,7 +127,14 @@ def test_a_cluster_build_equals_a_local_build(cluster, indexer, capsys):
     said = capsys.readouterr().err
     assert "repeated 2 with more files" in said and "on this machine" not in said, said
     assert indexer.names() >= {"beside_link", "deep", "from_computed_include", "tests_agree"}
-    assert indexer.names() >= {"same", "other", "after_the_error", "_IO_FILE", "size_t"}
+    assert indexer.names() >= {
+        "found_despite_brackets",
+        "same",
+        "other",
+        "after_the_error",
+        "_IO_FILE",
+        "size_t",
+    }
     assert len(indexer.shared_units()) == 6
     assert not list(root.glob(".cindex/pch/*.pch"))
     assert not mirrors(cluster) and not libclang_processes(cluster)
@@ -198,6 +212,13 @@ def test_a_worker_with_another_cindex_is_refused_by_name(cluster, indexer, tmp_p
             indexer.write("//- a.cc\nint a;").build(cluster=cluster.address)
     finally:
         cluster.kill("outdated")
+
+
+def test_a_worker_with_another_libclang_is_refused_by_name(cluster, project):
+    context = project.write("//- libclang.so\nAnother release.").context(cluster=cluster.address)
+    context.pool.libclang = replace(context.pool.libclang, library=project.root / "libclang.so")
+    with pytest.raises(CindexError, match=r"The worker (first|second) has libclang"):
+        check_cluster(context)
 
 
 def test_a_cluster_without_workers_is_an_error(tmp_path, indexer):

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -19,6 +19,11 @@ from cindex.indexer.cluster.installation import Installation
 from cindex.indexer.cluster.messages import Build
 
 _LOCAL_ADVICE = "`--cluster ''` parses on this machine."
+
+
+class _Client(Client):
+    def __del__(self) -> None:
+        """After a bad address, Dask's own would block the exit and then print a traceback."""
 
 
 class ClusterConnection:
@@ -60,10 +65,13 @@ class ClusterConnection:
             f"See its log, and run the command again to resume. {_LOCAL_ADVICE}",
         )
 
-    def end_build(self) -> None:
-        """Without an answer, a worker deletes the build's files itself once it is idle."""
-        with suppress(Exception):
-            self._on_workers(worker.end_build, self.build.id)
+    def end_build(self, futures: list[Any]) -> None:
+        """Cancels these futures with all that depend on them, and has the workers clean up."""
+        client, timeout = self.client, self._timeout
+        with suppress(Exception):  # A worker that misses this cleans up once it is idle.
+            client.sync(client.cancel, futures, callback_timeout=timeout)
+            end = partial(client.run, worker.end_build, self.build.id, on_error="ignore")
+            client.sync(end, callback_timeout=timeout)
 
     def close(self) -> None:
         """The scheduler then cancels the tasks of this client, and drops their data."""
@@ -71,11 +79,12 @@ class ClusterConnection:
             self.client.close(timeout=self._timeout)
 
     def _connect(self) -> Any:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs what it also raises.
+        for name in ("distributed", "distributed.client"):  # These log what they also raise.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         # A bundle is part of its task, so that Dask can make it again when a worker is lost.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
         try:
-            return Client(self.address, timeout=self._timeout, set_as_default=False)
+            return _Client(self.address, timeout=self._timeout, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise CindexError(
                 f"Cannot connect to a Dask scheduler at {self.address}: {_describe(error)}.",
@@ -91,7 +100,7 @@ class ClusterConnection:
                 f"The Dask scheduler at {self.address} cannot load cindex: {_describe(error)}.",
                 "Install the client's `cindex[cluster]` there, and restart the scheduler.",
             ) from error
-        answers = self._on_workers(worker.installation_difference, self.build)
+        answers = self.client.run(worker.installation_difference, self.build, on_error="return")
         workers = self.client.scheduler_info(n_workers=-1)["workers"]
         refusals = [
             f"The worker {workers[address]['name']} {_as_difference(answer)}."
@@ -102,11 +111,6 @@ class ClusterConnection:
         if refusals:
             raise CindexError("\n".join(sorted(refusals)), worker.REFUSAL_ADVICE)
 
-    def _on_workers(self, function: Callable[..., object], argument: object) -> dict[str, object]:
-        """Each worker's result or exception, by its address."""
-        answers: dict[str, object] = self.client.run(function, argument, on_error="return")
-        return answers
-
 
 def _as_difference(answer: object) -> object:
     return (
@@ -115,4 +119,5 @@ def _as_difference(answer: object) -> object:
 
 
 def _describe(error: BaseException) -> str:
-    return last_line(str(error.__cause__ or error)) or type(error).__name__
+    cause = error.cause if isinstance(error, CindexError) else error.__cause__ or error
+    return last_line(str(cause)) or type(error).__name__

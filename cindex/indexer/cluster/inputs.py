@@ -7,7 +7,7 @@ A result is right if the worker had each file that any of the result's searches 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,10 +19,10 @@ from cindex.indexer.cxx.file_system import overlay_path
 from cindex.indexer.cxx.has_include import headers_named_by_flags, probed_headers
 from cindex.indexer.cxx.parse_task import ParseTask
 from cindex.indexer.cxx.search_path import FileSystemCache
-from cindex.model.facts import ParseResult
+from cindex.model.facts import FileVariant, ParseResult
 
 # This also matches in comments and in inactive branches. A needless file costs only its bytes.
-_INCLUDE = re.compile(rb'#[ \t]*(?:include|include_next|import)[ \t]*("[^"\n\0]+|<[^>\n\0]+)')
+_INCLUDE = re.compile(rb'#[ \t]*(?:include|include_next|import|embed)[ \t]*("[^"\n\0]+|<[^>\n\0]+)')
 _MISSING_FILE = re.compile(r"'(.*)' file not found")
 _WORKING_DIRECTORY = ""  # That of libclang's process is `/`. Forced includes are searched there.
 
@@ -60,20 +60,22 @@ class _IncludeSearch:
         """The matches of a variant's includes, by its path and its facts digest."""
 
     def matches(self, spellings: Iterable[str], includer_directory: str) -> _Matches:
-        found = _Matches()
-        for spelling in spellings:
+        found, pending = _Matches(), list(spellings)
+        for spelling in pending:  # The list grows during the loop.
             name = spelling[1:]
             if name.startswith("/"):
                 self._try(name, found)
                 continue
-            if spelling[0] == '"':
-                self._try(f"{includer_directory}/{name}", found)
             if (searched := self._on_search_path.get(spelling)) is None:
                 searched = self._on_search_path[spelling] = _Matches()
                 for directory in self._directories[spelling[0]]:
                     self._try(os.path.join("/", directory, name), searched)
             found.paths |= searched.paths
             found.is_ambiguous |= searched.is_ambiguous
+            if spelling[0] == '"':
+                self._try(f"{includer_directory}/{name}", found)
+            elif not searched.paths:  # clang reports an error, and then tries the name in quotes.
+                pending.append(f'"{name}')
         return found
 
     def _try(self, candidate: str, found: _Matches) -> None:
@@ -120,13 +122,15 @@ class InputTracker:
     def add_missing(self, inputs: InputSet, command: InspectedCommand, result: ParseResult) -> bool:
         """Adds the files that the worker may have lacked, and returns whether there were any."""
         search, missing = self._search_of(command), set[str]()
+        has_unexplained_file = False
         for variant in result.variants:
             # A quoted include is searched beside a symbolic link, and not beside its target.
             aliases = self._paths_of_file[variant.path]
-            for path in aliases - inputs.without_known(aliases):
+            sent_aliases = aliases - inputs.without_known(aliases)
+            has_unexplained_file |= not sent_aliases
+            for path in sent_aliases:
                 if (found := search.checked.get((path, variant.facts_digest))) is None:
-                    spellings = (each.spelling for each in variant.includes)
-                    found = search.matches(spellings, os.path.dirname(path))
+                    found = search.matches(_searched_spellings(variant), os.path.dirname(path))
                     search.predicted[path] |= found.paths  # Later parses get these at once.
                     self._snapshot.bundles_for(found.paths)  # Reads them, for the next check.
                     self._require_mirrored(found)
@@ -135,6 +139,8 @@ class InputTracker:
         if missing := inputs.without_known(missing):
             self._add(inputs, missing, search)
             return True
+        if has_unexplained_file:  # Another parse had it sent, so its own includes are unchecked.
+            raise CannotMirror("clang read a file that no search explains")
         self._require_listed_searches(result)
         return False
 
@@ -180,6 +186,13 @@ class InputTracker:
             absent = _MISSING_FILE.match(error.message)
             if not error.path or (absent and absent[1] not in names):
                 raise CannotMirror("a file is missing that no `#include` names, or a flag is wrong")
+
+
+def _searched_spellings(variant: FileVariant) -> Iterator[str]:
+    for line, spelling, target in variant.includes:
+        yield spelling
+        if line and not target:  # A failed `#include_next <name>` is tried in quotes too.
+            yield f'"{spelling[1:]}'
 
 
 def _scan(path: str) -> set[str]:

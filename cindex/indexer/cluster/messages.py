@@ -58,6 +58,8 @@ class ParseReply:
     """A packed `ParseOutcome`."""
     pch_chain: tuple[PchFile, ...] = ()
     """A new PCH, after its ancestors. It fits only these very files, so they move together."""
+    pch_worker: str | None = None
+    """The address of the worker that has built the PCH."""
 
     def __sizeof__(self) -> int:
         """Dask weighs this when it moves a task to another worker, or spills data to disk."""

@@ -26,7 +26,7 @@ _IGNORED_OPTION = "-mlink-builtin-bitcode"
 _UNLISTED_INPUT = re.compile(
     r"-F|-i(?:nternal-i)?framework|-i?vfsoverlay|-include-pch|-fmodules$|-fmodule-(?:map-)?file="
     r"|-f[\w-]+-(?:ignore|black)list=|-fprofile-(?:instrument-|sample-)?(?:use|list)|--embed-dir"
-    r"|.*__has_(?:include|embed)"
+    r"|-fms-compatibility$|.*__has_(?:include|embed)"
 )
 
 

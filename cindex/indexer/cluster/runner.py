@@ -113,7 +113,7 @@ class ClusterRunner:
             on_result(outcome)
 
     def close(self) -> None:
-        self._cluster.end_build()
+        self._cluster.end_build(self._bundles)  # Every parse depends on a bundle.
         self._cluster.close()
         self._local.delete_rebuilt_pchs()
 
@@ -226,9 +226,8 @@ class ClusterRunner:
             self._run_locally(task, on_result, str(reason))
             return
         self._remote_parses += 1
-        if task.save_as:
-            holders = self._cluster.client.who_has([parse.future]).values()
-            parse.worker = next((address for each in holders for address in each), None)
+        if task.save_as and isinstance(reply, ParseReply):
+            parse.worker = reply.pch_worker
             self._pchs[task.save_as], self._pch_tasks[task.save_as] = parse, task
             self._unused_pchs.add(task.save_as)
         self._finished.append((task, on_result, outcome))

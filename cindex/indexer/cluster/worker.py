@@ -89,13 +89,14 @@ def parse(request: ParseRequest, pch: ParseReply | None, *bundles: bytes) -> Par
         task = MirroredParse(request, cache.mirror.root, chain[-1].name if chain else None, name)
         if isinstance(outcome := cache.run(task, worker), WorkerFailure):
             return ParseReply(pack(outcome))
-        new_pch = cache.mirror.take_pch(name)
-        return ParseReply(outcome, (*chain, new_pch) if new_pch else ())
+        if new_pch := cache.mirror.take_pch(name):
+            return ParseReply(outcome, (*chain, new_pch), worker.address)
+        return ParseReply(outcome)
 
 
 def outcome_of(reply: ParseReply) -> ParseReply:
     """The reply without its PCH, which stays on the worker."""
-    return ParseReply(reply.outcome)
+    return replace(reply, pch_chain=())
 
 
 def installation_difference(build: Build) -> str:
