@@ -10,6 +10,7 @@ import time
 from textwrap import dedent
 
 import pytest
+from fork_server import run_forked
 
 from cindex.base.report import Reporter
 from cindex.context import Context
@@ -77,12 +78,16 @@ class Project:
         return self
 
     def run(self, *arguments, status=0, **options):
-        """Run cindex in the checkout, and check its exit status."""
-        options.setdefault("cwd", self.root)
-        command = [*CINDEX, *map(str, arguments)]
-        finished = subprocess.run(
-            command, capture_output=True, text=True, errors="surrogateescape", **options
-        )
+        """Run cindex in the checkout, and check its exit status.
+
+        Any option of `subprocess.run` other than `cwd` gets a new interpreter, and not a fork.
+        """
+        directory, words = options.pop("cwd", self.root), list(map(str, arguments))
+        if options:
+            options |= {"capture_output": True, "text": True, "errors": "surrogateescape"}
+            finished = subprocess.run([*CINDEX, *words], cwd=directory, **options)
+        else:
+            finished = run_forked(words, directory)
         assert "Traceback" not in finished.stderr, finished.stderr
         assert status is None or finished.returncode == status, finished.stderr + finished.stdout
         return finished
