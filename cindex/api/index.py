@@ -64,11 +64,13 @@ class Index:
 
     def definitions(self, name: str, *, limit: int | None = None) -> _Locations:
         """Where a symbol is defined."""
-        return self._ask(lambda s: s.definitions(name), Checks((name,), True), limit)
+        return self._ask(lambda s: s.definitions(name), Checks((name,), unindexed_code=True), limit)
 
     def declarations(self, name: str, *, limit: int | None = None) -> _Locations:
         """Where a symbol is declared, or else where it is defined."""
-        return self._ask(lambda s: s.declarations(name), Checks((name,), True), limit)
+        return self._ask(
+            lambda s: s.declarations(name), Checks((name,), unindexed_code=True), limit
+        )
 
     def references(
         self,
@@ -162,7 +164,9 @@ class Index:
     def show(self, name: str, *, limit: int | None = None) -> Results[SymbolDescription]:
         """The signature, the documentation and the source of each definition."""
         count = SHOW_LIMIT if limit is None else limit
-        return self._ask(lambda s: s.descriptions(name, count), Checks((name,), True), count)
+        return self._ask(
+            lambda s: s.descriptions(name, count), Checks((name,), unindexed_code=True), count
+        )
 
     def path(
         self,
@@ -183,7 +187,8 @@ class Index:
         wanted = (limit or CHAIN_LIMIT) if all else 1
 
         def query(snapshot: Snapshot) -> list[SymbolLocation]:
-            chains, notes = find_chains(snapshot, start, end, wanted + all, direct)
+            count = wanted + 1 if all else 1  # One more tells whether the list is cut.
+            chains, notes = find_chains(snapshot, start, end, count, direct)
             found = Results((c for chain in chains[:wanted] for c in chain), len(chains) > wanted)
             found.add_notes(notes)
             if found.is_cut:
@@ -206,8 +211,12 @@ class Index:
             texts = [os.fspath(each) for each in changed]
             snapshot.refuse_positions_outside(texts)
             impact = find_impact(snapshot, texts, diff, limit or IMPACT_LIMIT)
-            has_symbols = tuple(filter(snapshot.subjects.symbols_if_any, texts))
-            checks = Checks(has_symbols, True, False, snapshot.subjects.has_read_python, True)
+            checks = Checks(
+                symbols=tuple(filter(snapshot.subjects.symbols_if_any, texts)),
+                unindexed_code=True,
+                has_read_python=snapshot.subjects.has_read_python,
+                unread_python=True,
+            )
             impact.notes.extend(filter(None, find_notes(snapshot, checks)))
         return impact
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from cindex.api.snapshot import Snapshot
 from cindex.model.symbols import SymbolID
@@ -17,6 +18,9 @@ from cindex.query.results import NothingFound, SymbolLocation, declaration_locat
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from cindex.store.links import has_link_from_function
 from cindex.store.symbols import declarations_of
+
+if TYPE_CHECKING:
+    from cindex.query.impact.python_tests import PythonReach
 
 _FILE_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".py", ".yaml", ".yml")
 
@@ -86,10 +90,14 @@ def find_impact(
 
         for change in changes_since(store, revision):
             touched.add_change(change)
-    impact = ImpactAnalysis(
-        *(store, snapshot.sources, snapshot.configuration, snapshot.filter, touched),
-        lambda: subjects.linked.reach(python_subjects),
-    ).run(limit)
+
+    def new_python_reach() -> "PythonReach":
+        return subjects.linked.reach(python_subjects)
+
+    analysis = ImpactAnalysis(
+        store, snapshot.sources, snapshot.configuration, snapshot.filter, touched, new_python_reach
+    )
+    impact = analysis.run(limit)
     return impact._replace(notes=[*notes, *subjects.notes, *impact.notes])
 
 

@@ -26,6 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.file.is_dir():
+        raise CindexError(f"{arguments.file} is a directory.", "Name a file.")
     if arguments.command == "export" and arguments.format == "scip":
         return _export_as_scip(arguments)
     with open_command_context(arguments) as context:

@@ -10,7 +10,6 @@ _TEMPLATES = {
     "refs": "{code}",
     "includers": "{code}",
     "callers": "{name}: {code}",
-    "members": "{kind} {name}: {signature}",
     "path": "{name}",
 }
 _NESTED_QUERIES = ("callers", "callees", "includers")
@@ -35,6 +34,7 @@ class PlainFormat:
                 yield ""
             code = self.code(each) if "{code}" in template else ""
             text = template.format(**each._asdict(), code=code)
+            text += f": {each.signature}" if query == "members" and each.signature else ""
             indent = "  " * ((each.depth or 1) - 1) if query in _NESTED_QUERIES else ""
             yield f"{indent}{self.position(each)}: {text}{self.marks(query, each)}"
 

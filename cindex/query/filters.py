@@ -44,7 +44,10 @@ class ResultFilter:
         if self.has_globs:
             from cindex.compdb.paths.globs import source_glob_filter
 
-            is_in, is_out = (source_glob_filter(root, each) for each in (include, exclude))
+            is_in, is_out = (
+                source_glob_filter(root, ("**" if each in (".", "./") else each for each in globs))
+                for globs in (include, exclude)
+            )
             self.accepts_file = cache(lambda p: (not include or is_in(p)) and not is_out(p))
 
     def __bool__(self) -> bool:

@@ -59,7 +59,8 @@ class UseGraph:
         pairs, known = related_pairs(self._store, "override", symbols), self.dispatching_users
         new = {base for _, base in pairs} - known.keys()
         if not self._only_calls:  # One way to each user is enough, and a base may have thousands.
-            pairs = [(each, base) for base, each in {b: e for e, b in pairs if b in new}.items()]
+            one_override = {base: method for method, base in pairs if base in new}
+            pairs = [(method, base) for base, method in one_override.items()]
         known.update((each, []) for each in new)
         # A pointer to a virtual method dispatches too, but taking it is no call.
         users = self._users(new, MAY_DISPATCH, or_without_call=not self._only_calls)

@@ -64,6 +64,31 @@ def kinds_of(
     return dict(store.execute(query, _as_json(symbols), skipped_scope))
 
 
+def unreferenced_among(store: Store, symbols: Iterable[SymbolID]) -> set[SymbolID]:
+    query = f"""SELECT value FROM json_each(?) WHERE NOT EXISTS (
+                    SELECT 1 FROM occurrences WHERE symbol = value AND role >= {REFERENCE})"""
+    return set(store.fetch_column(query, _as_json(symbols)))
+
+
+def scopes_of(store: Store, symbols: Iterable[SymbolID]) -> list[tuple[SymbolID, SymbolID]]:
+    """The class, the enum or the namespace that declares each symbol, with that symbol."""
+    query = f"""SELECT DISTINCT container, symbol FROM {_EACH} occurrences
+                ON symbol = value AND role < {REFERENCE} WHERE container"""
+    return store.execute(query, _as_json(symbols)).fetchall()
+
+
+def includes_in_declarations(store: Store, file: FileID) -> list[tuple[str, int]]:
+    """The path and the line of each `#include` of a file that is inside a class or a function."""
+    query = """SELECT DISTINCT path, includes.line FROM includes
+               CROSS JOIN variants ON variants.id = includes.variant
+               CROSS JOIN files ON files.id = file
+               WHERE target = ? AND EXISTS (
+                   SELECT 1 FROM source_ranges AS around CROSS JOIN symbols ON symbols.id = symbol
+                   WHERE around.variant = includes.variant AND around.line < includes.line
+                   AND end_line > includes.line AND kind != 'namespace')"""
+    return [(store.decode_path(path), line) for path, line in store.execute(query, file)]
+
+
 def symbols_with_names(store: Store, qualified_names: Iterable[str]) -> list[SymbolID]:
     parts = (each.rpartition("::") for each in qualified_names)
     query = f"""SELECT symbols.id FROM {_EACH} symbols

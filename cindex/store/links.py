@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cindex.model.links import Link, LinkRole, node_key
-from cindex.model.symbols import CXX
+from cindex.model.symbols import CXX, SymbolID
 from cindex.store.database import Store, VariantID
 
 _IN_FILE = """(links.file = (SELECT id FROM linked_files WHERE path = ?1) OR variant IN (
@@ -71,6 +71,20 @@ def function_targets(store: Store) -> list[str]:
     query = """SELECT DISTINCT target FROM links
                WHERE target GLOB 'symbol:*' OR target GLOB 'function:*'"""
     return store.fetch_column(query)
+
+
+def bound_classes(store: Store) -> list[tuple[str, int, SymbolID]]:
+    """The path and the line of each link to a class, with each class that is named there."""
+    rows = store.execute(
+        """SELECT DISTINCT path, links.line, symbol FROM links
+           CROSS JOIN occurrences AS named ON named.variant = links.variant
+               AND named.line BETWEEN links.line AND links.line + 1
+           CROSS JOIN symbols ON symbols.id = symbol
+           CROSS JOIN variants ON variants.id = links.variant
+           CROSS JOIN files ON files.id = variants.file
+           WHERE links.role = 'class' AND kind IN ('class', 'struct')"""
+    )
+    return [(store.decode_path(path), line, symbol) for path, line, symbol in rows]
 
 
 def has_link_from_function(store: Store) -> bool:

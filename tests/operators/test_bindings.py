@@ -7,6 +7,7 @@ import pybind11
 import pytest
 from chains import indexed_project
 
+import cindex
 from cindex.api import NothingFound
 
 PROJECT = """
@@ -198,3 +199,8 @@ def test_the_command_prints_one_location_a_line_and_json(project):
     assert project.json("def", kernel["id"])[0]["line"] == kernel["line"]
     failed = project.run("op", "nothing", "--json", status=1)
     assert failed.stdout == "[]\n" and "No operator" in failed.stderr
+
+
+def test_a_member_without_a_link_affects_the_users_of_its_bound_class(project):
+    affected = {each.name for each in cindex.open(project.root).impact("Counter::zero").symbols}
+    assert "lib.api.count" in affected and "lib.api.pure" not in affected

@@ -9,7 +9,7 @@ import pytest
 from support import Project, need
 
 import cindex
-from cindex.query.impact import analysis, python_tests
+from cindex.query.impact import analysis, python_changes, python_tests
 
 PROJECT = """
     //- CMakeLists.txt
@@ -34,6 +34,11 @@ PROJECT = """
     #define RATE 2
     int tax(int), price(int), stock(), discount(), load_plugins();
     struct Shelf { virtual int count(); };
+    int restock();
+    enum Size {
+      kSmall,
+      kLarge,
+    };
     //- price.cc
     #include "shop.h"
 
@@ -52,9 +57,18 @@ PROJECT = """
     #include "shop.h"
     struct Rack : Shelf { int count() override { return 2; } };
     int stock() { Rack rack; Shelf& shelf = rack; return shelf.count(); }
+    int restock() {
+    #include "restock.inc"
+    }
+    //- restock.inc
+    return 0;
     //- plugins.cc
     int load_plugins() { return 0; }
     static int loaded = load_plugins();
+    int load_named() { return 0; }
+    static int named = load_named();
+    int use_named() { return named; }
+    __attribute__((constructor)) void on_load() {}
     //- price_check.cc
     #include "shop.h"
     int main() { int (*function)(int) = price; return function(0); }
@@ -67,6 +81,10 @@ PROJECT = """
     TEST(Price_Rules, Adds_Tax) { EXPECT_EQ(price(1), 3); }
     struct Stocked : testing::Test { void SetUp() override { stock(); } };
     TEST_F(Stocked, IsEmpty) {}
+    TEST(Other, Restocks) { restock(); }
+    TEST(Other, IsLarge) { EXPECT_EQ(kLarge, 1); }
+    struct Buffer : std::streambuf { int overflow(int) override { return 0; } };
+    TEST(Other, Streams) { Buffer buffer; }
     struct Rates : testing::TestWithParam<int> {};
     TEST_P(Rates, Apply) {
       tax(GetParam());
@@ -107,6 +125,11 @@ PROJECT = """
 
     class TestMore(TestSaving):
         pass
+    //- shop/fixtures.py
+    def cart(): pass
+    //- tests/test_cart.py
+    from shop.fixtures import cart
+    def test_cart(cart): pass
     //- .gitignore
     __pycache__
     """
@@ -156,6 +179,9 @@ def test_a_function_affects_its_callers_and_their_tests(shop):
     [
         ("RATE", {*PRICE_TESTS, "stock.c++", "Rates.Apply", "*/Rates.Apply/*"}),
         ("Rack::count", {"stock.c++", "Stocked.IsEmpty"}),
+        ("restock.inc", {"Other.Restocks"}),
+        ("Buffer::overflow", {"Other.Streams"}),
+        ("shop.fixtures.cart", {"tests/test_cart.py"}),
         ("stock_check.cc", {"stock.c++"}),
         ("shop.total", {"script", "tests/test_shop.py::test_total"}),
         ("discount", {"script", "tests/test_shop.py"}),
@@ -165,8 +191,9 @@ def test_tests(shop, changed, tests):
     assert set(cindex.open(shop.root).impact(changed).tests) == tests
 
 
-def test_code_that_runs_at_start_up_affects_every_program_that_links_it(shop):
-    tests = set(cindex.open(shop.root).impact("load_plugins").tests)
+@pytest.mark.parametrize("function", ["load_plugins", "load_named", "on_load"])
+def test_code_that_runs_at_start_up_affects_every_program_that_links_it(shop, function):
+    tests = set(cindex.open(shop.root).impact(function).tests)
     assert {"price.c++", "stock.c++", "Stocked.IsEmpty", "Rates.Apply"} <= tests
 
 
@@ -226,17 +253,43 @@ def test_a_diff_that_is_not_indexed_yet(shop, old, new, names):
     assert "price.cc has changed since the last build" in impact.notes[-1]
 
 
+def test_an_enumerator_changes_the_values_below_it(shop):
+    edit(shop, "shop.h", "kSmall,", "kSmall = 5,")
+    assert "Other.IsLarge" in cindex.open(shop.root).impact(diff="HEAD").gtest_cases
+
+
+def test_a_case_that_is_not_indexed_yet_is_selected(shop):
+    edit(shop, "cases.cc", "TEST(Other, Restocks)", "TEST(Other, Renamed)")
+    impact = cindex.open(shop.root).impact(diff="HEAD")
+    assert re.search(impact.ctest_regex, "Other.Renamed") and "Other.Renamed" in impact.gtest_filter
+
+
+def test_the_names_that_a_python_file_loses():
+    assert python_changes.removed_names(b"from a import b, c", b"from d import b") == {"b", "c"}
+    assert python_changes.removed_names(b"class A:\n def f(): x = 1", b"class A: y = 1") == {"f"}
+
+
+def test_a_changed_build_file_selects_all_tests(shop):
+    edit(shop, "CMakeLists.txt", "enable_testing()", "enable_testing()\nadd_definitions(-DX)")
+    impact = cindex.open(shop.root).impact(diff="HEAD")
+    assert (impact.ctest_regex, impact.gtest_filter) == (".", "*")
+    assert impact.python_tests == ["tests/test_cart.py", "tests/test_shop.py"]
+    assert impact.notes == ["The index lacks CMakeLists.txt, so all tests are listed."]
+
+
 def test_a_diff_that_is_indexed(shop):
     edit(shop, "price.cc", "int tax(", "static int added() { return 0; }\n\nint tax(")
     edit(shop, "price.cc", "return 1;", "return added();")
     edit(shop, "shop/__init__.py", "count * native", "2 * count * native")
+    edit(shop, "shop/fixtures.py", "def cart", "def basket")
     shop.write("//- notes.txt\n")
     shop.run("build")
     impact = cindex.open(shop.root).impact(diff="HEAD")
     (shop.root / "notes.txt").unlink()
     shop.git("checkout", ".")
     shop.run("build")
-    assert touched(impact) == {"added", "discount", "shop.total"}
+    assert touched(impact) == {"added", "discount", "shop.total", "shop.fixtures.basket"}
+    assert "tests/test_cart.py" in impact.python_tests
     assert impact.notes == ["The index lacks notes.txt, so that change is not followed."]
 
 

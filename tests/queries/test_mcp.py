@@ -57,6 +57,7 @@ def test_every_tool_answers(kv):
         assert all(each.annotations.read_only_hint and each.description for each in tools)
         for tool, (arguments, expected) in CALLS.items():
             assert expected in await call(tool, **arguments), tool
+        assert "cut at 1 " in await call("refs", name="Sync", limit=1, kind="function")
         assert "Did you mean kv::Sync" in await call("def", name="Synk")
         assert "There is no file" in await call("outline", is_error=True, file="absent.h")
         await call("callers", is_error=True, name="Sync", depth=0)

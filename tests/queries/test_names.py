@@ -99,6 +99,7 @@ def test_filters(index):
         return {each.file.rpartition("/")[2] for each in narrowed.references("Sync")}
 
     assert files(index) == {"db.cc", "other.cc"}
+    assert files(index.filtered(include=".")) == files(index)
     assert files(index.filtered(include="tools/*")) == {"other.cc"}
     assert files(index.filtered(include=["*.cc"], exclude="db")) == {"other.cc"}
     assert {each.kind for each in index.filtered(kind="method,field").outline("slice.h")} == {

@@ -17,6 +17,7 @@ from cindex.query.relations import main_declarations
 from cindex.query.results import SymbolLocation, declaration_locations, format_id
 from cindex.query.source_text import SourceText
 from cindex.store.database import Store
+from cindex.store.files import find_file
 from cindex.store.linked_files import has_python_files
 from cindex.store.readers import VariantReaders
 from cindex.store.units import all_configurations
@@ -55,7 +56,7 @@ class ImpactAnalysis:
         self._reach = Reach(store, touched.symbols, is_built if configuration else None)
 
     def run(self, limit: int) -> Impact:
-        reach, next_check = self._reach, _SYMBOLS_BEFORE_FIRST_CHECK
+        reach, touched, next_check = self._reach, self._touched, _SYMBOLS_BEFORE_FIRST_CHECK
         while not reach.is_finished:
             reach.add_level()
             if len(reach.kinds) > next_check:
@@ -63,7 +64,11 @@ class ImpactAnalysis:
                 if self._cannot_grow(limit):
                     break
         python = self._follow_into_python()
-        tests = self._tests.select(reach, self._units, python.files if python else ())
+        if touched.may_affect_any_test:
+            tests = self._tests.everything()
+        else:
+            tests = self._tests.select(reach, self._units, python.files if python else ())
+        tests = self._tests.with_new_cases(tests, self._changed_since_indexed())
         cases = list(dict.fromkeys(each.name for each in tests.cases))
         python_tests, definitions = (python.tests, python.definitions) if python else ([], [])
         located = chain.from_iterable(starmap(self._locate, self._listed_symbols()))
@@ -79,7 +84,7 @@ class ImpactAnalysis:
             gtest_cases=cases,
             python_tests=python_tests,
             ctest_regex=tests.ctest_regex,
-            gtest_filter=":".join(dict.fromkeys(each.filter for each in tests.cases)),
+            gtest_filter=tests.gtest_filter,
             notes=list(self._notes(tests.runs_at_start_up)),
         )
 
@@ -91,7 +96,12 @@ class ImpactAnalysis:
             return False
         python = self._follow_into_python()
         selection = self._tests.select(self._reach, self._units, python.files if python else ())
-        return self._tests.is_everything(selection)
+        return self._tests.has_all_known(selection)
+
+    def _changed_since_indexed(self) -> Iterator[str]:
+        stored = (find_file(self._store, path) for path in self._touched.regions)
+        yield from (each.path for each in stored if each and each.differs_from_disk())
+        yield from self._touched.unknown_files
 
     def _bound_functions(self) -> dict[SymbolID, int]:
         """The affected functions that a link leads to, each with its depth."""
@@ -105,7 +115,8 @@ class ImpactAnalysis:
         if self._linked is not None and not self._python:
             python = self._new_python_reach()
             python.add_functions(self._bound_functions())
-            python.add_regions(self._touched.regions)
+            python.add_touched(self._touched)
+            python.add_classes(self._reach.kinds)
             self._python = python.finish()
         return self._python
 
@@ -127,11 +138,15 @@ class ImpactAnalysis:
         if unknown := self._touched.unknown_files:
             first = self._store.workspace.relative(unknown[0])
             files = f"{first} and {len(unknown) - 1:,} more" if unknown[1:] else first
-            yield f"The index lacks {files}, so that change is not followed."
+            is_all = self._touched.may_affect_any_test
+            result = "all tests are listed" if is_all else "that change is not followed"
+            yield f"The index lacks {files}, so {result}."
         if self._units and not self._builds:
             yield "The last build recorded no targets, so none is listed."
         if runs_at_start_up and not self._builds:
             yield "The change may run at start-up, so it may affect more gtest cases."
+        if self._touched.may_affect_any_test:
+            return
         if self._python and self._python.is_cut_short:
             yield "The change reaches too much Python code to follow, so all its tests are listed."
         elif self._python and (operators := self._python.uncalled_operators):

@@ -14,6 +14,7 @@ from cindex.base.errors import CindexError
 from cindex.base.files import digest
 from cindex.base.report import last_line
 from cindex.model.symbols import CXX
+from cindex.query.impact.python_changes import removed_names
 from cindex.query.impact.touched import FileChange, Hunk
 from cindex.scan.lexical import COMMENT, LITERAL
 from cindex.store.database import Store
@@ -40,7 +41,11 @@ def changes_since(store: Store, revision: str) -> Iterator[FileChange]:
     if ".." not in revision:
         untracked = _git(root, "ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
         paths = (str(root / os.fsdecode(each)) for each in untracked if each)
-        yield from (FileChange(each) for each in paths if each != str(store.workspace.database))
+        yield from (
+            FileChange(each, is_untracked=True)
+            for each in paths
+            if each != str(store.workspace.database)
+        )
 
 
 def _change_of(store: Store, path: str, old_blob: str, new_blob: str) -> FileChange:
@@ -55,10 +60,12 @@ def _change_of(store: Store, path: str, old_blob: str, new_blob: str) -> FileCha
     if not new_blob.strip("0"):  # git has not hashed the file in the work tree.
         with suppress(OSError):
             new = Path(path).read_bytes()
+    removed = removed_names(old, new) if path.endswith(".py") else ()
     for indexed, other in ((new, old), (old, new)):
         if digest(indexed) == stored.digest:
-            return FileChange(path, _hunks(indexed, other, not linked or linked.language == CXX))
-    return FileChange(path)
+            hunks = _hunks(indexed, other, is_cxx=not linked or linked.language == CXX)
+            return FileChange(path, hunks, removed)
+    return FileChange(path, None, removed)
 
 
 def _hunks(indexed: bytes, other: bytes, is_cxx: bool) -> list[Hunk]:

@@ -1,8 +1,9 @@
 """Finds GoogleTest's test cases. `TEST(Suite, Name)` defines `Suite_Name_Test::TestBody`."""
 
 import re
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import NamedTuple
 
 from cindex.model.symbols import DEFINITION, Occurrence, Symbol, SymbolID
@@ -14,6 +15,8 @@ from cindex.store.symbols import declarations_of, symbols_by_id, symbols_named
 GTEST_NAMESPACE = "testing::"
 
 _MACRO_CALL = re.compile(r"(\w+)\s*\(\s*(\w+)\s*,\s*(\w+)")
+_CASE = re.compile(r"^\s*((?:TYPED_)?TEST(?:_[FP])?)\s*\(\s*(\w+)\s*,\s*(\w+)", re.MULTILINE)
+_PLAIN_MACROS = ("TEST", "TEST_F", "GTEST_TEST", "GTEST_TEST_F")
 _FIXTURE_METHODS = tuple(
     f"{step}{scope}" for step in ("SetUp", "TearDown") for scope in ("", "TestSuite", "TestCase")
 )
@@ -61,8 +64,21 @@ class GtestCases:
         ]
         self.files = {each.file for _, each in self._definitions}
 
+    @cached_property
     def all(self) -> set[GtestCase]:
         return {self._case(*each) for each in self._definitions}
+
+    def not_indexed(self, changed: Iterable[str]) -> list[GtestCase]:
+        """The cases that these files have gained since they were indexed."""
+        known = {each.name for each in self.all}
+        return [
+            GtestCase(suite, test, path, macro in _PLAIN_MACROS)
+            for path in changed
+            for macro, suite, test in _CASE.findall(
+                b"\n".join(self._sources.lines(path)).decode("latin-1")
+            )
+            if f"{suite}.{test}" not in known
+        ]
 
     def affected(
         self, reached: Container[SymbolID], whole_files: Container[str]
@@ -99,8 +115,7 @@ class GtestCases:
         record = body.scope.removesuffix("::").rpartition("::")[2]
         for macro, suite, test in _MACRO_CALL.findall(text):
             if record in (f"{suite}_{test}_Test", test):
-                is_plain = macro in ("TEST", "TEST_F", "GTEST_TEST", "GTEST_TEST_F")
-                return GtestCase(suite, test, definition.file, is_plain)
+                return GtestCase(suite, test, definition.file, macro in _PLAIN_MACROS)
         # A macro of the project's has made the names. These two parts are certain.
         parts = record.removesuffix("_Test").split("_")
         test = parts[1] if len(parts) == 2 else ""

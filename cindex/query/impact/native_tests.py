@@ -6,15 +6,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cindex.model.targets import BuildTest
+from cindex.query.impact.entry_points import entry_points
 from cindex.query.impact.gtest import GtestCase, GtestCases
 from cindex.query.impact.reach import Reach
 from cindex.query.impact.targets import Targets
 from cindex.query.source_text import SourceText
+from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.store.database import FileID, Store
 from cindex.store.files import find_file
 from cindex.store.graph import defining_files, paths_of_files
 from cindex.store.readers import VariantReaders
-from cindex.store.symbols import symbols_named
 from cindex.store.units import all_units
 
 _REGEX_ESCAPES = str.maketrans({each: f"\\{each}" for each in "^$.[]|()?+*\\"})
@@ -27,6 +28,12 @@ class Selection(NamedTuple):
     discovered: list[GtestCase]
     """The cases that `gtest_discover_tests` registers."""
     runs_at_start_up: bool
+    is_everything: bool = False
+    """True if even the tests that cindex does not know of may be affected."""
+
+    @property
+    def gtest_filter(self) -> str:
+        return "*" if self.is_everything else ":".join(dict.fromkeys(c.filter for c in self.cases))
 
     @property
     def ctest_regex(self) -> str:
@@ -34,7 +41,7 @@ class Selection(NamedTuple):
         patterns = [f"^{each.translate(_REGEX_ESCAPES)}$" for each in self.registered]
         patterns += dict.fromkeys(each.ctest_pattern for each in self.discovered)
         regex = "|".join(patterns) or "^$"
-        return regex if len(regex) <= _MAX_CTEST_REGEX_LENGTH else "."
+        return "." if self.is_everything or len(regex) > _MAX_CTEST_REGEX_LENGTH else regex
 
 
 class NativeTests:
@@ -42,21 +49,34 @@ class NativeTests:
         self, store: Store, sources: SourceText, builds: list[Targets], configuration: str | None
     ) -> None:
         self._store, self._builds, self._configuration = store, builds, configuration
-        self._gtest = GtestCases(store, sources)
+        self._sources, self._gtest = sources, GtestCases(store, sources)
         self._names = {test.name for build in builds for test in build.graph.tests}
 
-    def is_everything(self, selection: Selection) -> bool:
-        has_all_cases = len(selection.cases) == len(self._gtest.all())
+    def has_all_known(self, selection: Selection) -> bool:
+        has_all_cases = self._gtest.all.issubset(selection.cases)
         return has_all_cases and self._names.issubset(selection.registered)
+
+    def everything(self) -> Selection:
+        return Selection(
+            sorted(self._names), sorted(self._gtest.all), [], False, is_everything=True
+        )
+
+    def with_new_cases(self, selection: Selection, changed: Iterable[str]) -> Selection:
+        """Adds the gtest cases that the changed files have gained since they were indexed."""
+        sources = (each for each in changed if each.endswith(SOURCE_SUFFIXES))
+        new = self._gtest.not_indexed(sources) if self._gtest.files else []
+        return selection._replace(
+            cases=selection.cases + new, discovered=selection.discovered + new
+        )
 
     def select(self, reach: Reach, recompiled: set[str], scripts: Collection[str]) -> Selection:
         """`scripts` has the affected Python files."""
         store = self._store
         if not self._gtest.files and not self._names:
             return Selection([], [], [], runs_at_start_up=False)
-        mains = {each.id for each in symbols_named(store, "main") if not each.scope}
-        entry_points = reach.unused_variables | mains.intersection(reach.kinds)
-        always_run = self._units_reading(defining_files(store, entry_points))
+        always_run = self._units_reading(
+            defining_files(store, entry_points(store, self._sources, reach))
+        )
         # Nothing tells what a program calls in a source that is not indexed, or that has errors.
         everywhere = [
             build.containing(always_run)

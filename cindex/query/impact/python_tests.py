@@ -1,24 +1,32 @@
 """Follows a change through bindings, operators and Python code, to the tests that pytest runs."""
 
 import os
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
 from typing import NamedTuple
 
 from cindex.model.links import split_node
 from cindex.model.python_facts import DEFINITION_KINDS
 from cindex.model.symbols import SymbolID
 from cindex.query.impact.limits import MAX_BOUND_FUNCTIONS, MAX_LIBRARY_DEFINITIONS
-from cindex.query.impact.touched import LineRange
+from cindex.query.impact.touched import WHOLE_FILE, LineRange, Touched
 from cindex.query.operators.context import LinkContext
 from cindex.query.python.code import ResolvedUse
 from cindex.query.python.queries import as_definition, uses_of_links, uses_of_objects
 from cindex.query.python.resolver import PythonObject
 from cindex.query.results import SymbolLocation, format_id
+from cindex.store.graph import scopes_of
 from cindex.store.linked_files import python_files_with
-from cindex.store.links import StoredLink, last_line_with_operator, links_between_lines
+from cindex.store.links import (
+    StoredLink,
+    bound_classes,
+    last_line_with_operator,
+    links_between_lines,
+)
 from cindex.store.python_names import StoredName
 from cindex.store.symbols import symbols_by_id
+
+_MEMBER_KINDS = ("constructor", "destructor", "method", "conversion", "field")
 
 
 class PythonImpact(NamedTuple):
@@ -36,6 +44,7 @@ class PythonReach:
         self._context, self._code = context, context.python
         self._reached: dict[StoredName, tuple[int, SymbolID]] = {}
         """Each definition, with its distance from the change and with a symbol that it uses."""
+        self._pending: deque[StoredName] = deque()
         self._tests: set[tuple[str, ...]] = set()
         self._is_cut_short = False
         self._uncalled: list[str] = []
@@ -50,8 +59,40 @@ class PythonReach:
             nodes = f"symbol:{id}", f"function:{functions[id].qualified_name}"
             self._add_links([e for node in nodes for e in graph.incoming(node)], depths[id] + 1, id)
 
-    def add_regions(self, regions: Mapping[str, list[LineRange]]) -> None:
-        """Adds the changed Python definitions, and the users of changed bindings and schemas."""
+    def add_classes(self, reached: Mapping[SymbolID, str]) -> None:
+        """Adds the users of a bound class with an affected member. Constructors, fields and
+        operators have no links, and a method is often called on a value of unknown class."""
+        store = self._context.store
+        if self._is_cut_short or not (bound := bound_classes(store)):
+            return
+        members = (id for id, kind in reached.items() if kind in _MEMBER_KINDS)
+        classes = {record for record, _ in scopes_of(store, members)}
+        for path, line, record in bound:
+            if record in classes or record in reached:
+                links = self._context.graph.expand(links_between_lines(store, path, line, line))
+                uses = uses_of_links(self._context, [e for e in links if e.role == "class"])
+                self._add_uses(uses, 1, record)
+
+    def add_touched(self, touched: Touched) -> None:
+        """Adds the changed Python code, and the users of changed bindings and schemas."""
+        names = touched.removed_names | self._imports_in_whole_files(touched.regions)
+        self._is_cut_short |= touched.may_affect_any_test
+        self._is_cut_short |= "*" in names or len(names) > MAX_BOUND_FUNCTIONS
+        new_files = (each for each in touched.unknown_files if each.endswith(".py"))
+        self._tests.update(
+            (each,) for each in new_files if _is_test_file(each) and os.path.isfile(each)
+        )
+        self._add_regions(touched.regions)
+        if names and not self._is_cut_short:
+            self._add_uses(((use, None) for use in self._code.uses_of(names, lambda _: True)), 1, 0)
+
+    def _imports_in_whole_files(self, regions: Mapping[str, list[LineRange]]) -> set[str]:
+        """A package exports what its `__init__.py` imports."""
+        packages = (p for p in regions if p.endswith("/__init__.py") and WHOLE_FILE in regions[p])
+        names = (each for path in packages for each in self._code.names_in_file(path))
+        return {each.name.rpartition(".")[2] for each in names if each.kind == "import"}
+
+    def _add_regions(self, regions: Mapping[str, list[LineRange]]) -> None:
         store = self._context.store
         for path, ranges in regions.items():
             for first, last in set(ranges):
@@ -76,16 +117,11 @@ class PythonReach:
 
     def finish(self) -> PythonImpact:
         """Follows what was added to its users."""
-        pending, in_libraries = list(self._reached), 0
-        for definition in pending:  # The list grows during the loop.
+        in_libraries = 0
+        while self._pending and not self._is_cut_short:
+            self._follow(definition := self._pending.popleft())
             in_libraries += not _is_test_file(definition.path)
-            self._is_cut_short |= in_libraries > MAX_LIBRARY_DEFINITIONS
-            if self._is_cut_short:
-                break
-            self._follow(definition)
-            pending += reversed(
-                [*islice(reversed(self._reached), len(self._reached) - len(pending))]
-            )
+            self._is_cut_short = in_libraries > MAX_LIBRARY_DEFINITIONS
         if self._is_cut_short:
             self._add_files_below(str(self._context.store.workspace.root))
         tests = [e for e in self._tests if not any(e[:n] in self._tests for n in range(1, len(e)))]
@@ -98,6 +134,11 @@ class PythonReach:
             list(dict.fromkeys(self._uncalled)),
         )
 
+    def _add(self, definition: StoredName, depth: int, used: SymbolID) -> None:
+        if definition not in self._reached:
+            self._reached[definition] = depth, used
+            self._pending.append(definition)
+
     def _add_changed_lines(
         self, path: str, first: float, last: float, around: StoredName | None = None
     ) -> None:
@@ -105,8 +146,8 @@ class PythonReach:
         around = around or self._innermost(path, first if first == last else 0)
         for each in self._definitions_in(path):
             start, end = _lines_of(around)
-            if each == around or around.kind == "module" or start <= each.line <= end:
-                self._reached.setdefault(each, (0, 0))
+            if around.kind == "module" or (each.kind != "module" and start <= each.line <= end):
+                self._add(each, 0, 0)
 
     def _add_links(self, links: Collection[StoredLink], depth: int, used: SymbolID) -> None:
         reverse = self._context.reverse
@@ -124,10 +165,14 @@ class PythonReach:
         self, uses: Iterable[tuple[ResolvedUse, object]], depth: int, used: SymbolID
     ) -> bool:
         """Returns whether there was any use other than an import."""
-        users = [user for use, _ in uses if (user := self._user_at(use))]
-        for user in users:
-            self._reached.setdefault(user, (depth, used))
-        return bool(users)
+        found = [(use.path, self._user_at(use)) for use, _ in uses]
+        using_files = {path for path, user in found if user}
+        for path, user in found:
+            if user:
+                self._add(user, depth, used)
+            elif path not in using_files and _is_for_pytest(path):  # It may import a fixture.
+                self._add(self._innermost(path, 0), depth, used)
+        return bool(using_files)
 
     def _user_at(self, use: ResolvedUse) -> StoredName | None:
         """A base class and an assigned value count for the definition that they are part of."""
@@ -152,7 +197,7 @@ class PythonReach:
                 self._add_uses(self._uses_of(owner), depth, symbol)
         elif owner:  # A method is often called on a value whose class is not known.
             self._add_uses(self._uses_of(definition), depth, symbol)
-            self._reached.setdefault(owner, (depth, symbol))
+            self._add(owner, depth, symbol)
         elif definition.kind == "module":
             self._tests.update([(definition.path,)] if is_in_test else [])
         else:
@@ -202,6 +247,10 @@ def _is_test_file(path: str) -> bool:
     """By pytest's default patterns."""
     name = path.rpartition("/")[2]
     return name.startswith("test_") or name.endswith("_test.py")
+
+
+def _is_for_pytest(path: str) -> bool:
+    return _is_test_file(path) or path.endswith("/conftest.py")
 
 
 def _lines_of(definition: StoredName) -> LineRange:

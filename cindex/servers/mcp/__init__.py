@@ -1,5 +1,5 @@
 """The server of `cindex mcp`, which gives coding agents the queries as MCP tools.
 
-`tools` has a method for each tool, `pages` cuts their answers into pages, and `server` registers
+`tools` has a function for each tool, `pages` cuts their answers into pages, and `server` registers
 them with the SDK.
 """

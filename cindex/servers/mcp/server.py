@@ -2,18 +2,20 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from typing import Annotated
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import Field
 
 from cindex import __version__
-from cindex.api import CindexError
-from cindex.servers.mcp.pages import as_valid_text
-from cindex.servers.mcp.tools import Tools
+from cindex.api import CindexError, Index
+from cindex.servers.mcp.pages import as_valid_text, page
+from cindex.servers.mcp.tools import QUERIES, REPORTS, Answer, Call
 from cindex.workspace.checkout import Workspace
 
+_Globs = Annotated[tuple[str, ...], Field(description="Globs of files, from the checkout's root")]
 _INSTRUCTIONS = """\
 Answers questions about this checkout's C, C++, CUDA and Python code from an index that clang built.
 Unlike a text search, it tells overloads and namesakes apart, and finds virtual and implicit calls.
@@ -26,13 +28,11 @@ def create_server(checkout: Workspace, configuration: str | None) -> MCPServer[N
     server = MCPServer[None](
         "cindex", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    tools = Tools(checkout, configuration)
     annotations = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for name in (each for each in vars(Tools) if not each.startswith("_")):
-        tool = getattr(tools, name)
+    for tool in (*QUERIES, *REPORTS):
         server.add_tool(
-            _reporting_errors(tool),
-            name.removesuffix("_"),
+            _handler(tool, checkout, configuration),
+            tool.__name__.removesuffix("_"),
             description=" ".join((inspect.getdoc(tool) or "").split()),
             annotations=annotations,
             structured_output=False,  # It would repeat the text.
@@ -40,14 +40,30 @@ def create_server(checkout: Workspace, configuration: str | None) -> MCPServer[N
     return server
 
 
-def _reporting_errors(tool: Callable[..., str]) -> Callable[..., str]:
-    """The SDK hides the message of any other exception than its own from the agent."""
+def _handler(
+    tool: Callable[..., Answer], checkout: Workspace, configuration: str | None
+) -> Callable[..., str]:
+    """A function with the tool's own parameters and the shared ones."""
 
-    @wraps(tool)
-    def call(**arguments: object) -> str:
+    def handle(
+        *,
+        include: _Globs = (),
+        exclude: _Globs = (),
+        kind: Annotated[str, Field(description="Such as method, or class,struct")] = "",
+        limit: int | None = None,
+        offset: Annotated[int, Field(ge=0, description="The number of lines to skip")] = 0,
+        **own: object,
+    ) -> str:
         try:
-            return tool(**arguments)
-        except (CindexError, OSError) as error:
+            index = Index(checkout, configuration, is_confined=True)
+            filtered = index.filtered(include=include, exclude=exclude, kind=kind or ())
+            return page(*tool(Call(checkout, configuration, filtered, limit), **own), offset)
+        except (CindexError, OSError) as error:  # The SDK hides the message of any but its own.
             raise ToolError(as_valid_text(str(error))) from error
 
-    return call
+    _, *own_parameters = inspect.signature(tool).parameters.values()
+    *filters, offset, _ = inspect.signature(handle).parameters.values()
+    shared = [*filters, offset] if tool in QUERIES else [offset]
+    vars(handle)["__signature__"] = inspect.Signature([*own_parameters, *shared])
+    handle.__name__ = tool.__name__
+    return handle
