@@ -11,7 +11,7 @@ _MAX_SIMILAR_NAMES = 20
 
 
 def similar_names(store: Store, scope: str, name: str) -> list[str]:
-    """The checkout's symbols come first, and among them those in the scope that was typed."""
+    """The checkout's symbols in the scope that was typed, or else any, the checkout's first."""
     by_lower_case: dict[str, list[str]] = {name.lower(): [name]}
     for candidate in names_resembling(store, name):
         by_lower_case.setdefault(candidate.lower(), []).append(candidate)
@@ -21,17 +21,20 @@ def similar_names(store: Store, scope: str, name: str) -> list[str]:
     own = declared_in_checkout(store, (each.id for each in symbols))
     ending = f"::{scope.removeprefix('::')}".lower()
 
+    def is_in_scope(symbol: Symbol) -> bool:
+        return bool(scope) and f"::{symbol.scope}".lower().endswith(ending)
+
     def rank(symbol: Symbol) -> tuple[object, ...]:
-        is_in_scope = bool(scope) and f"::{symbol.scope}".lower().endswith(ending)
         typed_parts = symbol.scope.split("::")[-ending.count("::") :]
         return (
             symbol.id not in own,
-            not is_in_scope,
+            not is_in_scope(symbol),
             close.index(symbol.name.lower()),
             -SequenceMatcher(None, scope, "::".join(typed_parts)).quick_ratio() if scope else 0,
             len(symbol.scope),
             symbol.qualified_name,
         )
 
+    symbols = [each for each in symbols if each.id in own and is_in_scope(each)] or symbols
     ranked = dict.fromkeys(each.qualified_name for each in sorted(symbols, key=rank))
     return list(ranked)[:_MAX_SUGGESTIONS]

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -189,7 +190,9 @@ def test_ctrl_c_stops_the_workers_and_a_local_build_goes_on(cluster, project, ca
     assert "Parsed 0 units" in capsys.readouterr().err
     project.write(f"//- typical0.cc\n{ENDLESS}")
     command = [*CINDEX, "build", "--cluster", cluster.address]
-    with subprocess.Popen(command, cwd=project.root) as build:
+    # Tests that run as a background job would pass on that SIGINT is ignored.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=project.root, preexec_fn=heed_ctrl_c) as build:
         wait_until(lambda: libclang_processes(cluster) or build.poll() is not None)
         assert mirrors(cluster)
         build.send_signal(signal.SIGINT)

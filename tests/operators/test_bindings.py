@@ -14,7 +14,7 @@ PROJECT = """
     //- math.h
     int twice(int);
     int twice(int, int);
-    struct Counter { int increase(); static int zero(); };
+    struct Counter { Counter(); int increase(); static int zero(); };
     //- math.cc
     #include "math.h"
     int twice(int value) { return 2 * value; }
@@ -202,5 +202,5 @@ def test_the_command_prints_one_location_a_line_and_json(project):
 
 
 def test_a_member_without_a_link_affects_the_users_of_its_bound_class(project):
-    affected = {each.name for each in cindex.open(project.root).impact("Counter::zero").symbols}
+    affected = {each.name for each in cindex.open(project.root).impact("Counter::Counter").symbols}
     assert "lib.api.count" in affected and "lib.api.pure" not in affected

@@ -76,6 +76,8 @@ def test_a_line_without_a_column(index):
 
 def test_suggestions_prefer_the_checkout_and_the_scope(index):
     suggested = index.definitions("DiskDB::write").notes[0].partition("mean ")[2]
+    assert suggested == "kv::DiskDB::Write?"
+    suggested = index.definitions("Disk::write").notes[0].partition("mean ")[2]
     assert suggested.startswith("kv::DiskDB::Write, ") and "write" not in suggested
 
 
