@@ -82,7 +82,8 @@ class QuickReindexer:
         pch_chain = pch_chain or parses.with_ancestors(store, self._recent_sources.get(path))
         cache = PchCache(store, self._context.settings.pch_budget)
         usable = {pch.parse: pch for pch in cache.usable(command)}
-        pch = next((usable[parse] for parse in pch_chain if parse in usable), None)
+        pch = next(filter(cache.unpack, (usable[p] for p in pch_chain if p in usable)), None)
+        store.commit()  # The names of the unpacked files.
         parent = pch.parse if pch else None
         task = ParseTask(path, command, str(store.workspace.root), pch.path if pch else None)
         result = self._context.pool.call(task)

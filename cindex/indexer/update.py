@@ -35,6 +35,7 @@ from cindex.workspace.operator_rules import read_operator_rules
 
 # Files may change while they are parsed. Units whose files keep changing are left pending.
 _MAX_ATTEMPTS = 3
+_MAX_EDITED_SOURCES = 16  # A build that parses more is not taken to follow an edit.
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
                 parsed |= _parse_pending(scheduler, strategy, units, entries)
             collect_garbage(store)
             pch_cache.remove_unused()
+        pch_cache.compress(context.pool, is_editing=len(parsed) <= _MAX_EDITED_SOURCES)
         pch_cache.enforce_budget()
         _update_unparsed_files(context, store, rules)
         store.put("parsed_last_run", len(parsed))

@@ -23,6 +23,14 @@ def add_pch(store: Store, parse: ParseID, name: str, stamp: str | None) -> None:
     store.execute("INSERT INTO pch_files VALUES (?, ?, ?)", parse, name, stamp)
 
 
+def rename_pch(
+    store: Store, name: str, stamp: str | None, new_name: str, new_stamp: str | None
+) -> bool:
+    """False if no PCH has this name and this stamp."""
+    query = "UPDATE pch_files SET name = ?, stamp = ? WHERE name = ? AND stamp = ?"
+    return store.execute(query, new_name, new_stamp, name, stamp).rowcount > 0
+
+
 def pch_names(store: Store) -> list[str]:
     """The file names of the PCHs that are not stale, oldest first."""
     query = "SELECT name FROM pch_files JOIN parses ON id = parse WHERE NOT is_stale ORDER BY id"

@@ -10,6 +10,7 @@ import random
 import pytest
 from indexing import header, source, typical_sources
 
+from cindex.indexer.cxx.pch import cache
 from cindex.indexer.cxx.pch.order_constraints import OrderConstraints
 
 
@@ -268,6 +269,32 @@ def test_pch_files_stay_within_the_budget(indexer):
     kept = list(indexer.project.root.glob(".cindex/pch/*.pch"))
     assert 0 < len(kept) < 10
     assert sum(path.stat().st_size for path in kept) <= 2**20
+
+
+@pytest.mark.parametrize("damaged", [None, "*.pch", "*.zst"])
+def test_an_edit_unpacks_the_chain_of_compressed_pchs(indexer, monkeypatch, damaged):
+    headers = header("base.h", "int base();") + header("more.h", "int more();")
+    users = [source(f"more{n}.cc", "base.h", "more.h") for n in range(3)]
+    indexer.write(headers + typical_sources("base.h") + "".join(users)).build()
+    directory = indexer.project.root / ".cindex/pch"
+
+    def damage(pattern):
+        for path in directory.glob(pattern) if damaged == pattern else ():
+            path.write_bytes(path.read_bytes()[:-100])
+
+    damage("*.pch")
+    times = {path: path.stat().st_mtime_ns for path in directory.glob("*.pch")}
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "_MIN_BYTES_TO_COMPRESS", 0)
+        patch.setattr(cache, "_BYTES_KEPT_WHILE_EDITING", 0)
+        indexer.build()
+    assert len(list(directory.glob("*.zst"))) == (0 if damaged == "*.pch" else 2)
+    damage("*.zst")
+    indexer.write(source("more0.cc", "base.h", "more.h", "int edited = base() + more();")).build()
+    assert ("more0.cc" in indexer.shared_units()) == (not damaged)
+    unpacked = {path: path.stat().st_mtime_ns for path in directory.glob("*.pch")}
+    assert unpacked == ({} if damaged == "*.zst" else times)
+    indexer.assert_equals_exact()
 
 
 @pytest.mark.parametrize("seed", range(12))

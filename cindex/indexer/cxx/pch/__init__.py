@@ -4,8 +4,8 @@ Planning needs no clang. `scanned_file` reads each file as text, and `predicted_
 `conditions` work out which headers each unit will include. `clusters` groups the units that have
 the most code in common, and `planner` gives each group that repays it a PCH of the common headers,
 chained to the PCH of the enclosing group. `unit_includes` tells the planner which units can use
-which headers. `strategy` builds the PCHs, keeps them in `cache`, and parses each unit on top of
-its PCH. `group` connects these steps for the units of one command.
+which headers. `strategy` builds the PCHs, keeps them in `cache` with `compression`, and parses
+each unit on top of its PCH. `group` connects these steps for the units of one command.
 
 A PCH moves its headers to the front of the unit, which can change what they mean. Two terms
 describe this:

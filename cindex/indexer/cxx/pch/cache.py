@@ -1,25 +1,35 @@
-"""Keeps precompiled headers (PCHs) in `.cindex/pch/`, so that an edited unit is parsed quickly."""
+"""Keeps precompiled headers (PCHs) in `.cindex/pch/`, so that an edited unit is parsed quickly.
+
+A PCH is either `NAME.pch`, which clang can read, or its compressed form `NAME.zst`.
+"""
 
 import os
 from collections.abc import Callable, Container
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.base.files import file_stamp
+from cindex.base.files import change_time_ns, file_stamp
 from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.indexer.cxx.pch.compression import compress, decompress, unpacked_size
+from cindex.libclang.pool import WorkerFailure, WorkerPool
 from cindex.model.facts import Command, FileVariant
 from cindex.store import pch_files
 from cindex.store.database import ParseID, Store
+
+_COMPRESSED_SUFFIX = ".zst"
+_MIN_BYTES_TO_COMPRESS = 32 * 2**20
+_BYTES_KEPT_WHILE_EDITING = 500 * 2**20
 
 
 class CachedPch(NamedTuple):
     parse: ParseID
     parent: "CachedPch | None"  # The PCH that this one extends.
-    path: Path
+    path: Path  # Where clang reads it, after `PchCache.unpack`.
     roots: list[str]  # The headers that it adds to those of its parent.
-    size: int  # The bytes of this PCH and of its ancestors.
+    size: int  # The unpacked bytes of this PCH and of its ancestors.
 
 
 class PchCache:
@@ -60,9 +70,56 @@ class PchCache:
             path, parent = self._directory / stored.name, found.get(stored.parent)
             is_parent_usable = stored.parent is None or parent is not None
             if is_parent_usable and stored.stamp and self._stamp(path) == stored.stamp:
-                size = path.stat().st_size + (parent.size if parent else 0)
-                found[stored.parse] = CachedPch(stored.parse, parent, path, stored.roots, size)
+                is_compressed = path.suffix == _COMPRESSED_SUFFIX
+                size = unpacked_size(path) if is_compressed else path.stat().st_size
+                size += parent.size if parent else 0
+                plain = path.with_suffix(".pch")
+                found[stored.parse] = CachedPch(stored.parse, parent, plain, stored.roots, size)
         return list(found.values())
+
+    def unpack(self, pch: CachedPch) -> bool:
+        """Makes a PCH and its ancestors readable for clang. False if one of them is damaged."""
+        if pch.parent and not self.unpack(pch.parent):
+            return False
+        if (compressed := pch.path.with_suffix(_COMPRESSED_SUFFIX)) not in self._sizes:
+            return True
+        return self._replace(compressed, pch.path, decompress(compressed, pch.path))
+
+    def compress(self, pool: WorkerPool, is_editing: bool) -> None:
+        """While the user `is_editing`, the PCHs built or unpacked last stay as they are."""
+        plain = [each for each in self._sizes if each.suffix != _COMPRESSED_SUFFIX]
+        if sum(map(self._sizes.__getitem__, plain)) < _MIN_BYTES_TO_COMPRESS:
+            return
+        plain.sort(key=lambda each: change_time_ns(str(each)), reverse=True)
+        totals = accumulate(map(self._sizes.__getitem__, plain))
+        kept = _BYTES_KEPT_WHILE_EDITING if is_editing else 0
+        jobs = [
+            (path, path.with_suffix(_COMPRESSED_SUFFIX))
+            for path, total in zip(plain, totals, strict=True)
+            if total > kept
+        ]
+        pool.run_all(
+            (partial(compress, *each), partial(self._on_compressed, *each)) for each in jobs
+        )
+
+    def _on_compressed(self, plain: Path, compressed: Path, result: bool | WorkerFailure) -> None:
+        self._replace(plain, compressed, result is True)
+
+    def _replace(self, old: Path, new: Path, is_written: bool) -> bool:
+        """A file that someone else has modified must not get a valid stamp in its other form."""
+        if not (
+            is_written
+            and pch_files.rename_pch(
+                self._store, old.name, self._stamp(old), new.name, self._stamp(new)
+            )
+        ):
+            new.unlink(missing_ok=True)
+            return False
+        old.unlink()
+        # `enforce_budget` relies on the order of the sizes.
+        sizes = [(new, new.stat().st_size) if p == old else (p, s) for p, s in self._sizes.items()]
+        self._sizes = dict(sizes)
+        return True
 
     def variants(self, pch: CachedPch) -> list[FileVariant] | None:
         """What `add` was given, without the rows. None if a file of the cache is damaged."""
@@ -81,9 +138,10 @@ class PchCache:
 
     def remove_unused(self) -> None:
         """Deletes the files of PCHs that are stale, no longer in the index, or unfinished."""
-        kept = {Path(name).stem for name in pch_files.pch_names(self._store)}
+        names = pch_files.pch_names(self._store)
+        kept = {*names, *(Path(n).stem + suffix for n in names for suffix in (".h", ".names"))}
         for path in self._directory.glob("*"):
-            if path.stem not in kept:
+            if path.name not in kept:
                 path.unlink()
                 self._sizes.pop(path, None)
 

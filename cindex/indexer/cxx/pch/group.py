@@ -99,7 +99,8 @@ class CommandGroup:
         if pch.parse not in self._restored:
             restored = self._restore(pch.parent, cache) if pch.parent else None
             has_parent = not pch.parent or (restored and restored.parse == pch.parent.parse)
-            if has_parent and (variants := cache.variants(pch)) is not None:
+            is_readable = has_parent and cache.unpack(pch)
+            if is_readable and (variants := cache.variants(pch)) is not None:
                 restored = self.describe_pch(pch.parse, restored, pch.path, pch.roots, variants)
             self._restored[pch.parse] = restored
         return self._restored[pch.parse]
