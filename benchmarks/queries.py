@@ -10,6 +10,7 @@ import shlex
 import statistics
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sized
 from pathlib import Path
 
@@ -70,15 +71,17 @@ def main() -> None:
     root = arguments.checkout.resolve()
     index, generator = cindex.open(root), random.Random(arguments.seed)
     subjects = sample_subjects(root, index, arguments.seed) if arguments.sample else {}
-    for command, (query, kinds) in _QUERIES.items() if subjects else ():
-        candidates = [name for kind in kinds for name in subjects.get(kind, ())]
-        in_process, whole = [], []
-        for name in generator.sample(candidates, min(arguments.sample, len(candidates))):
+    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for _ in range(arguments.sample):  # The queries take turns, as a machine's speed drifts.
+        for command, (query, kinds) in _QUERIES.items():
+            name = generator.choice([name for kind in kinds for name in subjects.get(kind, ())])
             text = name.rpartition("::")[2][:-2] if command == "search" else name
             started = time.perf_counter()
             query(index, text)
-            in_process.append(1000 * (time.perf_counter() - started))
-            whole.append(cost_of(root, *command.split(), "--", text)[0])
+            milliseconds = 1000 * (time.perf_counter() - started)
+            times[command].append((cost_of(root, *command.split(), "--", text)[0], milliseconds))
+    for command, pairs in times.items():
+        whole, in_process = zip(*pairs, strict=True)
         print(
             f"{command:14} command line {statistics.median(whole):.3f} s (slowest {max(whole):.2f})"
             f"   API {statistics.median(in_process):5.1f} ms (slowest {max(in_process):.0f})"

@@ -1,5 +1,5 @@
 import sys
 
-from cindex.cli import main
+from cindex.cli import run_as_program
 
-sys.exit(main())
+sys.exit(run_as_program())

@@ -87,6 +87,13 @@ def main(words: Sequence[str] | None = None) -> int:
     return status
 
 
+def run_as_program() -> int:
+    """The entry point of the `cindex` program."""
+    status = main()
+    gc.freeze()  # Otherwise Python collects garbage as it exits, for a tenth of a query's time.
+    return status
+
+
 def create_parser(
     loaded_commands: Container[str], lists_all: bool = True
 ) -> argparse.ArgumentParser:

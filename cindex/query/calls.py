@@ -78,10 +78,9 @@ def callees(
 
     Unless `direct` is set, a virtual call also gives each override in `configuration`, or in any.
     """
-    calls = []
+    calls, resolver = occurrences_in(store, symbols, CALL), NameResolver(store)
     for symbol in symbols:
-        calls += occurrences_in(store, symbol, CALL)
-        calls += NameResolver(store).resolve(name_references_in(store, symbol, CALL))
+        calls += resolver.resolve(name_references_in(store, symbol, CALL))
     dynamic = [] if direct else [each for each in calls if each.role & MAY_DISPATCH]
     configurations = VariantReaders.of(store).configurations
 

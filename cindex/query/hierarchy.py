@@ -3,9 +3,22 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from cindex.model.symbols import DEFINITION, IMPLICIT, Occurrence, RelationKind, SymbolID
+from cindex.model.symbols import (
+    CLASS_KINDS,
+    DEFINITION,
+    IMPLICIT,
+    Occurrence,
+    RelationKind,
+    SymbolID,
+)
 from cindex.query.relations import main_declarations
-from cindex.query.results import SymbolLocation, declaration_locations, format_id
+from cindex.query.results import (
+    Match,
+    SymbolLocation,
+    declaration_locations,
+    format_id,
+    to_locations,
+)
 from cindex.store.database import Store
 from cindex.store.symbols import (
     declarations_in,
@@ -62,23 +75,26 @@ def _walk(store: Store, start: Iterable[SymbolID], step: _Step, depth: int | Non
 
 
 def members(store: Store, scopes: Iterable[SymbolID]) -> list[SymbolLocation]:
-    """What a class, an enum or a namespace declares itself, each where it is first declared."""
-    found = []
-    for scope in scopes:
-        located = declaration_locations(store, _members_of(store, scope))
-        found += [each._replace(depth=1, parent=format_id(scope)) for each in located]
-    return found
+    """What classes, enums or namespaces declare themselves, each where it is first declared.
 
-
-def _members_of(store: Store, scope: SymbolID) -> list[Occurrence]:
-    written = (each for each in declarations_in(store, scope) if not each.role & IMPLICIT)
-    declared = sorted(written, key=lambda each: each[:3])
-    symbols = symbols_by_id(store, {each.symbol for each in declared})
-    chosen: dict[SymbolID, Occurrence] = {}
-    for each in declared:
-        is_type = symbols[each.symbol].kind in ("class", "struct", "union", "enum")
-        if each.symbol not in chosen or (is_type and each.role & DEFINITION):
-            chosen[each.symbol] = each
-    found = [each for each in declared if each[:3] == chosen[each.symbol][:3]]
-    unnamed = (id for id, each in symbols.items() if each.name.startswith(_UNNAMED) and id != scope)
-    return found + [member for each in unnamed for member in _members_of(store, each)]
+    The members of an unnamed member, such as an anonymous union, count too.
+    """
+    owners, matches = {each: each for each in scopes}, list[Match]()
+    while owners:
+        written = (each for each in declarations_in(store, owners) if not each.role & IMPLICIT)
+        declared = sorted(written, key=lambda each: each[:3])
+        symbols = symbols_by_id(store, {each.symbol for each in declared})
+        chosen: dict[SymbolID, Occurrence] = {}
+        for each in declared:
+            is_type = symbols[each.symbol].kind in (*CLASS_KINDS, "enum")
+            if each.symbol not in chosen or (is_type and each.role & DEFINITION):
+                chosen[each.symbol] = each
+        kept = (each for each in declared if each[:3] == chosen[each.symbol][:3])
+        matches += (
+            Match(each, symbols[each.symbol], parent=owners[each.container]) for each in kept
+        )
+        unnamed = (e for e in chosen.values() if symbols[e.symbol].name.startswith(_UNNAMED))
+        owners = {
+            each.symbol: owners[each.container] for each in unnamed if each.symbol not in owners
+        }
+    return to_locations(store, matches)

@@ -1,5 +1,6 @@
 """The lookups that queries are composed of: symbols, their occurrences and their relations."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -19,6 +20,7 @@ from cindex.store.database import FileID, Store, VariantID
 from cindex.workspace.checkout import STATE_DIRECTORY
 
 _SYMBOLS = "SELECT id, scope, name, kind, language FROM symbols"
+_LISTED = "(SELECT value FROM json_each(?1))"
 
 # The candidates of a search. Both statements read only the index of names. `INDEXED BY` needs the
 # stored table, so `main.` bypasses the view through which an earlier format is read.
@@ -49,14 +51,20 @@ def symbols_named(store: Store, name: str) -> list[Symbol]:
     return list(map(Symbol._make, store.execute(query, name)))
 
 
-def symbols_with_same_usr(store: Store, symbol: Symbol) -> list[tuple[Symbol, bool]]:
+class _Namesakes(dict[str, dict[SymbolID, list[tuple[Symbol, bool]]]]):
+    """A cache by name, because thousands of symbols may have one name, and each is looked up."""
+
+
+def symbols_with_same_usr(snapshot: Store, symbol: Symbol) -> list[tuple[Symbol, bool]]:
     """The symbol and its namesakes in other files, each with whether it belongs to a file."""
-    rows = store.execute(
-        """SELECT id, scope, name, kind, language, clangd_id NOT NULL FROM symbols
-           WHERE name = ? AND usr = (SELECT usr FROM symbols WHERE id = ?)""",
-        *(symbol.name, symbol.id),
-    )
-    return [(Symbol._make(row[:-1]), row[-1]) for row in rows]
+    by_name: _Namesakes = snapshot.cached.setdefault(_Namesakes, _Namesakes())
+    if symbol.name not in by_name:
+        by_usr = defaultdict(list)
+        query = "SELECT id, scope, name, kind, language, clangd_id FROM symbols WHERE name = ?"
+        for *row, usr_hash in snapshot.execute(query, symbol.name):
+            by_usr[usr_hash or row[0]].append((Symbol._make(row), usr_hash is not None))
+        by_name[symbol.name] = {each.id: group for group in by_usr.values() for each, _ in group}
+    return by_name[symbol.name].get(symbol.id, [])
 
 
 def file_local_among(store: Store, symbols: Iterable[SymbolID]) -> set[SymbolID]:
@@ -112,22 +120,22 @@ def references_to(store: Store, symbol: SymbolID, roles: int) -> list[Occurrence
     return _occurrences(store, "symbol = ? AND role & ?", symbol, roles)
 
 
-def occurrences_in(store: Store, container: SymbolID, roles: int) -> list[Occurrence]:
-    """The occurrences inside a symbol: what a function refers to, or what a class declares."""
-    # There is no index by container, so only the files that declare the container are read.
+def occurrences_in(store: Store, containers: Iterable[SymbolID], roles: int) -> list[Occurrence]:
+    """The occurrences inside symbols: what functions refer to, or what classes declare."""
+    # There is no index by container, so only the files that declare the containers are read.
     declaring = f"""SELECT id FROM variants WHERE file IN (
                         SELECT file FROM occurrences JOIN variants ON variants.id = variant
-                        WHERE symbol = ?1 AND role < {REFERENCE})"""
-    condition = f"variant IN ({declaring}) AND +container = ?1 AND role & ?2"  # `+`: use no index.
-    return _occurrences(store, condition, container, roles)
+                        WHERE symbol IN {_LISTED} AND role < {REFERENCE})"""
+    condition = f"variant IN ({declaring}) AND +container IN {_LISTED} AND role & ?2"
+    return _occurrences(store, condition, str(list(containers)), roles)  # `+` means: use no index.
 
 
-def declarations_in(store: Store, scope: SymbolID) -> list[Occurrence]:
-    """What a class or a namespace declares, in the files that define it."""
+def declarations_in(store: Store, scopes: Iterable[SymbolID]) -> list[Occurrence]:
+    """What classes or namespaces declare, in the files that define them."""
     defining = f"""SELECT variant FROM occurrences
-                   WHERE symbol = ?1 AND role = {DECLARATION | DEFINITION}"""
-    condition = f"variant IN ({defining}) AND +container = ?1 AND +role < {REFERENCE}"
-    return _occurrences(store, condition, scope)
+                   WHERE symbol IN {_LISTED} AND role = {DECLARATION | DEFINITION}"""
+    condition = f"variant IN ({defining}) AND +container IN {_LISTED} AND +role < {REFERENCE}"
+    return _occurrences(store, condition, str(list(scopes)))
 
 
 def references_from(

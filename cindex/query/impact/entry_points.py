@@ -27,7 +27,7 @@ def entry_points(store: Store, sources: SourceText, reach: Reach) -> set[SymbolI
         calls = users_of(store, functions, CALL, or_without_call=False, accepts_variant=None)
         found |= variables.intersection(user for user, _ in calls)
         touched = variables.intersection(reach.levels[0]) - found
-        found.update(each for each in touched if occurrences_in(store, each, CALL))
+        found.update(each.container for each in occurrences_in(store, touched, CALL))
     uncalled = unreferenced_among(store, (id for id, kind in kinds.items() if kind == "function"))
     static = file_local_among(store, uncalled)
     return found.union(e for e in uncalled if _may_have_attribute(store, sources, e, e in static))

@@ -62,20 +62,19 @@ class Touched:
 
     def add_symbols(self, symbols: Iterable[Symbol]) -> None:
         """Takes the definitions of these symbols as changed. A class includes its members."""
-        for symbol in symbols:
-            if symbol.id in self.symbols:
-                continue
-            self.symbols.add(symbol.id)
+        if not (new := [each for each in symbols if each.id not in self.symbols]):
+            return
+        self.symbols.update(each.id for each in new)
+        for symbol in new:
             declared = declarations_of(self._store, symbol.id)
             for each in [d for d in declared if d.role & DEFINITION] or declared:
                 self.regions[each.file].append(_lines_of(each))
                 self.files.update(file.id for file in [find_file(self._store, each.file)] if file)
-            if symbol.kind == "enumerator":  # The values of the others may follow from its own.
-                enums = (enum for enum, _ in scopes_of(self._store, [symbol.id]))
-                self.add_symbols(symbols_by_id(self._store, enums).values())
-            elif symbol.kind in _WITH_MEMBERS:
-                ids = (parse_id(each.id or "") for each in members(self._store, [symbol.id]))
-                self.add_symbols(symbols_by_id(self._store, ids).values())
+        inside = members(self._store, (each.id for each in new if each.kind in _WITH_MEMBERS))
+        # The values of the other enumerators may follow from that of a changed one.
+        enums = scopes_of(self._store, (each.id for each in new if each.kind == "enumerator"))
+        related = [parse_id(each.id or "") for each in inside] + [enum for enum, _ in enums]
+        self.add_symbols(symbols_by_id(self._store, related).values())
 
     def add_change(self, change: FileChange) -> None:
         self.removed_names.update(change.removed_names)

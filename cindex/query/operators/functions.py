@@ -115,7 +115,7 @@ class LinkedFunctions:
         return list(found)
 
     def _find_used(self, function: Symbol) -> list[Symbol]:
-        uses = sorted(each[:4] for each in occurrences_in(self._store, function.id, REFERENCE))
+        uses = sorted(each[:4] for each in occurrences_in(self._store, [function.id], REFERENCE))
         symbols = symbols_by_id(self._store, {each[3] for each in uses})
         return list(dict.fromkeys(symbols[each[3]] for each in uses))
 
