@@ -83,7 +83,6 @@ class QuickReindexer:
         cache = PchCache(store, self._context.settings.pch_budget)
         usable = {pch.parse: pch for pch in cache.usable(command)}
         pch = next(filter(cache.unpack, (usable[p] for p in pch_chain if p in usable)), None)
-        store.commit()  # The names of the unpacked files.
         parent = pch.parse if pch else None
         task = ParseTask(path, command, str(store.workspace.root), pch.path if pch else None)
         result = self._context.pool.call(task)

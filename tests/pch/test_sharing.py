@@ -297,6 +297,24 @@ def test_an_edit_unpacks_the_chain_of_compressed_pchs(indexer, monkeypatch, dama
     indexer.assert_equals_exact()
 
 
+def test_a_pch_that_was_compressed_before_an_interruption_is_kept(indexer, monkeypatch):
+    indexer.write(header("base.h", "int base();") + typical_sources("base.h"))
+    compress = cache.PchCache.compress
+
+    def compress_and_stop(*arguments, **keywords):
+        compress(*arguments, **keywords)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(cache, "_MIN_BYTES_TO_COMPRESS", 0)
+        patch.setattr(cache, "_BYTES_KEPT_WHILE_EDITING", 0)
+        patch.setattr(cache.PchCache, "compress", compress_and_stop)
+        indexer.build()
+    assert list(indexer.project.root.glob(".cindex/pch/*.zst"))
+    indexer.write(source("typical0.cc", "base.h", "int edited = base();")).build()
+    assert "typical0.cc" in indexer.shared_units()
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_random_projects_give_the_same_index_as_exact(indexer, seed):
     rng = random.Random(seed)

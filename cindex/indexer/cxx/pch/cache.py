@@ -115,6 +115,7 @@ class PchCache:
         ):
             new.unlink(missing_ok=True)
             return False
+        self._store.commit()  # Otherwise an interruption would leave the index with the old name.
         old.unlink()
         # `enforce_budget` relies on the order of the sizes.
         sizes = [(new, new.stat().st_size) if p == old else (p, s) for p, s in self._sizes.items()]
