@@ -24,6 +24,8 @@ import cindex
 from cindex.base.errors import CindexError
 from cindex.cli import main
 from cindex.indexer.cluster import check_cluster
+from cindex.indexer.cluster.messages import Bundle, pack
+from cindex.indexer.cluster.mirror import Mirror
 from cindex.indexer.scheduler import Scheduler
 from cindex.store.database import Store
 
@@ -160,6 +162,36 @@ def test_what_cannot_be_shown_to_be_right_is_parsed_locally(cluster, indexer, ca
     assert_equals_local_build(indexer)
 
 
+def test_a_parse_that_lacked_a_file_leaves_no_deduced_types_behind(cluster, indexer):
+    indexer.write("""
+        //- a.cc
+        #define TEXT(name) #name
+        #include TEXT(wide.h)
+        #ifdef WIDE
+        constexpr long base = 1;
+        #else
+        constexpr int base = 1;
+        #endif
+        #include "size.h"
+        //- wide.h
+        #define WIDE
+        //- size.h
+        constexpr auto size = base + 1;
+    """).build(cluster=cluster.address)
+    details = "SELECT details.* FROM details JOIN symbols ON id = symbol WHERE name = 'size'"
+    assert "const long" in indexer.rows(details)[0]
+
+
+def test_a_copy_waits_for_the_bundle_that_has_its_original(tmp_path):
+    original = pack(Bundle(files={"/original.h": b"int same;"}))
+    copy = pack(Bundle(files={"/other.h": b""}, copies={"/copy.h": "/original.h"}))
+    mirror = Mirror(tmp_path)
+    mirror.install_bundles([("copy", copy)])
+    assert (mirror.root / "other.h").exists()
+    mirror.install_bundles([("original", original), ("copy", copy)])
+    assert (mirror.root / "copy.h").read_bytes() == b"int same;"
+
+
 def test_a_worker_that_is_killed_halfway_costs_a_retry(cluster, indexer, capsys):
     units = "".join(source(f"u{n}.cc", "common.h", f"int u{n} = common;") for n in range(8))
     indexer.write(header("common.h", "int common;") + units)
@@ -242,6 +274,15 @@ def closed_address():
 def test_an_unreachable_scheduler_is_an_error(indexer):
     with closed_address() as address, pytest.raises(CindexError, match=f"connect to .* {address}"):
         indexer.write("//- a.cc\nint a;").build(cluster=address, network_timeout=1)
+
+
+def test_a_port_that_never_answers_is_an_error(project):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        command = [*CINDEX, "build", "--cluster", address, "--network-timeout", "1"]
+        build = subprocess.run(command, cwd=project.root, capture_output=True, timeout=60)
+    assert build.returncode == 2
+    assert b"no answer in 2 s" in build.stderr and b"Traceback" not in build.stderr
 
 
 def test_a_missing_dask_is_an_error(project, monkeypatch, capsys):

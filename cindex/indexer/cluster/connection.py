@@ -2,8 +2,11 @@
 
 import logging
 import os
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
+from threading import Thread
 from typing import Any
 from uuid import uuid4
 
@@ -39,17 +42,17 @@ class ClusterConnection:
             pool.timeout,
             pool.megabytes,
         )
-        self.client = self._connect()
+        self.client = self._with_deadline(self._connect)
         try:
             self.require_workers()
-            self._check_installations()
+            self._with_deadline(self._check_installations)
         except BaseException:
-            self.client.close()
+            self.close()
             raise
 
     def require_workers(self) -> None:
         try:
-            self.client.wait_for_workers(1, timeout=self._timeout)
+            self._with_deadline(partial(self.client.wait_for_workers, 1, timeout=self._timeout))
         except TimeoutError as error:
             raise CindexError(
                 f"The Dask cluster at {self.address} has had no workers for {self._timeout} s.",
@@ -77,6 +80,26 @@ class ClusterConnection:
         """The scheduler then cancels the tasks of this client, and drops their data."""
         with suppress(OSError):
             self.client.close(timeout=self._timeout)
+
+    def _with_deadline(self, function: Callable[[], Any]) -> Any:
+        """Dask's own timeouts expire first, but they miss a peer that is connected and silent."""
+        result: Future[Any] = Future()
+
+        def call() -> None:
+            try:
+                result.set_result(function())
+            except BaseException as error:
+                result.set_exception(error)
+
+        Thread(target=call, daemon=True).start()  # An executor's thread would block the exit.
+        if wait([result], seconds := 2 * self._timeout).not_done:
+            raise CindexError(
+                f"Cannot connect to the Dask cluster at {self.address}: no answer in {seconds} s.",
+                "Check that this is the scheduler's port and not its dashboard's, and that the"
+                " scheduler and its workers are running. --network-timeout waits longer."
+                f" {_LOCAL_ADVICE}",
+            )
+        return result.result()
 
     def _connect(self) -> Any:
         for name in ("distributed", "distributed.client"):  # These log what they also raise.

@@ -32,6 +32,8 @@ class ParseRequest:
     """The keys of the bundles that the parse needs, oldest first."""
     saves_pch: bool
     save_despite_errors: bool
+    is_repeated: bool
+    """Whether an earlier attempt lacked a file."""
 
 
 @dataclass

@@ -26,6 +26,7 @@ class Mirror:
         self._unfinished = directory / "unfinished"
         self._lock = threading.Lock()
         self._installed_bundles: set[str] = set()
+        self._pending_copies: dict[str, str] = {}
         self._pch_holders: dict[str, WeakSet[PchFile]] = {}
         self._location(_PCH_DIRECTORY).mkdir(parents=True)
 
@@ -35,6 +36,7 @@ class Mirror:
                 if key not in self._installed_bundles:
                     self._install(unpack(packed))
                     self._installed_bundles.add(key)
+            self._make_copies()
 
     def install_pchs(self, chain: Iterable[PchFile]) -> None:
         """Also deletes each PCH that neither Dask nor a running task holds any longer."""
@@ -59,13 +61,19 @@ class Mirror:
     def _install(self, bundle: Bundle) -> None:
         for path, content in bundle.files.items():
             self._write(path, content)
-        # A hard link would not do: `#pragma once` would take the two headers for one.
-        for path, original in bundle.copies.items():
-            shutil.copyfile(self._location(original), self._unfinished)
-            self._publish(path)
+        self._pending_copies |= bundle.copies
         for path, target in bundle.links.items():
             self._unfinished.symlink_to(self._location(target))
             self._publish(path)
+
+    def _make_copies(self) -> None:
+        """Only a parse that needs a copy is sure to bring the bundle that has its original."""
+        for path, original in list(self._pending_copies.items()):
+            if (location := self._location(original)).exists():
+                # A hard link would not do: `#pragma once` would take the two headers for one.
+                shutil.copyfile(location, self._unfinished)
+                self._publish(path)
+                del self._pending_copies[path]
 
     def _write(self, path: str | Path, content: bytes) -> None:
         self._unfinished.write_bytes(content)

@@ -11,7 +11,8 @@ from cindex.indexer.cluster.messages import ParseRequest, pack
 from cindex.indexer.cluster.mirror import pch_path
 from cindex.indexer.cluster.portable_command import PortableCommand
 from cindex.indexer.cxx.file_system import file_system
-from cindex.indexer.cxx.parse_task import ParseTask
+from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
+from cindex.indexer.cxx.variant_cache import variant_cache
 from cindex.libclang.pool import WorkerFailure
 from cindex.model.facts import Command
 
@@ -39,7 +40,13 @@ class MirroredParse:
             request.save_despite_errors,
             UUID(build.id),
         )
-        return pack(task())
+        # The client discards a parse that lacked a file. Its variants may have wrong deduced types
+        # under the right cache key, so later parses must not reuse them.
+        if request.is_repeated:
+            variant_cache.clear()
+        if _has_unresolved_include(outcome := task()):
+            variant_cache.clear()
+        return pack(outcome)
 
     def _write_overlay(self) -> Path:
         # clang cannot remap `/` itself, so each entry of the root is listed.
@@ -60,6 +67,11 @@ class MirroredParse:
         path = self.mirror.with_name(f"overlay-{os.getpid()}.yaml")
         path.write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
         return path
+
+
+def _has_unresolved_include(outcome: ParseOutcome) -> bool:
+    variants = () if isinstance(outcome, WorkerFailure) else outcome.variants
+    return any(each.line and not each.target for variant in variants for each in variant.includes)
 
 
 @lru_cache(maxsize=256)

@@ -173,6 +173,7 @@ class ClusterRunner:
             tuple(bundle.key for bundle in bundles),
             bool(task.save_as),
             task.save_despite_errors,
+            is_repeated=parse.rounds > 1,
         )
         arguments = (request, pch.future if pch else None, *bundles)
         return self._submit(
@@ -212,9 +213,7 @@ class ClusterRunner:
         parse, on_result = self._submitted.pop(future)
         task, outcome = parse.task, self._outcome_in(reply)
         try:
-            if isinstance(
-                outcome, WorkerFailure
-            ):  # A file that the worker lacked may be the cause.
+            if isinstance(outcome, WorkerFailure):  # The worker may have lacked a file.
                 raise CannotMirror(f"on the cluster {failure_message(outcome)}")
             if self._inputs.add_missing(parse.inputs, parse.command, outcome):
                 if parse.rounds == _MAX_ROUNDS:

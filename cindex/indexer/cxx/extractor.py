@@ -16,7 +16,7 @@ from cindex.indexer.cxx.registrations import add_registrations
 from cindex.indexer.cxx.symbols import SymbolTable, entity_kinds, is_class_scope, is_local
 from cindex.indexer.cxx.unit_files import COMMAND_LINE, UnitFiles
 from cindex.indexer.cxx.unresolved_calls import add_unresolved_calls
-from cindex.indexer.cxx.variant_cache import VariantCache
+from cindex.indexer.cxx.variant_cache import variant_cache
 from cindex.libclang import api
 from cindex.libclang.api import Cursor, clang
 from cindex.libclang.cursors import EXPRESSIONS, OVERLOAD_SET
@@ -49,8 +49,6 @@ _FUNCTIONS = entity_kinds("function", "static-method", "method")
 _VARIABLES = entity_kinds(*VARIABLE_KINDS)
 _CLASSES_AND_METHODS = _CLASSES | entity_kinds("union") | _MEMBER_FUNCTIONS
 _ALLOCATION_FUNCTIONS = (b"operator new", b"operator delete")
-
-_variant_cache = VariantCache()
 
 
 class Extractor:
@@ -116,7 +114,7 @@ class Extractor:
         """Computes each file's digests (a draft), and its table rows unless they are cached."""
         symbols = self._symbols.rows
         drafts = {file: self._files[file].draft(symbols, self._root_prefix) for file in files}
-        variants = {file: _variant_cache.get(drafts[file].variant, self._batch) for file in files}
+        variants = {file: variant_cache.get(drafts[file].variant, self._batch) for file in files}
         new = [file for file, variant in variants.items() if not variant]
         with_locals = {file for file in new if file in with_local_classes}
         if with_locals:
@@ -130,7 +128,7 @@ class Extractor:
             if facts.path != self._source:
                 variant = variant._replace(header_names=encode_header_names(facts, symbols))
             variants[file] = variant
-            _variant_cache.put(cache_key, variant, only_for_batch)
+            variant_cache.put(cache_key, variant, only_for_batch)
         return [variant for variant in variants.values() if variant]
 
     def _index_local_classes(self, files: set[FileHandle]) -> None:

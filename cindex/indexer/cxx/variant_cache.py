@@ -25,3 +25,9 @@ class VariantCache:
         self._entries[key[:3]] = variant, only_for_batch
         if len(self._entries) > _MAX_VARIANTS:
             del self._entries[next(iter(self._entries))]
+
+    def clear(self) -> None:
+        self._entries.clear()
+
+
+variant_cache = VariantCache()
