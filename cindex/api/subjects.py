@@ -1,7 +1,6 @@
 """Finds what the text of a query stands for: symbols, a local, or something in Python."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -38,9 +37,8 @@ class Subjects:
     def symbols_if_any(self, text: str) -> list[Symbol]:
         """The C++ symbols. The name of a class also gives its constructors."""
         if text not in self._symbols:
-            self._symbols[text] = []
-            with suppress(NothingFound):
-                self._symbols[text] = self._choose(text, names.resolve(self._store, text, False))
+            found = names.symbols_if_any(self._store, text)
+            self._symbols[text] = self._choose(text, found) if found else []
         return self._symbols[text]
 
     def symbols(self, text: str, is_exact: bool = False) -> list[Symbol]:

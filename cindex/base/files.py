@@ -30,6 +30,11 @@ def content_digest(path: str) -> str | None:
         return None
 
 
+def normalized_join(directory: str, path: str) -> str:
+    """Removes `.` and `..` without resolving symbolic links."""
+    return os.path.normpath(os.path.join(directory, path))
+
+
 def is_within(path: str, directory: str | Path) -> bool:
     """Whether the path is the directory or lies below it. Does not resolve symbolic links."""
     return f"{path}/".startswith(f"{str(directory).rstrip('/')}/")

@@ -1,9 +1,9 @@
 """Finds the targets and the files that the command of a test names."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 
+from cindex.base.files import normalized_join
 from cindex.model.targets import BuildTest
 
 _GTEST_FILTER = "--gtest_filter="
@@ -24,7 +24,7 @@ def describe_test(
     parts = {part for each in arguments for part in (each, *_PATH_SEPARATORS.split(each)) if part}
     targets, others = [], []
     for part in sorted(parts):
-        path = os.path.normpath(os.path.join(directory, part))
+        path = normalized_join(directory, part)
         if target := targets_by_file.get(path) or targets_by_file.get(without_version(path)):
             targets.append(target)
         elif not part.startswith("-") and "\0" not in part:

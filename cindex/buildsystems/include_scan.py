@@ -14,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.base.files import file_stamp
+from cindex.base.files import file_stamp, normalized_join
 from cindex.base.snapshots import fingerprint
 from cindex.compdb.io.quoting import split_response_file
 from cindex.hosts import Host
@@ -155,9 +155,9 @@ def group_units(commands: Iterable[RawCommand], host: Host) -> dict[IncludeFlags
             elif flag in ("-include", "-imacros"):
                 forced.append(host.to_local(value))
             else:
-                directories.append(local_copy(_join(cwd, value)))
+                directories.append(local_copy(normalized_join(cwd, value)))
         flags = IncludeFlags(cwd, tuple(directories), frozenset(macros), tuple(forced))
-        groups.setdefault(flags, []).append(_join(cwd, host.to_local(command.file)))
+        groups.setdefault(flags, []).append(normalized_join(cwd, host.to_local(command.file)))
     return groups
 
 
@@ -174,10 +174,6 @@ def _preprocessor_flags(
             with suppress(OSError):
                 text = os.fsdecode(Path(cwd, host.to_local(value)).read_bytes())
                 yield from _preprocessor_flags(cwd, split_response_file(text), host, depth + 1)
-
-
-def _join(directory: str, name: str) -> str:
-    return os.path.normpath(os.path.join(directory, name))
 
 
 class IncludeFollower:
@@ -208,7 +204,9 @@ class IncludeFollower:
 
         @cache
         def find_in(directory: str, name: str) -> str | None:
-            path = _join(directory, self._host.to_local(name) if name.startswith("/") else name)
+            path = normalized_join(
+                directory, self._host.to_local(name) if name.startswith("/") else name
+            )
             return path if os.path.isfile(path) or self._will_be_generated(path) else None
 
         @cache

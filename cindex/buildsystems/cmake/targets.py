@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from cindex.base.files import normalized_join
 from cindex.buildsystems.cmake.codemodel import Codemodel, CodemodelTarget, read_codemodel
 from cindex.buildsystems.cmake.ctest_files import CTestTest, read_ctest_directory
 from cindex.buildsystems.declared_tests import describe_test, without_version
@@ -24,7 +25,7 @@ def read_cmake_graph(build_directory: Path, to_local: Callable[[str], str]) -> B
     for configuration in codemodel.configurations:
         described = [t for t in configuration.read_targets(build_directory) if t.artifacts]
         targets_by_file |= {
-            _join(codemodel.paths.build, artifact.path): target.name
+            normalized_join(codemodel.paths.build, artifact.path): target.name
             for target in described
             for artifact in target.artifacts
         }
@@ -33,7 +34,7 @@ def read_cmake_graph(build_directory: Path, to_local: Callable[[str], str]) -> B
     discovering: list[str] = []
     configurations = [configuration.name for configuration in codemodel.configurations]
     for subdirectory in codemodel.build_subdirectories:
-        directory = _join(codemodel.paths.build, subdirectory)
+        directory = normalized_join(codemodel.paths.build, subdirectory)
         local = Path(to_local(directory))
         declared = read_ctest_directory(local, configurations, to_local)
         tests += (_build_test(test, directory, targets_by_file) for test in declared.tests)
@@ -48,7 +49,7 @@ def _build_targets(
     for target in targets:
         compiled, dependencies = [], links.of(target)
         for source in target.sources:
-            path = _join(codemodel.paths.source, source.path)
+            path = normalized_join(codemodel.paths.source, source.path)
             if source.compile_group_index is not None:
                 compiled.append(path)
             elif object_library := targets_by_file.get(path):
@@ -105,9 +106,5 @@ class _LinkDependencies:
 
 def _build_test(test: CTestTest, directory: str, targets_by_file: Mapping[str, str]) -> BuildTest:
     values = [test.properties[name] for name in _PROPERTIES_WITH_FILES if name in test.properties]
-    working_directory = _join(directory, test.properties.get("WORKING_DIRECTORY", ""))
+    working_directory = normalized_join(directory, test.properties.get("WORKING_DIRECTORY", ""))
     return describe_test(test.name, [*test.command, *values], working_directory, targets_by_file)
-
-
-def _join(directory: str, path: str) -> str:
-    return os.path.normpath(os.path.join(directory, path))

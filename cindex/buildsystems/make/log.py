@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cindex.base.errors import CindexError
+from cindex.base.files import normalized_join
 from cindex.base.report import Reporter
 from cindex.buildsystems.make.compiler_calls import LoggedCompilerCall, parse_compiler_call
 from cindex.buildsystems.make.directories import MakeDirectoryTracker
@@ -114,7 +115,7 @@ class MakeLogParser:
                 self._directories.add_sub_make(directory)
 
     def _substitution_output(self, command: str, cd_path: str) -> str | None:
-        directory = _normal_path(self._directories.candidates()[0], cd_path)
+        directory = normalized_join(self._directories.candidates()[0], cd_path)
         return directory if command == "pwd" else self._substitute(command, directory)
 
     def _add_commands(self, command: SimpleCommand, call: LoggedCompilerCall) -> None:
@@ -130,15 +131,15 @@ class MakeLogParser:
         """Of the directories that make may be in, choose the one from which `source` is found."""
 
         def where_source_exists(candidates: list[str]) -> Iterator[str]:
-            directories = (_normal_path(each, cd_path) for each in candidates)
+            directories = (normalized_join(each, cd_path) for each in candidates)
             return (each for each in directories if self._file_exists(os.path.join(each, source)))
 
         candidates = self._directories.candidates()
-        likeliest = _normal_path(candidates[0], cd_path)
+        likeliest = normalized_join(candidates[0], cd_path)
         if len(candidates) == 1:
             return likeliest
         concurrent = where_source_exists(self._directories.concurrent_directories()[::-1])
-        by_source_path = {_normal_path(directory, source): directory for directory in concurrent}
+        by_source_path = {normalized_join(directory, source): directory for directory in concurrent}
         if len(by_source_path) <= 1:  # All of the running sub-makes would mean the same file.
             return next(where_source_exists(candidates), likeliest)
         self._report.warn(
@@ -155,7 +156,3 @@ class MakeLogParser:
             f"{self._path}:{number}: the log ends in the middle of a command.",
             "Save the complete log: make -Bnkw > make.log",
         )
-
-
-def _normal_path(directory: str, path: str) -> str:
-    return os.path.normpath(os.path.join(directory, path))

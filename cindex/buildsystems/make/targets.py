@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from cindex.base.files import normalized_join
 from cindex.buildsystems.declared_tests import without_version
 from cindex.buildsystems.make.compiler_calls import LoggedCompilerCall, parse_compiler_call
 from cindex.buildsystems.make.rules import MakeRule
@@ -68,27 +69,29 @@ class _RecipeReader:
             self._add_objects(rule, directory, call, output)
         elif output and (call or _LINKER.search(arguments[0])) and "-S" not in arguments:
             link = self._add_link(rule, directory, arguments, output)
-            link.sources.update(_join(directory, each) for each in (call.sources if call else ()))
+            link.sources.update(
+                normalized_join(directory, each) for each in (call.sources if call else ())
+            )
 
     def _add_objects(
         self, rule: MakeRule, directory: str, call: LoggedCompilerCall, output: str | None
     ) -> None:
         for source in call.sources:
             default_output = os.path.splitext(os.path.basename(source))[0] + ".o"
-            objects = [_join(directory, output or default_output)]
+            objects = [normalized_join(directory, output or default_output)]
             objects += [rule.path_of(rule.target)] if rule.compiles else []  # After a `mv`.
             for each in objects:
-                self.sources_by_object[each].add(_join(directory, source))
+                self.sources_by_object[each].add(normalized_join(directory, source))
 
     def _add_link(
         self, rule: MakeRule, directory: str, arguments: Sequence[str], output: str
     ) -> _LinkRule:
         target = rule.path_of(rule.target)
         link = self.links[os.path.relpath(target, self._top_directory)]
-        link.outputs |= {target, _join(directory, output)}
+        link.outputs |= {target, normalized_join(directory, output)}
         # The prerequisites count too, because the command may read its inputs from a file.
         link.inputs.update(map(rule.path_of, filter(_LINKER_INPUT.search, rule.prerequisites)))
-        link.inputs.update(_join(directory, each) for each in _linker_inputs(arguments))
+        link.inputs.update(normalized_join(directory, each) for each in _linker_inputs(arguments))
         return link
 
 
@@ -113,7 +116,3 @@ def _linker_inputs(arguments: Sequence[str]) -> Iterator[str]:
 def _option_values(option: str, arguments: Sequence[str]) -> list[str]:
     pairs = pairwise([*arguments, ""])
     return [each.removeprefix(option) or after for each, after in pairs if each.startswith(option)]
-
-
-def _join(directory: str, path: str) -> str:
-    return os.path.normpath(os.path.join(directory, path))

@@ -47,7 +47,7 @@ class _WrittenName(NamedTuple):
 class DocumentBuilder:
     def __init__(self, store: Store, symbols: SymbolTable, describer: SymbolDescriber) -> None:
         self._store, self._symbols, self._describer = store, symbols, describer
-        self._readers = VariantReaders(store)
+        self._readers = VariantReaders.of(store)
 
     def fill(self, document: Message, file: FileID) -> None:
         source, roles = self._describer.source(file), self._roles_of_all_variants(file)
