@@ -1,269 +1,138 @@
-"""The ctypes binding for the part of clang-c/Index.h that cindex uses. Worker processes load it.
+"""Loads libclang, and lists the functions of clang-c/Index.h that cindex calls.
 
-libclang's own Python bindings have no indexing interface, and load a libc++ of their own.
+Only worker processes call `load`. libclang's own Python bindings have no indexing interface, and
+load a libc++ of their own.
 """
 
 import os
 from collections.abc import Callable
-from ctypes import (
-    CDLL,
-    CFUNCTYPE,
-    POINTER,
-    PyDLL,
-    Structure,
-    c_char_p,
-    c_int,
-    c_longlong,
-    c_size_t,
-    c_uint,
-    c_ulong,
-    c_void_p,
-)
+from ctypes import CDLL, c_char_p, c_int, c_uint, c_void_p, cast
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from cindex.base.errors import CindexError
+from cindex.libclang import structures
+from cindex.libclang.binding import binding
 from cindex.libclang.huge_pages import use_huge_pages
 from cindex.libclang.locate import LibclangInstallation
 
 MACRO_DEFINITION, MACRO_EXPANSION, INCLUSION_DIRECTIVE = 501, 502, 503
-VISIT_CONTINUE, VISIT_RECURSE = 1, 2
 SEVERITY_ERROR = 3
 
-
-# The structures mirror those of Index.h, such as CXString and CXIdxEntityInfo, with clearer names.
-class String(Structure):
-    _fields_ = (("data", c_void_p), ("flags", c_uint))
-
-
-class Cursor(Structure):
-    _fields_ = (
-        ("kind", c_int),
-        ("xdata", c_int),
-        ("node", c_void_p),
-        ("detail", c_void_p),
-        ("unit", c_void_p),
-    )
-
-
-class Type(Structure):
-    _fields_ = (("kind", c_int), ("node", c_void_p), ("unit", c_void_p))
-
-
-class Location(Structure):
-    """Both CXSourceLocation and CXIdxLoc."""
-
-    _fields_ = (("owner", c_void_p), ("options", c_void_p), ("raw", c_uint))
-
-
-class Range(Structure):
-    _fields_ = (("owner", c_void_p), ("options", c_void_p), ("begin", c_uint), ("end", c_uint))
-
-
-class Token(Structure):
-    _fields_ = (("numbers", c_uint * 4), ("data", c_void_p))
-
-
-class UnsavedFile(Structure):
-    _fields_ = (("name", c_char_p), ("contents", c_char_p), ("length", c_ulong))
-
-
-class Entity(Structure):
-    _fields_ = (
-        ("kind", c_int),
-        ("template_kind", c_int),
-        ("language", c_int),
-        ("name", c_char_p),
-        ("usr", c_char_p),
-        ("cursor", Cursor),
-    )
-
-
-class Declaration(Structure):
-    _fields_ = (
-        ("entity", POINTER(Entity)),
-        ("cursor", Cursor),
-        ("location", Location),
-        ("semantic_container", POINTER(Cursor)),
-        ("lexical_container", POINTER(Cursor)),
-        ("is_redeclaration", c_int),
-        ("is_definition", c_int),
-        ("is_container", c_int),
-        ("as_container", POINTER(Cursor)),
-        ("is_implicit", c_int),
-    )
-
-
-class Base(Structure):
-    _fields_ = (("entity", POINTER(Entity)), ("cursor", Cursor), ("location", Location))
-
-
-class ClassDeclaration(Structure):
-    _fields_ = (("declaration", c_void_p), ("bases", POINTER(POINTER(Base))), ("count", c_uint))
-
-
-class Reference(Structure):
-    _fields_ = (
-        ("kind", c_int),
-        ("cursor", Cursor),
-        ("location", Location),
-        ("entity", POINTER(Entity)),
-        ("parent", POINTER(Entity)),
-        ("container", POINTER(Cursor)),
-        ("role", c_int),
-    )
-
-
-class Inclusion(Structure):
-    _fields_ = (
-        ("location", Location),
-        ("spelling", c_char_p),
-        ("file", c_void_p),
-        ("is_import", c_int),
-        ("is_angled", c_int),
-    )
-
-
-OnInclusion = CFUNCTYPE(c_void_p, c_void_p, POINTER(Inclusion))
-OnDeclaration = CFUNCTYPE(None, c_void_p, POINTER(Declaration))
-OnReference = CFUNCTYPE(None, c_void_p, POINTER(Reference))
-OnCursor = CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
-OnMember = CFUNCTYPE(c_int, Cursor, c_void_p)
-OnEnteredFile = CFUNCTYPE(None, c_void_p, POINTER(Location), c_uint, c_void_p)
-
-
-class IndexerCallbacks(Structure):
-    _fields_ = (
-        ("abort_query", c_void_p),
-        ("diagnostic", c_void_p),
-        ("entered_main_file", c_void_p),
-        ("inclusion", OnInclusion),
-        ("imported_ast", c_void_p),
-        ("started", c_void_p),
-        ("declaration", OnDeclaration),
-        ("reference", OnReference),
-    )
-
-
+# The letters stand for void, int, unsigned, long long (q), pointer, String, Cursor, Type, Location
+# and Range. In Python, a pointer is an address or None, and a String is bytes.
+_SIGNATURES = {
+    "disposeTranslationUnit": "v(p)",
+    "getTranslationUnitCursor": "C(p)",
+    "getNumDiagnostics": "u(p)",
+    "getDiagnostic": "p(pu)",
+    "disposeDiagnostic": "v(p)",
+    "getDiagnosticSeverity": "i(p)",
+    "getDiagnosticSpelling": "S(p)",
+    "getDiagnosticLocation": "L(p)",
+    "getChildDiagnostics": "p(p)",
+    "getNumDiagnosticsInSet": "u(p)",
+    "getDiagnosticInSet": "p(pu)",
+    "Location_isInSystemHeader": "i(L)",
+    "getExpansionLocation": "v(Lpppp)",
+    "getFileName": "S(p)",
+    "getLocationForOffset": "L(ppu)",
+    "getCursor": "C(pL)",
+    "getCursorLocation": "L(C)",
+    "getCursorExtent": "R(C)",
+    "getRangeStart": "L(R)",
+    "getRangeEnd": "L(R)",
+    "getCanonicalCursor": "C(C)",
+    "getCursorSpelling": "S(C)",
+    "getCursorDisplayName": "S(C)",
+    "getCursorAvailability": "i(C)",
+    "getCursorCompletionString": "p(C)",
+    "getNumCompletionChunks": "u(p)",
+    "getCompletionChunkKind": "i(pu)",
+    "getCompletionChunkText": "S(pu)",
+    "getCompletionChunkCompletionString": "p(pu)",
+    "getCursorUSR": "S(C)",
+    "getCursorType": "T(C)",
+    "getCursorReferenced": "C(C)",
+    "getCursorSemanticParent": "C(C)",
+    "getCursorDefinition": "C(C)",
+    "isCursorDefinition": "u(C)",
+    "getTemplateCursorKind": "i(C)",
+    "getNumOverloadedDecls": "u(C)",
+    "getOverloadedDecl": "C(Cu)",
+    "getCursorUnaryOperatorKind": "i(C)",
+    "getCursorBinaryOperatorKind": "i(C)",
+    "getCursorResultType": "T(C)",
+    "getCursorExceptionSpecificationType": "i(C)",
+    "getCursorPrintingPolicy": "p(C)",
+    "PrintingPolicy_setProperty": "v(piu)",
+    "PrintingPolicy_dispose": "v(p)",
+    "getCursorPrettyPrinted": "S(Cp)",
+    "Cursor_getNumArguments": "i(C)",
+    "Cursor_getArgument": "C(Cu)",
+    "Cursor_getNumTemplateArguments": "i(C)",
+    "Cursor_getTemplateArgumentType": "T(Cu)",
+    "Cursor_getVarDeclInitializer": "C(C)",
+    "Cursor_Evaluate": "p(C)",
+    "EvalResult_getAsInt": "i(p)",
+    "EvalResult_dispose": "v(p)",
+    "Cursor_isBitField": "u(C)",
+    "Cursor_isDynamicCall": "i(C)",
+    "CXXMethod_isDefaulted": "u(C)",
+    "CXXMethod_isCopyAssignmentOperator": "u(C)",
+    "CXXMethod_isMoveAssignmentOperator": "u(C)",
+    "isConstQualifiedType": "u(T)",
+    "isPODType": "u(T)",
+    "CXXMethod_isStatic": "u(C)",
+    "CXXConstructor_isDefaultConstructor": "u(C)",
+    "CXXConstructor_isCopyConstructor": "u(C)",
+    "CXXConstructor_isMoveConstructor": "u(C)",
+    "getPointeeType": "T(T)",
+    "getArrayElementType": "T(T)",
+    "getArraySize": "q(T)",
+    "isVirtualBase": "u(C)",
+    "getResultType": "T(T)",
+    "getNumArgTypes": "i(T)",
+    "getArgType": "T(Tu)",
+    "Type_getNumTemplateArguments": "i(T)",
+    "Type_getTemplateArgumentAsType": "T(Tu)",
+    "getCanonicalType": "T(T)",
+    "getTypeSpelling": "S(T)",
+    "getTypeDeclaration": "C(T)",
+    "getSpecializedCursorTemplate": "C(C)",
+    "getOverriddenCursors": "v(Cpp)",
+    "disposeOverriddenCursors": "v(p)",
+    "Cursor_isAnonymous": "u(C)",
+    "Cursor_isInlineNamespace": "u(C)",
+    "Cursor_isMacroFunctionLike": "u(C)",
+    "EnumDecl_isScoped": "u(C)",
+    "CXXMethod_isVirtual": "u(C)",
+    "IndexAction_create": "p(p)",
+    "IndexAction_dispose": "v(p)",
+    "tokenize": "v(pRpp)",
+    "disposeTokens": "v(ppu)",
+}
 _P = c_void_p
-_OUT = POINTER(c_void_p)
-"""An output parameter, which is given as `byref(...)` or None."""
-_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argument types.
+# These take other types, and are called rarely, so they always go through ctypes.
+_CTYPES_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result type, then the argument types.
     "createIndex": (_P, c_int, c_int),
     "parseTranslationUnit2FullArgv": (c_int, _P, c_char_p, _P, c_int, _P, c_uint, c_uint, _P),
     "saveTranslationUnit": (c_int, _P, c_char_p, c_uint),
-    "disposeTranslationUnit": (None, _P),
-    "getTranslationUnitCursor": (Cursor, _P),
-    "getCString": (c_char_p, String),
-    "disposeString": (None, String),
-    "getNumDiagnostics": (c_uint, _P),
-    "getDiagnostic": (_P, _P, c_uint),
-    "disposeDiagnostic": (None, _P),
-    "getDiagnosticSeverity": (c_int, _P),
-    "getDiagnosticSpelling": (String, _P),
-    "getDiagnosticLocation": (Location, _P),
-    "getChildDiagnostics": (_P, _P),
-    "getNumDiagnosticsInSet": (c_uint, _P),
-    "getDiagnosticInSet": (_P, _P, c_uint),
-    "Location_isInSystemHeader": (c_int, Location),
-    "getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
-    "getExpansionLocation": (None, Location, _OUT, _OUT, _OUT, _OUT),
-    "getFileName": (String, _P),
-    "getFileContents": (_P, _P, _P, POINTER(c_size_t)),
-    "getInclusions": (None, _P, OnEnteredFile, _P),
-    "visitChildren": (c_uint, Cursor, OnCursor, _P),
-    "getLocationForOffset": (Location, _P, _P, c_uint),
-    "getCursor": (Cursor, _P, Location),
-    "getCursorLocation": (Location, Cursor),
-    "getCursorExtent": (Range, Cursor),
-    "getRangeStart": (Location, Range),
-    "getRangeEnd": (Location, Range),
-    "getCanonicalCursor": (Cursor, Cursor),
-    "getCursorSpelling": (String, Cursor),
-    "getCursorDisplayName": (String, Cursor),
-    "getCursorAvailability": (c_int, Cursor),
-    "getCursorCompletionString": (_P, Cursor),
-    "getNumCompletionChunks": (c_uint, _P),
-    "getCompletionChunkKind": (c_int, _P, c_uint),
-    "getCompletionChunkText": (String, _P, c_uint),
-    "getCompletionChunkCompletionString": (_P, _P, c_uint),
-    "getCursorUSR": (String, Cursor),
-    "getCursorType": (Type, Cursor),
-    "getCursorReferenced": (Cursor, Cursor),
-    "getCursorSemanticParent": (Cursor, Cursor),
-    "getCursorDefinition": (Cursor, Cursor),
-    "isCursorDefinition": (c_uint, Cursor),
-    "getTemplateCursorKind": (c_int, Cursor),
-    "getNumOverloadedDecls": (c_uint, Cursor),
-    "getOverloadedDecl": (Cursor, Cursor, c_uint),
-    "getCursorUnaryOperatorKind": (c_int, Cursor),
-    "getCursorBinaryOperatorKind": (c_int, Cursor),
-    "getCursorResultType": (Type, Cursor),
-    "getCursorExceptionSpecificationType": (c_int, Cursor),
-    "getCursorPrintingPolicy": (_P, Cursor),
-    "PrintingPolicy_setProperty": (None, _P, c_int, c_uint),
-    "PrintingPolicy_dispose": (None, _P),
-    "getCursorPrettyPrinted": (String, Cursor, _P),
-    "Cursor_getNumArguments": (c_int, Cursor),
-    "Cursor_getArgument": (Cursor, Cursor, c_uint),
-    "Cursor_getNumTemplateArguments": (c_int, Cursor),
-    "Cursor_getTemplateArgumentType": (Type, Cursor, c_uint),
-    "Cursor_getVarDeclInitializer": (Cursor, Cursor),
-    "Cursor_Evaluate": (_P, Cursor),
-    "EvalResult_getAsInt": (c_int, _P),
-    "EvalResult_dispose": (None, _P),
-    "Cursor_isBitField": (c_uint, Cursor),
-    "Cursor_isDynamicCall": (c_int, Cursor),
-    "CXXMethod_isDefaulted": (c_uint, Cursor),
-    "CXXMethod_isCopyAssignmentOperator": (c_uint, Cursor),
-    "CXXMethod_isMoveAssignmentOperator": (c_uint, Cursor),
-    "isConstQualifiedType": (c_uint, Type),
-    "isPODType": (c_uint, Type),
-    "CXXMethod_isStatic": (c_uint, Cursor),
-    "CXXConstructor_isDefaultConstructor": (c_uint, Cursor),
-    "CXXConstructor_isCopyConstructor": (c_uint, Cursor),
-    "CXXConstructor_isMoveConstructor": (c_uint, Cursor),
-    "getPointeeType": (Type, Type),
-    "getArrayElementType": (Type, Type),
-    "getArraySize": (c_longlong, Type),
-    "isVirtualBase": (c_uint, Cursor),
-    "getResultType": (Type, Type),
-    "getNumArgTypes": (c_int, Type),
-    "getArgType": (Type, Type, c_uint),
-    "Type_getNumTemplateArguments": (c_int, Type),
-    "Type_getTemplateArgumentAsType": (Type, Type, c_uint),
-    "Type_visitFields": (c_uint, Type, OnMember, _P),
-    "visitCXXBaseClasses": (c_uint, Type, OnMember, _P),
-    "visitCXXMethods": (c_uint, Type, OnMember, _P),
-    "getCanonicalType": (Type, Type),
-    "getTypeSpelling": (String, Type),
-    "getTypeDeclaration": (Cursor, Type),
-    "getSpecializedCursorTemplate": (Cursor, Cursor),
-    "getOverriddenCursors": (None, Cursor, _P, _P),
-    "disposeOverriddenCursors": (None, _P),
-    "Cursor_isAnonymous": (c_uint, Cursor),
-    "Cursor_isInlineNamespace": (c_uint, Cursor),
-    "Cursor_isMacroFunctionLike": (c_uint, Cursor),
-    "EnumDecl_isScoped": (c_uint, Cursor),
-    "CXXMethod_isVirtual": (c_uint, Cursor),
-    "tokenize": (None, _P, Range, _P, _P),
-    "getTokenSpelling": (String, _P, Token),
-    "disposeTokens": (None, _P, _P, c_uint),
-    "IndexAction_create": (_P, _P),
-    "IndexAction_dispose": (None, _P),
-    "indexTranslationUnit": (c_int, _P, _P, _P, c_uint, c_uint, _P),
-    "indexLoc_getFileLocation": (None, Location, _OUT, _OUT, _OUT, _OUT, _OUT),
-    "index_getCXXClassDeclInfo": (POINTER(ClassDeclaration), _P),
+    "getFileContents": (_P, _P, _P, _P),
+    "getInclusions": (None, _P, structures.InclusionVisitor, _P),
+    "getTokenSpelling": (structures.String, _P, structures.Token),
+    "getCString": (c_char_p, structures.String),
+    "disposeString": (None, structures.String),
 }
-# Only these functions release the GIL. The others are short, or keep calling back into Python.
-_SLOW = ("parseTranslationUnit2FullArgv", "saveTranslationUnit")
-# Releases before 21 lack these. They then visit nothing, and fewer implicit calls are found.
-_MEMBER_VISITORS = ("visitCXXBaseClasses", "visitCXXMethods")
+# Releases before 21 lack the last two. They then list nothing, and fewer implicit calls are found.
+_MEMBER_VISITORS = ("Type_visitFields", "visitCXXBaseClasses", "visitCXXMethods")
 # Without these two, as in release 16, more uses count as possible writes.
-_OPTIONAL = (*_MEMBER_VISITORS, "getCursorUnaryOperatorKind", "getCursorBinaryOperatorKind")
+_OPTIONAL = ("getCursorUnaryOperatorKind", "getCursorBinaryOperatorKind")
 
 clang = SimpleNamespace()
-"""After `load`, this has the functions above without their `clang_` prefix.
+"""After `load`, this has the functions above without their `clang_` prefix. A member visitor takes
+only a type, and returns the list of members.
 It also has `index` (a CXIndex), `can_list_members` and `resource_directory`."""
 
 
@@ -273,44 +142,42 @@ def load(installation: LibclangInstallation) -> None:
     # Without libclang's own thread, callbacks are three times cheaper. WorkerPool handles crashes.
     os.environ.update(LIBCLANG_NOTHREADS="1", LIBCLANG_DISABLE_CRASH_RECOVERY="1")
     try:
-        path = str(installation.library)
-        slow, quick = CDLL(path), PyDLL(path)  # A call through CDLL releases the GIL.
-        functions = {name: _bind(slow if name in _SLOW else quick, name) for name in _SIGNATURES}
+        library = CDLL(str(installation.library))
+        vars(clang).update(_functions_of(library))
     except (OSError, AttributeError) as error:
         raise CindexError(
             f"Cannot load {installation.library}: {error}",
             "Name a libclang of release 16 or later with --libclang, or reinstall cindex.",
         ) from error
-    vars(clang).update(functions)
     use_huge_pages(clang.createIndex)
     exclude_declarations_from_pch, print_diagnostics = True, False
     clang.index = clang.createIndex(exclude_declarations_from_pch, print_diagnostics)
-    clang.can_list_members = all(hasattr(quick, f"clang_{name}") for name in _MEMBER_VISITORS)
+    clang.can_list_members = all(hasattr(library, f"clang_{name}") for name in _MEMBER_VISITORS)
     clang.resource_directory = str(installation.resource_directory)
 
 
-def take_string(string: String) -> str:
-    """Decodes and frees a CXString. As in a file name, invalid bytes become surrogates."""
-    return os.fsdecode(take_bytes(string))
+def as_text(string: bytes) -> str:
+    """Invalid bytes are replaced, as SQLite refuses surrogates."""
+    return string.decode(errors="replace")
 
 
-def take_bytes(string: String) -> bytes:
-    text = clang.getCString(string) or b""
-    clang.disposeString(string)
-    return text
+def _functions_of(library: CDLL) -> dict[str, Callable[..., Any]]:
+    def address_of(name: str) -> int:
+        return cast(library[f"clang_{name}"], c_void_p).value or 0
 
+    def exists(name: str) -> bool:
+        return hasattr(library, f"clang_{name}")
 
-def take_utf8(string: String) -> str:
-    """Decodes and frees a CXString. Invalid bytes are replaced, as SQLite refuses surrogates."""
-    return take_bytes(string).decode(errors="replace")
-
-
-def _bind(library: CDLL, name: str) -> Callable[..., Any]:
-    if name in _OPTIONAL and not hasattr(library, f"clang_{name}"):
-        return lambda *_: 0
-    function = library[f"clang_{name}"]
-    function.restype, *arguments = _SIGNATURES[name]
-    # Setting `argtypes` doubles the cost of a call, and only a pointer given as an int needs it.
-    if any(each in (_P, c_char_p) for each in arguments):
-        function.argtypes = arguments
-    return function
+    binding.load(address_of)
+    functions: dict[str, Callable[..., Any]] = {}
+    for name, signature in _SIGNATURES.items():
+        is_absent = name in _OPTIONAL and not exists(name)
+        functions[name] = (lambda _: 0) if is_absent else binding.bind(address_of(name), signature)
+    for name in _MEMBER_VISITORS:
+        functions[name] = (
+            partial(binding.members, address_of(name)) if exists(name) else lambda _: []
+        )
+    for name, (result, *arguments) in _CTYPES_SIGNATURES.items():
+        function = functions[name] = library[f"clang_{name}"]
+        function.restype, function.argtypes = result, arguments
+    return functions

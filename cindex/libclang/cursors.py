@@ -1,18 +1,11 @@
 """The kinds of cursors and types, and functions that list the cursors below a cursor or a type."""
 
-from collections.abc import Container
-from ctypes import POINTER, byref, c_uint, c_void_p
+from collections.abc import Callable, Container
+from ctypes import addressof, c_uint, c_void_p, sizeof
 
-from cindex.libclang.api import (
-    VISIT_CONTINUE,
-    VISIT_RECURSE,
-    Cursor,
-    OnCursor,
-    OnMember,
-    Type,
-    clang,
-    take_utf8,
-)
+from cindex.libclang import structures
+from cindex.libclang.api import as_text, clang
+from cindex.libclang.binding import Cursor, Type, binding
 
 # Values of CXCursorKind.
 UNEXPOSED_DECLARATION, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR = range(1, 8)
@@ -52,9 +45,12 @@ ARRAY_TYPES = frozenset({112, 114, 115})
 # clang::CXXForRangeStmt holds these statements side by side, after at most two other words.
 _RANGE_FOR_PARTS = ("init", "range", "begin", "end", "condition", "increment", "variable", "body")
 
+children, parents_of_expressions = binding.children, binding.parents_of_expressions
+position = binding.cursor_position
+
 
 def spelling(cursor: Cursor) -> str:
-    return take_utf8(clang.getCursorSpelling(cursor))
+    return as_text(clang.getCursorSpelling(cursor))
 
 
 def raw_location(cursor: Cursor) -> int:
@@ -79,11 +75,12 @@ def declaration_of_attribute(attribute: Cursor) -> Cursor:
 def overridden_methods(method: Cursor) -> list[Cursor]:
     if not clang.CXXMethod_isVirtual(method):
         return []
-    array, count = POINTER(Cursor)(), c_uint()
-    clang.getOverriddenCursors(method, byref(array), byref(count))
-    overridden = [Cursor.from_buffer_copy(array[number]) for number in range(count.value)]
-    if overridden:
-        clang.disposeOverriddenCursors(array)
+    array, count, size = c_void_p(), c_uint(), sizeof(structures.Cursor)
+    clang.getOverriddenCursors(method, addressof(array), addressof(count))
+    if not (start := array.value):
+        return []
+    overridden = [Cursor.copy_of(Cursor.from_address(start + n * size)) for n in range(count.value)]
+    clang.disposeOverriddenCursors(start)
     return overridden
 
 
@@ -105,43 +102,9 @@ def class_of(type: Type) -> Cursor | None:
     return clang.getTypeDeclaration(type) if type.kind == RECORD_TYPE else None
 
 
-def children(cursor: Cursor) -> list[Cursor]:
-    """The cursors directly below one. An instantiation of a class has none."""
-    found: list[Cursor] = []
-
-    def add(child: Cursor, _parent: Cursor, _: object) -> int:
-        found.append(child)
-        return VISIT_CONTINUE
-
-    clang.visitChildren(cursor, OnCursor(add), None)
-    return found
-
-
 def descendants(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
     """The cursors of these kinds below one, each before its children. Classes are not entered."""
-    found: list[Cursor] = []
-
-    def add(child: Cursor, _parent: Cursor, _: object) -> int:
-        if (kind := child.kind) not in kinds:
-            return VISIT_RECURSE
-        found.append(child)
-        return VISIT_CONTINUE if kind in CLASSES else VISIT_RECURSE
-
-    clang.visitChildren(cursor, OnCursor(add), None)
-    return found
-
-
-def parents_of_expressions(cursor: Cursor) -> dict[int, Cursor]:
-    """The parent of each expression below a cursor, by the expression's AST node."""
-    parents: dict[int, Cursor] = {}
-
-    def add(child: Cursor, parent: Cursor, _: object) -> int:
-        if child.kind in EXPRESSIONS:
-            parents[child.detail] = parent
-        return VISIT_RECURSE
-
-    clang.visitChildren(cursor, OnCursor(add), None)
-    return parents
+    return binding.descendants(cursor, kinds, CLASSES)
 
 
 def subtree(cursor: Cursor, kinds: Container[int]) -> list[Cursor]:
@@ -166,29 +129,22 @@ def integer_text(expression: Cursor) -> str:
 
 
 def fields(record: Cursor) -> list[Cursor]:
-    return _members("Type_visitFields", record)
+    return _members(clang.Type_visitFields, record)
 
 
 def methods(record: Cursor) -> list[Cursor]:
-    return _members("visitCXXMethods", record)
+    return _members(clang.visitCXXMethods, record)
 
 
 def bases(record: Cursor) -> list[tuple[Cursor, bool]]:
     """The direct bases, each with whether it is virtual."""
-    specifiers = _members("visitCXXBaseClasses", record)
+    specifiers = _members(clang.visitCXXBaseClasses, record)
     found = ((class_of(canonical_type(each)), clang.isVirtualBase(each)) for each in specifiers)
     return [(base, bool(is_virtual)) for base, is_virtual in found if base]
 
 
-def _members(visitor: str, record: Cursor) -> list[Cursor]:
-    found: list[Cursor] = []
-
-    def add(member: Cursor, _: object) -> int:
-        found.append(member)
-        return VISIT_CONTINUE
-
-    getattr(clang, visitor)(clang.getCursorType(record), OnMember(add), None)
-    return found
+def _members(visitor: Callable[[Type], list[Cursor]], record: Cursor) -> list[Cursor]:
+    return visitor(clang.getCursorType(record))
 
 
 def hidden_range_for_parts(loop: Cursor) -> list[Cursor]:

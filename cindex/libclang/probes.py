@@ -10,6 +10,7 @@ from functools import partial
 from typing import IO
 
 from cindex.libclang import api
+from cindex.libclang.binding import Cursor
 from cindex.libclang.pool import WorkerFailure, WorkerPool
 from cindex.libclang.unit import ParseFailed, ParseOptions, TranslationUnit, parse
 
@@ -75,7 +76,7 @@ def read_environment(flags: Sequence[str]) -> PreprocessorEnvironment:
     """What `preprocessor_environment` gives. Only for a worker process."""
     macros: dict[str, str] = {}
 
-    def record_macro(cursor: api.Cursor) -> None:
+    def record_macro(cursor: Cursor) -> None:
         if cursor.kind == api.MACRO_DEFINITION and (tokens := unit.tokens(cursor)):
             gap = "" if api.clang.Cursor_isMacroFunctionLike(cursor) else " "
             macros[tokens[0]] = gap + " ".join(tokens[1:])

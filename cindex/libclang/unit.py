@@ -1,37 +1,33 @@
 """Parses a translation unit, and wraps the libclang calls that read it."""
 
 import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import (
     POINTER,
+    addressof,
     byref,
     c_char_p,
     c_size_t,
     c_uint,
     c_void_p,
-    create_string_buffer,
+    cast,
     sizeof,
     string_at,
 )
 from enum import IntFlag
 from pathlib import Path
-from struct import Struct, calcsize
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cindex.libclang import api
-from cindex.libclang.api import Cursor, Location, clang, take_string
+from cindex.libclang import api, structures
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor, Location, binding
+from cindex.libclang.callback_errors import propagating_callback_errors
+from cindex.libclang.callbacks import Entity, FileHandle, OnDeclaration, OnInclusion, OnReference
 from cindex.libclang.cursors import children
-
-FileHandle = int
-"""A CXFile. 0 stands for the command line and for built-in text."""
-IndexCallback = Callable[[object, Any], None]
 
 _INDEX_FUNCTION_LOCAL_SYMBOLS = 0x2
 _MACRO_LOCATION_BIT = 1 << 31  # In the raw encoding of a clang::SourceLocation.
-_POSITION = Struct("PII")  # A file, a line and a column in one buffer, which is read in one call.
-_POSITION_OFFSETS = (0, calcsize("P"), calcsize("PI"))
 
 
 class ParseOptions(IntFlag):
@@ -66,35 +62,24 @@ def parse(
     arguments = [*command, "-resource-dir", clang.resource_directory, "-fno-spell-checking"]
     argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
     name, handle = os.fsencode(file), c_void_p()
-    files = [api.UnsavedFile(os.fsencode(path), text, len(text)) for path, text in unsaved.items()]
-    array = (api.UnsavedFile * len(files))(*files)
+    files = [
+        structures.UnsavedFile(os.fsencode(path), text, len(text)) for path, text in unsaved.items()
+    ]
+    array = (structures.UnsavedFile * len(files))(*files)
     status = clang.parseTranslationUnit2FullArgv(
         clang.index, name, argv, len(argv), array, len(files), options, byref(handle)
     )
     if status:
         raise ParseFailed(f"libclang refused the command (error {status})")
     try:
-        yield TranslationUnit(handle)
+        yield TranslationUnit(handle.value or 0)
     finally:
-        clang.disposeTranslationUnit(handle)
+        clang.disposeTranslationUnit(handle.value)
 
 
 class TranslationUnit:
-    def __init__(self, handle: c_void_p) -> None:
+    def __init__(self, handle: int) -> None:
         self._handle = handle
-        self._position = create_string_buffer(_POSITION.size)
-        # libclang's output parameters for a location: the file, line, column and an unused offset.
-        self._outputs = (*(byref(self._position, offset) for offset in _POSITION_OFFSETS), None)
-
-    def position(self, location: Location) -> tuple[FileHandle, int, int]:
-        """The file, line and column of a CXSourceLocation."""
-        clang.getFileLocation(location, *self._outputs)
-        return _POSITION.unpack(self._position)
-
-    def index_position(self, location: Location) -> tuple[FileHandle, int, int]:
-        """The file, line and column of a CXIdxLoc, which the callbacks of `index` receive."""
-        clang.indexLoc_getFileLocation(location, None, *self._outputs)
-        return _POSITION.unpack(self._position)
 
     def extent(
         self, file: FileHandle, cursor: Cursor, is_template: bool
@@ -104,15 +89,14 @@ class TranslationUnit:
             cursor = clang.getCursor(self._handle, clang.getCursorLocation(cursor))
         extent = clang.getCursorExtent(cursor)
         start_location, end_location = clang.getRangeStart(extent), clang.getRangeEnd(extent)
-        start = self.position(start_location)
+        start = binding.position(start_location)
         if end_location.raw & _MACRO_LOCATION_BIT:
             # `int a = ID(3)` ends inside the macro's argument. Extend it to the end of the call.
-            offset = c_uint()
-            clang.getExpansionLocation(end_location, *self._outputs[:3], byref(offset))
-            if (macro_position := _POSITION.unpack(self._position)) >= start:
-                expansion = self.cursor_at(macro_position[0], offset.value)
+            macro_file, line, column, offset = _expansion_position(end_location)
+            if (macro_file, line, column) >= start:
+                expansion = self.cursor_at(macro_file, offset)
                 end_location = clang.getRangeEnd(clang.getCursorExtent(expansion))
-        end = self.position(end_location)
+        end = binding.position(end_location)
         return (*start[1:], *end[1:]) if start[0] == end[0] == file else None
 
     def cursor_at(self, file: FileHandle, offset: int) -> Cursor:
@@ -137,8 +121,8 @@ class TranslationUnit:
         count = clang.getNumDiagnosticsInSet(notes)
         return Diagnostic(
             clang.getDiagnosticSeverity(diagnostic) >= api.SEVERITY_ERROR,
-            *self.position(location),
-            take_string(clang.getDiagnosticSpelling(diagnostic)),
+            *binding.position(location),
+            os.fsdecode(clang.getDiagnosticSpelling(diagnostic)),
             location,
             [self._read_diagnostic(clang.getDiagnosticInSet(notes, n)) for n in range(count)],
         )
@@ -153,34 +137,32 @@ class TranslationUnit:
         """Map each file read outside the PCH to the line of the main file that led to it, or 0."""
         entered: dict[FileHandle, int] = {}
 
-        def on_file(file: FileHandle, stack: Sequence[Location], depth: int, _: object) -> None:
+        def on_file(file: FileHandle, stack: int, depth: int, _: object) -> None:
             if file and file not in entered:
-                top_file, line, _column = self.position(stack[depth - 1]) if depth else (0, 0, 0)
-                entered[file] = line if top_file else 0  # 0: the main file, or one from -include.
+                entered[file] = 0  # For the main file, or one from -include.
+                if depth:
+                    outermost = stack + (depth - 1) * sizeof(structures.Location)
+                    top_file, line, _column = binding.position(Location.from_address(outermost))
+                    entered[file] = line if top_file else 0
 
-        with _propagating_callback_errors():
-            clang.getInclusions(self._handle, api.OnEnteredFile(on_file), None)
+        with propagating_callback_errors():
+            clang.getInclusions(self._handle, structures.InclusionVisitor(on_file), None)
         return entered
 
     def index(
         self,
-        on_inclusion: IndexCallback,
-        on_declaration: IndexCallback,
-        on_reference: IndexCallback,
+        on_inclusion: OnInclusion,
+        on_declaration: OnDeclaration,
+        on_reference: OnReference,
         with_locals: bool = False,
     ) -> None:
         """Run libclang's indexer over everything outside the PCH."""
-        callbacks = api.IndexerCallbacks(
-            inclusion=api.OnInclusion(on_inclusion),
-            declaration=api.OnDeclaration(on_declaration),
-            reference=api.OnReference(on_reference),
-        )
         options = _INDEX_FUNCTION_LOCAL_SYMBOLS if with_locals else 0
         action = clang.IndexAction_create(clang.index)
-        with _propagating_callback_errors():
-            clang.indexTranslationUnit(
-                action, None, byref(callbacks), sizeof(callbacks), options, self._handle
-            )
+        callbacks = on_inclusion, on_declaration, on_reference
+        try:
+            binding.run_indexer(action, self._handle, options, Entity, *callbacks)
+        finally:
             clang.IndexAction_dispose(action)
 
     def top_level_cursors(self) -> list[Cursor]:
@@ -191,11 +173,14 @@ class TranslationUnit:
         return children(clang.getTranslationUnitCursor(self._handle))
 
     def tokens(self, cursor: Cursor) -> list[str]:
-        tokens, count = POINTER(api.Token)(), c_uint()
-        clang.tokenize(self._handle, clang.getCursorExtent(cursor), byref(tokens), byref(count))
-        strings = (clang.getTokenSpelling(self._handle, token) for token in tokens[: count.value])
-        spellings = list(map(take_string, strings))
-        clang.disposeTokens(self._handle, tokens, count)
+        array, count, extent = c_void_p(), c_uint(), clang.getCursorExtent(cursor)
+        clang.tokenize(self._handle, extent, addressof(array), addressof(count))
+        spellings = []
+        for token in cast(array, POINTER(structures.Token))[: count.value]:
+            string = clang.getTokenSpelling(self._handle, token)
+            spellings.append(os.fsdecode(clang.getCString(string)))
+            clang.disposeString(string)
+        clang.disposeTokens(self._handle, array.value, count.value)
         return spellings
 
     def save(self, path: Path) -> bool:
@@ -203,23 +188,8 @@ class TranslationUnit:
         return not clang.saveTranslationUnit(self._handle, os.fsencode(path), 0)
 
 
-@contextmanager
-def _propagating_callback_errors() -> Iterator[None]:
-    """Raises the first exception of any ctypes callback in the block, once the block has ended.
-
-    An exception cannot pass through C, so ctypes reports it to `sys.unraisablehook` and goes on.
-    """
-    errors: list[BaseException] = []
-
-    def keep_first(report: "sys.UnraisableHookArgs") -> None:
-        if not errors and report.exc_value:
-            errors.append(report.exc_value)
-
-    original_hook = sys.unraisablehook
-    sys.unraisablehook = keep_first
-    try:
-        yield
-    finally:
-        sys.unraisablehook = original_hook
-    if errors:
-        raise errors[0]
+def _expansion_position(location: Location) -> tuple[FileHandle, int, int, int]:
+    """The file, line, column and offset at which the macro of a location is expanded."""
+    file, line, column, offset = c_void_p(), c_uint(), c_uint(), c_uint()
+    clang.getExpansionLocation(location, *map(addressof, (file, line, column, offset)))
+    return file.value or 0, line.value, column.value, offset.value

@@ -5,7 +5,8 @@ neither `READ` nor `WRITE` hands out a non-const pointer or reference, and so ma
 """
 
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, Type, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import canonical_type, children, spelling
 from cindex.model.symbols import ADDRESS_OF, READ, WRITE
 

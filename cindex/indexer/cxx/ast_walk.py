@@ -19,9 +19,10 @@ from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.indexer.cxx.unreported_names import UnreportedNames
 from cindex.indexer.cxx.uses import Use, UseFinder
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
+from cindex.libclang.callbacks import FileHandle
 from cindex.libclang.cursors import children
-from cindex.libclang.unit import FileHandle
 from cindex.model.symbols import (
     CALL,
     DECLARATION,
@@ -95,7 +96,7 @@ class AstWalk:
             return
         self._visited.add(record.node)
         if enclosing_function(record):
-            self.files_with_local_classes.add(self._files.position(record)[0])
+            self.files_with_local_classes.add(cursors.position(record)[0])
         container = self._symbols.cursor_id(record)
         for child in children(record):
             self._visit(child, container)
@@ -210,7 +211,7 @@ class AstWalk:
     def _visit_defaulted(self, function: Cursor) -> None:
         symbol = self._symbols.cursor_id(function)
         if is_implicit(function):
-            file, line, column = self._files.position(function)
+            file, line, column = cursors.position(function)
             facts = self._files.implicit_facts(file, is_on_demand=True)
             scope = self._symbols.cursor_id(class_of_member(function))
             facts.occurrences[line, column, symbol, DECLARATION | DEFINITION, scope] = None
@@ -240,7 +241,7 @@ class AstWalk:
             self._define_on_demand(target)
 
     def _record(self, use: Use, container: SymbolID, is_on_demand: bool) -> None:
-        file, line, column = self._files.position(use.node)
+        file, line, column = cursors.position(use.node)
         if self._files[file].is_project_file:
             facts = self._files.implicit_facts(file, is_on_demand)
             symbol = self._symbols.cursor_id(use.target)

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, Type, clang, take_utf8
+from cindex.libclang.api import as_text, clang
+from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import canonical_type, class_of, spelling
 from cindex.model.symbols import CALL, IMPLICIT, REFERENCE, SymbolID
 
@@ -43,11 +44,11 @@ class AttributeReader:
         declaration = cursors.declaration_of_attribute(attribute)
         if not (found := _ATTRIBUTE.findall(_STRING.sub('""', _printed(declaration)))):
             return
-        file, *start = self._files.position(declaration)
+        file, *start = cursors.position(declaration)
         facts = self._files[file]
         if not facts.is_project_file:
             return
-        own_file, *own_start = self._files.position(attribute)
+        own_file, *own_start = cursors.position(attribute)
         if own_file == file and own_start[0] >= start[0] - 1:  # Else a redeclaration inherited it.
             start = own_start
         line, column = start
@@ -70,7 +71,7 @@ class AttributeReader:
             for name in (root, *cursors.descendants(root, cursors.NAME_EXPRESSIONS)):
                 target = clang.getCursorReferenced(name)
                 if target.kind <= cursors.LAST_DECLARATION and not enclosing_function(target):
-                    file, line, column = self._files.position(name)
+                    file, line, column = cursors.position(name)
                     symbol = self._symbols.cursor_id(target)
                     self._files[file].occurrences[line, column, symbol, REFERENCE, container] = None
 
@@ -111,6 +112,6 @@ def _printed(declaration: Cursor) -> str:
     policy = clang.getCursorPrintingPolicy(declaration)
     for setting in (_SUPPRESS_INITIALIZERS, _TERSE_OUTPUT):
         clang.PrintingPolicy_setProperty(policy, setting, 1)
-    text = take_utf8(clang.getCursorPrettyPrinted(declaration, policy))
+    text = as_text(clang.getCursorPrettyPrinted(declaration, policy))
     clang.PrintingPolicy_dispose(policy)
     return text

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from cindex.libclang.api import MACRO_DEFINITION, Cursor, clang, take_utf8
+from cindex.libclang.api import MACRO_DEFINITION, as_text, clang
+from cindex.libclang.binding import Cursor
 from cindex.model.facts import NO_DETAILS, SymbolDetails
 
 # Values of CXCompletionChunkKind. _FIXED_TEXTS has the kinds whose text is not read from clang.
@@ -37,7 +38,7 @@ def completion_details(cursor: Cursor, comment: str) -> SymbolDetails:
 
 def specialization_details(cursor: Cursor) -> SymbolDetails:
     """Returns only the template arguments. Editors complete the primary template instead."""
-    _, bracket, arguments = take_utf8(clang.getCursorDisplayName(cursor)).partition("<")
+    _, bracket, arguments = as_text(clang.getCursorDisplayName(cursor)).partition("<")
     return SymbolDetails(template_arguments=bracket + arguments if bracket else "<>")
 
 
@@ -51,4 +52,4 @@ def _chunks(completion: int | None) -> Iterator[tuple[int, str]]:
         elif kind in _FIXED_TEXTS:
             yield kind, _FIXED_TEXTS[kind]
         else:
-            yield kind, take_utf8(clang.getCompletionChunkText(completion, number))
+            yield kind, as_text(clang.getCompletionChunkText(completion, number))

@@ -17,10 +17,12 @@ from cindex.indexer.cxx.symbols import SymbolTable, entity_kinds, is_class_scope
 from cindex.indexer.cxx.unit_files import COMMAND_LINE, UnitFiles
 from cindex.indexer.cxx.unresolved_calls import add_unresolved_calls
 from cindex.indexer.cxx.variant_cache import variant_cache
-from cindex.libclang import api
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang import api, cursors
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
+from cindex.libclang.callbacks import Base, Entity, FileHandle, Position
 from cindex.libclang.cursors import EXPRESSIONS, OVERLOAD_SET
-from cindex.libclang.unit import FileHandle, TranslationUnit
+from cindex.libclang.unit import TranslationUnit
 from cindex.model.facts import (
     MAX_ERRORS,
     FileVariant,
@@ -54,8 +56,7 @@ _ALLOCATION_FUNCTIONS = (b"operator new", b"operator delete")
 class Extractor:
     """Collects the facts of one translation unit through libclang's callbacks.
 
-    The `_on_*` callbacks run millions of times in a build, so they do as little as they can. They
-    get libclang's client data and a ctypes pointer, which `[0]` dereferences.
+    The `_on_*` callbacks run millions of times in a build, so they do as little as they can.
     """
 
     def __init__(self, unit: TranslationUnit, source: str, root: str, batch: object) -> None:
@@ -136,19 +137,19 @@ class Extractor:
         # The first pass attributed the references in a local class's methods to the outer function.
         containers: dict[FileHandle, dict[tuple[int, int], SymbolID]] = {file: {} for file in files}
 
-        def on_declaration(client: object, pointer: Any) -> None:
-            is_wanted = _is_local_class_or_method(pointer[0].entity[0])
-            if is_wanted and self._unit.index_position(pointer[0].location)[0] in files:
-                self._on_declaration(client, pointer)
+        def on_declaration(position: Position, entity: Entity, *details: Any) -> None:
+            if position[0] in files and _is_local_class_or_method(entity):
+                self._on_declaration(position, entity, *details)
 
-        def on_reference(client: object, pointer: Any) -> None:
-            reference = pointer[0]
-            file, line, column = self._unit.index_position(reference.location)
-            if file not in files or not reference.parent:
+        def on_reference(
+            position: Position, entity: Entity, cursor: Cursor, parent: Entity | None, role: int
+        ) -> None:
+            file, line, column = position
+            if file not in files or not parent:
                 return
-            if not is_local(parent := reference.parent[0]):
-                if _is_local_class_or_method(reference.entity[0]):
-                    self._on_reference(client, pointer)
+            if not is_local(parent):
+                if _is_local_class_or_method(entity):
+                    self._on_reference(position, entity, cursor, parent, role)
             elif parent.kind in _MEMBER_FUNCTIONS:
                 containers[file][line, column] = self._symbols.entity_id(parent)
 
@@ -156,43 +157,48 @@ class Extractor:
         for file, methods in containers.items():
             self._files[file].replace_containers(methods)
 
-    def _on_inclusion(self, _: object, pointer: Any) -> None:
-        inclusion = pointer[0]
-        file, line, _column = self._unit.index_position(inclusion.location)
-        spelling = ("<" if inclusion.is_angled else '"') + os.fsdecode(inclusion.spelling)
-        target = self._files[inclusion.file].path if inclusion.file else None
+    def _on_inclusion(
+        self, position: Position, name: bytes, is_angled: int, found: FileHandle | None
+    ) -> None:
+        file, line, _ = position
+        spelling = ("<" if is_angled else '"') + os.fsdecode(name)
+        target = self._files[found].path if found else None
         self._files[file].includes.append(IncludeDirective(line, spelling, target))
 
-    def _on_reference(self, _: object, pointer: Any) -> None:
-        reference = pointer[0]
-        file, line, column = self._unit.index_position(reference.location)
+    def _on_reference(
+        self, position: Position, entity: Entity, cursor: Cursor, parent: Entity | None, role: int
+    ) -> None:
+        file, line, column = position
         facts = self._files[file]
-        if facts.is_project_file:
-            entity, parent, role = reference.entity[0], reference.parent, reference.role
-            symbol = self._symbols.entity_id(entity)
-            container = self._symbols.entity_id(parent[0]) if parent else 0
-            if entity.kind in _FUNCTIONS and (entity.name or b"").startswith(b"operator"):
-                if _is_mere_candidate(reference):
-                    return
-                role |= CALL if _is_allocation(reference) else 0
-            is_unclassified = not role & (READ | WRITE) and entity.kind in _VARIABLES
-            if is_unclassified and is_designator(reference.cursor):
-                role |= WRITE
-            occurrence = line, column, symbol, role, container
-            facts.occurrences[occurrence] = None
-            self._reported[reference.cursor.detail] = (
-                (facts, occurrence) if is_unclassified else None
-            )
+        if not facts.is_project_file:
+            return
+        symbol = self._symbols.entity_id(entity)
+        container = self._symbols.entity_id(parent) if parent else 0
+        if entity.kind in _FUNCTIONS and entity.name.startswith(b"operator"):
+            if _is_mere_candidate(cursor):
+                return
+            role |= CALL if _is_allocation(entity, cursor, parent) else 0
+        is_unclassified = not role & (READ | WRITE) and entity.kind in _VARIABLES
+        if is_unclassified and is_designator(cursor):
+            role |= WRITE
+        occurrence = line, column, symbol, role, container
+        facts.occurrences[occurrence] = None
+        self._reported[cursor.detail] = (facts, occurrence) if is_unclassified else None
 
-    def _on_declaration(self, _: object, pointer: Any) -> None:
-        declaration = pointer[0]
-        file, line, column = self._unit.index_position(declaration.location)
-        facts, entity = self._files[file], declaration.entity[0]
-        symbol, scope = self._symbols.entity_id(entity), declaration.semantic_container[0]
-        role = DECLARATION | DEFINITION if declaration.is_definition else DECLARATION
+    def _on_declaration(
+        self,
+        position: Position,
+        entity: Entity,
+        cursor: Cursor,
+        scope: Cursor,
+        is_definition: int,
+        bases: list[Base],
+    ) -> None:
+        file, line, column = position
+        facts, symbol = self._files[file], self._symbols.entity_id(entity)
+        role = DECLARATION | DEFINITION if is_definition else DECLARATION
         facts.occurrences[line, column, symbol, role, self._symbols.container_id(scope)] = None
         if facts.is_project_file:
-            cursor = Cursor.from_buffer_copy(declaration.cursor)
             facts.declarations[line, column, symbol] = cursor, entity.template_kind == _TEMPLATE
         if entity.kind in _OVERRIDABLE:
             overridden = self._symbols.overridden_ids(entity.cursor)
@@ -200,24 +206,23 @@ class Extractor:
             return
         if entity.template_kind in _SPECIALIZATIONS:
             if entity.kind in _CLASSES:
-                facts.specializations[symbol] = Cursor.from_buffer_copy(declaration.cursor)
+                facts.specializations[symbol] = cursor
         elif not is_class_scope(scope):
-            self._add_completion(facts, symbol, declaration.cursor)
-        if declaration.is_definition and entity.kind in _CLASSES:
-            self._symbols.take_kind_from(declaration.cursor, symbol)
-            if info := clang.index_getCXXClassDeclInfo(pointer):
-                bases = (self._symbols.base_id(info[0].bases[n][0]) for n in range(info[0].count))
-                facts.relations.update((symbol, "base", base) for base in bases if base)
+            self._add_completion(facts, symbol, cursor)
+        if is_definition and entity.kind in _CLASSES:
+            self._symbols.take_kind_from(cursor, symbol)
+            base_ids = filter(None, map(self._symbols.base_id, bases))
+            facts.relations.update((symbol, "base", base) for base in base_ids)
 
     def _on_preprocessing(self, cursor: Cursor) -> None:
-        file, line, column = self._unit.position(clang.getCursorLocation(cursor))
+        file, line, column = cursors.position(cursor)
         facts = self._files[file]
         if cursor.kind == api.MACRO_DEFINITION and file:
             symbol = self._symbols.macro_id(cursor)
             facts.occurrences[line, column, symbol, DECLARATION | DEFINITION, 0] = None
             facts.macro_lines.add(line)
             if facts.is_project_file:
-                facts.declarations[line, column, symbol] = Cursor.from_buffer_copy(cursor), False
+                facts.declarations[line, column, symbol] = cursor, False
             self._add_completion(facts, symbol, cursor)
         elif cursor.kind == api.MACRO_EXPANSION and facts.is_project_file:
             definition = clang.getCursorReferenced(cursor)
@@ -231,24 +236,24 @@ class Extractor:
             return
         scope, name = self._symbols.rows[symbol][2:4]
         if facts.is_project_file or not is_reserved(scope + name):
-            facts.completions[symbol] = Cursor.from_buffer_copy(cursor)
+            facts.completions[symbol] = cursor
 
 
-def _is_mere_candidate(operator: api.Reference) -> bool:
+def _is_mere_candidate(operator: Cursor) -> bool:
     """For `a << b` in a template, the indexer reports every `operator<<` that is in scope. The
     instantiations of the template tell which ones it really calls."""
-    return bool(clang.getCursorReferenced(operator.cursor).kind == OVERLOAD_SET)
+    return bool(clang.getCursorReferenced(operator).kind == OVERLOAD_SET)
 
 
-def _is_allocation(reference: api.Reference) -> bool:
+def _is_allocation(operator: Entity, reference: Cursor, parent: Entity | None) -> bool:
     """The indexer reports the function behind `new` and `delete` without an expression."""
-    is_in_code = reference.parent and reference.parent[0].kind not in _CLASSES
+    is_in_code = parent and parent.kind not in _CLASSES
     return bool(
         is_in_code
-        and (reference.entity[0].name or b"").startswith(_ALLOCATION_FUNCTIONS)
-        and reference.cursor.kind not in EXPRESSIONS
+        and operator.name.startswith(_ALLOCATION_FUNCTIONS)
+        and reference.kind not in EXPRESSIONS
     )
 
 
-def _is_local_class_or_method(entity: api.Entity) -> bool:
+def _is_local_class_or_method(entity: Entity) -> bool:
     return entity.kind in _CLASSES_AND_METHODS and is_local(entity)

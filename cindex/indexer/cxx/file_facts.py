@@ -18,7 +18,7 @@ from cindex.indexer.cxx import EXTRACTOR_VERSION
 from cindex.indexer.cxx.details import completion_details, specialization_details
 from cindex.indexer.cxx.has_include import probed_headers
 from cindex.indexer.cxx.macro_mentions import macro_mentions
-from cindex.libclang.api import Cursor
+from cindex.libclang.binding import Cursor
 from cindex.model.facts import (
     FileVariant,
     IncludeDirective,

@@ -18,7 +18,8 @@ from cindex.indexer.cxx.special_members import (
 from cindex.indexer.cxx.templates import Patterns
 from cindex.indexer.cxx.uses import Use, UseFinder
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, Type, clang, take_utf8
+from cindex.libclang.api import as_text, clang
+from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import raw_location, spelling
 from cindex.model.symbols import CALL, DYNAMIC, IMPLICIT
 
@@ -156,7 +157,7 @@ class CallForwarding:
             return False
         if (pattern := self._patterns.of(function)).node == function.node:
             return False
-        parameters = take_utf8(clang.getCursorDisplayName(pattern)).partition("(")[2]
+        parameters = as_text(clang.getCursorDisplayName(pattern)).partition("(")[2]
         result, written_result = map(_result_type, (function, pattern))
         has_given_result = result.node != written_result.node and self._finder.types.involves(
             result

@@ -8,7 +8,8 @@ from cindex.indexer.cxx.symbols import SymbolTable
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.indexer.cxx.uses import Use
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
 from cindex.libclang.cursors import canonical_type, children, class_of, spelling
 from cindex.model.symbols import DECLARATION, SymbolID
 
@@ -20,7 +21,7 @@ class HeaderRequirements:
 
     def add(self, node: Cursor, uses: list[Use], container: SymbolID) -> None:
         """`node` is a child of a namespace, or of the class `container`."""
-        file, line, _ = self._files.position(node)
+        file, line, _ = cursors.position(node)
         if (facts := self._files[file]).path == self._files.source:
             return
         if node.kind in (cursors.USING_DECLARATION, cursors.USING_DIRECTIVE) and not container:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from cindex.indexer.cxx.special_members import ImplicitMember, class_of_member
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, Type, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import canonical_type, class_of
 
 

@@ -7,7 +7,8 @@ from cindex.indexer.cxx.forwarding import is_lambda
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, Type, clang, take_utf8
+from cindex.libclang.api import as_text, clang
+from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import canonical_type, children, class_of, subtree
 from cindex.model.links import UNKNOWN_SCOPE
 from cindex.model.operator_rules import CodeValue, OperatorRules, RegistrationRule, fill
@@ -111,7 +112,7 @@ class ValueReader:
                 return [self._method(node, value.methods)]
             case "type":
                 type = _template_argument(node, value.template_argument)
-                return [take_utf8(clang.getTypeSpelling(type))] if type else []
+                return [as_text(clang.getTypeSpelling(type))] if type else []
             case "scope":
                 return [self.scope_of(node) if is_expression else self.scope_name(node)]
 
@@ -121,7 +122,7 @@ class ValueReader:
         """A lambda, or else the last function that is named but not called. That looks through
         casts, and through adapters that take the function as an argument or a template argument."""
         for lambda_ in subtree(expression, {cursors.LAMBDA})[:1]:
-            file, line, column = self.files.position(lambda_)
+            file, line, column = cursors.position(lambda_)
             extent = self.files.unit.extent(file, lambda_, False) or (line, column, line, column)
             node = f"lambda:{':'.join(map(str, extent))}"
             self._lambdas[node] = lambda_

@@ -14,7 +14,8 @@ from cindex.indexer.cxx.symbols import SymbolTable
 from cindex.indexer.cxx.templates import is_in_template
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
 from cindex.model.links import Link
 from cindex.model.symbols import REFERENCE, SymbolID
 from cindex.workspace.operator_rules import read_operator_rules
@@ -30,7 +31,7 @@ def add_registrations(
     for declaration in _declarations_that_may_register(files, symbols, top_level, rules):
         reader = ValueReader(files, symbols, rules, declaration)
         for node, links in _links_in(reader):
-            file, line, column = files.position(reader.name_of_call(node))
+            file, line, column = cursors.position(reader.name_of_call(node))
             if line:
                 files[file].links.update(each._replace(line=line, column=column) for each in links)
 

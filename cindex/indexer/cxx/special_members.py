@@ -7,7 +7,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
 from cindex.libclang.cursors import canonical_type, children, class_of, raw_location, spelling
 
 _NOT_THROWING = (1, 4)  # CXCursor_ExceptionSpecificationKind: `throw()` and `noexcept`.
@@ -37,7 +38,7 @@ class ImplicitMember(Cursor):
 
     @classmethod
     def of(cls, record: Cursor, special: Special) -> "ImplicitMember":
-        member = cls.from_buffer_copy(record)
+        member = cls.copy_of(record)
         member.record, member.special = record, special
         member.kind = cursors.DESTRUCTOR if special is Special.DESTRUCTOR else cursors.CONSTRUCTOR
         # Real nodes are aligned to 8 bytes, so this is the address of none.

@@ -7,7 +7,9 @@ from cindex.indexer.cxx.special_members import ImplicitMember
 from cindex.indexer.cxx.templates import Patterns
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
-from cindex.libclang.api import Base, Cursor, Entity, clang, take_bytes
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
+from cindex.libclang.callbacks import Base, Entity
 from cindex.libclang.cursors import LAST_DECLARATION, TRANSPARENT_SCOPES, spelling
 from cindex.model.facts import SymbolRow, symbol_id
 from cindex.model.symbols import CXX, SymbolID
@@ -81,7 +83,7 @@ def is_class_scope(container: Cursor) -> bool:
 
 def is_local(entity: Entity) -> bool:
     """Whether the entity is declared inside a function."""
-    usr = entity.usr or b""
+    usr = entity.usr
     if _USR_WITH_OFFSET.match(usr):
         return True
     # In an inline function a USR has no offset, but names that function after `@F@` or `@FT@`.
@@ -117,7 +119,7 @@ class SymbolTable:
             return known
         kind = _KIND_NAMES.get(entity.kind, "unknown")
         name = (entity.name or b"(anonymous)").decode(errors="replace")
-        return self._add_declared(cursor, entity.usr or b"", name, kind)
+        return self._add_declared(cursor, entity.usr, name, kind)
 
     def cursor_id(self, declaration: Cursor) -> SymbolID:
         """As for the indexer's entities, an instantiation stands for its template."""
@@ -134,7 +136,7 @@ class SymbolTable:
         if (known := self._ids.get(definition.node)) is not None:
             return known
         usr = _usr(definition)
-        name = usr.rpartition(b"@")[2] or take_bytes(clang.getCursorSpelling(definition))
+        name = usr.rpartition(b"@")[2] or clang.getCursorSpelling(definition)
         return self._add(definition, usr, "", name.decode(errors="replace"), "macro")
 
     def container_id(self, scope: Cursor) -> SymbolID:
@@ -151,10 +153,10 @@ class SymbolTable:
 
     def base_id(self, base: Base) -> SymbolID | None:
         """The class that a base names, through any alias. None for a template parameter."""
-        if base.entity and base.entity[0].kind not in _ALIAS_KINDS:
-            return self.entity_id(base.entity[0])
-        canonical = clang.getCanonicalType(clang.getCursorType(base.cursor))
-        return self._template_id(clang.getTypeDeclaration(canonical))
+        entity, specifier = base
+        if entity and entity.kind not in _ALIAS_KINDS:
+            return self.entity_id(entity)
+        return self._template_id(clang.getTypeDeclaration(cursors.canonical_type(specifier)))
 
     def overridden_ids(self, method: Cursor) -> list[SymbolID]:
         return list(map(self.cursor_id, cursors.overridden_methods(method)))
@@ -252,4 +254,5 @@ def _is_omitted_from_names(scope: Cursor) -> bool:
 
 
 def _usr(cursor: Cursor) -> bytes:
-    return take_bytes(clang.getCursorUSR(cursor))
+    usr: bytes = clang.getCursorUSR(cursor)
+    return usr

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
 from cindex.libclang.cursors import LAST_DECLARATION, children, raw_location, spelling
 
 _MEMBERS_WITHOUT_LINK = (cursors.FIELD, cursors.ENUMERATOR)  # libclang knows no pattern for these.

@@ -8,8 +8,11 @@ from pathlib import Path
 
 from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.file_system import file_system
-from cindex.libclang.api import Cursor, clang, take_string
-from cindex.libclang.unit import FileHandle, TranslationUnit
+from cindex.libclang import cursors
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor, binding
+from cindex.libclang.callbacks import FileHandle
+from cindex.libclang.unit import TranslationUnit
 
 COMMAND_LINE: FileHandle = 0
 """Stands for the text that comes from flags, or from clang itself."""
@@ -29,7 +32,7 @@ class UnitFiles(dict[FileHandle, FileFacts]):
         """The facts for the implicit variants, by the arguments of `implicit_facts`."""
 
     def __missing__(self, file: FileHandle) -> FileFacts:
-        path = _real_path(take_string(clang.getFileName(file)), self._batch)
+        path = _real_path(os.fsdecode(clang.getFileName(file)), self._batch)
         is_project_file = path.startswith(self.root_prefix) or path == self.source
         read = partial(_parsed_content, self.unit, file, path)
         facts = self[file] = FileFacts(path, read, is_project_file)
@@ -47,18 +50,15 @@ class UnitFiles(dict[FileHandle, FileFacts]):
             self.implicit[file, is_on_demand] = facts
         return facts
 
-    def position(self, cursor: Cursor) -> tuple[FileHandle, int, int]:
-        return self.unit.position(clang.getCursorLocation(cursor))
-
     def is_in_project(self, cursor: Cursor) -> bool:
         """Whether a cursor is where references are indexed: in the checkout, outside `-isystem`."""
         location = clang.getCursorLocation(cursor)
-        is_project_file = self[self.unit.position(location)[0]].is_project_file
+        is_project_file = self[binding.position(location)[0]].is_project_file
         return is_project_file and not clang.Location_isInSystemHeader(location)
 
     def portable_path(self, cursor: Cursor) -> str:
         """The path of a cursor's file, without the checkout or the user's cache directory."""
-        path = self[self.position(cursor)[0]].path
+        path = self[cursors.position(cursor)[0]].path
         return path.removeprefix(self.root_prefix).removeprefix(self._cache_prefix)
 
 

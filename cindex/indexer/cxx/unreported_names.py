@@ -12,7 +12,8 @@ from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.indexer.cxx.uses import Use
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor
 from cindex.libclang.cursors import children, spelling
 from cindex.model.symbols import CALL, DECLARATION, DEFINITION, REFERENCE, SymbolID
 
@@ -48,7 +49,7 @@ class UnreportedNames:
             self._add_local(node, target)
 
     def add_namespace_alias(self, alias: Cursor) -> None:
-        file, line, column = self._files.position(alias)
+        file, line, column = cursors.position(alias)
         symbol = self._symbols.cursor_id(alias)
         scope = self._symbols.container_id(clang.getCursorSemanticParent(alias))
         self._files[file].occurrences[line, column, symbol, DECLARATION | DEFINITION, scope] = None
@@ -79,7 +80,7 @@ class UnreportedNames:
                 yield from self._symbols.patterns.members_named(base, spelling(using))
 
     def _is_reported(self, node: Cursor) -> bool:
-        file, line, column = self._files.position(node)
+        file, line, column = cursors.position(node)
         return (line, column) in self._reported(file)
 
     def _add_reference(
@@ -87,7 +88,7 @@ class UnreportedNames:
     ) -> None:
         if not targets or self._is_reported(node):
             return
-        file, line, column = self._files.position(node)
+        file, line, column = cursors.position(node)
         if (facts := self._files[file]).is_project_file:
             is_call = node.kind == cursors.OVERLOAD_SET and facts.has_arguments_at(line, column)
             role = REFERENCE | CALL if is_call else REFERENCE | access
@@ -95,7 +96,7 @@ class UnreportedNames:
                 facts.occurrences[line, column, symbol, role, container] = None
 
     def _add_local(self, node: Cursor, declaration: Cursor) -> None:
-        file, line, column = self._files.position(node)
-        declared = self._files.position(declaration)
+        file, line, column = cursors.position(node)
+        declared = cursors.position(declaration)
         if declared[0] == file:
             self._files[file].locals[declared[1:]].add((line, column))

@@ -10,7 +10,8 @@ from cindex.indexer.cxx.file_facts import FileFacts
 from cindex.indexer.cxx.symbols import SymbolTable, enclosing_function
 from cindex.indexer.cxx.unit_files import UnitFiles
 from cindex.libclang import cursors
-from cindex.libclang.unit import Diagnostic, FileHandle
+from cindex.libclang.callbacks import FileHandle
+from cindex.libclang.unit import Diagnostic
 from cindex.model.symbols import CALL, FUNCTION_KINDS, REFERENCE, UNRESOLVED
 
 _UNRESOLVED_CALL = REFERENCE | CALL | UNRESOLVED

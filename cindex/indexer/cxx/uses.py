@@ -17,7 +17,8 @@ from cindex.indexer.cxx.special_members import (
     is_defaulted,
 )
 from cindex.libclang import cursors
-from cindex.libclang.api import Cursor, Type, clang
+from cindex.libclang.api import clang
+from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import canonical_type, children, class_of, raw_end, spelling
 from cindex.model.symbols import CALL, DECLARATION, DYNAMIC, IMPLICIT, REFERENCE
 
