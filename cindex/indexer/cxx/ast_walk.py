@@ -115,9 +115,9 @@ class AstWalk:
                     self._record(use, container, is_on_demand=False)
                 if is_evaluated:
                     self._follow(use, container, is_on_demand=False)
-            elif use.node.detail in self._reported:
+            elif (expression := use.node.detail) in self._reported:
                 self._define_variable(use.target)
-                if unclassified := self._reported[use.node.detail]:
+                if unclassified := self._reported[expression]:
                     classified.append((*unclassified, accesses.role(use.node)))
             elif use.node is not node:
                 self._names.add_variable(use, container, accesses)
@@ -132,7 +132,7 @@ class AstWalk:
 
     def _is_new_call(self, use: Use, is_evaluated: bool) -> bool:
         """Whether the indexer has left out a use of a function of the checkout."""
-        name, function, role = use
+        name, function, role = use.node, use.target, use.role
         # The indexer does not tell that a virtual operator is called dynamically.
         is_virtual_operator = role & DYNAMIC and name.kind == cursors.NAME_EXPRESSION
         if not (role & IMPLICIT or is_virtual_operator) and name.detail in self._reported:
@@ -163,7 +163,7 @@ class AstWalk:
             ):
                 is_variable = use.target.kind in (*cursors.VARIABLES, cursors.FIELD)
                 access = accesses.role(use.node) if is_variable else 0
-                marked = use._replace(role=use.role | access | INSTANTIATED)
+                marked = Use(use.node, use.target, use.role | access | INSTANTIATED)
                 self._record(marked, container, is_on_demand=True)
             if use.target.kind in cursors.FUNCTIONS:
                 self._follow(use, container, is_on_demand=True)
@@ -219,9 +219,9 @@ class AstWalk:
                 facts.relations.add((symbol, "override", self._symbols.cursor_id(overridden)))
                 if self._files.is_in_project(overridden):
                     self._define_on_demand(overridden)
-        for _, target, role in self._finder.in_declaration(function).uses:
-            if role & CALL:
-                use = Use(function, target, role | IMPLICIT)
+        for call in self._finder.in_declaration(function).uses:
+            if call.role & CALL:
+                use = Use(function, call.target, call.role | IMPLICIT)
                 if self._has_symbol(use):
                     self._record(use, symbol, is_on_demand=True)
                 self._follow(use, symbol, is_on_demand=True)

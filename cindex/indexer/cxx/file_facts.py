@@ -148,6 +148,10 @@ class FileFacts:
         has_bom = line == 1 and self.content.startswith(BOM_UTF8)
         return line, (column - len(BOM_UTF8) if has_bom else column)
 
+    def _all_without_bom(self, positions: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        has_bom = self.content.startswith(BOM_UTF8)
+        return list(starmap(self._without_bom, positions)) if has_bom else positions
+
     def _packed_occurrences(self) -> bytes:
         occurrences = sorted(self.occurrences)
         if self.content.startswith(BOM_UTF8):
@@ -159,10 +163,10 @@ class FileFacts:
             return []
         macros = [each for each in self.occurrences if symbols[each[2]][4] == "macro"]
         definitions = {line: symbol for line, _, symbol, role, _ in macros if role & DEFINITION}
-        expansions = [self._without_bom(*each[:2]) for each in macros if each[3] & REFERENCE]
+        expansions = self._all_without_bom([each[:2] for each in macros if each[3] & REFERENCE])
         positions = [each[:2] for each in self.occurrences]
         positions += chain((each[:2] for each in self.name_references), *self.locals.values())
-        indexed = set(starmap(self._without_bom, positions))
+        indexed = set(self._all_without_bom(positions))
         rows = macro_mentions(self.content, definitions, expansions, indexed)
         rows.update((*self._without_bom(*each[:2]), *each[2:]) for each in self.name_references)
         return sorted(rows)
@@ -172,7 +176,7 @@ class FileFacts:
 
     def _packed_locals(self) -> str:
         groups = ([declared, *sorted(uses - {declared})] for declared, uses in self.locals.items())
-        numbers = [[*chain(*starmap(self._without_bom, group))] for group in groups]
+        numbers = [[*chain(*self._all_without_bom(group))] for group in groups]
         return orjson.dumps(sorted(numbers)).decode() if numbers else ""
 
     def _symbols_by_role(self) -> tuple[set[SymbolID], set[SymbolID], set[SymbolID]]:

@@ -27,6 +27,8 @@ _COPY_AND_MOVE = (Special.COPY_CONSTRUCTOR, Special.MOVE_CONSTRUCTOR)
 
 Calls = dict[tuple[int, int], Cursor]
 """The functions that are called, by their AST node and by `DYNAMIC` or 0."""
+_Step = tuple[Calls, list[Cursor]]
+"""The calls that one function forwards itself, and its callees that may forward more."""
 
 
 class FunctionOrigin(Enum):
@@ -47,7 +49,7 @@ class CallForwarding:
         # Caches, by AST node.
         self._origins: dict[int, FunctionOrigin] = {}
         self._forwarded: dict[int, Calls] = {}
-        self._steps: dict[int, tuple[Calls, list[Cursor]]] = {}
+        self._steps: dict[int, _Step] = {}
         self._factories: dict[int, bool] = {}
         self._trivial: dict[int, bool] = {}
         self._written_calls: dict[int, set[tuple[int, int]]] = {}
@@ -61,9 +63,10 @@ class CallForwarding:
         """What a call of `function` also counts as a call of."""
         if (calls := self._forwarded.get(function.node)) is None:
             if self.origin(function) is FunctionOrigin.FORWARDING:
-                calls = self._calls_through_library(function)
+                calls = self._calls_through(function, self._library_step)
             else:
-                calls = self._constructors_through_factory(function)
+                is_factory = self._is_factory(function)
+                calls = self._calls_through(function, self._factory_step) if is_factory else {}
             self._forwarded[function.node] = calls
         return calls
 
@@ -79,9 +82,7 @@ class CallForwarding:
     def _identify(self, use: Use) -> tuple[int, int]:
         return raw_location(use.node), self._patterns.of(use.target).node
 
-    # Libraries.
-
-    def _calls_through_library(self, root: Cursor) -> Calls:
+    def _calls_through(self, root: Cursor, step_of: Callable[[Cursor], _Step]) -> Calls:
         calls: Calls = {}
         pending, visited = [root], {root.node}
         while pending:
@@ -90,14 +91,20 @@ class CallForwarding:
                 calls |= known
                 continue
             if function.node not in self._steps:
-                self._steps[function.node] = self._step(function)
-            into_project, within_library = self._steps[function.node]
-            calls |= into_project
-            pending += [each for each in within_library if each.node not in visited]
-            visited.update(each.node for each in within_library)
+                self._steps[function.node] = step_of(function)
+            own_calls, forwarders = self._steps[function.node]
+            calls |= own_calls
+            for each in forwarders:
+                if each.node not in visited:
+                    visited.add(each.node)
+                    pending.append(each)
+        if not calls:  # Then nothing on the way forwards a call, which spares walking it again.
+            self._forwarded.update(dict.fromkeys(visited, calls))
         return calls
 
-    def _step(self, function: Cursor) -> tuple[Calls, list[Cursor]]:
+    # Libraries.
+
+    def _library_step(self, function: Cursor) -> _Step:
         """What one function of a library calls in the checkout, and in libraries."""
         into_project: Calls = {}
         within_library = {}
@@ -112,39 +119,38 @@ class CallForwarding:
     def _functions_used_by(self, function: Cursor) -> Iterator[tuple[Cursor, int]]:
         """Includes those that are called later through a pointer, as `std::function` does, or
         through the table of virtual functions, as `std::shared_ptr` does."""
-        for _, target, role in self._finder.in_declaration(function).uses:
-            if target.kind in cursors.FUNCTIONS:
-                yield target, role
+        for use in self._finder.in_declaration(function).uses:
+            if use.target.kind in cursors.FUNCTIONS:
+                yield use.target, use.role
         if function.kind == cursors.CONSTRUCTOR:
             methods = self._finder.members.methods(class_of_member(function))
             yield from ((each, 0) for each in methods if clang.CXXMethod_isVirtual(each))
 
     # Factories of the checkout.
 
-    def _constructors_through_factory(self, root: Cursor) -> Calls:
+    def _factory_step(self, factory: Cursor) -> _Step:
+        """The constructors that one factory calls, and the factories that it calls."""
         calls: Calls = {}
-        factories = {root.node: root} if self._is_factory(root) else {}
-        pending = list(factories.values())
-        while pending:
-            factory = pending.pop()
-            for use in self._finder.in_declaration(factory).uses:
-                target = use.target
-                if use.role & (CALL | IMPLICIT) != CALL:
-                    continue
-                origin = self.origin(target)
-                if origin is FunctionOrigin.OTHER or not self.is_dependent(use, factory):
-                    continue
-                if origin is FunctionOrigin.FORWARDING:
-                    calls |= self.forwarded_calls(target)
-                else:
-                    calls[target.node, 0] = target
-                    if target.node not in factories and self._is_factory(target):
-                        pending.append(factories.setdefault(target.node, target))
-        return {
+        factories = {}
+        for use in self._finder.in_declaration(factory).uses:
+            target = use.target
+            if use.role & (CALL | IMPLICIT) != CALL:
+                continue
+            origin = self.origin(target)
+            if origin is FunctionOrigin.OTHER or not self.is_dependent(use, factory):
+                continue
+            if origin is FunctionOrigin.FORWARDING:
+                calls |= self.forwarded_calls(target)
+            else:
+                calls[target.node, 0] = target
+                if self._is_factory(target):
+                    factories[target.node] = target
+        constructors = {
             key: target
             for key, target in calls.items()
             if target.kind == cursors.CONSTRUCTOR and special_kind(target) not in _COPY_AND_MOVE
         }
+        return constructors, list(factories.values())
 
     def _is_factory(self, function: Cursor) -> bool:
         if (known := self._factories.get(function.node)) is None:
@@ -197,7 +203,7 @@ class CallForwarding:
         if is_default_constructor and members.implied_by(function).field_initializers:
             return False
         uses = self._finder.in_declaration(function).uses
-        return all(self._is_trivial(target) for _, target, role in uses if role & CALL)
+        return all(self._is_trivial(use.target) for use in uses if use.role & CALL)
 
 
 def is_lambda(record: Cursor) -> bool:

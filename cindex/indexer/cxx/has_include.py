@@ -6,7 +6,8 @@ name. So this takes everything that looks like such a name. A needless one costs
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 
 _HEADER = rb"[\w./+-]+\.(?:h|hh|hpp|hxx|cuh|inc|def|inl)\b"
 _CONDITION = re.compile(rb"#[ \t]*(?:el)?if\b(?:.*\\\r?\n)*.*")
@@ -24,14 +25,15 @@ _NAME_AS_ARGUMENT = re.compile(rb"\(\s*" + _VALUE)
 _FLAG_FOR_NAME = re.compile(rb"-D\w+=" + _VALUE)
 
 
-def probed_headers(content: bytes) -> Iterator[str]:
+@lru_cache(maxsize=512)  # A header that is in no PCH is scanned for many units.
+def probed_headers(content: bytes) -> tuple[str, ...]:
     """Each name has its opening quote or bracket."""
     names = _DIRECT_TEST.findall(content) + _MACRO_FOR_NAME.findall(content)
     names += _NAME_AS_ARGUMENT.findall(b"\n".join(_MACRO_BODY.findall(content)))
     for condition in _CONDITION.findall(content):
         for angled, quoted, *bare in _NAME_IN_CONDITION.findall(condition):
             names.append(angled or quoted or b'"' + b"".join(bare))
-    return map(os.fsdecode, names)
+    return tuple(map(os.fsdecode, names))
 
 
 def headers_named_by_flags(command: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 libclang shows only the initializers that are written, so the language's rules are applied here.
 """
 
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 from cindex.libclang import cursors
@@ -14,13 +14,17 @@ from cindex.libclang.cursors import canonical_type, children, class_of, raw_loca
 _NOT_THROWING = (1, 4)  # CXCursor_ExceptionSpecificationKind: `throw()` and `noexcept`.
 
 
-class Special(Enum):
+class Special(StrEnum):
     """A kind of special member. The value is the end of its USR, with the class's name and USR."""
 
     DEFAULT_CONSTRUCTOR = "@F@{name}#"
     COPY_CONSTRUCTOR = "@F@{name}#&1${usr}#"
     MOVE_CONSTRUCTOR = "@F@{name}#&&${usr}#"
     DESTRUCTOR = "@F@~{name}#"
+
+
+# Real AST nodes are aligned to 8 bytes, so a class's node plus one of these is the address of none.
+_NODE_OFFSETS = {special: offset for offset, special in enumerate(Special, 1)}
 
 
 class ImplicitMember(Cursor):
@@ -41,8 +45,7 @@ class ImplicitMember(Cursor):
         member = cls.copy_of(record)
         member.record, member.special = record, special
         member.kind = cursors.DESTRUCTOR if special is Special.DESTRUCTOR else cursors.CONSTRUCTOR
-        # Real nodes are aligned to 8 bytes, so this is the address of none.
-        member.node = record.node + 1 + list(Special).index(special)
+        member.node = record.node + _NODE_OFFSETS[special]
         return member
 
 

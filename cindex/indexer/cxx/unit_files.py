@@ -27,6 +27,7 @@ class UnitFiles(dict[FileHandle, FileFacts]):
         self.source = file_system.real_path(source)
         self.root_prefix = os.path.join(root, "")
         self._cache_prefix = _real_path(file_system.cache_directory(), batch)
+        self._portable_paths: dict[FileHandle, str] = {}
         self[COMMAND_LINE] = FileFacts("", lambda: b"", is_project_file=False)
         self.implicit: dict[tuple[FileHandle, bool], FileFacts] = {}
         """The facts for the implicit variants, by the arguments of `implicit_facts`."""
@@ -58,8 +59,11 @@ class UnitFiles(dict[FileHandle, FileFacts]):
 
     def portable_path(self, cursor: Cursor) -> str:
         """The path of a cursor's file, without the checkout or the user's cache directory."""
-        path = self[cursors.position(cursor)[0]].path
-        return path.removeprefix(self.root_prefix).removeprefix(self._cache_prefix)
+        file = cursors.position(cursor)[0]
+        if (path := self._portable_paths.get(file)) is None:
+            path = self[file].path.removeprefix(self.root_prefix).removeprefix(self._cache_prefix)
+            self._portable_paths[file] = path
+        return path
 
 
 @lru_cache(maxsize=2**15)

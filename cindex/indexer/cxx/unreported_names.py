@@ -14,6 +14,7 @@ from cindex.indexer.cxx.uses import Use
 from cindex.libclang import cursors
 from cindex.libclang.api import clang
 from cindex.libclang.binding import Cursor
+from cindex.libclang.callbacks import Position
 from cindex.libclang.cursors import children, spelling
 from cindex.model.symbols import CALL, DECLARATION, DEFINITION, REFERENCE, SymbolID
 
@@ -26,12 +27,14 @@ class UnreportedNames:
         self._files, self._symbols = files, symbols
         self._reported = cache(lambda file: {each[:2] for each in files[file].occurrences})
         """The lines and columns in a file at which the indexer has reported something."""
+        self._locals: dict[int, Position | None] = {}
+        """By AST node: where a local is declared, or None for any other declaration."""
 
     def add_variable(self, use: Use, container: SymbolID, accesses: AccessClassifier) -> None:
         """Records a use, or the declaration, of something that is neither a function nor a type."""
         target = use.target
-        if target.kind in _ALWAYS_LOCAL or enclosing_function(target):
-            self._add_local(use.node, target)
+        if declared := self._position_of_local(target):
+            self._add_local(use.node, declared)
         elif use.role & REFERENCE and spelling(target):
             access = accesses.role(use.node) if target.kind != cursors.ENUMERATOR else 0
             self._add_reference(use.node, [target], container, access)
@@ -45,8 +48,8 @@ class UnreportedNames:
         elif (target := clang.getCursorReferenced(node)).kind in _TYPES:
             if not self._is_reported(node) and not enclosing_function(target):
                 self._add_reference(node, [target], container)
-        elif target.kind in _ALWAYS_LOCAL or enclosing_function(target):
-            self._add_local(node, target)
+        elif declared := self._position_of_local(target):
+            self._add_local(node, declared)
 
     def add_namespace_alias(self, alias: Cursor) -> None:
         file, line, column = cursors.position(alias)
@@ -95,8 +98,13 @@ class UnreportedNames:
             for symbol in map(self._symbols.cursor_id, targets):
                 facts.occurrences[line, column, symbol, role, container] = None
 
-    def _add_local(self, node: Cursor, declaration: Cursor) -> None:
+    def _position_of_local(self, declaration: Cursor) -> Position | None:
+        if declaration.node not in self._locals:
+            is_local = declaration.kind in _ALWAYS_LOCAL or enclosing_function(declaration)
+            self._locals[declaration.node] = cursors.position(declaration) if is_local else None
+        return self._locals[declaration.node]
+
+    def _add_local(self, node: Cursor, declared: Position) -> None:
         file, line, column = cursors.position(node)
-        declared = cursors.position(declaration)
         if declared[0] == file:
             self._files[file].locals[declared[1:]].add((line, column))

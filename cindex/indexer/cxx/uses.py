@@ -4,9 +4,9 @@ Unlike libclang's indexer, this works in instantiations of templates and in libr
 the calls that the language implies, such as those of destructors.
 """
 
-from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+
+import msgspec
 
 from cindex.indexer.cxx.project_types import ProjectTypes
 from cindex.indexer.cxx.special_members import (
@@ -42,21 +42,21 @@ _VISITED_NODES = frozenset(
 _RANGE_FOR_ITERATORS = ("__begin", "__end")  # The start of the names that clang gives them.
 
 
-class Use(NamedTuple):
+class Use(msgspec.Struct, gc=False):  # Five times quicker to make than a NamedTuple.
     node: Cursor
     """The cursor whose location the use has."""
     target: Cursor
     role: int
 
 
-class Code(NamedTuple):
+class Code(msgspec.Struct, gc=False):
     uses: list[Use]
     """A local variable or a parameter has a use of itself, with the role `DECLARATION`."""
     other_nodes: list[Cursor]
     """Names of types, captures, overload sets, attributes, and declarations of classes."""
 
 
-class _Callee(NamedTuple):
+class _Callee(msgspec.Struct, gc=False):
     function: Cursor
     result_destructor: Cursor | None
     """Destroys the object that a call returns or constructs."""
@@ -96,7 +96,7 @@ class UseFinder:
             code = self._code[expression.detail] = Code([], [])
             self._scan(expression, code, elided)
         return [
-            Use(caller, target, role | IMPLICIT) for _, target, role in code.uses if role & CALL
+            Use(caller, use.target, use.role | IMPLICIT) for use in code.uses if use.role & CALL
         ]
 
     def _scan(self, root: Cursor, code: Code, elided: set[int]) -> None:
@@ -106,39 +106,44 @@ class UseFinder:
         a variable, a member, a result or a new object. That holds for the outermost call there.
         """
         uses, referenced = code.uses, clang.getCursorReferenced
-        # The functions whose calls were seen, but not yet their names. None is an unknown callee.
-        called: Counter[int | None] = Counter()
+        called: list[int] = []  # The functions whose calls were seen, but not yet their names.
+        has_unknown_callee = False
         for node in (root, *cursors.descendants(root, _VISITED_NODES)):
             kind = node.kind
             if kind in cursors.NAME_EXPRESSIONS:
                 if (target := referenced(node)).kind > cursors.LAST_DECLARATION:
                     # A template's parameter may be called. Its argument is below it.
-                    if called[None] and kind == cursors.NAME_EXPRESSION:
-                        called.update(_functions_in(node))
+                    if has_unknown_callee and kind == cursors.NAME_EXPRESSION:
+                        called += _functions_in(node)
                     continue
-                role = REFERENCE
-                if target.kind in cursors.FUNCTIONS and called[target.node]:
-                    called[target.node] -= 1
+                role, has_unknown_callee = REFERENCE, False
+                if target.kind in cursors.FUNCTIONS and target.node in called:
+                    called.remove(target.node)
                     role = _EXPLICIT_CALL | _dispatch_role(node, target)
-                called[None] = 0
                 uses.append(Use(node, target, role))
             elif kind == cursors.CALL_EXPRESSION:
                 callee = self._callee(node)
                 if callee.function.kind == cursors.CONSTRUCTOR:
                     uses.append(Use(node, callee.function, _EXPLICIT_CALL))
-                else:
-                    called[callee.function.node] += 1
-                uses += self._implied_by_call(node, callee, elided)
+                elif callee.function.kind in cursors.FUNCTIONS:
+                    called.append(callee.function.node)
+                elif not callee.function.node:
+                    has_unknown_callee = True
+                is_elided = _is_elided(node, elided)
+                if callee.result_destructor and not is_elided:
+                    uses.append(Use(node, callee.result_destructor, _IMPLICIT_CALL))
+                if callee.default_arguments:
+                    uses += self._calls_in_default_arguments(node, callee)
             elif kind in _OTHER_NODES:
                 code.other_nodes.append(node)
+            elif kind == cursors.PARAMETER:
+                uses.append(Use(node, node, DECLARATION))
             elif kind in _VISITED_NODES:
                 self._scan_statement(node, code, elided)
 
     def _scan_statement(self, node: Cursor, code: Code, elided: set[int]) -> None:
         destructor, role = None, _IMPLICIT_CALL
         match node.kind:
-            case cursors.PARAMETER:
-                code.uses.append(Use(node, node, DECLARATION))
             case cursors.VARIABLE:
                 code.uses.append(Use(node, node, DECLARATION))
                 type = canonical_type(node)
@@ -176,7 +181,7 @@ class UseFinder:
             self._scan(part, hidden, set())
         code.other_nodes.extend(hidden.other_nodes)
         for use in hidden.uses:
-            node, target, role = use
+            node, target, role = use.node, use.target, use.role
             if target.kind in cursors.FUNCTIONS and not role & CALL:  # The call was a part's root.
                 code.uses.append(Use(node, target, _IMPLICIT_CALL))
             elif spelling(target).startswith(_RANGE_FOR_ITERATORS):
@@ -196,11 +201,7 @@ class UseFinder:
     def _destructor(self, type: Type) -> Cursor | None:
         return self.members.destructor(self.types.class_of(type))
 
-    def _implied_by_call(self, call: Cursor, callee: _Callee, elided: set[int]) -> Iterable[Use]:
-        """The calls in default arguments, and the destructor of a temporary result."""
-        is_elided = _is_elided(call, elided)
-        if callee.result_destructor and not is_elided:
-            yield Use(call, callee.result_destructor, _IMPLICIT_CALL)
+    def _calls_in_default_arguments(self, call: Cursor, callee: _Callee) -> Iterable[Use]:
         for position, value in callee.default_arguments:
             argument = clang.Cursor_getArgument(call, clang.Cursor_getNumArguments(call) - position)
             if argument.kind in cursors.EXPRESSIONS and not cursors.raw_location(argument):
