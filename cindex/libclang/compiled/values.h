@@ -166,8 +166,10 @@ template <class Value, class... Slots> bool addClass(PyObject *module, const cha
 }
 
 inline bool addClasses(PyObject *module) {
-  static PyGetSetDef cursorFields[] = {
-      {"detail", getField<Cursor, &Cursor::detail>}, {"unit", getField<Cursor, &Cursor::unit>}, {}};
+  static PyGetSetDef cursorFields[] = {{"xdata", getField<Cursor, &Cursor::xdata>},
+                                       {"detail", getField<Cursor, &Cursor::detail>},
+                                       {"unit", getField<Cursor, &Cursor::unit>},
+                                       {}};
   static PyGetSetDef locationFields[] = {{"raw", getField<Location, &Location::raw>}, {}};
   static PyGetSetDef rangeFields[] = {{"end", getField<Range, &Range::end>}, {}};
   static PyMethodDef cursorMethods[] = {{"from_address", fromAddress<Cursor>, METH_O | METH_CLASS},
