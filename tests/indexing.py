@@ -6,6 +6,7 @@ from unittest import mock
 from cindex.indexer.cxx.extractor import Extractor
 from cindex.indexer.cxx.parse_task import ParseTask
 from cindex.indexer.update import update_index
+from cindex.libclang.binding import binding
 from cindex.model.commands import CompileCommand
 from cindex.store.database import Store
 from cindex.store.symbols import dump_occurrences
@@ -40,6 +41,11 @@ class TaskWithBrokenCallback(ParseTask):
     def __call__(self):
         with mock.patch.object(Extractor, self.callback, side_effect=ZeroDivisionError):
             return super().__call__()
+
+
+def name_of_binding():
+    """For a worker to run."""
+    return binding.__name__
 
 
 class Indexer:

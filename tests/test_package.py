@@ -1,5 +1,6 @@
 """The wheel, its metadata, and tests/run."""
 
+import json
 import os
 import pty
 import re
@@ -15,11 +16,16 @@ from support import need, write_script
 REPOSITORY = Path(__file__).parents[1]
 
 
-def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path):
+@pytest.mark.parametrize("compiler", ["c++", "absent-compiler"])
+def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path, compiler):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     installed = tmp_path / "installed"
     local = ["--no-deps", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "install", *local, "--target", installed, REPOSITORY], check=True)
+    install = [*pip, "install", *local, "--target", installed, REPOSITORY]
+    subprocess.run(install, check=True, env={**os.environ, "CXX": compiler})
+    [wheel] = installed.glob("*.dist-info/WHEEL")
+    is_compiled = compiler == "c++"
+    assert ("Tag: cp311-abi3-linux" if is_compiled else "Tag: py3-none-any") in wheel.read_text()
     assert (installed / "cindex/py.typed").is_file()
     assert (installed / "cindex/editors/vscode/extension/extension.js").is_file()
     project.write("""
@@ -37,6 +43,11 @@ def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path):
     assert found.stdout.startswith(str(installed))
     project.run("build", "--project", "rocksdb", env=environment)
     assert project.places("def", "tests_OFF") == ["a.cc:1"]
+    tools = json.loads(project.run("doctor", "--json", env=environment).stdout)
+    [module] = [each["path"] for each in tools if each["name"] == "compiled binding"]
+    assert module == (
+        f"{installed}/cindex/libclang/compiled_binding.abi3.so" if is_compiled else None
+    )
 
 
 def test_loading_every_command_does_not_import_the_libraries_of_the_servers():

@@ -11,6 +11,7 @@ from cindex.base.errors import CindexError
 from cindex.buildsystems.detection import BUILD_SYSTEMS, detect, load_build_system
 from cindex.buildsystems.protocol import BuildSystem, ExternalProgram
 from cindex.hosts import Host, LocalHost
+from cindex.libclang.binding import IS_COMPILED, binding
 from cindex.libclang.locate import find_libclang
 from cindex.libclang.pool import WorkerPool
 from cindex.libclang.probes import preprocessor_environment
@@ -52,6 +53,12 @@ def check_tools(host: Host, settings: Settings, root: Path) -> Iterator[ToolStat
     local_host = LocalHost()
     yield ToolStatus("cindex", "this program", sys.executable, __version__)
     yield from _check_libclang(settings, check_standard_library=host.uses_local_system_headers)
+    yield ToolStatus(
+        "compiled binding",
+        "indexing faster",
+        binding.__file__ if IS_COMPILED else None,
+        fix="apt install g++ python3-dev, then install cindex again with pip's --no-cache-dir",
+    )
     yield _check_program(host, _COMPILER)
     yield from _check_build_programs(host, detect(root, settings))
     yield _check_program(local_host, _GIT)

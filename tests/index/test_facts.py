@@ -133,7 +133,11 @@ def test_configurations_share_an_index_and_are_built_separately(indexer):
 
 
 @pytest.mark.parametrize("callback", ["_on_reference", "_on_declaration", "_on_preprocessing"])
-def test_an_exception_in_a_libclang_callback_fails_the_unit(indexer, monkeypatch, callback):
+@pytest.mark.parametrize("binding", ["compiled", "ctypes"])
+def test_an_exception_in_a_libclang_callback_fails_the_unit(
+    indexer, monkeypatch, callback, binding
+):
+    monkeypatch.setenv("CINDEX_BINDING", binding)
     monkeypatch.setattr(scheduler, "ParseTask", partial(TaskWithBrokenCallback, callback=callback))
     status = indexer.write("//- a.cc\n#define ONE 1\nint a = ONE, b = a;\n").build()
     assert (status.clean, status.with_errors) == (0, 1)

@@ -5,13 +5,15 @@ each followed by the result's `via`, if it has one.
 """
 
 import re
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from indexing import Indexer
+from indexing import Indexer, name_of_binding
 from support import Project
 
 from cindex.api import open_snapshot
+from cindex.store.database import Store
 from cindex.workspace.checkout import Workspace
 
 IMPLIED = """
@@ -225,16 +227,22 @@ BROKEN = """
 """
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("uses").resolve())
+def index_fixtures(project, **settings):
     indexer = Indexer(project).write(IMPLIED + TEMPLATES + VIRTUAL + NAMES + IDENTITY + BROKEN)
-    status = indexer.build(
+    indexer.context = project.context(**settings)
+    indexer.build(
         [
             replace(each, flags=(*each.flags, "-std=c++20")) if each.language == "c++" else each
             for each in indexer.entries()
         ]
     )
+    return indexer
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("uses").resolve())
+    status = index_fixtures(project).indexed.status
     assert (status.with_errors, project.json("check")[0]["count"]) == (1, 1)
     yield project
     project.close()
@@ -360,6 +368,19 @@ def test_direct_leaves_out_virtual_dispatch(project):
         ("File::flush", "virtual"),
         ("Null::flush", "virtual"),
     }
+
+
+def test_the_ctypes_binding_finds_what_the_compiled_one_does(tmp_path, monkeypatch):
+    tables = ("occurrences", "symbols", "relations", "details", "source_ranges", "locals", "errors")
+    facts = {}
+    for binding in ("compiled", "ctypes"):
+        monkeypatch.setenv("CINDEX_BINDING", binding)
+        with closing(Project(tmp_path.resolve())) as project:
+            Store.discard(Workspace(project.root))
+            indexer = index_fixtures(project, jobs=1)
+            assert indexer.context.pool.call(name_of_binding).endswith(f"{binding}_binding")
+            facts[binding] = [indexer.rows(f"SELECT * FROM {table}") for table in tables]
+    assert all(facts["ctypes"]) and facts["compiled"] == facts["ctypes"]
 
 
 def test_each_program_has_its_own_main(project):
