@@ -264,6 +264,7 @@ class Index:
                 unread_python=_may_lack_python(found),
             )
             generation = snapshot.store.generation
+            found.add_notes(filter(None, map(snapshot.ask_build_for, checks.symbols)))
             found.add_notes(snapshot.subjects.notes, lambda: self._notes(checks, generation))
         return found
 

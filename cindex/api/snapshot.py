@@ -25,6 +25,7 @@ from cindex.store.status import IndexStatus, count_pending, read_status
 from cindex.store.symbols import dump_occurrences
 from cindex.store.units import all_configurations
 from cindex.workspace.checkout import Workspace
+from cindex.workspace.wanted_names import WantedNames
 
 
 class Snapshot:
@@ -177,7 +178,8 @@ class Snapshot:
     def staleness_warning(self, with_python: bool = False) -> str | None:
         """Python files are checked if this snapshot has used them, or with `with_python`."""
         watcher = running_watcher(self.store.workspace)
-        next_step = "" if watcher else " Run `cindex build`."
+        is_building = watcher or WantedNames(self.store.workspace).has_listener()
+        next_step = "" if is_building else " Run `cindex build`."
         if pending := count_pending(self.store, self.configuration):
             return f"Units still to be parsed: {pending:,}. Answers may be old.{next_step}"
         if watcher:
@@ -187,6 +189,19 @@ class Snapshot:
             name = self.store.workspace.relative(path)
             return f"{name} has changed since the last build. Answers may be old.{next_step}"
         return None
+
+    def ask_build_for(self, symbol: str) -> str | None:
+        """Asks a running build to parse the symbol's sources first. If it could, returns a note."""
+        wanted = WantedNames(self.store.workspace)
+        if not wanted.has_listener():
+            return None
+        if names.parse_position(symbol) or names.is_id(symbol):
+            known = self.subjects.symbols_if_any(symbol)
+            symbol = known[0].qualified_name if known else ""
+        scope, name = names.split_name(symbol)
+        if not name.removeprefix("~").isidentifier() or not wanted.add(scope + name):
+            return None
+        return f"The running build will now parse any pending sources that seem to define {name}."
 
     def unread_file_warning(self) -> str | None:
         """For an answer that a Python file or a schema with errors could have added to."""

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
@@ -10,11 +10,13 @@ from uuid import uuid4
 
 from cindex.context import Context
 from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
+from cindex.indexer.likely_sources import LikelySources
 from cindex.indexer.recorder import ResultRecorder
 from cindex.indexer.units import Unit
 from cindex.indexer.work_queue import WorkQueue
 from cindex.model.facts import Command, ParseResult
 from cindex.store.database import ParseID
+from cindex.workspace.wanted_names import WantedNames
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +49,8 @@ class Scheduler:
         self.new_task = partial(ParseTask, root=str(context.workspace.root), batch=uuid4())
         self._context = context
         self._queue = WorkQueue([])
+        self._pending_sources: Counter[str] = Counter()
+        self._likely_sources = LikelySources(context.workspace.root)
         self._advance_progress: Callable[[], object] = lambda: None
 
     def run(self, strategy: ParseStrategy, units: list[Unit], title: str) -> None:
@@ -54,17 +58,13 @@ class Scheduler:
         for unit in units:
             by_command[unit.commands[0]].append(unit)
         self._queue = WorkQueue(units)
-        pool = self._runner
+        self._pending_sources = Counter(unit.path for unit in units)
         # The queue is last in, first out, so the largest group is added last and starts first.
         for command, members in sorted(by_command.items(), key=lambda group: len(group[1])):
             self._queue.add(partial(strategy.schedule, command, members), members)
         with self._context.report.progress(title, len(units), "units") as self._advance_progress:
-            while self._queue or pool.is_busy:
-                if self._queue and pool.has_free_worker:
-                    self._queue.run_next()
-                else:
-                    self.recorder.commit_if_due()
-                    pool.collect()
+            if units:
+                self._run_queue()
         self.recorder.commit()
 
     def submit(
@@ -77,7 +77,28 @@ class Scheduler:
     ) -> None:
         """Store a unit's result, from `unit.commands[choice]` and precompiled header `parent`."""
         self.recorder.add_unit(unit, choice, result, parent, self._context.settings.exact)
+        self._pending_sources[unit.path] -= 1
+        if self._queue.is_wanted(unit):
+            self.recorder.commit()
         self._advance_progress()
+
+    def _run_queue(self) -> None:
+        pool, wanted = self._runner, WantedNames(self._context.workspace)
+        with wanted.listening():
+            while self._queue or pool.is_busy:
+                for name in wanted.take_new():
+                    self._move_to_front(name)
+                if self._queue and pool.has_free_worker:
+                    self._queue.run_next()
+                else:
+                    self.recorder.commit_if_due()
+                    pool.collect()
+
+    def _move_to_front(self, name: str) -> None:
+        self.recorder.commit()  # The definition may be stored already, where no query can see it.
+        sources = self._likely_sources.find(name, +self._pending_sources)
+        _log.debug("a query asked for %a, so these come first: %s", name, " ".join(sources))
+        self._queue.move_to_front(sources)
 
     def _start(self, task: ParseTask, on_done: Callable[[ParseOutcome], None]) -> None:
         started = time.monotonic()

@@ -1,17 +1,19 @@
 """The order in which the scheduler does its work."""
 
 import os
-from collections.abc import Callable, Iterable
-from heapq import heappop, heappush, nlargest
+from collections.abc import Callable, Iterable, Sequence
+from heapq import heapify, heappop, heappush, nlargest
 from itertools import count
 
 from cindex.indexer.units import Unit
 
 _URGENT_SOURCES = 16
+_WANTED = -1000  # The priority of the first source that a query waits for. Lower ones run first.
 
 
 class WorkQueue:
-    """Steps for the most recently edited sources come first, and then the step added last.
+    """Steps for sources that a query waits for come first, then those for the most recently edited
+    sources, and then the step added last.
 
     Building a precompiled header (PCH) adds the steps that use it. Running those steps next keeps
     few PCHs in use at a time.
@@ -21,19 +23,36 @@ class WorkQueue:
         sources = dict.fromkeys(unit.path for unit in units)
         newest = nlargest(_URGENT_SOURCES, sources, key=_modification_time)
         self._priorities = {path: priority for priority, path in enumerate(newest)}
-        self._steps: list[tuple[int, int, Callable[[], None]]] = []  # A heap.
+        self._steps: list[tuple[int, int, Callable[[], None], Sequence[Unit]]] = []  # A heap.
         self._countdown = count(0, -1)  # Among equal priorities, later steps sort first.
 
     def __bool__(self) -> bool:
         return bool(self._steps)
 
-    def add(self, step: Callable[[], None], waiting_units: Iterable[Unit]) -> None:
-        priority = min(self._priorities.get(unit.path, _URGENT_SOURCES) for unit in waiting_units)
-        heappush(self._steps, (priority, next(self._countdown), step))
+    def add(self, step: Callable[[], None], waiting_units: Sequence[Unit]) -> None:
+        priority = self._priority(waiting_units)
+        heappush(self._steps, (priority, next(self._countdown), step, waiting_units))
+
+    def move_to_front(self, sources: Sequence[str]) -> None:
+        """Applies to every step that the sources wait for, including those that are added later.
+
+        The first source of each call comes before the second source of any call.
+        """
+        for priority, path in enumerate(sources, _WANTED):
+            self._priorities[path] = min(priority, self._priorities.get(path, priority))
+        self._steps = [(self._priority(units), n, step, units) for _, n, step, units in self._steps]
+        heapify(self._steps)
+
+    def is_wanted(self, unit: Unit) -> bool:
+        """Whether the unit's source was moved to the front."""
+        return self._priority([unit]) < 0
 
     def run_next(self) -> None:
-        _, _, step = heappop(self._steps)
+        _, _, step, _ = heappop(self._steps)
         step()
+
+    def _priority(self, waiting_units: Iterable[Unit]) -> int:
+        return min(self._priorities.get(unit.path, _URGENT_SOURCES) for unit in waiting_units)
 
 
 def _modification_time(path: str) -> float:
