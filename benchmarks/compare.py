@@ -23,8 +23,8 @@ from indexers import Ccls, Cindex, ClangdIndexer, Indexer
 from measure import Cost, cindex_json, measure_cindex, measure_program, median_cost, project_sources
 
 
-def run_together(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> Cost:
-    """Run all the indexers at once, print their costs, and return the cost of cindex.
+def run_together(title: str, indexers: dict[str, Indexer], repeats: bool = False) -> list[Cost]:
+    """Run all the indexers at once, and print and return their costs. cindex must be the first.
 
     A machine's speed drifts, so with `repeats` cindex starts over for as long as another tool runs.
     """
@@ -41,7 +41,7 @@ def run_together(title: str, indexers: dict[str, Indexer], repeats: bool = False
     for (name, indexer), cost in zip(indexers.items(), costs, strict=True):
         disk, ratio = indexer.disk_megabytes(), cost.cpu / costs[0].cpu
         print(f"  {name:8}{cost} {disk:6.0f} MB disk {ratio:6.2f} x CPU", flush=True)
-    return mean
+    return costs
 
 
 def run_with_projection(title: str, cindex: Indexer, indexer: ClangdIndexer, units: int) -> Cost:
@@ -83,12 +83,15 @@ def restore_settings_afterwards(root: Path, undo: ExitStack) -> None:
 
 
 def prepare_checkout(
-    root: Path, directory: Path, jobs: int, clangd: str, undo: ExitStack
+    root: Path, directory: Path, jobs: int, clangd: str, undo: ExitStack, *flags: str
 ) -> Cindex:
-    """Configure the checkout, copy its database to `directory`, and delete its index."""
+    """Configure the checkout, copy its database to `directory`, and delete its index.
+
+    `flags` are remembered, so they apply to every build until `undo` ends.
+    """
     restore_settings_afterwards(root, undo)
     cindex = Cindex(root, directory, jobs, clangd)
-    measure_cindex(root, *cindex.build_arguments, "--no-index")
+    measure_cindex(root, *cindex.build_arguments, *flags, "--no-index")
     shutil.copy(root / "compile_commands.json", directory)
     cindex.delete_index()
     return cindex
@@ -109,7 +112,7 @@ def compare(root: Path, arguments: argparse.Namespace, undo: ExitStack) -> None:
         indexers["clangd"] = clangd
         if arguments.ccls != "none":
             indexers["ccls"] = Ccls(root, directory, arguments.jobs, arguments.ccls)
-        cold = run_together(f"{root}: cold", indexers, repeats=not arguments.once)
+        cold = run_together(f"{root}: cold", indexers, repeats=not arguments.once)[0]
         floor = [sys.executable, str(Path(__file__).with_name("floor.py")), str(database)]
         print(f"  floor   {measure_program(floor)}")
     print(f"  cindex's parent process has {cold.parent_cpu / cold.cpu:.1%} of its CPU time")

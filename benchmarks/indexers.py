@@ -10,6 +10,17 @@ from pathlib import Path
 from lsp import Clangd
 from measure import Cost, ProcessMonitor, cindex_command, measure_program
 
+# In `.cindex/`. A build that finds one of these is not cold.
+_LEFT_BY_INDEXING = [
+    "pch",
+    "conditions",
+    "excerpts",
+    "header-survey",
+    "header-uses",
+    "shards.json",
+    "wanted-names.json",
+]
+
 
 @dataclass
 class Indexer:
@@ -49,7 +60,8 @@ class Cindex(Indexer):
     @property
     def outputs(self) -> list[Path]:
         state = self.root / ".cindex"
-        return [state / "pch", self.root / ".cache/clangd/index", *state.glob("index.sqlite*")]
+        own = [*(state / name for name in _LEFT_BY_INDEXING), *state.glob("index.sqlite*")]
+        return [self.root / ".cache/clangd/index", *own]
 
     def index(self) -> Cost:
         return measure_program(cindex_command(self.root, *self.build_arguments))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -48,6 +49,8 @@ class ProcessMonitor:
     def __exit__(self, *_: object) -> None:
         self._wall = time.monotonic() - self._started
         self._done.set()
+        with suppress(psutil.Error):  # Complete if the process has ended, but is not yet reaped.
+            self._parent_cpu = sum(self._process.cpu_times()[:2])
 
     def cost(self, usage: struct_rusage) -> Cost:
         largest = usage.ru_maxrss / 1024
@@ -57,7 +60,6 @@ class ProcessMonitor:
     def _sample(self) -> None:
         while not self._done.wait(0.5):
             with suppress(psutil.Error):
-                self._parent_cpu = sum(self._process.cpu_times()[:2])
                 processes = [self._process, *self._process.children(recursive=True)]
                 total = sum(each.memory_info().rss for each in processes)
                 self._peak_bytes = max(self._peak_bytes, total)
@@ -72,11 +74,10 @@ def measure_cindex(root: Path, *arguments: str) -> Cost:
 
 
 def measure_program(command: list[str], stderr: int = subprocess.PIPE) -> Cost:
-    with (
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process,
-        ProcessMonitor(process.pid) as monitor,
-    ):
-        messages = process.stderr.read() if process.stderr else b""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process:
+        with ProcessMonitor(process.pid) as monitor:
+            messages = process.stderr.read() if process.stderr else b""
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed:\n{messages.decode()}")
@@ -105,3 +106,9 @@ def project_sources(root: Path) -> list[Path]:
         and file.is_file()
         and file.stat().st_size
     ]
+
+
+def random_sources(root: Path, count: int, seed: int) -> list[Path]:
+    """Return all the project's sources if it has fewer than `count`."""
+    sources = project_sources(root)
+    return random.Random(seed).sample(sources, min(count, len(sources)))

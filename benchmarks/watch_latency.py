@@ -6,14 +6,13 @@ Run `cindex build` first. Each file is restored afterwards.
 """
 
 import argparse
-import random
 import statistics
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
-from measure import cindex_json, measure_cindex, project_sources
+from measure import cindex_json, measure_cindex, random_sources
 
 
 def seconds_until_indexed(root: Path, file: Path, number: int) -> float:
@@ -23,6 +22,27 @@ def seconds_until_indexed(root: Path, file: Path, number: int) -> float:
     while not cindex_json(root, "decl", name):
         time.sleep(0.02)
     return time.monotonic() - started
+
+
+def start_watcher(root: Path, undo: ExitStack) -> psutil.Process:
+    """Returns once the watcher is idle."""
+    measure_cindex(root, "watch", "--daemon")
+    undo.callback(measure_cindex, root, "watch", "--stop")
+    return psutil.Process(cindex_json(root, "status", "--wait")["watcher"])
+
+
+def time_saves(root: Path, files: list[Path], undo: ExitStack) -> list[float]:
+    times: list[float] = []
+    for file in files:
+        undo.callback(file.write_bytes, file.read_bytes())
+        times.append(seconds_until_indexed(root, file, len(times)))
+        print(f"{times[-1]:6.2f} s {file.relative_to(root)}", flush=True)
+        time.sleep(1)  # The next save then overlaps the refresh that this save started.
+    return times
+
+
+def percentile_95(times: list[float]) -> float:
+    return statistics.quantiles(times, n=20, method="inclusive")[-1] if times[1:] else times[0]
 
 
 def main() -> None:
@@ -36,16 +56,9 @@ def main() -> None:
     root = arguments.checkout.resolve()
 
     with ExitStack() as undo:
-        measure_cindex(root, "watch", "--daemon")
-        undo.callback(measure_cindex, root, "watch", "--stop")
-        watcher = psutil.Process(cindex_json(root, "status", "--wait")["watcher"])
-        times: list[float] = []
-        for file in random.Random(arguments.seed).sample(project_sources(root), arguments.saves):
-            undo.callback(file.write_bytes, file.read_bytes())
-            times.append(seconds_until_indexed(root, file, len(times)))
-            print(f"{times[-1]:6.2f} s {file.relative_to(root)}", flush=True)
-            time.sleep(1)  # The next save then overlaps the refresh that this save started.
-        p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+        watcher = start_watcher(root, undo)
+        times = time_saves(root, random_sources(root, arguments.saves, arguments.seed), undo)
+        p95 = percentile_95(times)
         print(f"source: median {statistics.median(times):.2f} s, 95th percentile {p95:.2f} s")
         if arguments.idle:
             cindex_json(root, "status", "--wait")
