@@ -27,8 +27,13 @@ def project_files(root: Path, suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> It
                 continue
             if child.is_dir(follow_symlinks=False):
                 pending.append(child.path)
-            elif child.name.endswith(suffixes) and os.path.isfile(child):
+            elif child.name.endswith(suffixes) and _is_file(child):
                 yield child.path
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    """Only a symbolic link needs a system call."""
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
 
 
 def source_directory_entries(directory: str, root: str) -> list[os.DirEntry[str]]:
