@@ -1,10 +1,12 @@
 """Stores the indexed files, and the lookups: other paths that `#include` searches depend on."""
 
+import json
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from cindex.base.files import content_digest, file_stamp
+from cindex.model.symbols import DEFINITION, REFERENCE, SymbolID
 from cindex.store.database import FileID, Store, VariantID
 from cindex.workspace.checkout import STATE_DIRECTORY
 
@@ -46,6 +48,22 @@ def find_file(store: Store, path: str) -> StoredFile | None:
 def files_ending_with(store: Store, ending: str) -> list[StoredFile]:
     suffix = os.fsencode(ending)
     return _select(store, "WHERE substr(path, ?) = ?", -len(suffix), suffix)
+
+
+def included_files(store: Store) -> set[FileID]:
+    """The files that an `#include` has found."""
+    query = "SELECT id FROM files WHERE EXISTS (SELECT 1 FROM includes WHERE target = files.id)"
+    return set(store.fetch_column(query))
+
+
+def declaring_files(store: Store, symbols: list[SymbolID]) -> list[tuple[SymbolID, FileID, bool]]:
+    """Each symbol with a file that declares it, and whether that is a definition. Sorted."""
+    return store.execute(
+        f"""SELECT DISTINCT symbol, file, role & {DEFINITION} != 0 FROM json_each(?)
+            CROSS JOIN occurrences ON symbol = value CROSS JOIN variants ON variants.id = variant
+            WHERE role < {REFERENCE} AND NOT is_implicit ORDER BY 1, 2, 3""",
+        json.dumps(symbols),
+    ).fetchall()
 
 
 def set_stamp(store: Store, file: FileID, stamp: str | None) -> None:

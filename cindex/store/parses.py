@@ -50,6 +50,12 @@ def with_ancestors(store: Store, parse: ParseID | None) -> list[ParseID]:
     )
 
 
+def parent_and_roots(store: Store, parse: ParseID) -> tuple[ParseID | None, str]:
+    """The roots are in their stored form, which is only good for comparing."""
+    parent, roots = store.execute("SELECT parent, roots FROM parses WHERE id = ?", parse).fetchone()
+    return parent, roots
+
+
 def variants_of_parse(store: Store, parse: ParseID) -> dict[FileID, VariantID]:
     """The variant of each file that the parse read itself, not through its ancestors."""
     # One JSON value is fetched much faster than thousands of rows.
@@ -60,6 +66,13 @@ def variants_of_parse(store: Store, parse: ParseID) -> dict[FileID, VariantID]:
         parse,
     ).fetchone()
     return dict(zip(orjson.loads(files), orjson.loads(variants), strict=True))
+
+
+def files_of_parse(store: Store, parse: ParseID | None) -> set[str]:
+    """The files that the parse read itself, not through its ancestors."""
+    query = """SELECT path FROM parse_variants JOIN variants ON variants.id = variant
+               JOIN files ON files.id = file WHERE parse = ? AND NOT is_implicit"""
+    return set(map(store.decode_path, store.fetch_column(query, parse)))
 
 
 def parses_by_variant(store: Store, file: FileID) -> dict[VariantID, set[ParseID]]:

@@ -281,6 +281,44 @@ def test_headers_that_an_edit_does_not_affect_are_not_analyzed_again(project, mo
     assert contexts_and_preambles(indexer.write("//- d.cc\nint d;\n")) == before
 
 
+def test_an_edit_below_the_includes_of_a_source_skips_the_analysis(project, monkeypatch):
+    indexer = Indexer(project).write(PROJECT_TO_EDIT)
+    before = contexts_and_preambles(indexer)
+    monkeypatch.delattr(HeaderContextBuilder, "build")
+    for code in ("Point origin;\n", "struct Added {};\nPoint start() { return {}; }\n"):
+        with (project.root / "a.cc").open("a") as file:
+            file.write(code)
+        assert contexts_and_preambles(indexer) == before
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        '//- a.cc\nstruct Shape { long x; };\n#include "shape.h"\n',  # The preamble's text.
+        '//- a.cc\nstruct Shape { int x; };\n#include "shape.h"\nerror\n',
+        '//- b.cc\n#include "late.h"\nstruct Late {};\n',  # What a header lacks.
+    ],
+)
+def test_an_edit_to_a_source_that_may_affect_a_header_is_analyzed(project, monkeypatch, edit):
+    indexer = Indexer(project).write("""
+        //- a.cc
+        struct Shape { int x; };
+        #include "shape.h"
+        //- shape.h
+        extern Shape shape;
+        inline int x() { return shape.x; }
+        //- b.cc
+        #include "late.h"
+        //- late.h
+        struct Late;
+        extern struct Late late;
+    """)
+    contexts_and_preambles(indexer)
+    monkeypatch.delattr(HeaderContextBuilder, "build")
+    with pytest.raises(AttributeError, match="build"):
+        contexts_and_preambles(indexer.write(edit))
+
+
 def test_a_preamble_that_was_changed_is_written_again(project):
     indexer = Indexer(project).write(PROJECT_TO_EDIT)
     before = contexts_and_preambles(indexer)
