@@ -1,7 +1,8 @@
 """Updates the index for a file that was just saved, within about a second.
 
-The file is parsed with the precompiled header (PCH) that it had before, which may no longer fit.
-So the new parse is stored as stale, and the next build parses the file's translation units again.
+The file is parsed with the precompiled header (PCH) that it had before, which may no longer fit,
+or else with one of another unit. So the new parse is stored as stale, and the next build parses the
+file's translation units again.
 """
 
 from collections.abc import Iterable
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from cindex.base.files import content_digest
 from cindex.context import Context
-from cindex.indexer.cxx.parse_task import ParseTask
-from cindex.indexer.cxx.pch.cache import PchCache
+from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
+from cindex.indexer.cxx.pch.cache import CachedPch, PchCache, pchs_within
 from cindex.indexer.cxx.search_path import SearchPaths
 from cindex.indexer.recorder import ResultRecorder
 from cindex.model.facts import Command, ParseResult
@@ -78,14 +79,19 @@ class QuickReindexer:
         command = parses.command_of_parse(store, earlier)
         if command is None or command not in self.commands:
             return
-        pch_chain = parses.with_ancestors(store, earlier)[1:]  # A parse's ancestors built its PCHs.
-        pch_chain = pch_chain or parses.with_ancestors(store, self._recent_sources.get(path))
+        ancestors = parses.with_ancestors(store, earlier)[1:]  # They built the parse's PCHs.
         cache = PchCache(store, self._context.settings.pch_budget)
-        usable = {pch.parse: pch for pch in cache.usable(command)}
-        pch = next(filter(cache.unpack, (usable[p] for p in pch_chain if p in usable)), None)
+        last = ancestors[0] if ancestors else self._recent_sources.get(path)
+        pch = cache.longest_readable(command, last)
+        # A unit has no PCH if each might change its meaning. A provisional result can risk that.
+        is_borrowed = not pch and unit is not None
+        if is_borrowed:
+            pch = _largest_pch_within(cache, command, parses.files_of_parse(store, earlier))
+        result = self._parse(path, command, pch)
+        is_clean = isinstance(result, ParseResult) and not result.errors
+        if pch and is_borrowed and not is_clean:  # The PCH may be the cause.
+            pch, result = None, self._parse(path, command, None)
         parent = pch.parse if pch else None
-        task = ParseTask(path, command, str(store.workspace.root), pch.path if pch else None)
-        result = self._context.pool.call(task)
         # Discard a header's result if it has errors: the header may just not be self-contained.
         if isinstance(result, ParseResult) and (unit or not result.errors):
             parse = recorder.add_parse(result, command, parent)
@@ -97,3 +103,13 @@ class QuickReindexer:
             self._recent_sources.pop(path, None)
             newest_last = [*self._recent_sources.items(), (path, parent)]
             self._recent_sources = dict(newest_last[-_RECENT_SOURCES:])
+
+    def _parse(self, path: str, command: Command, pch: CachedPch | None) -> ParseOutcome:
+        root = str(self._context.workspace.root)
+        return self._context.pool.call(ParseTask(path, command, root, pch.path if pch else None))
+
+
+def _largest_pch_within(cache: PchCache, command: Command, included: set[str]) -> CachedPch | None:
+    candidates = pchs_within(cache.usable(command), included)
+    largest = max(candidates, key=lambda pch: pch.size, default=None)
+    return largest if largest and cache.unpack(largest) else None

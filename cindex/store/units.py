@@ -55,6 +55,13 @@ def failed_or_retried_units(store: Store) -> dict[UnitKey, StoredUnit]:
     return {unit.key: unit for unit in units}
 
 
+def pch_of_unit(store: Store, key: UnitKey) -> ParseID | None:
+    """The parse that built the precompiled header with which the unit was last parsed."""
+    query = f"SELECT parent FROM units JOIN parses ON parse = id WHERE {_HAS_KEY}"
+    parent: ParseID | None = store.fetch_value(query, *_encode(store, key))
+    return parent
+
+
 def roots_by_parse(store: Store) -> dict[ParseID, list[str]]:
     """`ParseResult.roots` for the parse of each unit."""
     rows = store.execute("SELECT parse, roots FROM units JOIN parses ON parse = parses.id")

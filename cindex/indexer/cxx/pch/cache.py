@@ -4,7 +4,7 @@ A PCH is either `NAME.pch`, which clang can read, or its compressed form `NAME.z
 """
 
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import accumulate
@@ -18,6 +18,8 @@ from cindex.libclang.pool import WorkerFailure, WorkerPool
 from cindex.model.facts import Command, FileVariant
 from cindex.store import pch_files
 from cindex.store.database import ParseID, Store
+from cindex.store.parses import with_ancestors
+from cindex.store.units import UnitKey, pch_of_unit
 
 _COMPRESSED_SUFFIX = ".zst"
 _MIN_BYTES_TO_COMPRESS = 32 * 2**20
@@ -30,6 +32,15 @@ class CachedPch(NamedTuple):
     path: Path  # Where clang reads it, after `PchCache.unpack`.
     roots: list[str]  # The headers that it adds to those of its parent.
     size: int  # The unpacked bytes of this PCH and of its ancestors.
+
+
+def pchs_within(cached: Iterable[CachedPch], included: set[str]) -> list[CachedPch]:
+    """The PCHs that, like their ancestors, have only `included` headers. Parents come first."""
+    found: dict[ParseID, CachedPch] = {}
+    for pch in cached:
+        if (not pch.parent or pch.parent.parse in found) and included.issuperset(pch.roots):
+            found[pch.parse] = pch
+    return list(found.values())
 
 
 class PchCache:
@@ -63,10 +74,12 @@ class PchCache:
         if sum(self._sizes.values()) > self._budget:
             self.enforce_budget(in_use())
 
-    def usable(self, command: Command) -> list[CachedPch]:
+    def usable(self, command: Command, only: Container[ParseID] | None = None) -> list[CachedPch]:
         """The PCHs of a command that are up to date and unmodified on disk, parents first."""
         found: dict[ParseID | None, CachedPch] = {}
         for stored in pch_files.pchs_of_command(self._store, command):
+            if only is not None and stored.parse not in only:
+                continue
             path, parent = self._directory / stored.name, found.get(stored.parent)
             is_parent_usable = stored.parent is None or parent is not None
             if is_parent_usable and stored.stamp and self._stamp(path) == stored.stamp:
@@ -76,6 +89,14 @@ class PchCache:
                 plain = path.with_suffix(".pch")
                 found[stored.parse] = CachedPch(stored.parse, parent, plain, stored.roots, size)
         return list(found.values())
+
+    def last_used_by(self, unit: UnitKey) -> ParseID | None:
+        return pch_of_unit(self._store, unit)
+
+    def longest_readable(self, command: Command, parse: ParseID | None) -> CachedPch | None:
+        """Unpacks the PCH of this parse, or else its nearest usable ancestor."""
+        chain = self.usable(command, only=with_ancestors(self._store, parse))
+        return next(filter(self.unpack, reversed(chain)), None)
 
     def unpack(self, pch: CachedPch) -> bool:
         """Makes a PCH and its ancestors readable for clang. False if one of them is damaged."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cindex.indexer.cxx.header_names import decode_header_names
-from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
+from cindex.indexer.cxx.pch.cache import CachedPch, PchCache, pchs_within
 from cindex.indexer.cxx.pch.declarations import DeclarationOrder
 from cindex.indexer.cxx.pch.include_order import IncludeEdge, IncludeGraph, IncludeOrder
 from cindex.indexer.cxx.pch.planner import PchPlanner, PlannedPch
@@ -18,6 +18,9 @@ from cindex.indexer.cxx.search_path import SearchPath
 from cindex.indexer.units import Unit
 from cindex.model.facts import Command, FileVariant, ParseResult
 from cindex.store.database import ParseID
+
+# A unit keeps its last PCH, which is known to be safe for it, unless another is this much larger.
+_MIN_GROWTH_TO_CHANGE_PCH = 1.5
 
 
 class CommandGroup:
@@ -40,7 +43,8 @@ class CommandGroup:
         cached = cache.usable(self.command)
         groups: dict[PrecompiledHeader | None, UnitSet] = defaultdict(int)
         for index, source in enumerate(self._sources):
-            best = self._best_cached_pch(source, cached, cache) if cached else None
+            last = cache.last_used_by(self.units[index].key) if cached else None
+            best = self._best_cached_pch(source, last, cached, cache) if cached else None
             groups[best] |= 1 << index
         return groups
 
@@ -77,22 +81,24 @@ class CommandGroup:
         return pch.longest_safe_for(order, prediction.constraints, self._declarations)
 
     def _best_cached_pch(
-        self, source: ScannedFile, cached: Sequence[CachedPch], cache: PchCache
+        self,
+        source: ScannedFile,
+        last: ParseID | None,
+        cached: Sequence[CachedPch],
+        cache: PchCache,
     ) -> PrecompiledHeader | None:
         order = self._prediction.include_order(source)
-        included = {file.path for file in order.files}
-        candidates: dict[ParseID, CachedPch] = {}
-        for pch in cached:  # Parents come first.
-            ancestors_fit = not pch.parent or pch.parent.parse in candidates
-            if ancestors_fit and included.issuperset(pch.roots):
-                candidates[pch.parse] = pch
-        if not candidates:
+        if not (candidates := pchs_within(cached, {file.path for file in order.files})):
             return None
-        largest = self._restore(max(candidates.values(), key=lambda pch: pch.size), cache)
+        chosen = max(
+            candidates,
+            key=lambda pch: pch.size * (_MIN_GROWTH_TO_CHANGE_PCH if pch.parse == last else 1),
+        )
+        restored = self._restore(chosen, cache)
         # Declarations are checked only after the parse. The prediction leaves out the includes that
         # it cannot decide, such as those of <stddef.h>, so it would make many seem to be missing.
         constraints = self._prediction.constraints
-        return largest and largest.longest_safe_for(order, constraints, DeclarationOrder())
+        return restored and restored.longest_safe_for(order, constraints, DeclarationOrder())
 
     def _restore(self, pch: CachedPch, cache: PchCache) -> PrecompiledHeader | None:
         """The PCH, or else its nearest ancestor whose files are intact."""
