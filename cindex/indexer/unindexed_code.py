@@ -8,27 +8,65 @@ import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from cindex.base.files import digest, file_stamp
+from cindex.context import Context
+from cindex.libclang.pool import WorkerFailure
 from cindex.scan.directives import IF_KEYWORDS, read_source, split_code
 from cindex.scan.lexical import identifiers_in
 from cindex.store import unindexed_code
-from cindex.store.database import Store
+from cindex.store.database import FileID, Store
 from cindex.store.files import all_files, all_variants
 from cindex.store.parses import errors_by_parse
 from cindex.store.unindexed_code import UnindexedReason
-from cindex.store.units import all_units
+from cindex.store.units import failed_or_retried_units
+from cindex.workspace.checkout import Workspace
 
+_FILES_PER_TASK = 200
 _MAX_FILE_BYTES = 2**24  # Larger files hold generated tables.
 
 
-def update_unindexed_code(store: Store, sources_and_headers: Iterable[str]) -> None:
+class _Job(NamedTuple):
+    path: str
+    state: str
+    reason: UnindexedReason
+    file: FileID | None
+    """Given if only the file's skipped branches are wanted."""
+
+
+def update_unindexed_code(
+    context: Context, store: Store, sources_and_headers: Iterable[str]
+) -> None:
+    """Workers read the index too, so the caller must have committed its parses."""
+    old_states = unindexed_code.unindexed_states(store)
+    every = _all_jobs(store, sources_and_headers)
+    jobs = [job for job in every if old_states.pop(job.path, None) != job.state]
+    for path in old_states:
+        unindexed_code.remove_unindexed_names(store, path)
+
+    def record(batch: list[_Job], results: list[str] | WorkerFailure) -> None:
+        if isinstance(results, WorkerFailure):  # Without these rows, queries would omit warnings.
+            results = [_names_in(store, job) for job in batch]
+        for job, names in zip(batch, results, strict=True):
+            unindexed_code.set_unindexed_names(store, job.path, job.state, job.reason, names)
+
+    if len(jobs) <= _FILES_PER_TASK:  # Starting a worker would take longer.
+        record(jobs, [_names_in(store, job) for job in jobs])
+    else:
+        batches = [jobs[n : n + _FILES_PER_TASK] for n in range(0, len(jobs), _FILES_PER_TASK)]
+        scan = partial(_scan_all, store.workspace)
+        context.pool.run_all((partial(scan, each), partial(record, each)) for each in batches)
+
+
+def _all_jobs(store: Store, sources_and_headers: Iterable[str]) -> Iterator[_Job]:
     workspace = store.workspace
     indexed = {f.path: f for f in all_files(store) if f.digest and workspace.contains(f.path)}
     variants = defaultdict(list)
     for _, file, facts_digest in all_variants(store, with_implicit=False):
         variants[file].append(facts_digest)
-    with_errors, old_states = _files_with_errors(store), unindexed_code.unindexed_states(store)
+    with_errors = _files_with_errors(store)
     for path in {*indexed, *sources_and_headers}:
         stored = indexed.get(path)
         reason: UnindexedReason = (
@@ -36,24 +74,30 @@ def update_unindexed_code(store: Store, sources_and_headers: Iterable[str]) -> N
         )
         content = (stored.digest, variants[stored.id]) if stored else file_stamp(path)
         state = digest(ascii((reason, content)).encode())
-        if old_states.pop(path, None) != state:
-            # A link's target is scanned under its own name.
-            is_scanned = not os.path.islink(path) and _size(path) <= _MAX_FILE_BYTES
-            text = read_source(path) if is_scanned else ""
-            if stored and reason == "branch":
-                pieces = _skipped_code(text, unindexed_code.lines_with_facts(store, stored.id))
-            else:
-                pieces = (piece for piece, _, _ in _code_with_directives(text))
-            names = (name for name in identifiers_in(" ".join(pieces)) if name.isidentifier())
-            unindexed_code.set_unindexed_names(store, path, state, reason, names)
-    for path in old_states:
-        unindexed_code.remove_unindexed_names(store, path)
+        yield _Job(path, state, reason, stored.id if stored and reason == "branch" else None)
+
+
+def _scan_all(workspace: Workspace, jobs: list[_Job]) -> list[str]:
+    with Store.reading(workspace) as store:
+        return [_names_in(store, job) for job in jobs]
+
+
+def _names_in(store: Store, job: _Job) -> str:
+    """The names in a file's unindexed code, sorted and joined by spaces."""
+    # A link's target is scanned under its own name.
+    is_scanned = not os.path.islink(job.path) and _size(job.path) <= _MAX_FILE_BYTES
+    text = read_source(job.path) if is_scanned else ""
+    if job.file:
+        pieces = _skipped_code(text, unindexed_code.lines_with_facts(store, job.file))
+    else:
+        pieces = (piece for piece, _, _ in _code_with_directives(text))
+    return " ".join(sorted(filter(str.isidentifier, identifiers_in(" ".join(pieces)))))
 
 
 def _files_with_errors(store: Store) -> set[str]:
     """The sources of the units with errors, and the headers in which the errors are."""
     errors, paths = errors_by_parse(store), set[str]()
-    for unit in all_units(store):
+    for unit in failed_or_retried_units(store).values():
         if unit.parse in errors and not unit.key.is_device:
             paths.update([unit.key.path], (error.path for error in errors[unit.parse]))
     return paths

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from cindex.indexer.cxx.device_pass import device_units
 from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
 from cindex.indexer.cxx.pch.strategy import PchStrategy
 from cindex.indexer.cxx.search_path import SearchPaths
+from cindex.indexer.early_parses import EarlyParseRunner
 from cindex.indexer.invalidation import (
     invalidate_for_files,
     invalidate_for_rules,
@@ -27,7 +28,7 @@ from cindex.model.facts import Command
 from cindex.model.operator_rules import OperatorRules
 from cindex.scan.source_files import project_files
 from cindex.scan.suffixes import HEADER_SUFFIXES, SOURCE_SUFFIXES
-from cindex.store.database import CorruptIndex, Store
+from cindex.store.database import CorruptIndex, ParseID, Store
 from cindex.store.parses import collect_garbage
 from cindex.store.status import IndexStatus, read_status
 from cindex.store.units import pending_units, remove_configuration, remove_needless_inferred_units
@@ -65,6 +66,7 @@ def remove_from_index(context: Context, configuration: str) -> str:
         remove_configuration(store, configuration)
         collect_garbage(store)
         PchCache(store, context.settings.pch_budget).remove_unused()
+        store.commit()
         _update_unparsed_files(context, store, read_operator_rules(context.workspace.root))
         store.commit()
         return store.generation or ""
@@ -92,12 +94,7 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
             if is_up_to_date or attempt == _MAX_ATTEMPTS:
                 break
             pch_cache.remove_unused()
-            with _open_runner(context) as runner:
-                scheduler = Scheduler(context, ResultRecorder(store, search_paths), runner)
-                strategy: ParseStrategy = StandaloneStrategy(scheduler)
-                if not context.settings.exact:
-                    strategy = PchStrategy(scheduler, pch_cache, search_paths)
-                parsed |= _parse_pending(scheduler, strategy, units, entries)
+            parsed |= _parse_pending(context, store, search_paths, pch_cache, units, entries)
             collect_garbage(store)
             pch_cache.remove_unused()
         pch_cache.compress(context.pool, is_editing=len(parsed) <= _MAX_EDITED_SOURCES)
@@ -112,7 +109,7 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
 
 
 class _ClusterPchCache(PchCache):
-    def usable(self, command: Command) -> list[CachedPch]:
+    def usable(self, command: Command, only: Container[ParseID] | None = None) -> list[CachedPch]:
         """None, because the workers do not have the PCHs of earlier builds."""
         return []
 
@@ -120,7 +117,7 @@ class _ClusterPchCache(PchCache):
 @contextmanager
 def _open_runner(context: Context) -> Iterator[ParseRunner]:
     if not context.settings.cluster:
-        yield context.pool
+        yield EarlyParseRunner(context.pool)
         return
     from cindex.indexer.cluster.runner import ClusterRunner  # Dask is optional, and slow to import.
 
@@ -129,32 +126,59 @@ def _open_runner(context: Context) -> Iterator[ParseRunner]:
         context.report.say(runner.summary())
 
 
+def _start_early(
+    runner: EarlyParseRunner,
+    scheduler: Scheduler,
+    cache: PchCache,
+    search_paths: SearchPaths,
+    units: list[Unit],
+) -> None:
+    """Starts to parse each unit whose last PCH is still up to date."""
+    for unit in units:
+        command, last = unit.commands[0], cache.last_used_by(unit.key)
+        if (pch := cache.longest_readable(command, last)) and pch.parse == last:
+            search_paths.of(command)  # Later, this probe of clang would start a second worker.
+            runner.start_early(scheduler.new_task(unit.path, command, pch=pch.path))
+
+
 def _update_unparsed_files(context: Context, store: Store, rules: OperatorRules) -> None:
     """Updates what the index holds of the checkout's other code, which clang has not parsed."""
     store.put("scanned_ns", time.time_ns())
     paths = list(project_files(context.workspace.root, (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".py")))
-    update_unindexed_code(store, (each for each in paths if not each.endswith(".py")))
+    update_unindexed_code(context, store, (each for each in paths if not each.endswith(".py")))
     update_linked_files(context, store, rules, [each for each in paths if each.endswith(".py")])
 
 
 def _parse_pending(
-    scheduler: Scheduler,
-    strategy: ParseStrategy,
+    context: Context,
+    store: Store,
+    search_paths: SearchPaths,
+    pch_cache: PchCache,
     units: list[Unit],
     configurations: Collection[str],
 ) -> set[str]:
     """Parses the units that are out of date, and returns their sources."""
-    store = scheduler.recorder.store
+    with _open_runner(context) as runner:
+        scheduler = Scheduler(context, ResultRecorder(store, search_paths), runner)
+        strategy: ParseStrategy = StandaloneStrategy(scheduler)
+        if not context.settings.exact:
+            strategy = PchStrategy(scheduler, pch_cache, search_paths)
 
-    def parse(candidates: list[Unit], title: str) -> set[str]:
-        pending = pending_units(store, configurations)
-        selected = [unit for unit in candidates if unit.key in pending]
-        scheduler.run(strategy, selected, title)
-        return {unit.path for unit in selected}
+        def parse(candidates: list[Unit], title: str) -> set[str]:
+            pending = pending_units(store, configurations)
+            selected = [unit for unit in candidates if unit.key in pending]
+            is_edit = 0 < len(selected) <= _MAX_EDITED_SOURCES and not context.settings.exact
+            if is_edit and isinstance(runner, EarlyParseRunner):
+                early = selected[: context.pool.jobs - 1]
+                _start_early(runner, scheduler, pch_cache, search_paths, early)
+            scheduler.run(strategy, selected, title)
+            return {unit.path for unit in selected}
 
-    parsed = parse([unit for unit in units if not unit.entry.inferred], "Indexing")
-    parsed |= parse([unit for unit in units if unit.entry.inferred], "Indexing inferred sources")
-    # What a CUDA unit included as host code decides whether it is also parsed as device code.
-    for_device = device_units(store, with_chosen_commands(store, units))
-    store_units(store, for_device, configurations, is_device=True)
-    return parsed | parse(for_device, "Indexing device code")
+        parsed = parse([unit for unit in units if not unit.entry.inferred], "Indexing")
+        parsed |= parse(
+            [unit for unit in units if unit.entry.inferred], "Indexing inferred sources"
+        )
+        # What a CUDA unit included as host code decides whether it is also parsed as device code.
+        for_device = device_units(store, with_chosen_commands(store, units))
+        store_units(store, for_device, configurations, is_device=True)
+        return parsed | parse(for_device, "Indexing device code")

@@ -1,6 +1,5 @@
 """Stores, for each source and header of the checkout, the names in code that the index lacks."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 from cindex.store.database import FileID, Store
@@ -16,11 +15,12 @@ def unindexed_states(store: Store) -> dict[str, str]:
 
 
 def set_unindexed_names(
-    store: Store, path: str, state: str, reason: UnindexedReason, names: Iterable[str]
+    store: Store, path: str, state: str, reason: UnindexedReason, names: str
 ) -> None:
+    """`names` are joined by spaces."""
     store.execute(
         "INSERT OR REPLACE INTO unindexed_code VALUES (?, ?, ?, ?)",
-        *(store.encode_path(path), state, reason, " ".join(["", *sorted(names), ""])),
+        *(store.encode_path(path), state, reason, f" {names} "),
     )
 
 
@@ -37,8 +37,9 @@ def files_with_unindexed_name(store: Store, name: str) -> list[tuple[str, Uninde
 
 def files_with_unindexed_prefix(store: Store, prefix: str) -> list[str]:
     """The files whose unindexed code has a name that starts like this."""
-    query = "SELECT path FROM unindexed_code WHERE instr(names, ?) ORDER BY path"
-    return list(map(store.decode_path, store.fetch_column(query, f" {prefix}")))
+    query = "SELECT path FROM unindexed_code WHERE names GLOB ? AND instr(names, ?)"
+    paths = store.fetch_column(query, f"*{prefix[:100]}*", f" {prefix}")
+    return list(map(store.decode_path, sorted(paths)))
 
 
 def is_scanned(store: Store, path: str) -> bool:
