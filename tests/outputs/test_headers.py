@@ -294,24 +294,21 @@ def test_an_edit_below_the_includes_of_a_source_skips_the_analysis(project, monk
 @pytest.mark.parametrize(
     "edit",
     [
-        '//- a.cc\nstruct Shape { long x; };\n#include "shape.h"\n',  # The preamble's text.
-        '//- a.cc\nstruct Shape { int x; };\n#include "shape.h"\nerror\n',
-        '//- b.cc\n#include "late.h"\nstruct Late {};\n',  # What a header lacks.
+        '//- a.cc\nstruct Shape { long x; }; int scale();\n#include "shape.h"\n',
+        '//- a.cc\nstruct Shape { int x; }; int scale();\n#include "shape.h"\nerror\n',
+        "//- b.cc\nint b;\nint scale();\n",  # What a header lacks.
     ],
 )
 def test_an_edit_to_a_source_that_may_affect_a_header_is_analyzed(project, monkeypatch, edit):
     indexer = Indexer(project).write("""
         //- a.cc
-        struct Shape { int x; };
+        struct Shape { int x; }; int scale();
         #include "shape.h"
         //- shape.h
         extern Shape shape;
-        inline int x() { return shape.x; }
+        inline int x() { return shape.x * scale(); }
         //- b.cc
-        #include "late.h"
-        //- late.h
-        struct Late;
-        extern struct Late late;
+        int b;
     """)
     contexts_and_preambles(indexer)
     monkeypatch.delattr(HeaderContextBuilder, "build")
