@@ -106,7 +106,8 @@ class QuickReindexer:
 
     def _parse(self, path: str, command: Command, pch: CachedPch | None) -> ParseOutcome:
         root = str(self._context.workspace.root)
-        return self._context.pool.call(ParseTask(path, command, root, pch.path if pch else None))
+        task = ParseTask(path, command, root, pch.path if pch else None, is_provisional=True)
+        return self._context.pool.call(task)
 
 
 def _largest_pch_within(cache: PchCache, command: Command, included: set[str]) -> CachedPch | None:

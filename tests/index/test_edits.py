@@ -89,6 +89,22 @@ def test_a_saved_source_without_a_pch_borrows_one(built, events, code, expected)
     built.assert_equals_exact()
 
 
+def test_the_next_build_adds_the_instantiations_of_a_saved_source(built):
+    def references():
+        return [each for each in built.dump() if each["name"].endswith("::go")]
+
+    reindexer = QuickReindexer(built.context)
+    reindexer.commands = allowed_commands(built.entries())
+    code = "struct A { void go(); };", "template <class T> void run(T t) { t.go(); }"
+    built.write(source("typical0.cc", "switch.h", *code, "void saved() { run(A()); f(); }"))
+    reindexer.reindex([str(built.project.root / "typical0.cc")])
+    assert "saved" in built.names()
+    assert len(references()) == 1  # The declaration.
+    built.build()
+    assert len(references()) > 1
+    built.assert_equals_exact()
+
+
 @pytest.mark.parametrize("workers_fail", [False, True])
 def test_workers_scan_unindexed_code(indexer, monkeypatch, workers_fail):
     def fail_all(pool, tasks):

@@ -19,9 +19,9 @@ _EXTRA_FLAGS = (
     *("-w", "-ferror-limit=0"),
     # cindex compares contents itself, so clang must not refuse a PCH whose header was only touched.
     *("-Xclang", "-fno-pch-timestamp"),
-    # A PCH instantiates the templates that it uses. Otherwise each of its units would do so again.
-    "-fpch-instantiate-templates",
 )
+# A PCH instantiates the templates that it uses. Otherwise each of its units would do so again.
+_INSTANTIATE_IN_PCH = "-fpch-instantiate-templates"
 
 ParseOutcome = ParseResult | WorkerFailure
 
@@ -36,6 +36,8 @@ class ParseTask:
     save_as: Path | None = None
     """If set, the source is a header that is precompiled to this path."""
     save_despite_errors: bool = False
+    is_provisional: bool = False
+    """Skips the instantiations of function templates, which can take most of a parse."""
     batch: UUID = field(default_factory=uuid4)
     """Tasks with the same `batch` assume that no file changes, and share cached results."""
 
@@ -49,7 +51,11 @@ class ParseTask:
         options = ParseOptions.RECORD_PREPROCESSING | ParseOptions.KEEP_GOING
         if self.save_as:
             options |= ParseOptions.INCOMPLETE | ParseOptions.FOR_SERIALIZATION
-        pch_flags = ("-include-pch", str(self.pch)) if self.pch else ()
+        pch_flags = ["-include-pch", str(self.pch)] if self.pch else []
+        if self.is_provisional:  # clang leaves the instantiations to the rest of the unit.
+            options |= ParseOptions.INCOMPLETE
+        else:
+            pch_flags.append(_INSTANTIATE_IN_PCH)
         modules = rewrite_module_units(self.source, self.command)
         module_flags = (EXPORT_BLOCK_FLAG,) if modules else ()
         command = (*self.command, *_EXTRA_FLAGS, *pch_flags, *module_flags)
