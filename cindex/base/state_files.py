@@ -4,7 +4,6 @@ A cache file holds results that can be computed again, so any other release of c
 A state file holds what must survive an upgrade, and has a format version of its own.
 
 The standard library does the encoding, because msgspec rejects file names that are not UTF-8.
-For cache files, which can have megabytes, msgspec is tried first: it is several times as fast.
 """
 
 import json
@@ -49,17 +48,12 @@ def read_cache_file(path: Path, schema: type[Value]) -> Value | None:
     with suppress(OSError, ValueError):
         header, _, body = path.read_bytes().partition(b"\n")
         if header == _cache_header(body):
-            with suppress(msgspec.DecodeError, RecursionError):
-                return msgspec.json.decode(body, type=schema)
             return parse_json(body, schema)
     return None
 
 
 def write_cache_file(path: Path, value: object) -> None:
-    try:
-        body = msgspec.json.encode(value)
-    except UnicodeEncodeError:
-        body = dump_json(value)
+    body = dump_json(value)
     write_if_changed(path, _cache_header(body) + b"\n" + body)
 
 
