@@ -1,5 +1,7 @@
 """The work that a build or the watcher avoids, or starts early, after an edit to one source."""
 
+import os
+
 import pytest
 from indexing import Indexer, header, source, typical_sources
 
@@ -87,6 +89,13 @@ def test_a_saved_source_without_a_pch_borrows_one(built, events, code, expected)
     assert "saved" in built.names()
     assert built.build().parsed_last_run == 1
     built.assert_equals_exact()
+
+
+def test_a_pch_still_serves_after_its_header_was_touched(built):
+    os.utime(built.project.root / "switch.h", (1e9, 1e9))
+    built.write(source("typical0.cc", "switch.h", "void edited() { f(); }"))
+    assert built.build().parsed_last_run == 1
+    assert "typical0.cc" in built.shared_units()
 
 
 def test_the_next_build_adds_the_instantiations_of_a_saved_source(built):

@@ -17,8 +17,8 @@ from cindex.model.facts import Command, FileVariant, ParseError, ParseResult
 
 _EXTRA_FLAGS = (
     *("-w", "-ferror-limit=0"),
-    # cindex compares contents itself, so clang must not refuse a PCH whose header was only touched.
-    *("-Xclang", "-fno-pch-timestamp"),
+    # clang must not refuse a PCH whose header was only touched. -fno-pch-timestamp has no effect.
+    *("-Xclang", "-fvalidate-ast-input-files-content"),
 )
 # A PCH instantiates the templates that it uses. Otherwise each of its units would do so again.
 _INSTANTIATE_IN_PCH = "-fpch-instantiate-templates"
