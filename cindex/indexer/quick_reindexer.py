@@ -19,7 +19,7 @@ from cindex.scan.suffixes import SOURCE_SUFFIXES
 from cindex.store import parses
 from cindex.store.database import ParseID, Store
 from cindex.store.files import find_file
-from cindex.store.units import StoredUnit, set_parse, units_of_source
+from cindex.store.units import StoredUnit, units_of_source
 
 _RECENT_SOURCES = 3
 
@@ -93,12 +93,10 @@ class QuickReindexer:
             pch, result = None, self._parse(path, command, None)
         parent = pch.parse if pch else None
         # Discard a header's result if it has errors: the header may just not be self-contained.
-        if isinstance(result, ParseResult) and (unit or not result.errors):
-            parse = recorder.add_parse(result, command, parent)
-            parses.invalidate_parse(store, parse)
-            if unit:
-                set_parse(store, unit.key, parse, unit.choice, is_pending=True)
-            store.commit()
+        if isinstance(result, ParseResult) and unit:
+            recorder.add_provisional(result, command, parent, unit.key, unit.choice)
+        elif isinstance(result, ParseResult) and not result.errors:
+            recorder.add_provisional(result, command, parent)
         if unit:
             self._recent_sources.pop(path, None)
             newest_last = [*self._recent_sources.items(), (path, parent)]

@@ -9,7 +9,8 @@ from cindex.model.facts import Command, ParseResult
 from cindex.model.symbols import CXX
 from cindex.store import files
 from cindex.store.database import ParseID, Store
-from cindex.store.units import set_parse
+from cindex.store.parses import invalidate_parse
+from cindex.store.units import UnitKey, set_parse
 from cindex.store.writer import ParseWriter
 
 # A database commit rewrites many pages. The more CPU time one took, the later the next is due.
@@ -41,6 +42,21 @@ class ResultRecorder:
         self._search_paths.file_system.real_path(unit.path)  # Only to record the path's symlinks.
         parse = self.add_parse(result, unit.commands[choice], parent, is_exact)
         set_parse(self.store, unit.key, parse, choice, is_pending=False)
+
+    def add_provisional(
+        self,
+        result: ParseResult,
+        command: Command,
+        parent: ParseID | None,
+        unit: UnitKey | None = None,
+        choice: int = 0,
+    ) -> None:
+        """Stores and commits a parse that queries use until a proper one replaces it."""
+        parse = self.add_parse(result, command, parent)
+        invalidate_parse(self.store, parse)
+        if unit:
+            set_parse(self.store, unit, parse, choice, is_pending=True)
+        self.commit()
 
     def commit_if_due(self) -> None:
         """Commits often enough for an interrupted build to resume."""

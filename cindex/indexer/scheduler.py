@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
@@ -16,6 +16,7 @@ from cindex.indexer.units import Unit
 from cindex.indexer.work_queue import WorkQueue
 from cindex.model.facts import Command, ParseResult
 from cindex.store.database import ParseID
+from cindex.store.units import UnitKey, units_of_source
 from cindex.workspace.wanted_names import WantedNames
 
 _log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Scheduler:
         self.new_task = partial(ParseTask, root=str(context.workspace.root), batch=uuid4())
         self._context = context
         self._queue = WorkQueue([])
-        self._pending_sources: Counter[str] = Counter()
+        self._pending: dict[UnitKey, Unit] = {}
         self._likely_sources = LikelySources(context.workspace.root)
         self._advance_progress: Callable[[], object] = lambda: None
 
@@ -58,7 +59,7 @@ class Scheduler:
         for unit in units:
             by_command[unit.commands[0]].append(unit)
         self._queue = WorkQueue(units)
-        self._pending_sources = Counter(unit.path for unit in units)
+        self._pending = {unit.key: unit for unit in units}
         # The queue is last in, first out, so the largest group is added last and starts first.
         for command, members in sorted(by_command.items(), key=lambda group: len(group[1])):
             self._queue.add(partial(strategy.schedule, command, members), members)
@@ -77,7 +78,7 @@ class Scheduler:
     ) -> None:
         """Store a unit's result, from `unit.commands[choice]` and precompiled header `parent`."""
         self.recorder.add_unit(unit, choice, result, parent, self._context.settings.exact)
-        self._pending_sources[unit.path] -= 1
+        self._pending.pop(unit.key, None)
         if self._queue.is_wanted(unit):
             self.recorder.commit()
         self._advance_progress()
@@ -96,9 +97,20 @@ class Scheduler:
 
     def _move_to_front(self, name: str) -> None:
         self.recorder.commit()  # The definition may be stored already, where no query can see it.
-        sources = self._likely_sources.find(name, +self._pending_sources)
+        units = {unit.path: unit for unit in self._pending.values()}
+        sources = self._likely_sources.find(name, units)
         _log.debug("a query asked for %a, so these come first: %s", name, " ".join(sources))
         self._queue.move_to_front(sources)
+        for unit in map(units.__getitem__, sources[:1]):
+            has_parse = any(each.parse for each in units_of_source(self.recorder.store, unit.path))
+            if not has_parse and not self._queue.has_step_for_only(unit):
+                # In a framework, building a chain of PCHs takes four times as long as this.
+                task = self.new_task(unit.path, unit.commands[0], is_provisional=True)
+                self.submit(task, [unit], partial(self._on_provisional_parse, unit))
+
+    def _on_provisional_parse(self, unit: Unit, outcome: ParseOutcome) -> None:
+        if isinstance(outcome, ParseResult) and unit.key in self._pending:
+            self.recorder.add_provisional(outcome, unit.commands[0], None, unit.key)
 
     def _start(self, task: ParseTask, on_done: Callable[[ParseOutcome], None]) -> None:
         started = time.monotonic()

@@ -7,6 +7,8 @@ from indexing import header, source
 
 import cindex
 from cindex.indexer import likely_sources, scheduler
+from cindex.indexer.cxx.pch.cache import PchCache
+from cindex.indexer.cxx.pch.strategy import PchStrategy
 from cindex.indexer.recorder import ResultRecorder
 from cindex.workspace.checkout import Workspace
 from cindex.workspace.wanted_names import MAX_NAMES, WantedNames
@@ -103,6 +105,27 @@ def test_the_source_of_a_wanted_name_is_parsed_and_committed_next(many, monkeypa
     assert "Run `cindex build`" not in answers[0][1]
     assert "older.cc" in many.shared_units()
     assert not (many.context.workspace.state / "wanted-names.json").exists()
+    many.assert_equals_exact()
+
+
+def test_a_wanted_source_does_not_wait_for_its_pch(many, monkeypatch):
+    answers, schedule = [], PchStrategy.schedule
+
+    def ask_before_planning(*arguments):
+        assert not cindex.open(many.project.root).definitions("older")
+        schedule(*arguments)
+
+    def ask_at_a_pch(*arguments, add=PchCache.add):
+        answers.append(len(cindex.open(many.project.root).definitions("older")))
+        add(*arguments)
+
+    monkeypatch.setattr(PchStrategy, "schedule", ask_before_planning)
+    monkeypatch.setattr(PchCache, "add", ask_at_a_pch)
+    many.build()
+    assert answers[0] == 1
+    assert "older.cc" in many.shared_units()
+    assert many.rows("SELECT * FROM parses WHERE is_stale") == []
+    monkeypatch.undo()
     many.assert_equals_exact()
 
 

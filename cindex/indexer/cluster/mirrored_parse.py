@@ -38,7 +38,7 @@ class MirroredParse:
             pch_path(self.pch_name) if self.pch_name else None,
             new_pch if request.saves_pch else None,  # libclang saves without the overlay.
             request.save_despite_errors,
-            UUID(build.id),
+            batch=UUID(build.id),
         )
         # The client discards a parse that lacked a file. Its variants may have wrong deduced types
         # under the right cache key, so later parses must not reuse them.
