@@ -35,7 +35,8 @@ template <class Result, class... Arguments> struct Caller<Result(Arguments...)> 
   static PyObject *call(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     auto function = reinterpret_cast<Result (*)(Arguments...)>(PyCapsule_GetPointer(self, nullptr));
     std::tuple<Arguments...> values;
-    if (!std::apply([&](auto &...each) { return readArguments(arguments, count, each...); }, values))
+    if (!std::apply([&](auto &...each) { return readArguments(arguments, count, each...); },
+                    values))
       return nullptr;
     if constexpr (std::is_void_v<Result>) {
       std::apply(function, values);
@@ -65,21 +66,21 @@ inline PyObject *bind(PyObject *, PyObject *const *arguments, Py_ssize_t count) 
   if (!signature)
     return nullptr;
   using Pointer = void *;
-  PyMethodDef *caller = findCaller<
-      Cursor(Cursor), Cursor(Cursor, unsigned), Cursor(Type), Cursor(Pointer),
-      Cursor(Pointer, Location), Location(Cursor), Location(Range), Location(Pointer),
-      Location(Pointer, Pointer, unsigned), Range(Cursor), String(Cursor),
-      String(Cursor, Pointer), String(Type), String(Pointer), String(Pointer, unsigned),
-      Type(Cursor), Type(Cursor, unsigned), Type(Type), Type(Type, unsigned),
-      int(Cursor), int(Location), int(Type), int(Pointer), int(Pointer, unsigned),
-      Pointer(Cursor), Pointer(Pointer), Pointer(Pointer, unsigned), long long(Type),
-      unsigned(Cursor), unsigned(Type), unsigned(Pointer),
-      void(Cursor, Pointer, Pointer),
-      void(Location, Pointer, Pointer, Pointer, Pointer), void(Pointer),
-      void(Pointer, Range, Pointer, Pointer), void(Pointer, int, unsigned),
-      void(Pointer, Pointer, unsigned)>(signature);
+  PyMethodDef *caller =
+      findCaller<Cursor(Cursor), Cursor(Cursor, unsigned), Cursor(Type), Cursor(Pointer),
+                 Cursor(Pointer, Location), Location(Cursor), Location(Range), Location(Pointer),
+                 Location(Pointer, Pointer, unsigned), Range(Cursor), String(Cursor),
+                 String(Cursor, Pointer), String(Type), String(Pointer), String(Pointer, unsigned),
+                 Type(Cursor), Type(Cursor, unsigned), Type(Type), Type(Type, unsigned),
+                 int(Cursor), int(Location), int(Type), int(Pointer), int(Pointer, unsigned),
+                 Pointer(Cursor), Pointer(Pointer), Pointer(Pointer, unsigned), long long(Type),
+                 unsigned(Cursor), unsigned(Type), unsigned(Pointer),
+                 void(Cursor, Pointer, Pointer), void(Location, Pointer, Pointer, Pointer, Pointer),
+                 void(Pointer), void(Pointer, Range, Pointer, Pointer),
+                 void(Pointer, int, unsigned), void(Pointer, Pointer, unsigned)>(signature);
   if (!caller)
-    return PyErr_Format(PyExc_ValueError, "%s is not among the signatures of functions.h", signature);
+    return PyErr_Format(PyExc_ValueError, "%s is not among the signatures of functions.h",
+                        signature);
   Owned capsule(PyCapsule_New(address, nullptr, nullptr));
   return capsule ? PyCFunction_New(caller, capsule) : nullptr;
 }

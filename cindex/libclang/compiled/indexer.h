@@ -29,7 +29,8 @@ private:
       static_cast<Indexer *>(self)->report(*info);
   }
 
-  template <class... Arguments> static PyObject *call(PyObject *function, const Arguments &...each) {
+  template <class... Arguments>
+  static PyObject *call(PyObject *function, const Arguments &...each) {
     Owned arguments(toTuple(each...));
     return arguments ? PyObject_Call(function, arguments, nullptr) : nullptr;
   }
@@ -47,8 +48,8 @@ private:
 
   void report(const ReferenceInfo &info) {
     Owned position(indexPosition(info.location));
-    Py_XDECREF(call(onReference, position, entity(info.entity), info.cursor,
-                                entity(info.parent), info.role));
+    Py_XDECREF(call(onReference, position, entity(info.entity), info.cursor, entity(info.parent),
+                    info.role));
   }
 
   // A borrowed reference to the `Entity`, or to None if there is none.
@@ -59,7 +60,8 @@ private:
     PyObject *known = node ? PyDict_GetItemWithError(entities, node) : nullptr;
     if (known || PyErr_Occurred())
       return known;
-    Owned made(call(entityClass, info->kind, info->templateKind, info->name, info->usr, info->cursor));
+    Owned made(
+        call(entityClass, info->kind, info->templateKind, info->name, info->usr, info->cursor));
     return made && !PyDict_SetItem(entities, node, made) ? static_cast<PyObject *>(made) : nullptr;
   }
 

@@ -39,7 +39,8 @@ PyMODINIT_FUNC PyInit_compiled_binding() {
       define("run_indexer", runIndexer),
       {},
   };
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "compiled_binding", nullptr, -1, functions};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "compiled_binding", nullptr, -1,
+                                   functions};
   Owned module(PyModule_Create(&definition));
   return module && addClasses(module) ? module.result() : nullptr;
 }

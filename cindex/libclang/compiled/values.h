@@ -26,8 +26,9 @@ private:
 // An instance of one of the four classes.
 template <class Value> struct Instance {
   PyObject_HEAD
-  // Only for a Cursor or a Type. Python reads these two most often, so they are converted once.
-  PyObject *kind, *node;
+      // Only for a Cursor or a Type. Python reads these two most often, so they are converted once.
+      PyObject *kind,
+      *node;
   Value value;
 
   static inline PyTypeObject *pythonClass;
@@ -158,7 +159,8 @@ inline PyMemberDef kindAndNode[] = {
     {},
 };
 
-template <class Value, class... Slots> bool addClass(PyObject *module, const char *name, Slots... own) {
+template <class Value, class... Slots>
+bool addClass(PyObject *module, const char *name, Slots... own) {
   PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void *>(destroy<Value>)}, own..., {}};
   PyType_Spec spec = {name, sizeof(Instance<Value>), 0, Py_TPFLAGS_BASETYPE, slots};
   Instance<Value>::pythonClass = reinterpret_cast<PyTypeObject *>(PyType_FromSpec(&spec));

@@ -36,7 +36,8 @@ inline PyObject *descendants(PyObject *, PyObject *const *arguments, Py_ssize_t 
       if (isWanted <= 0)
         return isWanted ? VisitBreak : VisitRecurse;
       int isClosed = PySequence_Contains(notEntered, kind);
-      return isClosed < 0 ? VisitBreak : append(found, child, isClosed ? VisitContinue : VisitRecurse);
+      return isClosed < 0 ? VisitBreak
+                          : append(found, child, isClosed ? VisitContinue : VisitRecurse);
     });
   return found.result();
 }
