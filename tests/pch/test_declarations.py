@@ -4,10 +4,16 @@ Three typical sources include the headers in one order, and `unusual.cc` in anot
 """
 
 import random
+from unittest import mock
 
 import pytest
 from fuzzing import CASES
 from indexing import header, source, typical_sources
+
+from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Prerequisite, UsedName
+from cindex.indexer.cxx.pch.declarations import DeclarationOrder
+from cindex.indexer.cxx.pch.scanned_file import ScannedFile
+from cindex.indexer.cxx.search_path import Origin
 
 COMMON = "//- n.h\n#pragma once\nnamespace n { struct Name; } template <class> struct Traits {};\n"
 PACKED = "struct Wire { char tag; int size; };"
@@ -198,3 +204,23 @@ def test_random_declarations_give_the_same_index_as_exact(indexer, seed):
     indexer.write(random_project(random.Random(seed))).build()
     assert indexer.shared_units()
     indexer.assert_equals_exact()
+
+
+def test_a_new_declaration_reopens_only_the_uses_of_its_name(tmp_path):
+    order = DeclarationOrder()
+    user = ScannedFile(str(tmp_path / "user.h"), Origin.PROJECT)
+    uses = [(UsedName("", name, Prerequisite.DEFINITION), 1) for name in "AB"]
+    order.record(user, HeaderNames(used=uses))
+    assert order.for_file(user, {}) == []
+
+    def checks_after_defining(name, path):
+        names = HeaderNames([DeclaredName(1, "", name, Prerequisite.DEFINITION)])
+        order.record(ScannedFile(str(tmp_path / path), Origin.PROJECT), names)
+        with mock.patch.object(order, "_groups", wraps=order._groups) as groups:
+            checks = order.for_file(user, {})
+        assert groups.call_count == 1
+        return {each.name: len(each.declarations) for each in checks}
+
+    assert checks_after_defining("A", "a.h") == {"A": 1}
+    assert checks_after_defining("B", "b.h") == {"A": 1, "B": 1}
+    assert checks_after_defining("A", "other_a.h") == {"A": 2, "B": 1}

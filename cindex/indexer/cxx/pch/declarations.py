@@ -8,6 +8,7 @@ parses, so it is not part of planning.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Prerequisite, UsedName
@@ -28,31 +29,44 @@ class Visibility(NamedTuple):
     declarations: frozenset[Segment]
 
 
+@dataclass(eq=False, slots=True)
+class _Use:
+    """The first use of a name in one parse of a header."""
+
+    name: UsedName
+    line: int
+    segment: Segment
+    header: HeaderNames
+    groups: list[_Declarations] | None = None
+    """The cached `_groups`. A new declaration affects few of a header's uses."""
+
+
 class DeclarationOrder:
     def __init__(self) -> None:
-        self._headers: dict[ScannedFile, list[HeaderNames]] = defaultdict(list)
+        self._uses: dict[ScannedFile, list[_Use]] = defaultdict(list)
         self._declared: dict[str, _Declarations] = defaultdict(list)
         """By unqualified name. A `using` directive is under its namespace, as in `a::b::`."""
         self._checks: dict[ScannedFile, list[Visibility]] = {}
-        self._users: dict[str, set[ScannedFile]] = defaultdict(set)
-        """For each key of `_declared`, the files whose cached checks depend on it."""
+        self._dependents: dict[str, set[_Use]] = defaultdict(set)
+        """For each key of `_declared`, the uses whose cached groups depend on it."""
         self._bits: dict[ScannedFile, _FileSet] = {}
         self._closures: dict[ScannedFile, _FileSet] = {}
         self._in_cycles: _FileSet = 0
 
     def record(self, file: ScannedFile, names: HeaderNames) -> None:
         """Adds what one parse found in a header."""
-        if names.used:
-            self._headers[file].append(names)
+        for used, line in names.used:
+            self._uses[file].append(_Use(used, line, file.segment_at(line), names))
             self._checks.pop(file, None)
         for declared in names.declared:
             key = declared.name or declared.scope
             self._declared[key].append((file, declared))
-            for user in self._users.pop(key, ()):
-                self._checks.pop(user, None)
+            for use in self._dependents.pop(key, ()):
+                use.groups = None
+                self._checks.pop(use.segment.file, None)
 
     def for_file(self, file: ScannedFile, graph: IncludeGraph) -> list[Visibility]:
-        if file not in self._headers:
+        if file not in self._uses:
             return []
         if file not in self._checks:
             self._checks[file] = self._open_checks(file, graph)
@@ -65,27 +79,27 @@ class DeclarationOrder:
         for index, target in graph.get(file, ()):
             closure = self._closure(target, graph, [file])
             included[index + 1 :] = [each | closure for each in included[index + 1 :]]
-        for names in self._headers[file]:
-            for used, line in names.used:
-                use = file.segment_at(line)
-                known = included[use.index] & ~self._in_cycles
-                for group in self._groups(file, used, names):
-                    if not any(
-                        declared.line <= line if other is file else known & self._bit(other)
-                        for other, declared in group
-                    ):
-                        others = frozenset(f.segment_at(d.line) for f, d in group if f is not file)
-                        checks.setdefault((use, others), used.name)
+        known = [each & ~self._in_cycles for each in included]
+        for use in self._uses[file]:
+            if use.groups is None:
+                use.groups = list(filter(None, self._groups(use)))
+            above = known[use.segment.index]
+            for group in use.groups:
+                for other, declared in group:
+                    if declared.line <= use.line if other is file else above & self._bit(other):
+                        break
+                else:
+                    others = frozenset(f.segment_at(d.line) for f, d in group if f is not file)
+                    checks.setdefault((use.segment, others), use.name.name)
         return [Visibility(name, *check) for check, name in checks.items() if check[1]]
 
-    def _groups(
-        self, file: ScannedFile, used: UsedName, names: HeaderNames
-    ) -> Iterator[_Declarations]:
+    def _groups(self, use: _Use) -> Iterator[_Declarations]:
         """The declarations that matter to a use. Within a group, any one is as good as another."""
-        same_name = self._look_up(used.name, file)
+        used, names = use.name, use.header
+        same_name = self._look_up(used.name, use)
         own = [each for each in same_name if each[1].scope == used.scope]
         if used.needs is Prerequisite.USING:
-            found = (*own, *self._look_up(used.scope, file))
+            found = (*own, *self._look_up(used.scope, use))
             usings = (each for each in found if each[1].provides is Prerequisite.USING)
             yield [each for each in usings if each[1].within in names.namespaces]
             return
@@ -101,7 +115,7 @@ class DeclarationOrder:
             outer = [each for each in equal if used.scope.startswith(each[1].scope)]
             yield (own if used.is_qualified else own + outer) or [
                 each
-                for each in self._look_up(record, file)
+                for each in self._look_up(record, use)
                 if each[1].provides is Prerequisite.DEFINITION
                 and f"{each[1].scope}{record}::" == used.scope
             ]
@@ -109,34 +123,36 @@ class DeclarationOrder:
         for other, declared in same_name:
             if declared.original_scope is not None and (other, declared) in equal:
                 continue
-            if _may_be_chosen(declared, other, used, names) and self._fits(declared, used, file):
+            if _may_be_chosen(declared, other, used, names) and self._fits(declared, use):
                 candidates[declared.scope, declared.symbol].append((other, declared))
         yield from candidates.values()
 
-    def _fits(self, declared: DeclaredName, used: UsedName, user: ScannedFile) -> bool:
+    def _fits(self, declared: DeclaredName, use: _Use) -> bool:
         """Most headers name many classes and use `<<` somewhere. So another operator counts only
         if its classes are those of the chosen one, or derive from them."""
-        if not declared.overload or (operands := used.operand_classes) is None:
+        if not declared.overload or (operands := use.name.operand_classes) is None:
             return True
         return all(
             # In a USR, a template's dependent arguments follow its name without a separator.
-            any(each.startswith(tuple(self._with_bases(record, user))) for each in operands)
+            any(each.startswith(tuple(self._with_bases(record, use))) for each in operands)
             for record in set(declared.overload.classes) - _DEFAULT_ARGUMENTS
         )
 
-    def _with_bases(self, record: str, user: ScannedFile) -> list[str]:
+    def _with_bases(self, record: str, use: _Use) -> list[str]:
         found = [record]
         for each in found:  # The list grows during the loop.
-            namesakes = self._look_up(each.rpartition("@")[2], user)
+            namesakes = self._look_up(each.rpartition("@")[2], use)
             found += {base for _, declared in namesakes for base in declared.bases} - set(found)
         return found
 
-    def _look_up(self, key: str, user: ScannedFile) -> _Declarations:
-        self._users[key].add(user)
+    def _look_up(self, key: str, use: _Use) -> _Declarations:
+        self._dependents[key].add(use)
         return self._declared.get(key, [])
 
     def _bit(self, file: ScannedFile) -> _FileSet:
-        return self._bits.setdefault(file, 1 << len(self._bits))
+        if file not in self._bits:
+            self._bits[file] = 1 << len(self._bits)
+        return self._bits[file]
 
     def _closure(
         self, file: ScannedFile, graph: IncludeGraph, stack: list[ScannedFile]
