@@ -9,7 +9,9 @@ import pytest
 from lsp import Clangd
 from support import Project, need, write_script
 
+from cindex.outputs.clangd import encoding
 from cindex.outputs.clangd.locate import find_clangd, shard_format_of
+from cindex.outputs.clangd.update import update_shards
 
 PROJECT = """
     //- shape.h
@@ -259,10 +261,21 @@ def test_the_order_in_which_clangd_is_found(tmp_path, monkeypatch):
         assert find_clangd(None) == os.fspath(tmp_path / preferred)
 
 
-def test_workers_and_the_main_process_encode_the_same_shards(project):
+def write_many_headers(project):
     headers = "".join(f"//- h{n}.h\n#pragma once\nint f{n}();\n" for n in range(150))
     includes = "".join(f'#include "h{n}.h"\n' for n in range(150))
-    project.write(f"{headers}//- a.cc\n{includes}").run("build", "--clangd", need("clangd-22"))
+    return project.write(f"{headers}//- a.cc\n{includes}")
+
+
+def test_even_a_single_worker_encodes_many_shards(project, monkeypatch):
+    write_many_headers(project).run("build", "--clangd", "none")
+    monkeypatch.delattr(encoding, "SymbolCollector")  # Encoding in this process now fails.
+    update_shards(project.context(jobs=1, clangd=need("clangd-22")), "generation")
+    assert {f"h{n}.h" for n in range(150)} < read_shards(project).keys()
+
+
+def test_workers_and_the_main_process_encode_the_same_shards(project):
+    write_many_headers(project).run("build", "--clangd", need("clangd-22"))
     by_workers = {name: shard[1] for name, shard in read_shards(project).items()}
     assert {f"h{n}.h" for n in range(150)} < by_workers.keys()
     for shard in project.root.glob(".cache/clangd/index/h?.h.*"):

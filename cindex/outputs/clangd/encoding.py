@@ -43,9 +43,8 @@ def encode_shards(
 
     encode = partial(_encode_batch, context.workspace, plan.format, plan.paths, plan.main_files)
     file_count = sum(len(shard.files) for shard in shards)
-    if file_count <= _MIN_BATCH_FILES or context.pool.jobs == 1:  # A worker would only add cost.
-        for batch in _split_into_batches(shards, _MAX_BATCH_FILES):
-            on_result(encode(batch))
+    if file_count <= _MIN_BATCH_FILES:  # Starting a worker would take longer.
+        on_result(encode(shards))
     else:
         size = file_count // (_BATCHES_PER_WORKER * context.pool.jobs)
         batches = _split_into_batches(shards, min(max(size, _MIN_BATCH_FILES), _MAX_BATCH_FILES))
