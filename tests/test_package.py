@@ -50,6 +50,19 @@ def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path, comp
     )
 
 
+@pytest.mark.parametrize("damage", ["", "overwritten", "older than its sources"])
+def test_a_compiled_binding_that_is_unusable_is_ignored(tmp_path, damage):
+    shutil.copytree(REPOSITORY / "cindex", tmp_path / "cindex")
+    module = tmp_path / "cindex/libclang/compiled_binding.abi3.so"
+    if damage == "overwritten":
+        module.write_text("for another processor")
+    elif damage:
+        os.utime(module, (0, 0))
+    script = "from cindex.libclang.binding import binding; print(binding.__file__)"
+    found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert found.strip() == str(module.with_name("ctypes_binding.py") if damage else module)
+
+
 def test_loading_every_command_does_not_import_the_libraries_of_the_servers():
     script = "import sys, cindex.cli as c; c.create_parser(c.COMMANDS); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()

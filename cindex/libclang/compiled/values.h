@@ -25,10 +25,9 @@ private:
 
 // An instance of one of the four classes.
 template <class Value> struct Instance {
-  PyObject_HEAD
-      // Only for a Cursor or a Type. Python reads these two most often, so they are converted once.
-      PyObject *kind,
-      *node;
+  PyObject head;
+  // Only for a Cursor or a Type. Python reads these two most often, so they are converted once.
+  PyObject *kind, *node;
   Value value;
 
   static inline PyTypeObject *pythonClass;

@@ -3,7 +3,7 @@
 
 #include "values.h"
 
-// Calls `visit(child, parent)` for the cursors below `root`, until it sets an exception.
+// Calls `visit(child, parent)` for the cursors below `root`, until it returns VisitBreak.
 template <class Function> void visitChildren(Cursor root, Function visit) {
   CursorVisitor call = [](Cursor child, Cursor parent, void *function) {
     return (*static_cast<Function *>(function))(child, parent);
