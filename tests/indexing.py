@@ -95,9 +95,20 @@ class Indexer:
 
     def assert_equals_exact(self):
         """Rebuilds the index from scratch with `--exact`, and asserts that nothing differs."""
-        dump, status = self.dump(), self.indexed.status
+        dump, status, rows = self.dump(), self.indexed.status, self._rows_of_sources()
         Store.discard(self.context.workspace)
         exact = self.build(exact=True)
         assert not self.shared_units()
         assert dump == self.dump()
+        assert rows == self._rows_of_sources()
         assert status._replace(parsed_last_run=0) == exact._replace(parsed_last_run=0)
+
+    def _rows_of_sources(self):
+        """What the dump leaves out."""
+        joins = """JOIN variants ON variants.id = variant JOIN files ON files.id = file
+                   WHERE path IN (SELECT path FROM units)"""
+        return {
+            (table, path, *row)
+            for table in ("locals", "name_references", "source_ranges")
+            for path, _, *row in self.rows(f"SELECT path, {table}.* FROM {table} {joins}")
+        }

@@ -91,6 +91,25 @@ def test_a_saved_source_without_a_pch_borrows_one(built, events, code, expected)
     built.assert_equals_exact()
 
 
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_a_parse_on_a_pch_that_no_longer_fits_leaves_no_trace(built, is_watched):
+    """The early parse, or the watcher's, finds the same references, but no use of the parameter."""
+    macros = (
+        "#ifdef WIDE\n#define USE_(x) x\n#else\n#define USE_(x)\n#endif\n#define USE(x) USE_(x)"
+    )
+    built.write(header("switch.h", macros)).build()
+    edited = [f"typical{n}.cc" for n in range(2)]
+    for name in edited:
+        built.write(source(name, "#define WIDE", "switch.h", "static void g(int a) { USE(a); }"))
+    if is_watched:
+        reindexer = QuickReindexer(built.context)
+        reindexer.commands = allowed_commands(built.entries())
+        reindexer.reindex([str(built.project.root / name) for name in edited])
+    built.build()
+    built.context.pool.close()
+    built.assert_equals_exact()
+
+
 def test_a_pch_still_serves_after_its_header_was_touched(built):
     os.utime(built.project.root / "switch.h", (1e9, 1e9))
     built.write(source("typical0.cc", "switch.h", "void edited() { f(); }"))

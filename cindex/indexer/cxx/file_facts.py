@@ -118,7 +118,8 @@ class FileFacts:
         ]
         completed = [symbols[symbol] for symbol in sorted(self.completions)]
         links = sorted(self.relations), sorted(self.name_references), self._link_rows()
-        facts = EXTRACTOR_VERSION, occurrences, links, relative_includes, completed
+        locals = self._packed_locals
+        facts = EXTRACTOR_VERSION, occurrences, locals, links, relative_includes, completed
         # Version 2 of marshal's format gives equal bytes for equal values.
         digests = digest(self.content), digest(marshal.dumps(facts, 2))
         variant = FileVariant(self.path, *digests, includes, tuple(sorted(self.macro_lines)))
@@ -138,7 +139,7 @@ class FileFacts:
             self._details(symbols),
             self._source_ranges(extent_of),
             self._name_references(symbols),
-            self._packed_locals(),
+            self._packed_locals,
             self._link_rows(),
         )
         return draft.variant._replace(packed_rows=rows.pack())
@@ -174,6 +175,7 @@ class FileFacts:
     def _link_rows(self) -> list[tuple[object, ...]]:
         return [(*self._without_bom(*each[:2]), *each[2:]) for each in sorted(self.links)]
 
+    @cached_property
     def _packed_locals(self) -> str:
         groups = ([declared, *sorted(uses - {declared})] for declared, uses in self.locals.items())
         numbers = [[*chain(*self._all_without_bom(group))] for group in groups]

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from uuid import UUID, uuid4
 
@@ -52,7 +52,7 @@ class ParseTask:
         if self.save_as:
             options |= ParseOptions.INCOMPLETE | ParseOptions.FOR_SERIALIZATION
         pch_flags = ["-include-pch", str(self.pch)] if self.pch else []
-        if self.is_provisional:  # clang leaves the instantiations to the rest of the unit.
+        if self.is_provisional:  # clang instantiates nothing at the end of an incomplete unit.
             options |= ParseOptions.INCOMPLETE
         else:
             pch_flags.append(_INSTANTIATE_IN_PCH)
@@ -66,6 +66,8 @@ class ParseTask:
                 result = extractor.extract(bool(self.save_as), headers_named_by_flags(self.command))
                 if modules:
                     result = as_written(result, modules)
+                if self.is_provisional:
+                    result = _with_unshared_source(result)
                 may_save = self.save_despite_errors or not result.errors
                 if self.save_as and may_save and not unit.save(self.save_as):
                     return WorkerFailure("could not be saved")
@@ -79,6 +81,17 @@ def result_of(source: str, outcome: ParseOutcome) -> ParseResult:
     if isinstance(outcome, ParseResult):
         return outcome
     return _without_facts(source, failure_message(outcome), roots=[])
+
+
+def _with_unshared_source(result: ParseResult) -> ParseResult:
+    """Gives the source's variant a digest of its own, so that the proper parse replaces it."""
+    variants = [
+        each._replace(facts_digest=f"provisional {each.facts_digest}")
+        if each.path == result.roots[-1]
+        else each
+        for each in result.variants
+    ]
+    return replace(result, variants=variants)
 
 
 def _without_facts(source: str, message: str, roots: list[str]) -> ParseResult:

@@ -58,7 +58,10 @@ def read_inputs(
     inputs = (
         [(entry.file, entry.language) for entry in entries],
         units,
-        [(id, path, id in main_files or content) for id, path, content, _ in stored.values()],
+        [
+            (id, path, None if id in main_files else content)
+            for id, path, content, _ in stored.values()
+        ],
         [each for each in variants if each[1] not in main_files],
         files.declaring_files(store, missing_symbols),
     )
