@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
@@ -17,7 +17,7 @@ from cindex.indexer.work_queue import WorkQueue
 from cindex.model.facts import Command, ParseResult
 from cindex.store.database import ParseID
 from cindex.store.units import UnitKey, units_of_source
-from cindex.workspace.wanted_names import WantedNames
+from cindex.workspace.wanted_names import MAX_NAMES, WantedNames
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +51,8 @@ class Scheduler:
         self._context = context
         self._queue = WorkQueue([])
         self._pending: dict[UnitKey, Unit] = {}
+        self._deferred: list[Callable[[], None]] = []
+        self._wanted_names: deque[str] = deque(maxlen=MAX_NAMES)
         self._likely_sources = LikelySources(context.workspace.root)
         self._advance_progress: Callable[[], object] = lambda: None
 
@@ -73,6 +75,10 @@ class Scheduler:
     ) -> None:
         self._queue.add(partial(self._start, task, on_done), waiting_units)
 
+    def defer(self, step: Callable[[], None]) -> None:
+        """Runs a step once all parses that are submitted, or that those lead to, have ended."""
+        self._deferred.append(step)
+
     def complete(
         self, unit: Unit, result: ParseResult, choice: int = 0, parent: ParseID | None = None
     ) -> None:
@@ -86,14 +92,19 @@ class Scheduler:
     def _run_queue(self) -> None:
         pool, wanted = self._runner, WantedNames(self._context.workspace)
         with wanted.listening():
-            while self._queue or pool.is_busy:
+            for name in self._wanted_names:  # From an earlier run, which had other units.
+                self._move_to_front(name)
+            while self._queue or pool.is_busy or self._deferred:
                 for name in wanted.take_new():
+                    self._wanted_names.append(name)
                     self._move_to_front(name)
                 if self._queue and pool.has_free_worker:
                     self._queue.run_next()
-                else:
+                elif self._queue or pool.is_busy:
                     self.recorder.commit_if_due()
                     pool.collect()
+                else:
+                    self._deferred.pop()()
 
     def _move_to_front(self, name: str) -> None:
         self.recorder.commit()  # The definition may be stored already, where no query can see it.

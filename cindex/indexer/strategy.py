@@ -1,5 +1,6 @@
 """Parses each unit without a precompiled header (PCH): for `--exact`, and where no PCH fits."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from cindex.indexer.cxx.parse_task import ParseOutcome, result_of
@@ -16,22 +17,32 @@ class StandaloneStrategy:
 
     def schedule(self, command: Command, units: list[Unit]) -> None:
         for unit in units:
-            self._try_command(unit, choice=0, first_result=None)
+            self._try_commands(unit, range(len(unit.commands)), None)
 
-    def _try_command(self, unit: Unit, choice: int, first_result: ParseResult | None) -> None:
-        task = self._scheduler.new_task(unit.path, unit.commands[choice])
-        self._scheduler.submit(task, [unit], partial(self._on_parsed, unit, choice, first_result))
+    def schedule_alternatives(self, unit: Unit) -> None:
+        """For a unit whose first command is known to give errors. That one is tried last."""
+        self._try_commands(unit, [*range(1, len(unit.commands)), 0], None)
+
+    def _try_commands(
+        self, unit: Unit, choices: Sequence[int], first_result: ParseResult | None
+    ) -> None:
+        task = self._scheduler.new_task(unit.path, unit.commands[choices[0]])
+        self._scheduler.submit(task, [unit], partial(self._on_parsed, unit, choices, first_result))
 
     def _on_parsed(
-        self, unit: Unit, choice: int, first_result: ParseResult | None, outcome: ParseOutcome
+        self,
+        unit: Unit,
+        choices: Sequence[int],
+        first_result: ParseResult | None,
+        outcome: ParseOutcome,
     ) -> None:
         """After errors, tries the unit's next command. If all have errors, the first one wins."""
-        result = result_of(unit.path, outcome)
+        result, (choice, *others) = result_of(unit.path, outcome), choices
         self.errors.update(result.errors)
         if not result.errors:
             self._scheduler.complete(unit, result, choice)
-        elif choice + 1 < len(unit.commands):
+        elif others:
             self._scheduler.recorder.add_lookups(result, unit.commands[choice])
-            self._try_command(unit, choice + 1, first_result or result)
+            self._try_commands(unit, others, result if choice == 0 else first_result)
         else:
             self._scheduler.complete(unit, first_result or result)

@@ -117,6 +117,8 @@ class ParseResult:
     implicit_variants: Sequence[FileVariant] = ()
     """The facts of code that the compiler supplies: implicit calls, implicit members, and the
     instantiations of templates. Their files may be in the PCH, and they have no content digest."""
+    has_host_call_in_device_code: bool = False
+    """Whether one of the errors is that CUDA device code calls a function of the host."""
 
 
 @lru_cache(maxsize=2**16)

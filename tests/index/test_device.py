@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 import pytest
-from indexing import Indexer
+from indexing import Indexer, header, source
 from support import need
 
+from cindex.compdb.flags.fallbacks import with_fallback
 from cindex.indexer.cxx import device_conditions, device_pass
+from cindex.indexer.cxx.parse_task import ParseTask
 from cindex.indexer.units import units_of
+from cindex.libclang.pool import WorkerPool
 from cindex.store.database import Store
 
 FIXTURE = """
@@ -68,6 +71,64 @@ def test_the_device_pass_uses_a_pch_only_if_its_errors_are_genuine(project, befo
     query = "SELECT count(parent) FROM units JOIN parses ON parses.id = parse WHERE is_device"
     assert indexer.rows(query) == [(sharing,)]
     assert indexer.names() >= {"a", "b", "c"}
+    indexer.assert_equals_exact()
+
+
+def as_nvcc_project(project, fixture):
+    indexer = Indexer(project).write(fixture)
+    flags = ("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-D__NVCC__")
+    entries = [with_fallback(replace(entry, flags=flags)) for entry in indexer.entries()]
+    indexer.entries = lambda: entries
+    return indexer
+
+
+@pytest.mark.parametrize(
+    ("failure", "parses_alone"),
+    [("throw 1", 0), ("on_host()", 0), ("Error(1)", 0), ("undeclared()", 6)],
+)
+def test_units_that_only_parse_as_device_code_share_a_pch(
+    project, monkeypatch, failure, parses_alone
+):
+    """Only a plain parse can tell that the PCH has not caused an error of another kind."""
+    checks = f"#ifdef __CUDA_ARCH__\n#define FAIL\n#else\n#define FAIL {failure}\n#endif"
+    fixture = header("big.h", f"void on_host(); struct Error {{ Error(int); }};\n{checks}")
+    for name in "abc":
+        fixture += source(
+            f"{name}.cc", "big.h", f"__attribute__((device)) void {name}() {{ FAIL; }}"
+        )
+    indexer = as_nvcc_project(project, fixture)
+    tasks, start = [], WorkerPool.start
+
+    def record(pool, task, on_result):
+        tasks.append(task)
+        start(pool, task, on_result)
+
+    def parsed_alone():  # Leaves out the pass for the other side.
+        parses = [each for each in tasks if isinstance(each, ParseTask) and not each.save_as]
+        other_side = {"--cuda-host-only", "-fgpu-defer-diag"}
+        return sum(not each.pch and not other_side <= set(each.command) for each in parses)
+
+    monkeypatch.setattr(WorkerPool, "start", record)
+    assert indexer.build().clean == 3
+    assert indexer.rows("SELECT DISTINCT choice FROM units WHERE NOT is_device") == [(1,)]
+    assert parsed_alone() == parses_alone
+    indexer.assert_equals_exact()
+
+
+@pytest.mark.parametrize("sources", ["ab", "abc"])
+def test_a_unit_that_fails_on_both_sides_keeps_its_host_errors(project, sources):
+    fixture = header("big.h", "void on_host();")
+    for name in "abcd":
+        body = "on_host();" if name in sources else ""
+        body += "missing();" if name == "a" else ""
+        guarded = f"#ifndef __CUDA_ARCH__\n{body}\n#endif\n" + "missing();" * (name == "a")
+        fixture += source(
+            f"{name}.cc", "big.h", f"__attribute__((device)) void {name}() {{", guarded, "}"
+        )
+    indexer = as_nvcc_project(project, fixture)
+    assert indexer.build().with_errors == 1
+    choices = indexer.rows("SELECT choice FROM units WHERE NOT is_device ORDER BY path")
+    assert choices == [(0,), (1,), (int("c" in sources),), (0,)]
     indexer.assert_equals_exact()
 
 

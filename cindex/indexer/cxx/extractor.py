@@ -4,6 +4,7 @@ The facts of one file form a `FileVariant`. Macros can give a header another var
 """
 
 import os
+import re
 from collections.abc import Container, Iterable
 from functools import partial
 from typing import Any
@@ -51,6 +52,7 @@ _FUNCTIONS = entity_kinds("function", "static-method", "method")
 _VARIABLES = entity_kinds(*VARIABLE_KINDS)
 _CLASSES_AND_METHODS = _CLASSES | entity_kinds("union") | _MEMBER_FUNCTIONS
 _ALLOCATION_FUNCTIONS = (b"operator new", b"operator delete")
+_HOST_CALL_IN_DEVICE_CODE = re.compile(r" to __host__ function .*(?:from|in) __(?:global|device)__")
 
 
 class Extractor:
@@ -100,8 +102,10 @@ class Extractor:
         includes_with_errors = {entered.get(failure.file, 0) for failure in failures}
         first_errors = list(dict.fromkeys(errors))[:MAX_ERRORS]
         implicit = list(map(self._implicit_variant, self._files.implicit.values()))
+        messages = (each.text for error in failures for each in (error, *error.notes))
+        has_host_call = any(map(_HOST_CALL_IN_DEVICE_CODE.search, messages))
         return ParseResult(
-            roots, [*variants.values()], first_errors, includes_with_errors, implicit
+            roots, [*variants.values()], first_errors, includes_with_errors, implicit, has_host_call
         )
 
     def _implicit_variant(self, facts: FileFacts) -> FileVariant:
@@ -128,8 +132,8 @@ class Extractor:
             variant = facts.complete(draft, symbols, partial(self._unit.extent, file))
             if facts.path != self._source:
                 variant = variant._replace(header_names=encode_header_names(facts, symbols))
+                variant_cache.put(cache_key, variant, only_for_batch)
             variants[file] = variant
-            variant_cache.put(cache_key, variant, only_for_batch)
         return [variant for variant in variants.values() if variant]
 
     def _index_local_classes(self, files: set[FileHandle]) -> None:

@@ -16,18 +16,19 @@ from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.indexer.cxx.pch.unit_includes import UnitIncludes, UnitSet, unit_indices
 from cindex.indexer.cxx.search_path import SearchPath
 from cindex.indexer.units import Unit
-from cindex.model.facts import Command, FileVariant, ParseResult
+from cindex.model.facts import FileVariant, ParseResult
 from cindex.store.database import ParseID
 
-# A unit keeps its last PCH, which is known to be safe for it, unless another is this much larger.
+# A unit keeps its last PCH, which is likely to be safe for it, unless another is this much larger.
 _MIN_GROWTH_TO_CHANGE_PCH = 1.5
 
 
 class CommandGroup:
     def __init__(
-        self, command: Command, units: list[Unit], search: SearchPath, files: ScannedFiles
+        self, units: list[Unit], choice: int, search: SearchPath, files: ScannedFiles
     ) -> None:
-        self.command, self.units = command, units
+        """`choice` says which of their commands the units have in common."""
+        self.units, self.choice, self.command = units, choice, units[0].commands[choice]
         self._prediction = PredictedIncludeGraph(search, files)
         self._sources = [self._prediction.add_source(unit.path) for unit in units]
         self._declarations = DeclarationOrder()

@@ -42,12 +42,14 @@ class PchStrategy:
         self._genuine_errors = self._standalone.errors  # Those seen in parses without a PCH.
         self._scanned_files = ScannedFiles()
         self._unfinished_tasks: Counter[PrecompiledHeader | None] = Counter()
+        self._for_second_command: dict[Command, list[Unit]] = {}
 
-    def schedule(self, command: Command, units: list[Unit]) -> None:
+    def schedule(self, command: Command, units: list[Unit], choice: int = 0) -> None:
         if module_directory(command) or (len(units) == 1 and not self._cache.usable(command)):
-            self._standalone.schedule(command, units)
+            for unit in units:
+                self._schedule_alone(unit, choice)
             return
-        group = CommandGroup(command, units, self._search_paths.of(command), self._scanned_files)
+        group = CommandGroup(units, choice, self._search_paths.of(command), self._scanned_files)
         for cached, unit_set in group.units_by_cached_pch(self._cache).items():
             self._schedule_plan(group, group.plan(unit_set, cached), cached)
 
@@ -137,23 +139,45 @@ class PchStrategy:
             task = self._scheduler.new_task(unit.path, group.command)
             self._submit(task, pch, [unit], partial(self._on_unit_parsed, group, unit, pch))
         else:
-            self._standalone.schedule(group.command, [unit])
+            self._schedule_alone(unit, group.choice)
+
+    def _schedule_alone(self, unit: Unit, choice: int) -> None:
+        if choice:
+            self._standalone.schedule_alternatives(unit)
+        else:
+            self._standalone.schedule(unit.commands[0], [unit])
 
     def _on_unit_parsed(
         self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, outcome: ParseOutcome
     ) -> None:
-        if isinstance(outcome, WorkerFailure) or self._errors_need_plain_parse(unit, outcome):
+        if isinstance(outcome, WorkerFailure) or self._needs_plain_parse(group, unit, outcome):
             _log.info("parsed again alone: %s: %s", unit.path, _first_problem(outcome))
             self._schedule_unit(group, unit, None)
         elif (safe_pch := group.verify(pch, outcome)) is not pch:
             _log.info("parsed again on a shorter PCH: %s", unit.path)
             self._schedule_unit(group, unit, safe_pch)
+        elif outcome.errors and len(unit.commands) > 1:
+            _log.info("parsed again with its second command: %s", unit.path)
+            self._scheduler.recorder.add_lookups(outcome, group.command)
+            self._defer_to_second_command(unit)
         else:
-            self._scheduler.complete(unit, outcome, parent=pch.parse)
+            self._scheduler.complete(unit, outcome, group.choice, pch.parse)
 
-    def _errors_need_plain_parse(self, unit: Unit, result: ParseResult) -> bool:
-        if result.errors and len(unit.commands) > 1:
-            return True  # Only the standalone strategy tries the alternative commands.
+    def _defer_to_second_command(self, unit: Unit) -> None:
+        """Collects such units, so that they share PCHs too. A third of CUDA units can be such."""
+        command, waiting = unit.commands[1], self._for_second_command
+        if command not in waiting:
+            self._scheduler.defer(lambda: self.schedule(command, waiting.pop(command), choice=1))
+        waiting.setdefault(command, []).append(unit)
+
+    def _needs_plain_parse(self, group: CommandGroup, unit: Unit, result: ParseResult) -> bool:
+        if not result.errors:
+            return False
+        if len(unit.commands) > 1:  # One error that no PCH can have caused rules the command out.
+            is_ruled_out = result.has_host_call_in_device_code or any(
+                _ORDER_INDEPENDENT_ERROR.match(error.message) for error in result.errors
+            )
+            return group.choice > 0 or not is_ruled_out
         return (
             _header_order_may_explain_errors(result)
             and not any(error.is_missing_file for error in result.errors)
