@@ -22,11 +22,13 @@ from cindex.buildsystems.detection import cmake_context
 from cindex.buildsystems.protocol import source_directory
 from cindex.context import Context
 from cindex.deps import DependencyManager
+from cindex.hosts.upload import upload_file
 from cindex.scan.source_files import project_files
 
 _COMPILER_VARIABLES = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER")
 # A Debug build sets its generator and its CUDA compilers explicitly, so it drops these variables.
 _REPLACED_ENVIRONMENT = ("CMAKE_GENERATOR", "CUDACXX", "CUDA_PATH", "CUDAHOSTCXX")
+_ARCHITECTURE_SCRIPT = Path(configure_command.__file__).with_name("accepted_architecture.cmake")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class DebugBuildOptions:
     python_directory: str | None
     """The bin directory of the virtual environment that cindex made for the profile, if any."""
     dependency_manager: DependencyManager
+    fallback_architecture: str
+    """Replaces the project's GPU architecture if that is unusable. Empty if nothing may."""
 
 
 def debug_build_options(context: Context) -> DebugBuildOptions:
@@ -83,7 +87,8 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         name: cache[name] for name in _COMPILER_VARIABLES if isabs(cache.get(name, ""))
     }
     cuda_sources = project_files(context.workspace.root, (".cu",))
-    if "CMAKE_CUDA_COMPILER" in compiler_variables or any(cuda_sources):
+    uses_cuda = "CMAKE_CUDA_COMPILER" in compiler_variables or any(cuda_sources)
+    if uses_cuda:
         compiler_variables = _cuda_variables(tools, configure.environment) | compiler_variables
     # Highest priority first: the user's explicit options, the cache of a -B directory, cindex's
     # configure command, and the compilers that were detected.
@@ -92,6 +97,13 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         | command_variables
         | _without(_options_in_user_cache(directory), *user_variables)
     )
+    fallback_architecture = ""
+    user_definitions = without_cache_types(context.settings.define)
+    is_user_choice = user_definitions.get("CMAKE_CUDA_ARCHITECTURES", "native") != "native"
+    if uses_cuda and not is_user_choice:
+        fallback_architecture = tools.architecture
+    if fallback_architecture and "CINDEX_CUDA_ARCHITECTURE" in cache:  # `cindex build` needed it.
+        variables |= forced_architecture_variables(context, fallback_architecture)
     build_types = [name for name in variables if name.startswith("CMAKE_BUILD_TYPE")]
     python = tools.python_with_requirements
     return DebugBuildOptions(
@@ -103,7 +115,18 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         environment=_without(configure.environment, *_REPLACED_ENVIRONMENT),
         python_directory=dirname(python) if python and python != tools.python.executable else None,
         dependency_manager=dependency_manager,
+        fallback_architecture=fallback_architecture,
     )
+
+
+def forced_architecture_variables(context: Context, architecture: str) -> dict[str, str]:
+    """The cache variables that override the GPU architecture, even if the project calls set()."""
+    script = upload_file(context.host, _ARCHITECTURE_SCRIPT, context.workspace.state)
+    return {
+        "CMAKE_PROJECT_TOP_LEVEL_INCLUDES": str(script),
+        "CINDEX_CUDA_ARCHITECTURE": architecture,
+        "CMAKE_CUDA_ARCHITECTURES": architecture,
+    }
 
 
 def _without(variables: dict[str, str], *names: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from pathlib import Path
 
 from cindex.base.errors import CindexError
@@ -13,8 +14,9 @@ from cindex.buildsystems.cmake.codemodel import (
     CodemodelTarget,
     read_codemodel,
 )
+from cindex.buildsystems.cmake.failures import UNUSABLE_ARCHITECTURE
 from cindex.context import Context
-from cindex.debugging.cmake_options import DebugBuildOptions
+from cindex.debugging.cmake_options import DebugBuildOptions, forced_architecture_variables
 from cindex.debugging.session import debug_directory, run_in_terminal
 from cindex.deps import redact
 
@@ -80,6 +82,15 @@ def _configure_if_options_changed(
     directory.prepare()
     context.host.run(["rm", "-f", cmake_cache])
     result = context.host.run(command, environment=env)
+    architecture = options.fallback_architecture
+    # CMake wraps the lines of an error message.
+    is_unusable = re.search(UNUSABLE_ARCHITECTURE, " ".join(result.output.split()))
+    if not result.ok and architecture and is_unusable:
+        context.report.say(f"The project names no usable GPU architecture; using sm_{architecture}")
+        variables = forced_architecture_variables(context, architecture)
+        command += [f"-D{name}={value}" for name, value in variables.items()]
+        context.host.run(["rm", "-f", cmake_cache])
+        result = context.host.run(command, environment=env)
     if not result.ok:
         context.report.say(redact(result.output))
         raise CindexError("CMake could not configure the Debug build.", "Correct the errors above.")
