@@ -1,8 +1,9 @@
 """Compare the default index with that of `--exact`, occurrence by occurrence.
 
     cindex build --exact && cindex dump > exact.jsonl && cindex clean && cindex build
-    python benchmarks/exactness.py CHECKOUT exact.jsonl [--list]
+    python benchmarks/exactness.py CHECKOUT exact.jsonl [--list] [--sample DATABASE]
 
+If only a sample was built with `--exact --from DATABASE`, --sample compares only its sources.
 A line of --list starts with + for an extra occurrence, and with - for a missing occurrence.
 """
 
@@ -13,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import orjson
 from measure import cindex_command, project_sources
 
 
@@ -25,11 +27,12 @@ class DumpedOccurrence(NamedTuple):
     name: str
 
 
-def occurrences(root: Path, dump: bytes) -> set[DumpedOccurrence]:
+def occurrences(root: Path, dump: bytes, only: set[str] | None) -> set[DumpedOccurrence]:
     found = set()
-    for row in map(json.loads, dump.splitlines()):
+    for row in map(orjson.loads, dump.splitlines()):
         row["file"] = row["file"].removeprefix(f"{root}/")
-        found.add(DumpedOccurrence._make(map(row.get, DumpedOccurrence._fields)))
+        if only is None or row["file"] in only:
+            found.add(DumpedOccurrence._make(map(row.get, DumpedOccurrence._fields)))
     return found
 
 
@@ -38,11 +41,16 @@ def main() -> None:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("exact", type=Path, help="a dump of the checkout after `build --exact`")
     parser.add_argument("--list", action="store_true", help="print every difference")
+    parser.add_argument("--sample", type=Path, metavar="DATABASE")
     arguments = parser.parse_args()
     root = arguments.checkout.resolve()
     dump = subprocess.run(cindex_command(root, "dump"), capture_output=True, check=True).stdout
-    default = occurrences(root, dump)
-    exact = occurrences(root, arguments.exact.read_bytes())
+    sample = None
+    if arguments.sample:
+        entries = json.loads(arguments.sample.read_bytes())
+        sample = {each["file"].removeprefix(f"{root}/") for each in entries}
+    default = occurrences(root, dump, sample)
+    exact = occurrences(root, arguments.exact.read_bytes(), sample)
     units = {str(source.relative_to(root)) for source in project_sources(root)}
 
     def category(each: DumpedOccurrence) -> str:
@@ -53,7 +61,7 @@ def main() -> None:
     total = Counter(map(category, exact))
     missing = Counter(map(category, exact - default))
     extra = Counter(map(category, default - exact))
-    for name in ("sources", "headers", "outside"):
+    for name in ("sources",) if sample else ("sources", "headers", "outside"):
         share = 100 * (1 - (missing[name] + extra[name]) / max(1, total[name]))
         counts = f"{total[name]:9,} exact {missing[name]:6,} missing {extra[name]:6,} extra"
         print(f"{name:8} {counts}  {share:.3f}% equal")
