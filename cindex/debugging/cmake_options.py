@@ -9,6 +9,11 @@ from posixpath import dirname, isabs
 
 from cindex.base.errors import CindexError
 from cindex.buildsystems.cmake import configure_command
+from cindex.buildsystems.cmake.architecture import (
+    FORCED_ARCHITECTURE,
+    forced_architecture_variables,
+    user_chose_architecture,
+)
 from cindex.buildsystems.cmake.build_directory import (
     BuildDirectory,
     cache_entries,
@@ -22,13 +27,11 @@ from cindex.buildsystems.detection import cmake_context
 from cindex.buildsystems.protocol import source_directory
 from cindex.context import Context
 from cindex.deps import DependencyManager
-from cindex.hosts.upload import upload_file
 from cindex.scan.source_files import project_files
 
 _COMPILER_VARIABLES = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_COMPILER")
 # A Debug build sets its generator and its CUDA compilers explicitly, so it drops these variables.
 _REPLACED_ENVIRONMENT = ("CMAKE_GENERATOR", "CUDACXX", "CUDA_PATH", "CUDAHOSTCXX")
-_ARCHITECTURE_SCRIPT = Path(configure_command.__file__).with_name("accepted_architecture.cmake")
 
 
 @dataclass(frozen=True)
@@ -97,12 +100,9 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         | command_variables
         | _without(_options_in_user_cache(directory), *user_variables)
     )
-    fallback_architecture = ""
-    user_definitions = without_cache_types(context.settings.define)
-    is_user_choice = user_definitions.get("CMAKE_CUDA_ARCHITECTURES", "native") != "native"
-    if uses_cuda and not is_user_choice:
-        fallback_architecture = tools.architecture
-    if fallback_architecture and "CINDEX_CUDA_ARCHITECTURE" in cache:  # `cindex build` needed it.
+    may_replace_architecture = uses_cuda and not user_chose_architecture(context)
+    fallback_architecture = tools.architecture if may_replace_architecture else ""
+    if fallback_architecture and FORCED_ARCHITECTURE in cache:  # `cindex build` needed it.
         variables |= forced_architecture_variables(context, fallback_architecture)
     build_types = [name for name in variables if name.startswith("CMAKE_BUILD_TYPE")]
     python = tools.python_with_requirements
@@ -117,16 +117,6 @@ def debug_build_options(context: Context) -> DebugBuildOptions:
         dependency_manager=dependency_manager,
         fallback_architecture=fallback_architecture,
     )
-
-
-def forced_architecture_variables(context: Context, architecture: str) -> dict[str, str]:
-    """The cache variables that override the GPU architecture, even if the project calls set()."""
-    script = upload_file(context.host, _ARCHITECTURE_SCRIPT, context.workspace.state)
-    return {
-        "CMAKE_PROJECT_TOP_LEVEL_INCLUDES": str(script),
-        "CINDEX_CUDA_ARCHITECTURE": architecture,
-        "CMAKE_CUDA_ARCHITECTURES": architecture,
-    }
 
 
 def _without(variables: dict[str, str], *names: str) -> dict[str, str]:

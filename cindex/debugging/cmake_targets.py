@@ -8,6 +8,7 @@ from pathlib import Path
 from cindex.base.errors import CindexError
 from cindex.base.snapshots import fingerprint
 from cindex.base.state_files import read_cache_file, write_cache_file
+from cindex.buildsystems.cmake.architecture import forced_architecture_variables
 from cindex.buildsystems.cmake.build_directory import BuildDirectory
 from cindex.buildsystems.cmake.codemodel import (
     CodemodelConfiguration,
@@ -16,7 +17,7 @@ from cindex.buildsystems.cmake.codemodel import (
 )
 from cindex.buildsystems.cmake.failures import UNUSABLE_ARCHITECTURE
 from cindex.context import Context
-from cindex.debugging.cmake_options import DebugBuildOptions, forced_architecture_variables
+from cindex.debugging.cmake_options import DebugBuildOptions
 from cindex.debugging.session import debug_directory, run_in_terminal
 from cindex.deps import redact
 

@@ -8,6 +8,11 @@ from pathlib import Path
 
 from cindex.base.errors import CindexError
 from cindex.base.files import write_if_changed
+from cindex.buildsystems.cmake.architecture import (
+    FORCED_ARCHITECTURE,
+    forced_architecture_variables,
+    user_chose_architecture,
+)
 from cindex.buildsystems.cmake.build_directory import (
     BuildDirectory,
     cache_entries,
@@ -28,7 +33,6 @@ from cindex.buildsystems.cmake.tools import OLDEST_CMAKE, ConfigureTools
 from cindex.buildsystems.protocol import source_directory
 from cindex.context import Context
 from cindex.deps import DependencyManager, redact
-from cindex.hosts.upload import upload_file
 from cindex.toolchain.programs import find_allowed_version, find_program, probe_version
 
 _FIRST_VERSION_WITH_JSON_TRACE = (3, 17)
@@ -138,20 +142,16 @@ class ConfigureRunner:
 
     def _use_accepted_architecture(self, command: ConfigureCommand, error: ConfigureError) -> bool:
         """Force an architecture that nvcc accepts. Return whether that was done."""
-        definitions = without_cache_types(self.context.settings.define)
-        is_user_choice = definitions.get("CMAKE_CUDA_ARCHITECTURES", "native") != "native"
-        script = Path(__file__).with_name("accepted_architecture.cmake")
-        uploaded = upload_file(self.context.host, script, self.context.workspace.state)
-        option = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={uploaded}"
-        was_tried = option in command.options
-        if is_user_choice or was_tried or not error.search(UNUSABLE_ARCHITECTURE):
+        was_tried = any(each.startswith(f"-D{FORCED_ARCHITECTURE}=") for each in command.options)
+        may_force = not was_tried and not user_chose_architecture(self.context)
+        if not may_force or not error.search(UNUSABLE_ARCHITECTURE):
             return False
         if architecture := self.tools.architecture:
             self.context.report.say(
                 f"The project names no usable GPU architecture; using sm_{architecture}"
             )
-            names = ("CINDEX_CUDA_ARCHITECTURE", "CMAKE_CUDA_ARCHITECTURES")
-            command.options += [option, *(f"-D{name}={architecture}" for name in names)]
+            variables = forced_architecture_variables(self.context, architecture)
+            command.options += [f"-D{name}={value}" for name, value in variables.items()]
         return bool(architecture)
 
 
