@@ -2,27 +2,21 @@
 
 import os
 import time
-from collections.abc import Collection, Container, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from cindex.context import Context
-from cindex.indexer.cxx.device_pass import device_units
 from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
-from cindex.indexer.cxx.pch.strategy import PchStrategy
 from cindex.indexer.cxx.search_path import SearchPaths
-from cindex.indexer.early_parses import EarlyParseRunner
 from cindex.indexer.invalidation import (
     invalidate_for_files,
     invalidate_for_rules,
     invalidate_for_tools,
 )
 from cindex.indexer.linked_files import update_linked_files
-from cindex.indexer.recorder import ResultRecorder
-from cindex.indexer.scheduler import ParseRunner, ParseStrategy, Scheduler
-from cindex.indexer.strategy import StandaloneStrategy
+from cindex.indexer.parsing import MAX_EDITED_SOURCES, parse_pending
 from cindex.indexer.unindexed_code import update_unindexed_code
-from cindex.indexer.units import Unit, allowed_commands, store_units, units_of, with_chosen_commands
+from cindex.indexer.units import allowed_commands, store_units, units_of, with_chosen_commands
 from cindex.model.commands import CompileCommand
 from cindex.model.facts import Command
 from cindex.model.operator_rules import OperatorRules
@@ -36,7 +30,6 @@ from cindex.workspace.operator_rules import read_operator_rules
 
 # Files may change while they are parsed. Units whose files keep changing are left pending.
 _MAX_ATTEMPTS = 3
-_MAX_EDITED_SOURCES = 16  # A build that parses more is not taken to follow an edit.
 
 
 @dataclass(frozen=True)
@@ -94,10 +87,10 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
             if is_up_to_date or attempt == _MAX_ATTEMPTS:
                 break
             pch_cache.remove_unused()
-            parsed |= _parse_pending(context, store, search_paths, pch_cache, units, entries)
+            parsed |= parse_pending(context, store, search_paths, pch_cache, units, entries)
             collect_garbage(store)
             pch_cache.remove_unused()
-        pch_cache.compress(context.pool, is_editing=len(parsed) <= _MAX_EDITED_SOURCES)
+        pch_cache.compress(context.pool, is_editing=len(parsed) <= MAX_EDITED_SOURCES)
         pch_cache.enforce_budget()
         _update_unparsed_files(context, store, rules)
         store.put("parsed_last_run", len(parsed))
@@ -114,71 +107,9 @@ class _ClusterPchCache(PchCache):
         return []
 
 
-@contextmanager
-def _open_runner(context: Context) -> Iterator[ParseRunner]:
-    if not context.settings.cluster:
-        yield EarlyParseRunner(context.pool)
-        return
-    from cindex.indexer.cluster.runner import ClusterRunner  # Dask is optional, and slow to import.
-
-    with closing(ClusterRunner(context)) as runner:
-        yield runner
-        context.report.say(runner.summary())
-
-
-def _start_early(
-    runner: EarlyParseRunner,
-    scheduler: Scheduler,
-    cache: PchCache,
-    search_paths: SearchPaths,
-    units: list[Unit],
-) -> None:
-    """Starts to parse each unit whose last PCH is still up to date."""
-    for unit in units:
-        command, last = unit.commands[0], cache.last_used_by(unit.key)
-        if (pch := cache.longest_readable(command, last)) and pch.parse == last:
-            search_paths.of(command)  # Later, this probe of clang would start a second worker.
-            runner.start_early(scheduler.new_task(unit.path, command, pch=pch.path))
-
-
 def _update_unparsed_files(context: Context, store: Store, rules: OperatorRules) -> None:
     """Updates what the index holds of the checkout's other code, which clang has not parsed."""
     store.put("scanned_ns", time.time_ns())
     paths = list(project_files(context.workspace.root, (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".py")))
     update_unindexed_code(context, store, (each for each in paths if not each.endswith(".py")))
     update_linked_files(context, store, rules, [each for each in paths if each.endswith(".py")])
-
-
-def _parse_pending(
-    context: Context,
-    store: Store,
-    search_paths: SearchPaths,
-    pch_cache: PchCache,
-    units: list[Unit],
-    configurations: Collection[str],
-) -> set[str]:
-    """Parses the units that are out of date, and returns their sources."""
-    with _open_runner(context) as runner:
-        scheduler = Scheduler(context, ResultRecorder(store, search_paths), runner)
-        strategy: ParseStrategy = StandaloneStrategy(scheduler)
-        if not context.settings.exact:
-            strategy = PchStrategy(scheduler, pch_cache, search_paths)
-
-        def parse(candidates: list[Unit], title: str) -> set[str]:
-            pending = pending_units(store, configurations)
-            selected = [unit for unit in candidates if unit.key in pending]
-            is_edit = 0 < len(selected) <= _MAX_EDITED_SOURCES and not context.settings.exact
-            if is_edit and isinstance(runner, EarlyParseRunner):
-                early = selected[: context.pool.jobs - 1]
-                _start_early(runner, scheduler, pch_cache, search_paths, early)
-            scheduler.run(strategy, selected, title)
-            return {unit.path for unit in selected}
-
-        parsed = parse([unit for unit in units if not unit.entry.inferred], "Indexing")
-        parsed |= parse(
-            [unit for unit in units if unit.entry.inferred], "Indexing inferred sources"
-        )
-        # What a CUDA unit included as host code decides whether it is also parsed as device code.
-        for_device = device_units(store, with_chosen_commands(store, units))
-        store_units(store, for_device, configurations, is_device=True)
-        return parsed | parse(for_device, "Indexing device code")

@@ -37,6 +37,7 @@ def files_with_unindexed_name(store: Store, name: str) -> list[tuple[str, Uninde
 
 def files_with_unindexed_prefix(store: Store, prefix: str) -> list[str]:
     """The files whose unindexed code has a name that starts like this."""
+    # GLOB is the quicker search, but only `instr` takes the prefix as plain text.
     query = "SELECT path FROM unindexed_code WHERE names GLOB ? AND instr(names, ?)"
     paths = store.fetch_column(query, f"*{prefix[:100]}*", f" {prefix}")
     return list(map(store.decode_path, sorted(paths)))
