@@ -14,7 +14,6 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
 from measure import cindex_command, project_sources
 
 
@@ -29,7 +28,7 @@ class DumpedOccurrence(NamedTuple):
 
 def occurrences(root: Path, dump: bytes, only: set[str] | None) -> set[DumpedOccurrence]:
     found = set()
-    for row in map(orjson.loads, dump.splitlines()):
+    for row in map(json.loads, dump.splitlines()):
         row["file"] = row["file"].removeprefix(f"{root}/")
         if only is None or row["file"] in only:
             found.add(DumpedOccurrence._make(map(row.get, DumpedOccurrence._fields)))

@@ -115,7 +115,7 @@ class Scheduler:
         for unit in map(units.__getitem__, sources[:1]):
             has_parse = any(each.parse for each in units_of_source(self.recorder.store, unit.path))
             if not has_parse and not self._queue.has_step_for_only(unit):
-                # In a framework, building a chain of PCHs takes four times as long as this.
+                # In a framework, building a chain of PCHs takes much longer than this.
                 task = self.new_task(unit.path, unit.commands[0], is_provisional=True)
                 self.submit(task, [unit], partial(self._on_provisional_parse, unit))
 

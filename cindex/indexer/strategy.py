@@ -17,11 +17,12 @@ class StandaloneStrategy:
 
     def schedule(self, command: Command, units: list[Unit]) -> None:
         for unit in units:
-            self._try_commands(unit, range(len(unit.commands)), None)
+            self.schedule_unit(unit, first_choice=0)
 
-    def schedule_alternatives(self, unit: Unit) -> None:
-        """For a unit whose first command is known to give errors. That one is tried last."""
-        self._try_commands(unit, [*range(1, len(unit.commands)), 0], None)
+    def schedule_unit(self, unit: Unit, first_choice: int) -> None:
+        """The commands before `first_choice` are known to give errors, and are tried last."""
+        choices = [*range(first_choice, len(unit.commands)), *range(first_choice)]
+        self._try_commands(unit, choices, None)
 
     def _try_commands(
         self, unit: Unit, choices: Sequence[int], first_result: ParseResult | None

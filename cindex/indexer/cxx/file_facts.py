@@ -118,8 +118,8 @@ class FileFacts:
         ]
         completed = [symbols[symbol] for symbol in sorted(self.completions)]
         links = sorted(self.relations), sorted(self.name_references), self._link_rows()
-        locals = self._packed_locals
-        facts = EXTRACTOR_VERSION, occurrences, locals, links, relative_includes, completed
+        local_uses = self._packed_locals
+        facts = EXTRACTOR_VERSION, occurrences, local_uses, links, relative_includes, completed
         # Version 2 of marshal's format gives equal bytes for equal values.
         digests = digest(self.content), digest(marshal.dumps(facts, 2))
         variant = FileVariant(self.path, *digests, includes, tuple(sorted(self.macro_lines)))

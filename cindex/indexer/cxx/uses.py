@@ -42,7 +42,7 @@ _VISITED_NODES = frozenset(
 _RANGE_FOR_ITERATORS = ("__begin", "__end")  # The start of the names that clang gives them.
 
 
-class Use(msgspec.Struct, gc=False):  # Five times quicker to make than a NamedTuple.
+class Use(msgspec.Struct, gc=False):  # Quicker to make than a NamedTuple.
     node: Cursor
     """The cursor whose location the use has."""
     target: Cursor

@@ -47,7 +47,7 @@ class PchStrategy:
     def schedule(self, command: Command, units: list[Unit], choice: int = 0) -> None:
         if module_directory(command) or (len(units) == 1 and not self._cache.usable(command)):
             for unit in units:
-                self._schedule_alone(unit, choice)
+                self._standalone.schedule_unit(unit, choice)
             return
         group = CommandGroup(units, choice, self._search_paths.of(command), self._scanned_files)
         for cached, unit_set in group.units_by_cached_pch(self._cache).items():
@@ -139,13 +139,7 @@ class PchStrategy:
             task = self._scheduler.new_task(unit.path, group.command)
             self._submit(task, pch, [unit], partial(self._on_unit_parsed, group, unit, pch))
         else:
-            self._schedule_alone(unit, group.choice)
-
-    def _schedule_alone(self, unit: Unit, choice: int) -> None:
-        if choice:
-            self._standalone.schedule_alternatives(unit)
-        else:
-            self._standalone.schedule(unit.commands[0], [unit])
+            self._standalone.schedule_unit(unit, group.choice)
 
     def _on_unit_parsed(
         self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, outcome: ParseOutcome
@@ -164,7 +158,7 @@ class PchStrategy:
             self._scheduler.complete(unit, outcome, group.choice, pch.parse)
 
     def _defer_to_second_command(self, unit: Unit) -> None:
-        """Collects such units, so that they share PCHs too. A third of CUDA units can be such."""
+        """Collects such units, so that they share PCHs too."""
         command, waiting = unit.commands[1], self._for_second_command
         if command not in waiting:
             self._scheduler.defer(lambda: self.schedule(command, waiting.pop(command), choice=1))
