@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from textwrap import dedent
 
@@ -41,6 +42,12 @@ def need(*names, path=None):
     if os.environ.get("CI") and not is_quick_tier:
         pytest.fail(f"{names[0]} is not installed")
     pytest.skip(f"{names[0]} is not installed")
+
+
+def need_python_headers():
+    """Without them, pip builds no compiled binding. In CI the test then fails, as with `need`."""
+    if not os.path.isfile(f"{sysconfig.get_path('include')}/Python.h"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Python.h is not installed")
 
 
 def wait_until(condition, pause=0.05):

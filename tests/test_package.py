@@ -11,20 +11,21 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import need, write_script
+from support import need, need_python_headers, write_script
 
 REPOSITORY = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("compiler", ["c++", "absent-compiler"])
 def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path, compiler):
+    if is_compiled := compiler == "c++":
+        need_python_headers()
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     installed = tmp_path / "installed"
     local = ["--no-deps", "--no-index", "--no-build-isolation"]
     install = [*pip, "install", *local, "--target", installed, REPOSITORY]
     subprocess.run(install, check=True, env={**os.environ, "CXX": compiler})
     [wheel] = installed.glob("*.dist-info/WHEEL")
-    is_compiled = compiler == "c++"
     assert ("Tag: cp311-abi3-linux" if is_compiled else "Tag: py3-none-any") in wheel.read_text()
     assert (installed / "cindex/py.typed").is_file()
     assert (installed / "cindex/editors/vscode/extension/extension.js").is_file()
@@ -52,6 +53,7 @@ def test_a_wheel_builds_a_project_with_a_shipped_profile(project, tmp_path, comp
 
 @pytest.mark.parametrize("damage", ["", "overwritten", "older than its sources"])
 def test_a_compiled_binding_that_is_unusable_is_ignored(tmp_path, damage):
+    need_python_headers()
     shutil.copytree(REPOSITORY / "cindex", tmp_path / "cindex")
     module = tmp_path / "cindex/libclang/compiled_binding.abi3.so"
     if damage == "overwritten":

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import pytest
 from indexing import Indexer, name_of_binding
-from support import Project
+from support import Project, need_python_headers
 
 from cindex.api import open_snapshot
 from cindex.store.database import Store
@@ -371,6 +371,7 @@ def test_direct_leaves_out_virtual_dispatch(project):
 
 
 def test_the_ctypes_binding_finds_what_the_compiled_one_does(tmp_path, monkeypatch):
+    need_python_headers()
     tables = ("occurrences", "symbols", "relations", "details", "source_ranges", "locals", "errors")
     facts = {}
     for binding in ("compiled", "ctypes"):
