@@ -16,6 +16,7 @@ STATE_DIRECTORY = ".cindex"
 SETTINGS_FILE = "cindex.toml"
 DEFAULT_CONFIGURATION = "default"
 
+_RETRIES_AFTER_REMOVAL = 3
 _CONFIGURATION_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}")
 
 
@@ -143,18 +144,22 @@ class Workspace:
                 "Remove the link. To keep the build directory elsewhere, use -B.",
             )
         try:
-            self.state.mkdir(exist_ok=True)
-            try:
-                write_if_changed(self.state / ".gitignore", b"*\n")
-            except FileNotFoundError:  # `clean` has just removed the directory. This recreates it.
-                write_if_changed(self.state / ".gitignore", b"*\n")
-            if not os.access(self.state, os.W_OK):
-                raise PermissionError(errno.EACCES, "it is read-only")
+            # `clean` may remove the directory between any two steps, and each fails in its own way.
+            for _ in range(_RETRIES_AFTER_REMOVAL):
+                with suppress(OSError):
+                    return self._make_writable_state_directory()
+            self._make_writable_state_directory()
         except OSError as error:
             raise CindexError(
                 f"Cannot write to {self.state}: {error.strerror}.",
                 "Make the checkout writable, or work in a copy of it.",
             ) from error
+
+    def _make_writable_state_directory(self) -> None:
+        self.state.mkdir(exist_ok=True)
+        write_if_changed(self.state / ".gitignore", b"*\n")
+        if not os.access(self.state, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
 
     def _acquire_writer_lock(self, *, wait: bool) -> ExitStack:
         """Locks the root and the lock file. Starts over if `clean` deletes that file meanwhile."""

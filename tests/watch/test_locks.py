@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -73,6 +74,23 @@ def test_writers_exclude_each_other_after_the_state_is_removed(workspace):
             wait_until(workspace.has_waiting_writer)
         writers += [threads.submit(write_alone) for _ in range(2)]
     assert [writer.exception() for writer in writers] == [None] * 4
+
+
+@pytest.mark.parametrize("step", ["os.mkdir", "os.access"])
+def test_the_state_may_be_removed_while_a_writer_prepares_it(project, monkeypatch, step):
+    workspace, real_step = Workspace(project.root), getattr(os, step.removeprefix("os."))
+    workspace.make_state_directory()
+
+    def racing_step(*arguments):
+        monkeypatch.setattr(step, real_step)
+        shutil.rmtree(workspace.state)
+        if step == "os.mkdir":  # The directory was still there during the system call.
+            raise FileExistsError
+        return real_step(*arguments)
+
+    monkeypatch.setattr(step, racing_step)
+    write(workspace)
+    assert (workspace.state / ".gitignore").exists()
 
 
 def test_removing_the_state_follows_no_link(workspace, project):
