@@ -104,6 +104,11 @@ enum { ROWS }; // Generated on another day.
     )
     checkout.write("//- table.txt\nenum { ROWS, COLUMNS };\n").build()
     assert checkout.take_run_log() == ["table"]
+    project.git("restore", "table.h")
+    project.git("add", "table.txt")
+    shutil.rmtree(checkout.root / ".cindex")  # The edit is now staged before the first build.
+    checkout.build()
+    assert checkout.take_run_log() == ["table"]
 
 
 def test_files_from_the_users_build_are_not_generated_again(checkout, generator):

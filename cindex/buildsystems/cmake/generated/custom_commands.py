@@ -105,15 +105,16 @@ class CustomCommandRunner:
         """
         workspace = self._runner.context.workspace
 
-        def listed(paths: list[str], *options: str) -> list[str]:
-            command = ["--literal-pathspecs", "ls-files", "-z", *options, "--", *paths]
+        def listed(paths: list[str], subcommand: str, *options: str) -> list[str]:
+            command = ["--literal-pathspecs", subcommand, "-z", *options, "--", *paths]
             return query_git(workspace.root, *command) or []
 
         outputs, inputs = step.outputs, list(filter(workspace.contains, step.inputs))
         return (
             all(os.path.isfile(path) and os.path.getsize(path) for path in outputs)
-            and len(listed(outputs)) == len(outputs)
-            and not listed(inputs + outputs, "--modified")
+            and len(listed(outputs, "ls-files")) == len(outputs)
+            and not listed(inputs + outputs, "ls-files", "--modified")
+            and not listed(inputs + outputs, "diff-index", "--cached", "--name-only", "HEAD")
         )
 
     def _prepare(self, step: BuildStep, prerequisites: list[BuildStep]) -> StepFailed | None:
