@@ -70,6 +70,11 @@ def test_a_pch_hides_no_missing_include(indexer, first, second):
             "namespace m { struct A; } namespace n { using A = m::A; }",
             "struct A; namespace n { A* g(); }",
         ),
+        ("namespace n { struct A; }", "struct A; namespace n::m { struct B { A* g(); }; }"),
+        (
+            "namespace n { struct A; }",
+            "struct A; namespace n { void g(); } inline void n::g() { A* a; }",
+        ),
         ("#pragma pack(1)", f"{PACKED}\n{CODEC}\nint n = Codec<sizeof(Wire)>::read();"),
     ],
 )
@@ -94,6 +99,7 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
         ),
         ("namespace n { using Base = ::Base; }", "namespace n { Base make(); }"),
         ("namespace n { using Base = via::Base; }", "namespace n { Base make(); }"),
+        ("namespace n { struct Base; }", "namespace n { int x(); } Base make();"),
     ],
 )
 def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, second):

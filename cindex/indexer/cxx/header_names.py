@@ -69,6 +69,8 @@ class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     is_qualified: bool = True
     operand_classes: tuple[str, ...] | None = None
     """For an operator that does not take just any type, the classes in its parameters."""
+    within: str | None = None
+    """For an unqualified type or variable, the innermost namespace around the use, if known."""
 
 
 class HeaderNames(msgspec.Struct, array_like=True):
@@ -87,7 +89,7 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
     for derived, relation, base in sorted(facts.relations):
         if relation == "base" and base in symbols:
             bases[derived] += _classes_in(symbols[base][1])[:1]
-    for line, column, symbol, role, _ in sorted(facts.occurrences):
+    for line, column, symbol, role, container in sorted(facts.occurrences):
         _, _, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
             names.namespaces.update([f"{scope}{name}::"] if role & DECLARATION else [])
@@ -101,7 +103,8 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
             start = facts.offset(line, column)
             if names.declared and _is_repeated_by(names.declared[-1], name, line, facts, start):
                 names.declared[-1] = replace(names.declared[-1], original_scope=scope)
-            for use in _needs(row, facts.content[max(0, start - 64) : start], names.namespaces):
+            before = facts.content[max(0, start - 64) : start]
+            for use in _needs(row, before, names.namespaces, symbols.get(container)):
                 used.setdefault(use, line)
     for line, symbol in facts.complete_types:
         use = UsedName(*symbols[symbol][2:4], Prerequisite.DEFINITION)
@@ -147,8 +150,10 @@ def _is_repeated_by(last: DeclaredName, name: str, line: int, facts: FileFacts, 
     )
 
 
-def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[UsedName]:
-    """`before` is the text that precedes the use."""
+def _needs(
+    row: SymbolRow, before: bytes, namespaces: set[str], container: SymbolRow | None
+) -> Iterator[UsedName]:
+    """`before` is the text that precedes the use, and `container` is the symbol around it."""
     _, usr, scope, name, kind, _, _ = row
     is_qualified = before.endswith(b"::")
     if is_qualified and _DEPENDENT_TYPE.search(before):
@@ -163,7 +168,11 @@ def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[Used
         has_known_operands = name.startswith("operator") and not _PARAMETER_OF_ANY_TYPE.search(usr)
         operands = tuple(_parameter_classes(usr)) if has_known_operands else None
         needs, specialization = Prerequisite.DECLARATION, _specialization(row)
-        yield UsedName(scope, name, needs, specialization, is_qualified, operands)
+        within = None
+        if container and not is_qualified and kind != "function":
+            around = f"{container[2]}{container[3]}::"
+            within = max(filter(around.startswith, namespaces), key=len)
+        yield UsedName(scope, name, needs, specialization, is_qualified, operands, within)
         if scope not in namespaces and not is_qualified:
             yield UsedName(scope, name, Prerequisite.USING)
 

@@ -193,5 +193,7 @@ def _may_be_chosen(
         return is_found and user.classes.issuperset(overload.classes)
     if declared.symbol:  # It is an error for a specialization to follow a use that would choose it.
         return declared.symbol == used.specialization
+    if used.within is not None and not used.within.startswith(declared.scope):
+        return False  # The header opens that namespace too, but the use is outside it.
     hides = is_in_scope and not is_same_scope and declared.scope.startswith(used.scope)
     return hides and declared.provides is not Prerequisite.USING and not file.is_toolchain
