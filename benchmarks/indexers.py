@@ -12,6 +12,7 @@ from measure import Cost, ProcessMonitor, cindex_command, measure_program
 
 # In `.cindex/`. A build that finds one of these is not cold.
 _LEFT_BY_INDEXING = [
+    "branches",
     "pch",
     "conditions",
     "excerpts",
@@ -55,7 +56,7 @@ class Cindex(Indexer):
 
     @property
     def build_arguments(self) -> list[str]:
-        return ["build", "--no-infer", f"-j{self.jobs}", "--clangd", self.program]
+        return ["build", "--no-infer", "--no-reuse", f"-j{self.jobs}", "--clangd", self.program]
 
     @property
     def outputs(self) -> list[Path]:

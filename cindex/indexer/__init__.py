@@ -1,7 +1,8 @@
 """Brings the store up to date with a list of compile commands.
 
-`update` is the entry point. `invalidation` finds the stored parses that are out of date, and
-`parsing` has `scheduler` run new parses in the workers, in the order of `work_queue`. A
+`update` is the entry point. `invalidation` finds the stored parses that are out of date. If they
+are many, `reuse` may replace the index with that of another branch or worktree. `parsing` has
+`scheduler` run new parses in the workers, in the order of `work_queue`. A
 `ParseStrategy` decides how each unit is parsed: on its own (`strategy`), or on top of shared
 precompiled headers (`cxx/pch/`). `recorder` stores the results. `cluster/` runs the parses on a
 Dask cluster instead of the local workers.

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cindex.context import Context
 from cindex.indexer.cxx.pch.cache import CachedPch, PchCache
@@ -15,6 +15,7 @@ from cindex.indexer.invalidation import (
 )
 from cindex.indexer.linked_files import update_linked_files
 from cindex.indexer.parsing import MAX_EDITED_SOURCES, parse_pending
+from cindex.indexer.reuse import start_from_closest_index
 from cindex.indexer.unindexed_code import update_unindexed_code
 from cindex.indexer.units import allowed_commands, store_units, units_of, with_chosen_commands
 from cindex.model.commands import CompileCommand
@@ -50,7 +51,8 @@ def update_index(context: Context, entries: Mapping[str, list[CompileCommand]]) 
         context.report.warn(f"{corruption.cause} It is built again.")
         context.pool.close()
         Store.discard(context.workspace)
-        return _update(context, entries)
+        # The damage may have come from another index.
+        return _update(replace(context, settings=replace(context.settings, no_reuse=True)), entries)
 
 
 def remove_from_index(context: Context, configuration: str) -> str:
@@ -71,15 +73,27 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
     parsed: set[str] = set()
     rules = read_operator_rules(context.workspace.root)
     with Store.writing(context.workspace) as store:
+
+        def check_files() -> SearchPaths:
+            search_paths = SearchPaths(context.pool)  # It caches what it finds on disk.
+            invalidate_for_files(store, search_paths, allowed)
+            return search_paths
+
+        def mark_out_of_date() -> SearchPaths:
+            invalidate_for_tools(store, context.pool, context.settings.exact)
+            invalidate_for_rules(store, rules)
+            store_units(store, units, entries, is_device=False)
+            remove_needless_inferred_units(store)
+            return check_files()
+
+        left_over = pending_units(store, entries)
+        search_paths = mark_out_of_date()
+        may_reuse = not context.settings.no_reuse
+        if may_reuse and start_from_closest_index(context, store, entries, left_over):
+            search_paths = mark_out_of_date()
         cache_type = _ClusterPchCache if context.settings.cluster else PchCache
         pch_cache = cache_type(store, context.settings.pch_budget)
-        invalidate_for_tools(store, context.pool, context.settings.exact)
-        invalidate_for_rules(store, rules)
-        store_units(store, units, entries, is_device=False)
-        remove_needless_inferred_units(store)
         for attempt in range(_MAX_ATTEMPTS + 1):  # The extra round only checks for changes.
-            search_paths = SearchPaths(context.pool)
-            invalidate_for_files(store, search_paths, allowed)
             if pending_units(store, entries):
                 store.mark_changed()
             store.commit()
@@ -90,6 +104,7 @@ def _update(context: Context, entries: Mapping[str, list[CompileCommand]]) -> In
             parsed |= parse_pending(context, store, search_paths, pch_cache, units, entries)
             collect_garbage(store)
             pch_cache.remove_unused()
+            search_paths = check_files()
         pch_cache.compress(context.pool, is_editing=len(parsed) <= MAX_EDITED_SOURCES)
         pch_cache.enforce_budget()
         _update_unparsed_files(context, store, rules)

@@ -59,6 +59,16 @@ class Store:
 
     @classmethod
     @contextmanager
+    def reading_copy(cls, workspace: Workspace, file: Path) -> Iterator["Store"]:
+        """A snapshot of another index file. Its relative paths are resolved in the workspace."""
+        with cls._connect(workspace, "mode=rw", file) as store:
+            store.execute("BEGIN")
+            if store.fetch_value("PRAGMA user_version") != migrations.FORMAT_VERSION:
+                raise CindexError(f"{file} has another format.", "Build in its checkout.")
+            yield store
+
+    @classmethod
+    @contextmanager
     def writing(cls, workspace: Workspace) -> Iterator["Store"]:
         """Creates or migrates the index. The caller must hold the workspace's lock, and commit."""
         if _corruption_marker(workspace).exists():
@@ -140,16 +150,19 @@ class Store:
 
     @classmethod
     @contextmanager
-    def _connect(cls, workspace: Workspace, mode: str) -> Iterator["Store"]:
+    def _connect(
+        cls, workspace: Workspace, mode: str, file: Path | None = None
+    ) -> Iterator["Store"]:
+        file = file or workspace.index
         try:
-            uri = f"{workspace.index.as_uri()}?{mode}"
+            uri = f"{file.as_uri()}?{mode}"
             with closing(sqlite3.connect(uri, uri=True, timeout=30)) as connection:
                 yield cls(workspace, connection)
         except sqlite3.DatabaseError as error:
             if _is_corruption(error):
-                raise CorruptIndex(workspace.index, error) from error
+                raise CorruptIndex(file, error) from error
             raise CindexError(
-                f"Cannot use {workspace.index}: {error}.",
+                f"Cannot use {file}: {error}.",
                 "Check its permissions and the free space, and run the command again."
                 " If the error stays, run `cindex clean` and build again.",
             ) from error

@@ -93,6 +93,19 @@ def errors_by_parse(store: Store) -> dict[ParseID, list[ParseError]]:
     return dict(errors)
 
 
+def unusable_parses(
+    store: Store, changed: Sequence[FileID], extractor_version: int, wants_exact: bool
+) -> set[ParseID]:
+    """The parses that a build would invalidate, given the files that have changed."""
+    query = """WITH RECURSIVE unusable (id) AS (
+                   SELECT id FROM parses WHERE is_stale OR extractor_version != ? OR ? > is_exact
+                   UNION SELECT parse FROM json_each(?) CROSS JOIN variants ON file = value
+                   CROSS JOIN parse_variants ON variant = variants.id
+                   UNION SELECT parses.id FROM parses JOIN unusable ON parent = unusable.id
+               ) SELECT id FROM unusable"""
+    return set(store.fetch_column(query, extractor_version, wants_exact, json.dumps(changed)))
+
+
 # Invalidation. Queries go on using a stale parse until its unit has been parsed again.
 
 

@@ -204,6 +204,12 @@ class Settings:
     exact: bool = _setting(
         "--exact", "boolean", "parse without precompiled headers (slow)", remembered=False
     )
+    no_reuse: bool = _setting(
+        "--no-reuse",
+        "boolean",
+        "don't keep or start from the index of another branch or worktree",
+        remembered=False,
+    )
     strict: bool = _setting(
         "--strict", "boolean", "exit with 1 if a listed unit has errors", remembered=False
     )

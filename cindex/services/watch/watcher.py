@@ -23,6 +23,7 @@ from cindex.services.watch.events import ChangeMonitor
 from cindex.services.watch.path_filter import PathFilter
 from cindex.services.watch.refresh import RefreshProcess
 from cindex.workspace.checkout import SETTINGS_FILE
+from cindex.workspace.git_worktrees import current_branch
 
 _BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.02, 0.25
 _SAVE_COMPLETE_SECONDS = 0.02  # An editor's save is several events in quick succession.
@@ -40,6 +41,7 @@ class Watcher:
         self._monitor = ChangeMonitor(self._workspace.root, self._filter, self._report)
         self._reindexer = QuickReindexer(context)
         self._debouncer = Debouncer(self._workspace.root)
+        self._branch = current_branch(self._workspace.root)
         self._saved: set[str] = set()
         """Changed paths that the quick reindexer has not seen yet."""
         self._refresh: RefreshProcess | None = None
@@ -100,7 +102,9 @@ class Watcher:
     def _reindex_saved_files(self) -> None:
         """Reindexes edited files. A running refresh is restarted, if it is cheap to cancel."""
         saved, self._saved = self._saved, set()
-        is_bulk = len(saved) > MAX_FILES_PER_SAVE
+        old_branch, self._branch = self._branch, current_branch(self._workspace.root)
+        # After a switch, the refresh keeps the old branch's index, so that has to stay unchanged.
+        is_bulk = len(saved) > MAX_FILES_PER_SAVE or self._branch != old_branch
         # If there is no usable index yet, or a build is writing, the next refresh does the work.
         with suppress(CindexError, OSError):
             if self._refresh and self._refresh.is_indexing and self._changes_units(saved, is_bulk):
