@@ -79,6 +79,9 @@ class Scheduler:
         """Runs a step once all parses that are submitted, or that those lead to, have ended."""
         self._deferred.append(step)
 
+    def is_urgent(self, unit: Unit) -> bool:
+        return self._queue.is_urgent(unit)
+
     def complete(
         self, unit: Unit, result: ParseResult, choice: int = 0, parent: ParseID | None = None
     ) -> None:
@@ -104,7 +107,9 @@ class Scheduler:
                     self.recorder.commit_if_due()
                     pool.collect()
                 else:
-                    self._deferred.pop()()
+                    steps, self._deferred = self._deferred, []
+                    for step in steps:
+                        step()
 
     def _move_to_front(self, name: str) -> None:
         self.recorder.commit()  # The definition may be stored already, where no query can see it.

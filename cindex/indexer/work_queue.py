@@ -47,6 +47,10 @@ class WorkQueue:
         """Whether the unit's source was moved to the front."""
         return self._priority([unit]) < 0
 
+    def is_urgent(self, unit: Unit) -> bool:
+        """Whether the unit's source is wanted, or among those that were edited last."""
+        return self._priority([unit]) < _URGENT_SOURCES
+
     def has_step_for_only(self, unit: Unit) -> bool:
         """Whether the unit's own parse is queued, and so waits for no PCH."""
         return any(len(units) == 1 and units[0] is unit for *_, units in self._steps)

@@ -82,12 +82,30 @@ def as_nvcc_project(project, fixture):
     return indexer
 
 
+@pytest.fixture
+def parsed_alone(monkeypatch):
+    """Counts the parses without a PCH, other than those of the pass for the other side."""
+    tasks, start = [], WorkerPool.start
+
+    def record(pool, task, on_result):
+        tasks.append(task)
+        start(pool, task, on_result)
+
+    def count():
+        parses = [each for each in tasks if isinstance(each, ParseTask) and not each.save_as]
+        other_side = {"--cuda-host-only", "-fgpu-defer-diag"}
+        return sum(not each.pch and not other_side <= set(each.command) for each in parses)
+
+    monkeypatch.setattr(WorkerPool, "start", record)
+    return count
+
+
 @pytest.mark.parametrize(
     ("failure", "parses_alone"),
     [("throw 1", 0), ("on_host()", 0), ("Error(1)", 0), ("undeclared()", 6)],
 )
 def test_units_that_only_parse_as_device_code_share_a_pch(
-    project, monkeypatch, failure, parses_alone
+    project, parsed_alone, failure, parses_alone
 ):
     """Only a plain parse can tell that the PCH has not caused an error of another kind."""
     checks = f"#ifdef __CUDA_ARCH__\n#define FAIL\n#else\n#define FAIL {failure}\n#endif"
@@ -97,21 +115,26 @@ def test_units_that_only_parse_as_device_code_share_a_pch(
             f"{name}.cc", "big.h", f"__attribute__((device)) void {name}() {{ FAIL; }}"
         )
     indexer = as_nvcc_project(project, fixture)
-    tasks, start = [], WorkerPool.start
-
-    def record(pool, task, on_result):
-        tasks.append(task)
-        start(pool, task, on_result)
-
-    def parsed_alone():  # Leaves out the pass for the other side.
-        parses = [each for each in tasks if isinstance(each, ParseTask) and not each.save_as]
-        other_side = {"--cuda-host-only", "-fgpu-defer-diag"}
-        return sum(not each.pch and not other_side <= set(each.command) for each in parses)
-
-    monkeypatch.setattr(WorkerPool, "start", record)
     assert indexer.build().clean == 3
     assert indexer.rows("SELECT DISTINCT choice FROM units WHERE NOT is_device") == [(1,)]
     assert parsed_alone() == parses_alone
+    indexer.assert_equals_exact()
+
+
+@pytest.mark.parametrize(("condition", "choice"), [("1", 0), ("!defined(__CUDA_ARCH__)", 1)])
+def test_an_error_that_many_units_have_is_confirmed_without_a_pch_only_once(
+    project, parsed_alone, condition, choice
+):
+    body = f"\n#if {condition}\nT::missing();\n#endif\n"
+    fixture = header("big.h", f"struct Empty {{}}; template <class T> void run() {{{body}}}")
+    fixture += "".join(
+        source(f"{n}.cc", "big.h", f"void {n}() {{ run<Empty>(); }}") for n in "abcd"
+    )
+    indexer = as_nvcc_project(project, fixture)
+    indexer.context = project.context(jobs=1)
+    assert indexer.build().clean == 4 * choice
+    assert indexer.rows("SELECT DISTINCT choice FROM units WHERE NOT is_device") == [(choice,)]
+    assert parsed_alone() == 2  # One unit, with each of its commands.
     indexer.assert_equals_exact()
 
 

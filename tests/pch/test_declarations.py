@@ -3,6 +3,7 @@
 Three typical sources include the headers in one order, and `unusual.cc` in another.
 """
 
+import os
 import random
 from unittest import mock
 
@@ -113,6 +114,23 @@ def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, 
     assert indexer.rows("SELECT count(DISTINCT parent) FROM parses JOIN units ON id = parse") == [
         (1,)
     ]
+
+
+def test_units_that_fail_the_check_alike_share_a_new_pch(indexer):
+    first, second = "int f(int);", "int f(long); inline int g() { return f(1); }"
+    orders = {
+        "a": ("first.h", "second.h"),
+        "m": ("second.h", "first.h"),
+        "z": ("first.h", "second.h"),
+    }
+    indexer.write(header("first.h", first) + header("second.h", second))
+    for prefix, count in (("m", 3), ("a", 8), ("z", 8)):
+        indexer.write("".join(source(f"{prefix}{n}.cc", *orders[prefix]) for n in range(count)))
+    for name in ("m0.cc", "m1.cc", "m2.cc"):  # The 16 newest sources would not wait for a plan.
+        os.utime(indexer.project.root / name, (0, 0))
+    indexer.build()
+    assert len(indexer.shared_units()) == 19
+    indexer.assert_equals_exact()
 
 
 def test_an_operator_for_a_derived_class_means_what_it_does_without_the_pch(indexer):

@@ -20,6 +20,7 @@ followed: the unit must include every header of the PCH, and no constraint may b
 enough, because the first place at which the preprocessor could differ from a parse without the PCH
 is the use of a macro whose `#define` or `#undef` has moved past it. Each header must also
 see the same declarations of the names that it uses (`declarations`), and be read under the same
-pragmas (`pragmas`). A unit that fails the check is parsed again on a shorter PCH or on none, so a
-wrong prediction costs only time. docs/index.md lists what the check cannot see.
+pragmas (`pragmas`). The units that fail the check get new PCHs on top of a shorter chain, so a
+wrong prediction costs only time. `errors` tells whether a PCH may have caused a unit's errors.
+docs/index.md lists what the check cannot see.
 """

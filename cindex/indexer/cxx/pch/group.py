@@ -59,6 +59,10 @@ class CommandGroup:
     def units_in(self, units: UnitSet) -> list[Unit]:
         return [self.units[index] for index in unit_indices(units)]
 
+    def unit_set(self, units: Iterable[Unit]) -> UnitSet:
+        keys = {unit.key for unit in units}
+        return sum(1 << index for index, unit in enumerate(self.units) if unit.key in keys)
+
     def spellings(self, pch: PlannedPch) -> list[str]:
         return [self._prediction.spellings[header] for header in pch.headers]
 

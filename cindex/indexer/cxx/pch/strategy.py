@@ -1,7 +1,6 @@
 """The default strategy: builds precompiled headers (PCHs), and parses each unit on top of a PCH."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path
 from cindex.indexer.cxx.module_sources import module_directory
 from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
 from cindex.indexer.cxx.pch.cache import PchCache
+from cindex.indexer.cxx.pch.errors import are_all_genuine, is_any_genuine
 from cindex.indexer.cxx.pch.group import CommandGroup
 from cindex.indexer.cxx.pch.planner import PlannedPch
 from cindex.indexer.cxx.pch.precompiled_header import PrecompiledHeader
@@ -21,14 +21,9 @@ from cindex.indexer.strategy import StandaloneStrategy
 from cindex.indexer.units import Unit
 from cindex.libclang.pool import WorkerFailure
 from cindex.model.facts import MAX_ERRORS, Command, ParseResult
+from cindex.store.units import UnitKey
 
 _log = logging.getLogger(__name__)
-
-# Errors that the order of headers cannot cause. nvcc accepts this code, so CUDA projects have many.
-_ORDER_INDEPENDENT_ERROR = re.compile(
-    r"cannot use '(?:throw|try)' in __(?:global|device)__ function"
-    r"|expected a for, while, or do-while loop to follow '#pragma"
-)
 
 _Callback = Callable[[ParseOutcome], None]
 
@@ -43,6 +38,8 @@ class PchStrategy:
         self._scanned_files = ScannedFiles()
         self._unfinished_tasks: Counter[PrecompiledHeader | None] = Counter()
         self._for_second_command: dict[Command, list[Unit]] = {}
+        self._for_new_plan: dict[tuple[CommandGroup, PrecompiledHeader | None], list[Unit]] = {}
+        self._replanned: set[tuple[CommandGroup, UnitKey]] = set()
 
     def schedule(self, command: Command, units: list[Unit], choice: int = 0) -> None:
         if module_directory(command) or (len(units) == 1 and not self._cache.usable(command)):
@@ -144,45 +141,53 @@ class PchStrategy:
     def _on_unit_parsed(
         self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, outcome: ParseOutcome
     ) -> None:
-        if isinstance(outcome, WorkerFailure) or self._needs_plain_parse(group, unit, outcome):
+        has_alternatives = len(unit.commands) > 1
+        is_enough = is_any_genuine if has_alternatives else are_all_genuine
+        if isinstance(outcome, WorkerFailure) or not is_enough(outcome, self._genuine_errors):
             _log.info("parsed again alone: %s: %s", unit.path, _first_problem(outcome))
             self._schedule_unit(group, unit, None)
         elif (safe_pch := group.verify(pch, outcome)) is not pch:
             _log.info("parsed again on a shorter PCH: %s", unit.path)
-            self._schedule_unit(group, unit, safe_pch)
-        elif outcome.errors and len(unit.commands) > 1:
-            _log.info("parsed again with its second command: %s", unit.path)
-            self._scheduler.recorder.add_lookups(outcome, group.command)
-            self._defer_to_second_command(unit)
+            self._retry_on_ancestor(group, unit, safe_pch)
+        elif outcome.errors and has_alternatives:
+            _log.info("parsed again with its next command: %s", unit.path)
+            self._try_next_command(group, unit, pch, outcome)
         else:
-            self._scheduler.complete(unit, outcome, group.choice, pch.parse)
+            self._standalone.complete(unit, outcome, group.choice, pch.parse)
 
-    def _defer_to_second_command(self, unit: Unit) -> None:
-        """Collects such units, so that they share PCHs too."""
+    def _retry_on_ancestor(
+        self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader | None
+    ) -> None:
+        """Collects such units and plans new PCHs for them, as they often agree with each other."""
+        if (group, unit.key) in self._replanned or self._scheduler.is_urgent(unit):
+            self._schedule_unit(group, unit, pch)
+            return
+
+        def plan_again() -> None:
+            units = group.unit_set(self._for_new_plan.pop((group, pch)))
+            self._schedule_plan(group, group.plan(units, pch), pch)
+            self._unfinished_tasks[pch] -= 1
+
+        self._replanned.add((group, unit.key))
+        if (group, pch) not in self._for_new_plan:
+            self._unfinished_tasks[pch] += 1
+            self._scheduler.defer(plan_again)
+        self._for_new_plan.setdefault((group, pch), []).append(unit)
+
+    def _try_next_command(
+        self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, result: ParseResult
+    ) -> None:
+        """Collects the units that need their second command, so that they share PCHs too."""
+        self._scheduler.recorder.add_lookups(result, group.command)
+        if group.choice > 0:
+            self._standalone.schedule_unit(unit, group.choice + 1)
+            return
+        if are_all_genuine(result, self._genuine_errors):
+            self._standalone.keep_first_result(unit, result, pch.parse)
         command, waiting = unit.commands[1], self._for_second_command
         if command not in waiting:
             self._scheduler.defer(lambda: self.schedule(command, waiting.pop(command), choice=1))
         waiting.setdefault(command, []).append(unit)
-
-    def _needs_plain_parse(self, group: CommandGroup, unit: Unit, result: ParseResult) -> bool:
-        if not result.errors:
-            return False
-        if len(unit.commands) > 1:  # One error that no PCH can have caused rules the command out.
-            is_ruled_out = result.has_host_call_in_device_code or any(
-                _ORDER_INDEPENDENT_ERROR.match(error.message) for error in result.errors
-            )
-            return group.choice > 0 or not is_ruled_out
-        return (
-            _header_order_may_explain_errors(result)
-            and not any(error.is_missing_file for error in result.errors)
-            and not self._genuine_errors.issuperset(result.errors)
-        )
-
-
-def _header_order_may_explain_errors(result: ParseResult) -> bool:
-    """True if errors were cut off, or one has no order-independent error at its place (`[:3]`)."""
-    explained = {e[:3] for e in result.errors if _ORDER_INDEPENDENT_ERROR.match(e.message)}
-    return len(result.errors) == MAX_ERRORS or any(e[:3] not in explained for e in result.errors)
 
 
 def _first_problem(outcome: ParseOutcome) -> object:
