@@ -71,11 +71,6 @@ def test_a_pch_hides_no_missing_include(indexer, first, second):
             "namespace m { struct A; } namespace n { using A = m::A; }",
             "struct A; namespace n { A* g(); }",
         ),
-        ("namespace n { struct A; }", "struct A; namespace n::m { struct B { A* g(); }; }"),
-        (
-            "namespace n { struct A; }",
-            "struct A; namespace n { void g(); } inline void n::g() { A* a; }",
-        ),
         ("#pragma pack(1)", f"{PACKED}\n{CODEC}\nint n = Codec<sizeof(Wire)>::read();"),
     ],
 )
@@ -100,7 +95,6 @@ def test_a_name_means_what_it_does_without_the_pch(indexer, first, second):
         ),
         ("namespace n { using Base = ::Base; }", "namespace n { Base make(); }"),
         ("namespace n { using Base = via::Base; }", "namespace n { Base make(); }"),
-        ("namespace n { struct Base; }", "namespace n { int x(); } Base make();"),
     ],
 )
 def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, second):
@@ -114,6 +108,28 @@ def test_a_declaration_that_cannot_be_meant_prevents_no_sharing(indexer, first, 
     assert indexer.rows("SELECT count(DISTINCT parent) FROM parses JOIN units ON id = parse") == [
         (1,)
     ]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "use"),
+    [
+        ("namespace n { struct A; }", "inline void n::B::g() { A* a; }"),
+        (
+            "namespace n::m { struct A; }",
+            "namespace n { using namespace m; inline void g() { A* a; } }",
+        ),
+        (
+            "namespace n::m { int f(int); }",
+            "namespace n { using namespace m; int f(long); inline int g() { return f(1); } }",
+        ),
+    ],
+)
+def test_a_name_may_be_found_in_a_namespace_that_the_header_does_not_open(
+    indexer, declaration, use
+):
+    types = "struct A; namespace n { namespace m {} struct B { void g(); }; }"
+    indexer.write(f"//- types.h\n#pragma once\n{types}\n")
+    assert build_in_both_orders(indexer, f'#include "types.h"\n{use}', declaration)
 
 
 def test_units_that_fail_the_check_alike_share_a_new_pch(indexer):

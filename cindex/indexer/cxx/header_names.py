@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
+from itertools import accumulate
 
 import msgspec
 from msgspec.structs import replace
@@ -69,8 +70,6 @@ class UsedName(msgspec.Struct, array_like=True, frozen=True, gc=False):
     is_qualified: bool = True
     operand_classes: tuple[str, ...] | None = None
     """For an operator that does not take just any type, the classes in its parameters."""
-    within: str | None = None
-    """For an unqualified type or variable, the innermost namespace around the use, if known."""
 
 
 class HeaderNames(msgspec.Struct, array_like=True):
@@ -81,6 +80,9 @@ class HeaderNames(msgspec.Struct, array_like=True):
     """Those that the header opens, as in `a::b::`."""
     classes: set[str] = set()
     """The classes and enums that the header's calls may pass."""
+    searched_scopes: set[str] = set()
+    """Where else an unqualified name is looked up: the namespaces that `using` directives name, and
+    the scopes around a definition such as `void a::B::f() {}`."""
 
 
 def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow]) -> bytes:
@@ -89,13 +91,17 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
     for derived, relation, base in sorted(facts.relations):
         if relation == "base" and base in symbols:
             bases[derived] += _classes_in(symbols[base][1])[:1]
-    for line, column, symbol, role, container in sorted(facts.occurrences):
+    for line, column, symbol, role, _ in sorted(facts.occurrences):
         _, _, scope, name, kind, _, _ = row = symbols[symbol]
         if kind == "namespace":
             names.namespaces.update([f"{scope}{name}::"] if role & DECLARATION else [])
         elif kind == "macro" or name.startswith("(") or "::__" in f"::{scope}{name}":
             continue  # Macros have checks of their own, and these other names are private.
         elif role & DECLARATION:
+            if scope not in names.namespaces and scope not in names.searched_scopes:
+                names.searched_scopes.update(
+                    accumulate(f"{part}::" for part in scope.split("::")[:-1])
+                )
             names.declared += _declared(facts, row, line, role, tuple(bases.get(symbol, ())))
             if facts.is_project_file and kind in _MEMBER_KINDS:  # It may be outside its class.
                 used.setdefault(_class_of_member(scope), line)
@@ -103,14 +109,14 @@ def encode_header_names(facts: FileFacts, symbols: Mapping[SymbolID, SymbolRow])
             start = facts.offset(line, column)
             if names.declared and _is_repeated_by(names.declared[-1], name, line, facts, start):
                 names.declared[-1] = replace(names.declared[-1], original_scope=scope)
-            before = facts.content[max(0, start - 64) : start]
-            for use in _needs(row, before, names.namespaces, symbols.get(container)):
+            for use in _needs(row, facts.content[max(0, start - 64) : start], names.namespaces):
                 used.setdefault(use, line)
     for line, symbol in facts.complete_types:
         use = UsedName(*symbols[symbol][2:4], Prerequisite.DEFINITION)
         used[use] = min(line, used.get(use, line))
     for line, scope, name, within in facts.usings:
         names.declared.append(DeclaredName(line, scope, name, Prerequisite.USING, within=within))
+        names.searched_scopes.update([] if name else [scope])
     names.used = list(used.items())
     names.classes = _passed_classes(facts, symbols) if used else set()
     return msgspec.json.encode(names)
@@ -150,10 +156,8 @@ def _is_repeated_by(last: DeclaredName, name: str, line: int, facts: FileFacts, 
     )
 
 
-def _needs(
-    row: SymbolRow, before: bytes, namespaces: set[str], container: SymbolRow | None
-) -> Iterator[UsedName]:
-    """`before` is the text that precedes the use, and `container` is the symbol around it."""
+def _needs(row: SymbolRow, before: bytes, namespaces: set[str]) -> Iterator[UsedName]:
+    """`before` is the text that precedes the use."""
     _, usr, scope, name, kind, _, _ = row
     is_qualified = before.endswith(b"::")
     if is_qualified and _DEPENDENT_TYPE.search(before):
@@ -168,11 +172,7 @@ def _needs(
         has_known_operands = name.startswith("operator") and not _PARAMETER_OF_ANY_TYPE.search(usr)
         operands = tuple(_parameter_classes(usr)) if has_known_operands else None
         needs, specialization = Prerequisite.DECLARATION, _specialization(row)
-        within = None
-        if container and not is_qualified and kind != "function":
-            around = f"{container[2]}{container[3]}::"
-            within = max(filter(around.startswith, namespaces), key=len)
-        yield UsedName(scope, name, needs, specialization, is_qualified, operands, within)
+        yield UsedName(scope, name, needs, specialization, is_qualified, operands)
         if scope not in namespaces and not is_qualified:
             yield UsedName(scope, name, Prerequisite.USING)
 

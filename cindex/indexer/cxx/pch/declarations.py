@@ -185,7 +185,8 @@ def _may_be_chosen(
 ) -> bool:
     """Whether a use that saw this declaration could mean it, and not the one that it found."""
     is_same_scope = declared.scope == used.scope
-    is_in_scope = is_same_scope or (not used.is_qualified and declared.scope in user.namespaces)
+    is_searched = declared.scope in user.namespaces or declared.scope in user.searched_scopes
+    is_in_scope = is_same_scope or (not used.is_qualified and is_searched)
     if overload := declared.overload:
         if file.is_toolchain and (overload.is_template or overload.classes):
             return False  # The standard library spreads these over headers that work in any order.
@@ -193,7 +194,5 @@ def _may_be_chosen(
         return is_found and user.classes.issuperset(overload.classes)
     if declared.symbol:  # It is an error for a specialization to follow a use that would choose it.
         return declared.symbol == used.specialization
-    if used.within is not None and not used.within.startswith(declared.scope):
-        return False  # The header opens that namespace too, but the use is outside it.
     hides = is_in_scope and not is_same_scope and declared.scope.startswith(used.scope)
     return hides and declared.provides is not Prerequisite.USING and not file.is_toolchain
