@@ -112,10 +112,15 @@ def _check_lookups(store: Store) -> list[str]:
         if real_path is None and os.access(path, os.F_OK):
             appeared.append(path)
             files.remove_lookup(store, path)
-        elif real_path and not (os.path.exists(path) and os.path.realpath(path) == real_path):
+        elif is_lookup_broken(path, real_path):
             parses.invalidate_all(store)  # This is rare, and nothing says which parses it affects.
             files.remove_lookup(store, path)
     return appeared
+
+
+def is_lookup_broken(path: str, real_path: str | None) -> bool:
+    """Whether a path that an include search found has gone, or now leads to another file."""
+    return bool(real_path) and not (os.path.exists(path) and os.path.realpath(path) == real_path)
 
 
 def _may_force_include(search_path: SearchPath, new_paths: tuple[str, ...]) -> bool:

@@ -33,7 +33,7 @@ def replace_with_copy(store: Store, file: Path, is_from_other_checkout: bool) ->
 
 
 def _keep_existing_pchs(copy: Store, store: Store) -> None:
-    """Only `store` knows the PCH files. It may have compressed those of the copy, or lack them."""
+    """The copy's rows may name PCH files that have since been compressed or deleted."""
     rows = store.execute("SELECT name, stamp FROM pch_files")
     existing = {Path(name).stem: (name, stamp) for name, stamp in rows}
     for parse, old_name in copy.execute("SELECT parse, name FROM pch_files").fetchall():

@@ -59,9 +59,10 @@ class Store:
 
     @classmethod
     @contextmanager
-    def reading_copy(cls, workspace: Workspace, file: Path) -> Iterator["Store"]:
-        """A snapshot of another index file. Its relative paths are resolved in the workspace."""
-        with cls._connect(workspace, "mode=rw", file) as store:
+    def reading_other(cls, workspace: Workspace, owner: Workspace, file: Path) -> Iterator["Store"]:
+        """A snapshot of `owner`'s index or of a copy, with its paths resolved in `workspace`."""
+        mode = _mode_for_reading(owner) if file == owner.index else "immutable=1"
+        with cls._connect(workspace, mode, file) as store:
             store.execute("BEGIN")
             if store.fetch_value("PRAGMA user_version") != migrations.FORMAT_VERSION:
                 raise CindexError(f"{file} has another format.", "Build in its checkout.")

@@ -22,20 +22,19 @@ class KeptIndexes:
         return sorted(filter(Path.is_file, self._directory.glob("*.sqlite")), reverse=True)
 
     @contextmanager
-    def temporary_directory(self) -> Iterator[Path]:
-        """For files to `add`. Its name is fixed, so what a killed build left there is removed."""
+    def changing(self) -> Iterator[Path]:
+        """Yields a temporary directory for files to `add`, and then deletes the oldest indexes."""
         if self._directory.is_symlink():
             self._directory.unlink()
         directory = self._directory / "tmp"
-        shutil.rmtree(directory, ignore_errors=True)
+        shutil.rmtree(directory, ignore_errors=True)  # A killed build may have left it.
         directory.mkdir(parents=True)
         try:
             yield directory
         finally:
             shutil.rmtree(directory, ignore_errors=True)
+            for old in self.files()[_MAX_KEPT:]:
+                old.unlink(missing_ok=True)
 
     def add(self, file: Path) -> None:
-        """Moves the file here, and deletes the oldest indexes."""
         file.replace(self._directory / f"{time.time_ns()}.sqlite")
-        for old in self.files()[_MAX_KEPT:]:
-            old.unlink()

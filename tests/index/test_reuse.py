@@ -158,6 +158,22 @@ def test_an_index_that_does_not_fit_is_passed_over(main, worktree, difference, c
     assert "Reusing" not in capsys.readouterr().err
 
 
+def test_an_index_that_found_a_file_which_this_worktree_lacks_is_passed_over(
+    main, worktree, capsys
+):
+    tests_for_file = '//- u0.cc\n#if __has_include("local.h")\n#endif\n'
+    main.write(f"{tests_for_file}//- local.h\n").build()
+    assert worktree.write(tests_for_file).build().parsed_last_run == UNITS
+    assert "Reusing" not in capsys.readouterr().err
+
+
+def test_a_copy_that_fails_is_only_a_warning(main, capsys):
+    (main.project.root / ".cindex/branches").touch()
+    switch_to_new_branch(main, "topic")
+    assert main.build().clean == UNITS
+    assert "could not be copied" in capsys.readouterr().err
+
+
 def test_a_link_in_place_of_the_kept_indexes_is_not_followed(main, tmp_path):
     (outside := tmp_path / "outside").mkdir()
     (main.project.root / ".cindex/branches").symlink_to(outside)
@@ -188,9 +204,11 @@ def test_configurations_are_neither_lost_nor_gained(built, tmp_path):
     built.git("worktree", "add", "--detach", tmp_path / "other")
     other = Project(tmp_path.resolve() / "other")
     said = other.run("build").stderr
-    assert f"Reusing the index of {built.root}, which saves parsing {UNITS} units" in said
+    assert f"Reusing the index of {built.root}, which saves parsing about {UNITS} units" in said
     assert [each["name"] for each in other.json("status")["configs"]] == ["default"]
     assert other.places("decl", "on_main") == ["late/api.h:3"]
+    other.run("build", "--config", "extra", "-DCXXFLAGS=-DEXTRA")
+    assert other.json("status")["pending"] == 0
 
 
 def test_the_watcher_reuses_an_index_when_a_switch_changes_one_header(built):

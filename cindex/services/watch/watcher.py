@@ -103,7 +103,7 @@ class Watcher:
         """Reindexes edited files. A running refresh is restarted, if it is cheap to cancel."""
         saved, self._saved = self._saved, set()
         old_branch, self._branch = self._branch, current_branch(self._workspace.root)
-        # After a switch, the refresh keeps the old branch's index, so that has to stay unchanged.
+        # After a switch, the index must stay unchanged until the refresh has kept a copy of it.
         is_bulk = len(saved) > MAX_FILES_PER_SAVE or self._branch != old_branch
         # If there is no usable index yet, or a build is writing, the next refresh does the work.
         with suppress(CindexError, OSError):

@@ -14,8 +14,8 @@ _ORDER_INDEPENDENT_ERROR = re.compile(
 )
 
 
-def are_all_genuine(result: ParseResult, genuine: set[ParseError]) -> bool:
-    """Whether the result may stand for that of a parse without the PCH."""
+def can_stand_for_plain_parse(result: ParseResult, genuine: set[ParseError]) -> bool:
+    """Whether a parse without the PCH would have the same errors, if any."""
     return (
         not _header_order_may_explain_errors(result)
         or any(error.is_missing_file for error in result.errors)
@@ -23,12 +23,12 @@ def are_all_genuine(result: ParseResult, genuine: set[ParseError]) -> bool:
     )
 
 
-def is_any_genuine(result: ParseResult, genuine: set[ParseError]) -> bool:
-    """Whether the unit has errors without the PCH too, which rules its command out."""
+def tells_if_command_fails(result: ParseResult, genuine: set[ParseError]) -> bool:
+    """Whether a parse without the PCH would likewise be clean, or likewise have some error."""
     return (
         result.has_host_call_in_device_code
         or any(_ORDER_INDEPENDENT_ERROR.match(error.message) for error in result.errors)
-        or are_all_genuine(result, genuine)
+        or can_stand_for_plain_parse(result, genuine)
     )
 
 

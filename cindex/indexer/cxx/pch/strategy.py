@@ -10,7 +10,7 @@ from pathlib import Path
 from cindex.indexer.cxx.module_sources import module_directory
 from cindex.indexer.cxx.parse_task import ParseOutcome, ParseTask
 from cindex.indexer.cxx.pch.cache import PchCache
-from cindex.indexer.cxx.pch.errors import are_all_genuine, is_any_genuine
+from cindex.indexer.cxx.pch.errors import can_stand_for_plain_parse, tells_if_command_fails
 from cindex.indexer.cxx.pch.group import CommandGroup
 from cindex.indexer.cxx.pch.planner import PlannedPch
 from cindex.indexer.cxx.pch.precompiled_header import PrecompiledHeader
@@ -142,8 +142,9 @@ class PchStrategy:
         self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, outcome: ParseOutcome
     ) -> None:
         has_alternatives = len(unit.commands) > 1
-        is_enough = is_any_genuine if has_alternatives else are_all_genuine
-        if isinstance(outcome, WorkerFailure) or not is_enough(outcome, self._genuine_errors):
+        # If the unit has another command to try, it need not be known which errors it has.
+        is_reliable = tells_if_command_fails if has_alternatives else can_stand_for_plain_parse
+        if isinstance(outcome, WorkerFailure) or not is_reliable(outcome, self._genuine_errors):
             _log.info("parsed again alone: %s: %s", unit.path, _first_problem(outcome))
             self._schedule_unit(group, unit, None)
         elif (safe_pch := group.verify(pch, outcome)) is not pch:
@@ -182,7 +183,7 @@ class PchStrategy:
         if group.choice > 0:
             self._standalone.schedule_unit(unit, group.choice + 1)
             return
-        if are_all_genuine(result, self._genuine_errors):
+        if can_stand_for_plain_parse(result, self._genuine_errors):
             self._standalone.keep_first_result(unit, result, pch.parse)
         command, waiting = unit.commands[1], self._for_second_command
         if command not in waiting:
