@@ -11,7 +11,13 @@ import pytest
 from fuzzing import CASES
 from indexing import header, source, typical_sources
 
-from cindex.indexer.cxx.header_names import DeclaredName, HeaderNames, Prerequisite, UsedName
+from cindex.indexer.cxx.header_names import (
+    DeclaredName,
+    HeaderNames,
+    Overload,
+    Prerequisite,
+    UsedName,
+)
 from cindex.indexer.cxx.pch.declarations import DeclarationOrder
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.indexer.cxx.search_path import Origin
@@ -264,3 +270,17 @@ def test_a_new_declaration_reopens_only_the_uses_of_its_name(tmp_path):
     assert checks_after_defining("A", "a.h") == {"A": 1}
     assert checks_after_defining("B", "b.h") == {"A": 1, "B": 1}
     assert checks_after_defining("A", "other_a.h") == {"A": 2, "B": 1}
+
+
+def test_an_operator_for_other_classes_does_not_stand_in_for_the_chosen_one(tmp_path):
+    """Otherwise its order would count even in the units that lack the chosen one."""
+    order = DeclarationOrder()
+    files = {n: ScannedFile(str(tmp_path / n), Origin.PROJECT) for n in ("user", "Chosen", "Other")}
+    use = UsedName("", "operator!", Prerequisite.DECLARATION, operand_classes=("@Chosen",))
+    order.record(files["user"], HeaderNames(used=[(use, 1)], classes={"@Chosen"}))
+    for symbol, name in enumerate(("Chosen", "Other"), 1):
+        overload = Overload(False, (f"@{name}",), True)
+        declared = DeclaredName(1, "", "operator!", Prerequisite.DECLARATION, symbol, overload)
+        order.record(files[name], HeaderNames([declared]))
+    checks = order.for_file(files["user"], {})
+    assert {each.file for check in checks for each in check.declarations} == {files["Chosen"]}

@@ -16,6 +16,6 @@ In the main process, `search_path` follows clang's include searches, `device_pas
 units to parse a second time, and `pch/` lets units share the parsing of their headers.
 """
 
-EXTRACTOR_VERSION = 4
+EXTRACTOR_VERSION = 5
 """Raise this with every change that gives other facts for the same code. The next build then parses
 every unit again, and queries use the old facts until then."""

@@ -104,6 +104,8 @@ class DeclarationOrder:
             yield [each for each in usings if each[1].within in names.namespaces]
             return
         own = [each for each in own if each[1].provides is not Prerequisite.USING]
+        # An operator for other classes cannot stand in for the chosen one.
+        own = [each for each in own if _has_operands_of(each[1], used)] or own
         # Aliases that only repeat a type in other namespaces all mean the same.
         originals = {_original_scope(declared, same_name) for _, declared in own}
         equal = [each for each in same_name if {_original_scope(each[1], same_name)} == originals]
@@ -168,6 +170,10 @@ class DeclarationOrder:
                 closure |= self._closure(target, graph, [*stack, file])
             self._closures[file] = closure
         return self._closures[file]
+
+
+def _has_operands_of(declared: DeclaredName, used: UsedName) -> bool:
+    return declared.overload is not None and declared.overload.classes == used.operand_classes
 
 
 def _original_scope(declared: DeclaredName, namesakes: _Declarations) -> str:
