@@ -21,6 +21,7 @@ from cindex.indexer.cxx.header_names import (
 from cindex.indexer.cxx.pch.declarations import DeclarationOrder
 from cindex.indexer.cxx.pch.scanned_file import ScannedFile
 from cindex.indexer.cxx.search_path import Origin
+from cindex.store.database import Store
 
 COMMON = "//- n.h\n#pragma once\nnamespace n { struct Name; } template <class> struct Traits {};\n"
 PACKED = "struct Wire { char tag; int size; };"
@@ -136,6 +137,17 @@ def test_a_name_may_be_found_in_a_namespace_that_the_header_does_not_open(
     types = "struct A; namespace n { namespace m {} struct B { void g(); }; }"
     indexer.write(f"//- types.h\n#pragma once\n{types}\n")
     assert build_in_both_orders(indexer, f'#include "types.h"\n{use}', declaration)
+
+
+@pytest.mark.parametrize(
+    ("use", "is_clean"),
+    [("int other();", True), ("int banned();", False), ("#define A banned", False)],
+)
+def test_poison_prevents_sharing_only_if_another_file_has_the_name(indexer, use, is_clean):
+    assert build_in_both_orders(indexer, use, "#pragma GCC poison unused banned") == is_clean
+    Store.discard(indexer.context.workspace)  # It is now that of `--exact`.
+    indexer.build()
+    assert ("unusual.cc" in indexer.shared_units()) == is_clean
 
 
 def test_units_that_fail_the_check_alike_share_a_new_pch(indexer):

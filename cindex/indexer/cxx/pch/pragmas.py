@@ -4,13 +4,17 @@ A header must be read with the same such pragmas in effect, whether or not it is
 that affect only warnings or generated code, such as `GCC visibility`, cannot change the index.
 """
 
+import logging
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cindex.indexer.cxx.pch.include_order import IncludeOrder
     from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
+
+_log = logging.getLogger(__name__)
 
 _Pragmas = tuple["Segment", ...]  # The segment of each pragma, the latest last.
 
@@ -39,27 +43,54 @@ def pragma_change(text: str) -> int:
     return sum(1 if each["starts"] else -1 for each in _PRAGMA.finditer(text))
 
 
+def poisoned_names(pragma: str) -> frozenset[str]:
+    """Empty unless the text after `#pragma` is `GCC poison NAME...`."""
+    words = pragma.split()
+    return frozenset(words[2:] if words[1:2] == ["poison"] else ())
+
+
 def has_same_pragmas(unit: "IncludeOrder", pch_roots: Iterable["ScannedFile"]) -> bool:
     """Whether each file of a unit starts with the same pragmas in effect if a PCH precedes it."""
     # The toolchain's headers end what they start, except those made for it, like `pshpack1.h`.
     files = [file for file in unit.files if not (file.is_toolchain and file.is_guarded)]
     macros = {name: change for file in files for name, change in file.pragma_macros.items()}
     candidates = files if macros else [file for file in files if file.has_open_pragmas]
-    changes = {file: found for file in candidates if (found := _changes_in(file, macros))}
+    changes = {file: found for file in candidates if (found := _changes_in(file, macros, unit))}
     if not changes:
         return True
     alone = _pragmas_at_start(unit, unit.roots, changes)
-    return alone == _pragmas_at_start(unit, [*pch_roots, *unit.roots], changes)
+    with_pch = _pragmas_at_start(unit, [*pch_roots, *unit.roots], changes)
+    if alone != with_pch:
+        _log.debug("the PCH moves the pragmas of %s", " ".join(file.path for file in changes))
+    return alone == with_pch
 
 
-def _changes_in(file: "ScannedFile", macros: dict[str, int]) -> dict[int, int]:
+def _changes_in(
+    file: "ScannedFile", macros: dict[str, int], unit: "IncludeOrder"
+) -> dict[int, int]:
     """The `pragma_change` of each segment that has one, counting the macros that it expands."""
     changes = {}
     for segment in file.segments:
         used = filter(segment.identifiers.__contains__, macros)
-        if change := segment.pragma_change + sum(macros[name] for name in used):
+        change = segment.pragma_change + sum(macros[name] for name in used)
+        # Poison matters only to a file that has the name. CUDA's vector_types.h poisons one that
+        # no other file has, and that would keep all of its users from sharing a PCH.
+        others = (each for each in unit.files if each is not file)
+        if segment.poisoned and any(_mentions(each, segment.poisoned) for each in others):
+            change += 1
+        if change:
             changes[segment.index] = change
     return changes
+
+
+@lru_cache(maxsize=2**14)
+def _mentions(file: "ScannedFile", names: frozenset[str]) -> bool:
+    return any(
+        any(name in each.identifiers or name in each.tested_macros for each in file.segments)
+        or any(name in macro.body or name == macro.name for macro in file.definitions.values())
+        or name in file.undefs.values()
+        for name in names
+    )
 
 
 def _pragmas_at_start(

@@ -53,7 +53,7 @@ class PrecompiledHeader:
         for pch in self.with_ancestors():
             if (
                 unit.source not in pch._order.files
-                and all(root in unit.files for root in pch.roots)
+                and not pch._has_header_missing_from(unit)
                 and not pch._swaps_any(chain(relevant, pch._order.code_constraints), unit)
                 and not pch._changes_visibility(checks, unit)
                 and has_same_pragmas(unit, pch.roots)
@@ -65,6 +65,11 @@ class PrecompiledHeader:
     def _order(self) -> IncludeOrder:
         return IncludeOrder(self.graph, self.roots)
 
+    def _has_header_missing_from(self, unit: IncludeOrder) -> bool:
+        if missing := next((root for root in self.roots if root not in unit.files), None):
+            _log.debug("the unit does not include %s", missing.path)
+        return missing is not None
+
     def _swaps_any(self, constraints: Iterable[Constraint], unit: IncludeOrder) -> bool:
         """Whether the PCH swaps a pair. Segments outside the PCH follow it, in their old order."""
         in_pch, in_unit, last = self._order.positions.get, unit.positions.get, math.inf
@@ -73,6 +78,8 @@ class PrecompiledHeader:
             if a_in_pch == b_in_pch:  # Neither is in the PCH.
                 continue
             if (a_in_pch < b_in_pch) != (in_unit(a, last) < in_unit(b, last)):
+                parts = (a.index, a.file.path, b.index, b.file.path)
+                _log.debug("the PCH swaps segment %d of %s with segment %d of %s", *parts)
                 return True
         return False
 

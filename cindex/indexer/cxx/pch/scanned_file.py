@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from cindex.indexer.cxx.pch.pragmas import pragma_change
+from cindex.indexer.cxx.pch.pragmas import poisoned_names, pragma_change
 from cindex.indexer.cxx.search_path import Origin
 from cindex.scan.directives import IF_KEYWORDS, INCLUDE_KEYWORDS, Directive, read_source, split_code
 from cindex.scan.lexical import IDENTIFIER, identifiers_in
@@ -42,6 +42,8 @@ class Segment:
     """Whether the file has had code, and not just directives, by the end of the segment."""
     pragma_change: int = 0
     """How many more pragmas like `pack(push)` are in effect at its end than at its start."""
+    poisoned: frozenset[str] = frozenset()
+    """The names in its `#pragma GCC poison` directives, which `pragma_change` does not count."""
 
 
 class MacroDefinition(NamedTuple):
@@ -69,7 +71,7 @@ class ScannedFile:
         """The `pragma_change` of each macro whose expansion has such pragmas."""
         self._include_lines: list[int] = []
         self._scan(read_source(path))
-        self.has_open_pragmas = any(segment.pragma_change for segment in self.segments)
+        self.has_open_pragmas = any(each.pragma_change or each.poisoned for each in self.segments)
 
     def segment_at(self, line: int) -> Segment:
         """An `#include` directive belongs to the segment that it ends."""
@@ -171,7 +173,9 @@ class ScannedFile:
         elif keyword == "pragma":
             self.is_guarded |= argument == "once"
             if change := pragma_change(argument):
-                self.segments[-1].pragma_change += change
+                poisoned = poisoned_names(argument)
+                self.segments[-1].poisoned |= poisoned
+                self.segments[-1].pragma_change += 0 if poisoned else change
                 self.segments[-1].code_conditions |= {""}  # What follows is then not precompiled.
             if not (pragma := PUSH_OR_POP_MACRO.match(argument)):
                 return argument
