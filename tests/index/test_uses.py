@@ -408,3 +408,18 @@ def test_objective_c_symbols_have_kinds(project):
         ("View::create", "static-method"),
         ("View::depth", "property"),
     }
+
+
+def test_a_library_forwards_no_call_to_a_builtin_that_the_checkout_uses_first(indexer):
+    indexer.flags = ("-isystem", "@ROOT@/library")
+    indexer.write("""
+        //- library/pass.h
+        template <class T> void pass(T t) { if (__builtin_expect(1, 1)) t.run(); }
+        //- a.cc
+        long first() { return __builtin_expect(1, 1); }
+        #include <pass.h>
+        struct Job { void run(); };
+        void start() { pass(Job()); }
+    """).build()
+    on_last_line = {each["name"] for each in indexer.dump() if each["line"] == 4}
+    assert "Job::run" in on_last_line and "__builtin_expect" not in on_last_line

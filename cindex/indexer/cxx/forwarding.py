@@ -23,6 +23,7 @@ from cindex.libclang.binding import Cursor, Type
 from cindex.libclang.cursors import raw_location, spelling
 from cindex.model.symbols import CALL, DYNAMIC, IMPLICIT
 
+_BUILTIN_PREFIXES = ("__builtin_", "__atomic_", "__c11_atomic_", "__sync_")
 _COPY_AND_MOVE = (Special.COPY_CONSTRUCTOR, Special.MOVE_CONSTRUCTOR)
 
 Calls = dict[tuple[int, int], Cursor]
@@ -112,7 +113,7 @@ class CallForwarding:
             origin = self.origin(target)
             if origin is FunctionOrigin.FORWARDING:
                 within_library[target.node] = target
-            elif origin is not FunctionOrigin.OTHER:
+            elif origin is not FunctionOrigin.OTHER and not _is_builtin(target):
                 into_project[target.node, role & DYNAMIC] = target
         return into_project, list(within_library.values())
 
@@ -204,6 +205,11 @@ class CallForwarding:
             return False
         uses = self._finder.in_declaration(function).uses
         return all(self._is_trivial(use.target) for use in uses if use.role & CALL)
+
+
+def _is_builtin(function: Cursor) -> bool:
+    """clang declares a builtin where it is first used, so one may seem to belong to the checkout."""
+    return function.kind == cursors.FUNCTION and spelling(function).startswith(_BUILTIN_PREFIXES)
 
 
 def is_lambda(record: Cursor) -> bool:
