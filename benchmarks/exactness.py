@@ -10,6 +10,7 @@ A line of --list starts with + for an extra occurrence, and with - for a missing
 import argparse
 import json
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -50,7 +51,7 @@ def main() -> None:
         sample = {each["file"].removeprefix(f"{root}/") for each in entries}
     default = occurrences(root, dump, sample)
     exact = occurrences(root, arguments.exact.read_bytes(), sample)
-    units = {str(source.relative_to(root)) for source in project_sources(root)}
+    units = sample or {str(source.relative_to(root)) for source in project_sources(root)}
 
     def category(each: DumpedOccurrence) -> str:
         if each.file in units:
@@ -58,6 +59,8 @@ def main() -> None:
         return "outside" if each.file.startswith("/") else "headers"
 
     total = Counter(map(category, exact))
+    if not total["sources"]:
+        sys.exit(f"{arguments.exact} has no occurrence in the sources to compare")
     missing = Counter(map(category, exact - default))
     extra = Counter(map(category, default - exact))
     for name in ("sources",) if sample else ("sources", "headers", "outside"):

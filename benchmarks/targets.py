@@ -127,7 +127,8 @@ class Measurement:
             sys.exit(f"{database} has no source that matches {regex}")
         sample = cindex.directory / "sample.json"
         sample.write_text(json.dumps(entries))
-        self._cold_build(row, self._prepare("--from", str(sample)))
+        is_whole = len(entries) < count  # Repeating that would take another half hour.
+        self._cold_build(row, self._prepare("--from", str(sample)), repeats=not is_whole)
 
     def _set_aside(self, cindex: Cindex) -> None:
         """Keeps the checkout's index, which may have taken an hour, and restores it afterwards."""

@@ -208,7 +208,7 @@ class CallForwarding:
 
 
 def _is_builtin(function: Cursor) -> bool:
-    """clang declares a builtin where it is first used, so one may seem to belong to the checkout."""
+    """clang declares a builtin where it is first used, so it may seem to be the checkout's."""
     return function.kind == cursors.FUNCTION and spelling(function).startswith(_BUILTIN_PREFIXES)
 
 
