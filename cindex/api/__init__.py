@@ -15,6 +15,7 @@ from cindex.query.impact.result import Impact
 from cindex.query.operators.steps import OperatorChain, OperatorStep
 from cindex.query.results import NothingFound, SymbolLocation
 from cindex.query.source_text import SourceText
+from cindex.store.database import NoIndex
 from cindex.store.status import ConfigurationStatus, IndexStatus
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Impact",
     "Index",
     "IndexStatus",
+    "NoIndex",
     "NothingFound",
     "OperatorChain",
     "OperatorStep",

@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from cindex.api import IndexStatus, open_snapshot
+from cindex.api import IndexStatus, NoIndex, open_snapshot
 from cindex.base.report import pluralize
 from cindex.buildsystems.last_choice import last_build_system
 from cindex.cli.checkout import find_workspace
@@ -21,11 +21,13 @@ def run(arguments: Namespace) -> int:
     if arguments.wait:
         wait_until_idle(workspace)
     watcher = running_watcher(workspace)
-    if watcher and not workspace.index.exists():
-        status, changed = IndexStatus(), list[str]()
-    else:
+    try:
         with open_snapshot(workspace) as index:
             status, changed = index.status(), [] if watcher else index.changed_files()
+    except NoIndex:
+        if not watcher:
+            raise
+        status, changed = IndexStatus(), []
     if watcher and watcher.is_busy:  # The watcher may not have marked any unit as pending yet.
         status = status._replace(pending=max(status.pending, 1))
     if arguments.json:

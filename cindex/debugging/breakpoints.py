@@ -9,7 +9,7 @@ from cindex.context import Context
 from cindex.query.names import parse_position, resolve
 from cindex.query.relations import main_declarations
 from cindex.query.results import NothingFound
-from cindex.store.database import Store
+from cindex.store.database import NoIndex, Store
 
 _FILE_AND_LINE = re.compile(r"(.+?):(\d+)")
 _KINDS_WITHOUT_CODE = {"namespace", "class", "struct", "union", "enum", "enumerator", "field"}
@@ -35,10 +35,12 @@ def breakpoints_for(context: Context, text: str) -> list[Breakpoint]:
     if match := _FILE_AND_LINE.fullmatch(text):
         return [Breakpoint(gdb_location(context, match[1], int(match[2])))]
     names_one_overload = "(" in text or "<" in text.partition("operator")[0]  # Not `operator<`.
-    if names_one_overload or not context.workspace.index.is_file():
+    if names_one_overload:
         return [Breakpoint(text)]
     try:
         return _from_index(context, text)
+    except NoIndex:
+        return [Breakpoint(text)]
     except NothingFound as reason:
         context.report.say(f"{reason} gdb will look for the name in the loaded libraries.")
         return [Breakpoint(text)]

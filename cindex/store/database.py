@@ -20,6 +20,11 @@ ParseID = int
 _SHM_FILE_SIZE = 2**15  # The least size of the -shm file that SQLite keeps beside an open index.
 
 
+class NoIndex(CindexError):
+    def __init__(self, root: Path) -> None:
+        super().__init__(f"{root} has no index yet.", "Run `cindex build` there.")
+
+
 class CorruptIndex(CindexError):
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(f"The index {path} is damaged: {cause}.", "`cindex build` rebuilds it.")
@@ -38,15 +43,14 @@ class Store:
     @contextmanager
     def reading(cls, workspace: Workspace) -> Iterator["Store"]:
         """A snapshot: it stays the same whatever a build writes meanwhile, and never waits."""
-        no_index = CindexError(f"{workspace.root} has no index yet.", "Run `cindex build` there.")
         if not workspace.index.is_file():
-            raise no_index
+            raise NoIndex(workspace.root)
         try:
             with cls._connect(workspace, _mode_for_reading(workspace)) as store:
                 store.execute("PRAGMA cache_size = -32000")  # Negative means KiB.
                 store.execute("BEGIN")
                 if (version := store._format_version()) == 0:
-                    raise no_index  # The first build is creating the tables.
+                    raise NoIndex(workspace.root)  # The first build is creating the tables.
                 if version < migrations.FORMAT_VERSION:  # Read it through views, unchanged.
                     migrations.present_as_current(store.connection, version)
                 yield store

@@ -1,5 +1,6 @@
 """The watcher as a whole, and the parts that collect and filter file system events."""
 
+import fcntl
 import json
 import os
 import random
@@ -76,6 +77,23 @@ def test_events_alone_bring_the_index_up_to_date(watched, flags):
     watched.run("watch", "--stop")
     assert watched.json("status")["watcher"] is None
     wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes))
+
+
+def test_status_knows_the_watcher_before_its_first_message(watched):
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))  # The message will block.
+    with subprocess.Popen([*CINDEX, "watch"], cwd=watched.root, stderr=writer) as watcher:
+        try:
+            wait_until(lambda: watched.run("status", status=None).returncode == 0)
+            assert watched.json("status")["watcher"] == watcher.pid
+            Workspace(watched.root).index.touch()  # SQLite creates the file before its tables.
+            status = watched.json("status")
+            assert (status["units"], status["watcher_state"]) == (0, "refreshing")
+        finally:
+            watcher.kill()
+            os.close(reader)
+            os.close(writer)
+    assert "has no index yet" in watched.run("status", status=2).stderr
 
 
 def test_a_save_and_a_build_both_interrupt_a_refresh(watched):

@@ -55,6 +55,7 @@ class Watcher:
         try:
             if threading.current_thread() is threading.main_thread():  # Signals go only there.
                 threading.Thread(target=self._interrupt_if_slow_to_stop, daemon=True).start()
+            self._write_status()  # A script may run `cindex status` as soon as it reads this line.
             self._report.say(f"Watching {self._workspace.root}")
             while not self._files.should_stop():
                 self._step()
