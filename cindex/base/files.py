@@ -23,9 +23,9 @@ def digest(content: bytes) -> str:
 
 
 def content_digest(path: str) -> str | None:
-    """The digest of a file's content, or None if the file cannot be read."""
-    try:
-        return digest(Path(path).read_bytes())
+    """The digest of a file's content, or None if it is not a regular file that can be read."""
+    try:  # Reading a pipe or a device might never end.
+        return digest(Path(path).read_bytes()) if os.path.isfile(path) else None
     except OSError:
         return None
 

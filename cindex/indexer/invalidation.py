@@ -57,8 +57,7 @@ def _check_file(store: Store, file: files.StoredFile) -> None:
     stamp = file_stamp(file.path)
     if stamp and stamp == file.stamp:
         return
-    # Reading a pipe or a device might never end.
-    current = content_digest(file.path) if os.path.isfile(file.path) else None
+    current = content_digest(file.path)
     if current is None:
         parses.replace_content(store, file.id, None)
     elif current != file.digest:

@@ -6,7 +6,6 @@ updated like any other, so the finished index does not depend on the choice.
 """
 
 import logging
-import os
 from collections.abc import Collection
 from contextlib import ExitStack
 from functools import cache
@@ -128,8 +127,7 @@ class _Comparison:
         # Which units need a device pass is known only after their first parse.
         self._units = [u for u in all_units(store) if not (u.state.is_missing or u.key.is_device)]
         self.pending_count = sum(unit.is_pending for unit in self._units)
-        # Reading a pipe or a device might never end.
-        self._digest_on_disk = cache(lambda p: content_digest(p) if os.path.isfile(p) else None)
+        self._digest_on_disk = cache(content_digest)
 
     def units_saved_by(self, other: Store) -> int:
         has_other_settings = any(other.get(k) != self._store.get(k) for k in _SETTINGS_OF_INDEX)

@@ -1,5 +1,7 @@
 """What a query says that its answer may lack."""
 
+import os
+
 import pytest
 
 PROJECT = """
@@ -57,6 +59,12 @@ def test_code_that_the_index_lacks_is_named_in_one_line(built):
     (built.root / "gpu/kernel.c").unlink()
     built.run("build")
     assert "kernel" not in built.run("refs", "save").stderr
+
+
+def test_a_query_does_not_read_a_pipe_that_replaced_a_source(built):
+    (built.root / "main.c").unlink()
+    os.mkfifo(built.root / "main.c")
+    assert "main.c has changed" in built.run("def", "tidy", status=1, timeout=120).stderr
 
 
 def test_a_stale_index_is_never_used_in_silence(built):
