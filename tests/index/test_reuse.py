@@ -8,8 +8,14 @@ import pytest
 from indexing import Indexer, header, source
 from support import Project, wait_until
 
+from cindex.indexer.cxx import EXTRACTOR_VERSION
+from cindex.indexer.cxx.search_path import SearchPaths
+from cindex.indexer.invalidation import invalidate_for_files, invalidate_for_tools
 from cindex.indexer.parsing import MAX_EDITED_SOURCES
+from cindex.indexer.units import allowed_commands
 from cindex.store.database import Store
+from cindex.store.files import find_file
+from cindex.store.parses import unusable_parses
 
 UNITS = MAX_EDITED_SOURCES + 4
 SOURCES = "".join(
@@ -64,6 +70,21 @@ def worktree(main, tmp_path):
     project = Project(tmp_path.resolve() / "other worktree")
     yield indexer_of(project)
     project.close()
+
+
+@pytest.mark.parametrize(
+    ("edited", "exact"),
+    [("u0.cc", False), ("stable.h", False), ("late/api.h", False), ("u0.cc", True)],
+)
+def test_the_estimate_names_the_parses_that_a_build_invalidates(main, edited, exact):
+    path, pool = main.project.root / edited, main.context.pool
+    path.write_text(path.read_text() + "int edited;\n")
+    with Store.writing(main.context.workspace) as store:
+        changed = [find_file(store, str(path)).id]
+        estimate = unusable_parses(store, changed, EXTRACTOR_VERSION, exact)
+        invalidate_for_tools(store, pool, exact)
+        invalidate_for_files(store, SearchPaths(pool), allowed_commands(main.entries()))
+        assert estimate == set(store.fetch_column("SELECT id FROM parses WHERE is_stale")) != set()
 
 
 def test_switching_back_parses_only_what_differs_from_the_last_visit(main):
