@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Protocol
 from uuid import uuid4
@@ -51,7 +51,7 @@ class Scheduler:
         self._context = context
         self._queue = WorkQueue([])
         self._pending: dict[UnitKey, Unit] = {}
-        self._deferred: list[Callable[[], None]] = []
+        self._deferred: dict[Hashable, tuple[Callable[[list[Unit]], None], list[Unit]]] = {}
         self._wanted_names: deque[str] = deque(maxlen=MAX_NAMES)
         self._likely_sources = LikelySources(context.workspace.root)
         self._advance_progress: Callable[[], object] = lambda: None
@@ -75,9 +75,13 @@ class Scheduler:
     ) -> None:
         self._queue.add(partial(self._start, task, on_done), waiting_units)
 
-    def defer(self, step: Callable[[], None]) -> None:
-        """Runs a step once all parses that are submitted, or that those lead to, have ended."""
-        self._deferred.append(step)
+    def defer(self, unit: Unit, key: Hashable, schedule: Callable[[list[Unit]], None]) -> None:
+        """Collects units by key until no parse is left to run, and then schedules them together.
+
+        Of the functions given with one key, only the first is called.
+        """
+        _, units = self._deferred.setdefault(key, (schedule, []))
+        units.append(unit)
 
     def is_urgent(self, unit: Unit) -> bool:
         return self._queue.is_urgent(unit)
@@ -107,9 +111,9 @@ class Scheduler:
                     self.recorder.commit_if_due()
                     pool.collect()
                 else:
-                    steps, self._deferred = self._deferred, []
-                    for step in steps:
-                        step()
+                    deferred, self._deferred = self._deferred, {}
+                    for schedule, units in deferred.values():
+                        schedule(units)
 
     def _move_to_front(self, name: str) -> None:
         self.recorder.commit()  # The definition may be stored already, where no query can see it.

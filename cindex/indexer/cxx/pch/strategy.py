@@ -37,8 +37,6 @@ class PchStrategy:
         self._genuine_errors = self._standalone.errors  # Those seen in parses without a PCH.
         self._scanned_files = ScannedFiles()
         self._unfinished_tasks: Counter[PrecompiledHeader | None] = Counter()
-        self._for_second_command: dict[Command, list[Unit]] = {}
-        self._for_new_plan: dict[tuple[CommandGroup, PrecompiledHeader | None], list[Unit]] = {}
         self._replanned: set[tuple[CommandGroup, UnitKey]] = set()
 
     def schedule(self, command: Command, units: list[Unit], choice: int = 0) -> None:
@@ -164,16 +162,13 @@ class PchStrategy:
             self._schedule_unit(group, unit, pch)
             return
 
-        def plan_again() -> None:
-            units = group.unit_set(self._for_new_plan.pop((group, pch)))
-            self._schedule_plan(group, group.plan(units, pch), pch)
-            self._unfinished_tasks[pch] -= 1
+        def plan_again(units: list[Unit]) -> None:
+            self._schedule_plan(group, group.plan(group.unit_set(units), pch), pch)
+            self._unfinished_tasks[pch] -= len(units)
 
         self._replanned.add((group, unit.key))
-        if (group, pch) not in self._for_new_plan:
-            self._unfinished_tasks[pch] += 1
-            self._scheduler.defer(plan_again)
-        self._for_new_plan.setdefault((group, pch), []).append(unit)
+        self._unfinished_tasks[pch] += 1  # Keeps the cache from dropping the PCH meanwhile.
+        self._scheduler.defer(unit, (group, pch), plan_again)
 
     def _try_next_command(
         self, group: CommandGroup, unit: Unit, pch: PrecompiledHeader, result: ParseResult
@@ -185,10 +180,8 @@ class PchStrategy:
             return
         if can_stand_for_plain_parse(result, self._genuine_errors):
             self._standalone.keep_first_result(unit, result, pch.parse)
-        command, waiting = unit.commands[1], self._for_second_command
-        if command not in waiting:
-            self._scheduler.defer(lambda: self.schedule(command, waiting.pop(command), choice=1))
-        waiting.setdefault(command, []).append(unit)
+        command = unit.commands[1]
+        self._scheduler.defer(unit, command, partial(self.schedule, command, choice=1))
 
 
 def _first_problem(outcome: ParseOutcome) -> object:
