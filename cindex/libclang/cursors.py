@@ -59,6 +59,12 @@ def raw_location(cursor: Cursor) -> int:
     return raw
 
 
+def raw_start(cursor: Cursor) -> int:
+    """Identifies a cursor's first token, within one parse."""
+    start: int = clang.getRangeStart(clang.getCursorExtent(cursor)).raw
+    return start
+
+
 def raw_end(cursor: Cursor) -> int:
     """Identifies the position after a cursor's last token, within one parse."""
     end: int = clang.getCursorExtent(cursor).end

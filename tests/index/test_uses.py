@@ -410,16 +410,18 @@ def test_objective_c_symbols_have_kinds(project):
     }
 
 
-def test_a_library_forwards_no_call_to_a_builtin_that_the_checkout_uses_first(indexer):
-    indexer.flags = ("-isystem", "@ROOT@/library")
-    indexer.write("""
-        //- library/pass.h
-        template <class T> void pass(T t) { if (__builtin_expect(1, 1)) t.run(); }
-        //- a.cc
-        long first() { return __builtin_expect(1, 1); }
-        #include <pass.h>
-        struct Job { void run(); };
-        void start() { pass(Job()); }
-    """).build()
-    on_last_line = {each["name"] for each in indexer.dump() if each["line"] == 4}
-    assert "Job::run" in on_last_line and "__builtin_expect" not in on_last_line
+def test_a_library_forwards_no_call_to_a_builtin_that_the_checkout_uses_first(tmp_path):
+    with closing(Project(tmp_path.resolve())) as project:  # The module's project is shared.
+        indexer = Indexer(project)
+        indexer.flags = ("-isystem", "@ROOT@/library")
+        indexer.write("""
+            //- library/pass.h
+            template <class T> void pass(T t) { if (__builtin_expect(1, 1)) __sync_state(t); }
+            //- a.cc
+            long first() { return __builtin_expect(1, 1); }
+            #include <pass.h>
+            struct Job {}; void __sync_state(Job);
+            void start() { pass(Job()); }
+        """).build()
+        on_last_line = {each["name"] for each in indexer.dump() if each["line"] == 4}
+        assert on_last_line & {"__sync_state", "__builtin_expect"} == {"__sync_state"}

@@ -20,10 +20,9 @@ from cindex.indexer.cxx.uses import Use, UseFinder
 from cindex.libclang import cursors
 from cindex.libclang.api import as_text, clang
 from cindex.libclang.binding import Cursor, Type
-from cindex.libclang.cursors import raw_location, spelling
+from cindex.libclang.cursors import raw_location, raw_start, spelling
 from cindex.model.symbols import CALL, DYNAMIC, IMPLICIT
 
-_BUILTIN_PREFIXES = ("__builtin_", "__atomic_", "__c11_atomic_", "__sync_")
 _COPY_AND_MOVE = (Special.COPY_CONSTRUCTOR, Special.MOVE_CONSTRUCTOR)
 
 Calls = dict[tuple[int, int], Cursor]
@@ -208,8 +207,11 @@ class CallForwarding:
 
 
 def _is_builtin(function: Cursor) -> bool:
-    """clang declares a builtin where it is first used, so it may seem to be the checkout's."""
-    return function.kind == cursors.FUNCTION and spelling(function).startswith(_BUILTIN_PREFIXES)
+    """clang declares a builtin where it is first used, so it may seem to be the checkout's.
+
+    Such a declaration starts at its name, while one that is written starts with its return type.
+    """
+    return function.kind == cursors.FUNCTION and raw_start(function) == raw_location(function)
 
 
 def is_lambda(record: Cursor) -> bool:
