@@ -141,10 +141,17 @@ def test_a_name_may_be_found_in_a_namespace_that_the_header_does_not_open(
 
 @pytest.mark.parametrize(
     ("use", "is_clean"),
-    [("int other();", True), ("int banned();", False), ("#define A banned", False)],
+    [
+        ("int other();", True),
+        ("int banned();", False),
+        ("#define A banned", False),
+        ("int with$sign();", False),
+    ],
 )
-def test_poison_prevents_sharing_only_if_another_file_has_the_name(indexer, use, is_clean):
-    assert build_in_both_orders(indexer, use, "#pragma GCC poison unused banned") == is_clean
+@pytest.mark.parametrize("then", ["", "#pragma pack()"])
+def test_poison_prevents_sharing_only_if_another_file_has_the_name(indexer, use, is_clean, then):
+    poison = f"#pragma GCC poison unused banned with$sign\n{then}"
+    assert build_in_both_orders(indexer, use, poison) == is_clean
     Store.discard(indexer.context.workspace)  # It is now that of `--exact`.
     indexer.build()
     assert ("unusual.cc" in indexer.shared_units()) == is_clean
@@ -284,11 +291,12 @@ def test_a_new_declaration_reopens_only_the_uses_of_its_name(tmp_path):
     assert checks_after_defining("A", "other_a.h") == {"A": 2, "B": 1}
 
 
-def test_an_operator_for_other_classes_does_not_stand_in_for_the_chosen_one(tmp_path):
+@pytest.mark.parametrize("is_qualified", [False, True])
+def test_an_operator_for_other_classes_does_not_stand_in_for_the_chosen_one(tmp_path, is_qualified):
     """Otherwise its order would count even in the units that lack the chosen one."""
     order = DeclarationOrder()
     files = {n: ScannedFile(str(tmp_path / n), Origin.PROJECT) for n in ("user", "Chosen", "Other")}
-    use = UsedName("", "operator!", Prerequisite.DECLARATION, operand_classes=("@Chosen",))
+    use = UsedName("", "operator!", Prerequisite.DECLARATION, 0, is_qualified, ("@Chosen",))
     order.record(files["user"], HeaderNames(used=[(use, 1)], classes={"@Chosen"}))
     for symbol, name in enumerate(("Chosen", "Other"), 1):
         overload = Overload(False, (f"@{name}",), True)

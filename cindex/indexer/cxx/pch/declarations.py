@@ -104,8 +104,6 @@ class DeclarationOrder:
             yield [each for each in usings if each[1].within in names.namespaces]
             return
         own = [each for each in own if each[1].provides is not Prerequisite.USING]
-        # An operator for other classes cannot stand in for the chosen one.
-        own = [each for each in own if _has_operands_of(each[1], used)] or own
         # Aliases that only repeat a type in other namespaces all mean the same.
         originals = {_original_scope(declared, same_name) for _, declared in own}
         equal = [each for each in same_name if {_original_scope(each[1], same_name)} == originals]
@@ -115,7 +113,10 @@ class DeclarationOrder:
             # What a class declares, other than classes, is listed only as that class.
             record = used.scope.removesuffix("::").rpartition("::")[2]
             outer = [each for each in equal if used.scope.startswith(each[1].scope)]
-            yield (own if used.is_qualified else own + outer) or [
+            visible = own if used.is_qualified else own + outer
+            # An operator for other classes cannot stand in for the chosen one.
+            visible = [each for each in visible if _has_operands_of(each[1], used)] or visible
+            yield visible or [
                 each
                 for each in self._look_up(record, use)
                 if each[1].provides is Prerequisite.DEFINITION

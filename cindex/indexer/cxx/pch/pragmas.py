@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from cindex.scan.lexical import identifiers_in
+
 if TYPE_CHECKING:
     from cindex.indexer.cxx.pch.include_order import IncludeOrder
     from cindex.indexer.cxx.pch.scanned_file import ScannedFile, Segment
@@ -46,7 +48,7 @@ def pragma_change(text: str) -> int:
 def poisoned_names(pragma: str) -> frozenset[str]:
     """Empty unless the text after `#pragma` is `GCC poison NAME...`."""
     words = pragma.split()
-    return frozenset(words[2:] if words[1:2] == ["poison"] else ())
+    return frozenset(identifiers_in(" ".join(words[2:])) if words[1:2] == ["poison"] else ())
 
 
 def has_same_pragmas(unit: "IncludeOrder", pch_roots: Iterable["ScannedFile"]) -> bool:
@@ -55,32 +57,39 @@ def has_same_pragmas(unit: "IncludeOrder", pch_roots: Iterable["ScannedFile"]) -
     files = [file for file in unit.files if not (file.is_toolchain and file.is_guarded)]
     macros = {name: change for file in files for name, change in file.pragma_macros.items()}
     candidates = files if macros else [file for file in files if file.has_open_pragmas]
-    changes = {file: found for file in candidates if (found := _changes_in(file, macros, unit))}
-    if not changes:
-        return True
-    alone = _pragmas_at_start(unit, unit.roots, changes)
-    with_pch = _pragmas_at_start(unit, [*pch_roots, *unit.roots], changes)
-    if alone != with_pch:
-        _log.debug("the PCH moves the pragmas of %s", " ".join(file.path for file in changes))
-    return alone == with_pch
+    stacked = {file: found for file in candidates if (found := _changes_in(file, macros))}
+    # Nothing ends a poison, so it is kept apart from the pragmas that a `pop` ends.
+    poison = {file: found for file in candidates if (found := _poison_in(file, unit))}
+    roots = [*pch_roots, *unit.roots]
+    for changes in filter(None, (stacked, poison)):
+        if _pragmas_at_start(unit, unit.roots, changes) != _pragmas_at_start(unit, roots, changes):
+            _log.debug("the PCH moves the pragmas of %s", " ".join(file.path for file in changes))
+            return False
+    return True
 
 
-def _changes_in(
-    file: "ScannedFile", macros: dict[str, int], unit: "IncludeOrder"
-) -> dict[int, int]:
+def _changes_in(file: "ScannedFile", macros: dict[str, int]) -> dict[int, int]:
     """The `pragma_change` of each segment that has one, counting the macros that it expands."""
     changes = {}
     for segment in file.segments:
         used = filter(segment.identifiers.__contains__, macros)
-        change = segment.pragma_change + sum(macros[name] for name in used)
-        # Poison matters only to a file that has the name. CUDA's vector_types.h poisons one that
-        # no other file has, and that would keep all of its users from sharing a PCH.
-        others = (each for each in unit.files if each is not file)
-        if segment.poisoned and any(_mentions(each, segment.poisoned) for each in others):
-            change += 1
-        if change:
+        if change := segment.pragma_change + sum(macros[name] for name in used):
             changes[segment.index] = change
     return changes
+
+
+def _poison_in(file: "ScannedFile", unit: "IncludeOrder") -> dict[int, int]:
+    """A change of 1 for each segment that poisons a name which another file of the unit has.
+
+    CUDA's vector_types.h poisons a name that no other file has. Counting that one would keep all
+    of its users from sharing a PCH.
+    """
+    return {
+        segment.index: 1
+        for segment in file.segments
+        if segment.poisoned
+        and any(_mentions(each, segment.poisoned) for each in unit.files if each is not file)
+    }
 
 
 @lru_cache(maxsize=2**14)
