@@ -82,7 +82,8 @@ def test_events_alone_bring_the_index_up_to_date(watched, flags):
 def test_status_knows_the_watcher_before_its_first_message(watched):
     reader, writer = os.pipe()
     os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))  # The message will block.
-    with subprocess.Popen([*CINDEX, "watch"], cwd=watched.root, stderr=writer) as watcher:
+    command = [*CINDEX, "watch", "--poll"]  # Otherwise a message about inotify could come first.
+    with subprocess.Popen(command, cwd=watched.root, stderr=writer) as watcher:
         try:
             wait_until(lambda: watched.run("status", status=None).returncode == 0)
             assert watched.json("status")["watcher"] == watcher.pid
