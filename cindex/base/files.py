@@ -1,7 +1,9 @@
 """Decodes, hashes and atomically replaces files, and locates the user's cindex directories."""
 
+import errno
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,10 +24,18 @@ def digest(content: bytes) -> str:
     return xxhash.xxh3_64_hexdigest(content)
 
 
+def read_regular_file(path: str | Path) -> bytes:
+    """Raises OSError for a pipe or a device other than /dev/null, as reading it might never end."""
+    status = os.stat(path)
+    if not (stat.S_ISREG(status.st_mode) or os.path.samestat(status, os.stat(os.devnull))):
+        raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+    return Path(path).read_bytes()
+
+
 def content_digest(path: str) -> str | None:
-    """The digest of a file's content, or None if it is not a regular file that can be read."""
-    try:  # Reading a pipe or a device might never end.
-        return digest(Path(path).read_bytes()) if os.path.isfile(path) else None
+    """The digest of a file's content, or None if the file cannot be read."""
+    try:
+        return digest(read_regular_file(path))
     except OSError:
         return None
 

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from cindex.base.files import read_regular_file
 from cindex.scan.directives import find_includes
 from cindex.scan.source_files import project_files
 from cindex.scan.suffixes import HEADER_SUFFIXES
@@ -146,7 +147,7 @@ def _files_containing(words: list[str], paths: Iterable[str]) -> Iterator[tuple[
     encoded = list(map(os.fsencode, words))
     for path in paths:
         try:
-            content = Path(path).read_bytes() if os.path.isfile(path) else b""
+            content = read_regular_file(path)
         except OSError:
             continue
         if any(word in content for word in encoded):

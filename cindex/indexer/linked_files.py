@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from cindex.base.files import content_digest, digest, file_stamp
+from cindex.base.files import content_digest, digest, file_stamp, read_regular_file
 from cindex.base.state_files import dump_json
 from cindex.compdb.paths.globs import source_glob_filter
 from cindex.context import Context
@@ -115,7 +114,7 @@ def _extract(job: _Job) -> LinkedFacts:
     file = job.file
     try:
         stamp = file_stamp(file.path) if has_settled_timestamps(file.path) else None
-        content = Path(file.path).read_bytes()
+        content = read_regular_file(file.path)
         file = file._replace(digest=digest(content), stamp=stamp)
         if len(content) > _MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {_MAX_FILE_BYTES >> 20} MB")

@@ -3,8 +3,8 @@
 import re
 from codecs import BOM_UTF8
 from functools import cached_property
-from pathlib import Path
 
+from cindex.base.files import read_regular_file
 from cindex.scan.comments import DocComments
 
 TOKEN = re.compile(
@@ -17,7 +17,7 @@ class SourceFile:
 
     def __init__(self, path: str) -> None:
         try:
-            content = Path(path).read_bytes()
+            content = read_regular_file(path)
         except OSError:
             content = b""
         self.path = path

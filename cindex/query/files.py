@@ -4,7 +4,7 @@ import os
 from codecs import BOM_UTF8
 
 from cindex.base.errors import CindexError
-from cindex.base.files import is_within
+from cindex.base.files import is_within, read_regular_file
 from cindex.model.symbols import DECLARATION, IMPLICIT, Occurrence, Symbol
 from cindex.query import results
 from cindex.query.results import FILE_SYMBOL, Match, NothingFound, SymbolLocation
@@ -79,7 +79,6 @@ def file_symbol(store: Store, path: str) -> Symbol:
 def source_lines(path: str) -> list[bytes]:
     """The lines of a file as bytes, in which the index counts columns. Empty if unreadable."""
     try:
-        with open(path, "rb") as file:
-            return file.read().removeprefix(BOM_UTF8).splitlines()
+        return read_regular_file(path).removeprefix(BOM_UTF8).splitlines()
     except OSError:
         return []

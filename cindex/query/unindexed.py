@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from pathlib import Path
 
+from cindex.base.files import read_regular_file
 from cindex.model.symbols import CXX, Occurrence, Symbol
 from cindex.query.results import Match, SymbolLocation, to_locations
 from cindex.store.database import Store
@@ -55,6 +55,6 @@ def _unindexed_positions(store: Store, path: str, name: str) -> Iterator[tuple[i
         indexed.update(positions_of_name(store, file.id, name))
         indexed.update(*(local.positions for local in locals_in_file(store, file.id)))
     with suppress(OSError):
-        source = SourceBytes(Path(path).read_bytes())
+        source = SourceBytes(read_regular_file(path))
         found = (each for each in source.identifiers() if decode_name(each[0]) == name)
         yield from {source.position(each.start()) for each in found} - indexed

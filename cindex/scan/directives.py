@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cindex.base.files import decode_text
+from cindex.base.files import decode_text, read_regular_file
 from cindex.scan.lexical import COMMENT, LITERAL
 
 INCLUDE_KEYWORDS = ("include", "include_next", "import")
@@ -37,7 +37,7 @@ class Include(NamedTuple):
 def read_source(path: str | Path) -> str:
     """The text of a file with `\\n` line endings. A file that cannot be read is empty."""
     try:
-        return decode_text(Path(path).read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        return decode_text(read_regular_file(path)).replace("\r\n", "\n").replace("\r", "\n")
     except OSError:
         return ""
 

@@ -241,6 +241,12 @@ def test_a_crash_or_a_hang_costs_one_unit(indexer, trouble, timeout, cause):
     assert cause in indexer.rows("SELECT message FROM errors")[0][0]
 
 
+def test_a_unit_that_includes_dev_null_becomes_up_to_date(indexer):
+    indexer.flags = ("-include", os.devnull)
+    assert indexer.write("//- a.cc\nint a;\n").build().pending == 0
+    assert indexer.build().parsed_last_run == 0
+
+
 def test_a_unit_that_eats_memory_costs_one_unit(indexer):
     doublings = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
     source = f"#define M0 1,\n{doublings}int all[] = {{M40}};"

@@ -64,7 +64,8 @@ def test_code_that_the_index_lacks_is_named_in_one_line(built):
 def test_a_query_does_not_read_a_pipe_that_replaced_a_source(built):
     (built.root / "main.c").unlink()
     os.mkfifo(built.root / "main.c")
-    assert "main.c has changed" in built.run("def", "tidy", status=1, timeout=120).stderr
+    for query in (["refs", "--text", "tidy"], ["callers", "tidy"], ["show", "main"]):
+        assert "main.c has changed" in built.run(*query, timeout=120).stderr
 
 
 def test_a_stale_index_is_never_used_in_silence(built):

@@ -6,7 +6,8 @@ from codecs import BOM_UTF8
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+
+from cindex.base.files import read_regular_file
 
 _PACKAGE_FILE = "__init__.py"
 _SOURCE_ROOT_NAMES = ("python", "src")
@@ -40,5 +41,5 @@ def _marks_package(path: str) -> bool:
     directory, file = os.path.split(path)
     if file == _PACKAGE_FILE and os.path.basename(directory) in _SOURCE_ROOT_NAMES:
         with suppress(OSError):
-            return bool(_CODE_LINE.search(Path(path).read_bytes().removeprefix(BOM_UTF8)))
+            return bool(_CODE_LINE.search(read_regular_file(path).removeprefix(BOM_UTF8)))
     return file == _PACKAGE_FILE

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 import xxhash
 
+from cindex.base.files import read_regular_file
 from cindex.model.facts import NO_DETAILS, SymbolDetails
 from cindex.model.symbols import SymbolID
 from cindex.outputs.clangd.locate import ShardFormat
@@ -187,7 +187,7 @@ def is_well_formed(content: bytes) -> bool:
 def _xxh64_if_unchanged(path: str, xxh3_digest: str) -> str:
     """The other hash of the content that was indexed. If the file differs now, a wrong digest."""
     with suppress(OSError):
-        if xxhash.xxh3_64_hexdigest(content := Path(path).read_bytes()) == xxh3_digest:
+        if xxhash.xxh3_64_hexdigest(content := read_regular_file(path)) == xxh3_digest:
             return xxhash.xxh64_hexdigest(content)
     return xxh3_digest
 

@@ -11,7 +11,7 @@ from operator import eq
 from pathlib import Path
 
 from cindex.base.errors import CindexError
-from cindex.base.files import digest
+from cindex.base.files import digest, read_regular_file
 from cindex.base.report import last_line
 from cindex.model.symbols import CXX
 from cindex.query.impact.python_changes import removed_names
@@ -59,7 +59,7 @@ def _change_of(store: Store, path: str, old_blob: str, new_blob: str) -> FileCha
     )
     if not new_blob.strip("0"):  # git has not hashed the file in the work tree.
         with suppress(OSError):
-            new = Path(path).read_bytes()
+            new = read_regular_file(path)
     removed = removed_names(old, new) if path.endswith(".py") else ()
     for indexed, other in ((new, old), (old, new)):
         if digest(indexed) == stored.digest:
